@@ -1,0 +1,55 @@
+//! The one error type that users see.
+
+use std::fmt;
+use std::path::Path;
+
+/// Bad input, or a file that could not be read or written. It names the file, the place and the cause.
+///
+/// A simulation that diverges is a result, not an error: see [`Status`](crate::Status).
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{place}: {cause}")]
+pub struct Error {
+    place: String,
+    cause: String,
+}
+
+/// A value, or the [`Error`] that prevented it.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn new(place: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self { place: place.to_string(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn in_file(path: &Path, cause: impl fmt::Display) -> Self {
+        Self::new(path.display(), cause)
+    }
+
+    /// `line` counts from 1.
+    pub(crate) fn at_line(path: &Path, line: usize, cause: impl fmt::Display) -> Self {
+        Self::new(format_args!("{}, line {line}", path.display()), cause)
+    }
+}
+
+/// "unknown KIND `name`", with the nearest known name where one is close, or else all of them.
+pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let name = excerpt(name);
+    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        None => format!("unknown {kind} `{name}`"),
+        Some(nearest) if likeness(nearest) > 0.8 => {
+            format!("unknown {kind} `{name}`; did you mean `{nearest}`?")
+        }
+        Some(_) => format!("unknown {kind} `{name}`; the choices are {}", known.join(", ")),
+    }
+}
+
+/// The start of some text from a file, short and printable enough to quote.
+pub(crate) fn excerpt(text: &str) -> String {
+    let mut shown: String = text.chars().take(60).map(|c| if c.is_control() { '?' } else { c }).collect();
+    if text.chars().nth(60).is_some() {
+        shown.push('…');
+    }
+    shown
+}

@@ -1,0 +1,84 @@
+//! Operations on flat vectors. Sums run in a fixed order, so they give the same bits every time.
+
+/// Independent partial sums, which let the compiler fill vector registers.
+const PARTIALS: usize = 16;
+
+/// Runs `work` compiled for the best instruction set of this processor.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}
+
+/// Folds `term` of corresponding entries with `combine`, starting from zero.
+#[inline(always)]
+fn reduce<const N: usize>(
+    vectors: [&[f64]; N],
+    term: impl Fn([f64; N]) -> f64,
+    combine: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let length = vectors[0].len();
+    let chunks = vectors.map(|vector| vector[..length].as_chunks::<PARTIALS>());
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut partials = [0.0; PARTIALS];
+            for chunk in 0..length / PARTIALS {
+                let entries = chunks.map(|(whole, _)| &whole[chunk]);
+                for (k, partial) in partials.iter_mut().enumerate() {
+                    *partial = combine(*partial, term(entries.map(|entry| entry[k])));
+                }
+            }
+            let rest = (0..length % PARTIALS).map(|k| term(chunks.map(|(_, rest)| rest[k])));
+            partials.into_iter().chain(rest).fold(0.0, &combine)
+        },
+    )
+}
+
+/// The sum of `term` over corresponding entries of `vectors`.
+#[inline(always)]
+pub fn sum_of<const N: usize>(vectors: [&[f64]; N], term: impl Fn([f64; N]) -> f64) -> f64 {
+    reduce(vectors, term, |a, b| a + b)
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_of([a, b], |[a, b]| a * b)
+}
+
+pub fn norm(a: &[f64]) -> f64 {
+    dot(a, a).sqrt()
+}
+
+/// The largest magnitude, ignoring NaN.
+pub fn max_abs(a: &[f64]) -> f64 {
+    reduce([a], |[a]| a.abs(), |a, b| if b > a { b } else { a })
+}
+
+/// Sets each entry of `out` to `formula` of its present value and the entries of `inputs`.
+#[inline(always)]
+pub fn update<const N: usize>(out: &mut [f64], inputs: [&[f64]; N], formula: impl Fn(f64, [f64; N]) -> f64) {
+    vectorized(
+        #[inline(always)]
+        || {
+            let inputs = inputs.map(|input| &input[..out.len()]);
+            for (i, entry) in out.iter_mut().enumerate() {
+                *entry = formula(*entry, inputs.map(|input| input[i]));
+            }
+        },
+    );
+}
+
+/// Sets each entry of `out` to `formula` of the entries of `inputs`.
+#[inline(always)]
+pub fn assign<const N: usize>(out: &mut [f64], inputs: [&[f64]; N], formula: impl Fn([f64; N]) -> f64) {
+    update(out, inputs, |_, entries| formula(entries));
+}
+
+/// y += a x.
+pub fn add_scaled(y: &mut [f64], a: f64, x: &[f64]) {
+    update(y, [x], |y, [x]| y + a * x);
+}
+
+/// y *= a.
+pub fn scale(y: &mut [f64], a: f64) {
+    update(y, [], |y, []| a * y);
+}

@@ -1,0 +1,25 @@
+//! Numbers, small matrices and flat vectors. Nothing here knows about physics.
+
+pub mod dense;
+mod dual;
+mod eigen;
+mod lanes;
+mod mat3;
+mod polar;
+mod random;
+mod real;
+
+pub use dual::Dual;
+pub use eigen::make_semidefinite;
+pub use lanes::{Lanes, WIDTH};
+pub use mat3::Mat3;
+pub use random::Random;
+pub use real::Real;
+
+/// A point or direction in space.
+pub type Vec3 = nalgebra::Vector3<f64>;
+
+/// The three entries of a flat nodal vector that belong to `node`.
+pub fn at_node(values: &[f64], node: usize) -> Vec3 {
+    Vec3::from_column_slice(&values[3 * node..3 * node + 3])
+}

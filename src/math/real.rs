@@ -1,0 +1,102 @@
+//! The number type that materials are written in.
+
+use super::{Mat3, polar};
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// Operations that only the crate's own numerics need. Being private, it also seals [`Real`].
+pub trait Internal: Sized {
+    /// Whether the value, in every lane, is below `bound`. NaN is not.
+    fn all_below(self, bound: f64) -> bool;
+
+    /// The proper rotation nearest to `matrix`.
+    fn nearest_rotation(matrix: &Mat3<Self>) -> Mat3<Self>;
+}
+
+/// A scalar, a vector register of scalars, or either with derivatives attached.
+///
+/// A formula written once over `Real` is vectorised and differentiated by the solver. It cannot
+/// branch on a value; use [`Real::if_less`].
+pub trait Real:
+    Internal
+    + Copy
+    + Neg<Output = Self>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Add<f64, Output = Self>
+    + Sub<f64, Output = Self>
+    + Mul<f64, Output = Self>
+{
+    /// `value` as the same kind of number as `self`.
+    fn constant(self, value: f64) -> Self;
+
+    /// `self * factor + term`, fused where the processor can.
+    #[inline(always)]
+    fn times_plus(self, factor: Self, term: Self) -> Self {
+        self * factor + term
+    }
+
+    /// `1 / self`.
+    #[inline(always)]
+    fn recip(self) -> Self {
+        self.constant(1.0) / self
+    }
+
+    /// The square root.
+    fn sqrt(self) -> Self;
+
+    /// The exponential.
+    fn exp(self) -> Self;
+
+    /// The natural logarithm.
+    fn ln(self) -> Self;
+
+    /// `ln(1 + self)`, accurate for small `self`.
+    fn ln_1p(self) -> Self;
+
+    /// `then` where `self < bound`, and `otherwise` elsewhere.
+    fn if_less(self, bound: Self, then: Self, otherwise: Self) -> Self;
+
+    /// The magnitude.
+    #[inline(always)]
+    fn abs(self) -> Self {
+        self.if_less(self.constant(0.0), -self, self)
+    }
+}
+
+impl Internal for f64 {
+    fn all_below(self, bound: f64) -> bool {
+        self < bound
+    }
+
+    fn nearest_rotation(matrix: &Mat3<f64>) -> Mat3<f64> {
+        polar::by_iteration(matrix).unwrap_or_else(|| polar::by_svd(matrix))
+    }
+}
+
+impl Real for f64 {
+    fn constant(self, value: f64) -> f64 {
+        value
+    }
+
+    fn sqrt(self) -> f64 {
+        f64::sqrt(self)
+    }
+
+    fn exp(self) -> f64 {
+        f64::exp(self)
+    }
+
+    fn ln(self) -> f64 {
+        f64::ln(self)
+    }
+
+    fn ln_1p(self) -> f64 {
+        f64::ln_1p(self)
+    }
+
+    fn if_less(self, bound: f64, then: f64, otherwise: f64) -> f64 {
+        if self < bound { then } else { otherwise }
+    }
+}

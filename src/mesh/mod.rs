@@ -1,0 +1,54 @@
+//! Tetrahedral meshes: reading, generating, cleaning and measuring them.
+
+mod clean;
+mod kuhn;
+mod surface;
+mod vt;
+
+pub use clean::Flaw;
+pub use vt::read_vt;
+
+use crate::math::Vec3;
+
+/// The most elements that one experiment may hold.
+pub const MAX_ELEMENTS: usize = 20_000_000;
+
+/// Nodes and elements just as a file or a generator gave them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RawMesh {
+    pub points: Vec<Vec3>,
+    pub tets: Vec<[u32; 4]>,
+}
+
+/// A mesh with no flat, repeated or negatively oriented element and no unused node. Its nodes are in
+/// banded order, and its elements are sorted by their lowest node.
+#[derive(Clone, Debug)]
+pub struct TetMesh {
+    pub points: Vec<Vec3>,
+    pub tets: Vec<[u32; 4]>,
+    /// The number that each node had in the [`RawMesh`].
+    pub source_nodes: Vec<u32>,
+}
+
+/// The edges of a tetrahedron from its first corner, as columns.
+pub fn edge_matrix(points: &[Vec3], tet: [u32; 4]) -> nalgebra::Matrix3<f64> {
+    let [a, b, c, d] = tet.map(|node| points[node as usize]);
+    nalgebra::Matrix3::from_columns(&[b - a, c - a, d - a])
+}
+
+fn edge_lengths(points: &[Vec3], tet: [u32; 4]) -> [f64; 6] {
+    [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)]
+        .map(|(a, b)| (points[tet[a] as usize] - points[tet[b] as usize]).norm())
+}
+
+/// The lowest and highest corners of the box around `points`.
+pub fn bounds<'a>(points: impl IntoIterator<Item = &'a Vec3>) -> (Vec3, Vec3) {
+    let empty = (Vec3::repeat(f64::INFINITY), Vec3::repeat(f64::NEG_INFINITY));
+    points.into_iter().fold(empty, |(low, high), point| (low.inf(point), high.sup(point)))
+}
+
+impl TetMesh {
+    pub fn min_edge(&self) -> f64 {
+        self.tets.iter().flat_map(|&tet| edge_lengths(&self.points, tet)).fold(f64::INFINITY, f64::min)
+    }
+}

@@ -1,0 +1,93 @@
+//! Which nodes are coupled.
+
+/// For each node, the sorted nodes that share a stencil with it, itself included.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    starts: Vec<usize>,
+    neighbours: Vec<u32>,
+}
+
+impl Graph {
+    /// `stencils` calls its argument with each set of mutually coupled nodes.
+    pub fn from_stencils(nodes: usize, stencils: impl FnOnce(&mut dyn FnMut(&[u32]))) -> Self {
+        let mut lists: Vec<Vec<u32>> = (0..nodes as u32).map(|node| vec![node]).collect();
+        stencils(&mut |stencil| {
+            for &node in stencil {
+                let list = &mut lists[node as usize];
+                for other in stencil {
+                    if let Err(place) = list.binary_search(other) {
+                        list.insert(place, *other);
+                    }
+                }
+            }
+        });
+        Self::from_lists(lists)
+    }
+
+    fn from_lists(lists: impl IntoIterator<Item = Vec<u32>>) -> Self {
+        let mut graph = Self { starts: vec![0], neighbours: Vec::new() };
+        for list in lists {
+            graph.neighbours.extend(list);
+            graph.starts.push(graph.neighbours.len());
+        }
+        graph
+    }
+
+    pub fn nodes(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn neighbours(&self, node: usize) -> &[u32] {
+        &self.neighbours[self.starts[node]..self.starts[node + 1]]
+    }
+
+    /// How many couplings the nodes before `node` have.
+    pub fn start(&self, node: usize) -> usize {
+        self.starts[node]
+    }
+
+    /// The graph on the nodes in `kept` alone, numbered by their places in it.
+    pub fn restricted_to(&self, kept: &[u32]) -> Self {
+        let mut places = vec![None; self.nodes()];
+        for (place, &node) in kept.iter().enumerate() {
+            places[node as usize] = Some(place as u32);
+        }
+        Self::from_lists(kept.iter().map(|&node| {
+            let mut list: Vec<u32> =
+                self.neighbours(node as usize).iter().filter_map(|&other| places[other as usize]).collect();
+            list.sort_unstable();
+            list
+        }))
+    }
+
+    /// The nodes in breadth-first order from a far end of each component, so that coupled nodes get
+    /// nearby numbers.
+    pub fn banded_order(&self) -> Vec<u32> {
+        let mut order = Vec::with_capacity(self.nodes());
+        let (mut scouted, mut placed) = (vec![false; self.nodes()], vec![false; self.nodes()]);
+        for seed in 0..self.nodes() {
+            if !placed[seed] {
+                let start = order.len();
+                self.visit_breadth_first(seed as u32, &mut scouted, &mut order);
+                let far_end = order[order.len() - 1];
+                order.truncate(start);
+                self.visit_breadth_first(far_end, &mut placed, &mut order);
+            }
+        }
+        order
+    }
+
+    fn visit_breadth_first(&self, seed: u32, seen: &mut [bool], order: &mut Vec<u32>) {
+        let mut next = order.len();
+        seen[seed as usize] = true;
+        order.push(seed);
+        while let Some(&node) = order.get(next) {
+            next += 1;
+            for &other in self.neighbours(node as usize) {
+                if !std::mem::replace(&mut seen[other as usize], true) {
+                    order.push(other);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Sparsity patterns, the 3 × 3-block matrix on them, and a parallel schedule for filling it.
+
+mod graph;
+mod matrix;
+mod slabs;
+
+pub use graph::Graph;
+pub use matrix::{BlockColumns, BlockMatrix};
+pub use slabs::Slabs;
