@@ -1,0 +1,107 @@
+//! faer's supernodal Cholesky factor, in single or double precision.
+
+use super::substitution::Scalar;
+use super::{Analysis, Indefinite, LinearSolver, Solved};
+use crate::math::dense;
+use crate::sparse::BlockMatrix;
+use faer::Par;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::sparse::SparseColMatRef;
+use faer::sparse::linalg::cholesky::supernodal;
+use std::sync::Arc;
+
+/// Factorisations with fewer multiply-adds than this stay on one thread.
+const PARALLEL_OPERATIONS: f64 = 5e7;
+
+/// The factor of S A S, where the diagonal S makes that matrix's diagonal 1. Any choice of units then
+/// stays within the range of `f32`.
+pub struct Cholesky<T> {
+    analysis: Arc<Analysis>,
+    /// S, which is zero for unknowns that are not free.
+    scales: Vec<f64>,
+    lower: Vec<T>,
+    factor: Vec<T>,
+    fronts: Vec<T>,
+    parallelism: Par,
+    scratch: MemBuffer,
+}
+
+impl<T: Scalar> Cholesky<T> {
+    pub fn new(analysis: Arc<Analysis>) -> Self {
+        // The degree is a constant, so that the bits do not depend on the thread count.
+        let parallelism =
+            if analysis.operations().0 < PARALLEL_OPERATIONS { Par::Seq } else { Par::rayon(4) };
+        let scratch = supernodal::factorize_supernodal_numeric_llt_scratch::<usize, T>(
+            &analysis.factor,
+            parallelism,
+            Default::default(),
+        );
+        Self {
+            scales: vec![0.0; analysis.free.len()],
+            lower: Vec::with_capacity(analysis.lower.compute_nnz()),
+            factor: vec![T::default(); analysis.tree.factor_length()],
+            fronts: vec![T::default(); analysis.tree.fronts_length()],
+            scratch: MemBuffer::new(scratch),
+            parallelism,
+            analysis,
+        }
+    }
+
+    /// Copies S A S into elimination order. An unknown that is not free gets a row of the identity.
+    fn gather_lower(&mut self, matrix: &BlockMatrix) {
+        let Analysis { nodes, places, .. } = &*self.analysis;
+        self.lower.clear();
+        for (place, &node) in (0..).zip(nodes) {
+            let neighbours = matrix.graph().neighbours(node as usize);
+            for column in 3 * node as usize..3 * node as usize + 3 {
+                for (&other, entries) in neighbours.iter().zip(matrix.column(column)) {
+                    if places[other as usize] >= Some(place) {
+                        let scaled = |row, entry| {
+                            if row == column { 1.0 } else { entry * self.scales[row] * self.scales[column] }
+                        };
+                        self.lower
+                            .extend([0, 1, 2].map(|i| T::narrow(scaled(3 * other as usize + i, entries[i]))));
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<T: Scalar> LinearSolver for Cholesky<T> {
+    fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite> {
+        for ((scale, diagonal), &free) in
+            self.scales.iter_mut().zip(matrix.diagonal()).zip(&self.analysis.free)
+        {
+            *scale = if free == 0.0 { 0.0 } else { diagonal.sqrt().recip() };
+        }
+        if !self.scales.iter().all(|scale| scale.is_finite()) {
+            return Err(Indefinite);
+        }
+        self.gather_lower(matrix);
+        let analysis = &*self.analysis;
+        supernodal::factorize_supernodal_numeric_llt(
+            &mut self.factor[..analysis.factor.len_val()],
+            SparseColMatRef::new(analysis.lower.as_ref(), &self.lower),
+            Default::default(),
+            &analysis.factor,
+            self.parallelism,
+            MemStack::new(&mut self.scratch),
+            Default::default(),
+        )
+        .map_err(|_| Indefinite)?;
+        analysis.tree.invert_diagonal(&mut self.factor);
+        Ok(())
+    }
+
+    fn solve(&mut self, _: &BlockMatrix, x: &mut [f64]) -> Result<Solved, Indefinite> {
+        dense::update(x, [&self.scales], |x, [scale]| x * scale);
+        let magnitude = dense::max_abs(x);
+        if magnitude.is_normal() {
+            dense::scale(x, magnitude.recip());
+            self.analysis.tree.solve(&self.factor, &self.analysis.nodes, &mut self.fronts, x);
+            dense::update(x, [&self.scales], |x, [scale]| x * scale * magnitude);
+        }
+        Ok(Solved { iterations: 1, converged: true })
+    }
+}

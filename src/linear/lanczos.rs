@@ -1,0 +1,55 @@
+//! The largest eigenvalue of a symmetric operator.
+
+use crate::math::{Random, dense};
+
+const MOST_ITERATIONS: usize = 2000;
+const ITERATIONS_PER_TEST: usize = 20;
+
+/// Lanczos's method from a seeded start, until the estimate changes by less than 1e-9 of itself in
+/// twenty iterations. An extreme eigenvalue needs no reorthogonalisation.
+pub fn largest_eigenvalue(size: usize, mut multiply: impl FnMut(&[f64], &mut [f64])) -> f64 {
+    let mut current = Random::new(0).vector(size);
+    let mut length = dense::norm(&current);
+    let (mut previous, mut next) = (vec![0.0; size], vec![0.0; size]);
+    let (mut tridiagonal, mut estimate) = (Vec::new(), 0.0);
+    for iteration in 1..=MOST_ITERATIONS {
+        dense::scale(&mut current, length.recip());
+        multiply(&current, &mut next);
+        let (diagonal, coupling) = (dense::dot(&current, &next), if iteration == 1 { 0.0 } else { length });
+        dense::update(&mut next, [&current, &previous], |next, [current, previous]| {
+            next - diagonal * current - coupling * previous
+        });
+        tridiagonal.push((diagonal, coupling));
+        length = dense::norm(&next);
+        if !length.is_normal() || length <= 1e-12 * diagonal.abs() {
+            break;
+        }
+        if iteration % ITERATIONS_PER_TEST == 0 {
+            let last = std::mem::replace(&mut estimate, top_of_tridiagonal(&tridiagonal));
+            if estimate - last <= 1e-9 * estimate {
+                break;
+            }
+        }
+        std::mem::swap(&mut previous, &mut current);
+        std::mem::swap(&mut current, &mut next);
+    }
+    top_of_tridiagonal(&tridiagonal)
+}
+
+/// Bisection: a shift is above every eigenvalue exactly when shift · I − T has positive pivots.
+fn top_of_tridiagonal(rows: &[(f64, f64)]) -> f64 {
+    let is_above = |shift: f64| {
+        let mut pivot = 1.0;
+        rows.iter().all(|(diagonal, coupling)| {
+            pivot = shift - diagonal - coupling * (coupling / pivot);
+            pivot > 0.0
+        })
+    };
+    let (mut low, mut high) =
+        (0.0, 3.0 * rows.iter().map(|(diagonal, coupling)| diagonal.max(*coupling)).fold(0.0, f64::max));
+    for _ in 0..60 {
+        let middle = 0.5 * (low + high);
+        *(if is_above(middle) { &mut high } else { &mut low }) = middle;
+    }
+    high
+}

@@ -1,0 +1,39 @@
+//! Linear solvers and eigenvalues for [`BlockMatrix`](crate::sparse::BlockMatrix).
+
+mod analysis;
+mod cg;
+mod cholesky;
+mod gmres;
+mod lanczos;
+mod substitution;
+
+pub use analysis::Analysis;
+pub use cg::ConjugateGradient;
+pub use cholesky::Cholesky;
+pub use gmres::Gmres;
+pub use lanczos::largest_eigenvalue;
+
+use crate::sparse::BlockMatrix;
+
+/// The matrix is not positive definite, to working precision.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Indefinite;
+
+/// How a solve went. A direct one takes one iteration.
+#[derive(Clone, Copy, Debug)]
+pub struct Solved {
+    pub iterations: usize,
+    pub converged: bool,
+}
+
+/// Solves symmetric positive definite systems on the free unknowns. The rows and columns of the
+/// others are left out, and their entries of the solution are zero.
+pub trait LinearSolver: Send {
+    fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite>;
+
+    /// Overwrites the right-hand side `x` with the solution. `matrix` is the one last factorised.
+    fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64]) -> Result<Solved, Indefinite>;
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,68 @@
+//! The interface between a kind of force and everything that integrates or checks it.
+
+use crate::math::Mat3;
+use crate::sparse::BlockMatrix;
+
+/// The displacements u and velocities v at which forces are evaluated.
+#[derive(Clone, Copy)]
+pub struct Kinematics<'a> {
+    pub displacement: &'a [f64],
+    pub velocity: &'a [f64],
+}
+
+/// The matrix `stiffness` · K + `damping` · D, where K = −∂f/∂u and D = −∂f/∂v.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Jacobian {
+    pub stiffness: f64,
+    pub damping: f64,
+}
+
+impl Jacobian {
+    pub const STIFFNESS: Self = Self { stiffness: 1.0, damping: 0.0 };
+    pub const DAMPING: Self = Self { stiffness: 0.0, damping: 1.0 };
+}
+
+/// How much of a Jacobian is given up so that it can be factorised.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Structure {
+    Exact,
+    /// Without the K of dissipative terms, which is unsymmetric.
+    Symmetric,
+    /// Symmetric, with each element's negative eigenvalues removed.
+    Semidefinite,
+}
+
+/// A set of elements of one kind. It knows nothing of integrators.
+pub trait Term: Send + Sync {
+    fn name(&self) -> &str;
+
+    /// Whether the forces are −∂R/∂v for a dissipation R(u, v), rather than −∂U/∂u for an energy U(u).
+    fn is_dissipative(&self) -> bool {
+        false
+    }
+
+    /// The energy that strains of order 1 would store.
+    fn energy_scale(&self) -> f64 {
+        0.0
+    }
+
+    /// Calls `couple` with each set of nodes whose forces depend on one another.
+    fn stencils(&self, _couple: &mut dyn FnMut(&[u32])) {}
+
+    /// Adds to `forces`, and returns U or R.
+    fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64;
+
+    fn add_jacobian(
+        &self,
+        at: Kinematics,
+        jacobian: Jacobian,
+        structure: Structure,
+        matrix: &mut BlockMatrix,
+    );
+
+    /// Adds the product of the exact `jacobian` with `direction` to `out`.
+    fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]);
+
+    /// Sets the rotation at each node whose stiffness turns with the material.
+    fn nodal_rotations(&self, _displacement: &[f64], _rotations: &mut [Mat3<f64>]) {}
+}

@@ -1,0 +1,92 @@
+//! The geometry and mass of a solid's elements.
+
+use super::batch::{Batch, Element, NodalRun};
+use crate::math::WIDTH;
+use crate::mesh::{TetMesh, edge_matrix};
+use crate::model::Nodes;
+use crate::sparse::Slabs;
+use pulp::Arch;
+use std::ops::Range;
+
+/// Fewer batches than this are not worth handing to another thread.
+const LEAST_BATCHES_PER_SLAB: usize = 128;
+/// Larger meshes are cut into about this many slabs.
+const SLABS: usize = 64;
+
+pub struct Elements {
+    pub count: usize,
+    pub volume: f64,
+    /// The solid's nodes within the model.
+    pub nodes: Range<usize>,
+    pub(super) batches: Vec<Batch>,
+    pub(super) slabs: Slabs,
+    /// For each node in turn, the fattest of its elements.
+    pub(super) representatives: Vec<Batch>,
+    pub(super) arch: Arch,
+}
+
+impl Elements {
+    /// Appends the nodes of `mesh` to `nodes`, each with a quarter of the mass of its elements.
+    pub fn new(mesh: &TetMesh, density: f64, nodes: &mut Nodes, arch: Arch) -> Self {
+        let range = nodes.rest.len()..nodes.rest.len() + mesh.points.len();
+        nodes.rest.extend(&mesh.points);
+        nodes.masses.resize(range.end, 0.0);
+        nodes.clearances.resize(range.end, f64::INFINITY);
+        let element = |&tet: &[u32; 4]| {
+            let edges = edge_matrix(&mesh.points, tet);
+            let shape_gradients = edges.try_inverse().expect("a clean mesh has no flat element");
+            Element {
+                corners: tet.map(|node| node + range.start as u32),
+                shape_gradients,
+                volume: edges.determinant() / 6.0,
+            }
+        };
+        let mut fattest = vec![(0.0, mesh.tets[0]); range.len()];
+        for tet in &mesh.tets {
+            let element = element(tet);
+            let altitude = element.least_altitude();
+            for node in element.corners.map(|node| node as usize) {
+                nodes.masses[node] += 0.25 * density * element.volume;
+                nodes.clearances[node] = nodes.clearances[node].min(altitude);
+                if altitude > fattest[node - range.start].0 {
+                    fattest[node - range.start] = (altitude, *tet);
+                }
+            }
+        }
+        let batches: Vec<Batch> =
+            mesh.tets.chunks(WIDTH).map(|tets| Batch::new(tets.iter().map(element))).collect();
+        let spans: Vec<Range<usize>> = batches.iter().map(Batch::span).collect();
+        Self {
+            count: mesh.tets.len(),
+            volume: batches.iter().flat_map(|batch| batch.volumes).sum(),
+            slabs: Slabs::new(&spans, (batches.len() / SLABS).max(LEAST_BATCHES_PER_SLAB)),
+            representatives: fattest
+                .chunks(WIDTH)
+                .map(|chosen| Batch::new(chosen.iter().map(|(_, tet)| element(tet))))
+                .collect(),
+            nodes: range,
+            batches,
+            arch,
+        }
+    }
+
+    /// The nodes of each element.
+    pub fn corners(&self) -> impl Iterator<Item = [u32; 4]> {
+        self.batches.iter().flat_map(|batch| batch.corners).take(self.count)
+    }
+
+    /// Runs a kernel that adds to the nodal vector `out` over all elements, and sums its results.
+    pub(super) fn scatter(
+        &self,
+        out: &mut [f64],
+        kernel: impl Fn(Arch, &[Batch], NodalRun) -> f64 + Sync,
+    ) -> f64 {
+        self.slabs.accumulate(out, &|node| 3 * node, &|batches, skipped, values| {
+            kernel(
+                self.arch,
+                &self.batches[batches],
+                NodalRun { first: skipped / 3, values: values.as_chunks_mut().0 },
+            )
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! Solids of linear tetrahedra with lumped mass.
+
+mod batch;
+mod elements;
+mod kernels;
+mod law;
+mod stress;
+
+pub use elements::Elements;
+pub use stress::{Survey, von_mises};
+
+use crate::material::{Material, Moduli};
+use crate::math::{Mat3, WIDTH};
+use crate::model::{Jacobian, Kinematics, Structure, Term};
+use crate::sparse::BlockMatrix;
+use batch::run;
+use kernels::{Assemble, Forces, Product, Rotations};
+use law::{Elastic, Law, Viscous};
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// Work that writes to no shared node is handed out in runs of this many batches.
+const BATCHES_PER_TASK: usize = 256;
+
+/// The elastic term of a solid, which also knows its stresses.
+pub trait Solid: Term {
+    fn elements(&self) -> &Elements;
+
+    /// The moduli with which the material answers small strains.
+    fn moduli(&self) -> Moduli;
+
+    /// The term for strain-rate viscosity `phi` (bulk-like) and `psi` (shear) in this solid.
+    fn viscosity(&self, name: String, phi: f64, psi: f64) -> Arc<dyn Term>;
+
+    fn survey(&self, displacement: &[f64]) -> Survey;
+
+    /// The mean Cauchy stress of some elements, weighted by rest volume.
+    fn mean_stress(&self, displacement: &[f64], elements: &[usize]) -> Mat3<f64>;
+}
+
+/// A constitutive law acting on a set of elements.
+struct Continuum<L> {
+    name: String,
+    elements: Arc<Elements>,
+    law: L,
+}
+
+pub fn new(name: String, elements: Elements, material: impl Material) -> Arc<dyn Solid> {
+    let law = Elastic { moduli: Moduli::measure(&material), material };
+    Arc::new(Continuum { name, elements: Arc::new(elements), law })
+}
+
+impl<L: Law> Term for Continuum<L> {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn is_dissipative(&self) -> bool {
+        L::DISSIPATIVE
+    }
+
+    fn energy_scale(&self) -> f64 {
+        self.law.stiffness() * self.elements.volume
+    }
+
+    fn stencils(&self, couple: &mut dyn FnMut(&[u32])) {
+        self.elements.corners().for_each(|corners| couple(&corners));
+    }
+
+    fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
+        self.elements.scatter(forces, |arch, batches, out| {
+            run(arch, batches, Forces { law: &self.law, at, out, potential: 0.0 }).potential
+        })
+    }
+
+    fn add_jacobian(
+        &self,
+        at: Kinematics,
+        jacobian: Jacobian,
+        structure: Structure,
+        matrix: &mut BlockMatrix,
+    ) {
+        let frozen = L::DISSIPATIVE && structure != Structure::Exact;
+        let jacobian = Jacobian { stiffness: if frozen { 0.0 } else { jacobian.stiffness }, ..jacobian };
+        let project = !L::DISSIPATIVE && structure == Structure::Semidefinite;
+        matrix.fill_slabs(&self.elements.slabs, &|batches, columns| {
+            run(
+                self.elements.arch,
+                &self.elements.batches[batches],
+                Assemble { law: &self.law, at, jacobian, project, columns },
+            );
+        });
+    }
+
+    fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
+        self.elements.scatter(out, |arch, batches, out| {
+            run(arch, batches, Product { law: &self.law, at, jacobian, direction, out });
+            0.0
+        });
+    }
+
+    fn nodal_rotations(&self, displacement: &[f64], rotations: &mut [Mat3<f64>]) {
+        if !L::DISSIPATIVE && !self.law.is_small_strain() {
+            let Elements { nodes, representatives, arch, .. } = &*self.elements;
+            let tasks = rotations[nodes.clone()]
+                .par_chunks_mut(WIDTH * BATCHES_PER_TASK)
+                .zip(representatives.par_chunks(BATCHES_PER_TASK));
+            tasks.for_each(|(rotations, batches)| {
+                run(*arch, batches, Rotations { displacement, rotations: rotations.iter_mut() });
+            });
+        }
+    }
+}
+
+impl<M: Material> Solid for Continuum<Elastic<M>> {
+    fn elements(&self) -> &Elements {
+        &self.elements
+    }
+
+    fn moduli(&self) -> Moduli {
+        self.law.moduli
+    }
+
+    fn viscosity(&self, name: String, phi: f64, psi: f64) -> Arc<dyn Term> {
+        let law = Viscous { moduli: Moduli { lambda: phi, mu: psi }, small_strain: M::SMALL_STRAIN };
+        Arc::new(Continuum { name, elements: self.elements.clone(), law })
+    }
+
+    fn survey(&self, displacement: &[f64]) -> Survey {
+        stress::survey(&self.law.material, self.elements.arch, &self.elements.batches, displacement)
+    }
+
+    fn mean_stress(&self, displacement: &[f64], elements: &[usize]) -> Mat3<f64> {
+        stress::mean(&self.law.material, &self.elements.batches, displacement, elements)
+    }
+}
