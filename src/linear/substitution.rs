@@ -240,31 +240,25 @@ impl Planner<'_> {
     }
 }
 
-/// One node's three columns: their diagonal block by columns, and the chunks below it.
+/// A column of a panel from the top of its node's diagonal block: that block's three entries, and the
+/// chunks below them.
 #[inline(always)]
-fn node_columns<T: Scalar>(panel: &[T], rows: usize, column: usize) -> ([[T; 3]; 3], [&[[T; CHUNK]]; 3]) {
-    let length = (rows - column - 3).next_multiple_of(CHUNK) + 3;
-    let [a, b, c] = [0, 1, 2].map(
-        #[inline(always)]
-        |j| panel[(column + j) * rows + column..][..length].split_at(3),
-    );
-    (
-        [a.0, b.0, c.0].map(
-            #[inline(always)]
-            |top| [top[0], top[1], top[2]],
-        ),
-        [a.1.as_chunks().0, b.1.as_chunks().0, c.1.as_chunks().0],
-    )
+fn split_column<T>(panel: &[T], rows: usize, first: usize, column: usize) -> (&[T], &[[T; CHUNK]]) {
+    let length = 3 + (rows - first - 3).next_multiple_of(CHUNK);
+    let (top, below) = panel[column * rows + first..][..length].split_at(3);
+    (top, below.as_chunks().0)
 }
 
 #[inline(always)]
 fn eliminate<T: Scalar>(supernode: &Supernode, panel: &[T], front: &mut [T]) {
-    for column in (0..supernode.columns()).step_by(3) {
-        let (diagonal, [a, b, c]) = node_columns(panel, supernode.rows, column);
-        let (own, below) = front[column..].split_at_mut(3);
-        let x = own[0] * diagonal[0][0];
-        let y = (own[1] - diagonal[0][1] * x) * diagonal[1][1];
-        let z = (own[2] - diagonal[0][2] * x - diagonal[1][2] * y) * diagonal[2][2];
+    for first in (0..supernode.nodes.len()).map(|node| 3 * node) {
+        let (top_a, a) = split_column(panel, supernode.rows, first, first);
+        let (top_b, b) = split_column(panel, supernode.rows, first, first + 1);
+        let (top_c, c) = split_column(panel, supernode.rows, first, first + 2);
+        let (own, below) = front[first..].split_at_mut(3);
+        let x = own[0] * top_a[0];
+        let y = (own[1] - top_a[1] * x) * top_b[1];
+        let z = (own[2] - top_a[2] * x - top_b[2] * y) * top_c[2];
         own.copy_from_slice(&[x, y, z]);
         for (((below, a), b), c) in below.as_chunks_mut::<CHUNK>().0.iter_mut().zip(a).zip(b).zip(c) {
             let mut chunk = *below;
@@ -278,9 +272,11 @@ fn eliminate<T: Scalar>(supernode: &Supernode, panel: &[T], front: &mut [T]) {
 
 #[inline(always)]
 fn substitute<T: Scalar>(supernode: &Supernode, panel: &[T], front: &mut [T]) {
-    for column in (0..supernode.nodes.len()).rev().map(|node| 3 * node) {
-        let (diagonal, [a, b, c]) = node_columns(panel, supernode.rows, column);
-        let (own, below) = front[column..].split_at_mut(3);
+    for first in (0..supernode.nodes.len()).rev().map(|node| 3 * node) {
+        let (top_a, a) = split_column(panel, supernode.rows, first, first);
+        let (top_b, b) = split_column(panel, supernode.rows, first, first + 1);
+        let (top_c, c) = split_column(panel, supernode.rows, first, first + 2);
+        let (own, below) = front[first..].split_at_mut(3);
         let mut sums = [[T::default(); CHUNK]; 3];
         for (((below, a), b), c) in below.as_chunks::<CHUNK>().0.iter().zip(a).zip(b).zip(c) {
             for k in 0..CHUNK {
@@ -289,13 +285,14 @@ fn substitute<T: Scalar>(supernode: &Supernode, panel: &[T], front: &mut [T]) {
                 sums[2][k] = sums[2][k] + c[k] * below[k];
             }
         }
-        let [x, y, z] = sums.map(
-            #[inline(always)]
-            |s| ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7])),
-        );
-        let z = (own[2] - z) * diagonal[2][2];
-        let y = (own[1] - y - diagonal[1][2] * z) * diagonal[1][1];
-        let x = (own[0] - x - diagonal[0][1] * y - diagonal[0][2] * z) * diagonal[0][0];
+        let z = (own[2] - total(sums[2])) * top_c[2];
+        let y = (own[1] - total(sums[1]) - top_b[2] * z) * top_b[1];
+        let x = (own[0] - total(sums[0]) - top_a[1] * y - top_a[2] * z) * top_a[0];
         own.copy_from_slice(&[x, y, z]);
     }
+}
+
+#[inline(always)]
+fn total<T: Scalar>(s: [T; CHUNK]) -> T {
+    ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
 }

@@ -9,6 +9,31 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 
+/// Runs `work` compiled for the instruction set `simd`. The bound makes `work` a true `FnOnce`: any other
+/// closure would be called through a shim that is not inlined.
+#[inline(always)]
+pub fn vectorized_with<R>(simd: impl pulp::Simd, work: impl FnOnce() -> R) -> R {
+    simd.vectorize(work)
+}
+
+/// The entries at `index`. Unlike `array::map`, this is always inlined.
+#[inline(always)]
+fn entries_at<const N: usize>(vectors: &[&[f64]; N], index: usize) -> [f64; N] {
+    let mut entries = [0.0; N];
+    for (entry, vector) in entries.iter_mut().zip(vectors) {
+        *entry = vector[index];
+    }
+    entries
+}
+
+#[inline(always)]
+fn narrowed<const N: usize>(mut vectors: [&[f64]; N], start: usize, length: usize) -> [&[f64]; N] {
+    for vector in &mut vectors {
+        *vector = &vector[start..][..length];
+    }
+    vectors
+}
+
 /// Folds `term` of corresponding entries with `combine`, starting from zero.
 #[inline(always)]
 fn reduce<const N: usize>(
@@ -17,18 +42,18 @@ fn reduce<const N: usize>(
     combine: impl Fn(f64, f64) -> f64,
 ) -> f64 {
     let length = vectors[0].len();
-    let chunks = vectors.map(|vector| vector[..length].as_chunks::<PARTIALS>());
+
     vectorized(
         #[inline(always)]
         || {
             let mut partials = [0.0; PARTIALS];
             for chunk in 0..length / PARTIALS {
-                let entries = chunks.map(|(whole, _)| &whole[chunk]);
+                let chunk = narrowed(vectors, chunk * PARTIALS, PARTIALS);
                 for (k, partial) in partials.iter_mut().enumerate() {
-                    *partial = combine(*partial, term(entries.map(|entry| entry[k])));
+                    *partial = combine(*partial, term(entries_at(&chunk, k)));
                 }
             }
-            let rest = (0..length % PARTIALS).map(|k| term(chunks.map(|(_, rest)| rest[k])));
+            let rest = (length - length % PARTIALS..length).map(|index| term(entries_at(&vectors, index)));
             partials.into_iter().chain(rest).fold(0.0, &combine)
         },
     )
@@ -59,9 +84,9 @@ pub fn update<const N: usize>(out: &mut [f64], inputs: [&[f64]; N], formula: imp
     vectorized(
         #[inline(always)]
         || {
-            let inputs = inputs.map(|input| &input[..out.len()]);
+            let inputs = narrowed(inputs, 0, out.len());
             for (i, entry) in out.iter_mut().enumerate() {
-                *entry = formula(*entry, inputs.map(|input| input[i]));
+                *entry = formula(*entry, entries_at(&inputs, i));
             }
         },
     );

@@ -26,7 +26,7 @@ impl Jacobian {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Structure {
     Exact,
-    /// Without the K of dissipative terms, which is unsymmetric.
+    /// Without the unsymmetric part of the K of dissipative terms.
     Symmetric,
     /// Symmetric, with each element's negative eigenvalues removed.
     Semidefinite,
@@ -51,6 +51,12 @@ pub trait Term: Send + Sync {
 
     /// Adds to `forces`, and returns U or R.
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64;
+
+    /// The work done against a dissipative term on the way between two points, by the trapezoidal rule.
+    /// It stands in for a change of energy in line searches.
+    fn work_against(&self, _from: Kinematics, _to: Kinematics) -> f64 {
+        0.0
+    }
 
     fn add_jacobian(
         &self,

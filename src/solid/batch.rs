@@ -4,6 +4,9 @@ use crate::math::{Lanes, Mat3, WIDTH};
 use pulp::{Arch, Simd, WithSimd};
 use std::ops::Range;
 
+/// Work that writes to no shared node is handed out in runs of this many batches.
+pub const BATCHES_PER_TASK: usize = 256;
+
 /// One element's geometry at rest.
 #[derive(Clone, Copy)]
 pub struct Element {
@@ -74,7 +77,7 @@ impl Batch {
 
 /// One register's worth of elements.
 pub struct Group<'a, S: Simd> {
-    simd: S,
+    pub simd: S,
     pub corners: &'a [[u32; 4]],
     pub shape_gradients: Mat3<Lanes<S>>,
     pub volume: Lanes<S>,
@@ -153,4 +156,18 @@ pub fn run<K: Kernel>(arch: Arch, batches: &[Batch], kernel: K) -> K {
     }
 
     arch.dispatch(Sweep(batches, kernel))
+}
+
+/// Merges what `measure` finds in runs of `batches`, in parallel and in a fixed order.
+pub fn reduce<T: Send>(
+    batches: &[Batch],
+    measure: &(impl Fn(&[Batch]) -> T + Sync),
+    merge: fn(T, T) -> T,
+) -> T {
+    if batches.len() <= BATCHES_PER_TASK {
+        return measure(batches);
+    }
+    let (low, high) = batches.split_at(batches.len() / 2);
+    let (low, high) = rayon::join(|| reduce(low, measure, merge), || reduce(high, measure, merge));
+    merge(low, high)
 }

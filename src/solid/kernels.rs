@@ -2,34 +2,66 @@
 //! derivatives of the stress, taken by dual numbers.
 
 use super::batch::{Group, Kernel, NodalRun};
-use super::law::Law;
+use super::law::{Law, Strain};
 use crate::material::Deformation;
-use crate::math::{Dual, Lanes, Mat3, Real, make_semidefinite};
-use crate::model::{Jacobian, Kinematics};
+use crate::math::{Dual, Lanes, Mat3, Real, dense, make_semidefinite};
+use crate::model::{Jacobian, Kinematics, Structure};
 use crate::sparse::BlockColumns;
 use pulp::Simd;
 
-/// The displacement gradient and its rate. An elastic law reads no rate, so none is gathered for it.
+/// An elastic law reads no rate, so none is gathered for it.
 #[inline(always)]
-fn gradients<L: Law, S: Simd>(group: &Group<S>, at: Kinematics) -> [Mat3<Lanes<S>>; 2] {
+fn strain<L: Law, S: Simd>(group: &Group<S>, at: Kinematics) -> Strain<Lanes<S>> {
     let gradient = group.gradient(at.displacement);
-    [gradient, if L::DISSIPATIVE { group.gradient(at.velocity) } else { gradient }]
+    let rate = if L::DISSIPATIVE { group.gradient(at.velocity) } else { gradient };
+    Strain { gradient, rate, gradient_in_rate: gradient }
 }
 
-/// The stress, with its change along each of `directions` as weighted by `jacobian`.
+/// How strongly a variation enters each part of a [`Strain`].
+#[derive(Clone, Copy)]
+pub struct Seeds {
+    gradient: f64,
+    rate: f64,
+    gradient_in_rate: f64,
+}
+
+impl Seeds {
+    pub fn new<L: Law>(Jacobian { stiffness, damping }: Jacobian, structure: Structure) -> Self {
+        let (gradient, gradient_in_rate) = match structure {
+            Structure::Exact => (stiffness, stiffness),
+            Structure::Semidefinite if L::DISSIPATIVE => (0.0, 0.0),
+            Structure::Symmetric | Structure::Semidefinite => (stiffness, 0.0),
+        };
+        Self { gradient, rate: damping, gradient_in_rate }
+    }
+}
+
+#[inline(always)]
+fn varying<T: Real, const N: usize>(
+    value: &Mat3<T>,
+    seed: f64,
+    mut directions: [Mat3<T>; N],
+) -> Mat3<Dual<T, N>> {
+    for direction in &mut directions {
+        *direction = direction.scaled(seed);
+    }
+    Mat3::varying(value, &directions)
+}
+
+/// The stress, with its change along each of `directions`.
 #[inline(always)]
 fn varied_stress<T: Real, const N: usize>(
     law: &impl Law,
-    [gradient, rate]: &[Mat3<T>; 2],
-    jacobian: Jacobian,
+    strain: &Strain<T>,
+    seeds: Seeds,
     directions: [Mat3<T>; N],
 ) -> Mat3<Dual<T, N>> {
-    let (mut of_gradient, mut of_rate) = (directions, directions);
-    for k in 0..N {
-        of_gradient[k] = directions[k].scaled(jacobian.stiffness);
-        of_rate[k] = directions[k].scaled(jacobian.damping);
-    }
-    law.respond(Mat3::varying(gradient, &of_gradient), Mat3::varying(rate, &of_rate)).1
+    let varied = Strain {
+        gradient: varying(&strain.gradient, seeds.gradient, directions),
+        rate: varying(&strain.rate, seeds.rate, directions),
+        gradient_in_rate: varying(&strain.gradient_in_rate, seeds.gradient_in_rate, directions),
+    };
+    law.respond(&varied).1
 }
 
 pub struct Forces<'a, L> {
@@ -42,17 +74,30 @@ pub struct Forces<'a, L> {
 impl<L: Law> Kernel for Forces<'_, L> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
-        let [gradient, rate] = gradients::<L, S>(group, self.at);
-        let (density, stress) = self.law.respond(gradient, rate);
+        let (density, stress) = self.law.respond(&strain::<L, S>(group, self.at));
         self.potential += (density * group.volume).sum();
         group.add_loads(-group.corner_loads(stress), &mut self.out);
+    }
+}
+
+pub struct Work<'a, L> {
+    pub law: &'a L,
+    pub ends: [Kinematics<'a>; 2],
+    pub work: f64,
+}
+
+impl<L: Law> Kernel for Work<'_, L> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, group: &Group<S>) {
+        let (from, to) = (strain::<L, S>(group, self.ends[0]), strain::<L, S>(group, self.ends[1]));
+        self.work += (self.law.work(&from, &to) * group.volume).sum();
     }
 }
 
 pub struct Product<'a, L> {
     pub law: &'a L,
     pub at: Kinematics<'a>,
-    pub jacobian: Jacobian,
+    pub seeds: Seeds,
     pub direction: &'a [f64],
     pub out: NodalRun<'a>,
 }
@@ -62,8 +107,8 @@ impl<L: Law> Kernel for Product<'_, L> {
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
         let stress = varied_stress(
             self.law,
-            &gradients::<L, S>(group, self.at),
-            self.jacobian,
+            &strain::<L, S>(group, self.at),
+            self.seeds,
             [group.gradient(self.direction)],
         );
         group.add_loads(group.corner_loads(stress.slope(0)), &mut self.out);
@@ -73,7 +118,7 @@ impl<L: Law> Kernel for Product<'_, L> {
 pub struct Assemble<'a, L> {
     pub law: &'a L,
     pub at: Kinematics<'a>,
-    pub jacobian: Jacobian,
+    pub seeds: Seeds,
     pub project: bool,
     pub columns: BlockColumns<'a>,
 }
@@ -82,23 +127,20 @@ impl<L: Law> Assemble<'_, L> {
     /// ∂P/∂F: entry [3k + l][3i + j] is the change of Pᵢⱼ with Fₖₗ.
     #[inline(always)]
     fn tangent<S: Simd>(&self, group: &Group<S>) -> [[Lanes<S>; 9]; 9] {
-        let gradients = gradients::<L, S>(group, self.at);
+        let strain = strain::<L, S>(group, self.at);
         let mut tangent = [[group.volume; 9]; 9];
         for (k, rows) in tangent.as_chunks_mut::<3>().0.iter_mut().enumerate() {
-            let mut directions = [gradients[0]; 3];
+            let mut directions = [strain.gradient; 3];
             for (l, direction) in directions.iter_mut().enumerate() {
                 *direction = Mat3::from_fn(
                     #[inline(always)]
                     |i, j| group.volume.constant(f64::from((i, j) == (k, l))),
                 );
             }
-            let stress = varied_stress(self.law, &gradients, self.jacobian, directions);
+            let stress = varied_stress(self.law, &strain, self.seeds, directions);
             for (l, row) in rows.iter_mut().enumerate() {
                 row.copy_from_slice(stress.slope(l).0.as_flattened());
             }
-        }
-        if self.project {
-            make_semidefinite(&mut tangent);
         }
         tangent
     }
@@ -107,8 +149,28 @@ impl<L: Law> Assemble<'_, L> {
 impl<L: Law> Kernel for Assemble<'_, L> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
-        add_tangent(group, &self.tangent(group), &mut self.columns);
+        project_and_add(group, &mut self.tangent(group), self.project, &mut self.columns);
     }
+}
+
+/// The same for every law, and so compiled once, with a dispatch of its own.
+#[inline(never)]
+fn project_and_add<S: Simd>(
+    group: &Group<S>,
+    tangent: &mut [[Lanes<S>; 9]; 9],
+    project: bool,
+    columns: &mut BlockColumns,
+) {
+    dense::vectorized_with(
+        group.simd,
+        #[inline(always)]
+        || {
+            if project {
+                make_semidefinite(tangent);
+            }
+            add_tangent(group, tangent, columns);
+        },
+    );
 }
 
 /// Contracts ∂P/∂F with the shape gradients into sixteen blocks, and adds those to the matrix.

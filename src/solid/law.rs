@@ -3,6 +3,17 @@
 use crate::material::{Deformation, Material, Moduli};
 use crate::math::{Mat3, Real};
 
+/// How an element is deformed and deforming.
+#[derive(Clone, Copy)]
+pub struct Strain<T> {
+    /// The displacement gradient, and its rate.
+    pub gradient: Mat3<T>,
+    pub rate: Mat3<T>,
+    /// The gradient again, as it enters the strain rate. Holding it fixed there makes the Jacobian
+    /// symmetric, and keeps the part of it that turns the stress with the body.
+    pub gradient_in_rate: Mat3<T>,
+}
+
 /// A first Piola stress as a function of the displacement gradient and its rate.
 pub trait Law: Send + Sync + 'static {
     const DISSIPATIVE: bool;
@@ -13,7 +24,13 @@ pub trait Law: Send + Sync + 'static {
     fn stiffness(&self) -> f64;
 
     /// The energy or the dissipation potential for each unit of rest volume, and the stress.
-    fn respond<T: Real>(&self, gradient: Mat3<T>, rate: Mat3<T>) -> (T, Mat3<T>);
+    fn respond<T: Real>(&self, strain: &Strain<T>) -> (T, Mat3<T>);
+
+    /// The work done against a dissipative stress between two strains, for each unit of rest volume.
+    #[inline(always)]
+    fn work<T: Real>(&self, from: &Strain<T>, _to: &Strain<T>) -> T {
+        from.rate.trace().constant(0.0)
+    }
 }
 
 pub struct Elastic<M> {
@@ -33,8 +50,8 @@ impl<M: Material> Law for Elastic<M> {
     }
 
     #[inline(always)]
-    fn respond<T: Real>(&self, gradient: Mat3<T>, _: Mat3<T>) -> (T, Mat3<T>) {
-        self.material.energy_and_stress(&Deformation::new(gradient))
+    fn respond<T: Real>(&self, strain: &Strain<T>) -> (T, Mat3<T>) {
+        self.material.energy_and_stress(&Deformation::new(strain.gradient))
     }
 }
 
@@ -56,12 +73,30 @@ impl Law for Viscous {
     }
 
     #[inline(always)]
-    fn respond<T: Real>(&self, gradient: Mat3<T>, rate: Mat3<T>) -> (T, Mat3<T>) {
-        if self.small_strain {
-            return self.moduli.hooke(rate.symmetric_part());
-        }
-        let f = Deformation::new(gradient).gradient();
-        let (dissipation, second_piola) = self.moduli.hooke((f.transpose() * rate).symmetric_part());
-        (dissipation, f * second_piola)
+    fn respond<T: Real>(&self, strain: &Strain<T>) -> (T, Mat3<T>) {
+        let (dissipation, stress) =
+            self.moduli.hooke(self.strain_change(strain.gradient_in_rate, strain.rate));
+        (
+            dissipation,
+            if self.small_strain { stress } else { Deformation::new(strain.gradient).gradient() * stress },
+        )
+    }
+
+    /// The mean stress times the change of strain. Unlike force times distance, this is zero for a turn.
+    #[inline(always)]
+    fn work<T: Real>(&self, from: &Strain<T>, to: &Strain<T>) -> T {
+        let rates = self.strain_change(from.gradient, from.rate) + self.strain_change(to.gradient, to.rate);
+        let change =
+            self.strain_change((from.gradient + to.gradient).scaled(0.5), to.gradient - from.gradient);
+        (self.moduli.hooke(rates).1 * change).trace() * 0.5
+    }
+}
+
+impl Viscous {
+    /// The change of the strain with a small `change` of the displacement gradient.
+    #[inline(always)]
+    fn strain_change<T: Real>(&self, gradient: Mat3<T>, change: Mat3<T>) -> Mat3<T> {
+        if self.small_strain { change } else { Deformation::new(gradient).gradient().transpose() * change }
+            .symmetric_part()
     }
 }

@@ -13,14 +13,11 @@ use crate::material::{Material, Moduli};
 use crate::math::{Mat3, WIDTH};
 use crate::model::{Jacobian, Kinematics, Structure, Term};
 use crate::sparse::BlockMatrix;
-use batch::run;
-use kernels::{Assemble, Forces, Product, Rotations};
+use batch::{BATCHES_PER_TASK, reduce, run};
+use kernels::{Assemble, Forces, Product, Rotations, Seeds, Work};
 use law::{Elastic, Law, Viscous};
 use rayon::prelude::*;
 use std::sync::Arc;
-
-/// Work that writes to no shared node is handed out in runs of this many batches.
-const BATCHES_PER_TASK: usize = 256;
 
 /// The elastic term of a solid, which also knows its stresses.
 pub trait Solid: Term {
@@ -73,6 +70,18 @@ impl<L: Law> Term for Continuum<L> {
         })
     }
 
+    fn work_against(&self, from: Kinematics, to: Kinematics) -> f64 {
+        if !L::DISSIPATIVE {
+            return 0.0;
+        }
+        let Elements { batches, arch, .. } = &*self.elements;
+        reduce(
+            batches,
+            &|batches| run(*arch, batches, Work { law: &self.law, ends: [from, to], work: 0.0 }).work,
+            |a, b| a + b,
+        )
+    }
+
     fn add_jacobian(
         &self,
         at: Kinematics,
@@ -80,21 +89,30 @@ impl<L: Law> Term for Continuum<L> {
         structure: Structure,
         matrix: &mut BlockMatrix,
     ) {
-        let frozen = L::DISSIPATIVE && structure != Structure::Exact;
-        let jacobian = Jacobian { stiffness: if frozen { 0.0 } else { jacobian.stiffness }, ..jacobian };
+        let seeds = Seeds::new::<L>(jacobian, structure);
         let project = !L::DISSIPATIVE && structure == Structure::Semidefinite;
         matrix.fill_slabs(&self.elements.slabs, &|batches, columns| {
             run(
                 self.elements.arch,
                 &self.elements.batches[batches],
-                Assemble { law: &self.law, at, jacobian, project, columns },
+                Assemble { law: &self.law, at, seeds, project, columns },
             );
         });
     }
 
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
         self.elements.scatter(out, |arch, batches, out| {
-            run(arch, batches, Product { law: &self.law, at, jacobian, direction, out });
+            run(
+                arch,
+                batches,
+                Product {
+                    law: &self.law,
+                    at,
+                    seeds: Seeds::new::<L>(jacobian, Structure::Exact),
+                    direction,
+                    out,
+                },
+            );
             0.0
         });
     }
@@ -127,7 +145,12 @@ impl<M: Material> Solid for Continuum<Elastic<M>> {
     }
 
     fn survey(&self, displacement: &[f64]) -> Survey {
-        stress::survey(&self.law.material, self.elements.arch, &self.elements.batches, displacement)
+        let Elements { batches, arch, .. } = &*self.elements;
+        reduce(
+            batches,
+            &|batches| stress::survey(&self.law.material, *arch, batches, displacement),
+            Survey::merge,
+        )
     }
 
     fn mean_stress(&self, displacement: &[f64], elements: &[usize]) -> Mat3<f64> {

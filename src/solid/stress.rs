@@ -1,6 +1,5 @@
 //! Stresses and volumes, for the history.
 
-use super::BATCHES_PER_TASK;
 use super::batch::{Batch, Group, Kernel, run};
 use crate::material::{Deformation, Material};
 use crate::math::{Mat3, Real, WIDTH};
@@ -67,14 +66,6 @@ impl<M: Material> Kernel for Surveyor<'_, M> {
 }
 
 pub fn survey(material: &impl Material, arch: Arch, batches: &[Batch], displacement: &[f64]) -> Survey {
-    if batches.len() > BATCHES_PER_TASK {
-        let (low, high) = batches.split_at(batches.len() / 2);
-        let (low, high) = rayon::join(
-            || survey(material, arch, low, displacement),
-            || survey(material, arch, high, displacement),
-        );
-        return low.merge(high);
-    }
     let Surveyor { inverted, peaks, volume, .. } = run(
         arch,
         batches,

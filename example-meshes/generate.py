@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Writes the example meshes beside this file. The curved ones need `pip install gmsh`."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import gmsh
+
+Points = Sequence[Sequence[float]]
+Tets = Sequence[Sequence[int]]
+
+
+def write(name: str, description: str, points: Points, tets: Tets) -> None:
+    lines = [f"# {description}"]
+    lines += ["v " + " ".join(f"{round(x, 7) + 0.0:.7g}" for x in point) for point in points]
+    lines += ["t " + " ".join(map(str, tet)) for tet in tets]
+    Path(__file__).with_name(f"{name}.mesh").write_text("\n".join(lines) + "\n")
+
+
+def alternating_cells(counts: tuple[int, int, int], spacing: float) -> tuple[Points, Tets]:
+    """Five elements a cell, mirrored from each cell to the next, so that no diagonal is favoured."""
+    grid = itertools.product(*(range(count + 1) for count in counts))
+    number = {node: index for index, node in enumerate(grid)}
+    tets = []
+    for cell in itertools.product(*map(range, counts)):
+        corners = list(itertools.product(*((start, start + 1) for start in cell)))
+        core = [corner for corner in corners if sum(corner) % 2 == 0]
+        tets.append(core)
+        for tip in (corner for corner in corners if corner not in core):
+            beside = [c for c in core if sum(abs(a - b) for a, b in zip(c, tip, strict=True)) == 1]
+            tets.append([tip, *beside])
+    return [[spacing * i for i in node] for node in number], [[number[c] for c in tet] for tet in tets]
+
+
+def meshed(shape: Callable[[], object], size: float) -> tuple[Points, Tets]:
+    gmsh.clear()
+    shape()
+    gmsh.model.occ.synchronize()
+    gmsh.option.setNumber("Mesh.MeshSizeMin", 0.8 * size)
+    gmsh.option.setNumber("Mesh.MeshSizeMax", size)
+    gmsh.model.mesh.generate(3)
+    gmsh.model.mesh.optimize("Netgen")
+    tags, coordinates, _ = gmsh.model.mesh.getNodes()
+    position = dict(zip(tags, coordinates.reshape(-1, 3), strict=True))
+    tets = gmsh.model.mesh.getElementsByType(4)[1].reshape(-1, 4)
+    number = {tag: index for index, tag in enumerate(sorted(set(tets.ravel())))}
+    return [position[tag] for tag in number], [[number[tag] for tag in tet] for tet in tets]
+
+
+def ellipsoid() -> None:
+    gmsh.model.occ.dilate([(3, gmsh.model.occ.addSphere(0, 0, 0, 1))], 0, 0, 0, 0.15, 0.1, 0.075)
+
+
+def bracket() -> None:
+    occ = gmsh.model.occ
+    body = occ.addBox(0, 0, 0, 0.4, 0.12, 0.06)
+    holes = [(3, occ.addCylinder(x, 0.06, -1, 0, 0, 2, r)) for x, r in ((0.13, 0.025), (0.29, 0.02))]
+    occ.cut([(3, body)], holes)
+
+
+def main() -> None:
+    gmsh.initialize()
+    gmsh.option.setNumber("General.Terminal", 0)
+    occ = gmsh.model.occ
+    corner = [[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1]]
+    write("single-tet", "One element with legs of 0.1 m.", corner, [[0, 1, 2, 3]])
+    write("cube", "A cube of side 0.1 m.", *alternating_cells((4, 4, 4), 0.025))
+    write("beam", "A beam of 1 x 0.2 x 0.2 m.", *alternating_cells((20, 4, 4), 0.05))
+    write("sphere", "A sphere of radius 0.1 m.", *meshed(lambda: occ.addSphere(0, 0, 0, 0.1), 0.035))
+    write("ellipsoid", "Semi-axes of 0.15, 0.1 and 0.075 m.", *meshed(ellipsoid, 0.032))
+    cone = meshed(lambda: occ.addCone(0, 0, 0, 0, 0.15, 0, 0, 0.1), 0.026)
+    write("cone", "A cone 0.15 m high and 0.2 m wide, with its tip down at the origin.", *cone)
+    write("bracket", "A block of 0.4 x 0.12 x 0.06 m with two holes.", *meshed(bracket, 0.0135))
+    gmsh.finalize()
+
+
+if __name__ == "__main__":
+    main()

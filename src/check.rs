@@ -1,0 +1,221 @@
+//! Forces and Jacobians against central differences.
+
+use crate::math::{Mat3, Random, Vec3, dense};
+use crate::model::{Jacobian, Model, State, Structure, Term};
+use crate::sparse::BlockMatrix;
+use rayon::prelude::*;
+
+/// A derivative passes if, in every state, some perturbation agrees with it to this relative error.
+pub const TOLERANCE: f64 = 1e-6;
+
+/// As shares of each node's clearance. Truncation spoils the large ones and round-off the small ones.
+pub const PERTURBATIONS: [f64; 9] = [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9];
+
+/// Each state's name, the noise on its nodes as a share of their clearance, and its uniform strain.
+const STATES: [(&str, f64, f64); 3] =
+    [("rest", 0.0, 0.0), ("strained", 0.01, 0.01), ("turned and distorted", 0.06, 0.15)];
+
+const DIRECTIONS: usize = 3;
+
+/// Where a force is zero, as at rest, its error is measured against the force of a strain this small.
+const LEAST_STRAIN: f64 = 1e-3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Derivative {
+    /// Of the energy by position, or of the dissipation by velocity.
+    Force,
+    PositionJacobian,
+    VelocityJacobian,
+}
+
+impl Derivative {
+    pub const ALL: [Self; 3] = [Self::Force, Self::PositionJacobian, Self::VelocityJacobian];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Force => "force",
+            Self::PositionJacobian => "position-jacobian",
+            Self::VelocityJacobian => "velocity-jacobian",
+        }
+    }
+}
+
+/// One derivative of one term, in the state where it agrees worst.
+pub struct Finding {
+    pub name: String,
+    pub derivative: Derivative,
+    pub state: &'static str,
+    /// The relative error for each of [`PERTURBATIONS`].
+    pub errors: [f64; PERTURBATIONS.len()],
+}
+
+impl Finding {
+    pub fn error(&self) -> f64 {
+        self.errors.into_iter().fold(f64::INFINITY, f64::min)
+    }
+
+    pub fn passed(&self) -> bool {
+        self.error() <= TOLERANCE
+    }
+}
+
+/// Checks each term alone, then all of them assembled. `on_progress` hears the work done and the total.
+pub fn check(model: &Model, on_progress: &dyn Fn(u64, u64)) -> Vec<Finding> {
+    let terms: Vec<&dyn Term> =
+        model.terms.iter().map(|term| &**term).chain([&model.gravity as &dyn Term]).collect();
+    let subjects: Vec<(&str, &[&dyn Term])> = terms
+        .iter()
+        .map(|term| (term.name(), std::slice::from_ref(term)))
+        .chain([("assembled", &terms[..])])
+        .collect();
+    let mut random = Random::new(0);
+    let states = STATES.map(|(name, noise, strain)| (name, seeded_state(model, &mut random, noise, strain)));
+    let directions = [(); DIRECTIONS].map(|()| seeded_noise(model, &mut random, 1.0));
+    let (mut matrix, mut findings) = (model.new_matrix(), Vec::new());
+    for &(name, terms) in &subjects {
+        for derivative in Derivative::ALL {
+            let in_each_state = states.iter().map(|(state, at)| {
+                let subject = Subject { terms, at, directions: &directions };
+                let errors = match derivative {
+                    Derivative::Force => subject.force_errors(),
+                    Derivative::PositionJacobian => subject.jacobian_errors(Jacobian::STIFFNESS, &mut matrix),
+                    Derivative::VelocityJacobian => subject.jacobian_errors(Jacobian::DAMPING, &mut matrix),
+                };
+                Finding { name: name.to_owned(), derivative, state, errors }
+            });
+            findings.extend(in_each_state.max_by(|a, b| a.error().total_cmp(&b.error())));
+            on_progress(findings.len() as u64, (subjects.len() * Derivative::ALL.len()) as u64);
+        }
+    }
+    findings
+}
+
+fn seeded_noise(model: &Model, random: &mut Random, amplitude: f64) -> Vec<f64> {
+    (0..model.unknowns())
+        .map(|unknown| amplitude * model.nodes.clearances[unknown / 3] * random.signed())
+        .collect()
+}
+
+/// Noise below a tenth of the clearance inverts no element, and nor does the uniform map on top of it.
+fn seeded_state(model: &Model, random: &mut Random, noise: f64, strain: f64) -> State {
+    let mut state = State {
+        time: 0.0,
+        displacement: seeded_noise(model, random, noise),
+        velocity: seeded_noise(model, random, 10.0 * noise),
+    };
+    let entries = random.vector(9);
+    let turn = if strain > 0.1 { random.rotation() } else { Mat3::IDENTITY };
+    let map = turn * Mat3::from_fn(|i, j| strain * entries[3 * i + j]).plus_identity(1.0);
+    for (rest, displacement) in model.nodes.rest.iter().zip(state.displacement.as_chunks_mut::<3>().0) {
+        let uniform = (map - Mat3::IDENTITY).apply((rest - model.nodes.rest[0]).into());
+        *displacement = (Vec3::from(uniform) + Vec3::from(map.apply(*displacement))).into();
+    }
+    state
+}
+
+/// Some terms, in one state.
+struct Subject<'a> {
+    terms: &'a [&'a dyn Term],
+    at: &'a State,
+    directions: &'a [Vec<f64>],
+}
+
+impl Subject<'_> {
+    /// The summed potentials and forces of `terms`, a distance `step` along `direction`.
+    fn evaluate(
+        &self,
+        terms: &[&dyn Term],
+        along: Jacobian,
+        direction: &[f64],
+        step: f64,
+    ) -> (f64, Vec<f64>) {
+        let (mut state, mut forces) = (self.at.clone(), vec![0.0; direction.len()]);
+        dense::add_scaled(&mut state.displacement, step * along.stiffness, direction);
+        dense::add_scaled(&mut state.velocity, step * along.damping, direction);
+        (terms.iter().map(|term| term.add_forces(state.kinematics(), &mut forces)).sum(), forces)
+    }
+
+    fn product(&self, terms: &[&dyn Term], jacobian: Jacobian, direction: &[f64]) -> Vec<f64> {
+        let mut product = vec![0.0; direction.len()];
+        terms
+            .iter()
+            .for_each(|term| term.add_product(self.at.kinematics(), jacobian, direction, &mut product));
+        product
+    }
+
+    /// Energies are differenced in position and dissipations in velocity, and the worse of the two counts.
+    fn force_errors(&self) -> [f64; PERTURBATIONS.len()] {
+        let [energies, dissipations] =
+            [(false, Jacobian::STIFFNESS), (true, Jacobian::DAMPING)].map(|(dissipative, along)| {
+                let terms: Vec<&dyn Term> =
+                    self.terms.iter().copied().filter(|term| term.is_dissipative() == dissipative).collect();
+                let forces = self.evaluate(&terms, along, &self.directions[0], 0.0).1;
+                let slopes: Vec<f64> =
+                    self.directions.iter().map(|direction| -dense::dot(&forces, direction)).collect();
+                // The slope along a random direction is about the norm of the products that it sums.
+                let typical = |forces: &[f64]| {
+                    dense::sum_of([forces, &self.directions[0]], |[force, direction]| {
+                        (force * direction).powi(2)
+                    })
+                    .sqrt()
+                };
+                let floor = typical(&forces)
+                    .max(LEAST_STRAIN * typical(&self.product(&terms, along, &self.directions[0])));
+                sweep(|step| {
+                    let potential = |direction, step| self.evaluate(&terms, along, direction, step).0;
+                    let differences: Vec<f64> = self
+                        .directions
+                        .iter()
+                        .map(|direction| {
+                            (potential(direction, step) - potential(direction, -step)) / (2.0 * step)
+                        })
+                        .collect();
+                    relative_error(&differences, &slopes, floor)
+                })
+            });
+        std::array::from_fn(|index| energies[index].max(dissipations[index]))
+    }
+
+    /// Checks the matrix-free product and the assembled matrix, and the worse of the two counts.
+    fn jacobian_errors(&self, jacobian: Jacobian, matrix: &mut BlockMatrix) -> [f64; PERTURBATIONS.len()] {
+        matrix.clear();
+        self.terms
+            .iter()
+            .for_each(|term| term.add_jacobian(self.at.kinematics(), jacobian, Structure::Exact, matrix));
+        let products: Vec<f64> = self
+            .directions
+            .iter()
+            .flat_map(|direction| self.product(self.terms, jacobian, direction))
+            .collect();
+        let assembled: Vec<f64> =
+            self.directions.iter().flat_map(|direction| matrix.multiply(direction)).collect();
+        sweep(|step| {
+            let differences = self.directions.iter().flat_map(|direction| {
+                let [ahead, behind] =
+                    [step, -step].map(|step| self.evaluate(self.terms, jacobian, direction, step).1);
+                ahead.into_iter().zip(behind).map(move |(ahead, behind)| (behind - ahead) / (2.0 * step))
+            });
+            let differences: Vec<f64> = differences.collect();
+            relative_error(&differences, &products, 0.0).max(relative_error(&differences, &assembled, 0.0))
+        })
+    }
+}
+
+fn sweep(error_at: impl Fn(f64) -> f64 + Sync) -> [f64; PERTURBATIONS.len()] {
+    let mut errors = PERTURBATIONS;
+    errors.par_iter_mut().for_each(|slot| *slot = error_at(*slot));
+    errors
+}
+
+/// In norm. It is zero where both are exactly zero, and infinite where either is not finite.
+fn relative_error(measured: &[f64], claimed: &[f64], floor: f64) -> f64 {
+    let difference =
+        dense::sum_of([measured, claimed], |[measured, claimed]| (measured - claimed).powi(2)).sqrt();
+    match difference {
+        0.0 => 0.0,
+        _ if difference.is_finite() => {
+            difference / dense::norm(measured).max(dense::norm(claimed)).max(floor)
+        }
+        _ => f64::INFINITY,
+    }
+}

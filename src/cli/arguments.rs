@@ -1,0 +1,78 @@
+//! The commands and their options.
+
+use crate::error::{Error, Result};
+use clap::{Parser, Subcommand};
+use std::path::PathBuf;
+
+/// Large implicit steps on stiff solids, stability plots, and checked derivatives.
+#[derive(Parser)]
+#[command(
+    name = "stiffstep",
+    version,
+    after_help = "Start with `stiffstep demo`, then `stiffstep init cantilever`."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// The results folder [default: out/NAME]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    /// Change a key, as in --set solid.beam.young=1e9 (repeatable)
+    #[arg(long, global = true, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+
+    /// Threads to use; the results do not depend on it [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<usize>,
+
+    /// Print only warnings and errors
+    #[arg(long, global = true)]
+    pub quiet: bool,
+
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run an experiment: one simulation, or the study that it names
+    Run {
+        #[arg(value_name = "FILE.toml")]
+        file: PathBuf,
+    },
+    /// Check an experiment's forces and Jacobians against finite differences
+    Check {
+        #[arg(value_name = "FILE.toml")]
+        file: PathBuf,
+    },
+    /// Run a bundled experiment; with no name, the stability comparison
+    Demo { name: Option<String> },
+    /// Copy a bundled experiment and its meshes into the current folder, to edit
+    Init { name: String },
+    /// List the integrators, materials and bundled experiments
+    List,
+    /// Print the JSON Schema of an experiment
+    Schema,
+}
+
+impl Arguments {
+    pub fn refuse_unused_options(&self) -> Result<()> {
+        let (command, takes_out) = match self.command {
+            Command::Init { .. } => ("init", true),
+            Command::List => ("list", false),
+            Command::Schema => ("schema", false),
+            _ => return Ok(()),
+        };
+        let given = [
+            ("--set", !self.set.is_empty()),
+            ("--threads", self.threads.is_some()),
+            ("--out", self.out.is_some() && !takes_out),
+        ];
+        given.into_iter().find(|(_, given)| *given).map_or(Ok(()), |(option, _)| {
+            Err(Error::new(option, format!("`{command}` does not take this option")))
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! The `stiffstep` command.
+
+mod arguments;
+mod catalog;
+mod init;
+
+use crate::error::{Error, Result};
+use crate::format::{counted, short};
+use crate::{CheckReport, Experiment, Options, Registry, Status, Summary, bundled};
+use arguments::{Arguments, Command};
+use clap::Parser;
+use serde_json::json;
+use std::io::Write;
+use std::process::ExitCode;
+
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+
+/// What a command has to say, to people and to programs.
+struct Reply {
+    lines: Vec<String>,
+    json: serde_json::Value,
+    /// What went wrong, for standard error. If there is anything, the command failed.
+    failure: Vec<String>,
+}
+
+/// Runs the command line of this process with the materials and integrators of `registry`.
+///
+/// The exit code is 0 when done, 1 if a simulation or a derivative check failed, and 2 for bad input.
+pub fn main(registry: &Registry) -> ExitCode {
+    let arguments = Arguments::parse();
+    let (reply, failure_code) = match execute(&arguments, registry) {
+        Ok(reply) => (reply, FAILED),
+        Err(error) => (
+            Reply {
+                lines: Vec::new(),
+                json: json!({ "status": "error", "error": error.to_string() }),
+                failure: vec![format!("error: {error}")],
+            },
+            BAD_INPUT,
+        ),
+    };
+    let is_data = matches!(arguments.command, Command::List | Command::Schema);
+    // A closed pipe, as with `| head`, only means that nobody is reading.
+    let _ = if arguments.json {
+        writeln!(std::io::stdout(), "{:#}", reply.json)
+    } else {
+        reply
+            .lines
+            .iter()
+            .filter(|_| is_data || !arguments.quiet)
+            .try_for_each(|line| writeln!(std::io::stdout(), "{line}"))
+    };
+    let _ = reply.failure.iter().try_for_each(|line| writeln!(std::io::stderr(), "{line}"));
+    ExitCode::from(if reply.failure.is_empty() { 0 } else { failure_code })
+}
+
+fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
+    arguments.refuse_unused_options()?;
+    let options = Options {
+        out: arguments.out.clone(),
+        threads: arguments.threads,
+        progress: !arguments.quiet,
+        print_warnings: true,
+    };
+    let with_settings = |mut experiment: Experiment| {
+        for setting in &arguments.set {
+            let (key, value) = setting.split_once('=').ok_or_else(|| {
+                Error::new(
+                    format_args!("--set {setting}"),
+                    "expected KEY=VALUE, such as solid.beam.young=1e9",
+                )
+            })?;
+            experiment.set(key, value)?;
+        }
+        Ok(experiment)
+    };
+    match &arguments.command {
+        Command::Run { file } => {
+            with_settings(Experiment::load(file)?)?.run(registry, &options).map(run_reply)
+        }
+        Command::Demo { name } => {
+            with_settings(Experiment::bundled(name.as_deref().unwrap_or(bundled::EXPERIMENTS[0].0))?)?
+                .run(registry, &options)
+                .map(run_reply)
+        }
+        Command::Check { file } => {
+            with_settings(Experiment::load(file)?)?.check(registry, &options).map(check_reply)
+        }
+        Command::Init { name } => init::copy(name, arguments.out.as_deref()),
+        Command::List => Ok(catalog::list(registry)),
+        Command::Schema => Ok(catalog::schema()),
+    }
+}
+
+fn run_reply(summary: Summary) -> Reply {
+    let size = format!("{}, {}", counted(summary.nodes, "node"), counted(summary.elements, "element"));
+    let heading = format!("{} ({size}; {} s of stepping)", summary.title, short(summary.seconds.stepping));
+    let location = format!("Results are in {}; start with report.html.", summary.folder.display());
+    let mut json = json!(summary);
+    json["folder"] = summary.folder.to_string_lossy().into();
+    let findings = summary.findings.into_iter().chain([location]);
+    if summary.status == Status::Completed {
+        Reply { lines: [heading].into_iter().chain(findings).collect(), json, failure: Vec::new() }
+    } else {
+        Reply { lines: vec![heading], json, failure: findings.collect() }
+    }
+}
+
+fn check_reply(report: CheckReport) -> Reply {
+    let wrong = report.terms.iter().filter(|term| !term.passed);
+    let failure = wrong
+        .map(|term| {
+            format!(
+                "the {} of {} is wrong: its relative error is {} in the state \"{}\"",
+                term.derivative,
+                term.name,
+                short(term.error),
+                term.state
+            )
+        })
+        .collect();
+    let mut lines = report.table().to_lines();
+    let passed = report.terms.iter().filter(|term| term.passed).count();
+    lines.push(format!(
+        "{passed} of {} derivatives pass. The plot is {}.",
+        report.terms.len(),
+        report.folder.join("check.png").display()
+    ));
+    Reply { lines, json: json!(report), failure }
+}

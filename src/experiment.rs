@@ -1,0 +1,110 @@
+//! Loading, changing, running and checking an experiment.
+
+use crate::bundled;
+use crate::error::{Error, Result, excerpt};
+use crate::output::Summary;
+use crate::registry::Registry;
+use crate::scene::{Document, Files, read_text};
+use crate::study::{self, CheckReport, Job, Verbosity};
+use std::path::{Path, PathBuf};
+
+const MAX_EXPERIMENT_MIB: u64 = 16;
+const MAX_THREADS: usize = 1024;
+
+/// Where results go, and how the work is done. None of it changes a number in the results.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The results folder. By default, `out/NAME` for the experiment `NAME.toml`.
+    pub out: Option<PathBuf>,
+    /// By default, one for each core.
+    pub threads: Option<usize>,
+    /// Show a progress bar on standard error, if that is a terminal.
+    pub progress: bool,
+    /// Print warnings to standard error as they arise. The result lists them in any case.
+    pub print_warnings: bool,
+}
+
+/// An experiment in TOML. Its keys are checked when it is run or checked.
+#[derive(Clone)]
+pub struct Experiment {
+    name: String,
+    document: Document,
+    /// Where its meshes are; `None` for a bundled experiment.
+    folder: Option<PathBuf>,
+}
+
+impl Experiment {
+    /// Reads an experiment from a file. Its meshes are looked for relative to that file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = read_text(path, MAX_EXPERIMENT_MIB)
+            .map_err(|cause| Error::in_file(path, format!("cannot read the experiment: {cause}")))?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self {
+            name,
+            document: Document::parse(path, &text)?,
+            folder: Some(path.parent().unwrap_or(Path::new("")).to_owned()),
+        })
+    }
+
+    /// One of the experiments that `stiffstep list` names.
+    pub fn bundled(name: &str) -> Result<Self> {
+        let (text, name) = (bundled::experiment(name)?, name.trim_end_matches(".toml"));
+        Ok(Self {
+            name: name.to_owned(),
+            document: Document::parse(Path::new(&format!("{name}.toml")), text)?,
+            folder: None,
+        })
+    }
+
+    /// Sets a dotted `key` to `value`, as `--set` does. The value is TOML, and a bare word is a string.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<&mut Self> {
+        let (key, text) = (key.trim(), value.trim());
+        let origin = format!("--set {key}={}", excerpt(text));
+        let value = match text.parse::<toml::Value>() {
+            Ok(toml::Value::Datetime(_)) => text.into(),
+            Ok(value) => value,
+            Err(error) if text.starts_with(['[', '{', '"', '\'']) => {
+                return Err(Error::new(origin, format!("the value is not valid TOML: {}", error.message())));
+            }
+            // TOML does not allow numbers such as .5 and 1.e9, but people type them.
+            Err(_) => text.parse::<f64>().map_or_else(|_| text.into(), toml::Value::Float),
+        };
+        self.document.set(key, value, origin)?;
+        Ok(self)
+    }
+
+    /// Runs the simulation, or the study that the experiment names, and writes its results.
+    ///
+    /// A run that diverges or does not converge is not an error: see [`Summary::status`].
+    pub fn run(&self, registry: &Registry, options: &Options) -> Result<Summary> {
+        self.with_job(registry, options, |job| job.run())
+    }
+
+    /// Checks every force and Jacobian against finite differences, and writes a table and a plot.
+    pub fn check(&self, registry: &Registry, options: &Options) -> Result<CheckReport> {
+        self.with_job(registry, options, study::check)
+    }
+
+    fn with_job<T: Send>(
+        &self,
+        registry: &Registry,
+        options: &Options,
+        work: fn(Job) -> Result<T>,
+    ) -> Result<T> {
+        if options.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
+            return Err(Error::new("--threads", format!("must be from 1 to {MAX_THREADS}")));
+        }
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(options.threads.unwrap_or(0))
+            .stack_size(16 << 20)
+            .build();
+        let out = options.out.clone().unwrap_or_else(|| Path::new("out").join(&self.name));
+        let verbosity = Verbosity { progress: options.progress, warnings: options.print_warnings };
+        let job = || {
+            Job::new(&self.document, registry, Files::new(self.folder.clone()), &self.name, out, verbosity)
+        };
+        pool.map_err(|error| Error::new("--threads", error))?.install(|| work(job()?))
+    }
+}

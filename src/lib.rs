@@ -1,0 +1,58 @@
+//! A research solver for stiff deformables: large implicit steps, stability plots beside the explicit
+//! baselines, and force derivatives checked against finite differences.
+//!
+//! Most work needs only the `stiffstep` command. The library runs the same experiments:
+//!
+//! ```
+//! use stiffstep::{Experiment, Options, Registry, Status};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! let mut experiment = Experiment::bundled("cantilever")?;
+//! experiment.set("solid.beam.young", "2e11")?.set("time.steps", "3")?;
+//! let mut options = Options::default();
+//! options.out = Some(folder.path().to_owned());
+//! let summary = experiment.run(&Registry::default(), &options)?;
+//! assert_eq!(summary.status, Status::Completed);
+//! # Ok::<(), stiffstep::Error>(())
+//! ```
+//!
+//! To add a [`Material`] or an [`Integrator`], implement the trait, add it to a [`Registry`], and pass
+//! that to [`cli::main`]. `examples/extend.rs` does both.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod bundled;
+mod check;
+pub mod cli;
+mod error;
+mod experiment;
+mod format;
+mod integrate;
+mod linear;
+mod material;
+mod math;
+mod mesh;
+mod model;
+mod newton;
+mod output;
+mod plot;
+mod registry;
+mod scene;
+mod simulation;
+mod solid;
+mod sparse;
+mod study;
+#[cfg(test)]
+mod testing;
+
+pub use error::{Error, Result};
+pub use experiment::{Experiment, Options};
+pub use integrate::{Integrator, System};
+pub use material::{Deformation, Material, Moduli};
+pub use math::{Mat3, Real};
+pub use model::State;
+pub use newton::{Counts, SolveFailure};
+pub use output::{Seconds, Status, Summary};
+pub use registry::Registry;
+pub use study::{CheckReport, CheckedDerivative};

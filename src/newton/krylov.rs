@@ -1,0 +1,57 @@
+//! Solves with a stage's exact matrix, which may be indefinite and is unsymmetric with viscosity.
+//!
+//! The tangent only preconditions GMRES, which ends after one iteration where the tangent is exact.
+
+use super::tangent::Tangent;
+use super::{SolveFailure, Weights};
+use crate::linear::Gmres;
+use crate::math::dense;
+use crate::model::{Kinematics, Model};
+
+pub struct Krylov<'m> {
+    model: &'m Model,
+    gmres: Gmres,
+    /// The right-hand side, less the product of the matrix with the solution so far.
+    pub residual: Vec<f64>,
+    /// The tangent's estimate of the error before the latest iteration.
+    pub update: Vec<f64>,
+    product: Vec<f64>,
+}
+
+impl<'m> Krylov<'m> {
+    pub fn new(model: &'m Model) -> Self {
+        let zeros = || vec![0.0; model.unknowns()];
+        Self { model, gmres: Gmres::default(), residual: zeros(), update: zeros(), product: zeros() }
+    }
+
+    /// Starts a solve. The caller fills in the residual that is returned.
+    pub fn begin(&mut self) -> &mut [f64] {
+        self.gmres.restart();
+        &mut self.residual
+    }
+
+    /// Improves `x`. Returns the decrement before that, or `None` if the tangent's solve did not converge.
+    pub fn iterate(
+        &mut self,
+        tangent: &mut Tangent,
+        at: Kinematics,
+        weights: Weights,
+        x: &mut [f64],
+    ) -> Result<Option<f64>, SolveFailure> {
+        let (model, inertia) = (self.model, weights.inertia());
+        self.update.copy_from_slice(&self.residual);
+        let solved = tangent.solve(at, &mut self.update)?;
+        let decrement = dense::dot(&self.update, &self.residual);
+        if !decrement.is_finite() {
+            return Err(SolveFailure::NotFinite);
+        }
+        model.multiply(at, weights.jacobian(), &self.update, &mut self.product);
+        dense::update(
+            &mut self.product,
+            [&model.free, &model.mass, &self.update],
+            |product, [free, mass, update]| free * (product + inertia * mass * update),
+        );
+        self.gmres.advance(&self.update, &self.product, tangent.compliances(), x, &mut self.residual);
+        Ok(solved.then_some(decrement))
+    }
+}

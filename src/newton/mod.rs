@@ -1,0 +1,250 @@
+//! The one solver behind every implicit scheme.
+//!
+//! A stage asks for the acceleration a with M a = f(u, v), where u and v are linear in a. Its solution
+//! minimises an incremental potential, so each update goes through a line search.
+
+mod convergence;
+mod krylov;
+mod lbfgs;
+mod line_search;
+mod linearized;
+mod predictor;
+mod renewal;
+mod stage;
+mod start;
+mod tangent;
+mod warp;
+
+pub use stage::{Stage, Weights};
+
+use crate::math::dense;
+use crate::model::{Forces, Model, State};
+use convergence::{Accuracy, Scales};
+use krylov::Krylov;
+use lbfgs::Lbfgs;
+use predictor::Predictor;
+use serde::{Deserialize, Serialize};
+use stage::Point;
+use tangent::Tangent;
+
+/// How far an update's decrement is reduced with the exact Jacobian, and in how many iterations at most.
+const KRYLOV_REDUCTION: f64 = 1e-4;
+const MOST_KRYLOV_ITERATIONS: usize = 30;
+
+/// How the linear systems of a stage are solved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LinearMethod {
+    /// L-BFGS on a Cholesky factor that is kept across steps and turned with the body.
+    #[default]
+    Auto,
+    /// Newton's method, with a new Cholesky factor for each iteration.
+    Cholesky,
+    /// Newton's method, with preconditioned conjugate gradients.
+    Cg,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub linear: LinearMethod,
+    pub tolerance: f64,
+    pub max_iterations: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { linear: LinearMethod::Auto, tolerance: 1e-4, max_iterations: 500 }
+    }
+}
+
+/// The work done so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Updates of the unknowns in implicit solves.
+    pub newton_iterations: u64,
+    /// Solves with a factor, and iterations of conjugate gradients.
+    pub linear_iterations: u64,
+    /// Numeric Cholesky factorisations, failed ones included.
+    pub factorizations: u64,
+    /// Evaluations of all the forces.
+    pub force_evaluations: u64,
+    /// Steps that were taken again with a smaller size.
+    pub rejected_steps: u64,
+}
+
+impl std::ops::Add for Counts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            newton_iterations: self.newton_iterations + other.newton_iterations,
+            linear_iterations: self.linear_iterations + other.linear_iterations,
+            factorizations: self.factorizations + other.factorizations,
+            force_evaluations: self.force_evaluations + other.force_evaluations,
+            rejected_steps: self.rejected_steps + other.rejected_steps,
+        }
+    }
+}
+
+/// Why an implicit solve gave no answer.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SolveFailure {
+    /// `solver.max_iterations` were not enough.
+    #[error("the solve did not converge within solver.max_iterations")]
+    IterationLimit,
+    /// No step along Newton's direction lowers the incremental potential.
+    #[error("the line search found no step that lowers the incremental potential")]
+    Stalled,
+    /// The forces or their Jacobian are not finite.
+    #[error("the forces are not finite")]
+    NotFinite,
+}
+
+pub struct StageSolver<'m> {
+    model: &'m Model,
+    settings: Settings,
+    tangent: Tangent<'m>,
+    lbfgs: Lbfgs,
+    krylov: Krylov<'m>,
+    predictor: Predictor,
+    current: Point,
+    trial: Point,
+    direction: Vec<f64>,
+    scratch: Vec<f64>,
+    step: Vec<f64>,
+    counts: Counts,
+}
+
+impl<'m> StageSolver<'m> {
+    pub fn new(model: &'m Model, settings: Settings) -> Self {
+        let size = model.unknowns();
+        Self {
+            tangent: Tangent::new(model, settings.linear),
+            lbfgs: Lbfgs::new(size),
+            krylov: Krylov::new(model),
+            predictor: Predictor::new(size),
+            current: Point::new(size),
+            trial: Point::new(size),
+            direction: vec![0.0; size],
+            scratch: vec![0.0; size],
+            step: vec![0.0; size],
+            counts: Counts::default(),
+            model,
+            settings,
+        }
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.counts + self.tangent.counts
+    }
+
+    /// Solves `stage` to convergence, and returns its state with the forces there.
+    pub fn solve(&mut self, stage: &Stage) -> Result<(&State, &Forces), SolveFailure> {
+        self.tangent.begin_stage(stage.weights);
+        self.start(stage)?;
+        self.lbfgs.clear();
+        let mut last_decrement = f64::INFINITY;
+        for _ in 0..self.settings.max_iterations {
+            let scales = self.scales(stage);
+            let (decrement, accuracy) = self.choose_direction(&scales)?;
+            if decrement == 0.0 {
+                return Ok(self.finish());
+            }
+            self.counts.newton_iterations += 1;
+            let slope =
+                if accuracy.is_at_round_off() { decrement } else { self.make_exact(stage, decrement)? };
+            let step = self.search(stage, slope, accuracy)?;
+            let stagnant = step.is_none() || decrement > 0.25 * last_decrement;
+            let settled = step.is_some_and(|step| {
+                scales.is_settled(decrement / step.softness.clamp(0.0, 1.0), &self.direction)
+                    && accuracy != Accuracy::Unknown
+            });
+            if (settled && scales.is_balanced(self.model, &self.current.gradient))
+                || (stagnant && accuracy.is_at_round_off())
+            {
+                return Ok(self.finish());
+            }
+            match step {
+                None if self.tangent.renewal.is_fresh() && self.lbfgs.is_empty() => {
+                    return Err(SolveFailure::Stalled);
+                }
+                None => self.tangent.renewal.expire(),
+                Some(step) => self.tangent.renewal.count_iteration(step.length),
+            }
+            last_decrement = decrement;
+        }
+        Err(SolveFailure::IterationLimit)
+    }
+
+    fn scales(&self, stage: &Stage) -> Scales {
+        Scales::new(
+            self.model,
+            self.settings.tolerance,
+            stage.weights,
+            self.tangent.diagonal_norms(),
+            &self.current,
+        )
+    }
+
+    /// Sets `direction` to the update d = −H⁻¹g, and returns the decrement gᵀH⁻¹g.
+    fn choose_direction(&mut self, scales: &Scales) -> Result<(f64, Accuracy), SolveFailure> {
+        // A factor that is due for renewal can still show that the solve is over.
+        if !self.tangent.renewal.is_due() || self.tangent.is_direct() {
+            let (decrement, accuracy) = self.propose(scales)?;
+            if !self.tangent.renewal.is_due() || (accuracy.is_enough() && !self.tangent.renewal.is_expired())
+            {
+                return Ok((decrement, accuracy));
+            }
+        }
+        self.tangent.renew(self.current.state.kinematics())?;
+        self.lbfgs.clear();
+        self.propose(scales)
+    }
+
+    fn propose(&mut self, scales: &Scales) -> Result<(f64, Accuracy), SolveFailure> {
+        dense::assign(&mut self.direction, [&self.current.gradient], |[gradient]| -gradient);
+        let at = self.current.state.kinematics();
+        let solved = self.lbfgs.apply(&mut self.direction, |x| self.tangent.solve(at, x))?;
+        let decrement = -dense::dot(&self.direction, &self.current.gradient);
+        if !decrement.is_finite() {
+            return Err(SolveFailure::NotFinite);
+        }
+        Ok((decrement, if solved { scales.judge(decrement, &self.direction) } else { Accuracy::Unknown }))
+    }
+
+    /// With viscosity even a fresh tangent lacks the unsymmetric part of the Jacobian, and Newton's method
+    /// would crawl where a body turns fast. In a stage hard enough to need a new tangent, this puts that part
+    /// into `direction`, if it then still leads downhill, and returns the `decrement` along it.
+    fn make_exact(&mut self, stage: &Stage, decrement: f64) -> Result<f64, SolveFailure> {
+        if !self.model.is_viscous() || !self.tangent.renewal.was_renewed_in_stage() {
+            return Ok(decrement);
+        }
+        dense::assign(self.krylov.begin(), [&self.current.gradient], |[gradient]| -gradient);
+        self.scratch.fill(0.0);
+        for _ in 0..MOST_KRYLOV_ITERATIONS {
+            let left = self.krylov.iterate(
+                &mut self.tangent,
+                self.current.state.kinematics(),
+                stage.weights,
+                &mut self.scratch,
+            )?;
+            if left.is_none_or(|left| left < KRYLOV_REDUCTION * decrement) {
+                break;
+            }
+        }
+        let exact = -dense::dot(&self.scratch, &self.current.gradient);
+        if exact < 0.5 * decrement {
+            return Ok(decrement);
+        }
+        std::mem::swap(&mut self.direction, &mut self.scratch);
+        Ok(exact)
+    }
+
+    fn finish(&mut self) -> (&State, &Forces) {
+        self.tangent.renewal.end_stage();
+        self.predictor.record(&self.current.shift, &self.model.mass, self.current.forces.elastic_energy);
+        (&self.current.state, &self.current.forces)
+    }
+}

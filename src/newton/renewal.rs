@@ -1,0 +1,88 @@
+//! When to factorise again. Decisions rest on counts of work, never on a clock, so runs repeat exactly.
+
+use crate::model::Model;
+
+/// A line search that cuts an update below this share shows that the factor no longer fits.
+const SHORTEST_TRUSTED_STEP: f64 = 0.2;
+
+pub struct Renewal {
+    /// What a factorisation costs, in iterations.
+    price: usize,
+    /// The iterations that the factor is allowed in this stage. It halves with each renewal, so that a
+    /// hard stage ends up in full Newton.
+    patience: usize,
+    /// Iterations with this factor in this stage.
+    iterations: usize,
+    /// The fewest iterations of any stage on this factor, and the sum of the later stages' excess.
+    fewest: usize,
+    excess: usize,
+    renewed_in_stage: bool,
+    expired: bool,
+}
+
+impl Renewal {
+    /// For every iteration: Newton's method.
+    pub fn always() -> Self {
+        Self::at_price(1)
+    }
+
+    pub fn when_it_pays(model: &Model) -> Self {
+        // A factorisation does about eight multiply-adds in the time that a solve does one.
+        let (factorization, solve) = model.analysis().operations();
+        Self::at_price(8 + (factorization / (8.0 * solve)) as usize)
+    }
+
+    fn at_price(price: usize) -> Self {
+        Self {
+            price,
+            patience: price,
+            iterations: 0,
+            fewest: usize::MAX,
+            excess: 0,
+            renewed_in_stage: false,
+            expired: true,
+        }
+    }
+
+    pub fn begin_stage(&mut self) {
+        (self.patience, self.iterations, self.renewed_in_stage) = (self.price, 0, false);
+    }
+
+    pub fn count_iteration(&mut self, step_length: f64) {
+        self.iterations += 1;
+        self.expired |= step_length < SHORTEST_TRUSTED_STEP;
+    }
+
+    /// Once staleness has cost as many iterations as a new factor would, it is time for one.
+    pub fn end_stage(&mut self) {
+        self.fewest = self.fewest.min(self.iterations);
+        self.excess += self.iterations - self.fewest;
+        self.expired |= self.excess > self.price || self.price == 1;
+    }
+
+    pub fn expire(&mut self) {
+        self.expired = true;
+    }
+
+    pub fn renewed(&mut self) {
+        let patience = if self.renewed_in_stage { self.patience.div_ceil(2) } else { self.patience };
+        *self = Self { patience, renewed_in_stage: true, expired: false, ..Self::at_price(self.price) };
+    }
+
+    pub fn is_expired(&self) -> bool {
+        self.expired
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.expired || self.iterations >= self.patience
+    }
+
+    pub fn was_renewed_in_stage(&self) -> bool {
+        self.renewed_in_stage
+    }
+
+    /// Whether the factor was made at the present point.
+    pub fn is_fresh(&self) -> bool {
+        self.renewed_in_stage && self.iterations == 0 && !self.expired
+    }
+}

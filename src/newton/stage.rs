@@ -1,0 +1,97 @@
+//! The equations of one implicit stage, and their value at a point.
+
+use crate::math::dense;
+use crate::model::{Forces, Jacobian, Model, State};
+
+/// How a stage's acceleration a enters: u = u* + `position` · a and v = v* + `velocity` · a.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Weights {
+    pub position: f64,
+    pub velocity: f64,
+}
+
+impl Weights {
+    /// The stage's matrix is `inertia` · M + `jacobian`.
+    pub fn inertia(self) -> f64 {
+        self.position.recip()
+    }
+
+    pub fn jacobian(self) -> Jacobian {
+        Jacobian { stiffness: 1.0, damping: self.velocity / self.position }
+    }
+}
+
+pub struct Stage<'a> {
+    /// The last accepted state, at which the forces are known to be finite.
+    pub start: &'a State,
+    /// u* and v*, at the time of the stage.
+    pub base: &'a State,
+    pub weights: Weights,
+}
+
+/// A candidate solution.
+pub struct Point {
+    /// The unknown z = u − u*. Solving for it, not for u, keeps the velocity's digits at small steps.
+    pub shift: Vec<f64>,
+    pub state: State,
+    pub forces: Forces,
+    /// The residual M a − f on the free unknowns, which is the gradient of the incremental potential.
+    pub gradient: Vec<f64>,
+    /// The incremental potential without its viscous part, and the size of its largest term.
+    pub potential: f64,
+    pub magnitude: f64,
+}
+
+impl Point {
+    pub fn new(size: usize) -> Self {
+        Self {
+            shift: vec![0.0; size],
+            state: State::at_rest(size),
+            forces: Forces::new(size),
+            gradient: vec![0.0; size],
+            potential: 0.0,
+            magnitude: 0.0,
+        }
+    }
+
+    /// Brings `state` up to date with `shift`.
+    pub fn place(&mut self, stage: &Stage) {
+        let rate = stage.weights.jacobian().damping;
+        self.state.time = stage.base.time;
+        dense::assign(
+            &mut self.state.displacement,
+            [&stage.base.displacement, &self.shift],
+            |[base, shift]| base + shift,
+        );
+        dense::assign(&mut self.state.velocity, [&stage.base.velocity, &self.shift], |[base, shift]| {
+            base + rate * shift
+        });
+    }
+
+    /// Brings everything up to date with `shift`, and says whether it is finite.
+    pub fn evaluate(&mut self, model: &Model, stage: &Stage) -> bool {
+        self.place(stage);
+        model.evaluate(self.state.kinematics(), &mut self.forces);
+        let (inertia, Forces { elastic, viscous, elastic_energy }) = (stage.weights.inertia(), &self.forces);
+        let inputs = [&model.free, &model.mass, &self.shift, &model.gravity.weights, elastic, viscous]
+            .map(Vec::as_slice);
+        dense::assign(&mut self.gradient, inputs, |[free, mass, shift, weight, elastic, viscous]| {
+            free * (inertia * mass * shift - weight - elastic - viscous)
+        });
+        let kinetic =
+            0.5 * inertia * dense::sum_of([&model.mass, &self.shift], |[mass, shift]| mass * shift * shift);
+        let fall = model.gravity.potential(&self.shift);
+        self.potential = kinetic + fall + elastic_energy;
+        self.magnitude = kinetic.max(fall.abs()).max(elastic_energy.abs());
+        (self.potential + dense::sum_of([&self.gradient], |[entry]| entry)).is_finite()
+    }
+
+    /// Sets the pinned unknowns of `shift` to reach their pins. `state` is left stale.
+    pub fn aim_at_pins(&mut self, model: &Model, stage: &Stage) {
+        self.state.time = stage.base.time;
+        model.apply_pins(&mut self.state);
+        for &unknown in model.pins.iter().flat_map(|pin| &pin.unknowns) {
+            self.shift[unknown] = self.state.displacement[unknown] - stage.base.displacement[unknown];
+        }
+    }
+}

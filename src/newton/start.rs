@@ -1,0 +1,93 @@
+//! A starting point that has finite energy and its pins in place.
+
+use super::{SolveFailure, Stage, StageSolver};
+use crate::math::dense;
+
+/// A pin may jump this share of its node's clearance ahead of the body.
+const PIN_JUMP: f64 = 0.1;
+
+/// The factor by which a guess may raise the elastic energy, besides storing all the kinetic energy.
+const PLAUSIBLE_GROWTH: f64 = 4.0;
+
+const MOST_HALVINGS: usize = 30;
+
+impl StageSolver<'_> {
+    /// Sets `current` to the predicted solution, or to the last state if the prediction is unsound.
+    pub(super) fn start(&mut self, stage: &Stage) -> Result<(), SolveFailure> {
+        let model = self.model;
+        self.predictor.guess(&mut self.scratch);
+        self.current.shift.copy_from_slice(&self.scratch);
+        self.current.aim_at_pins(model, stage);
+        let jumps = |&unknown: &usize| {
+            (self.current.shift[unknown] - self.scratch[unknown]).abs()
+                > PIN_JUMP * model.nodes.clearances[unknown / 3]
+        };
+        if !model.pins.iter().flat_map(|pin| &pin.unknowns).any(jumps) {
+            self.counts.force_evaluations += 1;
+            if self.current.evaluate(model, stage) && self.is_energy_plausible(stage) {
+                return self.tangent.follow(self.current.state.kinematics());
+            }
+        }
+        self.start_from_last_state(stage)
+    }
+
+    /// A guess that turns a stiff body along a straight line stores far more energy than is in play,
+    /// and a factor made there would be spoilt by the false stress.
+    fn is_energy_plausible(&self, stage: &Stage) -> bool {
+        let moved = [&self.model.mass, &self.current.state.displacement, &stage.start.displacement]
+            .map(Vec::as_slice);
+        let kinetic = 0.5
+            * stage.weights.inertia()
+            * dense::sum_of(moved, |[mass, to, from]| mass * (to - from).powi(2));
+        self.current.forces.elastic_energy <= PLAUSIBLE_GROWTH * self.predictor.energy + kinetic
+    }
+
+    /// Starts where the last step ended, and carries the body along as the pins go to their targets.
+    fn start_from_last_state(&mut self, stage: &Stage) -> Result<(), SolveFailure> {
+        dense::assign(
+            &mut self.current.shift,
+            [&stage.start.displacement, &stage.base.displacement],
+            |[start, base]| start - base,
+        );
+        self.counts.force_evaluations += 1;
+        if !self.current.evaluate(self.model, stage) {
+            return Err(SolveFailure::NotFinite);
+        }
+        for _ in 0..self.settings.max_iterations {
+            self.tangent.follow(self.current.state.kinematics())?;
+            self.trial.shift.copy_from_slice(&self.current.shift);
+            self.trial.aim_at_pins(self.model, stage);
+            dense::assign(&mut self.step, [&self.trial.shift, &self.current.shift], |[target, shift]| {
+                target - shift
+            });
+            if dense::max_abs(&self.step) == 0.0 || self.follow_pins(stage)? {
+                return Ok(());
+            }
+        }
+        Err(SolveFailure::IterationLimit)
+    }
+
+    /// Moves the pins by `step`, or as much of it as keeps the energy finite, and the free unknowns by
+    /// their linear response. Returns whether the pins arrived.
+    fn follow_pins(&mut self, stage: &Stage) -> Result<bool, SolveFailure> {
+        let at = self.current.state.kinematics();
+        self.model.multiply(at, stage.weights.jacobian(), &self.step, &mut self.direction);
+        self.tangent.solve(at, &mut self.direction)?;
+        self.counts.newton_iterations += 1;
+        for length in std::iter::successors(Some(1.0), |length| Some(0.5 * length)).take(MOST_HALVINGS) {
+            dense::assign(
+                &mut self.trial.shift,
+                [&self.current.shift, &self.step, &self.direction],
+                |[shift, pins, lag]| shift + length * (pins - lag),
+            );
+            self.counts.force_evaluations += 1;
+            if self.trial.evaluate(self.model, stage) {
+                std::mem::swap(&mut self.current, &mut self.trial);
+                self.tangent.renewal.count_iteration(length);
+                self.tangent.turn_to(&self.current.state.displacement);
+                return Ok(length == 1.0);
+            }
+        }
+        Err(SolveFailure::Stalled)
+    }
+}

@@ -1,0 +1,175 @@
+//! The approximate inverse of a stage's matrix: what it is made of, and how it copes with a matrix
+//! that cannot be factorised.
+
+use super::convergence::DiagonalNorms;
+use super::renewal::Renewal;
+use super::warp::Warp;
+use super::{Counts, LinearMethod, SolveFailure, Weights};
+use crate::linear::{Cholesky, ConjugateGradient, Indefinite, LinearSolver};
+use crate::math::dense;
+use crate::model::{Kinematics, Model, Structure};
+use crate::sparse::BlockMatrix;
+
+/// A single-precision factor is dropped if a solve with it is wrong by more than this, in energy norm.
+const WORST_SINGLE_ERROR: f64 = 0.1;
+
+/// Shares of the diagonal to add when even a semidefinite matrix is singular to working precision,
+/// as it is for a free steel body at a step of minutes.
+const DIAGONAL_SHIFTS: [f64; 4] = [1e-15, 1e-13, 1e-10, 1e-6];
+
+pub struct Tangent<'m> {
+    model: &'m Model,
+    method: LinearMethod,
+    matrix: BlockMatrix,
+    solver: Box<dyn LinearSolver>,
+    single_precision: bool,
+    warp: Warp,
+    weights: Weights,
+    /// The reciprocal of the matrix's diagonal on the free unknowns.
+    compliances: Vec<f64>,
+    diagonal_norms: DiagonalNorms,
+    pub renewal: Renewal,
+    pub counts: Counts,
+}
+
+impl<'m> Tangent<'m> {
+    pub fn new(model: &'m Model, method: LinearMethod) -> Self {
+        let kept = method == LinearMethod::Auto;
+        let solver: Box<dyn LinearSolver> = match method {
+            LinearMethod::Auto => Box::new(Cholesky::<f32>::new(model.analysis().clone())),
+            LinearMethod::Cholesky => Box::new(Cholesky::<f64>::new(model.analysis().clone())),
+            LinearMethod::Cg => Box::new(ConjugateGradient::new(&model.free)),
+        };
+        Self {
+            matrix: model.new_matrix(),
+            single_precision: kept,
+            warp: Warp::new(model),
+            weights: Weights { position: f64::NAN, velocity: f64::NAN },
+            compliances: vec![0.0; model.unknowns()],
+            diagonal_norms: DiagonalNorms::default(),
+            renewal: if kept { Renewal::when_it_pays(model) } else { Renewal::always() },
+            counts: Counts::default(),
+            model,
+            method,
+            solver,
+        }
+    }
+
+    pub fn is_direct(&self) -> bool {
+        self.method != LinearMethod::Cg
+    }
+
+    pub fn compliances(&self) -> &[f64] {
+        &self.compliances
+    }
+
+    pub fn diagonal_norms(&self) -> DiagonalNorms {
+        self.diagonal_norms
+    }
+
+    pub fn begin_stage(&mut self, weights: Weights) {
+        self.renewal.begin_stage();
+        if std::mem::replace(&mut self.weights, weights) != weights {
+            self.renewal.expire();
+        }
+    }
+
+    /// Gets ready to solve near `at`, by turning the kept factor or else by making a new one.
+    pub fn follow(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
+        if self.renewal.is_due() {
+            return self.renew(at);
+        }
+        self.turn_to(at.displacement);
+        Ok(())
+    }
+
+    pub fn turn_to(&mut self, displacement: &[f64]) {
+        self.warp.follow(self.model, displacement);
+    }
+
+    /// Factorises the matrix at `at`: the exact one if it is definite, or else its projection.
+    pub fn renew(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
+        self.renewal.renewed();
+        self.warp.reset(self.model, at.displacement);
+        if self.single_precision {
+            if self.factorize_exact_or_projected(at).is_ok() && self.solve_error() <= WORST_SINGLE_ERROR {
+                return Ok(());
+            }
+            self.single_precision = false;
+            self.solver = Box::new(Cholesky::<f64>::new(self.model.analysis().clone()));
+        }
+        self.factorize_exact_or_projected(at).or_else(|Indefinite| self.factorize_shifted())
+    }
+
+    /// Overwrites `x` with H⁻¹x, and says whether the linear solve converged.
+    pub fn solve(&mut self, at: Kinematics, x: &mut [f64]) -> Result<bool, SolveFailure> {
+        if self.is_direct() {
+            return self.solve_once(x).map_err(|Indefinite| SolveFailure::NotFinite);
+        }
+        // Conjugate gradients find out that a matrix is indefinite only as they solve with it.
+        let rhs = x.to_vec();
+        let mut outcome = self.solve_once(x);
+        if outcome.is_err() {
+            self.assemble(at, Structure::Semidefinite);
+            self.factorize_shifted()?;
+            x.copy_from_slice(&rhs);
+            outcome = self.solve_once(x);
+        }
+        outcome.map_err(|Indefinite| SolveFailure::Stalled)
+    }
+
+    fn solve_once(&mut self, x: &mut [f64]) -> Result<bool, Indefinite> {
+        let solved = self.warp.around(x, |x| self.solver.solve(&self.matrix, x))?;
+        self.counts.linear_iterations += solved.iterations as u64;
+        Ok(solved.converged)
+    }
+
+    fn assemble(&mut self, at: Kinematics, structure: Structure) {
+        let model = self.model;
+        model.assemble(at, self.weights.jacobian(), structure, &mut self.matrix);
+        self.matrix.add_to_diagonal(self.weights.inertia(), &model.mass);
+        self.diagonal_norms = DiagonalNorms::default();
+        for (unknown, diagonal) in self.matrix.diagonal().map(f64::abs).enumerate() {
+            self.compliances[unknown] = model.free[unknown] / diagonal;
+            self.diagonal_norms.trace += model.free[unknown] * diagonal;
+            self.diagonal_norms.over_mass += model.mobility[unknown] * diagonal * diagonal;
+        }
+    }
+
+    fn factorize(&mut self) -> Result<(), Indefinite> {
+        self.counts.factorizations += u64::from(self.is_direct());
+        self.solver.factorize(&self.matrix)
+    }
+
+    fn factorize_exact_or_projected(&mut self, at: Kinematics) -> Result<(), Indefinite> {
+        self.assemble(at, Structure::Symmetric);
+        self.factorize().or_else(|Indefinite| {
+            self.assemble(at, Structure::Semidefinite);
+            self.factorize()
+        })
+    }
+
+    fn factorize_shifted(&mut self) -> Result<(), SolveFailure> {
+        let diagonal: Vec<f64> = self.matrix.diagonal().collect();
+        let factorized = DIAGONAL_SHIFTS.into_iter().any(|share| {
+            self.matrix.add_to_diagonal(share, &diagonal);
+            self.factorize().is_ok()
+        });
+        if factorized { Ok(()) } else { Err(SolveFailure::NotFinite) }
+    }
+
+    /// The relative error of a solve for a uniform acceleration. That excites the softest modes,
+    /// which are the ones that single precision loses.
+    fn solve_error(&mut self) -> f64 {
+        let load = &self.model.mass;
+        let (mut response, mut residual) = (load.clone(), vec![0.0; load.len()]);
+        let first = self.solve_once(&mut response);
+        self.matrix.multiply_transposed(&response, &mut residual);
+        dense::add_scaled(&mut residual, -1.0, load);
+        let mut error = residual.clone();
+        match first.and(self.solve_once(&mut error)) {
+            Ok(_) => (dense::dot(&error, &residual) / dense::dot(&response, load)).sqrt(),
+            Err(Indefinite) => f64::INFINITY,
+        }
+    }
+}

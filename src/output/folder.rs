@@ -1,0 +1,165 @@
+//! A results folder that never harms a file that stiffstep did not write.
+//!
+//! A hidden manifest lists each file written with a hash of its contents. Only a file that is listed
+//! and unchanged is ever replaced or removed.
+
+use crate::error::{Error, Result};
+use indexmap::IndexMap;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+const MANIFEST: &str = ".stiffstep-files";
+const HEADER: &str = "stiffstep files, format 1";
+
+/// Stands for the hash of a file that is being written, or whose run was killed.
+const UNFINISHED: &str = "unfinished";
+
+pub struct Folder {
+    path: PathBuf,
+    /// Locked for as long as the folder is in use.
+    manifest: File,
+    hashes: IndexMap<String, String>,
+}
+
+impl Folder {
+    /// Makes room for the files `planned`, and removes earlier results for which `is_stale` holds.
+    /// If anything is in the way, it fails before it has changed a file.
+    pub fn open(path: &Path, planned: &[String], is_stale: impl Fn(&str) -> bool) -> Result<Self> {
+        fs::create_dir_all(path)
+            .map_err(|error| Error::in_file(path, format!("cannot create the results folder: {error}")))?;
+        let manifest_path = path.join(MANIFEST);
+        if !exists(&manifest_path) {
+            refuse_foreign(path, planned, |_| false)?;
+        } else if manifest_path.is_symlink() || !manifest_path.is_file() {
+            return Err(foreign(&manifest_path));
+        }
+        let manifest = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&manifest_path)
+            .map_err(cannot_write(&manifest_path))?;
+        // Some network file systems have no locks, and must still be usable.
+        if let Err(TryLockError::WouldBlock) = manifest.try_lock() {
+            return Err(Error::in_file(
+                path,
+                "another run is writing into this folder; choose another with --out",
+            ));
+        }
+        let mut hashes = read_manifest(&manifest).ok_or_else(|| foreign(&manifest_path))?;
+        hashes.retain(|name, hash| is_ours(&path.join(name), hash));
+        refuse_foreign(path, planned, |name| hashes.contains_key(name))?;
+        for name in hashes.keys().filter(|name| planned.contains(name) || is_stale(name)) {
+            fs::remove_file(path.join(name)).map_err(cannot_write(&path.join(name)))?;
+        }
+        hashes.retain(|name, _| exists(&path.join(name)));
+        let mut folder = Self { path: path.to_owned(), manifest, hashes };
+        folder.save_manifest()?;
+        Ok(folder)
+    }
+
+    /// Whether `path` is a file that stiffstep did not write and that already holds `contents`.
+    pub fn holds_foreign_copy(path: &Path, name: &str, contents: &str) -> bool {
+        let listed = || {
+            File::open(path.join(MANIFEST))
+                .ok()
+                .and_then(|file| read_manifest(&file))
+                .is_some_and(|hashes| hashes.contains_key(name))
+        };
+        path.join(name).is_file()
+            && path.join(MANIFEST).is_file().then(listed) != Some(true)
+            && fs::read(path.join(name)).is_ok_and(|bytes| bytes == contents.as_bytes())
+    }
+
+    pub fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        self.create(name)?.write_all(contents.as_ref()).map_err(cannot_write(&self.path.join(name)))?;
+        self.finish(name)
+    }
+
+    /// Starts a file to be written bit by bit. Call [`Self::finish`] once it is complete.
+    pub fn create(&mut self, name: &str) -> Result<File> {
+        let file = File::create_new(self.path.join(name)).map_err(cannot_write(&self.path.join(name)))?;
+        self.hashes.insert(name.to_owned(), UNFINISHED.to_owned());
+        self.save_manifest()?;
+        Ok(file)
+    }
+
+    pub fn finish(&mut self, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        self.hashes.insert(name.to_owned(), hash_of(&path).map_err(cannot_write(&path))?);
+        self.save_manifest()
+    }
+
+    pub fn write_error(&self, name: &str, error: io::Error) -> Error {
+        cannot_write(&self.path.join(name))(error)
+    }
+
+    fn save_manifest(&mut self) -> Result<()> {
+        let text = self
+            .hashes
+            .iter()
+            .fold(format!("{HEADER}\n"), |text, (name, hash)| format!("{text}{hash} {name}\n"));
+        let file = &mut self.manifest;
+        file.rewind()
+            .and_then(|()| file.write_all(text.as_bytes()))
+            .and_then(|()| file.set_len(text.len() as u64))
+            .map_err(cannot_write(&self.path.join(MANIFEST)))
+    }
+}
+
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn is_ours(path: &Path, hash: &str) -> bool {
+    path.is_file()
+        && !path.is_symlink()
+        && (hash == UNFINISHED || hash_of(path).is_ok_and(|found| found == hash))
+}
+
+fn refuse_foreign(folder: &Path, planned: &[String], is_ours: impl Fn(&str) -> bool) -> Result<()> {
+    planned
+        .iter()
+        .find(|name| !is_ours(name) && exists(&folder.join(name)))
+        .map_or(Ok(()), |name| Err(foreign(&folder.join(name))))
+}
+
+fn foreign(path: &Path) -> Error {
+    Error::in_file(
+        path,
+        "stiffstep did not write this file, or it has been edited since, and will not overwrite it; move it, or choose another folder with --out",
+    )
+}
+
+fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |error| Error::in_file(path, format!("cannot write it: {error}"))
+}
+
+/// `None` if it is not a manifest, or names anything outside its folder.
+fn read_manifest(file: &File) -> Option<IndexMap<String, String>> {
+    let text = io::read_to_string(file.take(1 << 20)).ok()?;
+    let mut lines = text.lines();
+    if lines.next().is_some_and(|header| header != HEADER) {
+        return None;
+    }
+    let entry = |line: &str| {
+        line.split_once(' ')
+            .filter(|(_, name)| Path::new(name).file_name() == Some(name.as_ref()))
+            .map(|(hash, name)| (name.to_owned(), hash.to_owned()))
+    };
+    lines.map(entry).collect()
+}
+
+/// FNV-1a, which is enough to notice an edit.
+fn hash_of(path: &Path) -> io::Result<String> {
+    let (mut reader, mut hash) =
+        (BufReader::with_capacity(1 << 16, File::open(path)?), 0xCBF2_9CE4_8422_2325_u64);
+    while let bytes @ [_, ..] = reader.fill_buf()? {
+        hash = bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3));
+        let count = bytes.len();
+        reader.consume(count);
+    }
+    Ok(format!("{hash:016x}"))
+}

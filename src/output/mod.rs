@@ -1,0 +1,13 @@
+//! The results folder and what goes into it.
+
+mod folder;
+mod progress;
+mod report;
+mod summary;
+mod table;
+
+pub use folder::Folder;
+pub use progress::Progress;
+pub use report::Report;
+pub use summary::{Seconds, Status, Summary};
+pub use table::{Cell, CsvWriter, Table};

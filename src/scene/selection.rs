@@ -1,0 +1,138 @@
+//! Choosing nodes, by their placed rest positions or by their numbers in the mesh file.
+
+use super::solid::Body;
+use super::values::{Bound, Index, NonNegative, Triple, Vector, by_shape};
+use crate::error::unknown;
+use crate::format::point;
+use crate::math::Vec3;
+use crate::mesh::bounds;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The key at fault, within the table that holds the selection, and the cause.
+pub type Fault = (&'static str, String);
+
+/// Selects the nodes within these bounds, or on them.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table { min, max }")]
+pub struct Bounds {
+    min: Triple<Bound>,
+    max: Triple<Bound>,
+}
+
+/// Selects the nodes within this sphere, or on it.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table { center, radius }")]
+pub struct Sphere {
+    center: Vector,
+    radius: NonNegative,
+}
+
+by_shape!(
+    /// Only these bodies are searched.
+    BodyNames, "a name, or a list of names", { One(String) if string, Several(Vec<String>) if list }
+);
+
+pub struct Selection<'a> {
+    pub bounds: Option<&'a Bounds>,
+    pub sphere: Option<&'a Sphere>,
+    pub nodes: Option<&'a [Index]>,
+    pub body: Option<&'a BodyNames>,
+}
+
+/// The bodies that `names` narrows `bodies` to.
+pub fn narrow<'a>(bodies: &'a [Body], names: Option<&BodyNames>) -> Result<Vec<&'a Body>, Fault> {
+    let names = match names {
+        None => return Ok(bodies.iter().collect()),
+        Some(BodyNames::One(name)) => std::slice::from_ref(name),
+        Some(BodyNames::Several(names)) if names.is_empty() => {
+            return Err(("body", "the list is empty".to_owned()));
+        }
+        Some(BodyNames::Several(names)) => names,
+    };
+    match names.iter().find(|name| !bodies.iter().any(|body| body.name == **name)) {
+        Some(name) => Err(("body", unknown("body", name, bodies.iter().map(|body| body.name.as_str())))),
+        None => Ok(bodies.iter().filter(|body| names.contains(&body.name)).collect()),
+    }
+}
+
+impl Selection<'_> {
+    /// The selected nodes of the model, in order. There is at least one.
+    pub fn resolve(&self, bodies: &[Body], rest: &[Vec3]) -> Result<Vec<usize>, Fault> {
+        let bodies = narrow(bodies, self.body)?;
+        let candidates = || bodies.iter().flat_map(|body| body.solid.elements().nodes.clone());
+        let (low, high) = bounds(candidates().map(|node| &rest[node]));
+        // Placement rounds, and a node that was exactly on a face must stay on it.
+        let slack = 8.0 * f64::EPSILON * low.amax().max(high.amax());
+        let within =
+            |contains: &dyn Fn(Vec3) -> bool| candidates().filter(|&node| contains(rest[node])).collect();
+        let (key, selected): (_, Vec<usize>) = match (self.bounds, self.sphere, self.nodes) {
+            (Some(Bounds { min, max }), None, None) => {
+                if (0..3).any(|axis| min.0[axis].0 > max.0[axis].0) {
+                    return Err(("box", "`min` exceeds `max`, so it holds no node".to_owned()));
+                }
+                (
+                    "box",
+                    within(&|point| {
+                        (0..3).all(|axis| {
+                            (min.0[axis].0 - slack..=max.0[axis].0 + slack).contains(&point[axis])
+                        })
+                    }),
+                )
+            }
+            (None, Some(Sphere { center, radius }), None) => {
+                ("sphere", within(&|point| (point - center.get()).norm() <= radius.0 + slack))
+            }
+            (None, None, Some(_)) if bodies.len() > 1 && self.body.is_none() => {
+                return Err(("nodes", "there are several bodies; say which with `body`".to_owned()));
+            }
+            (None, None, Some(numbers)) => {
+                ("nodes", by_number(&bodies, numbers).map_err(|cause| ("nodes", cause))?)
+            }
+            (None, None, None) if self.body.is_some() => ("body", candidates().collect()),
+            (None, None, None) => {
+                return Err(("", "no selection; give `box`, `sphere` or `nodes`".to_owned()));
+            }
+            (_, _, nodes) => {
+                return Err((
+                    if nodes.is_some() { "nodes" } else { "sphere" },
+                    "give only one of `box`, `sphere` and `nodes`".to_owned(),
+                ));
+            }
+        };
+        if selected.is_empty() {
+            return Err((
+                key,
+                format!(
+                    "the selection holds no node; the placed nodes span {} to {}",
+                    point(&low),
+                    point(&high)
+                ),
+            ));
+        }
+        Ok(selected)
+    }
+}
+
+fn by_number(bodies: &[&Body], numbers: &[Index]) -> Result<Vec<usize>, String> {
+    let mut selected = Vec::new();
+    for body in bodies {
+        let mut by_source = vec![None; body.source_count];
+        body.nodes().for_each(|(node, source)| by_source[source as usize] = Some(node));
+        for &Index(number) in numbers {
+            selected.push(match by_source.get(number as usize) {
+                Some(Some(node)) => *node,
+                Some(None) => return Err(format!("node {number} of `{}` belongs to no element", body.name)),
+                None => {
+                    return Err(format!(
+                        "node {number} is out of range: `{}` has {} nodes, numbered from 0",
+                        body.name, body.source_count
+                    ));
+                }
+            });
+        }
+    }
+    selected.sort_unstable();
+    selected.dedup();
+    Ok(selected)
+}

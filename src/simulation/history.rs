@@ -1,0 +1,112 @@
+//! The columns of `history.csv`.
+
+use super::Simulation;
+use crate::math::{Vec3, at_node};
+use crate::scene::Scene;
+use crate::solid::Survey;
+
+const RUN: [&str; 20] = [
+    "step",
+    "time",
+    "dt",
+    "iterations",
+    "kinetic",
+    "elastic",
+    "potential",
+    "total",
+    "work",
+    "dissipated",
+    "mass",
+    "cx",
+    "cy",
+    "cz",
+    "px",
+    "py",
+    "pz",
+    "lx",
+    "ly",
+    "lz",
+];
+const PROBE: [&str; 7] = ["ux", "uy", "uz", "vx", "vy", "vz", "stress"];
+const PIN: [&str; 6] = ["fx", "fy", "fz", "mx", "my", "mz"];
+const SOLIDS: [&str; 3] = ["inverted", "max_stress", "volume"];
+
+/// The names of the columns, and their latest values.
+pub struct History {
+    pub columns: Vec<String>,
+    pub row: Vec<f64>,
+}
+
+impl History {
+    pub fn new(scene: &Scene) -> Self {
+        let mut columns: Vec<String> = RUN.map(String::from).into();
+        columns.extend(
+            scene.probes.iter().flat_map(|probe| PROBE.map(|column| format!("{}.{column}", probe.name))),
+        );
+        columns.extend(
+            scene.model.pins.iter().flat_map(|pin| PIN.map(|column| format!("{}.{column}", pin.name))),
+        );
+        columns.extend(SOLIDS.map(String::from));
+        Self { columns, row: Vec::new() }
+    }
+
+    pub fn measure(&mut self, simulation: &Simulation) {
+        let Simulation { scene, state, ledger, .. } = simulation;
+        let (energies, row) = (ledger.energies, &mut self.row);
+        row.clear();
+        row.extend([simulation.steps as f64, state.time, simulation.dt, simulation.iterations as f64]);
+        row.extend([
+            energies.kinetic,
+            energies.elastic,
+            energies.potential,
+            energies.total(),
+            energies.work,
+            energies.dissipated,
+            scene.model.total_mass,
+        ]);
+        row.extend(momenta(simulation).iter().flatten());
+        for probe in &scene.probes {
+            row.extend(&at_node(&state.displacement, probe.node));
+            row.extend(&at_node(&state.velocity, probe.node));
+            row.push(probe.stress(&state.displacement));
+        }
+        add_reactions(simulation, row);
+        let survey = scene
+            .bodies
+            .iter()
+            .map(|body| body.solid.survey(&state.displacement))
+            .fold(Survey::default(), Survey::merge);
+        row.extend([survey.inverted as f64, survey.max_stress, survey.volume]);
+    }
+}
+
+/// The centre of mass, the momentum, and the angular momentum about the origin.
+fn momenta(Simulation { scene, state, .. }: &Simulation) -> [Vec3; 3] {
+    let nodes = &scene.model.nodes;
+    let motions = state.displacement.as_chunks::<3>().0.iter().zip(state.velocity.as_chunks::<3>().0);
+    let [mut moment, mut linear, mut angular] = [Vec3::zeros(); 3];
+    for ((rest, &mass), (&displacement, &velocity)) in nodes.rest.iter().zip(&nodes.masses).zip(motions) {
+        let (position, momentum) = (rest + Vec3::from(displacement), Vec3::from(velocity) * mass);
+        moment += position * mass;
+        linear += momentum;
+        angular += position.cross(&momentum);
+    }
+    [moment / scene.model.total_mass, linear, angular]
+}
+
+/// Each pin's force, and its moment about the pin's centre, which moves with the pin.
+fn add_reactions(Simulation { scene, state, ledger, .. }: &Simulation, row: &mut Vec<f64>) {
+    let mut reactions = ledger.reactions();
+    for pin in &scene.model.pins {
+        let carried = pin.motion.pose(state.time).carry(pin.center).0;
+        let [mut force, mut moment] = [Vec3::zeros(); 2];
+        for (&unknown, reaction) in pin.unknowns.iter().zip(&mut reactions) {
+            let arm = (scene.model.nodes.rest[unknown / 3] - pin.center)
+                + (at_node(&state.displacement, unknown / 3) - carried);
+            let push = Vec3::ith(unknown % 3, reaction);
+            force += push;
+            moment += arm.cross(&push);
+        }
+        row.extend(force.iter().chain(&moment));
+    }
+}

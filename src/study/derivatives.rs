@@ -1,0 +1,119 @@
+//! The table and the plot of the derivative check.
+
+use super::{Job, write_figures};
+use crate::check::{self, Derivative, Finding, PERTURBATIONS, TOLERANCE};
+use crate::error::Result;
+use crate::output::{Folder, Table};
+use crate::plot::{Axis, Color, Figure, Panel, Series, Style};
+use serde::Serialize;
+
+const FILES: [&str; 3] = ["check.csv", "check.png", "check.svg"];
+
+/// Whether `name` is one of the check's files, which a run into the same folder leaves alone.
+pub fn writes(name: &str) -> bool {
+    FILES.contains(&name)
+}
+
+/// How one derivative of one term compares with finite differences.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CheckedDerivative {
+    /// The term, such as `beam.elastic`, or `assembled` for all of them together.
+    pub name: String,
+    /// `force`, `position-jacobian` or `velocity-jacobian`.
+    pub derivative: &'static str,
+    /// The relative error at the best perturbation, in the worst state.
+    pub error: f64,
+    /// Whether that is at most 1e-6.
+    pub passed: bool,
+    /// The name of the worst state.
+    pub state: &'static str,
+}
+
+/// The result of checking an experiment's derivatives.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CheckReport {
+    /// Whether every derivative passed.
+    pub passed: bool,
+    /// Each derivative of each term.
+    pub terms: Vec<CheckedDerivative>,
+    /// What building the scene warned of.
+    pub warnings: Vec<String>,
+    /// The folder that holds the table and the plot.
+    #[serde(skip)]
+    pub folder: std::path::PathBuf,
+}
+
+impl CheckReport {
+    pub(crate) fn table(&self) -> Table {
+        let row = |term: &CheckedDerivative| {
+            vec![
+                term.name.as_str().into(),
+                term.derivative.into(),
+                term.error.into(),
+                if term.passed { "true" } else { "false" }.into(),
+                term.state.into(),
+            ]
+        };
+        Table::new(
+            "Derivatives",
+            &["name", "derivative", "error", "passed", "state"],
+            self.terms.iter().map(row),
+        )
+    }
+}
+
+pub fn check(job: Job) -> Result<CheckReport> {
+    let mut folder = Folder::open(&job.out, &FILES.map(String::from), |_| false)?;
+    let progress = job.progress("derivatives", 1);
+    let findings = check::check(&job.scene.model, &|done, total| progress.set(done, total));
+    write_figures(&mut folder, &[("check", figure(job.title(), &findings))])?;
+    let checked = |finding: &Finding| CheckedDerivative {
+        name: finding.name.clone(),
+        derivative: finding.derivative.name(),
+        error: finding.error().min(f64::MAX),
+        passed: finding.passed(),
+        state: if finding.error() == 0.0 { "all" } else { finding.state },
+    };
+    let report = CheckReport {
+        passed: findings.iter().all(Finding::passed),
+        terms: findings.iter().map(checked).collect(),
+        warnings: job.warnings,
+        folder: job.out,
+    };
+    folder.write(FILES[0], report.table().to_csv())?;
+    Ok(report)
+}
+
+fn figure(title: &str, findings: &[Finding]) -> Figure {
+    let terms = || findings.chunks(Derivative::ALL.len()).enumerate();
+    let (smallest, largest) = (PERTURBATIONS[PERTURBATIONS.len() - 1], PERTURBATIONS[0]);
+    let panel = |(index, derivative): (usize, Derivative)| {
+        let curve = |(term, findings): (usize, &[Finding])| Series {
+            points: PERTURBATIONS.into_iter().zip(findings[index].errors).map(<[f64; 2]>::from).collect(),
+            style: Style::nth(term),
+        };
+        let threshold = Series {
+            points: vec![[smallest / 3.0, TOLERANCE], [largest * 3.0, TOLERANCE]],
+            style: Style::dashed(Color::GREY),
+        };
+        Panel {
+            title: derivative.name().to_owned(),
+            x: Axis::log("perturbation (share of the element size)").within(smallest / 3.0, largest * 3.0),
+            y: Axis::log("relative error").within(1e-17, 10.0),
+            series: [threshold].into_iter().chain(terms().map(curve)).collect(),
+            ..Panel::default()
+        }
+    };
+    let legend = terms().map(|(term, findings)| (findings[0].name.clone(), Style::nth(term)));
+    Figure {
+        title: format!("{title}: derivatives against central differences"),
+        caption: "Each curve is a term's worst of three states: at rest, strained, and turned and distorted. A right derivative falls with the square of the \
+                  perturbation until round-off takes over; a wrong one levels off. A derivative that is exactly zero has no curve."
+            .to_owned(),
+        panels: Derivative::ALL.into_iter().enumerate().map(panel).collect(),
+        columns: Derivative::ALL.len(),
+        legend: legend.chain([("must dip below".to_owned(), Style::dashed(Color::GREY))]).collect(),
+    }
+}

@@ -1,0 +1,254 @@
+//! The three figures of a stability study.
+
+use super::Case;
+use super::plan::Plan;
+use super::trial::{Outcome, Trial};
+use crate::format::short;
+use crate::output::Cell;
+use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
+use crate::scene::Scene;
+
+/// Classes of retained energy: the upper end, the name and the colour of each.
+const RETAINED: [(f64, &str, u32); 5] = [
+    (0.01, "stable, keeps under 1%", 0xD6E6F4),
+    (0.5, "stable, keeps 1–50%", 0x94C4DF),
+    (0.9, "stable, keeps 50–90%", 0x4A98C9),
+    (1.1, "stable, keeps 90–110%", 0x0B559F),
+    (f64::INFINITY, "within the rule, but ends above 110%", 0xF0C05A),
+];
+
+/// Typical Young's moduli.
+const MATERIALS: [(f64, &str); 4] = [(1e6, "soft rubber"), (1e9, "plastic"), (1e10, "wood"), (2e11, "steel")];
+
+fn label_of(key: &str) -> String {
+    match key.rsplit('.').next() {
+        Some("young") => "Young's modulus (Pa)".to_owned(),
+        Some("poisson") => "Poisson's ratio".to_owned(),
+        Some("lambda" | "mu") => format!("{key} (Pa)"),
+        Some("density") => "density (kg/m³)".to_owned(),
+        Some("phi" | "psi") => format!("{key} (Pa·s)"),
+        _ => key.to_owned(),
+    }
+}
+
+/// The values, if they are all different and positive.
+fn fit_for_log_axis(values: Option<Vec<f64>>) -> Option<Vec<f64>> {
+    let mut sorted = values.clone()?;
+    sorted.sort_by(f64::total_cmp);
+    values.filter(|_| sorted[0] > 0.0 && sorted.windows(2).all(|pair| pair[0] < pair[1]))
+}
+
+fn categories(plan: &Plan) -> (Axis, Vec<f64>) {
+    let names = plan
+        .variants
+        .iter()
+        .map(|variant| variant.value.display().rsplit('/').next().unwrap_or_default().to_owned())
+        .collect();
+    (
+        Axis::categories(&plan.varied_key().map(label_of).unwrap_or_default(), names),
+        (0..plan.variants.len()).map(|index| index as f64).collect(),
+    )
+}
+
+/// An axis for the variants, and where each lies on it. Different meshes go by their shortest edges.
+fn variant_axis(plan: &Plan) -> (Axis, Vec<f64>) {
+    let numbers = plan
+        .variants
+        .iter()
+        .map(|variant| if let Cell::Number(number) = variant.value { Some(number) } else { None })
+        .collect();
+    let edges = plan.variants.iter().map(|variant| Some(variant.scene.min_edge())).collect();
+    let is_narrow = |key: &str| key.ends_with(".poisson") || plan.variants.len() == 1;
+    match (
+        plan.varied_key().filter(|key| !is_narrow(key)),
+        fit_for_log_axis(numbers),
+        fit_for_log_axis(edges),
+    ) {
+        (Some(key), Some(numbers), _) => (Axis::log(&label_of(key)), numbers),
+        (Some(_), _, Some(edges)) => (Axis::log("shortest edge (m)"), edges),
+        _ => categories(plan),
+    }
+}
+
+pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
+    let (mut x, places) = variant_axis(plan);
+    if plan.varied_key().is_some_and(|key| key.ends_with(".young")) && places.len() > 1 {
+        x.landmarks = MATERIALS.into();
+    }
+    let largest = plan.step_range()[1];
+    let (mut series, mut legend, mut arrows) = (Vec::new(), Vec::new(), Vec::new());
+    for cases in cases.chunks(places.len()) {
+        let style = Style::nth(cases[0].integrator.rank);
+        let points = |height: &dyn Fn(&Case) -> Option<f64>| {
+            let mut points: Vec<[f64; 2]> = cases
+                .iter()
+                .zip(&places)
+                .map(|(case, &place)| [place, height(case).unwrap_or(f64::NAN)])
+                .collect();
+            points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+            points
+        };
+        let mut theory = points(&|case| case.predicted_dt);
+        if let [[place, dt]] = theory[..] {
+            theory = vec![[place - 0.25, dt], [place + 0.25, dt]];
+        }
+        // Where theory draws the line, the measurements are markers alone, so that both can be seen.
+        let style = if cases.iter().all(|case| case.predicted_dt.is_some()) {
+            Style { line: Line::None, ..style }
+        } else {
+            style
+        };
+        series.push(Series { points: theory, style: Style::dashed(style.color) });
+        series.push(Series {
+            points: points(&|case| {
+                Some(if case.critical.dt.is_finite() { case.critical.dt } else { largest })
+            }),
+            style,
+        });
+        arrows.push(Series {
+            points: points(&|case| case.critical.dt.is_infinite().then_some(largest)),
+            style: Style::marks(style.color, Marker::UpArrow),
+        });
+        let note = if cases.iter().any(|case| case.critical.dt == 0.0) {
+            " (no mark: no stable step found)"
+        } else {
+            ""
+        };
+        legend.push((format!("{}{note}", cases[0].integrator.name), style));
+    }
+    let heights =
+        series.iter().flat_map(|series| &series.points).map(|point| point[1]).filter(|&dt| dt > 0.0);
+    let [low, high] = heights.fold([largest, 0.0], |[low, high], dt| [low.min(dt), f64::max(high, dt)]);
+    let margin = (high / low).powf(0.05).max(2.0);
+    legend.reverse();
+    if cases.iter().any(|case| case.predicted_dt.is_some()) {
+        legend.push(("linear theory, from ω_max".to_owned(), Style::dashed(Color::GREY)));
+    }
+    if cases.iter().any(|case| case.critical.dt.is_infinite()) {
+        legend.push(("stable at every step tried".to_owned(), Style::marks(Color::GREY, Marker::UpArrow)));
+    }
+    series.extend(arrows);
+    Figure {
+        title: format!("{title}: the largest stable step"),
+        caption: format!(
+            "{} Limits are bisected to 0.1%. Where theory gives none, as for forward Euler and explicit midpoint without viscosity, a measured limit holds only for this horizon.",
+            plan.rule.caption()
+        ),
+        panels: vec![Panel {
+            x,
+            y: Axis::log("largest stable step (s)").within(low / margin, high * margin * margin),
+            series,
+            ..Panel::default()
+        }],
+        columns: 1,
+        legend,
+    }
+}
+
+fn outcome_style(outcome: Outcome, retained: f64) -> Style {
+    match outcome {
+        Outcome::Stable => Style::filled(
+            Color(RETAINED[RETAINED.partition_point(|class| class.0 < retained)].2),
+            Marker::None,
+        ),
+        Outcome::Unstable => Style::filled(Color(0xE9A58A), Marker::Cross),
+        Outcome::NotConverged => Style::filled(Color(0xBBBBBB), Marker::Dot),
+    }
+}
+
+/// The stretch of a log axis that is nearer to `value` than to any other of `values`.
+fn log_extent(values: &[f64], value: f64) -> [f64; 2] {
+    let below = values.iter().filter(|&&other| other < value).map(|other| value / other).reduce(f64::min);
+    let above = values.iter().filter(|&&other| other > value).map(|other| other / value).reduce(f64::min);
+    [value / below.or(above).unwrap_or(10.0).sqrt(), value * above.or(below).unwrap_or(10.0).sqrt()]
+}
+
+/// `axis`, reaching just to the ends of `extents`.
+fn around(axis: Axis, extents: &[[f64; 2]]) -> Axis {
+    let ends = || extents.as_flattened().iter().copied();
+    axis.within(ends().fold(f64::INFINITY, f64::min), ends().fold(f64::NEG_INFINITY, f64::max))
+}
+
+pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
+    let (x, places) = variant_axis(plan);
+    let widths: Vec<[f64; 2]> = places
+        .iter()
+        .map(|&place| if x.is_log() { log_extent(&places, place) } else { [place - 0.5, place + 0.5] })
+        .collect();
+    let heights: Vec<[f64; 2]> = plan.steps.iter().map(|&dt| log_extent(&plan.steps, dt)).collect();
+    let (x, y) = (around(x, &widths), around(Axis::log("step (s)"), &heights));
+    let panel = |cases: &[Case]| {
+        let tiles = cases.iter().zip(&widths).flat_map(|(case, &x)| {
+            case.trials.iter().zip(&heights).map(move |(trial, &y)| Tile {
+                x,
+                y,
+                style: outcome_style(trial.outcome, trial.retained.unwrap_or_default()),
+            })
+        });
+        Panel {
+            title: cases[0].integrator.name.clone(),
+            x: x.clone(),
+            y: y.clone(),
+            tiles: tiles.collect(),
+            ..Panel::default()
+        }
+    };
+    let classes = RETAINED
+        .iter()
+        .map(|&(retained, name, _)| (name.to_owned(), outcome_style(Outcome::Stable, retained)));
+    let failures = [Outcome::Unstable, Outcome::NotConverged]
+        .map(|outcome| (outcome.name().to_owned(), outcome_style(outcome, 0.0)));
+    Figure {
+        title: format!("{title}: outcome and energy retained"),
+        caption: format!(
+            "{} A stable cell is shaded by the share of its energy of motion that is left at the end: an integrator can be stable by damping the motion away.",
+            plan.rule.caption()
+        ),
+        panels: cases.chunks(places.len()).map(panel).collect(),
+        columns: plan.integrators.len().div_ceil(plan.integrators.len().div_ceil(4)),
+        legend: classes.chain(failures).collect(),
+    }
+}
+
+/// `traced` holds a trial of each integrator at the telling step.
+pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Trial]) -> Figure {
+    let stable = traced.iter().filter(|trial| trial.outcome == Outcome::Stable).map(|trial| trial.available);
+    let available = stable
+        .reduce(f64::min)
+        .unwrap_or(traced.iter().map(|trial| trial.available).fold(f64::INFINITY, f64::min));
+    let reach = traced
+        .iter()
+        .filter(|trial| trial.outcome == Outcome::Stable)
+        .flat_map(|trial| &trial.drift.points)
+        .map(|point| point[1].abs())
+        .fold(0.0, f64::max);
+    let reach = 1.25 * if reach > 0.0 { reach } else { available };
+    let (mut series, mut legend) = (Vec::new(), Vec::new());
+    for (index, (integrator, trial)) in plan.integrators.iter().zip(traced).enumerate() {
+        // Later lines are thinner, so that those which coincide stay visible.
+        let width = 1.2 + 3.6 * (1.0 - (index + 1) as f64 / traced.len() as f64);
+        let style = Style { line: Line::Solid(width), ..Style::line(Color::nth(integrator.rank)) };
+        series.push(Series { points: trial.drift.points.clone(), style });
+        let note = if trial.outcome == Outcome::Stable {
+            String::new()
+        } else {
+            format!(" ({} after {} steps)", trial.outcome.name(), trial.steps)
+        };
+        legend.push((format!("{}{note}", integrator.name), style));
+    }
+    let end =
+        series.iter().filter_map(|series| series.points.last()).map(|point| point[0]).fold(0.0, f64::max);
+    let omega_dt = short(scene.fastest_mode().omega * plan.telling_dt);
+    let y = Axis::linear("energy added by the integrator (J)").within(-reach, reach);
+    Figure {
+        title: format!("{title}: energy at one step size"),
+        caption: format!(
+            "The experiment as written, before any key is varied, at h = {} s (ω_max h = {omega_dt}). Each line is the change in total energy that neither pins nor viscosity account for; the exact motion stays at zero, with {} J in play.",
+            short(plan.telling_dt),
+            short(available)
+        ),
+        panels: vec![Panel { x: Axis::linear("time (s)").within(0.0, end), y, series, ..Panel::default() }],
+        columns: 1,
+        legend,
+    }
+}

@@ -1,0 +1,50 @@
+//! What linear theory says about an integrator's step on a scene.
+
+use crate::format::short;
+use crate::integrate::{Limit, stability_limit};
+use crate::registry::IntegratorEntry;
+use crate::scene::{Scene, Schedule};
+
+/// An integrator with no stable step is tolerated while the fastest mode grows by less than this over a run.
+const TOLERABLE_GROWTH: f64 = 10.0;
+
+/// The largest step at which the fastest mode grows by at most `growth` a step, in seconds.
+fn limit(scene: &Scene, integrator: &IntegratorEntry, growth: f64) -> Limit {
+    // Without a limit, finding the fastest mode would be wasted work.
+    if stability_limit(&integrator.new, 0.0, 1.0) == Limit::Unlimited || scene.fastest_mode().omega == 0.0 {
+        return Limit::Unlimited;
+    }
+    match stability_limit(&integrator.new, scene.fastest_mode().damping_ratio, growth) {
+        Limit::At(omega_dt) => Limit::At(omega_dt / scene.fastest_mode().omega),
+        other => other,
+    }
+}
+
+/// The largest stable step, where theory gives a finite, positive one.
+pub fn predicted_dt(scene: &Scene, integrator: &IntegratorEntry) -> Option<f64> {
+    if let Limit::At(dt) = limit(scene, integrator, 1.0) { Some(dt) } else { None }
+}
+
+pub fn warning(scene: &Scene, integrator: &IntegratorEntry, schedule: Schedule) -> Option<String> {
+    let (name, dt) = (&integrator.name, schedule.step(1).1);
+    let omega = || short(scene.fastest_mode().omega);
+    match limit(scene, integrator, 1.0) {
+        Limit::At(limit) if dt > limit * (1.0 + 1e-9) => Some(format!(
+            "time.dt: the step {} s is above {name}'s predicted stability limit of {} s (ω_max = {} rad/s)",
+            short(dt),
+            short(limit),
+            omega()
+        )),
+        Limit::Zero => match limit(scene, integrator, TOLERABLE_GROWTH.powf((schedule.steps as f64).recip()))
+        {
+            Limit::At(limit) if dt > limit => Some(format!(
+                "time.dt: without viscosity {name} is unstable at every step; the fastest mode (ω_max = {} rad/s) will grow over tenfold in {} steps unless they are below a limit of {} s",
+                omega(),
+                schedule.steps,
+                short(limit)
+            )),
+            _ => None,
+        },
+        _ => None,
+    }
+}
