@@ -1,6 +1,6 @@
 //! faer's supernodal Cholesky factor, in single or double precision.
 
-use super::substitution::Scalar;
+use super::panel::Scalar;
 use super::{Analysis, Indefinite, LinearSolver, Solved};
 use crate::math::dense;
 use crate::sparse::BlockMatrix;

@@ -5,6 +5,7 @@ mod cg;
 mod cholesky;
 mod gmres;
 mod lanczos;
+mod panel;
 mod substitution;
 
 pub use analysis::Analysis;

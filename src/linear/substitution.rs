@@ -3,42 +3,12 @@
 //! Each supernode has a *front*: its own unknowns, then those of the rows below them. A front trades
 //! values only with its children's, in a fixed order, so the bits do not depend on the thread count.
 
-use crate::math::dense::vectorized;
+use super::panel::{PADDING, Panel, Scalar};
 use faer::sparse::linalg::cholesky::supernodal::SymbolicSupernodalCholesky;
-use std::ops::{Add, Div, Mul, Range, Sub};
-
-/// Kernels work in whole chunks of this many entries. They overrun a column into the next one, and a
-/// front into padding of its own, instead of finishing with a scalar loop.
-const CHUNK: usize = 8;
+use std::ops::Range;
 
 /// Subtrees with fewer entries than this are not split between threads.
 const ENTRIES_PER_TASK: usize = 100_000;
-
-/// The precision of a factor.
-pub trait Scalar:
-    faer::traits::RealField
-    + Copy
-    + Default
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-    + Into<f64>
-{
-    fn narrow(value: f64) -> Self;
-}
-
-impl Scalar for f32 {
-    fn narrow(value: f64) -> f32 {
-        value as f32
-    }
-}
-
-impl Scalar for f64 {
-    fn narrow(value: f64) -> f64 {
-        value
-    }
-}
 
 struct Supernode {
     /// Its places in the elimination order, counted in nodes.
@@ -58,8 +28,12 @@ impl Supernode {
         3 * self.nodes.len()
     }
 
+    fn panel<'a, T>(&self, factor: &'a [T]) -> Panel<'a, T> {
+        Panel { values: &factor[self.values..], rows: self.rows, nodes: self.nodes.len() }
+    }
+
     fn front_end(&self) -> usize {
-        self.front + self.rows + CHUNK
+        self.front + self.rows + PADDING
     }
 }
 
@@ -112,7 +86,7 @@ impl Tree {
     }
 
     pub fn factor_length(&self) -> usize {
-        self.supernodes.last().map_or(0, |last| last.values + last.rows * last.columns() + CHUNK)
+        self.supernodes.last().map_or(0, |last| last.values + last.rows * last.columns() + PADDING)
     }
 
     pub fn fronts_length(&self) -> usize {
@@ -166,10 +140,7 @@ impl Tree {
                     *block = [0, 1, 2].map(|i| block[i] + update[i]);
                 }
             }
-            vectorized(
-                #[inline(always)]
-                || eliminate(supernode, &factor[supernode.values..], front),
-            );
+            supernode.panel(factor).eliminate(front);
         }
     }
 
@@ -177,10 +148,7 @@ impl Tree {
         for supernode in self.supernodes[task.top.clone()].iter().rev() {
             let (earlier, front) = task.split_at_front(supernode, fronts);
             front[supernode.rows..].fill(T::default());
-            vectorized(
-                #[inline(always)]
-                || substitute(supernode, &factor[supernode.values..], front),
-            );
+            supernode.panel(factor).substitute(front);
             let blocks = front.as_chunks::<3>().0;
             for child in supernode.children.iter().map(|&child| &self.supernodes[child]) {
                 let known =
@@ -238,61 +206,4 @@ impl Planner<'_> {
         let halves = [self.plan(forest.start..cut, depth + 1), self.plan(cut..end, depth + 1)];
         Task { halves: Some(Box::new(halves)), top: end..forest.end, first_front }
     }
-}
-
-/// A column of a panel from the top of its node's diagonal block: that block's three entries, and the
-/// chunks below them.
-#[inline(always)]
-fn split_column<T>(panel: &[T], rows: usize, first: usize, column: usize) -> (&[T], &[[T; CHUNK]]) {
-    let length = 3 + (rows - first - 3).next_multiple_of(CHUNK);
-    let (top, below) = panel[column * rows + first..][..length].split_at(3);
-    (top, below.as_chunks().0)
-}
-
-#[inline(always)]
-fn eliminate<T: Scalar>(supernode: &Supernode, panel: &[T], front: &mut [T]) {
-    for first in (0..supernode.nodes.len()).map(|node| 3 * node) {
-        let (top_a, a) = split_column(panel, supernode.rows, first, first);
-        let (top_b, b) = split_column(panel, supernode.rows, first, first + 1);
-        let (top_c, c) = split_column(panel, supernode.rows, first, first + 2);
-        let (own, below) = front[first..].split_at_mut(3);
-        let x = own[0] * top_a[0];
-        let y = (own[1] - top_a[1] * x) * top_b[1];
-        let z = (own[2] - top_a[2] * x - top_b[2] * y) * top_c[2];
-        own.copy_from_slice(&[x, y, z]);
-        for (((below, a), b), c) in below.as_chunks_mut::<CHUNK>().0.iter_mut().zip(a).zip(b).zip(c) {
-            let mut chunk = *below;
-            for k in 0..CHUNK {
-                chunk[k] = chunk[k] - (a[k] * x + b[k] * y + c[k] * z);
-            }
-            *below = chunk;
-        }
-    }
-}
-
-#[inline(always)]
-fn substitute<T: Scalar>(supernode: &Supernode, panel: &[T], front: &mut [T]) {
-    for first in (0..supernode.nodes.len()).rev().map(|node| 3 * node) {
-        let (top_a, a) = split_column(panel, supernode.rows, first, first);
-        let (top_b, b) = split_column(panel, supernode.rows, first, first + 1);
-        let (top_c, c) = split_column(panel, supernode.rows, first, first + 2);
-        let (own, below) = front[first..].split_at_mut(3);
-        let mut sums = [[T::default(); CHUNK]; 3];
-        for (((below, a), b), c) in below.as_chunks::<CHUNK>().0.iter().zip(a).zip(b).zip(c) {
-            for k in 0..CHUNK {
-                sums[0][k] = sums[0][k] + a[k] * below[k];
-                sums[1][k] = sums[1][k] + b[k] * below[k];
-                sums[2][k] = sums[2][k] + c[k] * below[k];
-            }
-        }
-        let z = (own[2] - total(sums[2])) * top_c[2];
-        let y = (own[1] - total(sums[1]) - top_b[2] * z) * top_b[1];
-        let x = (own[0] - total(sums[0]) - top_a[1] * y - top_a[2] * z) * top_a[0];
-        own.copy_from_slice(&[x, y, z]);
-    }
-}
-
-#[inline(always)]
-fn total<T: Scalar>(s: [T; CHUNK]) -> T {
-    ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
 }

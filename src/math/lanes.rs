@@ -8,8 +8,8 @@ use super::{Mat3, polar};
 use pulp::Simd;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-/// Elements are stored in batches of this many, a multiple of every register width in use.
-pub const WIDTH: usize = 4;
+/// Elements are stored in batches of this many, a multiple of every register's width.
+pub const WIDTH: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Lanes<S: Simd> {

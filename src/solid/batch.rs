@@ -5,7 +5,7 @@ use pulp::{Arch, Simd, WithSimd};
 use std::ops::Range;
 
 /// Work that writes to no shared node is handed out in runs of this many batches.
-pub const BATCHES_PER_TASK: usize = 256;
+pub const BATCHES_PER_TASK: usize = 128;
 
 /// One element's geometry at rest.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ impl Element {
 }
 
 /// [`WIDTH`] elements side by side. Spare places repeat an element with no volume.
-#[repr(align(32))]
+#[repr(align(64))]
 pub struct Batch {
     /// Row a holds the gradient of the shape function of corner a + 1.
     shape_gradients: [[[f64; WIDTH]; 3]; 3],

@@ -9,7 +9,7 @@ use pulp::Arch;
 use std::ops::Range;
 
 /// Fewer batches than this are not worth handing to another thread.
-const LEAST_BATCHES_PER_SLAB: usize = 128;
+const LEAST_BATCHES_PER_SLAB: usize = 64;
 /// Larger meshes are cut into about this many slabs.
 const SLABS: usize = 64;
 

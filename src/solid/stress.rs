@@ -57,7 +57,7 @@ impl<M: Material> Kernel for Surveyor<'_, M> {
         self.volume += (j * group.volume).sum();
         let (squares, ratios, volumes) =
             (von_mises_squared(stress).to_array(), j.to_array(), group.volume.to_array());
-        for lane in 0..WIDTH {
+        for lane in 0..group.corners.len() {
             self.peaks[lane] =
                 if squares[lane] > self.peaks[lane] { squares[lane] } else { self.peaks[lane] };
             self.inverted += usize::from((ratios[lane] <= 0.0) & (volumes[lane] > 0.0));
