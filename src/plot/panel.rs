@@ -88,7 +88,13 @@ fn draw_horizontal_axis(canvas: &mut dyn Canvas, ruler: &Ruler, frame: &Frame, g
 }
 
 fn draw_vertical_axis(canvas: &mut dyn Canvas, ruler: &Ruler, frame: &Frame, grid: bool) {
-    for tick in ruler.ticks((frame.height / 36.0) as usize) {
+    let ticks = ruler.ticks((frame.height / 36.0) as usize);
+    let widest = ticks
+        .iter()
+        .flat_map(|tick| &tick.label)
+        .map(|label| text_width(label, TICK_SIZE))
+        .fold(30.0, f64::max);
+    for tick in ticks {
         let [x, y] = frame.at([0.0, tick.place]);
         canvas.path(&[[x, y], [x - if tick.label.is_some() { 5.0 } else { 2.5 }, y]], 0.9, Color::INK);
         if grid && tick.label.is_some() {
@@ -101,7 +107,12 @@ fn draw_vertical_axis(canvas: &mut dyn Canvas, ruler: &Ruler, frame: &Frame, gri
     if frame.has_y_labels {
         canvas.text(Text {
             upright: true,
-            ..Text::new(ruler.axis.label(), [14.0, frame.top + 0.5 * frame.height], LABEL_SIZE, HPos::Center)
+            ..Text::new(
+                ruler.axis.label(),
+                [(frame.left - widest - 26.0).max(9.0), frame.top + 0.5 * frame.height],
+                LABEL_SIZE,
+                HPos::Center,
+            )
         });
     }
 }
@@ -135,7 +146,7 @@ fn draw_line(canvas: &mut dyn Canvas, style: &Style, points: &[Point]) {
     match style.line {
         Line::None => {}
         Line::Solid(width) => canvas.path(points, width, style.color),
-        Line::Dashed => dashes(points).iter().for_each(|dash| canvas.path(dash, 1.3, style.color)),
+        Line::Dashed(width) => dashes(points).iter().for_each(|dash| canvas.path(dash, width, style.color)),
     }
 }
 

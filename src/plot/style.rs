@@ -23,7 +23,7 @@ impl Color {
 pub enum Line {
     None,
     Solid(f64),
-    Dashed,
+    Dashed(f64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,7 +55,7 @@ impl Style {
     }
 
     pub fn dashed(color: Color) -> Self {
-        Self { line: Line::Dashed, ..Self::line(color) }
+        Self { line: Line::Dashed(1.3), ..Self::line(color) }
     }
 
     pub fn marks(color: Color, marker: Marker) -> Self {

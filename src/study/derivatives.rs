@@ -114,6 +114,6 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
             .to_owned(),
         panels: Derivative::ALL.into_iter().enumerate().map(panel).collect(),
         columns: Derivative::ALL.len(),
-        legend: legend.chain([("must dip below".to_owned(), Style::dashed(Color::GREY))]).collect(),
+        legend: legend.chain([("passes if it dips below this".to_owned(), Style::dashed(Color::GREY))]).collect(),
     }
 }

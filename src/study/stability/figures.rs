@@ -3,7 +3,7 @@
 use super::Case;
 use super::plan::Plan;
 use super::trial::{Outcome, Trial};
-use crate::format::short;
+use crate::format::{counted, short};
 use crate::output::Cell;
 use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
 use crate::scene::Scene;
@@ -122,7 +122,7 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     let margin = (high / low).powf(0.05).max(2.0);
     legend.reverse();
     if cases.iter().any(|case| case.predicted_dt.is_some()) {
-        legend.push(("linear theory, from ω_max".to_owned(), Style::dashed(Color::GREY)));
+        legend.push(("linear theory, from ωₘₐₓ".to_owned(), Style::dashed(Color::GREY)));
     }
     if cases.iter().any(|case| case.critical.dt.is_infinite()) {
         legend.push(("stable at every step tried".to_owned(), Style::marks(Color::GREY, Marker::UpArrow)));
@@ -212,42 +212,39 @@ pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
 
 /// `traced` holds a trial of each integrator at the telling step.
 pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Trial]) -> Figure {
-    let stable = traced.iter().filter(|trial| trial.outcome == Outcome::Stable).map(|trial| trial.available);
-    let available = stable
-        .reduce(f64::min)
-        .unwrap_or(traced.iter().map(|trial| trial.available).fold(f64::INFINITY, f64::min));
-    let reach = traced
-        .iter()
-        .filter(|trial| trial.outcome == Outcome::Stable)
-        .flat_map(|trial| &trial.drift.points)
-        .map(|point| point[1].abs())
-        .fold(0.0, f64::max);
-    let reach = 1.25 * if reach > 0.0 { reach } else { available };
+    // Damping and instability both distort a trial's own estimate, so the most faithful one is taken.
+    let unfaithfulness = |trial: &Trial| trial.retained.map_or(f64::INFINITY, |share| (share - 1.0).abs());
+    let faithful = traced.iter().min_by(|a, b| unfaithfulness(a).total_cmp(&unfaithfulness(b)));
+    let available = faithful.map_or(0.0, |trial| trial.available);
     let (mut series, mut legend) = (Vec::new(), Vec::new());
-    for (index, (integrator, trial)) in plan.integrators.iter().zip(traced).enumerate() {
-        // Later lines are thinner, so that those which coincide stay visible.
-        let width = 1.2 + 3.6 * (1.0 - (index + 1) as f64 / traced.len() as f64);
-        let style = Style { line: Line::Solid(width), ..Style::line(Color::nth(integrator.rank)) };
-        series.push(Series { points: trial.drift.points.clone(), style });
-        let note = if trial.outcome == Outcome::Stable {
-            String::new()
-        } else {
-            format!(" ({} after {} steps)", trial.outcome.name(), trial.steps)
+    for (integrator, trial) in plan.integrators.iter().zip(traced) {
+        // Neighbours in the registry behave alike, and dashes let one show through the other.
+        let line = if integrator.rank % 2 == 1 { Line::Dashed(2.2) } else { Line::Solid(2.2) };
+        let style = Style { line, ..Style::line(Color::nth(integrator.rank)) };
+        let points =
+            trial.drift.points.iter().map(|&[time, change]| [time, 100.0 * (1.0 + change / available)]);
+        series.push(Series { points: points.collect(), style });
+        let note = match trial.outcome {
+            Outcome::Stable => String::new(),
+            failure => format!(" ({} after {})", failure.name(), counted(trial.steps, "step")),
         };
         legend.push((format!("{}{note}", integrator.name), style));
     }
+    series.sort_by_key(|series| matches!(series.style.line, Line::Dashed(_)));
     let end =
         series.iter().filter_map(|series| series.points.last()).map(|point| point[0]).fold(0.0, f64::max);
-    let omega_dt = short(scene.fastest_mode().omega * plan.telling_dt);
-    let y = Axis::linear("energy added by the integrator (J)").within(-reach, reach);
+    let (x, y) =
+        (Axis::linear("time (s)").within(0.0, end), Axis::linear("energy retained (%)").within(-5.0, 150.0));
     Figure {
         title: format!("{title}: energy at one step size"),
         caption: format!(
-            "The experiment as written, before any key is varied, at h = {} s (ω_max h = {omega_dt}). Each line is the change in total energy that neither pins nor viscosity account for; the exact motion stays at zero, with {} J in play.",
+            "The experiment as written, before any key is varied, at h = {} s (ωₘₐₓ h = {}). The exact motion stays at 100%, \
+             which is its {} J of energy of motion. The work of pins and viscous losses are allowed for, so any change is the integrator's.",
             short(plan.telling_dt),
+            short(scene.fastest_mode().omega * plan.telling_dt),
             short(available)
         ),
-        panels: vec![Panel { x: Axis::linear("time (s)").within(0.0, end), y, series, ..Panel::default() }],
+        panels: vec![Panel { x, y, series, ..Panel::default() }],
         columns: 1,
         legend,
     }

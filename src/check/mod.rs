@@ -219,3 +219,6 @@ fn relative_error(measured: &[f64], claimed: &[f64], floor: f64) -> f64 {
         _ => f64::INFINITY,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,36 @@
+//! What `benches/` needs from inside the crate. It is not part of the API, and may change in any release.
+
+use crate::material::Moduli;
+use crate::math::Random;
+use crate::mesh::RawMesh;
+use crate::model::{Nodes, State};
+use crate::registry::Registry;
+use crate::solid::Elements;
+use pulp::Arch;
+
+/// Each material's name and its kernel for energy and forces, on a slightly distorted box of `cells`.
+pub fn force_kernels(cells: [u32; 3], vectorized: bool) -> Vec<(String, impl FnMut() -> f64)> {
+    let (mesh, _) = RawMesh::kuhn_box(cells.map(f64::from), cells).clean().expect("a box has no flaw");
+    let arch = if vectorized { Arch::new() } else { Arch::Scalar };
+    let mut state = State::at_rest(3 * mesh.points.len());
+    state.displacement =
+        Random::new(0).vector(state.velocity.len()).iter().map(|noise| 0.01 * noise).collect();
+    let kernels = Registry::default().materials.into_iter().map(|material| {
+        let elements = Elements::new(&mesh, 1.0, &mut Nodes::default(), arch);
+        let solid = (material.new)(String::new(), elements, Moduli::from_young(1e6, 0.45));
+        let (state, mut forces) = (state.clone(), vec![0.0; state.velocity.len()]);
+        (material.name, move || solid.add_forces(state.kinematics(), &mut forces))
+    });
+    kernels.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn vector_and_scalar_kernels_agree() {
+        let [vector, scalar] = [true, false].map(|vectorized| super::force_kernels([3, 3, 1], vectorized));
+        for ((name, mut vector), (_, mut scalar)) in vector.into_iter().zip(scalar) {
+            assert!((vector() / scalar() - 1.0).abs() < 1e-12, "{name}");
+        }
+    }
+}

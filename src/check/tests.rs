@@ -1,0 +1,89 @@
+use super::*;
+use crate::material::{Moduli, NeoHookean};
+use crate::mesh::RawMesh;
+use crate::model::{Kinematics, Nodes};
+use crate::solid::{self, Elements};
+use std::sync::Arc;
+
+/// Where an error of 0.1% is planted.
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    None,
+    Potential,
+    AssembledStiffness,
+    StiffnessProduct,
+    AssembledDamping,
+}
+
+struct Faulty(Arc<dyn Term>, Fault);
+
+impl Faulty {
+    fn factor(&self, fault: Fault) -> f64 {
+        if self.1 == fault { 1.001 } else { 1.0 }
+    }
+}
+
+impl Term for Faulty {
+    fn name(&self) -> &str {
+        "faulty"
+    }
+
+    fn is_dissipative(&self) -> bool {
+        self.0.is_dissipative()
+    }
+
+    fn stencils(&self, couple: &mut dyn FnMut(&[u32])) {
+        self.0.stencils(couple);
+    }
+
+    fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
+        self.0.add_forces(at, forces) * self.factor(Fault::Potential)
+    }
+
+    fn add_jacobian(
+        &self,
+        at: Kinematics,
+        jacobian: Jacobian,
+        structure: Structure,
+        matrix: &mut BlockMatrix,
+    ) {
+        let stiffness = jacobian.stiffness * self.factor(Fault::AssembledStiffness);
+        let damping = jacobian.damping * self.factor(Fault::AssembledDamping);
+        self.0.add_jacobian(at, Jacobian { stiffness, damping }, structure, matrix);
+    }
+
+    fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
+        let stiffness = jacobian.stiffness * self.factor(Fault::StiffnessProduct);
+        self.0.add_product(at, Jacobian { stiffness, ..jacobian }, direction, out);
+    }
+}
+
+/// The derivatives that fail, of the elastic or the viscous term of a small box with `fault` in it.
+fn failures(viscous: bool, fault: Fault) -> Vec<Derivative> {
+    let (mesh, _) = RawMesh::kuhn_box([1.0; 3], [3, 2, 2]).clean().unwrap();
+    let mut nodes = Nodes::default();
+    let elements = Elements::new(&mesh, 1000.0, &mut nodes, pulp::Arch::new());
+    let solid = solid::new(String::new(), elements, NeoHookean(Moduli::from_young(1e6, 0.4)));
+    let term = if viscous { solid.viscosity(String::new(), 1e3, 2e3) } else { solid };
+    let model = Model::new(nodes, Vec3::y(), vec![Arc::new(Faulty(term, fault))], Vec::new());
+    let findings = check(&model, &|_, _| {});
+    let failed = |name| {
+        findings
+            .iter()
+            .filter(move |finding| finding.name == name && !finding.passed())
+            .map(|finding| finding.derivative)
+    };
+    assert!(failed("faulty").eq(failed("assembled")) && failed("gravity").next().is_none());
+    failed("faulty").collect()
+}
+
+#[test]
+fn a_planted_error_of_a_thousandth_is_caught_where_it_is_and_nowhere_else() {
+    for viscous in [false, true] {
+        assert_eq!(failures(viscous, Fault::None), []);
+        assert_eq!(failures(viscous, Fault::Potential), [Derivative::Force]);
+        assert_eq!(failures(viscous, Fault::AssembledStiffness), [Derivative::PositionJacobian]);
+        assert_eq!(failures(viscous, Fault::StiffnessProduct), [Derivative::PositionJacobian]);
+    }
+    assert_eq!(failures(true, Fault::AssembledDamping), [Derivative::VelocityJacobian]);
+}
