@@ -1,0 +1,189 @@
+//! Running the command in a folder of its own, and reading what it wrote.
+
+use serde_json::Value;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+/// A small, sound experiment for tests to vary.
+pub const BEAM: &str = r#"[solid.beam]
+box = { size = [0.6, 0.2, 0.2], cells = [5, 3, 3] }
+material = "neo-hookean"
+young = 1e6
+poisson = 0.3
+density = 1000
+
+[pin.wall]
+box = { min = [0, -1, -1], max = [0, 1, 1] }
+
+[probe.tip]
+at = [0.6, 0.2, 0.2]
+
+[time]
+integrator = "backward-euler"
+dt = 0.01
+steps = 10
+"#;
+
+pub const WALL: &str = "[pin.wall]\nbox = { min = [0, -1, -1], max = [0, 1, 1] }\n";
+pub const BOX: &str = "box = { size = [0.6, 0.2, 0.2], cells = [5, 3, 3] }";
+pub const TET: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nt 0 1 2 3\n";
+
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// `text` with `from`, which must be there, replaced.
+pub fn edited(text: &str, from: &str, to: &str) -> String {
+    assert!(text.contains(from), "no `{from}` to replace");
+    text.replacen(from, to, 1)
+}
+
+pub struct Sandbox(TempDir);
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn stiffstep(&self, arguments: &[&str]) -> Output {
+        let output = Command::new(env!("CARGO_BIN_EXE_stiffstep"))
+            .args(arguments)
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Output {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    /// Runs `command` with each of `settings` after a `--set`.
+    pub fn with_settings(&self, command: &[&str], settings: &[&str]) -> Output {
+        self.stiffstep(
+            &command
+                .iter()
+                .copied()
+                .chain(settings.iter().flat_map(|setting| ["--set", setting]))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// Runs `experiment` as `case.toml`, into the folder `out`.
+    pub fn run(&self, experiment: &str, settings: &[&str]) -> Output {
+        self.write("case.toml", experiment).with_settings(&["run", "case.toml", "--out", "out"], settings)
+    }
+
+    pub fn table(&self, name: &str) -> Table {
+        Table::parse(&self.read(&format!("out/{name}")))
+    }
+
+    pub fn summary(&self) -> Value {
+        serde_json::from_str(&self.read("out/summary.json")).unwrap()
+    }
+}
+
+impl Output {
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        assert_eq!(self.code, 0, "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn fails(&self, code: i32, phrases: &[&str]) {
+        assert!(
+            self.code == code && phrases.iter().all(|phrase| self.stderr.contains(phrase)),
+            "expected {phrases:?} in {self:?}"
+        );
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+/// The history of an experiment that must complete.
+#[track_caller]
+pub fn history(experiment: &str, settings: &[&str]) -> Table {
+    let sandbox = Sandbox::new();
+    sandbox.run(experiment, settings).succeeds();
+    sandbox.table("history.csv")
+}
+
+pub struct Table {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    fn parse(text: &str) -> Self {
+        let mut reader = csv::Reader::from_reader(text.as_bytes());
+        let cells = |record: &csv::StringRecord| record.iter().map(String::from).collect();
+        Self {
+            columns: cells(reader.headers().unwrap()),
+            rows: reader.records().map(|record| cells(&record.unwrap())).collect(),
+        }
+    }
+
+    #[track_caller]
+    pub fn text(&self, column: &str) -> Vec<&str> {
+        let index = self.columns.iter().position(|name| name == column).expect(column);
+        self.rows.iter().map(|row| row[index].as_str()).collect()
+    }
+
+    #[track_caller]
+    pub fn numbers(&self, column: &str) -> Vec<f64> {
+        self.text(column).iter().map(|cell| cell.parse().unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn last(&self, column: &str) -> f64 {
+        *self.numbers(column).last().unwrap()
+    }
+
+    /// The rows whose cell in `column` is `wanted`.
+    pub fn filter(&self, column: &str, wanted: impl Fn(&str) -> bool) -> Self {
+        let rows = self.rows.iter().zip(self.text(column)).filter(|(_, cell)| wanted(cell));
+        Self { columns: self.columns.clone(), rows: rows.map(|(row, _)| row.clone()).collect() }
+    }
+}
+
+pub fn peak(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |peak, value| peak.max(value.abs()))
+}
+
+/// The largest difference, over the largest magnitude of `exact`.
+pub fn relative_difference(found: &[f64], exact: &[f64]) -> f64 {
+    assert!(found.len() == exact.len() && found.iter().all(|value| value.is_finite()));
+    peak(&found.iter().zip(exact).map(|(found, exact)| found - exact).collect::<Vec<_>>()) / peak(exact)
+}
+
+#[track_caller]
+pub fn assert_near(found: f64, exact: f64, relative: f64) {
+    assert!((found - exact).abs() <= relative * exact.abs(), "{found} is not within {relative} of {exact}");
+}

@@ -1,0 +1,79 @@
+//! Experiments whose answers were computed without stiffstep. `tests/reference/README.md` has the format.
+
+use crate::harness::{Sandbox, peak, project};
+use serde::Deserialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+#[derive(Deserialize)]
+struct Expectation {
+    #[serde(default)]
+    exit: i32,
+    checks: Vec<Check>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Check {
+    summary: Option<String>,
+    table: Option<String>,
+    column: String,
+    #[serde(rename = "where")]
+    conditions: BTreeMap<String, Value>,
+    last: bool,
+    is: Option<String>,
+    equals: Vec<f64>,
+    tolerance: f64,
+    scale: Option<f64>,
+    at_least: Option<f64>,
+    at_most: Option<f64>,
+}
+
+fn matches(cell: &str, wanted: &Value) -> bool {
+    match wanted {
+        Value::Array(choices) => choices.iter().any(|choice| matches(cell, choice)),
+        Value::String(text) => cell == text,
+        number => cell.parse().ok() == number.as_f64(),
+    }
+}
+
+impl Check {
+    fn holds(&self, sandbox: &Sandbox) -> bool {
+        if let Some(key) = &self.summary {
+            return self.is.as_ref().is_some_and(|text| sandbox.summary()[key] == *text);
+        }
+        let table = sandbox.table(self.table.as_deref().unwrap_or("history.csv"));
+        let table = self
+            .conditions
+            .iter()
+            .fold(table, |table, (column, wanted)| table.filter(column, |cell| matches(cell, wanted)));
+        let values = if self.last { vec![table.last(&self.column)] } else { table.numbers(&self.column) };
+        let allowed = self.tolerance * self.scale.unwrap_or(peak(&self.equals));
+        let bounds = self.at_least.unwrap_or(f64::NEG_INFINITY)..=self.at_most.unwrap_or(f64::INFINITY);
+        !values.is_empty()
+            && (self.equals.len() <= 1 || self.equals.len() == values.len())
+            && values
+                .iter()
+                .zip(self.equals.iter().cycle())
+                .all(|(value, exact)| (value - exact).abs() <= allowed)
+            && values.iter().all(|value| bounds.contains(value))
+    }
+}
+
+#[test]
+fn every_case_holds() {
+    let files =
+        std::fs::read_dir(project("tests/reference/core")).unwrap().map(|entry| entry.unwrap().path());
+    let cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "toml").collect();
+    assert!(!cases.is_empty());
+    for case in cases {
+        let expected: Expectation =
+            serde_json::from_slice(&std::fs::read(case.with_extension("expect.json")).unwrap()).unwrap();
+        let sandbox = Sandbox::new();
+        let output = sandbox.stiffstep(&["run", case.to_str().unwrap(), "--out", "out"]);
+        assert_eq!(output.code, expected.exit, "{case:?}: {}", output.stderr);
+        for check in expected.checks {
+            assert!(check.holds(&sandbox), "{case:?}: {check:?}");
+        }
+    }
+}
