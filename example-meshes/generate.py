@@ -63,7 +63,7 @@ def main() -> None:
     gmsh.initialize()
     gmsh.option.setNumber("General.Terminal", 0)
     occ = gmsh.model.occ
-    corner = [[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1]]
+    corner: Points = [[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1]]
     write("single-tet", "One element with legs of 0.1 m.", corner, [[0, 1, 2, 3]])
     write("cube", "A cube of side 0.1 m.", *alternating_cells((4, 4, 4), 0.025))
     write("beam", "A beam of 1 x 0.2 x 0.2 m.", *alternating_cells((20, 4, 4), 0.05))
