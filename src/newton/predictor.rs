@@ -1,45 +1,66 @@
 //! The first guess at a stage's solution, from those of the stages before it.
 
 use crate::math::dense;
+use nalgebra::{SMatrix, SVector};
+
+/// Two terms predict one damped vibration exactly, whether or not the step resolves it. A third follows
+/// a drift as well, and more than that only magnify the solver's own error.
+const TERMS: usize = 3;
+
+/// Keeps the fit well posed where successive shifts are nearly parallel.
+const RIDGE: f64 = 1e-8;
 
 pub struct Predictor {
-    /// The latest shifts, newest first.
-    shifts: [Vec<f64>; 3],
-    /// The next shift is guessed as this combination of the two latest.
-    coefficients: [f64; 2],
+    /// The latest shifts, newest first, and their inner products in the mass norm.
+    shifts: [Vec<f64>; TERMS + 1],
+    products: SMatrix<f64, { TERMS + 1 }, { TERMS + 1 }>,
+    /// The next shift is guessed as this combination of the latest ones.
+    coefficients: SVector<f64, TERMS>,
     /// The elastic energy of the latest solution.
     pub energy: f64,
 }
 
 impl Predictor {
     pub fn new(size: usize) -> Self {
-        Self { shifts: std::array::from_fn(|_| vec![0.0; size]), coefficients: [0.0; 2], energy: 0.0 }
+        Self {
+            shifts: std::array::from_fn(|_| vec![0.0; size]),
+            products: SMatrix::zeros(),
+            coefficients: SVector::zeros(),
+            energy: 0.0,
+        }
     }
 
-    /// Fits the two-term recurrence that would best have predicted `shift`. It is exact for one
-    /// damped vibration, whether the step resolves that vibration or not.
+    /// Fits the linear recurrence that would best have predicted `shift`.
     pub fn record(&mut self, shift: &[f64], mass: &[f64], energy: f64) {
         self.energy = energy;
         self.shifts.rotate_right(1);
         self.shifts[0].copy_from_slice(shift);
-        let inner = |i: usize, j: usize| {
-            dense::sum_of([&self.shifts[i], &self.shifts[j], mass], |[a, b, mass]| a * b * mass)
+        let earlier = self.products.fixed_view::<TERMS, TERMS>(0, 0).into_owned();
+        self.products.fixed_view_mut::<TERMS, TERMS>(1, 1).copy_from(&earlier);
+        for (age, other) in self.shifts.iter().enumerate() {
+            let product = dense::sum_of([shift, other, mass], |[a, b, mass]| a * b * mass);
+            (self.products[(0, age)], self.products[(age, 0)]) = (product, product);
+        }
+        let ridge =
+            SMatrix::from_diagonal(&SVector::from_fn(
+                |age, _| if age == 0 { 0.0 } else { RIDGE * earlier[(0, 0)] },
+            ));
+        let fitted = (earlier + ridge)
+            .cholesky()
+            .map(|factor| factor.solve(&self.products.fixed_view::<TERMS, 1>(1, 0)));
+        // A guess over twice the size of the latest shifts comes from a jolt, not from a trend.
+        let is_modest = |fit: &SVector<f64, TERMS>| {
+            fit.dot(&(self.products.fixed_view::<TERMS, TERMS>(0, 0) * fit))
+                <= 4.0 * self.products[(0, 0)].max(self.products[(1, 1)])
         };
-        let ridge = 1e-8 * inner(1, 1);
-        let normal = nalgebra::Matrix2::new(inner(1, 1), inner(1, 2), inner(1, 2), inner(2, 2) + ridge);
-        let fitted =
-            normal.cholesky().map(|factor| factor.solve(&nalgebra::Vector2::new(inner(0, 1), inner(0, 2))));
-        // Outside this triangle the recurrence grows.
-        self.coefficients = fitted.map_or([0.0; 2], |fitted| {
-            let second = fitted[1].clamp(-1.0, 1.0);
-            [fitted[0].clamp(second - 1.0, 1.0 - second), second]
-        });
+        self.coefficients = fitted.filter(is_modest).unwrap_or_default();
     }
 
     pub fn guess(&self, shift: &mut [f64]) {
-        let [first, second] = self.coefficients;
-        dense::assign(shift, [&self.shifts[0], &self.shifts[1]], |[latest, earlier]| {
-            first * latest + second * earlier
-        });
+        shift.fill(0.0);
+        self.coefficients
+            .iter()
+            .zip(&self.shifts)
+            .for_each(|(&coefficient, earlier)| dense::add_scaled(shift, coefficient, earlier));
     }
 }
