@@ -4,7 +4,7 @@ use crate::bundled;
 use crate::error::{Error, Result, excerpt};
 use crate::output::Summary;
 use crate::registry::Registry;
-use crate::scene::{Document, Files, read_text};
+use crate::scene::{Document, Files, Spec, read_text};
 use crate::study::{self, CheckReport, Job, Verbosity};
 use std::path::{Path, PathBuf};
 
@@ -71,7 +71,7 @@ impl Experiment {
             // TOML does not allow numbers such as .5 and 1.e9, but people type them.
             Err(_) => text.parse::<f64>().map_or_else(|_| text.into(), toml::Value::Float),
         };
-        self.document.set(key, value, origin)?;
+        Spec::set(&mut self.document, key, value, origin)?;
         Ok(self)
     }
 

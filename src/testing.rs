@@ -1,8 +1,27 @@
 //! Shared by the unit tests.
 
+use crate::material::{Moduli, NeoHookean};
+use crate::math::Vec3;
+use crate::mesh::RawMesh;
+use crate::model::{Model, Nodes, Term};
+use crate::solid::{self, Elements, Solid};
 use proptest::test_runner::{Config, RngSeed};
+use std::sync::Arc;
 
 /// Property tests try the same cases on every run, and leave no files behind.
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
+}
+
+/// A free box of rubber, whose one term is what `term` makes of its solid.
+pub fn box_model(
+    size: [f64; 3],
+    cells: [u32; 3],
+    term: impl FnOnce(Arc<dyn Solid>) -> Arc<dyn Term>,
+) -> Model {
+    let (mesh, _) = RawMesh::kuhn_box(size, cells).clean().unwrap();
+    let mut nodes = Nodes::default();
+    let elements = Elements::new(&mesh, 1000.0, &mut nodes, pulp::Arch::new());
+    let solid = solid::new(String::new(), elements, NeoHookean(Moduli::from_young(1e6, 0.4)));
+    Model::new(nodes, Vec3::y(), vec![term(solid)], Vec::new())
 }

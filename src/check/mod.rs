@@ -176,6 +176,18 @@ impl Subject<'_> {
         std::array::from_fn(|index| energies[index].max(dissipations[index]))
     }
 
+    /// Term by term, or the round-off of a stiff force would drown the change of a weak one.
+    fn force_difference(&self, along: Jacobian, direction: &[f64], step: f64) -> Vec<f64> {
+        let mut difference = vec![0.0; direction.len()];
+        for term in self.terms.chunks(1) {
+            let [ahead, behind] = [step, -step].map(|step| self.evaluate(term, along, direction, step).1);
+            dense::update(&mut difference, [&ahead, &behind], |sum, [ahead, behind]| {
+                sum + (behind - ahead) / (2.0 * step)
+            });
+        }
+        difference
+    }
+
     /// Checks the matrix-free product and the assembled matrix, and the worse of the two counts.
     fn jacobian_errors(&self, jacobian: Jacobian, matrix: &mut BlockMatrix) -> [f64; PERTURBATIONS.len()] {
         matrix.clear();
@@ -190,12 +202,11 @@ impl Subject<'_> {
         let assembled: Vec<f64> =
             self.directions.iter().flat_map(|direction| matrix.multiply(direction)).collect();
         sweep(|step| {
-            let differences = self.directions.iter().flat_map(|direction| {
-                let [ahead, behind] =
-                    [step, -step].map(|step| self.evaluate(self.terms, jacobian, direction, step).1);
-                ahead.into_iter().zip(behind).map(move |(ahead, behind)| (behind - ahead) / (2.0 * step))
-            });
-            let differences: Vec<f64> = differences.collect();
+            let differences: Vec<f64> = self
+                .directions
+                .iter()
+                .flat_map(|direction| self.force_difference(jacobian, direction, step))
+                .collect();
             relative_error(&differences, &products, 0.0).max(relative_error(&differences, &assembled, 0.0))
         })
     }

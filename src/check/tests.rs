@@ -1,8 +1,6 @@
 use super::*;
-use crate::material::{Moduli, NeoHookean};
-use crate::mesh::RawMesh;
-use crate::model::{Kinematics, Nodes};
-use crate::solid::{self, Elements};
+use crate::model::Kinematics;
+use crate::testing::box_model;
 use std::sync::Arc;
 
 /// Where an error of 0.1% is planted.
@@ -60,12 +58,9 @@ impl Term for Faulty {
 
 /// The derivatives that fail, of the elastic or the viscous term of a small box with `fault` in it.
 fn failures(viscous: bool, fault: Fault) -> Vec<Derivative> {
-    let (mesh, _) = RawMesh::kuhn_box([1.0; 3], [3, 2, 2]).clean().unwrap();
-    let mut nodes = Nodes::default();
-    let elements = Elements::new(&mesh, 1000.0, &mut nodes, pulp::Arch::new());
-    let solid = solid::new(String::new(), elements, NeoHookean(Moduli::from_young(1e6, 0.4)));
-    let term = if viscous { solid.viscosity(String::new(), 1e3, 2e3) } else { solid };
-    let model = Model::new(nodes, Vec3::y(), vec![Arc::new(Faulty(term, fault))], Vec::new());
+    let model = box_model([1.0; 3], [3, 2, 2], |solid| {
+        Arc::new(Faulty(if viscous { solid.viscosity(String::new(), 1e3, 2e3) } else { solid }, fault))
+    });
     let findings = check(&model, &|_, _| {});
     let failed = |name| {
         findings

@@ -20,7 +20,8 @@ pub trait Integrator: Send {
     /// Sets the displacements and velocities of `to`, which is `dt` after `from`.
     ///
     /// `to` arrives as a copy of `from`, with its time already advanced. Its pinned unknowns must end
-    /// up at their pins: see [`System::apply_pins`].
+    /// up at their pins: see [`System::apply_pins`]. `from` need not be where the last call ended, so an
+    /// integrator that remembers earlier steps must check its time.
     fn step(
         &mut self,
         system: &mut System,
@@ -34,7 +35,7 @@ pub trait Integrator: Send {
         false
     }
 
-    /// The share of a step for which viscous forces act at their final value rather than their first.
+    /// The share of a step for which forces act at their final value rather than their first.
     /// It sets the quadrature of the `work` and `dissipated` columns.
     fn end_weight(&self) -> f64 {
         0.5

@@ -20,7 +20,7 @@ impl RungeKutta {
             a: a.iter().map(|row| row.to_vec()).collect(),
             b: b.to_vec(),
             rates: vec![Default::default(); b.len()],
-            stage: State::at_rest(0),
+            stage: State::default(),
         }
     }
 

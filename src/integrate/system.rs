@@ -24,7 +24,7 @@ impl<'m> System<'m> {
             settings,
             solver,
             forces: Forces::new(model.unknowns()),
-            evaluated_at: State::at_rest(0),
+            evaluated_at: State::default(),
             evaluations: 0,
         }
     }

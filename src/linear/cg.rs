@@ -4,12 +4,13 @@ use super::{Indefinite, LinearSolver, Solved};
 use crate::math::{Mat3, dense};
 use crate::sparse::BlockMatrix;
 
-/// The residual falls by this factor, in the preconditioner's norm. The caller's outer iteration
+/// The residual falls at least by this factor, in the preconditioner's norm. The caller's outer iteration
 /// supplies any further accuracy.
 const REDUCTION: f64 = 1e-4;
 
 pub struct ConjugateGradient {
-    free: Vec<f64>,
+    /// One over the mass of each free unknown, and zero for the others.
+    mobility: Vec<f64>,
     /// The inverse of each diagonal block on its free unknowns, and zero on the others.
     inverses: Vec<Mat3<f64>>,
     residual: Vec<f64>,
@@ -18,10 +19,10 @@ pub struct ConjugateGradient {
 }
 
 impl ConjugateGradient {
-    pub fn new(free: &[f64]) -> Self {
-        let zeros = || vec![0.0; free.len()];
+    pub fn new(mobility: &[f64]) -> Self {
+        let zeros = || vec![0.0; mobility.len()];
         Self {
-            free: free.to_vec(),
+            mobility: mobility.to_vec(),
             inverses: Vec::new(),
             residual: zeros(),
             direction: zeros(),
@@ -42,7 +43,8 @@ impl ConjugateGradient {
 impl LinearSolver for ConjugateGradient {
     fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite> {
         self.inverses.clear();
-        for (node, free) in self.free.chunks(3).enumerate() {
+        for (node, mobility) in self.mobility.as_chunks::<3>().0.iter().enumerate() {
+            let free = mobility.map(|mobility| f64::from(mobility > 0.0));
             let Mat3(block) = matrix.diagonal_block(node);
             let pinned_diagonal = |i: usize, j: usize| if i == j { 1.0 - free[i] } else { 0.0 };
             let block =
@@ -53,14 +55,21 @@ impl LinearSolver for ConjugateGradient {
         Ok(())
     }
 
-    fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64]) -> Result<Solved, Indefinite> {
+    fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64], goal: f64) -> Result<Solved, Indefinite> {
         self.residual.copy_from_slice(x);
         x.fill(0.0);
         let mut size = self.precondition();
         self.direction.copy_from_slice(&self.product);
-        let (enough, most) = (REDUCTION * REDUCTION * size, 1000 + 4 * x.len());
-        let mut iterations = 0;
-        while size > enough && iterations < most {
+        let (first, most) = (size, 1000 + 4 * x.len());
+        for iterations in 0..most {
+            let imbalance = || {
+                dense::sum_of([&self.residual, &self.mobility], |[force, mobility]| force * force * mobility)
+            };
+            if size <= f64::EPSILON.powi(2) * first
+                || (size <= REDUCTION.powi(2) * first && imbalance() <= goal)
+            {
+                return Ok(Solved { iterations, converged: true });
+            }
             matrix.multiply_transposed(&self.direction, &mut self.product);
             let curvature = dense::dot(&self.direction, &self.product);
             if curvature <= 0.0 {
@@ -72,8 +81,7 @@ impl LinearSolver for ConjugateGradient {
             size = self.precondition();
             let carried = size / previous;
             dense::update(&mut self.direction, [&self.product], |direction, [new]| new + carried * direction);
-            iterations += 1;
         }
-        Ok(Solved { iterations, converged: size <= enough })
+        Ok(Solved { iterations: most, converged: false })
     }
 }

@@ -94,7 +94,7 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
         Ok(())
     }
 
-    fn solve(&mut self, _: &BlockMatrix, x: &mut [f64]) -> Result<Solved, Indefinite> {
+    fn solve(&mut self, _: &BlockMatrix, x: &mut [f64], _: f64) -> Result<Solved, Indefinite> {
         dense::update(x, [&self.scales], |x, [scale]| x * scale);
         let magnitude = dense::max_abs(x);
         if magnitude.is_normal() {

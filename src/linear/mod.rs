@@ -33,7 +33,10 @@ pub trait LinearSolver: Send {
     fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite>;
 
     /// Overwrites the right-hand side `x` with the solution. `matrix` is the one last factorised.
-    fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64]) -> Result<Solved, Indefinite>;
+    ///
+    /// An iterative solver goes on at least until Σ r²/m, for its residual r, is down to `goal`. Without
+    /// that, noise in the stiff modes could use up its reduction and hide the soft ones.
+    fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64], goal: f64) -> Result<Solved, Indefinite>;
 }
 
 #[cfg(test)]

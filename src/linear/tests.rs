@@ -42,7 +42,7 @@ fn every_solver_recovers_a_known_solution() {
             let mut x = vec![0.0; free.len()];
             matrix.multiply_transposed(&solution, &mut x);
             solver.factorize(&matrix).unwrap();
-            assert!(solver.solve(&matrix, &mut x).unwrap().converged);
+            assert!(solver.solve(&matrix, &mut x, f64::INFINITY).unwrap().converged);
             dense::add_scaled(&mut x, -1.0, &solution);
             assert!(dense::norm(&x) < tolerance * dense::norm(&solution), "{cells:?}, {tolerance}");
         }
@@ -54,7 +54,7 @@ fn an_indefinite_matrix_is_reported() {
     let (mut matrix, free) = system([3, 2, 2]);
     matrix.add_to_diagonal(-0.3, &free);
     for (mut solver, _) in solvers(&matrix, &free) {
-        let outcome = solver.factorize(&matrix).and_then(|()| solver.solve(&matrix, &mut free.clone()));
+        let outcome = solver.factorize(&matrix).and_then(|()| solver.solve(&matrix, &mut free.clone(), 0.0));
         assert_eq!(outcome.err(), Some(Indefinite));
     }
 }

@@ -19,7 +19,8 @@ pub struct Moduli {
 }
 
 impl Moduli {
-    pub(crate) fn from_young(young: f64, poisson: f64) -> Self {
+    /// From Young's modulus and Poisson's ratio.
+    pub fn from_young(young: f64, poisson: f64) -> Self {
         Self {
             lambda: young * poisson / ((1.0 + poisson) * (1.0 - 2.0 * poisson)),
             mu: young / (2.0 * (1.0 + poisson)),

@@ -4,7 +4,7 @@ use super::{Mat3, polar};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// Operations that only the crate's own numerics need. Being private, it also seals [`Real`].
-pub trait Internal: Sized {
+pub(crate) trait Internal: Sized {
     /// Whether the value, in every lane, is below `bound`. NaN is not.
     fn all_below(self, bound: f64) -> bool;
 
@@ -16,6 +16,7 @@ pub trait Internal: Sized {
 ///
 /// A formula written once over `Real` is vectorised and differentiated by the solver. It cannot
 /// branch on a value; use [`Real::if_less`].
+#[allow(private_bounds, reason = "the private supertrait is the seal")]
 pub trait Real:
     Internal
     + Copy

@@ -3,8 +3,10 @@
 use super::{RawMesh, TetMesh, edge_lengths, edge_matrix};
 use crate::sparse::Graph;
 
-/// An element is flat if 6 · volume is below this share of the cube of its longest edge.
+/// An element of no more than this fatness is flat.
 const FLATNESS: f64 = 1e-12;
+/// Below this one it is a sliver.
+const SLIVER: f64 = 1e-7;
 
 /// Why an element cannot be simulated.
 #[derive(Debug, PartialEq)]
@@ -13,17 +15,21 @@ pub struct Flaw {
     pub cause: String,
 }
 
-/// What cleaning left out.
+/// What cleaning left out, or left in with doubts.
 #[derive(Debug, PartialEq)]
 pub struct Repairs {
     pub unused_nodes: usize,
     pub repeated_elements: usize,
+    /// The first element that is nearly flat.
+    pub sliver: Option<usize>,
 }
 
 impl RawMesh {
     pub fn clean(&self) -> Result<(TetMesh, Repairs), Flaw> {
+        let mut sliver = None;
         for (element, &tet) in self.tets.iter().enumerate() {
-            self.inspect(tet).map_err(|cause| Flaw { element, cause })?;
+            let fatness = self.fatness(tet).map_err(|cause| Flaw { element, cause })?;
+            sliver = sliver.or((fatness < SLIVER).then_some(element));
         }
         let graph =
             Graph::from_stencils(self.points.len(), |couple| self.tets.iter().for_each(|tet| couple(tet)));
@@ -47,11 +53,13 @@ impl RawMesh {
         let repairs = Repairs {
             unused_nodes: self.points.len() - points.len(),
             repeated_elements: self.tets.len() - tets.len(),
+            sliver,
         };
         Ok((TetMesh { points, tets, source_nodes }, repairs))
     }
 
-    fn inspect(&self, tet: [u32; 4]) -> Result<(), String> {
+    /// 6 · volume over the cube of the longest edge, for an element that can be simulated.
+    fn fatness(&self, tet: [u32; 4]) -> Result<f64, String> {
         let count = self.points.len();
         if let Some(node) = tet.iter().find(|&&node| node as usize >= count) {
             return Err(format!("node {node} is out of range: the mesh has {count} nodes, numbered from 0"));
@@ -60,10 +68,11 @@ impl RawMesh {
         if longest != 0.0 && !(1e-30..1e30).contains(&longest) {
             return Err(format!("the element is {longest:e} m across, outside the range 1e-30 to 1e30"));
         }
-        if edge_matrix(&self.points, tet).determinant().abs() <= FLATNESS * longest.powi(3) {
+        let six_volumes = edge_matrix(&self.points, tet).determinant().abs();
+        if six_volumes <= FLATNESS * longest.powi(3) {
             return Err(format!("the element is flat: its corners {tet:?} lie in one plane"));
         }
-        Ok(())
+        Ok(six_volumes / longest.powi(3))
     }
 }
 
@@ -80,7 +89,7 @@ mod tests {
         raw.tets.extend_from_within(5..7);
         raw.points.push(Vec3::zeros());
         let (mesh, repairs) = raw.clean().unwrap();
-        assert_eq!(repairs, Repairs { unused_nodes: 1, repeated_elements: 2 });
+        assert_eq!(repairs, Repairs { unused_nodes: 1, repeated_elements: 2, sliver: None });
         assert_eq!(mesh.tets, expected.tets);
         let volume: f64 =
             mesh.tets.iter().map(|&tet| edge_matrix(&mesh.points, tet).determinant() / 6.0).sum();

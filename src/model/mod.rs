@@ -126,7 +126,7 @@ impl Model {
         }
     }
 
-    fn graph(&self) -> &Arc<Graph> {
+    pub fn graph(&self) -> &Arc<Graph> {
         let stencils =
             |couple: &mut dyn FnMut(&[u32])| self.terms.iter().for_each(|term| term.stencils(couple));
         self.graph.get_or_init(|| Arc::new(Graph::from_stencils(self.nodes.rest.len(), stencils)))

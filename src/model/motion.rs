@@ -46,10 +46,21 @@ impl Motion {
         self.0.is_empty()
     }
 
+    /// Whether two keys share a time after `start`, and no later than `end`.
+    pub fn jumps_between(&self, start: f64, end: f64) -> bool {
+        self.0[self.keys_passed(start).saturating_sub(1)..self.keys_passed(end)]
+            .windows(2)
+            .any(|pair| pair[0].time == pair[1].time)
+    }
+
+    fn keys_passed(&self, time: f64) -> usize {
+        // A step's time is a rounded product, and must not fall just short of the key that it means.
+        self.0.partition_point(|key| key.time <= time + 4.0 * f64::EPSILON * time.abs())
+    }
+
     /// At the time of a key, the pose and the rate are those just after it.
     pub fn pose(&self, time: f64) -> Pose {
-        // A step's time is a rounded product, and must not fall just short of the key that it means.
-        let passed = self.0.partition_point(|key| key.time <= time + 4.0 * f64::EPSILON * time.abs());
+        let passed = self.keys_passed(time);
         match (self.0[..passed].last(), self.0.get(passed)) {
             (Some(before), Some(after)) => {
                 let rate = after.combine(before, |after, before| {

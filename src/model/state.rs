@@ -3,7 +3,9 @@
 use super::Kinematics;
 
 /// Everything that changes as a model is stepped. Vectors hold x, y and z of each node in turn.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// The default has no nodes. It is scratch space, for [`State::copy_from`] to fill.
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct State {
     /// In seconds.

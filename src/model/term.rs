@@ -41,6 +41,11 @@ pub trait Term: Send + Sync {
         false
     }
 
+    /// Whether it acts only between the nodes of its stencils, so that its forces sum to zero.
+    fn is_internal(&self) -> bool {
+        false
+    }
+
     /// The energy that strains of order 1 would store.
     fn energy_scale(&self) -> f64 {
         0.0

@@ -8,6 +8,9 @@ use crate::model::Model;
 /// The forces themselves must balance to this multiple of the tolerance.
 const IMBALANCE: f64 = 100.0;
 
+/// The share of an update that the later ones would add up to, with a factor that fits well.
+const USUAL_REMAINDER: f64 = 0.2;
+
 /// Updates within this many units of round-off may be nothing but noise.
 const ROUND_OFF_UNITS: f64 = 64.0;
 
@@ -49,6 +52,8 @@ pub struct Scales {
     decrement: f64,
     update: f64,
     imbalance: f64,
+    /// For an iterative linear solve, whose residual has no round-off floor.
+    pub linear_residual: f64,
     noise_decrement: f64,
     noise_update: f64,
 }
@@ -61,14 +66,16 @@ impl Scales {
         diagonal: DiagonalNorms,
         point: &Point,
     ) -> Self {
-        let Point { shift, state, forces, .. } = point;
-        let internal = dense::sum_of(
-            [&forces.elastic, &forces.viscous, &model.mobility],
-            |[elastic, viscous, mobility]| (elastic + viscous).powi(2) * mobility,
-        );
+        let (Point { shift, state, forces, .. }, inertia) = (point, weights.inertia());
+        // Squared forces over mass. The internal ones are taken from what they must balance, which unlike
+        // the forces themselves carries no false stress from round-off or a poor guess.
+        let inputs = [shift, &model.mass, &model.gravity.weights, &model.mobility].map(Vec::as_slice);
+        let internal = dense::sum_of(inputs, |[shift, mass, weight, mobility]| {
+            (inertia * mass * shift - weight).powi(2) * mobility
+        });
         let inertial = dense::sum_of([shift, &model.mass, &model.free], |[shift, mass, free]| {
             shift * shift * mass * free
-        }) * weights.inertia().powi(2);
+        }) * inertia.powi(2);
         // fᵀH⁻¹f for the internal forces f: inertia limits it at small steps, and stiffness at large ones.
         let stored = 2.0 * forces.elastic_energy.abs()
             + dense::dot(&forces.viscous, &state.velocity).abs() / weights.jacobian().damping;
@@ -80,6 +87,7 @@ impl Scales {
             update: tolerance * travel,
             imbalance: (IMBALANCE * tolerance).powi(2) * internal.max(inertial)
                 + noise * noise * diagonal.over_mass,
+            linear_residual: tolerance.powi(2) * internal.max(inertial),
             noise_decrement: noise * noise * diagonal.trace,
             noise_update: NOISE_GAIN * noise,
         }
@@ -109,5 +117,39 @@ impl Scales {
             (false, true) => Accuracy::RoundOff,
             (false, false) => Accuracy::Short,
         }
+    }
+}
+
+/// How a solve's decrements have fallen.
+#[derive(Default)]
+pub struct Trend {
+    count: u32,
+    first: f64,
+    previous: f64,
+    latest: f64,
+}
+
+impl Trend {
+    pub fn record(&mut self, decrement: f64) {
+        let first = if self.count == 0 { decrement } else { self.first };
+        *self = Self { count: self.count + 1, first, previous: self.latest, latest: decrement };
+    }
+
+    /// Whether the latest update was over half of the one before.
+    pub fn is_stagnant(&self) -> bool {
+        self.count > 1 && self.latest > 0.25 * self.previous
+    }
+
+    /// The latest decrement, enlarged where it understates the error: where its step met only `softness`
+    /// of the expected curvature, and where updates shrink by so poor a factor ρ that those still to
+    /// come, ρ / (1 − ρ) of this one, are more than usual.
+    pub fn remaining_error(&self, softness: f64) -> f64 {
+        let contraction = if self.count > 1 {
+            (self.latest / self.first).powf(0.5 / f64::from(self.count - 1)).min(0.9)
+        } else {
+            0.0
+        };
+        let slowness = (contraction / (1.0 - contraction) / USUAL_REMAINDER).max(1.0);
+        self.latest * slowness * slowness / softness.clamp(0.0, 1.0)
     }
 }

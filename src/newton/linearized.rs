@@ -16,7 +16,7 @@ impl StageSolver<'_> {
             if self.tangent.renewal.is_due() && !self.tangent.renewal.was_renewed_in_stage() {
                 self.tangent.renew(at)?;
             }
-            let scales = self.scales(stage);
+            let scales = self.rescale(stage);
             let decrement =
                 self.krylov.iterate(&mut self.tangent, at, stage.weights, &mut self.current.shift)?;
             self.current.place(stage);
@@ -36,6 +36,7 @@ impl StageSolver<'_> {
         let (model, start, point, residual) =
             (self.model, stage.start, &mut self.current, self.krylov.begin());
         self.predictor.guess(&mut point.shift);
+        self.tangent.floating.set_fall(&mut point.shift, stage.weights.position);
         point.aim_at_pins(model, stage);
         point.place(stage);
         point.forces.copy_from(forces);

@@ -4,6 +4,7 @@
 //! minimises an incremental potential, so each update goes through a line search.
 
 mod convergence;
+mod floating;
 mod krylov;
 mod lbfgs;
 mod line_search;
@@ -19,9 +20,10 @@ pub use stage::{Stage, Weights};
 
 use crate::math::dense;
 use crate::model::{Forces, Model, State};
-use convergence::{Accuracy, Scales};
+use convergence::{Accuracy, Scales, Trend};
 use krylov::Krylov;
 use lbfgs::Lbfgs;
+use line_search::Step;
 use predictor::Predictor;
 use serde::{Deserialize, Serialize};
 use stage::Point;
@@ -97,6 +99,9 @@ pub enum SolveFailure {
     /// No step along Newton's direction lowers the incremental potential.
     #[error("the line search found no step that lowers the incremental potential")]
     Stalled,
+    /// The matrix cannot be factorised, even with its negative eigenvalues removed.
+    #[error("the matrix is singular to working precision")]
+    Singular,
     /// The forces or their Jacobian are not finite.
     #[error("the forces are not finite")]
     NotFinite,
@@ -145,25 +150,24 @@ impl<'m> StageSolver<'m> {
         self.tangent.begin_stage(stage.weights);
         self.start(stage)?;
         self.lbfgs.clear();
-        let mut last_decrement = f64::INFINITY;
+        let mut trend = Trend::default();
         for _ in 0..self.settings.max_iterations {
-            let scales = self.scales(stage);
+            let scales = self.rescale(stage);
             let (decrement, accuracy) = self.choose_direction(&scales)?;
             if decrement == 0.0 {
                 return Ok(self.finish());
             }
             self.counts.newton_iterations += 1;
+            trend.record(decrement);
             let slope =
                 if accuracy.is_at_round_off() { decrement } else { self.make_exact(stage, decrement)? };
             let step = self.search(stage, slope, accuracy)?;
-            let stagnant = step.is_none() || decrement > 0.25 * last_decrement;
-            let settled = step.is_some_and(|step| {
-                scales.is_settled(decrement / step.softness.clamp(0.0, 1.0), &self.direction)
-                    && accuracy != Accuracy::Unknown
-            });
-            if (settled && scales.is_balanced(self.model, &self.current.gradient))
-                || (stagnant && accuracy.is_at_round_off())
-            {
+            let is_settled =
+                |step: Step| scales.is_settled(trend.remaining_error(step.softness), &self.direction);
+            let converged = accuracy.is_enough()
+                && step.is_some_and(is_settled)
+                && scales.is_balanced(self.model, &self.current.gradient);
+            if converged || (accuracy.is_at_round_off() && (step.is_none() || trend.is_stagnant())) {
                 return Ok(self.finish());
             }
             match step {
@@ -173,19 +177,21 @@ impl<'m> StageSolver<'m> {
                 None => self.tangent.renewal.expire(),
                 Some(step) => self.tangent.renewal.count_iteration(step.length),
             }
-            last_decrement = decrement;
         }
         Err(SolveFailure::IterationLimit)
     }
 
-    fn scales(&self, stage: &Stage) -> Scales {
-        Scales::new(
+    /// Takes the scales of `current`, and holds the linear solver to them.
+    fn rescale(&mut self, stage: &Stage) -> Scales {
+        let scales = Scales::new(
             self.model,
             self.settings.tolerance,
             stage.weights,
             self.tangent.diagonal_norms(),
             &self.current,
-        )
+        );
+        self.tangent.residual_goal = scales.linear_residual;
+        scales
     }
 
     /// Sets `direction` to the update d = −H⁻¹g, and returns the decrement gᵀH⁻¹g.

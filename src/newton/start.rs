@@ -16,6 +16,7 @@ impl StageSolver<'_> {
     pub(super) fn start(&mut self, stage: &Stage) -> Result<(), SolveFailure> {
         let model = self.model;
         self.predictor.guess(&mut self.scratch);
+        self.tangent.floating.set_fall(&mut self.scratch, stage.weights.position);
         self.current.shift.copy_from_slice(&self.scratch);
         self.current.aim_at_pins(model, stage);
         let jumps = |&unknown: &usize| {
@@ -49,6 +50,7 @@ impl StageSolver<'_> {
             [&stage.start.displacement, &stage.base.displacement],
             |[start, base]| start - base,
         );
+        self.tangent.floating.set_fall(&mut self.current.shift, stage.weights.position);
         self.counts.force_evaluations += 1;
         if !self.current.evaluate(self.model, stage) {
             return Err(SolveFailure::NotFinite);

@@ -2,6 +2,7 @@
 //! that cannot be factorised.
 
 use super::convergence::DiagonalNorms;
+use super::floating::Floating;
 use super::renewal::Renewal;
 use super::warp::Warp;
 use super::{Counts, LinearMethod, SolveFailure, Weights};
@@ -28,6 +29,9 @@ pub struct Tangent<'m> {
     /// The reciprocal of the matrix's diagonal on the free unknowns.
     compliances: Vec<f64>,
     diagonal_norms: DiagonalNorms,
+    pub floating: Floating<'m>,
+    /// See [`LinearSolver::solve`].
+    pub residual_goal: f64,
     pub renewal: Renewal,
     pub counts: Counts,
 }
@@ -38,7 +42,7 @@ impl<'m> Tangent<'m> {
         let solver: Box<dyn LinearSolver> = match method {
             LinearMethod::Auto => Box::new(Cholesky::<f32>::new(model.analysis().clone())),
             LinearMethod::Cholesky => Box::new(Cholesky::<f64>::new(model.analysis().clone())),
-            LinearMethod::Cg => Box::new(ConjugateGradient::new(&model.free)),
+            LinearMethod::Cg => Box::new(ConjugateGradient::new(&model.mobility)),
         };
         Self {
             matrix: model.new_matrix(),
@@ -48,6 +52,8 @@ impl<'m> Tangent<'m> {
             compliances: vec![0.0; model.unknowns()],
             diagonal_norms: DiagonalNorms::default(),
             renewal: if kept { Renewal::when_it_pays(model) } else { Renewal::always() },
+            floating: Floating::new(model),
+            residual_goal: f64::INFINITY,
             counts: Counts::default(),
             model,
             method,
@@ -103,11 +109,9 @@ impl<'m> Tangent<'m> {
 
     /// Overwrites `x` with H⁻¹x, and says whether the linear solve converged.
     pub fn solve(&mut self, at: Kinematics, x: &mut [f64]) -> Result<bool, SolveFailure> {
-        if self.is_direct() {
-            return self.solve_once(x).map_err(|Indefinite| SolveFailure::NotFinite);
-        }
+        self.floating.balance(x);
         // Conjugate gradients find out that a matrix is indefinite only as they solve with it.
-        let rhs = x.to_vec();
+        let rhs = if self.is_direct() { Vec::new() } else { x.to_vec() };
         let mut outcome = self.solve_once(x);
         if outcome.is_err() {
             self.assemble(at, Structure::Semidefinite);
@@ -115,11 +119,12 @@ impl<'m> Tangent<'m> {
             x.copy_from_slice(&rhs);
             outcome = self.solve_once(x);
         }
-        outcome.map_err(|Indefinite| SolveFailure::Stalled)
+        self.floating.set_fall(x, 0.0);
+        outcome.map_err(|Indefinite| SolveFailure::Singular)
     }
 
     fn solve_once(&mut self, x: &mut [f64]) -> Result<bool, Indefinite> {
-        let solved = self.warp.around(x, |x| self.solver.solve(&self.matrix, x))?;
+        let solved = self.warp.around(x, |x| self.solver.solve(&self.matrix, x, self.residual_goal))?;
         self.counts.linear_iterations += solved.iterations as u64;
         Ok(solved.converged)
     }
@@ -155,7 +160,12 @@ impl<'m> Tangent<'m> {
             self.matrix.add_to_diagonal(share, &diagonal);
             self.factorize().is_ok()
         });
-        if factorized { Ok(()) } else { Err(SolveFailure::NotFinite) }
+        let failure = if self.diagonal_norms.trace.is_finite() {
+            SolveFailure::Singular
+        } else {
+            SolveFailure::NotFinite
+        };
+        if factorized { Ok(()) } else { Err(failure) }
     }
 
     /// The relative error of a solve for a uniform acceleration. That excites the softest modes,
@@ -170,6 +180,25 @@ impl<'m> Tangent<'m> {
         match first.and(self.solve_once(&mut error)) {
             Ok(_) => (dense::dot(&error, &residual) / dense::dot(&response, load)).sqrt(),
             Err(Indefinite) => f64::INFINITY,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::State;
+    use crate::testing::box_model;
+
+    #[test]
+    fn single_precision_serves_a_stout_bar_but_not_a_slender_rod() {
+        for (width, cells, single) in [(0.2, 5, true), (0.002, 100, false)] {
+            let model = box_model([1.0, width, width], [cells, 1, 1], |solid| solid);
+            let mut tangent = Tangent::new(&model, LinearMethod::Auto);
+            tangent.begin_stage(Weights { position: 1.0, velocity: 1.0 });
+            tangent.renew(State::at_rest(model.unknowns()).kinematics()).unwrap();
+            assert_eq!(tangent.single_precision, single);
+            assert!(tangent.solve_error() < WORST_SINGLE_ERROR);
         }
     }
 }

@@ -12,14 +12,13 @@ use std::path::{Path, PathBuf};
 const MANIFEST: &str = ".stiffstep-files";
 const HEADER: &str = "stiffstep files, format 1";
 
-/// Stands for the hash of a file that is being written, or whose run was killed.
-const UNFINISHED: &str = "unfinished";
+const EMPTY_HASH: u64 = 0xCBF2_9CE4_8422_2325;
 
 pub struct Folder {
     path: PathBuf,
     /// Locked for as long as the folder is in use.
     manifest: File,
-    hashes: IndexMap<String, String>,
+    hashes: IndexMap<String, u64>,
 }
 
 impl Folder {
@@ -49,7 +48,7 @@ impl Folder {
             ));
         }
         let mut hashes = read_manifest(&manifest).ok_or_else(|| foreign(&manifest_path))?;
-        hashes.retain(|name, hash| is_ours(&path.join(name), hash));
+        hashes.retain(|name, hash| is_ours(&path.join(name), *hash));
         refuse_foreign(path, planned, |name| hashes.contains_key(name))?;
         for name in hashes.keys().filter(|name| planned.contains(name) || is_stale(name)) {
             fs::remove_file(path.join(name)).map_err(cannot_write(&path.join(name)))?;
@@ -73,34 +72,20 @@ impl Folder {
             && fs::read(path.join(name)).is_ok_and(|bytes| bytes == contents.as_bytes())
     }
 
+    /// Creates the file `name`, which must have been planned, or adds to it if this run created it.
     pub fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
-        self.create(name)?.write_all(contents.as_ref()).map_err(cannot_write(&self.path.join(name)))?;
-        self.finish(name)
-    }
-
-    /// Starts a file to be written bit by bit. Call [`Self::finish`] once it is complete.
-    pub fn create(&mut self, name: &str) -> Result<File> {
-        let file = File::create_new(self.path.join(name)).map_err(cannot_write(&self.path.join(name)))?;
-        self.hashes.insert(name.to_owned(), UNFINISHED.to_owned());
-        self.save_manifest()?;
-        Ok(file)
-    }
-
-    pub fn finish(&mut self, name: &str) -> Result<()> {
-        let path = self.path.join(name);
-        self.hashes.insert(name.to_owned(), hash_of(&path).map_err(cannot_write(&path))?);
+        let (path, so_far) = (self.path.join(name), self.hashes.get(name).copied());
+        let file = File::options().append(true).create_new(so_far.is_none()).open(&path);
+        file.and_then(|mut file| file.write_all(contents.as_ref())).map_err(cannot_write(&path))?;
+        self.hashes.insert(name.to_owned(), extend_hash(so_far.unwrap_or(EMPTY_HASH), contents.as_ref()));
         self.save_manifest()
-    }
-
-    pub fn write_error(&self, name: &str, error: io::Error) -> Error {
-        cannot_write(&self.path.join(name))(error)
     }
 
     fn save_manifest(&mut self) -> Result<()> {
         let text = self
             .hashes
             .iter()
-            .fold(format!("{HEADER}\n"), |text, (name, hash)| format!("{text}{hash} {name}\n"));
+            .fold(format!("{HEADER}\n"), |text, (name, hash)| format!("{text}{hash:016x} {name}\n"));
         let file = &mut self.manifest;
         file.rewind()
             .and_then(|()| file.write_all(text.as_bytes()))
@@ -113,10 +98,8 @@ fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-fn is_ours(path: &Path, hash: &str) -> bool {
-    path.is_file()
-        && !path.is_symlink()
-        && (hash == UNFINISHED || hash_of(path).is_ok_and(|found| found == hash))
+fn is_ours(path: &Path, hash: u64) -> bool {
+    path.is_file() && !path.is_symlink() && hash_of(path).is_ok_and(|found| found == hash)
 }
 
 fn refuse_foreign(folder: &Path, planned: &[String], is_ours: impl Fn(&str) -> bool) -> Result<()> {
@@ -138,28 +121,31 @@ fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
 }
 
 /// `None` if it is not a manifest, or names anything outside its folder.
-fn read_manifest(file: &File) -> Option<IndexMap<String, String>> {
+fn read_manifest(file: &File) -> Option<IndexMap<String, u64>> {
     let text = io::read_to_string(file.take(1 << 20)).ok()?;
     let mut lines = text.lines();
     if lines.next().is_some_and(|header| header != HEADER) {
         return None;
     }
     let entry = |line: &str| {
-        line.split_once(' ')
-            .filter(|(_, name)| Path::new(name).file_name() == Some(name.as_ref()))
-            .map(|(hash, name)| (name.to_owned(), hash.to_owned()))
+        let (hash, name) =
+            line.split_once(' ').filter(|(_, name)| Path::new(name).file_name() == Some(name.as_ref()))?;
+        Some((name.to_owned(), u64::from_str_radix(hash, 16).ok()?))
     };
     lines.map(entry).collect()
 }
 
 /// FNV-1a, which is enough to notice an edit.
-fn hash_of(path: &Path) -> io::Result<String> {
-    let (mut reader, mut hash) =
-        (BufReader::with_capacity(1 << 16, File::open(path)?), 0xCBF2_9CE4_8422_2325_u64);
+fn extend_hash(hash: u64, bytes: &[u8]) -> u64 {
+    bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
+}
+
+fn hash_of(path: &Path) -> io::Result<u64> {
+    let (mut reader, mut hash) = (BufReader::with_capacity(1 << 16, File::open(path)?), EMPTY_HASH);
     while let bytes @ [_, ..] = reader.fill_buf()? {
-        hash = bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3));
+        hash = extend_hash(hash, bytes);
         let count = bytes.len();
         reader.consume(count);
     }
-    Ok(format!("{hash:016x}"))
+    Ok(hash)
 }

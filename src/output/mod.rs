@@ -10,4 +10,4 @@ pub use folder::Folder;
 pub use progress::Progress;
 pub use report::Report;
 pub use summary::{Seconds, Status, Summary};
-pub use table::{Cell, CsvWriter, Table};
+pub use table::{Cell, Csv, Table};

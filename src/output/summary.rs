@@ -35,7 +35,7 @@ pub struct Summary {
     /// The version of this file's format.
     pub format: u32,
     /// The version of stiffstep.
-    pub version: &'static str,
+    pub version: String,
     /// The experiment's title.
     pub title: String,
     /// How the run ended.

@@ -1,7 +1,6 @@
 //! Tables, as CSV and as text.
 
 use crate::format::short;
-use std::io::{self, Write};
 
 #[derive(Clone, Debug, Default)]
 pub enum Cell {
@@ -49,12 +48,10 @@ impl Table {
         }
     }
 
-    pub fn to_csv(&self) -> Vec<u8> {
-        let written = CsvWriter::new(Vec::new(), &self.columns).and_then(|mut csv| {
-            self.rows.iter().try_for_each(|row| csv.write_row(row.iter().cloned()))?;
-            Ok(csv.0)
-        });
-        written.expect("writing to memory succeeds")
+    pub fn to_csv(&self) -> String {
+        let mut csv = Csv::new(&self.columns);
+        self.rows.iter().for_each(|row| csv.push_row(row.iter().cloned()));
+        csv.text
     }
 
     /// The header and the rows, in aligned columns.
@@ -77,37 +74,35 @@ impl Table {
     }
 }
 
-/// Writes numbers so that they read back to the same bits.
-pub struct CsvWriter<W>(W);
+/// Rows of CSV, with numbers that read back to the same bits.
+pub struct Csv {
+    pub text: String,
+}
 
-impl<W: Write> CsvWriter<W> {
-    pub fn new(out: W, columns: &[String]) -> io::Result<Self> {
-        let mut csv = Self(out);
-        csv.write_row(columns.iter().map(|column| Cell::from(column.as_str())))?;
-        Ok(csv)
+impl Csv {
+    pub fn new(columns: &[String]) -> Self {
+        let mut csv = Self { text: String::new() };
+        csv.push_row(columns.iter().map(|column| Cell::from(column.as_str())));
+        csv
     }
 
-    pub fn write_row(&mut self, cells: impl IntoIterator<Item = Cell>) -> io::Result<()> {
+    pub fn push_row(&mut self, cells: impl IntoIterator<Item = Cell>) {
         for (index, cell) in cells.into_iter().enumerate() {
             if index > 0 {
-                self.0.write_all(b",")?;
+                self.text.push(',');
             }
             match cell {
                 Cell::Empty => {}
-                Cell::Number(number) => self
-                    .0
-                    .write_all(ryu::Buffer::new().format(number + 0.0).trim_end_matches(".0").as_bytes())?,
-                Cell::Text(text) if text.contains([',', '"', '\n', '\r']) => {
-                    write!(self.0, "\"{}\"", text.replace('"', "\"\""))?
+                Cell::Number(number) => {
+                    self.text += ryu::Buffer::new().format(number + 0.0).trim_end_matches(".0")
                 }
-                Cell::Text(text) => self.0.write_all(text.as_bytes())?,
+                Cell::Text(text) if text.contains([',', '"', '\n', '\r']) => {
+                    self.text += &format!("\"{}\"", text.replace('"', "\"\""))
+                }
+                Cell::Text(text) => self.text += &text,
             }
         }
-        self.0.write_all(b"\n")
-    }
-
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        self.text.push('\n');
     }
 }
 
@@ -120,8 +115,7 @@ mod tests {
         #![proptest_config(crate::testing::seeded(500))]
         #[test]
         fn numbers_round_trip(number in prop::num::f64::NORMAL | prop::num::f64::INFINITE, whole in 0..1_000_000u32) {
-            let csv = Table::new("", &["a,b", "c"], [vec![number.into(), f64::from(whole).into()]]).to_csv();
-            let text = String::from_utf8(csv).unwrap();
+            let text = Table::new("", &["a,b", "c"], [vec![number.into(), f64::from(whole).into()]]).to_csv();
             let (first, second) = text.strip_prefix("\"a,b\",c\n").unwrap().trim().split_once(',').unwrap();
             prop_assert_eq!((first.parse::<f64>().unwrap(), second.parse::<u32>().unwrap()), (number, whole));
         }

@@ -99,13 +99,13 @@ impl Ruler<'_> {
         (value - self.low) / (self.high - self.low)
     }
 
-    /// Ticks, of which about `most` at most have labels.
+    /// Ticks, of which about `most` at most have numbers. Names are shorter, and may be denser.
     pub fn ticks(&self, most: usize) -> Vec<Tick> {
         let ticks = match &self.axis.scale {
             Scale::Linear => self.linear_ticks(most),
             Scale::Log => self.log_ticks(most),
             Scale::Categories(names) => {
-                let stride = names.len().div_ceil(most);
+                let stride = names.len().div_ceil(3 * most);
                 names
                     .iter()
                     .enumerate()

@@ -99,7 +99,7 @@ impl Document {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
-        key.split('.').try_fold(&self.root, |value, name| value.get(name))
+        lookup(&self.root, key)
     }
 
     /// What set `key`, or else its line, or else that of the nearest table around it.
@@ -137,6 +137,12 @@ impl Document {
             },
         )
     }
+}
+
+/// The value at a dotted key.
+pub fn lookup<'a>(root: &'a Value, key: &str) -> Option<&'a Value> {
+    key.split('.')
+        .try_fold(root, |value, name| value.get(name).or_else(|| value.get(name.parse::<usize>().ok()?)))
 }
 
 fn record_lines(

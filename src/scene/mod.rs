@@ -23,9 +23,10 @@ pub use time::{Critical, DEFAULT_INTEGRATOR, Schedule, SolverTable, StepSize};
 pub use values::Positive;
 
 use crate::error::{Error, Result};
-use crate::model::{FastestMode, Model, Nodes, State, Term};
+use crate::model::{FastestMode, Model, Nodes, Pin, State, Term};
 use crate::newton::Settings;
 use crate::registry::Registry;
+use crate::solid::Survey;
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
@@ -69,11 +70,8 @@ impl Scene {
             spec.solid.iter().map(|(name, table)| table.build(name, &mut builder, &mut nodes, &mut velocity));
         let bodies: Vec<Body> = bodies.collect::<Result<_>>()?;
         let pins = pin::build_pins(&spec.pin, &mut builder, &bodies, &nodes.rest)?;
-        let probes = spec.probe.iter().map(|(name, table)| {
-            table
-                .build(name, &bodies, &nodes.rest)
-                .map_err(|(field, cause)| builder.error(&format!("probe.{name}"), field, cause))
-        });
+        let probes =
+            spec.probe.iter().map(|(name, table)| table.build(name, &mut builder, &bodies, &nodes.rest));
         let probes = probes.collect::<Result<_>>()?;
         let terms = bodies
             .iter()
@@ -83,7 +81,7 @@ impl Scene {
         let model = Model::new(nodes, spec.gravity.get(), terms, pins);
         let mut start = State { velocity, ..State::at_rest(model.unknowns()) };
         model.apply_pins(&mut start);
-        Ok(Self {
+        let scene = Self {
             model,
             start,
             bodies,
@@ -91,12 +89,31 @@ impl Scene {
             settings: spec.solver.settings(),
             warnings: builder.warnings,
             fastest_mode: OnceLock::new(),
-        })
+        };
+        scene.refuse_inverted_start(document)?;
+        Ok(scene)
     }
 
     /// Computed on first use, which must not be from several tasks of one thread pool at once.
     pub fn fastest_mode(&self) -> FastestMode {
         *self.fastest_mode.get_or_init(|| self.model.fastest_mode())
+    }
+
+    pub fn survey(&self, displacement: &[f64]) -> Survey {
+        self.bodies.iter().map(|body| body.solid.survey(displacement)).fold(Survey::default(), Survey::merge)
+    }
+
+    /// A pin whose first key is not the rest position starts away from the body.
+    fn refuse_inverted_start(&self, document: &Document) -> Result<()> {
+        let is_displaced =
+            |pin: &&Pin| pin.unknowns.iter().any(|&unknown| self.start.displacement[unknown] != 0.0);
+        match self.model.pins.iter().find(is_displaced) {
+            Some(pin) if self.survey(&self.start.displacement).inverted > 0 => Err(document.error(
+                &format!("pin.{}.move", pin.name),
+                "at time 0 the pin is already so far from its rest position that elements are inside out; start with the key { time = 0 }",
+            )),
+            _ => Ok(()),
+        }
     }
 
     pub fn elements(&self) -> usize {

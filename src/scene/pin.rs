@@ -126,7 +126,7 @@ impl PinTable {
         Ok(axes)
     }
 
-    fn motion(&self, key: &str, own_center: Vec3, builder: &Builder) -> Result<Motion> {
+    fn motion(&self, key: &str, own_center: Vec3, builder: &mut Builder) -> Result<Motion> {
         let center_of = |table: &KeyTable| {
             table.rotate.as_ref().map(|rotate| rotate.center.map_or(own_center, Vector::get))
         };
@@ -155,6 +155,12 @@ impl PinTable {
                 turn: turn.unwrap_or_default(),
                 center,
             });
+        }
+        if keys
+            .first()
+            .is_some_and(|first| first.time > 0.0 && (first.offset, first.turn) != Default::default())
+        {
+            builder.warn(key, "its first key holds from time 0, so the body starts strained; to start from rest, add the key { time = 0 }");
         }
         Ok(Motion(keys))
     }

@@ -1,8 +1,11 @@
 //! The `[probe.NAME]` table.
 
-use super::selection::{BodyNames, Fault, narrow};
+use super::Builder;
+use super::selection::{BodyNames, narrow};
 use super::solid::Body;
 use super::values::Vector;
+use crate::error::Result;
+use crate::format::{point, short};
 use crate::math::Vec3;
 use crate::solid::{Solid, von_mises};
 use schemars::JsonSchema;
@@ -27,9 +30,11 @@ pub struct Probe {
 }
 
 impl ProbeTable {
-    pub fn build(&self, name: &str, bodies: &[Body], rest: &[Vec3]) -> Result<Probe, Fault> {
+    pub fn build(&self, name: &str, builder: &mut Builder, bodies: &[Body], rest: &[Vec3]) -> Result<Probe> {
+        let key = format!("probe.{name}");
+        let bodies =
+            narrow(bodies, self.body.as_ref()).map_err(|(field, cause)| builder.error(&key, field, cause))?;
         let distance = |node: usize| (rest[node] - self.at.get()).norm();
-        let bodies = narrow(bodies, self.body.as_ref())?;
         // A tie goes to the first body, and within it to the node that its file lists first.
         let nodes = bodies
             .iter()
@@ -39,13 +44,20 @@ impl ProbeTable {
             .min_by(|a, b| distance(a.0).total_cmp(&distance(b.0)).then(a.1.cmp(&b.1)))
             .expect("a body has nodes");
         let solid = bodies[body].solid.clone();
-        let elements = solid
-            .elements()
-            .corners()
-            .enumerate()
-            .filter(|(_, corners)| corners.contains(&(node as u32)))
-            .map(|(element, _)| element)
-            .collect();
+        let around =
+            solid.elements().corners().enumerate().filter(|(_, corners)| corners.contains(&(node as u32)));
+        let (elements, corners): (Vec<usize>, Vec<[u32; 4]>) = around.unzip();
+        let reach = corners
+            .as_flattened()
+            .iter()
+            .map(|&other| (rest[other as usize] - rest[node]).norm())
+            .fold(0.0, f64::max);
+        if distance(node) > 2.0 * reach {
+            builder.warn(
+                &key,
+                format!("the nearest node, at {}, is {} m away", point(&rest[node]), short(distance(node))),
+            );
+        }
         Ok(Probe { name: name.to_owned(), node, solid, elements })
     }
 }

@@ -110,7 +110,12 @@ impl Selection<'_> {
                 ),
             ));
         }
-        Ok(selected)
+        let is_missed =
+            |body: &&&Body| !selected.iter().any(|node| body.solid.elements().nodes.contains(node));
+        match bodies.iter().find(is_missed).filter(|_| self.body.is_some()) {
+            Some(body) => Err((key, format!("the selection holds no node of `{}`", body.name))),
+            None => Ok(selected),
+        }
     }
 }
 

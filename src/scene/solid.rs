@@ -3,7 +3,7 @@
 use super::Builder;
 use super::values::{Count, Finite, NonNegative, Poisson, Positive, Rotate, Triple, Vector, by_shape};
 use crate::error::{Error, Result};
-use crate::format::{counted, short};
+use crate::format::counted;
 use crate::material::Moduli;
 use crate::math::Vec3;
 use crate::mesh::{Flaw, MAX_ELEMENTS, RawMesh, TetMesh, read_vt};
@@ -92,6 +92,8 @@ pub struct Body {
     /// The number that each of its nodes has in the mesh file, and how many nodes that file has.
     pub source_nodes: Vec<u32>,
     pub source_count: usize,
+    /// The least ratio of viscosity to stiffness over all strains, in seconds.
+    pub least_retardation: f64,
     pub boundary_triangles: usize,
     pub min_edge: f64,
 }
@@ -142,11 +144,12 @@ impl SolidTable {
         velocity.extend(mesh.points.iter().flat_map(|point| {
             <[f64; 3]>::from(self.velocity.get() + self.spin.get().cross(&(point - center)))
         }));
-        let Viscosity { phi, psi } = self.viscosity;
+        let (Viscosity { phi, psi }, Moduli { lambda, mu }) = (self.viscosity.clone(), solid.moduli());
         Ok(Body {
             name: name.to_owned(),
             viscosity: (self.viscosity != Viscosity::default())
                 .then(|| solid.viscosity(format!("{name}.viscosity"), phi.0, psi.0)),
+            least_retardation: (psi.0 / mu).min((3.0 * phi.0 + 2.0 * psi.0) / (3.0 * lambda + 2.0 * mu)),
             boundary_triangles: boundary.len(),
             min_edge: mesh.min_edge(),
             source_nodes: mesh.source_nodes,
@@ -180,7 +183,7 @@ impl SolidTable {
 
     fn warn_of_material(&self, key: &str, measured: Moduli, builder: &mut Builder) {
         if measured.poisson() > LOCKING_POISSON {
-            let poisson = short(measured.poisson());
+            let poisson = (measured.poisson() * 1e9).round() / 1e9;
             builder.warn(key, format!("Poisson's ratio is {poisson}; above 0.45 linear tetrahedra lock, and the solid will be too stiff"));
         }
         if measured.lambda == 0.0 && self.lambda.is_some_and(|lambda| lambda.0 != 0.0) {
@@ -220,6 +223,17 @@ impl SolidTable {
         }
         if repairs.repeated_elements > 0 {
             builder.warn(key, format!("dropped {}", counted(repairs.repeated_elements, "repeated element")));
+        }
+        if let Some(element) = repairs.sliver {
+            let which = source.map_or("the elements are".to_owned(), |(path, lines)| {
+                format!("the element on line {} of {} is", lines[element], path.display())
+            });
+            builder.warn(
+                key,
+                format!(
+                    "{which} nearly flat, which makes explicit steps tiny and can make implicit solves fail"
+                ),
+            );
         }
         Ok((mesh, raw.points.len()))
     }

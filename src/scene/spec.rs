@@ -1,6 +1,6 @@
 //! The top level of an experiment.
 
-use super::Document;
+use super::document::{Document, lookup};
 use super::pin::PinTable;
 use super::probe::ProbeTable;
 use super::solid::SolidTable;
@@ -68,6 +68,21 @@ impl Spec {
         spec.validate_names(document)?;
         spec.time.validate(document)?;
         Ok(spec)
+    }
+
+    /// Sets `key` in `document`. To set one item of a list that was left to its default, such as
+    /// `gravity.1`, it first writes that default out.
+    pub fn set(document: &mut Document, key: &str, value: Value, origin: String) -> Result<()> {
+        if let Some((list, _)) = key
+            .rsplit_once('.')
+            .filter(|(list, item)| item.parse::<usize>().is_ok() && document.get(list).is_none())
+        {
+            let filled = document.deserialize::<Self>().ok().and_then(|spec| Value::try_from(spec).ok());
+            if let Some(default) = filled.as_ref().and_then(|filled| lookup(filled, list)) {
+                document.set(list, default.clone(), origin.clone())?;
+            }
+        }
+        document.set(key, value, origin)
     }
 
     fn validate_names(&self, document: &Document) -> Result<()> {

@@ -50,7 +50,8 @@ impl History {
         Self { columns, row: Vec::new() }
     }
 
-    pub fn measure(&mut self, simulation: &Simulation) {
+    /// Fills `row`, and returns the survey of the solids that went into it.
+    pub fn measure(&mut self, simulation: &Simulation) -> Survey {
         let Simulation { scene, state, ledger, .. } = simulation;
         let (energies, row) = (ledger.energies, &mut self.row);
         row.clear();
@@ -71,12 +72,9 @@ impl History {
             row.push(probe.stress(&state.displacement));
         }
         add_reactions(simulation, row);
-        let survey = scene
-            .bodies
-            .iter()
-            .map(|body| body.solid.survey(&state.displacement))
-            .fold(Survey::default(), Survey::merge);
+        let survey = scene.survey(&state.displacement);
         row.extend([survey.inverted as f64, survey.max_stress, survey.volume]);
+        survey
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Simulation<'s> {
 impl<'s> Simulation<'s> {
     pub fn new(scene: &'s Scene, integrator: Box<dyn Integrator>, start: State) -> Self {
         let mut system = System::new(&scene.model, scene.settings, integrator.is_implicit());
-        let ledger = Ledger::new(&scene.model, &start, system.forces(&start));
+        let ledger = Ledger::new(&scene.model, &*integrator, &start, system.forces(&start));
         Self {
             scene,
             system,
@@ -67,13 +67,7 @@ impl<'s> Simulation<'s> {
             }
         })?;
         let forces = self.system.forces(&self.next);
-        if !self.ledger.record(
-            &self.scene.model,
-            [&self.state, &self.next],
-            forces,
-            dt,
-            self.integrator.end_weight(),
-        ) {
+        if !self.ledger.record(&self.scene.model, [&self.state, &self.next], forces, dt) {
             return Err(Stop::NotFinite);
         }
         std::mem::swap(&mut self.state, &mut self.next);

@@ -56,6 +56,10 @@ impl<L: Law> Term for Continuum<L> {
         L::DISSIPATIVE
     }
 
+    fn is_internal(&self) -> bool {
+        true
+    }
+
     fn energy_scale(&self) -> f64 {
         self.law.stiffness() * self.elements.volume
     }
@@ -157,3 +161,6 @@ impl<M: Material> Solid for Continuum<Elastic<M>> {
         stress::mean(&self.law.material, &self.elements.batches, displacement, elements)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -21,13 +21,13 @@ pub struct CheckedDerivative {
     /// The term, such as `beam.elastic`, or `assembled` for all of them together.
     pub name: String,
     /// `force`, `position-jacobian` or `velocity-jacobian`.
-    pub derivative: &'static str,
+    pub derivative: String,
     /// The relative error at the best perturbation, in the worst state.
     pub error: f64,
     /// Whether that is at most 1e-6.
     pub passed: bool,
     /// The name of the worst state.
-    pub state: &'static str,
+    pub state: String,
 }
 
 /// The result of checking an experiment's derivatives.
@@ -50,10 +50,10 @@ impl CheckReport {
         let row = |term: &CheckedDerivative| {
             vec![
                 term.name.as_str().into(),
-                term.derivative.into(),
+                term.derivative.as_str().into(),
                 term.error.into(),
                 if term.passed { "true" } else { "false" }.into(),
-                term.state.into(),
+                term.state.as_str().into(),
             ]
         };
         Table::new(
@@ -71,10 +71,10 @@ pub fn check(job: Job) -> Result<CheckReport> {
     write_figures(&mut folder, &[("check", figure(job.title(), &findings))])?;
     let checked = |finding: &Finding| CheckedDerivative {
         name: finding.name.clone(),
-        derivative: finding.derivative.name(),
+        derivative: finding.derivative.name().to_owned(),
         error: finding.error().min(f64::MAX),
         passed: finding.passed(),
-        state: if finding.error() == 0.0 { "all" } else { finding.state },
+        state: if finding.error() == 0.0 { "all" } else { finding.state }.to_owned(),
     };
     let report = CheckReport {
         passed: findings.iter().all(Finding::passed),
@@ -99,7 +99,12 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
             style: Style::dashed(Color::GREY),
         };
         Panel {
-            title: derivative.name().to_owned(),
+            title: derivative.name().to_owned()
+                + if terms().all(|(_, findings)| findings[index].error() == 0.0) {
+                    " (exactly zero)"
+                } else {
+                    ""
+                },
             x: Axis::log("perturbation (share of the element size)").within(smallest / 3.0, largest * 3.0),
             y: Axis::log("relative error").within(1e-17, 10.0),
             series: [threshold].into_iter().chain(terms().map(curve)).collect(),

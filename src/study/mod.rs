@@ -114,7 +114,13 @@ impl<'a> Job<'a> {
     }
 
     fn warn_of_unused_solver(&mut self, integrators: &[&IntegratorEntry]) {
-        if self.spec.solver != SolverTable::default()
+        let varied = self
+            .spec
+            .study
+            .as_ref()
+            .and_then(|study| study.vary.as_ref())
+            .is_some_and(|vary| vary.key.starts_with("solver"));
+        if (varied || self.spec.solver != SolverTable::default())
             && !integrators.iter().any(|entry| (entry.new)().is_implicit())
         {
             self.warn("solver: these settings have no effect on an explicit integrator".to_owned());
@@ -137,7 +143,7 @@ impl<'a> Job<'a> {
             .filter(|(copy, text)| !Folder::holds_foreign_copy(&self.out, copy, text))
             .collect();
         planned.extend(needed.iter().map(|(copy, _)| copy.clone()));
-        let mut folder = Folder::open(&self.out, &planned, |name| !derivatives::writes(name))?;
+        let mut folder = Folder::open(&self.out, &planned, is_result_of_a_run)?;
         let experiment = self.spec.to_toml(&|name| copies.get(name).map(|(copy, _)| copy.clone()));
         folder.write("experiment.toml", &experiment)?;
         needed.iter().try_for_each(|(copy, text)| folder.write(copy, text.as_bytes()))?;
@@ -153,7 +159,7 @@ impl<'a> Job<'a> {
         let plots = write_figures(&mut folder, &figures)?;
         let summary = Summary {
             format: 1,
-            version: env!("CARGO_PKG_VERSION"),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
             title: self.title().to_owned(),
             status,
             nodes: self.scene.model.nodes.rest.len(),
@@ -181,6 +187,11 @@ impl<'a> Job<'a> {
         folder.write("summary.json", json + "\n")?;
         Ok(summary)
     }
+}
+
+/// A copy of a mesh is not: in a folder shared with experiments, one of them may have come to use it.
+fn is_result_of_a_run(name: &str) -> bool {
+    [".csv", ".png", ".svg"].iter().any(|extension| name.ends_with(extension)) && !derivatives::writes(name)
 }
 
 fn figure_files(name: &str) -> [String; 2] {

@@ -2,6 +2,7 @@
 
 use crate::format::short;
 use crate::integrate::{Limit, stability_limit};
+use crate::model::FastestMode;
 use crate::registry::IntegratorEntry;
 use crate::scene::{Scene, Schedule};
 
@@ -14,9 +15,15 @@ fn limit(scene: &Scene, integrator: &IntegratorEntry, growth: f64) -> Limit {
     if stability_limit(&integrator.new, 0.0, 1.0) == Limit::Unlimited || scene.fastest_mode().omega == 0.0 {
         return Limit::Unlimited;
     }
-    match stability_limit(&integrator.new, scene.fastest_mode().damping_ratio, growth) {
-        Limit::At(omega_dt) => Limit::At(omega_dt / scene.fastest_mode().omega),
-        other => other,
+    // Some integrators are limited by the least damped mode, and others by the most damped.
+    let FastestMode { omega, damping_ratio: most } = scene.fastest_mode();
+    let least =
+        0.5 * omega * scene.bodies.iter().map(|body| body.least_retardation).fold(f64::INFINITY, f64::min);
+    match [least, most].map(|ratio| stability_limit(&integrator.new, ratio, growth)) {
+        [Limit::Zero, _] | [_, Limit::Zero] => Limit::Zero,
+        [Limit::At(a), Limit::At(b)] => Limit::At(a.min(b) / omega),
+        [Limit::At(limit), _] | [_, Limit::At(limit)] => Limit::At(limit / omega),
+        _ => Limit::Unlimited,
     }
 }
 
@@ -38,7 +45,7 @@ pub fn warning(scene: &Scene, integrator: &IntegratorEntry, schedule: Schedule) 
         Limit::Zero => match limit(scene, integrator, TOLERABLE_GROWTH.powf((schedule.steps as f64).recip()))
         {
             Limit::At(limit) if dt > limit => Some(format!(
-                "time.dt: without viscosity {name} is unstable at every step; the fastest mode (ω_max = {} rad/s) will grow over tenfold in {} steps unless they are below a limit of {} s",
+                "time.dt: {name} is unstable at every step for a mode that viscosity does not damp; with ω_max = {} rad/s, one can grow over tenfold in {} steps unless they are below a limit of {} s",
                 omega(),
                 schedule.steps,
                 short(limit)

@@ -63,9 +63,9 @@ impl Traces {
     }
 
     /// `method` says how the run was stepped, for the captions.
-    pub fn figures(&self, scene: &Scene, title: &str, method: &str) -> Vec<(&'static str, Figure)> {
+    pub fn figures(&self, scene: &Scene, title: &str, method: &str, dt: f64) -> Vec<(&'static str, Figure)> {
         let end = self.energies[0].points.last().map_or(0.0, |point| point[0]);
-        let time = Axis::linear("time (s)").within(0.0, end);
+        let time = Axis::linear("time (s)").within(0.0, if end > 0.0 { end } else { dt });
         let figures =
             [self.energy_figure(title, method, &time), self.probe_figure(scene, title, method, &time)];
         Self::figure_names(scene).iter().copied().zip(figures).collect()

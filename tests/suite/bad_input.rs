@@ -35,6 +35,7 @@ fn a_bad_key_or_value_is_named_with_its_line() {
         (wall, "nodes = [0]\nbody = \"bean\"", 10, "did you mean `beam`"),
         (wall, "nodes = [0]\naxes = \"xw\"", 10, "letters x, y and z"),
         (wall, "nodes = [0]\nmove = [\n{ time = 1 },\n{ time = 0 }]", 12, "in order of time"),
+        ("[probe.tip]", "move = [{ time = 1, offset = [0.2, 0, 0] }]\n[probe.tip]", 11, "inside out"),
         (wall, "", 8, "no selection"),
         (
             "[probe.tip]",

@@ -37,3 +37,32 @@ fn the_schema_describes_the_keys_and_allows_no_others() {
     assert!(schema["additionalProperties"] == false && solid["additionalProperties"] == false);
     assert!(solid["properties"]["poisson"]["exclusiveMaximum"] == 0.5 && solid["required"][0] == "density");
 }
+
+#[test]
+fn one_item_of_a_default_list_can_be_set() {
+    let by_item = history(BEAM, &["gravity.0=3", "solid.beam.spin.2=1"]);
+    assert_eq!(by_item.rows, history(BEAM, &["gravity=[3,-9.81,0]", "solid.beam.spin=[0,0,1]"]).rows);
+}
+
+#[test]
+fn the_check_passes_for_every_material_with_faint_viscosity_in_steel() {
+    let sandbox = Sandbox::new();
+    for material in sandbox.write("case.toml", BEAM).stiffstep(&["list", "--json"]).json()["materials"]
+        .as_array()
+        .unwrap()
+    {
+        let settings = [
+            &format!("solid.beam.material={}", material["name"]),
+            "solid.beam.young=2e11",
+            "solid.beam.poisson=0.4999",
+            "solid.beam.viscosity={phi=1e-3,psi=1e-3}",
+        ];
+        assert!(
+            sandbox
+                .with_settings(&["check", "case.toml"], &settings)
+                .succeeds()
+                .stdout
+                .contains("12 of 12 derivatives pass")
+        );
+    }
+}

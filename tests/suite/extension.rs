@@ -54,5 +54,8 @@ fn the_check_catches_a_thousandth_in_one_entry_of_a_stress() {
     let (experiment, options) = beam(&sandbox);
     let report = experiment.check(&registry, &options).unwrap();
     let wrong = report.terms.iter().find(|term| !term.passed).unwrap();
-    assert_eq!((report.passed, wrong.name.as_str(), wrong.derivative), (false, "beam.elastic", "force"));
+    assert_eq!(
+        (report.passed, wrong.name.as_str(), wrong.derivative.as_str()),
+        (false, "beam.elastic", "force")
+    );
 }

@@ -68,12 +68,14 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_stiffstep"));
+        command.args(arguments).current_dir(self.0.path());
+        command
+    }
+
     pub fn stiffstep(&self, arguments: &[&str]) -> Output {
-        let output = Command::new(env!("CARGO_BIN_EXE_stiffstep"))
-            .args(arguments)
-            .current_dir(self.0.path())
-            .output()
-            .unwrap();
+        let output = self.command(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output {
             code: output.status.code().unwrap(),
@@ -174,12 +176,13 @@ impl Table {
 }
 
 pub fn peak(values: &[f64]) -> f64 {
+    assert!(values.iter().all(|value| value.is_finite()));
     values.iter().fold(0.0, |peak, value| peak.max(value.abs()))
 }
 
 /// The largest difference, over the largest magnitude of `exact`.
 pub fn relative_difference(found: &[f64], exact: &[f64]) -> f64 {
-    assert!(found.len() == exact.len() && found.iter().all(|value| value.is_finite()));
+    assert_eq!(found.len(), exact.len());
     peak(&found.iter().zip(exact).map(|(found, exact)| found - exact).collect::<Vec<_>>()) / peak(exact)
 }
 

@@ -136,6 +136,25 @@ fn work_and_dissipation_account_for_the_energy() {
 }
 
 #[test]
+fn a_pin_pays_for_what_backward_euler_lifts_in_a_few_large_steps() {
+    let lifted =
+        |keys| history(BEAM, &[keys, "solid.beam.young=2e11", "time.dt=0.5", "solver.tolerance=1e-8"]);
+    // The weight is raised by 0.2 m, and the free 21.6 kg lose their 0.4 m/s when the pin stops.
+    let rows = lifted("pin.wall.move=[{time=0},{time=0.5,offset=[0,0.2,0]}]");
+    assert_near(
+        rows.last("total") - rows.last("work"),
+        -0.5 * 21.6 * 0.4 * 0.4 + rows.numbers("total")[0],
+        1e-3,
+    );
+    // The beam is turned upright, which raises its centre by 0.3 m. Four chords stand in for the arc.
+    assert_near(
+        lifted("pin.wall.move=[{time=0},{time=2,rotate={axis=[0,0,1],angle=90}}]").last("work"),
+        24.0 * 9.81 * 0.3,
+        0.05,
+    );
+}
+
+#[test]
 fn viscosity_does_not_slow_a_spin() {
     let settings = [
         "gravity=[0,0,0]",

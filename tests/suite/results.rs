@@ -117,3 +117,21 @@ fn results_may_go_beside_the_experiment_and_its_mesh() {
     }
     assert_eq!(sandbox.read("m.mesh"), TET);
 }
+
+#[test]
+fn a_killed_run_keeps_its_rows_and_its_folder_stays_guarded() {
+    let sandbox = Sandbox::new();
+    let endless = ["run", "case.toml", "--out", "out", "--set", "time.steps=1e9"];
+    let mut run = sandbox.write("case.toml", BEAM).command(&endless).spawn().unwrap();
+    while !std::fs::read_to_string(sandbox.path("out/.stiffstep-files"))
+        .is_ok_and(|files| files.contains("history.csv"))
+    {
+        assert!(run.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    let second = sandbox.run(BEAM, &[]);
+    run.kill().and_then(|()| run.wait()).unwrap();
+    second.fails(2, &["another run is writing"]);
+    assert!(sandbox.read("out/history.csv").lines().nth(1).unwrap().starts_with("0,0,0,0,"));
+    sandbox.write("out/history.csv", "mine").run(BEAM, &[]).fails(2, &["will not overwrite"]);
+}

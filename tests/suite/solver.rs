@@ -38,6 +38,21 @@ fn steel_tumbles_by_twenty_degrees_a_step() {
 }
 
 #[test]
+fn tiny_steel_falls_freely_at_steps_where_its_mass_is_lost_in_round_off() {
+    for solver in ["solver.linear=auto", "solver.linear=cholesky", "solver.linear=cg"] {
+        for (scale, dt) in [(1e-3, 1.0), (1.0, 1e4)] {
+            let (scale, step) = (format!("solid.beam.scale={scale}"), format!("time.dt={dt}"));
+            let rows = history(
+                &edited(BEAM, WALL, ""),
+                &[&STEEL[..], &[solver, &scale, &step, "time.steps=3"]].concat(),
+            );
+            assert_near(rows.last("py"), -rows.last("mass") * 9.81 * 3.0 * dt, 1e-9);
+            assert_near(rows.last("tip.uy"), -9.81 * 6.0 * dt * dt, 1e-6);
+        }
+    }
+}
+
+#[test]
 fn a_very_viscous_body_spins_fast() {
     solvers_agree(
         &edited(BEAM, WALL, ""),
@@ -100,7 +115,7 @@ fn a_slender_rod_outlives_single_precision() {
 
 #[test]
 fn example_meshes_hang_from_three_nodes_as_steel_and_as_rubber() {
-    for name in ["single-tet", "cube", "sphere", "ellipsoid", "cone", "beam"] {
+    for name in ["single-tet", "cube", "sphere", "ellipsoid", "cone", "beam", "bracket"] {
         let path = project(&format!("example-meshes/{name}.mesh"));
         let text = std::fs::read_to_string(&path).unwrap();
         let face: Vec<&str> =

@@ -52,11 +52,29 @@ fn forward_eulers_limit_shrinks_as_the_horizon_grows() {
 }
 
 #[test]
+fn a_huge_step_does_not_loosen_the_rule() {
+    let limp = [
+        "solid.beam.material=stvk",
+        "solid.beam.young=5e3",
+        "solid.beam.box.cells=[5,3,3]",
+        "study.min_steps=20",
+    ];
+    assert_eq!(
+        run("integrators = ['linearized-euler']\ndt = [10]", &limp).table("stability.csv").text("outcome"),
+        ["unstable"]
+    );
+}
+
+#[test]
 fn a_failed_solve_is_an_outcome_of_its_own() {
     let sandbox =
         run("integrators = ['backward-euler']\ndt = [1]", &["solver.max_iterations=2", "study.min_steps=10"]);
     assert_eq!(sandbox.table("stability.csv").text("outcome"), ["not-converged"]);
     assert_eq!(sandbox.table("limits.csv").text("limited_by"), ["not-converged"]);
+    assert!(
+        sandbox.summary()["findings"].to_string().contains("not-converged")
+            && sandbox.read("out/limits.svg").contains("limited by a solve")
+    );
 }
 
 #[test]

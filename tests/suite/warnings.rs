@@ -7,6 +7,7 @@ fn warnings(settings: &[&str]) -> String {
     let output = sandbox.run(BEAM, &[&["time.steps=3"], settings].concat());
     let listed: Vec<String> = serde_json::from_value(sandbox.summary()["warnings"].clone()).unwrap();
     assert!(listed.iter().all(|warning| output.stderr.contains(warning)));
+    assert!(output.code == 0 || !listed.is_empty(), "it failed without warning");
     listed.concat()
 }
 
@@ -26,7 +27,15 @@ fn sound_experiments_get_none() {
 
 #[test]
 fn doubtful_ones_say_why() {
-    let doubtful: [(&[&str], &str); 7] = [
+    let doubtful: [(&[&str], &str); 12] = [
+        (&["probe.tip.at=[600,200,200]"], "m away"),
+        (&["pin.wall.move=[{time=1,offset=[0,0.01,0]}]"], "starts strained"),
+        (&["solid.beam.scale=[1,1,1e-8]", "time.steps=1"], "nearly flat"),
+        (
+            &["time.integrator=forward-euler", "time.dt={critical=1.5}", "solid.beam.viscosity.phi=10"],
+            "does not damp",
+        ),
+        (&["solid.beam.material=stvk", "solid.beam.young=3e3", "time.dt=10"], "inside out"),
         (&["solid.beam.poisson=0.46"], "lock"),
         (&["solid.beam.box.cells=[8,2,8]"], "an element or two thick"),
         (

@@ -1,10 +1,11 @@
 //! The three figures of a stability study.
 
 use super::Case;
+use super::abscissa::Abscissa;
 use super::plan::Plan;
 use super::trial::{Outcome, Trial};
 use crate::format::{counted, short};
-use crate::output::Cell;
+
 use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
 use crate::scene::Scene;
 
@@ -17,66 +18,15 @@ const RETAINED: [(f64, &str, u32); 5] = [
     (f64::INFINITY, "within the rule, but ends above 110%", 0xF0C05A),
 ];
 
-/// Typical Young's moduli.
-const MATERIALS: [(f64, &str); 4] = [(1e6, "soft rubber"), (1e9, "plastic"), (1e10, "wood"), (2e11, "steel")];
+/// About how many characters of tick labels fit across a figure.
+const CHARACTERS_ACROSS: usize = 66;
 
-fn label_of(key: &str) -> String {
-    match key.rsplit('.').next() {
-        Some("young") => "Young's modulus (Pa)".to_owned(),
-        Some("poisson") => "Poisson's ratio".to_owned(),
-        Some("lambda" | "mu") => format!("{key} (Pa)"),
-        Some("density") => "density (kg/m³)".to_owned(),
-        Some("phi" | "psi") => format!("{key} (Pa·s)"),
-        _ => key.to_owned(),
-    }
-}
-
-/// The values, if they are all different and positive.
-fn fit_for_log_axis(values: Option<Vec<f64>>) -> Option<Vec<f64>> {
-    let mut sorted = values.clone()?;
-    sorted.sort_by(f64::total_cmp);
-    values.filter(|_| sorted[0] > 0.0 && sorted.windows(2).all(|pair| pair[0] < pair[1]))
-}
-
-fn categories(plan: &Plan) -> (Axis, Vec<f64>) {
-    let names = plan
-        .variants
-        .iter()
-        .map(|variant| variant.value.display().rsplit('/').next().unwrap_or_default().to_owned())
-        .collect();
-    (
-        Axis::categories(&plan.varied_key().map(label_of).unwrap_or_default(), names),
-        (0..plan.variants.len()).map(|index| index as f64).collect(),
-    )
-}
-
-/// An axis for the variants, and where each lies on it. Different meshes go by their shortest edges.
-fn variant_axis(plan: &Plan) -> (Axis, Vec<f64>) {
-    let numbers = plan
-        .variants
-        .iter()
-        .map(|variant| if let Cell::Number(number) = variant.value { Some(number) } else { None })
-        .collect();
-    let edges = plan.variants.iter().map(|variant| Some(variant.scene.min_edge())).collect();
-    let is_narrow = |key: &str| key.ends_with(".poisson") || plan.variants.len() == 1;
-    match (
-        plan.varied_key().filter(|key| !is_narrow(key)),
-        fit_for_log_axis(numbers),
-        fit_for_log_axis(edges),
-    ) {
-        (Some(key), Some(numbers), _) => (Axis::log(&label_of(key)), numbers),
-        (Some(_), _, Some(edges)) => (Axis::log("shortest edge (m)"), edges),
-        _ => categories(plan),
-    }
-}
+const UNSOLVED: Marker = Marker::Outline { corners: 6, turn: 0.0, radius: 11.0 };
 
 pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
-    let (mut x, places) = variant_axis(plan);
-    if plan.varied_key().is_some_and(|key| key.ends_with(".young")) && places.len() > 1 {
-        x.landmarks = MATERIALS.into();
-    }
+    let Abscissa { axis: x, places, note } = Abscissa::new(plan, CHARACTERS_ACROSS).with_landmarks(plan);
     let largest = plan.step_range()[1];
-    let (mut series, mut legend, mut arrows) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut series, mut legend, mut flags) = (Vec::new(), Vec::new(), Vec::new());
     for cases in cases.chunks(places.len()) {
         let style = Style::nth(cases[0].integrator.rank);
         let points = |height: &dyn Fn(&Case) -> Option<f64>| {
@@ -105,10 +55,12 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
             }),
             style,
         });
-        arrows.push(Series {
+        flags.push(Series {
             points: points(&|case| case.critical.dt.is_infinite().then_some(largest)),
             style: Style::marks(style.color, Marker::UpArrow),
         });
+        let unsolved = points(&|case| case.is_limited_by_solver().then_some(case.critical.dt));
+        flags.push(Series { points: unsolved, style: Style::marks(style.color, UNSOLVED) });
         let note = if cases.iter().any(|case| case.critical.dt == 0.0) {
             " (no mark: no stable step found)"
         } else {
@@ -127,11 +79,17 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     if cases.iter().any(|case| case.critical.dt.is_infinite()) {
         legend.push(("stable at every step tried".to_owned(), Style::marks(Color::GREY, Marker::UpArrow)));
     }
-    series.extend(arrows);
+    if cases.iter().any(Case::is_limited_by_solver) {
+        legend.push((
+            "limited by a solve that did not converge, not by instability".to_owned(),
+            Style::marks(Color::GREY, UNSOLVED),
+        ));
+    }
+    series.extend(flags);
     Figure {
         title: format!("{title}: the largest stable step"),
         caption: format!(
-            "{} Limits are bisected to 0.1%. Where theory gives none, as for forward Euler and explicit midpoint without viscosity, a measured limit holds only for this horizon.",
+            "{} Limits are bisected to 0.1%. Where theory gives none, as for forward Euler and explicit midpoint without viscosity, a measured limit holds only for this horizon.{note}",
             plan.rule.caption()
         ),
         panels: vec![Panel {
@@ -170,7 +128,8 @@ fn around(axis: Axis, extents: &[[f64; 2]]) -> Axis {
 }
 
 pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
-    let (x, places) = variant_axis(plan);
+    let columns = plan.integrators.len().div_ceil(plan.integrators.len().div_ceil(4));
+    let Abscissa { axis: x, places, note } = Abscissa::new(plan, CHARACTERS_ACROSS / columns);
     let widths: Vec<[f64; 2]> = places
         .iter()
         .map(|&place| if x.is_log() { log_extent(&places, place) } else { [place - 0.5, place + 0.5] })
@@ -201,11 +160,11 @@ pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     Figure {
         title: format!("{title}: outcome and energy retained"),
         caption: format!(
-            "{} A stable cell is shaded by the share of its energy of motion that is left at the end: an integrator can be stable by damping the motion away.",
+            "{} A stable cell is shaded by the share of its energy of motion that is left at the end: an integrator can be stable by damping the motion away.{note}",
             plan.rule.caption()
         ),
         panels: cases.chunks(places.len()).map(panel).collect(),
-        columns: plan.integrators.len().div_ceil(plan.integrators.len().div_ceil(4)),
+        columns,
         legend: classes.chain(failures).collect(),
     }
 }

@@ -1,5 +1,6 @@
 //! The stability study: which steps each integrator survives, and the largest of them.
 
+mod abscissa;
 mod figures;
 mod plan;
 mod search;
@@ -16,7 +17,7 @@ use plan::{Plan, Variant};
 use rayon::prelude::*;
 use search::Critical;
 use std::time::Instant;
-use trial::Trial;
+use trial::{Outcome, Trial};
 
 const TABLES: [&str; 3] = ["limits.csv", "stability.csv", "energy.csv"];
 const FIGURES: [&str; 3] = ["limits", "stability", "energy"];
@@ -84,13 +85,15 @@ pub fn run(job: &mut Job, study: &StudyTable) -> Result<(Destination, Results)> 
     ];
     let trials =
         || cases.iter().flat_map(|case| case.trials.iter().chain(&case.critical.trials)).chain(&traced);
+    let unrecorded =
+        (!job.scene.probes.is_empty()).then(|| "Probes are not recorded in a stability study.".to_owned());
     let results = Results {
         status: Status::Completed,
         steps: trials().map(|trial| trial.steps).sum(),
         counts: trials().fold(Counts::default(), |counts, trial| counts + trial.counts),
         setup,
         stepping,
-        findings: findings(&plan, &cases, trials().count()),
+        findings: findings(&plan, &cases, trials().count()).into_iter().chain(unrecorded).collect(),
         tables: tables.into_iter().take(2).collect(),
         figures: FIGURES.into_iter().zip(figures).collect(),
     };
@@ -98,6 +101,9 @@ pub fn run(job: &mut Job, study: &StudyTable) -> Result<(Destination, Results)> 
 }
 
 impl Case<'_> {
+    fn is_limited_by_solver(&self) -> bool {
+        self.critical.limited_by == Some(Outcome::NotConverged)
+    }
     fn row(&self, rest: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
         [self.integrator.name.as_str().into(), self.variant.value.clone()].into_iter().chain(rest).collect()
     }
@@ -162,11 +168,13 @@ fn findings(plan: &Plan, cases: &[Case], trials: usize) -> Vec<String> {
     let [smallest, largest] = plan.step_range().map(short);
     let limit = |case: &Case| match (case.critical.dt, case.predicted_dt) {
         (f64::INFINITY, _) => format!("stable up to {largest}"),
-        (0.0, _) => format!("unstable from {smallest}"),
+        (0.0, _) => format!("{} from {smallest}", case.critical.limited_by.map_or("", Outcome::name)),
+        (dt, _) if case.is_limited_by_solver() => format!("{} (then not-converged)", short(dt)),
         (dt, Some(predicted)) => format!("{} (theory {})", short(dt), short(predicted)),
         (dt, None) => short(dt),
     };
     let shown = if plan.variants.len() > 1 { vec![0, plan.variants.len() - 1] } else { vec![0] };
+    let which = if plan.variants.len() > 2 { ", for the first and last values" } else { "" };
     let heading = |&index: &usize| {
         plan.varied_key().map_or("critical step".to_owned(), |key| {
             format!("{key} = {}", plan.variants[index].value.display())
@@ -182,7 +190,7 @@ fn findings(plan: &Plan, cases: &[Case], trials: usize) -> Vec<String> {
     let columns = ["integrator".to_owned()].into_iter().chain(shown.iter().map(heading)).collect();
     let table =
         Table { title: String::new(), columns, rows: cases.chunks(plan.variants.len()).map(row).collect() };
-    [format!("Largest stable step in seconds, from {}:", counted(trials, "trial"))]
+    [format!("Largest stable step in seconds, from {}{which}:", counted(trials, "trial"))]
         .into_iter()
         .chain(table.to_lines())
         .collect()

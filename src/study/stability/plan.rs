@@ -152,7 +152,8 @@ fn variants(job: &mut Job, study: &StudyTable) -> Result<Vec<Variant>> {
     let values = vary.values.values().map_err(|cause| job.document.error("study.vary.values", cause))?;
     let variant = |value: Value| {
         let mut document = job.document.clone();
-        document.set(
+        Spec::set(
+            &mut document,
             &vary.key,
             value.clone(),
             format!("{}, with the value {value}", job.document.place("study.vary")),
