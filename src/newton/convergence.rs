@@ -6,7 +6,7 @@ use crate::math::dense;
 use crate::model::Model;
 
 /// The forces themselves must balance to this multiple of the tolerance.
-const IMBALANCE: f64 = 100.0;
+const IMBALANCE: f64 = 10.0;
 
 /// The share of an update that the later ones would add up to, with a factor that fits well.
 const USUAL_REMAINDER: f64 = 0.2;
