@@ -1,6 +1,8 @@
 //! faer's supernodal Cholesky factor, in single or double precision.
 
 use super::panel::Scalar;
+use super::rounded::Rounded;
+use super::substitution::Panels;
 use super::{Analysis, Indefinite, LinearSolver, Solved};
 use crate::math::dense;
 use crate::sparse::BlockMatrix;
@@ -13,6 +15,9 @@ use std::sync::Arc;
 /// Factorisations with fewer multiply-adds than this stay on one thread.
 const PARALLEL_OPERATIONS: f64 = 5e7;
 
+/// A factor of up to this many entries stays in the cache between solves.
+const CACHED_ENTRIES: usize = 400_000;
+
 /// The factor of S A S, where the diagonal S makes that matrix's diagonal 1. Any choice of units then
 /// stays within the range of `f32`.
 pub struct Cholesky<T> {
@@ -22,8 +27,23 @@ pub struct Cholesky<T> {
     lower: Vec<T>,
     factor: Vec<T>,
     fronts: Vec<T>,
+    /// If there is one, solves read this in place of `factor`.
+    rounded: Option<(Rounded, fn(&Rounded) -> &dyn Panels<T>)>,
     parallelism: Par,
     scratch: MemBuffer,
+}
+
+impl Cholesky<f32> {
+    /// Solves with a copy in 16 bits, where the factor is too large for the cache.
+    pub fn rounded(analysis: Arc<Analysis>) -> Self {
+        let mut solver = Self::new(analysis);
+        if solver.factor.len() > CACHED_ENTRIES {
+            let Analysis { tree, factor, .. } = &*solver.analysis;
+            let panels = (0..factor.n_supernodes()).map(|supernode| tree.panel(supernode, &solver.factor));
+            solver.rounded = Some((Rounded::new(panels), |rounded| rounded));
+        }
+        solver
+    }
 }
 
 impl<T: Scalar> Cholesky<T> {
@@ -42,6 +62,7 @@ impl<T: Scalar> Cholesky<T> {
             factor: vec![T::default(); analysis.tree.factor_length()],
             fronts: vec![T::default(); analysis.tree.fronts_length()],
             scratch: MemBuffer::new(scratch),
+            rounded: None,
             parallelism,
             analysis,
         }
@@ -91,7 +112,14 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
         )
         .map_err(|_| Indefinite)?;
         analysis.tree.invert_diagonal(&mut self.factor);
+        if let Some((rounded, _)) = &mut self.rounded {
+            rounded.fill(|supernode| analysis.tree.panel(supernode, &self.factor));
+        }
         Ok(())
+    }
+
+    fn stop_rounding(&mut self) -> bool {
+        self.rounded.take().is_some()
     }
 
     fn solve(&mut self, _: &BlockMatrix, x: &mut [f64], _: f64) -> Result<Solved, Indefinite> {
@@ -99,7 +127,11 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
         let magnitude = dense::max_abs(x);
         if magnitude.is_normal() {
             dense::scale(x, magnitude.recip());
-            self.analysis.tree.solve(&self.factor, &self.analysis.nodes, &mut self.fronts, x);
+            let Analysis { tree, nodes, .. } = &*self.analysis;
+            let plain = (tree, &self.factor[..]);
+            let panels =
+                self.rounded.as_ref().map_or(&plain as &dyn Panels<T>, |(rounded, view)| view(rounded));
+            tree.solve(panels, nodes, &mut self.fronts, x);
             dense::update(x, [&self.scales], |x, [scale]| x * scale * magnitude);
         }
         Ok(Solved { iterations: 1, converged: true })

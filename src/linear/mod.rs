@@ -6,6 +6,7 @@ mod cholesky;
 mod gmres;
 mod lanczos;
 mod panel;
+mod rounded;
 mod substitution;
 
 pub use analysis::Analysis;
@@ -31,6 +32,11 @@ pub struct Solved {
 /// others are left out, and their entries of the solution are zero.
 pub trait LinearSolver: Send {
     fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite>;
+
+    /// From now on, solves with the factor itself. Returns whether it was using a rounded copy.
+    fn stop_rounding(&mut self) -> bool {
+        false
+    }
 
     /// Overwrites the right-hand side `x` with the solution. `matrix` is the one last factorised.
     ///

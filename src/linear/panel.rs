@@ -110,6 +110,25 @@ impl<'a, T: Scalar> Panel<'a, T> {
     }
 }
 
+/// Overwrites `own` with its solution by a diagonal block, and returns that.
+#[inline(always)]
+pub fn eliminate_block<T: Scalar>(block: [&[T]; 3], own: &mut [T]) -> [T; 3] {
+    let x = own[0] * block[0][0];
+    let y = (own[1] - block[0][1] * x) * block[1][1];
+    let z = (own[2] - block[0][2] * x - block[1][2] * y) * block[2][2];
+    own.copy_from_slice(&[x, y, z]);
+    [x, y, z]
+}
+
+/// Overwrites `own`, less the effect of the rows `below`, with its solution by a transposed diagonal block.
+#[inline(always)]
+pub fn substitute_block<T: Scalar>(block: [&[T]; 3], below: [T; 3], own: &mut [T]) {
+    let z = (own[2] - below[2]) * block[2][2];
+    let y = (own[1] - below[1] - block[1][2] * z) * block[1][1];
+    let x = (own[0] - below[0] - block[0][1] * y - block[0][2] * z) * block[0][0];
+    own.copy_from_slice(&[x, y, z]);
+}
+
 struct Eliminate<'a, T>(Panel<'a, T>, &'a mut [T]);
 
 impl<T: Scalar> WithSimd for Eliminate<'_, T> {
@@ -120,10 +139,7 @@ impl<T: Scalar> WithSimd for Eliminate<'_, T> {
         let Self(panel, front) = self;
         for node in 0..panel.nodes {
             let Strip::<T, S> { block, columns: [a, b, c], own, below } = panel.strip(node, front);
-            let x = own[0] * block[0][0];
-            let y = (own[1] - block[0][1] * x) * block[1][1];
-            let z = (own[2] - block[0][2] * x - block[1][2] * y) * block[2][2];
-            own.copy_from_slice(&[x, y, z]);
+            let [x, y, z] = eliminate_block(block, own);
             let zero = T::default();
             let (x, y, z) = (T::splat(simd, zero - x), T::splat(simd, zero - y), T::splat(simd, zero - z));
             for (((below, &a), &b), &c) in below.iter_mut().zip(a).zip(b).zip(c) {
@@ -150,10 +166,7 @@ impl<T: Scalar> WithSimd for Substitute<'_, T> {
                 (x, y, z) =
                     (T::fused(simd, a, below, x), T::fused(simd, b, below, y), T::fused(simd, c, below, z));
             }
-            let z = (own[2] - T::total(simd, z)) * block[2][2];
-            let y = (own[1] - T::total(simd, y) - block[1][2] * z) * block[1][1];
-            let x = (own[0] - T::total(simd, x) - block[0][1] * y - block[0][2] * z) * block[0][0];
-            own.copy_from_slice(&[x, y, z]);
+            substitute_block(block, [T::total(simd, x), T::total(simd, y), T::total(simd, z)], own);
         }
     }
 }

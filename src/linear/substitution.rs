@@ -10,6 +10,26 @@ use std::ops::Range;
 /// Subtrees with fewer entries than this are not split between threads.
 const ENTRIES_PER_TASK: usize = 100_000;
 
+/// A factor, as dense work within each supernode.
+pub trait Panels<T>: Sync {
+    /// See [`Panel::eliminate`].
+    fn eliminate(&self, supernode: usize, front: &mut [T]);
+
+    /// See [`Panel::substitute`].
+    fn substitute(&self, supernode: usize, front: &mut [T]);
+}
+
+/// A factor as faer stores it.
+impl<T: Scalar> Panels<T> for (&Tree, &[T]) {
+    fn eliminate(&self, supernode: usize, front: &mut [T]) {
+        self.0.panel(supernode, self.1).eliminate(front);
+    }
+
+    fn substitute(&self, supernode: usize, front: &mut [T]) {
+        self.0.panel(supernode, self.1).substitute(front);
+    }
+}
+
 struct Supernode {
     /// Its places in the elimination order, counted in nodes.
     nodes: Range<usize>,
@@ -26,10 +46,6 @@ struct Supernode {
 impl Supernode {
     fn columns(&self) -> usize {
         3 * self.nodes.len()
-    }
-
-    fn panel<'a, T>(&self, factor: &'a [T]) -> Panel<'a, T> {
-        Panel { values: &factor[self.values..], rows: self.rows, nodes: self.nodes.len() }
     }
 
     fn front_end(&self) -> usize {
@@ -85,6 +101,11 @@ impl Tree {
         Self { supernodes, task }
     }
 
+    pub fn panel<'a, T>(&self, supernode: usize, factor: &'a [T]) -> Panel<'a, T> {
+        let Supernode { values, rows, nodes, .. } = &self.supernodes[supernode];
+        Panel { values: &factor[*values..], rows: *rows, nodes: nodes.len() }
+    }
+
     pub fn factor_length(&self) -> usize {
         self.supernodes.last().map_or(0, |last| last.values + last.rows * last.columns() + PADDING)
     }
@@ -105,7 +126,7 @@ impl Tree {
     }
 
     /// Overwrites `x`, at the nodes in `order`, with (L Lᵀ)⁻¹ x.
-    pub fn solve<T: Scalar>(&self, factor: &[T], order: &[u32], fronts: &mut [T], x: &mut [f64]) {
+    pub fn solve<T: Scalar>(&self, factor: &dyn Panels<T>, order: &[u32], fronts: &mut [T], x: &mut [f64]) {
         let x = x.as_chunks_mut::<3>().0;
         self.forward(&self.task, factor, &|place| x[order[place] as usize], fronts);
         self.backward(&self.task, factor, fronts);
@@ -121,12 +142,12 @@ impl Tree {
     fn forward<T: Scalar>(
         &self,
         task: &Task,
-        factor: &[T],
+        factor: &dyn Panels<T>,
         rhs: &(impl Fn(usize) -> [f64; 3] + Sync),
         fronts: &mut [T],
     ) {
         task.on_halves(fronts, |half, fronts| self.forward(half, factor, rhs, fronts));
-        for supernode in &self.supernodes[task.top.clone()] {
+        for (index, supernode) in task.top.clone().zip(&self.supernodes[task.top.clone()]) {
             let (earlier, front) = task.split_at_front(supernode, fronts);
             front.fill(T::default());
             let blocks = front.as_chunks_mut::<3>().0;
@@ -140,15 +161,15 @@ impl Tree {
                     *block = [0, 1, 2].map(|i| block[i] + update[i]);
                 }
             }
-            supernode.panel(factor).eliminate(front);
+            factor.eliminate(index, front);
         }
     }
 
-    fn backward<T: Scalar>(&self, task: &Task, factor: &[T], fronts: &mut [T]) {
-        for supernode in self.supernodes[task.top.clone()].iter().rev() {
+    fn backward<T: Scalar>(&self, task: &Task, factor: &dyn Panels<T>, fronts: &mut [T]) {
+        for (index, supernode) in task.top.clone().zip(&self.supernodes[task.top.clone()]).rev() {
             let (earlier, front) = task.split_at_front(supernode, fronts);
             front[supernode.rows..].fill(T::default());
-            supernode.panel(factor).substitute(front);
+            factor.substitute(index, front);
             let blocks = front.as_chunks::<3>().0;
             for child in supernode.children.iter().map(|&child| &self.supernodes[child]) {
                 let known =

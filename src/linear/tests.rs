@@ -50,6 +50,26 @@ fn every_solver_recovers_a_known_solution() {
 }
 
 #[test]
+fn a_rounded_factor_solves_to_four_digits_and_can_be_given_up() {
+    let (matrix, free) = system([16, 7, 6]);
+    let analysis = Arc::new(Analysis::new(matrix.graph(), &free));
+    let solution = |solver: &mut dyn LinearSolver| {
+        let mut x = Random::new(5).vector(free.len());
+        solver.factorize(&matrix).unwrap();
+        solver.solve(&matrix, &mut x, 0.0).unwrap();
+        x
+    };
+    let (exact, mut solver) =
+        (solution(&mut Cholesky::<f64>::new(analysis.clone())), Cholesky::rounded(analysis));
+    for (is_rounded, errors) in [(true, 1e-5..1e-3), (false, 0.0..1e-5)] {
+        let mut error = solution(&mut solver);
+        dense::add_scaled(&mut error, -1.0, &exact);
+        assert!(errors.contains(&(dense::norm(&error) / dense::norm(&exact))));
+        assert_eq!(solver.stop_rounding(), is_rounded);
+    }
+}
+
+#[test]
 fn an_indefinite_matrix_is_reported() {
     let (mut matrix, free) = system([3, 2, 2]);
     matrix.add_to_diagonal(-0.3, &free);

@@ -14,6 +14,9 @@ use crate::sparse::BlockMatrix;
 /// A single-precision factor is dropped if a solve with it is wrong by more than this, in energy norm.
 const WORST_SINGLE_ERROR: f64 = 0.1;
 
+/// The same for its rounded copy, which must not cost iterations.
+const WORST_ROUNDED_ERROR: f64 = 0.03;
+
 /// Shares of the diagonal to add when even a semidefinite matrix is singular to working precision,
 /// as it is for a free steel body at a step of minutes.
 const DIAGONAL_SHIFTS: [f64; 4] = [1e-15, 1e-13, 1e-10, 1e-6];
@@ -40,7 +43,7 @@ impl<'m> Tangent<'m> {
     pub fn new(model: &'m Model, method: LinearMethod) -> Self {
         let kept = method == LinearMethod::Auto;
         let solver: Box<dyn LinearSolver> = match method {
-            LinearMethod::Auto => Box::new(Cholesky::<f32>::new(model.analysis().clone())),
+            LinearMethod::Auto => Box::new(Cholesky::rounded(model.analysis().clone())),
             LinearMethod::Cholesky => Box::new(Cholesky::<f64>::new(model.analysis().clone())),
             LinearMethod::Cg => Box::new(ConjugateGradient::new(&model.mobility)),
         };
@@ -98,7 +101,7 @@ impl<'m> Tangent<'m> {
         self.renewal.renewed();
         self.warp.reset(self.model, at.displacement);
         if self.single_precision {
-            if self.factorize_exact_or_projected(at).is_ok() && self.solve_error() <= WORST_SINGLE_ERROR {
+            if self.factorize_exact_or_projected(at).is_ok() && self.is_precise_enough() {
                 return Ok(());
             }
             self.single_precision = false;
@@ -166,6 +169,14 @@ impl<'m> Tangent<'m> {
             SolveFailure::NotFinite
         };
         if factorized { Ok(()) } else { Err(failure) }
+    }
+
+    fn is_precise_enough(&mut self) -> bool {
+        let mut error = self.solve_error();
+        if error > WORST_ROUNDED_ERROR && self.solver.stop_rounding() {
+            error = self.solve_error();
+        }
+        error <= WORST_SINGLE_ERROR
     }
 
     /// The relative error of a solve for a uniform acceleration. That excites the softest modes,

@@ -1,0 +1,169 @@
+//! A copy of a factor in 16 bits an entry. Substitution is bound by memory, and this halves its traffic.
+//!
+//! Rounding L by δ changes a solve by about δ √κ in the energy norm, where rounding the matrix would
+//! change it by δ κ. So 16 bits serve a factor that needed 32 to compute.
+
+use super::panel::{PADDING, Panel, Scalar};
+use super::substitution::Panels;
+use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
+
+const ROWS: usize = PADDING;
+
+/// Some rows of one node's three columns.
+type Chunk = [[i16; ROWS]; 3];
+
+/// What is kept of a node's columns in full precision.
+#[derive(Clone, Copy, Default)]
+struct Head {
+    /// The diagonal block by columns, with the reciprocals of its diagonal.
+    block: [[f32; 3]; 3],
+    /// What a 1 in each column's chunks stands for.
+    units: [f32; 3],
+}
+
+struct RoundedPanel {
+    rows: usize,
+    heads: Vec<Head>,
+    /// Node by node, the rows below the diagonal block, padded with zeros.
+    chunks: Vec<Chunk>,
+}
+
+pub struct Rounded(Vec<RoundedPanel>);
+
+impl Rounded {
+    /// Room for the `panels` of a factor.
+    pub fn new<'a, T: 'a>(panels: impl Iterator<Item = Panel<'a, T>>) -> Self {
+        let room = |Panel { rows, nodes, .. }: Panel<T>| RoundedPanel {
+            rows,
+            heads: vec![Head::default(); nodes],
+            chunks: vec![Chunk::default(); (0..nodes).map(|node| chunks_below(rows, node)).sum()],
+        };
+        Self(panels.map(room).collect())
+    }
+
+    pub fn fill<'a, T: Scalar>(&mut self, panel: impl Fn(usize) -> Panel<'a, T> + Sync) {
+        self.0.par_iter_mut().enumerate().for_each(|(supernode, rounded)| {
+            crate::math::dense::vectorized(
+                #[inline(always)]
+                || rounded.fill(panel(supernode)),
+            );
+        });
+    }
+}
+
+impl Panels<f32> for Rounded {
+    fn eliminate(&self, supernode: usize, front: &mut [f32]) {
+        Arch::new().dispatch(Eliminate(&self.0[supernode], front));
+    }
+
+    fn substitute(&self, supernode: usize, front: &mut [f32]) {
+        Arch::new().dispatch(Substitute(&self.0[supernode], front));
+    }
+}
+
+#[inline(always)]
+fn chunks_below(rows: usize, node: usize) -> usize {
+    (rows - 3 * node - 3).div_ceil(ROWS)
+}
+
+impl RoundedPanel {
+    #[inline(always)]
+    fn fill<T: Scalar>(&mut self, panel: Panel<T>) {
+        /// Adding 1.5 · 2²³ leaves the nearest whole number in the low bits.
+        const ROUNDER: f32 = 12_582_912.0;
+        let narrow = |entry: T| entry.into() as f32;
+        let mut rest = &mut self.chunks[..];
+        for (node, head) in self.heads.iter_mut().enumerate() {
+            let chunks;
+            (chunks, rest) = rest.split_at_mut(chunks_below(self.rows, node));
+            for j in 0..3 {
+                let (block, below) =
+                    panel.values[(3 * node + j) * self.rows..][3 * node..self.rows].split_at(3);
+                let largest = below.iter().fold(0, |bits, &entry| narrow(entry).abs().to_bits().max(bits));
+                head.block[j] = [narrow(block[0]), narrow(block[1]), narrow(block[2])];
+                head.units[j] = f32::from_bits(largest).max(1e-15) / f32::from(i16::MAX);
+                let scale = head.units[j].recip();
+                let round = |entry: T| (narrow(entry) * scale + ROUNDER).to_bits() as i16;
+                let (whole, last) = below.as_chunks::<ROWS>();
+                for (chunk, entries) in chunks.iter_mut().zip(whole) {
+                    chunk[j].iter_mut().zip(entries).for_each(|(rounded, &entry)| *rounded = round(entry));
+                }
+                if let Some(chunk) = chunks.get_mut(whole.len()) {
+                    chunk[j].iter_mut().zip(last).for_each(|(rounded, &entry)| *rounded = round(entry));
+                }
+            }
+        }
+    }
+}
+
+/// The entries that fill the register numbered `part` of a column's chunk.
+#[inline(always)]
+fn widen<S: Simd>(column: &[i16; ROWS], part: usize) -> S::f32s {
+    let mut entries = [0.0; ROWS];
+    for (entry, &rounded) in entries.iter_mut().zip(&column[part * S::F32_LANES..][..S::F32_LANES]) {
+        *entry = f32::from(rounded);
+    }
+    bytemuck::pod_read_unaligned(bytemuck::cast_slice(&entries[..S::F32_LANES]))
+}
+
+struct Eliminate<'a>(&'a RoundedPanel, &'a mut [f32]);
+
+impl WithSimd for Eliminate<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(panel, front) = self;
+        let mut rest = &panel.chunks[..];
+        for (node, Head { block, units }) in panel.heads.iter().enumerate() {
+            let chunks;
+            (chunks, rest) = rest.split_at(chunks_below(panel.rows, node));
+            let (own, below) = front[3 * node..].split_at_mut(3);
+            let [x, y, z] = super::panel::eliminate_block([&block[0], &block[1], &block[2]], own);
+            let (x, y, z) = (
+                simd.splat_f32s(-x * units[0]),
+                simd.splat_f32s(-y * units[1]),
+                simd.splat_f32s(-z * units[2]),
+            );
+            for (below, [a, b, c]) in below.as_chunks_mut::<ROWS>().0.iter_mut().zip(chunks) {
+                for (part, below) in bytemuck::cast_slice_mut::<_, S::f32s>(below).iter_mut().enumerate() {
+                    let sum = simd.mul_add_e_f32s(widen::<S>(a, part), x, *below);
+                    let sum = simd.mul_add_e_f32s(widen::<S>(b, part), y, sum);
+                    *below = simd.mul_add_e_f32s(widen::<S>(c, part), z, sum);
+                }
+            }
+        }
+    }
+}
+
+struct Substitute<'a>(&'a RoundedPanel, &'a mut [f32]);
+
+impl WithSimd for Substitute<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(panel, front) = self;
+        let mut rest = &panel.chunks[..];
+        for (node, Head { block, units }) in panel.heads.iter().enumerate().rev() {
+            let chunks;
+            (rest, chunks) = rest.split_at(rest.len() - chunks_below(panel.rows, node));
+            let (own, below) = front[3 * node..].split_at_mut(3);
+            let [mut x, mut y, mut z] = [simd.splat_f32s(0.0); 3];
+            for (below, [a, b, c]) in below.as_chunks::<ROWS>().0.iter().zip(chunks).rev() {
+                for (part, &below) in bytemuck::cast_slice::<_, S::f32s>(below).iter().enumerate() {
+                    x = simd.mul_add_e_f32s(widen::<S>(a, part), below, x);
+                    y = simd.mul_add_e_f32s(widen::<S>(b, part), below, y);
+                    z = simd.mul_add_e_f32s(widen::<S>(c, part), below, z);
+                }
+            }
+            let sums = [
+                simd.reduce_sum_f32s(x) * units[0],
+                simd.reduce_sum_f32s(y) * units[1],
+                simd.reduce_sum_f32s(z) * units[2],
+            ];
+            super::panel::substitute_block([&block[0], &block[1], &block[2]], sums, own);
+        }
+    }
+}
