@@ -18,6 +18,9 @@ const PARALLEL_OPERATIONS: f64 = 5e7;
 /// A factor of up to this many entries stays in the cache between solves.
 const CACHED_ENTRIES: usize = 400_000;
 
+/// Only a single-precision factor can be read from a rounded copy.
+type View<T> = fn(&Rounded) -> &dyn Panels<T>;
+
 /// The factor of S A S, where the diagonal S makes that matrix's diagonal 1. Any choice of units then
 /// stays within the range of `f32`.
 pub struct Cholesky<T> {
@@ -28,7 +31,7 @@ pub struct Cholesky<T> {
     factor: Vec<T>,
     fronts: Vec<T>,
     /// If there is one, solves read this in place of `factor`.
-    rounded: Option<(Rounded, fn(&Rounded) -> &dyn Panels<T>)>,
+    rounded: Option<(Rounded, View<T>)>,
     parallelism: Par,
     scratch: MemBuffer,
 }
