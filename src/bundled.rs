@@ -1,4 +1,4 @@
-//! The experiments and meshes that are embedded in the binary.
+//! The experiments, with their meshes and other inputs, that are embedded in the binary.
 
 use crate::error::{Error, Result, unknown};
 
@@ -22,25 +22,37 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "twist",
         "tension",
         "refinement",
+        "pluck",
+        "shaken-truss",
+        "convergence",
+        "advise",
+        "overtake",
+        "spectrum",
+        "spun-spring",
+        "ledger",
+        "solvers",
+        "modes",
+        "bimaterial",
+        "response",
+        "mesh-sweep",
     ]
 );
 
-const MESHES: &[(&str, &str)] = embed!(
-    "example-meshes",
+/// By their paths from the experiments' folder.
+const INPUTS: &[(&str, &str)] = embed!(
+    "experiments",
     "",
     [
-        "single-tet.mesh",
-        "cube.mesh",
-        "sphere.mesh",
-        "ellipsoid.mesh",
-        "cone.mesh",
-        "beam.mesh",
-        "bracket.mesh",
+        "../example-meshes/single-tet.mesh",
+        "../example-meshes/cube.mesh",
+        "../example-meshes/sphere.mesh",
+        "../example-meshes/ellipsoid.mesh",
+        "../example-meshes/cone.mesh",
+        "../example-meshes/beam.mesh",
+        "../example-meshes/bracket.mesh",
+        "inputs/ground-motion.csv",
     ]
 );
-
-/// How the bundled experiments refer to their meshes.
-const MESH_FOLDER: &str = "../example-meshes/";
 
 pub fn experiment(name: &str) -> Result<&'static str> {
     let found = EXPERIMENTS.iter().find(|(known, _)| *known == name.strip_suffix(".toml").unwrap_or(name));
@@ -52,16 +64,18 @@ pub fn experiment(name: &str) -> Result<&'static str> {
     })
 }
 
-pub fn mesh(path: &str) -> Option<&'static str> {
-    let name = path.strip_prefix(MESH_FOLDER)?;
-    MESHES.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
+pub fn input(path: &str) -> Option<&'static str> {
+    INPUTS.iter().find(|(known, _)| *known == path).map(|(_, text)| *text)
 }
 
 /// The names and texts of the files that let an experiment run from any one folder.
 pub fn standalone_files(name: &str) -> Result<Vec<(String, String)>> {
     let text = experiment(name)?;
-    let mut files = vec![(format!("{}.toml", name.trim_end_matches(".toml")), text.replace(MESH_FOLDER, ""))];
-    let used = MESHES.iter().filter(|(mesh, _)| text.contains(&format!("{MESH_FOLDER}{mesh}")));
-    files.extend(used.map(|(mesh, text)| (mesh.to_string(), text.to_string())));
+    let mut files = vec![(format!("{}.toml", name.trim_end_matches(".toml")), text.to_owned())];
+    for (path, contents) in INPUTS.iter().filter(|(path, _)| text.contains(path)) {
+        let file = path.rsplit('/').next().unwrap_or(path);
+        files[0].1 = files[0].1.replace(path, file);
+        files.push((file.to_owned(), contents.to_string()));
+    }
     Ok(files)
 }

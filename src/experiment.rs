@@ -1,11 +1,12 @@
 //! Loading, changing, running and checking an experiment.
 
+use crate::batch::Slurm;
 use crate::bundled;
 use crate::error::{Error, Result, excerpt};
 use crate::output::Summary;
 use crate::registry::Registry;
 use crate::scene::{Document, Files, Spec, read_text};
-use crate::study::{self, CheckReport, Job, Verbosity};
+use crate::study::{self, CheckReport, Job};
 use std::path::{Path, PathBuf};
 
 const MAX_EXPERIMENT_MIB: u64 = 16;
@@ -23,6 +24,12 @@ pub struct Options {
     pub progress: bool,
     /// Print warnings to standard error as they arise. The result lists them in any case.
     pub print_warnings: bool,
+    /// For a study of many runs: keep those that are stored in the results folder, and do only the others.
+    pub resume: bool,
+    /// For a study of many runs: do only share K of N, counting from 0, and write no table or plot.
+    pub shard: Option<(usize, usize)>,
+    /// Only the command can submit itself to a cluster.
+    pub(crate) slurm: Option<Slurm>,
 }
 
 /// An experiment in TOML. Its keys are checked when it is run or checked.
@@ -79,7 +86,7 @@ impl Experiment {
     ///
     /// A run that diverges or does not converge is not an error: see [`Summary::status`].
     pub fn run(&self, registry: &Registry, options: &Options) -> Result<Summary> {
-        self.with_job(registry, options, |job| job.run())
+        self.with_job(registry, options, study::run)
     }
 
     /// Checks every force and Jacobian against finite differences, and writes a table and a plot.
@@ -96,15 +103,18 @@ impl Experiment {
         if options.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
             return Err(Error::new("--threads", format!("must be from 1 to {MAX_THREADS}")));
         }
+        if let Some((index, count)) = options.shard.filter(|(index, count)| index >= count) {
+            return Err(Error::new(
+                format_args!("--shard {index}/{count}"),
+                "K counts from 0, and must be below N",
+            ));
+        }
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(options.threads.unwrap_or(0))
             .stack_size(16 << 20)
             .build();
-        let out = options.out.clone().unwrap_or_else(|| Path::new("out").join(&self.name));
-        let verbosity = Verbosity { progress: options.progress, warnings: options.print_warnings };
-        let job = || {
-            Job::new(&self.document, registry, Files::new(self.folder.clone()), &self.name, out, verbosity)
-        };
+        let files = Files::new(self.folder.clone());
+        let job = || Job::new(self.document.clone(), registry, &files, &self.name, options);
         pool.map_err(|error| Error::new("--threads", error))?.install(|| work(job()?))
     }
 }

@@ -17,11 +17,12 @@
 //! ```
 //!
 //! To add a [`Material`] or an [`Integrator`], implement the trait, add it to a [`Registry`], and pass
-//! that to [`cli::main`]. `examples/extend.rs` does both.
+//! that to [`cli::main`]. `examples/material.rs` and `examples/integrator.rs` show how.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod batch;
 #[doc(hidden)]
 pub mod benchmark;
 mod bundled;
@@ -29,7 +30,9 @@ mod check;
 pub mod cli;
 mod error;
 mod experiment;
+mod force;
 mod format;
+mod formula;
 mod integrate;
 mod linear;
 mod material;

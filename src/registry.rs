@@ -1,23 +1,40 @@
 //! The names that an experiment can give to materials and integrators.
 
 use crate::error::unknown;
-use crate::integrate::{ImplicitEuler, Integrator, RungeKutta, SymplecticEuler, Verlet};
+use crate::integrate::{
+    AlphaParameters, Bdf2, GeneralizedAlpha, ImplicitEuler, Integrator, NewIntegrator, RungeKutta,
+    SymplecticEuler, Tableau, Verlet,
+};
 use crate::material::{self, Material, Moduli};
 use crate::solid::{self, Elements, Solid};
 use std::sync::Arc;
 
 type NewSolid = dyn Fn(String, Elements, Moduli) -> Arc<dyn Solid> + Send + Sync;
-type NewIntegrator = dyn Fn() -> Box<dyn Integrator> + Send + Sync;
 
 pub(crate) struct Entry<F: ?Sized> {
     pub name: String,
     pub description: String,
     /// Its place in the registry, which picks its colour in plots.
     pub rank: usize,
-    pub new: Box<F>,
+    pub new: Arc<F>,
 }
 
-pub(crate) type IntegratorEntry = Entry<NewIntegrator>;
+pub(crate) type IntegratorEntry = Entry<NewIntegrator<'static>>;
+
+impl IntegratorEntry {
+    pub fn renamed(&self, name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: self.description.clone(),
+            rank: self.rank,
+            new: self.new.clone(),
+        }
+    }
+
+    pub fn is_implicit(&self) -> bool {
+        (self.new)().is_implicit()
+    }
+}
 
 /// The materials and integrators that experiments can name. [`Registry::default`] holds the built-in ones.
 ///
@@ -52,7 +69,7 @@ impl Default for Registry {
             .add_integrator(
                 "forward-euler",
                 "explicit, order 1; gains energy at every step",
-                RungeKutta::forward_euler,
+                stepper(Tableau::forward_euler()),
             )
             .add_integrator(
                 "symplectic-euler",
@@ -62,10 +79,10 @@ impl Default for Registry {
             .add_integrator(
                 "explicit-midpoint",
                 "explicit, order 2; gains energy slowly (also `midpoint`)",
-                RungeKutta::midpoint,
+                stepper(Tableau::explicit_midpoint()),
             )
             .add_integrator("verlet", "explicit, order 2; stable up to ω h = 2", Verlet::default)
-            .add_integrator("rk4", "explicit, order 4; stable up to ω h = 2√2", RungeKutta::classical)
+            .add_integrator("rk4", "explicit, order 4; stable up to ω h = 2√2", stepper(Tableau::classical()))
             .add_integrator(
                 "linearized-euler",
                 "implicit, order 1; one Newton step of backward Euler",
@@ -73,7 +90,40 @@ impl Default for Registry {
             )
             .add_integrator("backward-euler", "implicit, order 1; stable at any step, and damps", || {
                 ImplicitEuler::Converged
-            });
+            })
+            .add_integrator(
+                "bdf2",
+                "implicit, order 2; two-step; damps what the step does not resolve",
+                || Bdf2,
+            )
+            .add_integrator(
+                "implicit-midpoint",
+                "implicit, order 2; does not damp, and can blow up on nonlinear motion",
+                stepper(Tableau::implicit_midpoint()),
+            )
+            .add_integrator("newmark", "implicit, order 2; does not damp (beta, gamma)", || {
+                GeneralizedAlpha::new(AlphaParameters::new(0.0, 0.0))
+            })
+            .add_integrator(
+                "generalized-alpha",
+                "implicit, order 2; damps as much as asked (rho_infinity)",
+                || GeneralizedAlpha::new(AlphaParameters::with_radius(AlphaParameters::DEFAULT_RHO_INFINITY)),
+            )
+            .add_integrator(
+                "tr-bdf2",
+                "implicit, order 2; L-stable, with two solves a step",
+                stepper(Tableau::tr_bdf2(None)),
+            )
+            .add_integrator(
+                "sdirk3",
+                "implicit, order 3; L-stable, with three solves a step",
+                stepper(Tableau::sdirk3()),
+            )
+            .add_integrator(
+                "dopri5",
+                "explicit, order 5; estimates its own error for adaptive steps",
+                stepper(Tableau::dormand_prince()),
+            );
         registry
     }
 }
@@ -90,7 +140,7 @@ impl Registry {
             &mut self.materials,
             name,
             description,
-            Box::new(move |name, elements, moduli| solid::new(name, elements, new(moduli))),
+            Arc::new(move |name, elements, moduli| solid::new(name, elements, new(moduli))),
         );
         self
     }
@@ -102,39 +152,46 @@ impl Registry {
         description: &str,
         new: impl Fn() -> I + Send + Sync + 'static,
     ) -> &mut Self {
-        add(&mut self.integrators, name, description, Box::new(move || Box::new(new())));
+        add(&mut self.integrators, name, description, Arc::new(move || Box::new(new())));
         self
     }
 
     pub(crate) fn material(&self, name: &str) -> Result<&Entry<NewSolid>, String> {
-        find(&self.materials, "material", name)
+        let found = self.materials.iter().find(|entry| entry.name == canonical(name));
+        found.ok_or_else(|| unknown("material", name, self.materials.iter().map(|entry| entry.name.as_str())))
     }
 
-    pub(crate) fn integrator(&self, name: &str) -> Result<&IntegratorEntry, String> {
-        let found = find(&self.integrators, "integrator", name);
-        found.or_else(|error| {
-            if canonical(name) == "midpoint" { self.integrator("explicit-midpoint") } else { Err(error) }
-        })
+    /// Looks among an experiment's own `schemes` first. An alias keeps its name, for the rows of tables.
+    pub(crate) fn integrator(
+        &self,
+        name: &str,
+        schemes: &[IntegratorEntry],
+    ) -> Result<IntegratorEntry, String> {
+        let entries = || schemes.iter().chain(&self.integrators);
+        let named = |name: &str| entries().find(|entry| canonical(&entry.name) == canonical(name));
+        let alias = || {
+            named("explicit-midpoint")
+                .filter(|_| canonical(name) == "midpoint")
+                .map(|entry| entry.renamed("midpoint"))
+        };
+        let found = named(name).map(|entry| entry.renamed(&entry.name)).or_else(alias);
+        found.ok_or_else(|| unknown("integrator", name, entries().map(|entry| entry.name.as_str())))
     }
 }
 
-fn canonical(name: &str) -> String {
+pub(crate) fn stepper(tableau: Tableau) -> impl Fn() -> RungeKutta {
+    move || RungeKutta::new(tableau.clone())
+}
+
+pub(crate) fn canonical(name: &str) -> String {
     name.to_lowercase().replace(['_', ' '], "-")
 }
 
-fn add<F: ?Sized>(entries: &mut Vec<Entry<F>>, name: &str, description: &str, new: Box<F>) {
+fn add<F: ?Sized>(entries: &mut Vec<Entry<F>>, name: &str, description: &str, new: Arc<F>) {
     let name = canonical(name);
     let rank = entries.iter().position(|entry| entry.name == name).unwrap_or(entries.len());
     entries.splice(
         rank..entries.len().min(rank + 1),
         [Entry { name, description: description.to_owned(), rank, new }],
     );
-}
-
-fn find<'a, F: ?Sized>(entries: &'a [Entry<F>], kind: &str, name: &str) -> Result<&'a Entry<F>, String> {
-    let wanted = canonical(name);
-    entries
-        .iter()
-        .find(|entry| entry.name == wanted)
-        .ok_or_else(|| unknown(kind, name, entries.iter().map(|entry| entry.name.as_str())))
 }

@@ -3,7 +3,7 @@
 use crate::material::{Moduli, NeoHookean};
 use crate::math::Vec3;
 use crate::mesh::RawMesh;
-use crate::model::{Model, Nodes, Term};
+use crate::model::{Load, Model, Nodes, Ramp, Term};
 use crate::solid::{self, Elements, Solid};
 use proptest::test_runner::{Config, RngSeed};
 use std::sync::Arc;
@@ -23,5 +23,6 @@ pub fn box_model(
     let mut nodes = Nodes::default();
     let elements = Elements::new(&mesh, 1000.0, &mut nodes, pulp::Arch::new());
     let solid = solid::new(String::new(), elements, NeoHookean(Moduli::from_young(1e6, 0.4)));
-    Model::new(nodes, Vec3::y(), vec![term(solid)], Vec::new())
+    let gravity = Load::gravity(Vec3::y(), &nodes.masses, Ramp::Constant);
+    Model::new(nodes, vec![term(solid)], vec![gravity], Vec::new())
 }

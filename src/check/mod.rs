@@ -61,8 +61,7 @@ impl Finding {
 
 /// Checks each term alone, then all of them assembled. `on_progress` hears the work done and the total.
 pub fn check(model: &Model, on_progress: &dyn Fn(u64, u64)) -> Vec<Finding> {
-    let terms: Vec<&dyn Term> =
-        model.terms.iter().map(|term| &**term).chain([&model.gravity as &dyn Term]).collect();
+    let terms: Vec<&dyn Term> = model.all_terms().collect();
     let subjects: Vec<(&str, &[&dyn Term])> = terms
         .iter()
         .map(|term| (term.name(), std::slice::from_ref(term)))
@@ -99,9 +98,9 @@ fn seeded_noise(model: &Model, random: &mut Random, amplitude: f64) -> Vec<f64> 
 /// Noise below a tenth of the clearance inverts no element, and nor does the uniform map on top of it.
 fn seeded_state(model: &Model, random: &mut Random, noise: f64, strain: f64) -> State {
     let mut state = State {
-        time: 0.0,
         displacement: seeded_noise(model, random, noise),
         velocity: seeded_noise(model, random, 10.0 * noise),
+        ..State::default()
     };
     let entries = random.vector(9);
     let turn = if strain > 0.1 { random.rotation() } else { Mat3::IDENTITY };
@@ -121,18 +120,22 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// The summed potentials and forces of `terms`, a distance `step` along `direction`.
-    fn evaluate(
-        &self,
-        terms: &[&dyn Term],
-        along: Jacobian,
-        direction: &[f64],
-        step: f64,
-    ) -> (f64, Vec<f64>) {
-        let (mut state, mut forces) = (self.at.clone(), vec![0.0; direction.len()]);
+    fn perturbed(&self, along: Jacobian, direction: &[f64], step: f64) -> State {
+        let mut state = self.at.clone();
         dense::add_scaled(&mut state.displacement, step * along.stiffness, direction);
         dense::add_scaled(&mut state.velocity, step * along.damping, direction);
-        (terms.iter().map(|term| term.add_forces(state.kinematics(), &mut forces)).sum(), forces)
+        state
+    }
+
+    /// The rise of the potentials of `terms`, from `step` behind the state to `step` ahead of it.
+    fn rise(&self, terms: &[&dyn Term], along: Jacobian, direction: &[f64], step: f64) -> f64 {
+        let [behind, ahead] = [-step, step].map(|step| self.perturbed(along, direction, step));
+        let rise = |term: &[&dyn Term]| {
+            // A dissipation is differenced in velocity, so no work is done against it.
+            evaluate(term, &ahead).0 - evaluate(term, &behind).0
+                + term[0].work_against(behind.kinematics(), ahead.kinematics())
+        };
+        terms.chunks(1).map(rise).sum()
     }
 
     fn product(&self, terms: &[&dyn Term], jacobian: Jacobian, direction: &[f64]) -> Vec<f64> {
@@ -149,7 +152,7 @@ impl Subject<'_> {
             [(false, Jacobian::STIFFNESS), (true, Jacobian::DAMPING)].map(|(dissipative, along)| {
                 let terms: Vec<&dyn Term> =
                     self.terms.iter().copied().filter(|term| term.is_dissipative() == dissipative).collect();
-                let forces = self.evaluate(&terms, along, &self.directions[0], 0.0).1;
+                let forces = evaluate(&terms, self.at).1;
                 let slopes: Vec<f64> =
                     self.directions.iter().map(|direction| -dense::dot(&forces, direction)).collect();
                 // The slope along a random direction is about the norm of the products that it sums.
@@ -162,13 +165,10 @@ impl Subject<'_> {
                 let floor = typical(&forces)
                     .max(LEAST_STRAIN * typical(&self.product(&terms, along, &self.directions[0])));
                 sweep(|step| {
-                    let potential = |direction, step| self.evaluate(&terms, along, direction, step).0;
                     let differences: Vec<f64> = self
                         .directions
                         .iter()
-                        .map(|direction| {
-                            (potential(direction, step) - potential(direction, -step)) / (2.0 * step)
-                        })
+                        .map(|direction| self.rise(&terms, along, direction, step) / (2.0 * step))
                         .collect();
                     relative_error(&differences, &slopes, floor)
                 })
@@ -180,7 +180,8 @@ impl Subject<'_> {
     fn force_difference(&self, along: Jacobian, direction: &[f64], step: f64) -> Vec<f64> {
         let mut difference = vec![0.0; direction.len()];
         for term in self.terms.chunks(1) {
-            let [ahead, behind] = [step, -step].map(|step| self.evaluate(term, along, direction, step).1);
+            let [ahead, behind] =
+                [step, -step].map(|step| evaluate(term, &self.perturbed(along, direction, step)).1);
             dense::update(&mut difference, [&ahead, &behind], |sum, [ahead, behind]| {
                 sum + (behind - ahead) / (2.0 * step)
             });
@@ -210,6 +211,12 @@ impl Subject<'_> {
             relative_error(&differences, &products, 0.0).max(relative_error(&differences, &assembled, 0.0))
         })
     }
+}
+
+/// The summed potentials and forces of `terms`.
+fn evaluate(terms: &[&dyn Term], state: &State) -> (f64, Vec<f64>) {
+    let mut forces = vec![0.0; state.velocity.len()];
+    (terms.iter().map(|term| term.add_forces(state.kinematics(), &mut forces)).sum(), forces)
 }
 
 fn sweep(error_at: impl Fn(f64) -> f64 + Sync) -> [f64; PERTURBATIONS.len()] {

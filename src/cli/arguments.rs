@@ -34,6 +34,31 @@ pub struct Arguments {
     /// Print the result as one JSON object
     #[arg(long, global = true)]
     pub json: bool,
+
+    /// Do only the runs of a study that its results folder lacks, then write its tables and plots
+    #[arg(long, global = true)]
+    pub resume: bool,
+
+    /// Do only share K of N of a study's runs, counting from 0
+    #[arg(long, global = true, value_name = "K/N", value_parser = parse_shard)]
+    pub shard: Option<(usize, usize)>,
+
+    /// Run a study's shards as a Slurm job array, wait, and gather them
+    #[arg(long, global = true, conflicts_with = "shard")]
+    pub slurm: bool,
+
+    /// With --slurm: the number of shards [default: 8]
+    #[arg(long, global = true, value_name = "N", requires = "slurm")]
+    pub jobs: Option<usize>,
+
+    /// With --slurm: one option for sbatch, as in --sbatch=--time=30 (repeatable)
+    #[arg(long, global = true, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true)]
+    pub sbatch: Vec<String>,
+}
+
+fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    numbers.ok_or("expected K/N, such as 0/4")
 }
 
 #[derive(Subcommand)]
@@ -69,6 +94,9 @@ impl Arguments {
         let given = [
             ("--set", !self.set.is_empty()),
             ("--threads", self.threads.is_some()),
+            ("--resume", self.resume),
+            ("--shard", self.shard.is_some()),
+            ("--slurm", self.slurm),
             ("--out", self.out.is_some() && !takes_out),
         ];
         given.into_iter().find(|(_, given)| *given).map_or(Ok(()), |(option, _)| {

@@ -4,6 +4,7 @@ mod arguments;
 mod catalog;
 mod init;
 
+use crate::batch::Slurm;
 use crate::error::{Error, Result};
 use crate::format::{counted, short};
 use crate::{CheckReport, Experiment, Options, Registry, Status, Summary, bundled};
@@ -62,6 +63,9 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
         threads: arguments.threads,
         progress: !arguments.quiet,
         print_warnings: true,
+        resume: arguments.resume,
+        shard: arguments.shard,
+        slurm: arguments.slurm.then(|| Slurm::new(arguments.jobs, arguments.sbatch.clone())).transpose()?,
     };
     let with_settings = |mut experiment: Experiment| {
         for setting in &arguments.set {
@@ -75,6 +79,7 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
         }
         Ok(experiment)
     };
+    let run_reply = |summary| run_reply(summary, arguments.shard.is_some());
     match &arguments.command {
         Command::Run { file } => {
             with_settings(Experiment::load(file)?)?.run(registry, &options).map(run_reply)
@@ -93,13 +98,19 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
     }
 }
 
-fn run_reply(summary: Summary) -> Reply {
-    let size = format!("{}, {}", counted(summary.nodes, "node"), counted(summary.elements, "element"));
-    let heading = format!("{} ({size}; {} s of stepping)", summary.title, short(summary.seconds.stepping));
+fn run_reply(summary: Summary, is_shard: bool) -> Reply {
+    let size = match summary.nodes {
+        0 => String::new(),
+        nodes => format!("{}, {}; ", counted(nodes, "node"), counted(summary.elements, "element")),
+    };
+    let heading = format!("{} ({size}{} s of stepping)", summary.title, short(summary.seconds.stepping));
     let location = format!("Results are in {}; start with report.html.", summary.folder.display());
     let mut json = json!(summary);
     json["folder"] = summary.folder.to_string_lossy().into();
-    let findings = summary.findings.into_iter().chain([location]);
+    let findings = summary
+        .findings
+        .into_iter()
+        .chain((!is_shard && summary.status != Status::Incomplete).then_some(location));
     if summary.status == Status::Completed {
         Reply { lines: [heading].into_iter().chain(findings).collect(), json, failure: Vec::new() }
     } else {

@@ -1,11 +1,6 @@
-//! Linear stability theory for any one-step integrator, from its steps on a damped oscillator.
+//! Linear stability theory for any integrator, from its steps on a damped oscillator.
 
-use super::{Integrator, System};
-use crate::math::{Mat3, Vec3, dense};
-use crate::model::{Jacobian, Kinematics, Model, Nodes, State, Structure, Term};
-use crate::newton::{LinearMethod, Settings};
-use crate::sparse::BlockMatrix;
-use std::sync::Arc;
+use super::{Amplification, NewIntegrator};
 
 /// The largest ω h at which a vibration does not grow.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,18 +12,11 @@ pub enum Limit {
 }
 
 /// The limit for a vibration with `damping_ratio`, whose amplitude may grow by the factor `growth` a step.
-pub fn stability_limit(
-    new_integrator: &dyn Fn() -> Box<dyn Integrator>,
-    damping_ratio: f64,
-    growth: f64,
-) -> Limit {
-    let model = oscillator(damping_ratio);
+pub fn stability_limit(new: &NewIntegrator, damping_ratio: f64, growth: f64) -> Limit {
     let is_stable = |dt: f64| {
-        let Some([[a, b], [c, d]]) = amplification(&model, new_integrator, dt) else { return false };
-        // Jury's conditions for both eigenvalues to lie within the radius `growth`.
-        let (trace, determinant) = ((a + d) / growth, (a * d - b * c) / (growth * growth));
-        let slack = 8.0 * f64::EPSILON;
-        determinant.abs() <= 1.0 + slack && trace.abs() <= 1.0 + determinant + slack
+        let reach = dt * damping_ratio.max(1.0);
+        Amplification::of(new, dt, damping_ratio)
+            .is_some_and(|map| map.spectral_radius() <= growth + map.uncertainty(reach).min(1e-3))
     };
     // Any smaller, and the explicit midpoint rule's growth of (ω h)⁴/8 would be lost in round-off.
     let smallest = if growth == 1.0 { 1e-3 } else { (growth - 1.0).min(1e-3) } / (1.0 + damping_ratio);
@@ -45,96 +33,29 @@ pub fn stability_limit(
     }
 }
 
-/// What one step makes of a unit displacement, and of a unit velocity.
-fn amplification(
-    model: &Model,
-    new_integrator: &dyn Fn() -> Box<dyn Integrator>,
-    dt: f64,
-) -> Option<[[f64; 2]; 2]> {
-    let from = State { time: 0.0, displacement: vec![1.0, 0.0, 0.0], velocity: vec![0.0, 1.0, 0.0] };
-    let mut to = State { time: dt, ..from.clone() };
-    let mut system =
-        System::new(model, Settings { linear: LinearMethod::Cholesky, ..Settings::default() }, false);
-    new_integrator().step(&mut system, &from, &mut to, dt).ok()?;
-    Some([0, 1].map(|axis| [to.displacement[axis], to.velocity[axis]]))
-}
-
-/// A unit mass with ω = 1 along each axis.
-fn oscillator(damping_ratio: f64) -> Model {
-    let nodes = Nodes { rest: vec![Vec3::zeros()], masses: vec![1.0], clearances: vec![1.0] };
-    Model::new(
-        nodes,
-        Vec3::zeros(),
-        vec![Arc::new(Tether::Spring), Arc::new(Tether::Dashpot(2.0 * damping_ratio))],
-        Vec::new(),
-    )
-}
-
-/// A linear force that ties one node to its rest position.
-enum Tether {
-    Spring,
-    Dashpot(f64),
-}
-
-impl Tether {
-    fn coefficient(&self, jacobian: Jacobian) -> f64 {
-        match self {
-            Self::Spring => jacobian.stiffness,
-            Self::Dashpot(damping) => jacobian.damping * damping,
-        }
-    }
-}
-
-impl Term for Tether {
-    fn name(&self) -> &str {
-        "tether"
-    }
-
-    fn is_dissipative(&self) -> bool {
-        matches!(self, Self::Dashpot(_))
-    }
-
-    fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
-        let (coefficient, x) = match self {
-            Self::Spring => (1.0, at.displacement),
-            Self::Dashpot(damping) => (*damping, at.velocity),
-        };
-        dense::add_scaled(forces, -coefficient, x);
-        0.5 * coefficient * dense::dot(x, x)
-    }
-
-    fn work_against(&self, from: Kinematics, to: Kinematics) -> f64 {
-        let ends = [from.velocity, to.velocity, from.displacement, to.displacement];
-        0.5 * self.coefficient(Jacobian::DAMPING)
-            * dense::sum_of(ends, |[v0, v1, u0, u1]| (v0 + v1) * (u1 - u0))
-    }
-
-    fn add_jacobian(&self, _: Kinematics, jacobian: Jacobian, _: Structure, matrix: &mut BlockMatrix) {
-        matrix.columns_mut().add(0, 0, &Mat3::IDENTITY.scaled(self.coefficient(jacobian)));
-    }
-
-    fn add_product(&self, _: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
-        dense::add_scaled(out, self.coefficient(jacobian), direction);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::integrate::{ImplicitEuler, RungeKutta, SymplecticEuler, Verlet};
+    use crate::integrate::{
+        AlphaParameters, Bdf2, GeneralizedAlpha, ImplicitEuler, Integrator, RungeKutta, SymplecticEuler,
+        Tableau, Verlet,
+    };
 
-    fn limit<I: Integrator + 'static>(new: fn() -> I, damping_ratio: f64) -> Limit {
+    fn limit<I: Integrator + 'static>(new: impl Fn() -> I + Send + Sync, damping_ratio: f64) -> Limit {
         stability_limit(&|| Box::new(new()), damping_ratio, 1.0)
     }
 
     #[test]
     fn limits_match_their_closed_forms() {
+        let newmark =
+            |beta| GeneralizedAlpha::new(AlphaParameters { beta, ..AlphaParameters::new(0.0, 0.0) });
         let finite = [
             (limit(Verlet::default, 0.0), 2.0),
             (limit(SymplecticEuler::default, 0.0), 2.0),
-            (limit(RungeKutta::classical, 0.0), 8f64.sqrt()),
+            (limit(|| RungeKutta::new(Tableau::classical()), 0.0), 8f64.sqrt()),
             (limit(SymplecticEuler::default, 0.75), 2.0 * (1.25 - 0.75)),
-            (limit(RungeKutta::forward_euler, 0.1), 0.2),
+            (limit(|| RungeKutta::new(Tableau::forward_euler()), 0.1), 0.2),
+            (limit(|| newmark(1.0 / 6.0), 0.0), 12f64.sqrt()),
         ];
         for (found, expected) in finite {
             assert!(
@@ -142,8 +63,11 @@ mod tests {
                 "{found:?} against {expected}"
             );
         }
-        assert_eq!(limit(RungeKutta::forward_euler, 0.0), Limit::Zero);
-        assert_eq!(limit(RungeKutta::midpoint, 0.0), Limit::Zero);
+        assert_eq!(limit(|| RungeKutta::new(Tableau::forward_euler()), 0.0), Limit::Zero);
+        assert_eq!(limit(|| RungeKutta::new(Tableau::explicit_midpoint()), 0.0), Limit::Zero);
+        assert_eq!(limit(|| Bdf2, 0.0), Limit::Unlimited);
+        assert_eq!(limit(|| newmark(0.25), 0.0), Limit::Unlimited);
+        assert_eq!(limit(|| RungeKutta::new(Tableau::implicit_midpoint()), 0.0), Limit::Unlimited);
         assert_eq!(limit(|| ImplicitEuler::Converged, 0.0), Limit::Unlimited);
         assert_eq!(limit(|| ImplicitEuler::Linearized, 0.3), Limit::Unlimited);
     }

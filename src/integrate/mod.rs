@@ -1,16 +1,30 @@
 //! Time integrators, and the handle through which they see a model.
 
+mod account;
+mod adaptive;
+mod alpha;
+mod bdf2;
+mod equilibrium;
 mod implicit_euler;
 mod limit;
+mod oscillator;
 mod runge_kutta;
 mod symplectic;
 mod system;
+mod tableau;
 
+pub use account::{Account, Transfer};
+pub use adaptive::{Adaptive, Controller};
+pub use alpha::{AlphaParameters, GeneralizedAlpha};
+pub use bdf2::Bdf2;
+pub use equilibrium::{Statics, first_equilibrium};
 pub use implicit_euler::ImplicitEuler;
 pub use limit::{Limit, stability_limit};
+pub use oscillator::{Amplification, NewIntegrator, Oscillator};
 pub use runge_kutta::RungeKutta;
 pub use symplectic::{SymplecticEuler, Verlet};
 pub use system::System;
+pub use tableau::Tableau;
 
 use crate::model::State;
 use crate::newton::SolveFailure;
@@ -20,8 +34,8 @@ pub trait Integrator: Send {
     /// Sets the displacements and velocities of `to`, which is `dt` after `from`.
     ///
     /// `to` arrives as a copy of `from`, with its time already advanced. Its pinned unknowns must end
-    /// up at their pins: see [`System::apply_pins`]. `from` need not be where the last call ended, so an
-    /// integrator that remembers earlier steps must check its time.
+    /// up at their pins: see [`System::apply_pins`]. `from` need not be where the last call ended, so
+    /// whatever is carried from step to step belongs in [`State::memory`].
     fn step(
         &mut self,
         system: &mut System,
@@ -33,6 +47,18 @@ pub trait Integrator: Send {
     /// Whether it solves stages. The solver is then set up before the first step, and `[solver]` applies.
     fn is_implicit(&self) -> bool {
         false
+    }
+
+    /// Its order of accuracy, which sets how fast adaptive steps change.
+    fn order(&self) -> u32 {
+        1
+    }
+
+    /// For an embedded pair: adds the estimated error of the latest step, which was `dt` long, to the
+    /// displacements and velocities of `error`, and returns the lower order of the pair. Without one,
+    /// adaptive steps compare each step with two halves.
+    fn estimate_error(&self, _dt: f64, _error: &mut State) -> Option<u32> {
+        None
     }
 
     /// The share of a step for which forces act at their final value rather than their first.

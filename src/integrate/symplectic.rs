@@ -53,4 +53,8 @@ impl Integrator for Verlet {
         add_scaled(&mut to.velocity, 0.5 * dt, &self.last);
         Ok(())
     }
+
+    fn order(&self) -> u32 {
+        2
+    }
 }

@@ -1,48 +1,107 @@
 //! A model as an integrator sees it.
 
+use super::{Account, Integrator};
 use crate::math::dense;
-use crate::model::{Forces, Model, State};
-use crate::newton::{Counts, Settings, SolveFailure, Stage, StageSolver, Weights};
+use crate::model::{Forces, Model, Side, State};
+use crate::newton::{Counts, Iterate, Pool, Settings, SolveFailure, Stage, StageSolver, Weights};
 
-/// The equations of motion M a = f(u, v), with the solvers and scratch space of one run.
+/// The equations of motion M a = f(u, v, t), with the solvers and scratch space of one run.
 pub struct System<'m> {
-    model: &'m Model,
-    settings: Settings,
-    solver: Option<Box<StageSolver<'m>>>,
+    pub(crate) model: &'m Model,
+    solvers: Pool<'m>,
     /// The latest forces, and where they were evaluated. The end of one step is the start of the next
     /// and a row of the history, and all three share one evaluation.
     forces: Forces,
     evaluated_at: State,
-    evaluations: u64,
+    /// Holds the pinned unknowns that a stage must reach.
+    guide: State,
+    /// A jump at this time still lies ahead of the step; one at any earlier time lies behind.
+    pub(crate) step_end: f64,
+    /// The stages solved so far in this step.
+    solves: usize,
+    pub(crate) account: Account,
+    /// The work that the solvers have not counted.
+    pub(crate) own_counts: Counts,
+    /// If it is empty, the next solve fills it.
+    pub(crate) log: Option<Vec<Iterate>>,
 }
 
 impl<'m> System<'m> {
     pub(crate) fn new(model: &'m Model, settings: Settings, implicit: bool) -> Self {
-        let solver = implicit.then(|| Box::new(StageSolver::new(model, settings)));
+        let mut solvers = Pool::new(model, settings);
+        if implicit {
+            solvers.prepare();
+        }
         Self {
             model,
-            settings,
-            solver,
+            solvers,
             forces: Forces::new(model.unknowns()),
             evaluated_at: State::default(),
-            evaluations: 0,
+            guide: State::at_rest(model.unknowns()),
+            step_end: 0.0,
+            solves: 0,
+            account: Account::default(),
+            own_counts: Counts::default(),
+            log: None,
         }
     }
 
     pub(crate) fn counts(&self) -> Counts {
-        Counts { force_evaluations: self.evaluations, ..Counts::default() }
-            + self.solver.as_ref().map(|solver| solver.counts()).unwrap_or_default()
+        self.own_counts + self.solvers.counts()
+    }
+
+    /// Has `integrator` take one step of length `dt`, to `time`.
+    pub(crate) fn step(
+        &mut self,
+        integrator: &mut dyn Integrator,
+        from: &State,
+        to: &mut State,
+        (time, dt): (f64, f64),
+    ) -> Result<(), SolveFailure> {
+        to.copy_from(from);
+        (to.time, to.last_dt, self.step_end, self.solves) = (time, dt, time, 0);
+        integrator.step(self, from, to, dt)
+    }
+
+    fn side(&self, time: f64) -> Side {
+        if time >= self.step_end * (1.0 - 4.0 * f64::EPSILON) { Side::Before } else { Side::After }
+    }
+
+    pub(crate) fn set_load_factors(&self, state: &mut State) {
+        state.load_factors.clear();
+        state.load_factors.extend(self.model.load_factors(state.time, self.side(state.time)));
     }
 
     pub(crate) fn forces(&mut self, state: &State) -> &Forces {
-        let known = self.evaluated_at.displacement == state.displacement
-            && (!self.model.is_viscous() || self.evaluated_at.velocity == state.velocity);
-        if !known {
-            self.model.evaluate(state.kinematics(), &mut self.forces);
-            self.evaluated_at.copy_from(state);
-            self.evaluations += 1;
-        }
+        self.evaluate(state, state.time);
         &self.forces
+    }
+
+    /// Sets `forces` to those at `state`, with the loads of `time`.
+    fn evaluate(&mut self, state: &State, time: f64) {
+        let mut at = std::mem::take(&mut self.evaluated_at);
+        let is_known = at.displacement == state.displacement
+            && (!self.model.is_viscous() || at.velocity == state.velocity);
+        if !is_known {
+            at.copy_motion_from(state);
+        }
+        at.time = time;
+        self.set_load_factors(&mut at);
+        if is_known {
+            self.forces.follow_ramps(self.model, at.kinematics());
+        } else {
+            self.forces.evaluate(self.model, at.kinematics());
+            self.own_counts.force_evaluations += 1;
+        }
+        self.evaluated_at = at;
+    }
+
+    /// Accounts for the energy that changes hands if the motion of `stage` lasts for `duration`.
+    pub(crate) fn tally(&mut self, stage: &State, duration: f64) {
+        if duration != 0.0 && self.model.exchanges_energy() {
+            self.evaluate(stage, stage.time);
+            self.account.add(self.model, &self.forces, duration, &stage.velocity);
+        }
     }
 
     /// Fills `acceleration` with M⁻¹f at `state`. It is zero for pinned unknowns.
@@ -52,14 +111,14 @@ impl<'m> System<'m> {
         acceleration.resize(model.unknowns(), 0.0);
         dense::assign(
             acceleration,
-            [&forces.elastic, &forces.viscous, &model.gravity.weights, &model.mobility],
-            |[elastic, viscous, weight, mobility]| (elastic + viscous + weight) * mobility,
+            [&forces.elastic, &forces.viscous, &forces.applied, &model.mobility],
+            |[elastic, viscous, applied, mobility]| (elastic + viscous + applied) * mobility,
         );
     }
 
     /// Gives the pinned unknowns of `state` the displacement and velocity of their pins at its time.
     pub fn apply_pins(&self, state: &mut State) {
-        self.model.apply_pins(state);
+        self.model.apply_pins(state, self.side(state.time));
     }
 
     /// Solves one implicit stage to convergence, pins included.
@@ -74,13 +133,8 @@ impl<'m> System<'m> {
         position_weight: f64,
         velocity_weight: f64,
     ) -> Result<(), SolveFailure> {
-        let weights = Weights { position: position_weight, velocity: velocity_weight };
-        let solver = self.solver.get_or_insert_with(|| Box::new(StageSolver::new(self.model, self.settings)));
-        let (solution, forces) = solver.solve(&Stage { start: from, base: stage, weights })?;
-        stage.copy_from(solution);
-        self.evaluated_at.copy_from(solution);
-        self.forces.copy_from(forces);
-        Ok(())
+        self.prepare_stage(stage);
+        self.solve(from, stage, Weights { position: position_weight, velocity: velocity_weight })
     }
 
     /// As [`System::solve_stage`], with f replaced by its tangent at `from`.
@@ -92,10 +146,76 @@ impl<'m> System<'m> {
         velocity_weight: f64,
     ) -> Result<(), SolveFailure> {
         let weights = Weights { position: position_weight, velocity: velocity_weight };
-        self.forces(from);
-        let solver = self.solver.get_or_insert_with(|| Box::new(StageSolver::new(self.model, self.settings)));
-        let solution = solver.solve_linearized(&Stage { start: from, base: stage, weights }, &self.forces)?;
-        stage.copy_from(solution);
-        Ok(())
+        self.prepare_stage(stage);
+        self.evaluate(from, stage.time);
+        self.evaluated_at.velocity.copy_from_slice(&from.velocity);
+        let solver = self.solvers.solver_for(weights);
+        solver.log.is_wanted = self.log.as_ref().is_some_and(Vec::is_empty);
+        let (start, targets) = (&self.evaluated_at, &self.guide.displacement);
+        let solved = solver
+            .solve_linearized(
+                &Stage { start, base: stage, targets, weights, index: self.solves },
+                &self.forces,
+            )
+            .map(|solution| stage.copy_motion_from(solution));
+        self.solves += 1;
+        collect_log(solver, &mut self.log);
+        solved
+    }
+
+    /// As [`System::solve_stage`], but the pinned unknowns end with the displacement and velocity of `guide`.
+    pub(crate) fn solve_guided_stage(
+        &mut self,
+        from: &State,
+        stage: &mut State,
+        guide: &State,
+        weights: Weights,
+    ) -> Result<(), SolveFailure> {
+        self.set_load_factors(stage);
+        for &unknown in &self.model.pinned {
+            let shift = guide.displacement[unknown] - stage.displacement[unknown];
+            self.guide.displacement[unknown] = guide.displacement[unknown];
+            stage.velocity[unknown] = guide.velocity[unknown] - weights.jacobian().damping * shift;
+        }
+        self.solve(from, stage, weights)
+    }
+
+    /// Takes `state`, which is at rest, to the equilibrium for its own load factors and the pins of `guide`.
+    pub(crate) fn solve_equilibrium(
+        &mut self,
+        from: &State,
+        state: &mut State,
+        guide: &State,
+    ) -> Result<(), SolveFailure> {
+        self.guide.displacement.copy_from_slice(&guide.displacement);
+        self.solves = 0;
+        self.solve(from, state, Weights::STATIC)
+    }
+
+    fn prepare_stage(&mut self, stage: &mut State) {
+        self.set_load_factors(stage);
+        self.guide.time = stage.time;
+        self.model.apply_pins(&mut self.guide, Side::After);
+    }
+
+    fn solve(&mut self, from: &State, stage: &mut State, weights: Weights) -> Result<(), SolveFailure> {
+        let (solver, targets) = (self.solvers.solver_for(weights), &self.guide.displacement);
+        solver.log.is_wanted = self.log.as_ref().is_some_and(Vec::is_empty);
+        let solved = solver
+            .solve(&Stage { start: from, base: stage, targets, weights, index: self.solves })
+            .map(|(solution, forces)| {
+                stage.copy_motion_from(solution);
+                self.evaluated_at.copy_motion_from(solution);
+                self.forces.copy_from(forces);
+            });
+        self.solves += 1;
+        collect_log(solver, &mut self.log);
+        solved
+    }
+}
+
+fn collect_log(solver: &mut StageSolver, log: &mut Option<Vec<Iterate>>) {
+    if let Some(log) = log {
+        log.append(&mut solver.log.iterates);
     }
 }

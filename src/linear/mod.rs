@@ -3,6 +3,7 @@
 mod analysis;
 mod cg;
 mod cholesky;
+mod davidson;
 mod gmres;
 mod lanczos;
 mod panel;
@@ -12,6 +13,7 @@ mod substitution;
 pub use analysis::Analysis;
 pub use cg::ConjugateGradient;
 pub use cholesky::Cholesky;
+pub use davidson::{Operator, lowest_eigenpairs};
 pub use gmres::Gmres;
 pub use lanczos::largest_eigenvalue;
 

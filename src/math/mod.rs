@@ -23,3 +23,7 @@ pub type Vec3 = nalgebra::Vector3<f64>;
 pub fn at_node(values: &[f64], node: usize) -> Vec3 {
     Vec3::from_column_slice(&values[3 * node..3 * node + 3])
 }
+
+pub fn add_at_node(values: &mut [f64], node: usize, vector: Vec3) {
+    values[3 * node..3 * node + 3].iter_mut().zip(&vector).for_each(|(value, entry)| *value += entry);
+}

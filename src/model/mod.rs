@@ -1,16 +1,22 @@
-//! What is simulated: masses, pins and force terms. A model does not change while it is stepped.
+//! What is simulated: masses, pins, loads and force terms. A model does not change while it is stepped.
 
-mod gravity;
+mod forces;
+mod load;
+mod modes;
 mod motion;
 mod pin;
 mod state;
 mod term;
+mod timeline;
 
-pub use gravity::Gravity;
-pub use motion::{Key, Motion};
+pub use forces::Forces;
+pub use load::{DeadLoad, GRAVITY, Load};
+pub use modes::Mode;
+pub use motion::{Formulas, Key, Motion, Pose};
 pub use pin::Pin;
 pub use state::State;
 pub use term::{Jacobian, Kinematics, Structure, Term};
+pub use timeline::{Ramp, Side};
 
 use crate::linear::{Analysis, largest_eigenvalue};
 use crate::math::{Mat3, Vec3, dense};
@@ -18,7 +24,7 @@ use crate::sparse::{BlockMatrix, Graph};
 use std::sync::{Arc, OnceLock};
 
 /// What the bodies say about their nodes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Nodes {
     pub rest: Vec<Vec3>,
     pub masses: Vec<f64>,
@@ -29,9 +35,12 @@ pub struct Nodes {
 /// Vectors over unknowns hold x, y and z of each node in turn.
 pub struct Model {
     pub nodes: Nodes,
-    pub gravity: Gravity,
     pub terms: Vec<Arc<dyn Term>>,
+    /// Gravity first.
+    pub loads: Vec<Load>,
     pub pins: Vec<Pin>,
+    /// The unknowns that each pin holds, pin by pin.
+    pub pinned: Vec<usize>,
     /// The mass of each unknown.
     pub mass: Vec<f64>,
     /// 1 for each free unknown, and 0 for each pinned one.
@@ -43,27 +52,7 @@ pub struct Model {
     pub element_size: f64,
     graph: OnceLock<Arc<Graph>>,
     analysis: OnceLock<Arc<Analysis>>,
-}
-
-/// The forces on every unknown, pinned or not.
-#[derive(Clone)]
-pub struct Forces {
-    /// From the terms that store energy. Gravity is not among them.
-    pub elastic: Vec<f64>,
-    pub viscous: Vec<f64>,
-    pub elastic_energy: f64,
-}
-
-impl Forces {
-    pub fn new(unknowns: usize) -> Self {
-        Self { elastic: vec![0.0; unknowns], viscous: vec![0.0; unknowns], elastic_energy: 0.0 }
-    }
-
-    pub fn copy_from(&mut self, other: &Self) {
-        self.elastic.copy_from_slice(&other.elastic);
-        self.viscous.copy_from_slice(&other.viscous);
-        self.elastic_energy = other.elastic_energy;
-    }
+    released: OnceLock<Box<Self>>,
 }
 
 /// The fastest vibration of a model about its rest shape.
@@ -76,26 +65,76 @@ pub struct FastestMode {
 }
 
 impl Model {
-    pub fn new(nodes: Nodes, gravity: Vec3, terms: Vec<Arc<dyn Term>>, pins: Vec<Pin>) -> Self {
+    pub fn new(nodes: Nodes, terms: Vec<Arc<dyn Term>>, loads: Vec<Load>, mut pins: Vec<Pin>) -> Self {
         let mass: Vec<f64> = nodes.masses.iter().flat_map(|&mass| [mass; 3]).collect();
         let mut free = vec![1.0; mass.len()];
-        pins.iter().flat_map(|pin| &pin.unknowns).for_each(|&unknown| free[unknown] = 0.0);
-        let mobility = free.iter().zip(&mass).map(|(free, mass)| free / mass).collect();
-        let gravity = Gravity::new(gravity, &nodes.masses);
-        let element_size = nodes.clearances.iter().sum::<f64>() / nodes.clearances.len() as f64;
+        for pin in &mut pins {
+            let claims = |&unknown: &usize| std::mem::replace(&mut free[unknown], 0.0) == 1.0;
+            pin.held = pin.selected.iter().copied().filter(claims).collect();
+        }
         Self {
             total_mass: nodes.masses.iter().sum(),
+            element_size: nodes.clearances.iter().sum::<f64>() / nodes.clearances.len() as f64,
+            mobility: free.iter().zip(&mass).map(|(free, mass)| free / mass).collect(),
+            pinned: pins.iter().flat_map(|pin| &pin.held).copied().collect(),
             nodes,
-            gravity,
             terms,
+            loads,
             pins,
             mass,
             free,
-            mobility,
-            element_size,
             graph: OnceLock::new(),
             analysis: OnceLock::new(),
+            released: OnceLock::new(),
         }
+    }
+
+    /// When the next pin lets go, which may be never.
+    pub fn release_time(&self) -> f64 {
+        self.pins.iter().map(|pin| pin.until).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The model from [`Self::release_time`] on. The pins that have let go remain, and hold nothing.
+    pub fn released(&self) -> &Self {
+        self.released.get_or_init(|| {
+            let mut pins = self.pins.clone();
+            for pin in pins.iter_mut().filter(|pin| pin.until == self.release_time()) {
+                *pin = Pin { name: pin.name.clone(), ..Pin::fixed(Vec::new()) };
+            }
+            let model = Self::new(self.nodes.clone(), self.terms.clone(), self.loads.clone(), pins);
+            Box::new(Self { graph: self.graph.clone(), ..model })
+        })
+    }
+
+    /// The first time after `time` at which a pin or a ramp has a key, or a pin lets go.
+    pub fn next_event(&self, time: f64) -> f64 {
+        let pins = self.pins.iter().map(|pin| pin.motion.next_key(time));
+        let ramps = self.loads.iter().map(|load| load.ramp.next_key(time));
+        pins.chain(ramps).flatten().fold(self.release_time(), f64::min)
+    }
+
+    /// The terms, and those of the loads.
+    pub fn all_terms(&self) -> impl Iterator<Item = &dyn Term> {
+        self.terms.iter().chain(self.loads.iter().map(|load| &load.term)).map(|term| &**term)
+    }
+
+    /// Whether any load depends on the motion.
+    pub fn has_followers(&self) -> bool {
+        !self.loads.iter().all(|load| load.term.is_dead())
+    }
+
+    /// Whether there is any load but steady gravity.
+    pub fn has_loads(&self) -> bool {
+        !matches!(self.loads[..], [Load { ramp: Ramp::Constant, .. }])
+    }
+
+    /// Whether energy can enter or leave, other than by gravity.
+    pub fn exchanges_energy(&self) -> bool {
+        self.is_viscous() || self.has_loads() || self.pins.iter().any(|pin| !pin.motion.is_still())
+    }
+
+    pub fn load_factors(&self, time: f64, side: Side) -> impl Iterator<Item = f64> {
+        self.loads.iter().map(move |load| load.ramp.factor(time, side))
     }
 
     pub fn unknowns(&self) -> usize {
@@ -111,24 +150,9 @@ impl Model {
         self.terms.iter().map(|term| term.energy_scale()).sum()
     }
 
-    pub fn evaluate(&self, at: Kinematics, forces: &mut Forces) {
-        forces.elastic.fill(0.0);
-        forces.elastic_energy = 0.0;
-        if self.is_viscous() {
-            forces.viscous.fill(0.0);
-        }
-        for term in &self.terms {
-            if term.is_dissipative() {
-                term.add_forces(at, &mut forces.viscous);
-            } else {
-                forces.elastic_energy += term.add_forces(at, &mut forces.elastic);
-            }
-        }
-    }
-
     pub fn graph(&self) -> &Arc<Graph> {
         let stencils =
-            |couple: &mut dyn FnMut(&[u32])| self.terms.iter().for_each(|term| term.stencils(couple));
+            |couple: &mut dyn FnMut(&[u32])| self.all_terms().for_each(|term| term.stencils(couple));
         self.graph.get_or_init(|| Arc::new(Graph::from_stencils(self.nodes.rest.len(), stencils)))
     }
 
@@ -150,13 +174,13 @@ impl Model {
         matrix: &mut BlockMatrix,
     ) {
         matrix.clear();
-        self.terms.iter().for_each(|term| term.add_jacobian(at, jacobian, structure, matrix));
+        self.all_terms().for_each(|term| term.add_jacobian(at, jacobian, structure, matrix));
     }
 
     /// Sets `out` to the product of the exact `jacobian` with `direction`.
     pub fn multiply(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
         out.fill(0.0);
-        self.terms.iter().for_each(|term| term.add_product(at, jacobian, direction, out));
+        self.all_terms().for_each(|term| term.add_product(at, jacobian, direction, out));
     }
 
     /// Sets the rotation of the material around each node, wherever the stiffness turns with it.
@@ -165,12 +189,19 @@ impl Model {
     }
 
     /// Puts the pinned unknowns of `state` where their pins are at its time, at their velocity.
-    pub fn apply_pins(&self, state: &mut State) {
-        self.pins.iter().for_each(|pin| pin.apply(&self.nodes.rest, state));
+    pub fn apply_pins(&self, state: &mut State, side: Side) {
+        self.pins
+            .iter()
+            .for_each(|pin| pin.apply(&self.nodes.rest, &pin.motion.pose(state.time, side), state));
+    }
+
+    /// At rest, with no load.
+    pub fn unloaded(&self) -> State {
+        State { load_factors: vec![0.0; self.loads.len()], ..State::at_rest(self.unknowns()) }
     }
 
     pub fn fastest_mode(&self) -> FastestMode {
-        let rest = State::at_rest(self.unknowns());
+        let rest = self.unloaded();
         let weights: Vec<f64> = self.mobility.iter().map(|mobility| mobility.sqrt()).collect();
         let mut scaled = weights.clone();
         let mut largest = |jacobian| {

@@ -1,5 +1,7 @@
-//! Keyed rigid motion.
+//! Prescribed rigid motion.
 
+use super::Side;
+use crate::formula::Formula;
 use crate::math::Vec3;
 
 /// A turn about `center`, then an `offset`.
@@ -12,12 +14,26 @@ pub struct Key {
     pub center: Vec3,
 }
 
-/// Keys in order of time. Every part of a key is linear between keys, the end keys hold outside
-/// their span, and two keys at one time are a jump. With no keys nothing moves.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Motion(pub Vec<Key>);
+#[derive(Clone, Debug)]
+pub enum Motion {
+    /// In order of time. Every part of a key is linear between keys, the end keys hold outside
+    /// their span, and two keys at one time are a jump. With no keys nothing moves.
+    Keys(Vec<Key>),
+    Formulas(Box<Formulas>),
+}
+
+/// The parts of a [`Key`], as formulas of time.
+#[derive(Clone, Debug)]
+pub struct Formulas {
+    pub offset: [Formula; 3],
+    pub center: [Formula; 3],
+    /// The turn is this vector times the angle.
+    pub axis: Vec3,
+    pub angle: Formula,
+}
 
 /// Where a motion is at one time, and how fast that changes.
+#[derive(Clone, Copy)]
 pub struct Pose {
     key: Key,
     rate: Key,
@@ -41,31 +57,61 @@ impl Key {
     }
 }
 
+impl Default for Motion {
+    fn default() -> Self {
+        Self::Keys(Vec::new())
+    }
+}
+
 impl Motion {
     pub fn is_still(&self) -> bool {
-        self.0.is_empty()
+        matches!(self, Self::Keys(keys) if keys.is_empty())
     }
 
-    /// Whether two keys share a time after `start`, and no later than `end`.
+    /// Formulas have none.
+    pub fn keys(&self) -> &[Key] {
+        if let Self::Keys(keys) = self { keys } else { &[] }
+    }
+
+    fn keys_passed(&self, time: f64, side: Side) -> usize {
+        side.keys_passed(self.keys(), |key| key.time, time)
+    }
+
+    pub fn next_key(&self, time: f64) -> Option<f64> {
+        self.keys().get(self.keys_passed(time, Side::After)).map(|key| key.time)
+    }
+
+    /// Whether two different keys share a time after `start`, and no later than `end`.
     pub fn jumps_between(&self, start: f64, end: f64) -> bool {
-        self.0[self.keys_passed(start).saturating_sub(1)..self.keys_passed(end)]
+        self.keys()[self.keys_passed(start, Side::After)..self.keys_passed(end, Side::After)]
             .windows(2)
-            .any(|pair| pair[0].time == pair[1].time)
+            .any(|pair| pair[0].time == pair[1].time && pair[0] != pair[1])
     }
 
-    fn keys_passed(&self, time: f64) -> usize {
-        // A step's time is a rounded product, and must not fall just short of the key that it means.
-        self.0.partition_point(|key| key.time <= time + 4.0 * f64::EPSILON * time.abs())
+    /// A jump at `time` has already been made. Only the rate is that on the given `side`.
+    pub fn pose(&self, time: f64, side: Side) -> Pose {
+        let after = self.pose_on(time, Side::After);
+        if side == Side::After { after } else { Pose { rate: self.pose_on(time, side).rate, ..after } }
     }
 
-    /// At the time of a key, the pose and the rate are those just after it.
-    pub fn pose(&self, time: f64) -> Pose {
-        let passed = self.keys_passed(time);
-        match (self.0[..passed].last(), self.0.get(passed)) {
+    fn pose_on(&self, time: f64, side: Side) -> Pose {
+        if let Self::Formulas(formulas) = self {
+            let Formulas { offset, center, axis, angle } = &**formulas;
+            let [offset, center] =
+                [offset, center].map(|parts| parts.each_ref().map(|part| side.evaluate(part, time)));
+            let angle = side.evaluate(angle, time);
+            let [key, rate] = [0, 1].map(|order| Key {
+                time,
+                offset: offset.map(|part| part[order]).into(),
+                turn: axis * angle[order],
+                center: center.map(|part| part[order]).into(),
+            });
+            return Pose { key, rate };
+        }
+        let (keys, passed) = (self.keys(), self.keys_passed(time, side));
+        match (keys[..passed].last(), keys.get(passed)) {
             (Some(before), Some(after)) => {
-                let rate = after.combine(before, |after, before| {
-                    (after - before) / (self.0[passed].time - self.0[passed - 1].time)
-                });
+                let rate = after.combine(before, |end, start| (end - start) / (after.time - before.time));
                 Pose { key: before.combine(&rate, |start, rate| start + rate * (time - before.time)), rate }
             }
             (before, after) => Pose { key: *before.or(after).unwrap_or(&Key::ZERO), rate: Key::ZERO },
@@ -74,6 +120,24 @@ impl Motion {
 }
 
 impl Pose {
+    /// The rest position, with the same centre.
+    pub fn undone(&self) -> Self {
+        Self { key: Key { center: self.key.center, ..Key::ZERO }, rate: Key::ZERO }
+    }
+
+    /// Standing still, this `share` of the way to `end`.
+    pub fn toward(&self, end: &Self, share: f64) -> Self {
+        Self {
+            key: self.key.combine(&end.key, |start, end| start * (1.0 - share) + end * share),
+            rate: Key::ZERO,
+        }
+    }
+
+    /// In radians, whole turns included.
+    pub fn angle_to(&self, end: &Self) -> f64 {
+        (end.key.turn - self.key.turn).norm()
+    }
+
     /// The displacement and velocity of the point that rests at `point`.
     pub fn carry(&self, point: Vec3) -> (Vec3, Vec3) {
         let Self { key, rate } = self;
@@ -106,13 +170,13 @@ mod tests {
     fn velocity_is_the_derivative_of_displacement() {
         let mut random = Random::new(6);
         let mut vector = || Vec3::from_vec(random.vector(3));
-        let motion = Motion(
+        let motion = Motion::Keys(
             [0.0, 1.0]
                 .map(|time| Key { time, offset: vector(), turn: vector() * 9.0, center: vector() })
                 .to_vec(),
         );
         let point = vector();
-        let at = |time| motion.pose(time).carry(point);
+        let at = |time| motion.pose(time, Side::After).carry(point);
         for time in [0.1, 0.5, 0.9, 2.0] {
             assert!((at(time).1 - (at(time + 1e-6).0 - at(time - 1e-6).0) / 2e-6).norm() < 1e-7);
         }
@@ -121,8 +185,9 @@ mod tests {
     #[test]
     fn end_keys_hold_and_equal_times_jump() {
         let key = |time, x| Key { time, offset: Vec3::x() * x, ..Key::ZERO };
-        let motion = Motion(vec![key(1.0, 1.0), key(2.0, 3.0), key(2.0, 7.0)]);
-        let offsets = [0.0, 1.5, 2.0, 9.0].map(|time| motion.pose(time).carry(Vec3::zeros()).0.x);
+        let motion = Motion::Keys(vec![key(1.0, 1.0), key(2.0, 3.0), key(2.0, 7.0)]);
+        let offsets =
+            [0.0, 1.5, 2.0, 9.0].map(|time| motion.pose(time, Side::Before).carry(Vec3::zeros()).0.x);
         assert_eq!(offsets, [1.0, 2.0, 7.0, 7.0]);
     }
 }

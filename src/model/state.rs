@@ -14,21 +14,40 @@ pub struct State {
     pub displacement: Vec<f64>,
     /// In metres a second.
     pub velocity: Vec<f64>,
+    /// What the integrator carries from step to step: vectors like `velocity`, linear in the motion.
+    /// It is empty at the start, and again after a load jumps or a pin lets go.
+    pub memory: Vec<Vec<f64>>,
+    /// The length of the step that led here.
+    pub last_dt: f64,
+    /// The factors on the loads, where forces have been evaluated at this state.
+    pub(crate) load_factors: Vec<f64>,
 }
 
 impl State {
     pub(crate) fn at_rest(unknowns: usize) -> Self {
-        Self { time: 0.0, displacement: vec![0.0; unknowns], velocity: vec![0.0; unknowns] }
+        Self { displacement: vec![0.0; unknowns], velocity: vec![0.0; unknowns], ..Self::default() }
     }
 
     /// Becomes a copy of `other`, without allocating.
     pub fn copy_from(&mut self, other: &Self) {
+        self.copy_motion_from(other);
+        self.memory.clone_from(&other.memory);
+        self.last_dt = other.last_dt;
+    }
+
+    /// As [`State::copy_from`], but it keeps its own memory of earlier steps.
+    pub(crate) fn copy_motion_from(&mut self, other: &Self) {
         self.time = other.time;
         self.displacement.clone_from(&other.displacement);
         self.velocity.clone_from(&other.velocity);
+        self.load_factors.clone_from(&other.load_factors);
     }
 
     pub(crate) fn kinematics(&self) -> Kinematics<'_> {
-        Kinematics { displacement: &self.displacement, velocity: &self.velocity }
+        Kinematics {
+            displacement: &self.displacement,
+            velocity: &self.velocity,
+            load_factors: &self.load_factors,
+        }
     }
 }

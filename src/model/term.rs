@@ -8,6 +8,14 @@ use crate::sparse::BlockMatrix;
 pub struct Kinematics<'a> {
     pub displacement: &'a [f64],
     pub velocity: &'a [f64],
+    /// The factor on each of the model's loads. With none, all of them act in full.
+    pub load_factors: &'a [f64],
+}
+
+impl Kinematics<'_> {
+    pub fn load_factor(&self, load: usize) -> f64 {
+        self.load_factors.get(load).copied().unwrap_or(1.0)
+    }
 }
 
 /// The matrix `stiffness` · K + `damping` · D, where K = −∂f/∂u and D = −∂f/∂v.
@@ -26,7 +34,7 @@ impl Jacobian {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Structure {
     Exact,
-    /// Without the unsymmetric part of the K of dissipative terms.
+    /// Without the unsymmetric part of the K of dissipative terms and of pressures.
     Symmetric,
     /// Symmetric, with each element's negative eigenvalues removed.
     Semidefinite,
@@ -46,6 +54,16 @@ pub trait Term: Send + Sync {
         false
     }
 
+    /// Whether its forces are the same however the nodes move.
+    fn is_dead(&self) -> bool {
+        false
+    }
+
+    /// The U of a dead load, without its forces.
+    fn potential(&self, _at: Kinematics) -> f64 {
+        0.0
+    }
+
     /// The energy that strains of order 1 would store.
     fn energy_scale(&self) -> f64 {
         0.0
@@ -57,8 +75,8 @@ pub trait Term: Send + Sync {
     /// Adds to `forces`, and returns U or R.
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64;
 
-    /// The work done against a dissipative term on the way between two points, by the trapezoidal rule.
-    /// It stands in for a change of energy in line searches.
+    /// The work done against a term that has no energy, on the way between two points. It stands in for
+    /// a change of energy. For a dissipative term it is by the trapezoidal rule.
     fn work_against(&self, _from: Kinematics, _to: Kinematics) -> f64 {
         0.0
     }

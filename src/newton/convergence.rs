@@ -8,6 +8,9 @@ use crate::model::Model;
 /// The forces themselves must balance to this multiple of the tolerance.
 const IMBALANCE: f64 = 10.0;
 
+/// An equilibrium is solved to this share of the tolerance, since its reactions sum many residuals.
+const STATIC_TIGHTENING: f64 = 1e-4;
+
 /// The share of an update that the later ones would add up to, with a factor that fits well.
 const USUAL_REMAINDER: f64 = 0.2;
 
@@ -67,27 +70,35 @@ impl Scales {
         point: &Point,
     ) -> Self {
         let (Point { shift, state, forces, .. }, inertia) = (point, weights.inertia());
-        // Squared forces over mass. The internal ones are taken from what they must balance, which unlike
-        // the forces themselves carries no false stress from round-off or a poor guess.
-        let inputs = [shift, &model.mass, &model.gravity.weights, &model.mobility].map(Vec::as_slice);
-        let internal = dense::sum_of(inputs, |[shift, mass, weight, mobility]| {
-            (inertia * mass * shift - weight).powi(2) * mobility
-        });
-        let inertial = dense::sum_of([shift, &model.mass, &model.free], |[shift, mass, free]| {
-            shift * shift * mass * free
-        }) * inertia.powi(2);
-        // fᵀH⁻¹f for the internal forces f: inertia limits it at small steps, and stiffness at large ones.
-        let stored = 2.0 * forces.elastic_energy.abs()
-            + dense::dot(&forces.viscous, &state.velocity).abs() / weights.jacobian().damping;
-        let response = ((weights.position * internal).recip() + stored.recip()).recip();
         let travel = dense::max_abs(&state.displacement);
         let noise = ROUND_OFF_UNITS * f64::EPSILON * (travel.max(dense::max_abs(shift)) + model.element_size);
+        // Squared forces over mass. The internal ones are taken from what they must balance, which unlike
+        // the forces themselves carries no false stress from round-off or a poor guess.
+        let inputs = [shift, &model.mass, &forces.applied, &model.mobility].map(Vec::as_slice);
+        let internal = dense::sum_of(inputs, |[shift, mass, applied, mobility]| {
+            (inertia * mass * shift - applied).powi(2) * mobility
+        });
+        let stored = 2.0 * forces.elastic_energy.abs();
+        let (in_play, response) = if weights.is_static() {
+            let reactions =
+                model.pinned.iter().map(|&unknown| forces.elastic[unknown].powi(2) / model.mass[unknown]);
+            (internal + reactions.sum::<f64>(), stored)
+        } else {
+            let inertial = dense::sum_of([shift, &model.mass, &model.free], |[shift, mass, free]| {
+                shift * shift * mass * free
+            }) * inertia.powi(2);
+            // fᵀH⁻¹f for the internal forces f: inertia limits it at small steps, and stiffness at large ones.
+            let stored =
+                stored + dense::dot(&forces.viscous, &state.velocity).abs() / weights.jacobian().damping;
+            let response = ((weights.position * internal).recip() + stored.recip()).recip();
+            (internal.max(inertial), response.max(weights.position * inertial))
+        };
+        let tolerance = if weights.is_static() { STATIC_TIGHTENING * tolerance } else { tolerance };
         Self {
-            decrement: tolerance.powi(2) * response.max(weights.position * inertial),
+            decrement: tolerance.powi(2) * response,
             update: tolerance * travel,
-            imbalance: (IMBALANCE * tolerance).powi(2) * internal.max(inertial)
-                + noise * noise * diagonal.over_mass,
-            linear_residual: tolerance.powi(2) * internal.max(inertial),
+            imbalance: (IMBALANCE * tolerance).powi(2) * in_play + noise * noise * diagonal.over_mass,
+            linear_residual: tolerance.powi(2) * in_play,
             noise_decrement: noise * noise * diagonal.trace,
             noise_update: NOISE_GAIN * noise,
         }
@@ -100,8 +111,7 @@ impl Scales {
 
     /// Whether the true `residual` is small. A factor that is too stiff cannot fake this.
     pub fn is_balanced(&self, model: &Model, residual: &[f64]) -> bool {
-        dense::sum_of([residual, &model.mobility], |[force, mobility]| force * force * mobility)
-            <= self.imbalance
+        imbalance(model, residual) <= self.imbalance
     }
 
     /// Whether an update with this `decrement` is far too small to change a displacement.
@@ -118,6 +128,11 @@ impl Scales {
             (false, false) => Accuracy::Short,
         }
     }
+}
+
+/// Σ r²/m over the free unknowns.
+pub fn imbalance(model: &Model, residual: &[f64]) -> f64 {
+    dense::sum_of([residual, &model.mobility], |[force, mobility]| force * force * mobility)
 }
 
 /// How a solve's decrements have fallen.

@@ -21,7 +21,7 @@ pub struct Floating<'m> {
 
 impl<'m> Floating<'m> {
     pub fn new(model: &'m Model) -> Self {
-        let parts = if model.terms.iter().all(|term| term.is_internal()) {
+        let parts = if model.terms.iter().all(|term| term.is_internal()) && !model.has_followers() {
             model.graph().uncoupled_runs()
         } else {
             Vec::new()
@@ -37,15 +37,23 @@ impl<'m> Floating<'m> {
         Self { model, translations: translations.collect() }
     }
 
-    /// Translates `motion` so that each centre of mass moves by `time_squared` times gravity.
-    pub fn set_fall(&self, motion: &mut [f64], time_squared: f64) {
-        let Model { mass, gravity, .. } = self.model;
-        for Translation { unknowns, mass: total } in &self.translations {
+    pub fn is_empty(&self) -> bool {
+        self.translations.is_empty()
+    }
+
+    /// Translates `motion` so that no centre of mass moves.
+    pub fn hold(&self, motion: &mut [f64]) {
+        self.set_fall(motion, |_| 0.0);
+    }
+
+    /// Translates `motion` so that Σ m `motion` is Σ `moment` over the unknowns of each part.
+    pub fn set_fall(&self, motion: &mut [f64], moment: impl Fn(usize) -> f64) {
+        for Translation { unknowns, mass } in &self.translations {
             let excess: f64 = unknowns
                 .clone()
-                .map(|unknown| mass[unknown] * motion[unknown] - time_squared * gravity.weights[unknown])
+                .map(|unknown| self.model.mass[unknown] * motion[unknown] - moment(unknown))
                 .sum();
-            unknowns.clone().for_each(|unknown| motion[unknown] -= excess / total);
+            unknowns.clone().for_each(|unknown| motion[unknown] -= excess / mass);
         }
     }
 

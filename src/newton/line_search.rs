@@ -36,7 +36,13 @@ impl StageSolver<'_> {
         if decrement < 0.0 {
             return Ok(None);
         }
-        for length in std::iter::successors(Some(1.0), |length| Some(0.5 * length)).take(MOST_TRIALS) {
+        // Without inertia, a mechanism's update can be of any size.
+        let longest = if stage.weights.is_static() {
+            (self.extent / dense::max_abs(&self.direction)).min(1.0)
+        } else {
+            1.0
+        };
+        for length in std::iter::successors(Some(longest), |length| Some(0.5 * length)).take(MOST_TRIALS) {
             let promised = length * decrement;
             dense::assign(&mut self.step, [&self.direction], |[direction]| length * direction);
             let rise = self.try_step(stage, promised);
@@ -78,7 +84,9 @@ impl StageSolver<'_> {
             .iter()
             .map(|term| term.work_against(from.state.kinematics(), to.state.kinematics()))
             .sum();
+        let loads = [&from.forces.applied, &to.forces.applied, &self.step].map(Vec::as_slice);
         to.potential - from.potential + viscous
+            - 0.5 * dense::sum_of(loads, |[before, after, step]| (before + after) * step)
     }
 
     /// A straight step that turns a stiff body also stretches it, by the square of the angle, and would

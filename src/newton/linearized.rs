@@ -8,10 +8,12 @@ impl StageSolver<'_> {
     /// One Newton step with the exact Jacobian from `stage.start`, where the `forces` are known.
     pub fn solve_linearized(&mut self, stage: &Stage, forces: &Forces) -> Result<&State, SolveFailure> {
         let at = stage.start.kinematics();
+        self.log.begin(self.tangent.counts);
         self.tangent.begin_stage(stage.weights);
         self.tangent.follow(at)?;
         self.counts.newton_iterations += 1;
         self.guess_linearized(stage, forces);
+        self.log.record(self.model, &self.krylov.residual, self.tangent.counts);
         for _ in 0..self.settings.max_iterations {
             if self.tangent.renewal.is_due() && !self.tangent.renewal.was_renewed_in_stage() {
                 self.tangent.renew(at)?;
@@ -20,11 +22,12 @@ impl StageSolver<'_> {
             let decrement =
                 self.krylov.iterate(&mut self.tangent, at, stage.weights, &mut self.current.shift)?;
             self.current.place(stage);
+            self.log.record(self.model, &self.krylov.residual, self.tangent.counts);
             let is_small = |decrement| {
                 scales.is_settled(decrement, &self.krylov.update) || scales.is_negligible(decrement)
             };
             if decrement.is_some_and(is_small) && scales.is_balanced(self.model, &self.krylov.residual) {
-                return Ok(self.finish().0);
+                return Ok(self.finish(stage).0);
             }
             self.tangent.renewal.count_iteration(1.0);
         }
@@ -33,18 +36,18 @@ impl StageSolver<'_> {
 
     /// Sets `current` to a first guess, and the Krylov residual to the force that it leaves unbalanced.
     fn guess_linearized(&mut self, stage: &Stage, forces: &Forces) {
+        self.guess(stage);
         let (model, start, point, residual) =
             (self.model, stage.start, &mut self.current, self.krylov.begin());
-        self.predictor.guess(&mut point.shift);
-        self.tangent.floating.set_fall(&mut point.shift, stage.weights.position);
+
         point.aim_at_pins(model, stage);
         point.place(stage);
         point.forces.copy_from(forces);
         let inertia = stage.weights.inertia();
-        let inputs = [&forces.elastic, &forces.viscous, &model.gravity.weights, &model.mass, &point.shift]
-            .map(Vec::as_slice);
-        dense::assign(residual, inputs, |[elastic, viscous, weight, mass, shift]| {
-            elastic + viscous + weight - inertia * mass * shift
+        let inputs =
+            [&forces.elastic, &forces.viscous, &forces.applied, &model.mass, &point.shift].map(Vec::as_slice);
+        dense::assign(residual, inputs, |[elastic, viscous, applied, mass, shift]| {
+            elastic + viscous + applied - inertia * mass * shift
         });
         let changes = [
             (Jacobian::STIFFNESS, &point.state.displacement, &start.displacement),

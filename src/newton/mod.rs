@@ -9,6 +9,8 @@ mod krylov;
 mod lbfgs;
 mod line_search;
 mod linearized;
+mod log;
+mod pool;
 mod predictor;
 mod renewal;
 mod stage;
@@ -16,6 +18,8 @@ mod start;
 mod tangent;
 mod warp;
 
+pub use log::Iterate;
+pub use pool::Pool;
 pub use stage::{Stage, Weights};
 
 use crate::math::dense;
@@ -24,9 +28,11 @@ use convergence::{Accuracy, Scales, Trend};
 use krylov::Krylov;
 use lbfgs::Lbfgs;
 use line_search::Step;
+use log::Log;
 use predictor::Predictor;
 use serde::{Deserialize, Serialize};
 use stage::Point;
+use std::collections::BTreeMap;
 use tangent::Tangent;
 
 /// How far an update's decrement is reduced with the exact Jacobian, and in how many iterations at most.
@@ -60,7 +66,8 @@ impl Default for Settings {
 }
 
 /// The work done so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Counts {
     /// Updates of the unknowns in implicit solves.
@@ -89,7 +96,7 @@ impl std::ops::Add for Counts {
     }
 }
 
-/// Why an implicit solve gave no answer.
+/// Why a step gave no answer.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SolveFailure {
@@ -105,6 +112,12 @@ pub enum SolveFailure {
     /// The forces or their Jacobian are not finite.
     #[error("the forces are not finite")]
     NotFinite,
+    /// There is no equilibrium, since the loads do not balance on a body that the pins leave free.
+    #[error("the loads push a body that no pin holds in that direction")]
+    Unheld,
+    /// No adaptive step was short enough for its tolerance.
+    #[error("the adaptive step fell below 1e-12 of the duration")]
+    StepVanished,
 }
 
 pub struct StageSolver<'m> {
@@ -113,7 +126,13 @@ pub struct StageSolver<'m> {
     tangent: Tangent<'m>,
     lbfgs: Lbfgs,
     krylov: Krylov<'m>,
-    predictor: Predictor,
+    /// One for each stage of a step.
+    predictors: BTreeMap<usize, Predictor>,
+    /// The elastic energy of the latest solution.
+    last_energy: f64,
+    /// The diagonal of the box around the rest shape.
+    extent: f64,
+    pub log: Log,
     current: Point,
     trial: Point,
     direction: Vec<f64>,
@@ -124,12 +143,15 @@ pub struct StageSolver<'m> {
 
 impl<'m> StageSolver<'m> {
     pub fn new(model: &'m Model, settings: Settings) -> Self {
-        let size = model.unknowns();
+        let (size, (low, high)) = (model.unknowns(), crate::mesh::bounds(&model.nodes.rest));
         Self {
             tangent: Tangent::new(model, settings.linear),
             lbfgs: Lbfgs::new(size),
             krylov: Krylov::new(model),
-            predictor: Predictor::new(size),
+            predictors: BTreeMap::new(),
+            last_energy: 0.0,
+            extent: (high - low).norm().max(model.element_size),
+            log: Log::default(),
             current: Point::new(size),
             trial: Point::new(size),
             direction: vec![0.0; size],
@@ -147,28 +169,34 @@ impl<'m> StageSolver<'m> {
 
     /// Solves `stage` to convergence, and returns its state with the forces there.
     pub fn solve(&mut self, stage: &Stage) -> Result<(&State, &Forces), SolveFailure> {
+        self.log.begin(self.tangent.counts);
         self.tangent.begin_stage(stage.weights);
         self.start(stage)?;
+        self.log.record(self.model, &self.current.gradient, self.tangent.counts);
         self.lbfgs.clear();
         let mut trend = Trend::default();
         for _ in 0..self.settings.max_iterations {
             let scales = self.rescale(stage);
             let (decrement, accuracy) = self.choose_direction(&scales)?;
             if decrement == 0.0 {
-                return Ok(self.finish());
+                return self.finish_at_round_off(stage, &scales);
             }
             self.counts.newton_iterations += 1;
             trend.record(decrement);
             let slope =
                 if accuracy.is_at_round_off() { decrement } else { self.make_exact(stage, decrement)? };
             let step = self.search(stage, slope, accuracy)?;
+            self.log.record(self.model, &self.current.gradient, self.tangent.counts);
             let is_settled =
                 |step: Step| scales.is_settled(trend.remaining_error(step.softness), &self.direction);
             let converged = accuracy.is_enough()
                 && step.is_some_and(is_settled)
                 && scales.is_balanced(self.model, &self.current.gradient);
-            if converged || (accuracy.is_at_round_off() && (step.is_none() || trend.is_stagnant())) {
-                return Ok(self.finish());
+            if converged {
+                return Ok(self.finish(stage));
+            }
+            if accuracy.is_at_round_off() && (step.is_none() || trend.is_stagnant()) {
+                return self.finish_at_round_off(stage, &scales);
             }
             match step {
                 None if self.tangent.renewal.is_fresh() && self.lbfgs.is_empty() => {
@@ -220,11 +248,12 @@ impl<'m> StageSolver<'m> {
         Ok((decrement, if solved { scales.judge(decrement, &self.direction) } else { Accuracy::Unknown }))
     }
 
-    /// With viscosity even a fresh tangent lacks the unsymmetric part of the Jacobian, and Newton's method
+    /// With viscosity or pressure even a fresh tangent lacks the unsymmetric part of the Jacobian, and Newton's method
     /// would crawl where a body turns fast. In a stage hard enough to need a new tangent, this puts that part
     /// into `direction`, if it then still leads downhill, and returns the `decrement` along it.
     fn make_exact(&mut self, stage: &Stage, decrement: f64) -> Result<f64, SolveFailure> {
-        if !self.model.is_viscous() || !self.tangent.renewal.was_renewed_in_stage() {
+        let is_viscous = self.model.is_viscous() && !stage.weights.is_static();
+        if !(is_viscous || self.model.has_followers()) || !self.tangent.renewal.was_renewed_in_stage() {
             return Ok(decrement);
         }
         dense::assign(self.krylov.begin(), [&self.current.gradient], |[gradient]| -gradient);
@@ -248,9 +277,28 @@ impl<'m> StageSolver<'m> {
         Ok(exact)
     }
 
-    fn finish(&mut self) -> (&State, &Forces) {
-        self.tangent.renewal.end_stage();
-        self.predictor.record(&self.current.shift, &self.model.mass, self.current.forces.elastic_energy);
+    /// Updates can shrink no further. In an equilibrium that may be because a force has nothing to push against.
+    fn finish_at_round_off(
+        &mut self,
+        stage: &Stage,
+        scales: &Scales,
+    ) -> Result<(&State, &Forces), SolveFailure> {
+        if stage.weights.is_static() && !scales.is_balanced(self.model, &self.current.gradient) {
+            return Err(if self.tangent.floating.is_empty() {
+                SolveFailure::Stalled
+            } else {
+                SolveFailure::Unheld
+            });
+        }
+        Ok(self.finish(stage))
+    }
+
+    fn finish(&mut self, stage: &Stage) -> (&State, &Forces) {
+        self.tangent.renewal.end_stage(stage.index);
+        self.last_energy = self.current.forces.elastic_energy;
+        if let Some(predictor) = self.predictors.get_mut(&stage.index) {
+            predictor.record(&self.current.shift, &self.model.mass);
+        }
         (&self.current.state, &self.current.forces)
     }
 }

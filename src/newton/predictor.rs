@@ -16,8 +16,8 @@ pub struct Predictor {
     products: SMatrix<f64, { TERMS + 1 }, { TERMS + 1 }>,
     /// The next shift is guessed as this combination of the latest ones.
     coefficients: SVector<f64, TERMS>,
-    /// The elastic energy of the latest solution.
-    pub energy: f64,
+    /// The position weight that the shifts are for.
+    weight: f64,
 }
 
 impl Predictor {
@@ -26,13 +26,12 @@ impl Predictor {
             shifts: std::array::from_fn(|_| vec![0.0; size]),
             products: SMatrix::zeros(),
             coefficients: SVector::zeros(),
-            energy: 0.0,
+            weight: f64::NAN,
         }
     }
 
     /// Fits the linear recurrence that would best have predicted `shift`.
-    pub fn record(&mut self, shift: &[f64], mass: &[f64], energy: f64) {
-        self.energy = energy;
+    pub fn record(&mut self, shift: &[f64], mass: &[f64]) {
         self.shifts.rotate_right(1);
         self.shifts[0].copy_from_slice(shift);
         let earlier = self.products.fixed_view::<TERMS, TERMS>(0, 0).into_owned();
@@ -56,7 +55,13 @@ impl Predictor {
         self.coefficients = fitted.filter(is_modest).unwrap_or_default();
     }
 
-    pub fn guess(&self, shift: &mut [f64]) {
+    /// A shift is the position `weight` times an acceleration, and it is the acceleration that carries over.
+    pub fn guess(&mut self, weight: f64, shift: &mut [f64]) {
+        let ratio = weight / std::mem::replace(&mut self.weight, weight);
+        if ratio.is_normal() && ratio != 1.0 {
+            self.shifts.iter_mut().for_each(|earlier| dense::scale(earlier, ratio));
+            self.products *= ratio * ratio;
+        }
         shift.fill(0.0);
         self.coefficients
             .iter()

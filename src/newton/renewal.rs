@@ -5,6 +5,8 @@ use crate::model::Model;
 /// A line search that cuts an update below this share shows that the factor no longer fits.
 const SHORTEST_TRUSTED_STEP: f64 = 0.2;
 
+const STAGES_TOLD_APART: usize = 8;
+
 pub struct Renewal {
     /// What a factorisation costs, in iterations.
     price: usize,
@@ -13,8 +15,8 @@ pub struct Renewal {
     patience: usize,
     /// Iterations with this factor in this stage.
     iterations: usize,
-    /// The fewest iterations of any stage on this factor, and the sum of the later stages' excess.
-    fewest: usize,
+    /// The fewest iterations that each stage of a step has taken on this factor, and the sum of their later excess.
+    fewest: [usize; STAGES_TOLD_APART],
     excess: usize,
     renewed_in_stage: bool,
     expired: bool,
@@ -37,7 +39,7 @@ impl Renewal {
             price,
             patience: price,
             iterations: 0,
-            fewest: usize::MAX,
+            fewest: [usize::MAX; STAGES_TOLD_APART],
             excess: 0,
             renewed_in_stage: false,
             expired: true,
@@ -54,10 +56,16 @@ impl Renewal {
     }
 
     /// Once staleness has cost as many iterations as a new factor would, it is time for one.
-    pub fn end_stage(&mut self) {
-        self.fewest = self.fewest.min(self.iterations);
-        self.excess += self.iterations - self.fewest;
+    pub fn end_stage(&mut self, index: usize) {
+        let fewest = &mut self.fewest[index % STAGES_TOLD_APART];
+        *fewest = self.iterations.min(*fewest);
+        self.excess += self.iterations - *fewest;
         self.expired |= self.excess > self.price || self.price == 1;
+    }
+
+    /// A factor for other weights costs an iteration or so in every stage, which no comparison of stages shows.
+    pub fn count_misfit(&mut self) {
+        self.excess += 1;
     }
 
     pub fn expire(&mut self) {

@@ -11,6 +11,19 @@ pub struct Weights {
 }
 
 impl Weights {
+    /// An equilibrium: no inertia, and no velocity.
+    pub const STATIC: Self = Self { position: f64::INFINITY, velocity: 0.0 };
+
+    pub fn is_static(self) -> bool {
+        self == Self::STATIC
+    }
+
+    /// Whether a factor made for `other` is still a good one: both ratios in the matrix are within a factor of 2.
+    pub fn is_near(self, other: Self) -> bool {
+        let is_near = |a: f64, b: f64| a <= 2.0 * b && b <= 2.0 * a;
+        is_near(self.inertia(), other.inertia()) && is_near(self.jacobian().damping, other.jacobian().damping)
+    }
+
     /// The stage's matrix is `inertia` · M + `jacobian`.
     pub fn inertia(self) -> f64 {
         self.position.recip()
@@ -24,9 +37,13 @@ impl Weights {
 pub struct Stage<'a> {
     /// The last accepted state, at which the forces are known to be finite.
     pub start: &'a State,
-    /// u* and v*, at the time of the stage.
+    /// u* and v*, at the time of the stage and with its load factors.
     pub base: &'a State,
+    /// A displacement whose pinned unknowns are those that the stage must reach.
+    pub targets: &'a [f64],
     pub weights: Weights,
+    /// Its place among the solves of its step.
+    pub index: usize,
 }
 
 /// A candidate solution.
@@ -37,7 +54,7 @@ pub struct Point {
     pub forces: Forces,
     /// The residual M a − f on the free unknowns, which is the gradient of the incremental potential.
     pub gradient: Vec<f64>,
-    /// The incremental potential without its viscous part, and the size of its largest term.
+    /// The kinetic and elastic parts of the incremental potential, and the size of its largest part.
     pub potential: f64,
     pub magnitude: f64,
 }
@@ -58,6 +75,7 @@ impl Point {
     pub fn place(&mut self, stage: &Stage) {
         let rate = stage.weights.jacobian().damping;
         self.state.time = stage.base.time;
+        self.state.load_factors.clone_from(&stage.base.load_factors);
         dense::assign(
             &mut self.state.displacement,
             [&stage.base.displacement, &self.shift],
@@ -71,27 +89,24 @@ impl Point {
     /// Brings everything up to date with `shift`, and says whether it is finite.
     pub fn evaluate(&mut self, model: &Model, stage: &Stage) -> bool {
         self.place(stage);
-        model.evaluate(self.state.kinematics(), &mut self.forces);
-        let (inertia, Forces { elastic, viscous, elastic_energy }) = (stage.weights.inertia(), &self.forces);
-        let inputs = [&model.free, &model.mass, &self.shift, &model.gravity.weights, elastic, viscous]
-            .map(Vec::as_slice);
-        dense::assign(&mut self.gradient, inputs, |[free, mass, shift, weight, elastic, viscous]| {
-            free * (inertia * mass * shift - weight - elastic - viscous)
+        self.forces.evaluate(model, self.state.kinematics());
+        let (inertia, Forces { elastic, viscous, applied, elastic_energy, .. }) =
+            (stage.weights.inertia(), &self.forces);
+        let inputs = [&model.free, &model.mass, &self.shift, applied, elastic, viscous].map(Vec::as_slice);
+        dense::assign(&mut self.gradient, inputs, |[free, mass, shift, applied, elastic, viscous]| {
+            free * (inertia * mass * shift - applied - elastic - viscous)
         });
         let kinetic =
             0.5 * inertia * dense::sum_of([&model.mass, &self.shift], |[mass, shift]| mass * shift * shift);
-        let fall = model.gravity.potential(&self.shift);
-        self.potential = kinetic + fall + elastic_energy;
-        self.magnitude = kinetic.max(fall.abs()).max(elastic_energy.abs());
+        self.potential = kinetic + elastic_energy;
+        self.magnitude = kinetic.max(dense::dot(applied, &self.shift).abs()).max(elastic_energy.abs());
         (self.potential + dense::sum_of([&self.gradient], |[entry]| entry)).is_finite()
     }
 
     /// Sets the pinned unknowns of `shift` to reach their pins. `state` is left stale.
     pub fn aim_at_pins(&mut self, model: &Model, stage: &Stage) {
-        self.state.time = stage.base.time;
-        model.apply_pins(&mut self.state);
-        for &unknown in model.pins.iter().flat_map(|pin| &pin.unknowns) {
-            self.shift[unknown] = self.state.displacement[unknown] - stage.base.displacement[unknown];
+        for &unknown in &model.pinned {
+            self.shift[unknown] = stage.targets[unknown] - stage.base.displacement[unknown];
         }
     }
 }

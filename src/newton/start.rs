@@ -1,6 +1,6 @@
 //! A starting point that has finite energy and its pins in place.
 
-use super::{SolveFailure, Stage, StageSolver};
+use super::{Point, Predictor, SolveFailure, Stage, StageSolver};
 use crate::math::dense;
 
 /// A pin may jump this share of its node's clearance ahead of the body.
@@ -15,21 +15,38 @@ impl StageSolver<'_> {
     /// Sets `current` to the predicted solution, or to the last state if the prediction is unsound.
     pub(super) fn start(&mut self, stage: &Stage) -> Result<(), SolveFailure> {
         let model = self.model;
-        self.predictor.guess(&mut self.scratch);
-        self.tangent.floating.set_fall(&mut self.scratch, stage.weights.position);
-        self.current.shift.copy_from_slice(&self.scratch);
+        self.guess(stage);
+        self.scratch.copy_from_slice(&self.current.shift);
         self.current.aim_at_pins(model, stage);
         let jumps = |&unknown: &usize| {
             (self.current.shift[unknown] - self.scratch[unknown]).abs()
                 > PIN_JUMP * model.nodes.clearances[unknown / 3]
         };
-        if !model.pins.iter().flat_map(|pin| &pin.unknowns).any(jumps) {
+        if !model.pinned.iter().any(jumps) {
             self.counts.force_evaluations += 1;
             if self.current.evaluate(model, stage) && self.is_energy_plausible(stage) {
                 return self.tangent.follow(self.current.state.kinematics());
             }
         }
         self.start_from_last_state(stage)
+    }
+
+    /// Sets the shift of `current` from the same stage of earlier steps.
+    pub(super) fn guess(&mut self, stage: &Stage) {
+        let size = self.model.unknowns();
+        self.predictors
+            .entry(stage.index)
+            .or_insert_with(|| Predictor::new(size))
+            .guess(stage.weights.position, &mut self.current.shift);
+        self.set_fall(stage);
+    }
+
+    /// Lets each centre of mass that no pin holds follow its loads.
+    fn set_fall(&mut self, stage: &Stage) {
+        let Point { shift, forces, .. } = &mut self.current;
+        forces.follow_ramps(self.model, stage.base.kinematics());
+        let weight = if stage.weights.is_static() { 0.0 } else { stage.weights.position };
+        self.tangent.floating.set_fall(shift, |unknown| weight * forces.applied[unknown]);
     }
 
     /// A guess that turns a stiff body along a straight line stores far more energy than is in play,
@@ -40,7 +57,7 @@ impl StageSolver<'_> {
         let kinetic = 0.5
             * stage.weights.inertia()
             * dense::sum_of(moved, |[mass, to, from]| mass * (to - from).powi(2));
-        self.current.forces.elastic_energy <= PLAUSIBLE_GROWTH * self.predictor.energy + kinetic
+        self.current.forces.elastic_energy <= PLAUSIBLE_GROWTH * self.last_energy + kinetic
     }
 
     /// Starts where the last step ended, and carries the body along as the pins go to their targets.
@@ -50,7 +67,7 @@ impl StageSolver<'_> {
             [&stage.start.displacement, &stage.base.displacement],
             |[start, base]| start - base,
         );
-        self.tangent.floating.set_fall(&mut self.current.shift, stage.weights.position);
+        self.set_fall(stage);
         self.counts.force_evaluations += 1;
         if !self.current.evaluate(self.model, stage) {
             return Err(SolveFailure::NotFinite);

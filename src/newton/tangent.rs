@@ -21,6 +21,10 @@ const WORST_ROUNDED_ERROR: f64 = 0.03;
 /// as it is for a free steel body at a step of minutes.
 const DIAGONAL_SHIFTS: [f64; 4] = [1e-15, 1e-13, 1e-10, 1e-6];
 
+/// An equilibrium's matrix gets a multiple of the mass, as this share of its diagonal, so that a mechanism
+/// can be factorised. The residual gets none, so the answer is unchanged.
+const STATIC_INERTIA: f64 = 1e-12;
+
 pub struct Tangent<'m> {
     model: &'m Model,
     method: LinearMethod,
@@ -28,7 +32,9 @@ pub struct Tangent<'m> {
     solver: Box<dyn LinearSolver>,
     single_precision: bool,
     warp: Warp,
+    /// Those of the stage, and those that the factor was made for.
     weights: Weights,
+    factorized_weights: Weights,
     /// The reciprocal of the matrix's diagonal on the free unknowns.
     compliances: Vec<f64>,
     diagonal_norms: DiagonalNorms,
@@ -51,7 +57,8 @@ impl<'m> Tangent<'m> {
             matrix: model.new_matrix(),
             single_precision: kept,
             warp: Warp::new(model),
-            weights: Weights { position: f64::NAN, velocity: f64::NAN },
+            weights: Weights::STATIC,
+            factorized_weights: Weights::STATIC,
             compliances: vec![0.0; model.unknowns()],
             diagonal_norms: DiagonalNorms::default(),
             renewal: if kept { Renewal::when_it_pays(model) } else { Renewal::always() },
@@ -78,8 +85,11 @@ impl<'m> Tangent<'m> {
 
     pub fn begin_stage(&mut self, weights: Weights) {
         self.renewal.begin_stage();
-        if std::mem::replace(&mut self.weights, weights) != weights {
+        let is_steady = std::mem::replace(&mut self.weights, weights) == weights;
+        if !weights.is_near(self.factorized_weights) {
             self.renewal.expire();
+        } else if is_steady && weights != self.factorized_weights {
+            self.renewal.count_misfit();
         }
     }
 
@@ -99,6 +109,7 @@ impl<'m> Tangent<'m> {
     /// Factorises the matrix at `at`: the exact one if it is definite, or else its projection.
     pub fn renew(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
         self.renewal.renewed();
+        self.factorized_weights = self.weights;
         self.warp.reset(self.model, at.displacement);
         if self.single_precision {
             if self.factorize_exact_or_projected(at).is_ok() && self.is_precise_enough() {
@@ -122,7 +133,7 @@ impl<'m> Tangent<'m> {
             x.copy_from_slice(&rhs);
             outcome = self.solve_once(x);
         }
-        self.floating.set_fall(x, 0.0);
+        self.floating.hold(x);
         outcome.map_err(|Indefinite| SolveFailure::Singular)
     }
 
@@ -135,7 +146,12 @@ impl<'m> Tangent<'m> {
     fn assemble(&mut self, at: Kinematics, structure: Structure) {
         let model = self.model;
         model.assemble(at, self.weights.jacobian(), structure, &mut self.matrix);
-        self.matrix.add_to_diagonal(self.weights.inertia(), &model.mass);
+        let inertia = if self.weights.is_static() {
+            STATIC_INERTIA * self.matrix.diagonal().map(f64::abs).sum::<f64>() / model.total_mass
+        } else {
+            self.weights.inertia()
+        };
+        self.matrix.add_to_diagonal(inertia, &model.mass);
         self.diagonal_norms = DiagonalNorms::default();
         for (unknown, diagonal) in self.matrix.diagonal().map(f64::abs).enumerate() {
             self.compliances[unknown] = model.free[unknown] / diagonal;

@@ -14,6 +14,9 @@ const HEADER: &str = "stiffstep files, format 1";
 
 const EMPTY_HASH: u64 = 0xCBF2_9CE4_8422_2325;
 
+/// Stands in for the hash while a file is written, so that a run that is killed then still owns it.
+const BEING_WRITTEN: u64 = 0;
+
 pub struct Folder {
     path: PathBuf,
     /// Locked for as long as the folder is in use.
@@ -75,6 +78,11 @@ impl Folder {
     /// Creates the file `name`, which must have been planned, or adds to it if this run created it.
     pub fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
         let (path, so_far) = (self.path.join(name), self.hashes.get(name).copied());
+        if so_far.is_none() && exists(&path) {
+            return Err(foreign(&path));
+        }
+        self.hashes.insert(name.to_owned(), BEING_WRITTEN);
+        self.save_manifest()?;
         let file = File::options().append(true).create_new(so_far.is_none()).open(&path);
         file.and_then(|mut file| file.write_all(contents.as_ref())).map_err(cannot_write(&path))?;
         self.hashes.insert(name.to_owned(), extend_hash(so_far.unwrap_or(EMPTY_HASH), contents.as_ref()));
@@ -99,7 +107,9 @@ fn exists(path: &Path) -> bool {
 }
 
 fn is_ours(path: &Path, hash: u64) -> bool {
-    path.is_file() && !path.is_symlink() && hash_of(path).is_ok_and(|found| found == hash)
+    path.is_file()
+        && !path.is_symlink()
+        && (hash == BEING_WRITTEN || hash_of(path).is_ok_and(|found| found == hash))
 }
 
 fn refuse_foreign(folder: &Path, planned: &[String], is_ours: impl Fn(&str) -> bool) -> Result<()> {
@@ -133,6 +143,10 @@ fn read_manifest(file: &File) -> Option<IndexMap<String, u64>> {
         Some((name.to_owned(), u64::from_str_radix(hash, 16).ok()?))
     };
     lines.map(entry).collect()
+}
+
+pub fn hash(bytes: &[u8]) -> u64 {
+    extend_hash(EMPTY_HASH, bytes)
 }
 
 /// FNV-1a, which is enough to notice an edit.

@@ -13,6 +13,9 @@ table{border-collapse:collapse;font-variant-numeric:tabular-nums}th,td{padding:.
 /// Longer tables start folded.
 const MOST_OPEN_ROWS: usize = 60;
 
+/// Longer ones are only in their CSV files.
+const MOST_ROWS: usize = 2000;
+
 pub struct Report<'a> {
     pub summary: &'a Summary,
     /// Each plot's description and SVG.
@@ -48,7 +51,7 @@ impl Report<'_> {
             )
         }));
         html += "<h2>Tables</h2>\n";
-        html.extend(self.tables.iter().map(table_html));
+        html.extend(self.tables.iter().filter(|table| table.rows.len() <= MOST_ROWS).map(table_html));
         html + &format!("<h2>Settings</h2>\n<pre>{}</pre>\n</html>\n", escape(self.experiment))
     }
 }

@@ -1,10 +1,10 @@
 //! `summary.json`.
 
 use crate::newton::Counts;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// How a run ended. A study completes even if some of its trials do not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Status {
@@ -14,6 +14,19 @@ pub enum Status {
     Diverged,
     /// An implicit solve did not reach its tolerance.
     NotConverged,
+    /// Some shards of a study failed on the cluster.
+    Incomplete,
+}
+
+impl Status {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Diverged => "diverged",
+            Self::NotConverged => "not-converged",
+            Self::Incomplete => "incomplete",
+        }
+    }
 }
 
 /// Wall-clock times.
@@ -42,10 +55,13 @@ pub struct Summary {
     pub status: Status,
     /// The nodes in use.
     pub nodes: usize,
-    /// The tetrahedra.
+    /// The tetrahedra and bonds.
     pub elements: usize,
     /// The triangles on the surfaces of the solids.
     pub boundary_triangles: usize,
+    /// The highest natural frequency in rad/s, from the modes study.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub omega_max: Option<f64>,
     /// The steps taken, over all the trials of a study.
     pub steps: u64,
     /// The step that the run started from.

@@ -22,7 +22,23 @@ impl From<&str> for Cell {
     }
 }
 
+impl From<Option<f64>> for Cell {
+    fn from(number: Option<f64>) -> Self {
+        number.map_or(Self::Empty, Self::Number)
+    }
+}
+
+impl From<u64> for Cell {
+    fn from(count: u64) -> Self {
+        Self::Number(count as f64)
+    }
+}
+
 impl Cell {
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
     /// For people: numbers are rounded.
     pub fn display(&self) -> String {
         match self {
@@ -52,6 +68,34 @@ impl Table {
         let mut csv = Csv::new(&self.columns);
         self.rows.iter().for_each(|row| csv.push_row(row.iter().cloned()));
         csv.text
+    }
+
+    /// Only the columns `wanted`, in their order here.
+    pub fn with_columns(&self, wanted: impl Fn(&str) -> bool) -> Self {
+        let kept: Vec<usize> =
+            (0..self.columns.len()).filter(|&column| wanted(&self.columns[column])).collect();
+        Self {
+            title: self.title.clone(),
+            columns: kept.iter().map(|&column| self.columns[column].clone()).collect(),
+            rows: self
+                .rows
+                .iter()
+                .map(|row| kept.iter().map(|&column| row[column].clone()).collect())
+                .collect(),
+        }
+    }
+
+    /// As [`Self::to_lines`], but a long table is cut short.
+    pub fn first_lines(&self) -> Vec<String> {
+        const MOST_ROWS: usize = 30;
+        let mut lines = self.to_lines();
+        if self.rows.len() > MOST_ROWS + 1 {
+            lines.splice(
+                MOST_ROWS + 1..,
+                [format!("… and {} more rows in {}", self.rows.len() - MOST_ROWS, self.title)],
+            );
+        }
+        lines
     }
 
     /// The header and the rows, in aligned columns.

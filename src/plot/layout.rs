@@ -50,7 +50,11 @@ impl<'a> Layout<'a> {
         let (columns, right) = (figure.columns.max(1), WIDTH - MARGIN - legend_width);
         let rows = figure.panels.len().div_ceil(columns);
         let width = (right - LEFT_OF_PANEL + BETWEEN_COLUMNS) / columns as f64 - BETWEEN_COLUMNS;
-        let height = if rows == 1 { 400.0 } else { 220.0 };
+        let height = match rows {
+            _ if figure.panels.iter().any(|panel| panel.is_square) => width,
+            1 => 400.0,
+            _ => 220.0,
+        };
         let top = MARGIN + title.len() as f64 * TITLE_SIZE * LINE_SPACING + ABOVE_PANEL;
         let frame = |index: usize| {
             let left = LEFT_OF_PANEL + (index % columns) as f64 * (width + BETWEEN_COLUMNS);
@@ -76,17 +80,7 @@ impl<'a> Layout<'a> {
             .iter()
             .zip(&self.frames)
             .for_each(|(contents, frame)| panel::draw(canvas, contents, frame));
-        if let Some((contents, last)) = self.figure.panels.last().zip(self.frames.last()) {
-            let middle = 0.5
-                * (LEFT_OF_PANEL
-                    + self.frames.iter().map(|frame| frame.left + frame.width).fold(0.0, f64::max));
-            canvas.text(Text::new(
-                contents.x.label(),
-                [middle, last.top + last.height + BELOW_PANEL + LABEL_SIZE],
-                LABEL_SIZE,
-                HPos::Center,
-            ));
-        }
+        self.label_horizontal_axes(canvas);
         let [left, mut top] = self.legend_corner;
         for (lines, (_, style)) in self.legend.iter().zip(&self.figure.legend) {
             panel::draw_sample(canvas, style, [left, top + 0.5 * TICK_SIZE * LINE_SPACING], LEGEND_SAMPLE);
@@ -94,6 +88,22 @@ impl<'a> Layout<'a> {
             top += entry_height(lines);
         }
         paragraph(canvas, &self.caption, [MARGIN, self.caption_top], CAPTION_SIZE, Color::GREY);
+    }
+
+    /// Neighbouring columns with the same label share it.
+    fn label_horizontal_axes(&self, canvas: &mut dyn Canvas) {
+        let Some(last) = self.frames.last() else { return };
+        let columns: Vec<_> =
+            self.figure.panels.iter().zip(&self.frames).take(self.figure.columns.max(1)).collect();
+        for run in columns.chunk_by(|a, b| a.0.x.label() == b.0.x.label()) {
+            let middle = 0.5 * (run[0].1.left + run[run.len() - 1].1.left + last.width);
+            canvas.text(Text::new(
+                run[0].0.x.label(),
+                [middle, last.top + last.height + BELOW_PANEL + LABEL_SIZE],
+                LABEL_SIZE,
+                HPos::Center,
+            ));
+        }
     }
 }
 

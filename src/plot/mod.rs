@@ -5,10 +5,11 @@ mod canvas;
 mod layout;
 mod panel;
 mod style;
+mod trace;
 
 pub use axis::Axis;
-pub use panel::extremes_by_bucket;
 pub use style::{Color, Line, Marker, Style};
+pub use trace::Trace;
 
 use canvas::{Png, Svg};
 
@@ -30,6 +31,10 @@ pub struct Panel {
     pub y: Axis,
     pub series: Vec<Series>,
     pub tiles: Vec<Tile>,
+    /// Rectangles that merge into one shape, under the grid.
+    pub areas: Vec<Tile>,
+    /// Whether it is as high as it is wide.
+    pub is_square: bool,
 }
 
 /// A point that an axis cannot show breaks the line.

@@ -30,6 +30,16 @@ pub fn draw(canvas: &mut dyn Canvas, panel: &Panel, frame: &Frame) {
     let values =
         |axis: usize| panel.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
     let (x, y) = (panel.x.fit(values(0)), panel.y.fit(values(1)));
+    for Tile { x: [left, right], y: [low, high], style } in &panel.areas {
+        let ([left, top], [right, bottom]) =
+            (frame.at([x.place(*left), y.place(*high)]), frame.at([x.place(*right), y.place(*low)]));
+        // An overlap, so that no seam shows between neighbours.
+        canvas.rectangle(
+            [left, (top - 0.4).max(frame.top)],
+            [right, bottom],
+            style.fill.unwrap_or(Color::WHITE),
+        );
+    }
     draw_horizontal_axis(canvas, &x, frame, panel.tiles.is_empty());
     draw_vertical_axis(canvas, &y, frame, panel.tiles.is_empty());
     for Tile { x: [left, right], y: [low, high], style } in &panel.tiles {
@@ -166,6 +176,9 @@ fn draw_marker(canvas: &mut dyn Canvas, style: &Style, [x, y]: Point) {
         }
         Marker::Cross => {
             [2.5, -2.5].into_iter().for_each(|slant| stroke(&[[-2.5, -slant], [2.5, slant]], 0.9))
+        }
+        Marker::BoldCross => {
+            [4.0, -4.0].into_iter().for_each(|slant| stroke(&[[-4.0, -slant], [4.0, slant]], 1.8))
         }
         Marker::UpArrow => {
             stroke(&[[0.0, -4.0], [0.0, -18.0], [-3.5, -12.0], [0.0, -18.0], [3.5, -12.0]], 1.5)

@@ -11,11 +11,21 @@ impl Color {
 
     /// Okabe and Ito's palette, then Tol's muted one. Both are safe for colour-blind readers.
     pub fn nth(rank: usize) -> Self {
-        const PALETTE: [u32; 15] = [
+        const PALETTE: [u32; 18] = [
             0xD55E00, 0x56B4E9, 0xE69F00, 0x009E73, 0xCC79A7, 0x000000, 0x0072B2, 0x332288, 0x999933,
-            0x882255, 0x44AA99, 0xAA4499, 0x117733, 0xCC6677, 0xDDCC77,
+            0x882255, 0x44AA99, 0xAA4499, 0x117733, 0xCC6677, 0x661100, 0x6699CC, 0x888888, 0xDDCC77,
         ];
         Self(PALETTE[rank % PALETTE.len()])
+    }
+
+    /// For curves that are not integrators: the clearest colours first.
+    pub fn clearest(index: usize) -> Self {
+        Self::nth([6, 0, 3, 2, 4, 1, 5].get(index).copied().unwrap_or(index))
+    }
+
+    /// Mixed with white, as a background.
+    pub fn pale(self) -> Self {
+        Self(u32::from_be_bytes(self.0.to_be_bytes().map(|channel| 170 + channel / 3)) & 0xFF_FFFF)
     }
 }
 
@@ -37,6 +47,7 @@ pub enum Marker {
     },
     Dot,
     Cross,
+    BoldCross,
     /// An arrow that says "at least this".
     UpArrow,
 }
@@ -66,6 +77,11 @@ impl Style {
         Self { fill: Some(fill), ..Self::marks(Color::INK, marker) }
     }
 
+    /// Every other line is dashed, so that one shows through another.
+    pub fn overlaid(color: Color, index: usize) -> Self {
+        Self { line: if index % 2 == 1 { Line::Dashed(2.0) } else { Line::Solid(2.0) }, ..Self::line(color) }
+    }
+
     /// A line with the colour and marker of `rank`. Markers differ in size too, so that series which
     /// coincide stay visible.
     pub fn nth(rank: usize) -> Self {
@@ -79,6 +95,9 @@ impl Style {
             outline(24, 0.0, 6.5),
             Marker::Dot,
         ];
-        Self { marker: markers[rank % markers.len()], ..Self::line(Color::nth(rank)) }
+        Self {
+            marker: markers[(rank + 2 * (rank / markers.len()).pow(2)) % markers.len()],
+            ..Self::line(Color::nth(rank))
+        }
     }
 }

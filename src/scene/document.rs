@@ -94,6 +94,16 @@ impl Document {
         Ok(())
     }
 
+    pub fn remove(&mut self, key: &str) {
+        if let Value::Table(table) = &mut self.root {
+            table.remove(key);
+        }
+    }
+
+    pub fn root(&self) -> &Value {
+        &self.root
+    }
+
     pub fn is_overridden(&self, key: &str) -> bool {
         self.overrides.iter().any(|(set, _)| set == key)
     }

@@ -3,7 +3,7 @@
 use crate::bundled;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Larger than any mesh within the limit on elements.
 const MAX_MESH_MIB: u64 = 4096;
@@ -34,36 +34,41 @@ pub fn read_text(path: &Path, max_mib: u64) -> Result<String, String> {
 pub struct Files {
     /// `None` for a bundled experiment, whose other files are looked for in the current folder.
     folder: Option<PathBuf>,
-    texts: IndexMap<String, Arc<str>>,
+    texts: Mutex<IndexMap<String, Arc<str>>>,
 }
 
 impl Files {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, texts: IndexMap::new() }
+        Self { folder, texts: Mutex::default() }
+    }
+
+    fn texts(&self) -> MutexGuard<'_, IndexMap<String, Arc<str>>> {
+        self.texts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.as_deref().unwrap_or(Path::new("")).join(name)
     }
 
-    pub fn read(&mut self, name: &str) -> Result<Arc<str>, String> {
-        if !self.texts.contains_key(name) {
+    pub fn read(&self, name: &str) -> Result<Arc<str>, String> {
+        let mut texts = self.texts();
+        if !texts.contains_key(name) {
             let path = self.path(name);
-            let text = match bundled::mesh(name).filter(|_| self.folder.is_none()) {
+            let text = match bundled::input(name).filter(|_| self.folder.is_none()) {
                 Some(text) => text.into(),
                 None => read_text(&path, MAX_MESH_MIB)
                     .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?
                     .into(),
             };
-            self.texts.insert(name.to_owned(), text);
+            texts.insert(name.to_owned(), text);
         }
-        Ok(self.texts[name].clone())
+        Ok(texts[name].clone())
     }
 
     /// For each name in the experiment, a file name for its copy that is not in `taken`, and its text.
     pub fn copies(&self, taken: &[String]) -> IndexMap<String, (String, Arc<str>)> {
         let mut copies: IndexMap<String, (String, Arc<str>)> = IndexMap::new();
-        for (name, text) in &self.texts {
+        for (name, text) in self.texts().iter() {
             let base = Path::new(name)
                 .file_name()
                 .unwrap_or_default()

@@ -1,123 +1,180 @@
 //! From an experiment's TOML to a model. Each table has a file here, which reads, checks and builds it.
 
+mod body;
+mod builder;
 mod document;
 mod files;
+mod load;
+mod motion;
+mod network;
+mod parameters;
 mod pin;
 mod probe;
 mod range;
+mod region;
+mod scheme;
 mod selection;
+mod series;
 mod solid;
 mod spec;
 mod study;
 mod time;
 mod values;
+mod varying;
 
+pub use body::Body;
 pub use document::Document;
 pub use files::{Files, read_text};
 pub use probe::Probe;
-pub use range::as_number;
-pub use solid::Body;
+pub use range::{Numbers, as_number};
 pub use spec::Spec;
-pub use study::{StudyKind, StudyTable};
-pub use time::{Critical, DEFAULT_INTEGRATOR, Schedule, SolverTable, StepSize};
-pub use values::Positive;
+pub use study::{Reduce, StudyKind, StudyTable, Subject, Vary};
+pub use time::{Critical, DEFAULT_INTEGRATOR, Pace, Schedule, SolverTable, StepSize};
+pub use values::{Count, Positive};
 
-use crate::error::{Error, Result};
-use crate::model::{FastestMode, Model, Nodes, Pin, State, Term};
-use crate::newton::Settings;
-use crate::registry::Registry;
+use crate::error::Result;
+use crate::integrate::{System, first_equilibrium};
+use crate::model::{FastestMode, Load, Model, Nodes, Pin, Ramp, Side, State};
+use crate::newton::{Settings, SolveFailure};
+use crate::registry::{IntegratorEntry, Registry};
 use crate::solid::Survey;
-use std::fmt::Display;
-use std::sync::{Arc, OnceLock};
+use builder::Builder;
+use std::sync::OnceLock;
 
-/// Everything that a run needs but its integrator and its steps.
+/// Everything that a run needs but the choice of its integrator and its steps.
 pub struct Scene {
     pub model: Model,
-    pub start: State,
     pub bodies: Vec<Body>,
     pub probes: Vec<Probe>,
+    pub schemes: Vec<IntegratorEntry>,
     pub settings: Settings,
     pub warnings: Vec<String>,
+    /// The rest shape, with its pins in place and its velocities.
+    placed: State,
+    /// Where runs start from equilibrium, that state.
+    equilibrium: Option<OnceLock<Result<State, SolveFailure>>>,
     fastest_mode: OnceLock<FastestMode>,
 }
 
-/// What the tables share while a scene is built.
-pub struct Builder<'a> {
-    document: &'a Document,
-    registry: &'a Registry,
-    files: &'a mut Files,
-    elements_left: usize,
-    warnings: Vec<String>,
-}
-
-impl Builder<'_> {
-    /// An error about `field` of `table`, or about the table itself if `field` is empty.
-    fn error(&self, table: &str, field: &str, cause: impl Display) -> Error {
-        self.document.error(format!("{table}.{field}").trim_end_matches('.'), cause)
-    }
-
-    fn warn(&mut self, table: &str, warning: impl Display) {
-        self.warnings.push(format!("{table}: {warning}"));
-    }
-}
-
 impl Scene {
-    pub fn build(spec: &Spec, document: &Document, files: &mut Files, registry: &Registry) -> Result<Self> {
-        let elements_left = solid::elements_left(&spec.solid, document)?;
-        let mut builder = Builder { document, registry, files, elements_left, warnings: Vec::new() };
-        let (mut nodes, mut velocity) = (Nodes::default(), Vec::new());
-        let bodies =
-            spec.solid.iter().map(|(name, table)| table.build(name, &mut builder, &mut nodes, &mut velocity));
-        let bodies: Vec<Body> = bodies.collect::<Result<_>>()?;
-        let pins = pin::build_pins(&spec.pin, &mut builder, &bodies, &nodes.rest)?;
-        let probes =
-            spec.probe.iter().map(|(name, table)| table.build(name, &mut builder, &bodies, &nodes.rest));
-        let probes = probes.collect::<Result<_>>()?;
-        let terms = bodies
+    pub fn build(spec: &Spec, document: &Document, files: &Files, registry: &Registry) -> Result<Self> {
+        let mut builder = Builder {
+            document,
+            registry,
+            files,
+            elements_left: solid::elements_left(&spec.solid, document)?,
+            horizon: if spec.is_static() { Some(1.0) } else { spec.time.horizon() },
+            starts_in_equilibrium: spec.is_static() || spec.time.start.is_some(),
+            default_ramp: if spec.is_static() {
+                Ramp::Keys(vec![[0.0; 2], [1.0; 2]])
+            } else {
+                Ramp::Constant
+            },
+            nodes: Nodes::default(),
+            velocity: Vec::new(),
+            warnings: spec
+                .unused_parameters
+                .iter()
+                .map(|name| format!("parameters.{name}: no formula uses it"))
+                .collect(),
+        };
+        let (mut schemes, mut bodies) = (Vec::new(), Vec::new());
+        for (name, table) in &spec.scheme {
+            schemes.push(table.build(name, &schemes, &mut builder)?);
+        }
+        for (name, table) in &spec.solid {
+            bodies.push(table.build(name, &mut builder)?);
+        }
+        for (name, table) in &spec.network {
+            bodies.push(table.build(name, &mut builder)?);
+        }
+        let pins = pin::build_pins(&spec.pin, &mut builder, &bodies)?;
+        let mut loads =
+            vec![Load::gravity(spec.gravity.get(), &builder.nodes.masses, builder.default_ramp.clone())];
+        for (name, table) in &spec.load {
+            loads.push(table.build(name, loads.len(), &mut builder, &bodies)?);
+        }
+        let probes = spec
+            .probe
             .iter()
-            .flat_map(|body| [Some(body.solid.clone() as Arc<dyn Term>), body.viscosity.clone()])
-            .flatten()
-            .collect();
-        let model = Model::new(nodes, spec.gravity.get(), terms, pins);
-        let mut start = State { velocity, ..State::at_rest(model.unknowns()) };
-        model.apply_pins(&mut start);
+            .map(|(name, table)| table.build(name, &mut builder, &bodies))
+            .collect::<Result<_>>()?;
+        let Builder { nodes, velocity, mut warnings, starts_in_equilibrium, .. } = builder;
+        let model =
+            Model::new(nodes, bodies.iter().flat_map(|body| body.terms.clone()).collect(), loads, pins);
+        let mut placed = State { velocity, ..State::at_rest(model.unknowns()) };
+        if spec.is_static() && placed.velocity.iter().any(|&speed| speed != 0.0) {
+            warnings.push("study: `velocity` and `spin` have no effect on an equilibrium".to_owned());
+        }
+        model.apply_pins(&mut placed, Side::After);
+        if spec.is_static() {
+            placed.velocity.fill(0.0);
+        }
+        let equilibrium = starts_in_equilibrium.then(OnceLock::new);
         let scene = Self {
             model,
-            start,
             bodies,
             probes,
-            settings: spec.solver.settings(),
-            warnings: builder.warnings,
+            schemes,
+            settings: spec.settings(),
+            warnings,
+            placed,
+            equilibrium,
             fastest_mode: OnceLock::new(),
         };
         scene.refuse_inverted_start(document)?;
         Ok(scene)
     }
 
-    /// Computed on first use, which must not be from several tasks of one thread pool at once.
+    /// The state at time 0.
+    pub fn start(&self) -> Result<&State, SolveFailure> {
+        let is_loaded = self
+            .model
+            .load_factors(0.0, Side::Before)
+            .chain(self.placed.displacement.iter().copied())
+            .any(|value| value != 0.0);
+        let Some(equilibrium) = self.equilibrium.as_ref().filter(|_| is_loaded) else {
+            return Ok(&self.placed);
+        };
+        let solve = || {
+            let state = first_equilibrium(&mut System::new(&self.model, self.settings, true))?;
+            Ok(State { velocity: self.placed.velocity.clone(), ..state })
+        };
+        equilibrium.get_or_init(solve).as_ref().map_err(|failure| *failure)
+    }
+
     pub fn fastest_mode(&self) -> FastestMode {
         *self.fastest_mode.get_or_init(|| self.model.fastest_mode())
     }
 
     pub fn survey(&self, displacement: &[f64]) -> Survey {
-        self.bodies.iter().map(|body| body.solid.survey(displacement)).fold(Survey::default(), Survey::merge)
+        let solids = self.bodies.iter().flat_map(|body| &body.solids);
+        solids.map(|solid| solid.survey(displacement)).fold(Survey::default(), Survey::merge)
     }
 
     /// A pin whose first key is not the rest position starts away from the body.
     fn refuse_inverted_start(&self, document: &Document) -> Result<()> {
         let is_displaced =
-            |pin: &&Pin| pin.unknowns.iter().any(|&unknown| self.start.displacement[unknown] != 0.0);
-        match self.model.pins.iter().find(is_displaced) {
-            Some(pin) if self.survey(&self.start.displacement).inverted > 0 => Err(document.error(
+            |pin: &&Pin| pin.held.iter().any(|&unknown| self.placed.displacement[unknown] != 0.0);
+        match self.model.pins.iter().find(is_displaced).filter(|_| self.equilibrium.is_none()) {
+            Some(pin) if self.survey(&self.placed.displacement).inverted > 0 => Err(document.error(
                 &format!("pin.{}.move", pin.name),
-                "at time 0 the pin is already so far from its rest position that elements are inside out; start with the key { time = 0 }",
+                "at time 0 the pin is already so far from its rest position that elements are inside out; start with the key { time = 0 }, or set time.start = \"static\"",
             )),
             _ => Ok(()),
         }
     }
 
+    pub fn has_solids(&self) -> bool {
+        self.bodies.iter().any(|body| !body.solids.is_empty())
+    }
+
+    pub fn has_networks(&self) -> bool {
+        self.bodies.iter().any(|body| body.springs.is_some())
+    }
+
     pub fn elements(&self) -> usize {
-        self.bodies.iter().map(|body| body.solid.elements().count).sum()
+        self.bodies.iter().map(Body::elements).sum()
     }
 
     pub fn min_edge(&self) -> f64 {

@@ -1,13 +1,14 @@
 //! The `[pin.NAME]` table.
 
 use super::Builder;
+use super::body::Body;
+use super::motion::Move;
 use super::selection::{BodyNames, Bounds, Selection, Sphere};
-use super::solid::Body;
-use super::values::{Finite, Index, Rotate, Vector};
+use super::values::{Index, NonNegative};
 use crate::error::Result;
 use crate::format::{point, short};
 use crate::math::Vec3;
-use crate::model::{Key, Motion, Pin};
+use crate::model::{Motion, Pin, Side};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,29 +28,10 @@ pub struct PinTable {
     /// The directions that are held: any of x, y and z.
     #[serde(default = "all_axes")]
     axes: String,
-    /// Keys in order of time. Offsets and angles are linear between them.
-    #[serde(rename = "move", default, skip_serializing_if = "Vec::is_empty")]
-    keys: Vec<KeyTable>,
-}
-
-/// Where a pin is at one time: turned, then offset.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table { time, offset, rotate }")]
-struct KeyTable {
-    time: Finite,
-    #[serde(default)]
-    offset: Vector,
-    rotate: Option<RotateAbout>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table { axis, angle, center }")]
-struct RotateAbout {
-    axis: Vector,
-    /// In degrees: 7200 is twenty turns.
-    angle: Finite,
-    /// By default, the mean of the selected nodes.
-    center: Option<Vector>,
+    #[serde(rename = "move")]
+    motion: Option<Move>,
+    /// The time at which it lets go.
+    until: Option<NonNegative>,
 }
 
 fn all_axes() -> String {
@@ -60,41 +42,27 @@ pub fn build_pins(
     tables: &IndexMap<String, PinTable>,
     builder: &mut Builder,
     bodies: &[Body],
-    rest: &[Vec3],
 ) -> Result<Vec<Pin>> {
     let mut pins: Vec<Pin> = Vec::new();
-    let mut holders: Vec<Option<usize>> = vec![None; 3 * rest.len()];
+    // For each unknown, the pin so far that holds it longest.
+    let mut holders: Vec<Option<usize>> = vec![None; builder.velocity.len()];
     for (name, table) in tables {
-        let key = format!("pin.{name}");
-        let selection = Selection {
-            bounds: table.bounds.as_ref(),
-            sphere: table.sphere.as_ref(),
-            nodes: table.nodes.as_deref(),
-            body: table.body.as_ref(),
-        };
-        let nodes =
-            selection.resolve(bodies, rest).map_err(|(field, cause)| builder.error(&key, field, cause))?;
-        let axes = table.held_axes(&key, builder)?;
-        let center = nodes.iter().map(|&node| rest[node]).sum::<Vec3>() / nodes.len() as f64;
-        let mut pin = Pin {
-            name: name.clone(),
-            unknowns: Vec::new(),
-            center,
-            motion: table.motion(&key, center, builder)?,
-        };
-        for unknown in nodes.iter().flat_map(|node| axes.iter().map(move |axis| 3 * node + axis)) {
-            let Some(earlier) = holders[unknown].map(|holder| &pins[holder]) else {
-                holders[unknown] = Some(pins.len());
-                pin.unknowns.push(unknown);
-                continue;
-            };
-            if let Some(time) = disagreement([&earlier.motion, &pin.motion], rest[unknown / 3], unknown % 3) {
-                let (axis, node, time) = (AXES[unknown % 3], point(&rest[unknown / 3]), short(time));
+        let pin = table.build(name, builder, bodies)?;
+        for &unknown in &pin.selected {
+            let (earlier, rest) =
+                (holders[unknown].map(|holder| &pins[holder]), builder.nodes.rest[unknown / 3]);
+            if let Some(earlier) = earlier
+                && let Some(time) = disagreement([earlier, &pin], rest, unknown % 3, builder)
+            {
+                let (axis, node, time) = (AXES[unknown % 3], point(&rest), short(time));
                 let cause = format!(
                     "it overlaps pin `{}`, and they disagree on {axis} of the node at {node} at time {time}",
                     earlier.name
                 );
-                return Err(builder.document.error(&key, cause));
+                return Err(builder.error("pin", name, cause));
+            }
+            if earlier.is_none_or(|earlier| earlier.until < pin.until) {
+                holders[unknown] = Some(pins.len());
             }
         }
         pins.push(pin);
@@ -103,7 +71,29 @@ pub fn build_pins(
 }
 
 impl PinTable {
-    fn held_axes(&self, key: &str, builder: &mut Builder) -> Result<Vec<usize>> {
+    fn build(&self, name: &str, builder: &mut Builder, bodies: &[Body]) -> Result<Pin> {
+        let (key, rest) = (format!("pin.{name}"), &builder.nodes.rest);
+        let selection = Selection {
+            bounds: self.bounds.as_ref(),
+            sphere: self.sphere.as_ref(),
+            nodes: self.nodes.as_deref(),
+            body: self.body.as_ref(),
+        };
+        let nodes = selection.resolve(bodies, rest).map_err(builder.fault(&key))?;
+        let center = nodes.iter().map(|&node| rest[node]).sum::<Vec3>() / nodes.len() as f64;
+        let motion = self
+            .motion
+            .as_ref()
+            .map(|motion| motion.build(&key, center, builder))
+            .transpose()?
+            .unwrap_or_default();
+        let axes = self.held_axes(&key, &motion, builder)?;
+        let selected = nodes.iter().flat_map(|node| axes.iter().map(move |axis| 3 * node + axis)).collect();
+        let until = self.until.map_or(f64::INFINITY, |until| until.0);
+        Ok(Pin { name: name.to_owned(), center, motion, until, ..Pin::fixed(selected) })
+    }
+
+    fn held_axes(&self, key: &str, motion: &Motion, builder: &mut Builder) -> Result<Vec<usize>> {
         let axes: Vec<usize> = (0..3).filter(|&axis| self.axes.to_lowercase().contains(AXES[axis])).collect();
         if axes.is_empty() || axes.len() != self.axes.len() {
             return Err(builder.error(
@@ -112,9 +102,13 @@ impl PinTable {
                 "must be some of the letters x, y and z, each at most once, such as \"xz\"",
             ));
         }
-        for axis in (0..3)
-            .filter(|axis| !axes.contains(axis) && self.keys.iter().any(|key| key.offset.0[*axis].0 != 0.0))
-        {
+        let has_offsets = |&axis: &usize| match motion {
+            Motion::Keys(keys) => keys.iter().any(|key| key.offset[axis] != 0.0),
+            Motion::Formulas(formulas) => {
+                !formulas.offset[axis].is_constant() || formulas.offset[axis].evaluate(&[])[0] != 0.0
+            }
+        };
+        for axis in (0..3).filter(|axis| !axes.contains(axis)).filter(has_offsets) {
             builder.warn(
                 key,
                 format!(
@@ -125,57 +119,23 @@ impl PinTable {
         }
         Ok(axes)
     }
-
-    fn motion(&self, key: &str, own_center: Vec3, builder: &mut Builder) -> Result<Motion> {
-        let center_of = |table: &KeyTable| {
-            table.rotate.as_ref().map(|rotate| rotate.center.map_or(own_center, Vector::get))
-        };
-        // A key that does not turn takes its neighbour's centre, so that the centre does not slide.
-        let mut center = self.keys.iter().find_map(center_of).unwrap_or(own_center);
-        let mut keys: Vec<Key> = Vec::new();
-        for (index, table) in self.keys.iter().enumerate() {
-            if keys.last().is_some_and(|last| last.time > table.time.0) {
-                return Err(builder.error(
-                    key,
-                    &format!("move.{index}.time"),
-                    "keys must be in order of time",
-                ));
-            }
-            let turn = table
-                .rotate
-                .as_ref()
-                .map(|&RotateAbout { axis, angle, .. }| Rotate { axis, angle }.turn())
-                .transpose();
-            let turn =
-                turn.map_err(|cause| builder.error(key, &format!("move.{index}.rotate.axis"), cause))?;
-            center = center_of(table).unwrap_or(center);
-            keys.push(Key {
-                time: table.time.0,
-                offset: table.offset.get(),
-                turn: turn.unwrap_or_default(),
-                center,
-            });
-        }
-        if keys
-            .first()
-            .is_some_and(|first| first.time > 0.0 && (first.offset, first.turn) != Default::default())
-        {
-            builder.warn(key, "its first key holds from time 0, so the body starts strained; to start from rest, add the key { time = 0 }");
-        }
-        Ok(Motion(keys))
-    }
 }
 
-/// A time at which two motions put one coordinate of `point` in different places.
-fn disagreement(motions: [&Motion; 2], point: Vec3, axis: usize) -> Option<f64> {
+/// A time at which two pins put one coordinate of `point` in different places.
+fn disagreement(pins: [&Pin; 2], point: Vec3, axis: usize, builder: &Builder) -> Option<f64> {
+    let (motions, until) = (pins.map(|pin| &pin.motion), pins[0].until.min(pins[1].until));
     let mut times: Vec<f64> =
-        motions.iter().flat_map(|motion| &motion.0).map(|key| key.time.max(0.0)).chain([0.0]).collect();
+        motions.iter().flat_map(|motion| motion.keys()).map(|key| key.time).chain([0.0]).collect();
+    if motions.iter().any(|motion| matches!(motion, Motion::Formulas(_))) {
+        times.extend((1..=16).map(|sample| builder.horizon.unwrap_or(1.0) * f64::from(sample) / 16.0));
+    }
+    times.iter_mut().for_each(|time| *time = time.clamp(0.0, until));
     times.sort_by(f64::total_cmp);
     // Odd shares of each interval, since whole turns would agree at its ends and its middle.
     let between =
         times.windows(2).flat_map(|span| [0.382, 0.707].map(|share| span[0] + share * (span[1] - span[0])));
     between.chain(times.iter().copied()).find(|&time| {
-        let [a, b] = motions.map(|motion| motion.pose(time).carry(point).0);
+        let [a, b] = motions.map(|motion| motion.pose(time, Side::After).carry(point).0);
         (a[axis] - b[axis]).abs() > 1e-9 * a.norm().max(b.norm()) + 1e-14 * point.norm()
     })
 }

@@ -1,12 +1,12 @@
 //! The `[probe.NAME]` table.
 
 use super::Builder;
+use super::body::Body;
 use super::selection::{BodyNames, narrow};
-use super::solid::Body;
 use super::values::Vector;
 use crate::error::Result;
 use crate::format::{point, short};
-use crate::math::Vec3;
+use crate::math::Mat3;
 use crate::solid::{Solid, von_mises};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,47 +24,57 @@ pub struct ProbeTable {
 pub struct Probe {
     pub name: String,
     pub node: usize,
-    solid: Arc<dyn Solid>,
-    /// The solid's elements around the node.
-    elements: Vec<usize>,
+    /// Each part of its solid, with that part's elements around the node.
+    around: Vec<(Arc<dyn Solid>, Vec<usize>)>,
 }
 
 impl ProbeTable {
-    pub fn build(&self, name: &str, builder: &mut Builder, bodies: &[Body], rest: &[Vec3]) -> Result<Probe> {
-        let key = format!("probe.{name}");
-        let bodies =
-            narrow(bodies, self.body.as_ref()).map_err(|(field, cause)| builder.error(&key, field, cause))?;
+    pub fn build(&self, name: &str, builder: &mut Builder, bodies: &[Body]) -> Result<Probe> {
+        let (key, rest) = (format!("probe.{name}"), &builder.nodes.rest);
+        let bodies = narrow(bodies, self.body.as_ref()).map_err(builder.fault(&key))?;
         let distance = |node: usize| (rest[node] - self.at.get()).norm();
         // A tie goes to the first body, and within it to the node that its file lists first.
-        let nodes = bodies
-            .iter()
-            .enumerate()
-            .flat_map(|(body, nodes)| nodes.nodes().map(move |(node, source)| (node, (body, source))));
+        let nodes = bodies.iter().enumerate().flat_map(|(body, nodes)| {
+            nodes.numbered_nodes().map(move |(node, source)| (node, (body, source)))
+        });
         let (node, (body, _)) = nodes
             .min_by(|a, b| distance(a.0).total_cmp(&distance(b.0)).then(a.1.cmp(&b.1)))
             .expect("a body has nodes");
-        let solid = bodies[body].solid.clone();
-        let around =
-            solid.elements().corners().enumerate().filter(|(_, corners)| corners.contains(&(node as u32)));
-        let (elements, corners): (Vec<usize>, Vec<[u32; 4]>) = around.unzip();
-        let reach = corners
-            .as_flattened()
+        let bonds = bodies[body].springs.iter().flat_map(|springs| springs.bonds());
+        let mut neighbours: Vec<u32> =
+            bonds.filter(|bond| bond.ends.contains(&(node as u32))).flat_map(|bond| bond.ends).collect();
+        let mut around = Vec::new();
+        for solid in &bodies[body].solids {
+            let touching = solid
+                .elements()
+                .corners()
+                .enumerate()
+                .filter(|(_, corners)| corners.contains(&(node as u32)));
+            let (elements, corners): (Vec<usize>, Vec<[u32; 4]>) = touching.unzip();
+            neighbours.extend(corners.as_flattened());
+            around.push((solid.clone(), elements));
+        }
+        let reach = neighbours
             .iter()
             .map(|&other| (rest[other as usize] - rest[node]).norm())
-            .fold(0.0, f64::max);
+            .fold(bodies[body].min_edge, f64::max);
         if distance(node) > 2.0 * reach {
             builder.warn(
                 &key,
                 format!("the nearest node, at {}, is {} m away", point(&rest[node]), short(distance(node))),
             );
         }
-        Ok(Probe { name: name.to_owned(), node, solid, elements })
+        Ok(Probe { name: name.to_owned(), node, around })
     }
 }
 
 impl Probe {
-    /// The von Mises value of the mean stress around the node.
+    /// The von Mises value of the mean stress around the node. It is 0 outside solids.
     pub fn stress(&self, displacement: &[f64]) -> f64 {
-        von_mises(self.solid.mean_stress(displacement, &self.elements))
+        let integrals =
+            self.around.iter().map(|(solid, elements)| solid.stress_integral(displacement, elements));
+        let (stress, volume) =
+            integrals.fold((Mat3::ZERO, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+        if volume > 0.0 { von_mises(stress.scaled(volume.recip())) } else { 0.0 }
     }
 }

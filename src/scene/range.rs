@@ -1,6 +1,6 @@
 //! The values that a study steps through.
 
-use super::values::{Count, Finite, by_shape};
+use super::values::{Count, Finite, Positive, by_shape};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,11 @@ pub struct AnyValue(#[schemars(with = "serde_json::Value")] pub toml::Value);
 by_shape!(
     /// A list of values, or evenly spaced numbers.
     Range, "a list, or { from, to, count }", { List(Vec<AnyValue>) if list, Spaced(Spaced) if table }
+);
+
+by_shape!(
+    /// A list of positive numbers, or evenly spaced ones.
+    Numbers, "a list, or { from, to, count }", { List(Vec<Positive>) if list, Spaced(Spaced) if table }
 );
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -47,6 +52,28 @@ impl Range {
             Self::List(values) => Ok(values.iter().map(|value| value.0.clone()).collect()),
             Self::Spaced(spaced) => Ok(spaced.numbers()?.into_iter().map(toml::Value::Float).collect()),
         }
+    }
+}
+
+impl Numbers {
+    /// No two are the same.
+    pub fn values(&self) -> Result<Vec<f64>, String> {
+        let range = match self {
+            Self::List(numbers) => {
+                Range::List(numbers.iter().map(|number| AnyValue(number.0.into())).collect())
+            }
+            Self::Spaced(spaced) => Range::Spaced(spaced.clone()),
+        };
+        let mut numbers = Vec::new();
+        for value in range.values()? {
+            let Positive(number) =
+                Positive::deserialize(value).map_err(|error| format!("each value {}", error.message()))?;
+            if numbers.contains(&number) {
+                return Err(format!("{} is listed twice", crate::format::short(number)));
+            }
+            numbers.push(number);
+        }
+        Ok(numbers)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Choosing nodes, by their placed rest positions or by their numbers in the mesh file.
 
-use super::solid::Body;
+use super::body::Body;
 use super::values::{Bound, Index, NonNegative, Triple, Vector, by_shape};
 use crate::error::unknown;
 use crate::format::point;
@@ -26,6 +26,18 @@ pub struct Bounds {
 pub struct Sphere {
     center: Vector,
     radius: NonNegative,
+}
+
+impl Bounds {
+    pub fn contains(&self, point: Vec3, slack: f64) -> bool {
+        (0..3).all(|axis| (self.min.0[axis].0 - slack..=self.max.0[axis].0 + slack).contains(&point[axis]))
+    }
+}
+
+impl Sphere {
+    pub fn contains(&self, point: Vec3, slack: f64) -> bool {
+        (point - self.center.get()).norm() <= self.radius.0 + slack
+    }
 }
 
 by_shape!(
@@ -57,32 +69,27 @@ pub fn narrow<'a>(bodies: &'a [Body], names: Option<&BodyNames>) -> Result<Vec<&
 }
 
 impl Selection<'_> {
+    pub fn is_given(&self) -> bool {
+        self.bounds.is_some() || self.sphere.is_some() || self.nodes.is_some() || self.body.is_some()
+    }
+
     /// The selected nodes of the model, in order. There is at least one.
     pub fn resolve(&self, bodies: &[Body], rest: &[Vec3]) -> Result<Vec<usize>, Fault> {
         let bodies = narrow(bodies, self.body)?;
-        let candidates = || bodies.iter().flat_map(|body| body.solid.elements().nodes.clone());
+        let candidates = || bodies.iter().flat_map(|body| body.nodes.clone());
         let (low, high) = bounds(candidates().map(|node| &rest[node]));
         // Placement rounds, and a node that was exactly on a face must stay on it.
         let slack = 8.0 * f64::EPSILON * low.amax().max(high.amax());
         let within =
             |contains: &dyn Fn(Vec3) -> bool| candidates().filter(|&node| contains(rest[node])).collect();
         let (key, selected): (_, Vec<usize>) = match (self.bounds, self.sphere, self.nodes) {
-            (Some(Bounds { min, max }), None, None) => {
+            (Some(bounds @ Bounds { min, max }), None, None) => {
                 if (0..3).any(|axis| min.0[axis].0 > max.0[axis].0) {
                     return Err(("box", "`min` exceeds `max`, so it holds no node".to_owned()));
                 }
-                (
-                    "box",
-                    within(&|point| {
-                        (0..3).all(|axis| {
-                            (min.0[axis].0 - slack..=max.0[axis].0 + slack).contains(&point[axis])
-                        })
-                    }),
-                )
+                ("box", within(&|point| bounds.contains(point, slack)))
             }
-            (None, Some(Sphere { center, radius }), None) => {
-                ("sphere", within(&|point| (point - center.get()).norm() <= radius.0 + slack))
-            }
+            (None, Some(sphere), None) => ("sphere", within(&|point| sphere.contains(point, slack))),
             (None, None, Some(_)) if bodies.len() > 1 && self.body.is_none() => {
                 return Err(("nodes", "there are several bodies; say which with `body`".to_owned()));
             }
@@ -110,8 +117,7 @@ impl Selection<'_> {
                 ),
             ));
         }
-        let is_missed =
-            |body: &&&Body| !selected.iter().any(|node| body.solid.elements().nodes.contains(node));
+        let is_missed = |body: &&&Body| !selected.iter().any(|node| body.nodes.contains(node));
         match bodies.iter().find(is_missed).filter(|_| self.body.is_some()) {
             Some(body) => Err((key, format!("the selection holds no node of `{}`", body.name))),
             None => Ok(selected),
@@ -123,7 +129,7 @@ fn by_number(bodies: &[&Body], numbers: &[Index]) -> Result<Vec<usize>, String> 
     let mut selected = Vec::new();
     for body in bodies {
         let mut by_source = vec![None; body.source_count];
-        body.nodes().for_each(|(node, source)| by_source[source as usize] = Some(node));
+        body.numbered_nodes().for_each(|(node, source)| by_source[source as usize] = Some(node));
         for &Index(number) in numbers {
             selected.push(match by_source.get(number as usize) {
                 Some(Some(node)) => *node,

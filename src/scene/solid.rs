@@ -1,58 +1,51 @@
 //! The `[solid.NAME]` table.
 
 use super::Builder;
-use super::values::{Count, Finite, NonNegative, Poisson, Positive, Rotate, Triple, Vector, by_shape};
+use super::body::{Body, body_table};
+use super::region::{RegionTable, Substance, Viscosity, moduli};
+use super::values::{Count, Finite, Poisson, Positive, Triple};
 use crate::error::{Error, Result};
 use crate::format::counted;
 use crate::material::Moduli;
 use crate::math::Vec3;
 use crate::mesh::{Flaw, MAX_ELEMENTS, RawMesh, TetMesh, read_vt};
-use crate::model::{Nodes, Term};
-use crate::solid::{Elements, Solid};
+use crate::solid::Elements;
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
 /// Linear tetrahedra lock above this Poisson's ratio, or with more than this share in thin parts.
 const LOCKING_POISSON: f64 = 0.45 + 1e-9;
 const LOCKING_THIN_SHARE: f64 = 0.25;
 
-/// A body of linear tetrahedra.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table such as [solid.beam]")]
-pub struct SolidTable {
-    /// A file of `v x y z` and `t i j k l` lines, relative to the experiment. Or give `box`.
-    mesh: Option<String>,
-    #[serde(rename = "box")]
-    block: Option<Block>,
-    /// See `stiffstep list`.
-    #[serde(default = "default_material")]
-    material: String,
-    /// Young's modulus in Pa, with `poisson`. Or give `lambda` and `mu`.
-    young: Option<Positive>,
-    /// Poisson's ratio.
-    poisson: Option<Poisson>,
-    /// Lamé's first parameter in Pa.
-    lambda: Option<Finite>,
-    /// The shear modulus in Pa.
-    mu: Option<Positive>,
-    /// In kg/m³.
-    density: Positive,
-    #[serde(default)]
-    viscosity: Viscosity,
-    #[serde(default = "default_scale")]
-    scale: Scale,
-    /// About the origin, after `scale`.
-    rotate: Option<Rotate>,
-    /// In m, after `rotate`.
-    #[serde(default)]
-    translate: Vector,
-    /// At time 0, in m/s.
-    #[serde(default)]
-    velocity: Vector,
-    /// At time 0, in rad/s about the centre of mass.
-    #[serde(default)]
-    spin: Vector,
+body_table! {
+    /// A body of linear tetrahedra.
+    #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+    #[serde(deny_unknown_fields, expecting = "a table such as [solid.beam]")]
+    pub struct SolidTable {
+        /// A file of `v x y z` and `t i j k l` lines, relative to the experiment. Or give `box`.
+        mesh: Option<String>,
+        #[serde(rename = "box")]
+        block: Option<Block>,
+        /// See `stiffstep list`.
+        #[serde(default = "default_material")]
+        material: String,
+        /// Young's modulus in Pa, with `poisson`. Or give `lambda` and `mu`.
+        young: Option<Positive>,
+        /// Poisson's ratio.
+        poisson: Option<Poisson>,
+        /// Lamé's first parameter in Pa.
+        lambda: Option<Finite>,
+        /// The shear modulus in Pa.
+        mu: Option<Positive>,
+        /// In kg/m³.
+        density: Positive,
+        #[serde(default)]
+        viscosity: Viscosity,
+        /// Parts of other materials. Where they overlap, the later one counts.
+        #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+        region: IndexMap<String, RegionTable>,
+    }
 }
 
 /// A generated box with a corner at the origin, and six elements in each cell.
@@ -63,46 +56,17 @@ struct Block {
     cells: Triple<Count>,
 }
 
-/// Adds φ tr(Ė) I + 2ψ Ė to the second Piola stress. In Pa·s.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "a table { phi, psi }")]
-struct Viscosity {
-    phi: NonNegative,
-    psi: NonNegative,
-}
-
-by_shape!(
-    /// Scales the rest shape about the origin.
-    Scale, "a number, or [x, y, z]", { Uniform(Positive) if number, ByAxis(Triple<Positive>) if list }
-);
-
 fn default_material() -> String {
     "neo-hookean".to_owned()
 }
 
-fn default_scale() -> Scale {
-    Scale::Uniform(Positive(1.0))
-}
-
-/// A solid as it stands in the model.
-pub struct Body {
-    pub name: String,
-    pub solid: Arc<dyn Solid>,
-    pub viscosity: Option<Arc<dyn Term>>,
-    /// The number that each of its nodes has in the mesh file, and how many nodes that file has.
-    pub source_nodes: Vec<u32>,
-    pub source_count: usize,
-    /// The least ratio of viscosity to stiffness over all strains, in seconds.
-    pub least_retardation: f64,
-    pub boundary_triangles: usize,
-    pub min_edge: f64,
-}
-
-impl Body {
-    /// The model's number for each node, with the file's.
-    pub fn nodes(&self) -> impl Iterator<Item = (usize, u32)> {
-        self.solid.elements().nodes.clone().zip(self.source_nodes.iter().copied())
-    }
+/// The elements of a solid that are of one substance.
+struct Part<'a> {
+    /// Its table, and the name of its terms.
+    key: String,
+    name: String,
+    substance: Substance<'a>,
+    tets: Vec<[u32; 4]>,
 }
 
 impl SolidTable {
@@ -113,82 +77,83 @@ impl SolidTable {
             .map_or(0.0, |block| 6.0 * block.cells.0.iter().map(|cells| cells.0 as f64).product::<f64>())
     }
 
-    /// Adds the body's nodes to `nodes`, and their velocities to `velocity`.
-    pub fn build(
-        &self,
-        name: &str,
-        builder: &mut Builder,
-        nodes: &mut Nodes,
-        velocity: &mut Vec<f64>,
-    ) -> Result<Body> {
+    pub fn region_names(&self) -> impl Iterator<Item = &String> {
+        self.region.keys()
+    }
+
+    pub fn build(&self, name: &str, builder: &mut Builder) -> Result<Body> {
         let key = format!("solid.{name}");
-        let material = builder
-            .registry
-            .material(&self.material)
-            .map_err(|cause| builder.error(&key, "material", cause))?;
-        let moduli = self.moduli().map_err(|(field, cause)| builder.error(&key, field, cause))?;
+        let mut parts = self.parts(name, builder)?;
         let (mesh, source_count) = self.mesh(&key, builder)?;
-        let solid = (material.new)(
-            format!("{name}.elastic"),
-            Elements::new(&mesh, self.density.0, nodes, pulp::Arch::new()),
-            moduli,
-        );
-        let boundary = mesh.boundary();
-        self.warn_of_material(&key, solid.moduli(), builder);
+        self.share_out(&mesh, &mut parts, builder)?;
+        let (first, boundary) = (builder.nodes.rest.len(), mesh.boundary());
+        let mut body = Body {
+            name: name.to_owned(),
+            nodes: first..first + mesh.points.len(),
+            source_nodes: mesh.source_nodes.clone(),
+            source_count,
+            boundary: boundary.iter().map(|face| face.map(|node| node + first as u32)).collect(),
+            min_edge: mesh.min_edge(),
+            ..Body::default()
+        };
+        body.least_damping.stiffness.0 = f64::INFINITY;
+        let shares: Vec<_> = parts.iter().map(|part| (&part.tets[..], part.substance.density)).collect();
+        for (part, elements) in
+            parts.iter().zip(Elements::in_parts(&mesh, &shares, &mut builder.nodes, pulp::Arch::new()))
+        {
+            part.add_terms(elements, self.rayleigh.stiffness.0, &mut body, builder)?;
+        }
         if mesh.thin_share(&boundary) > LOCKING_THIN_SHARE {
             builder.warn(&key, "much of it is only an element or two thick, so it will lock and bend too stiffly; use three or more elements across");
         }
-        let masses = &nodes.masses[solid.elements().nodes.clone()];
-        let center = mesh.points.iter().zip(masses).map(|(point, mass)| point * *mass).sum::<Vec3>()
-            / masses.iter().sum::<f64>();
-        velocity.extend(mesh.points.iter().flat_map(|point| {
-            <[f64; 3]>::from(self.velocity.get() + self.spin.get().cross(&(point - center)))
-        }));
-        let (Viscosity { phi, psi }, Moduli { lambda, mu }) = (self.viscosity.clone(), solid.moduli());
-        Ok(Body {
-            name: name.to_owned(),
-            viscosity: (self.viscosity != Viscosity::default())
-                .then(|| solid.viscosity(format!("{name}.viscosity"), phi.0, psi.0)),
-            least_retardation: (psi.0 / mu).min((3.0 * phi.0 + 2.0 * psi.0) / (3.0 * lambda + 2.0 * mu)),
-            boundary_triangles: boundary.len(),
-            min_edge: mesh.min_edge(),
-            source_nodes: mesh.source_nodes,
-            source_count,
-            solid,
-        })
+        self.common().finish(body, &key, builder)
     }
 
-    fn moduli(&self) -> Result<Moduli, (&'static str, &'static str)> {
-        match (self.young, self.poisson, self.lambda, self.mu) {
-            (Some(young), Some(poisson), None, None) => Ok(Moduli::from_young(young.0, poisson.0)),
-            (None, None, Some(Finite(lambda)), Some(Positive(mu))) if 3.0 * lambda + 2.0 * mu > 0.0 => {
-                Ok(Moduli { lambda, mu })
-            }
-            (None, None, Some(_), Some(_)) => {
-                Err(("lambda", "must be above -2/3 of `mu`, or the bulk modulus is not positive"))
-            }
-            (None, None, None, None) => {
-                Err(("young", "missing; give `young` and `poisson`, or `lambda` and `mu`"))
-            }
-            (Some(_), None, None, None) => Err(("young", "needs `poisson` beside it")),
-            (None, Some(_), None, None) => Err(("poisson", "needs `young` beside it")),
-            (None, None, Some(_), None) => Err(("lambda", "needs `mu` beside it")),
-            (None, None, None, Some(_)) => Err(("mu", "needs `lambda` beside it")),
-            (_, _, lambda, _) => Err((
-                if lambda.is_some() { "lambda" } else { "mu" },
-                "give `young` and `poisson`, or `lambda` and `mu`, not keys of both pairs",
-            )),
+    /// The solid's own part, then one for each region. None has elements yet.
+    fn parts(&self, name: &str, builder: &Builder) -> Result<Vec<Part<'_>>> {
+        let key = format!("solid.{name}");
+        let substance = Substance {
+            material: &self.material,
+            moduli: moduli((self.young, self.poisson, self.lambda, self.mu)).map_err(builder.fault(&key))?,
+            names_lambda: self.lambda.is_some_and(|lambda| lambda.0 != 0.0),
+            density: self.density.0,
+            viscosity: self.viscosity,
+        };
+        let mut parts = vec![Part { key, name: name.to_owned(), substance, tets: Vec::new() }];
+        for (region, table) in &self.region {
+            let key = format!("solid.{name}.region.{region}");
+            let substance = table.substance(&parts[0].substance).map_err(builder.fault(&key))?;
+            parts.push(Part { key, name: format!("{name}.{region}"), substance, tets: Vec::new() });
         }
+        for part in &parts {
+            builder
+                .registry
+                .material(part.substance.material)
+                .map_err(|cause| builder.error(&part.key, "material", cause))?;
+        }
+        Ok(parts)
     }
 
-    fn warn_of_material(&self, key: &str, measured: Moduli, builder: &mut Builder) {
-        if measured.poisson() > LOCKING_POISSON {
-            let poisson = (measured.poisson() * 1e9).round() / 1e9;
-            builder.warn(key, format!("Poisson's ratio is {poisson}; above 0.45 linear tetrahedra lock, and the solid will be too stiff"));
+    fn share_out(&self, mesh: &TetMesh, parts: &mut Vec<Part>, builder: &Builder) -> Result<()> {
+        for &tet in &mesh.tets {
+            let centroid = tet.iter().map(|&node| mesh.points[node as usize]).sum::<Vec3>() / 4.0;
+            let mut owner = 0;
+            for (index, region) in (1..).zip(self.region.values()) {
+                if region.contains(centroid).map_err(builder.fault(&parts[index].key))? {
+                    owner = index;
+                }
+            }
+            parts[owner].tets.push(tet);
         }
-        if measured.lambda == 0.0 && self.lambda.is_some_and(|lambda| lambda.0 != 0.0) {
-            builder.warn(key, format!("`lambda` has no effect on the material {}", self.material));
+        if let Some(empty) = parts[1..].iter().find(|part| part.tets.is_empty()) {
+            return Err(builder.error(
+                &empty.key,
+                "",
+                "the selection holds the centroid of no element, or later regions take them all",
+            ));
         }
+        parts.retain(|part| !part.tets.is_empty());
+        Ok(())
     }
 
     /// The placed mesh, and how many nodes its source had.
@@ -212,7 +177,7 @@ impl SolidTable {
             (Some(_), Some(_)) => return Err(builder.error(key, "box", "give `mesh` or `box`, not both")),
             (None, None) => return Err(builder.error(key, "mesh", "missing; give `mesh` or `box`")),
         };
-        self.place(&mut raw.points).map_err(|cause| builder.error(key, "rotate.axis", cause))?;
+        self.common().place(&mut raw.points, key, builder)?;
         let (mesh, repairs) = raw.clean().map_err(|Flaw { element, cause }| match &source {
             Some((path, lines)) => Error::at_line(path, lines[element], cause),
             None => builder.error(key, "box", cause),
@@ -237,17 +202,38 @@ impl SolidTable {
         }
         Ok((mesh, raw.points.len()))
     }
+}
 
-    fn place(&self, points: &mut [Vec3]) -> Result<(), &'static str> {
-        let scale = match self.scale {
-            Scale::Uniform(scale) => Vec3::repeat(scale.0),
-            Scale::ByAxis(scales) => scales.0.map(|scale| scale.0).into(),
-        };
-        let rotation =
-            nalgebra::Rotation3::new(self.rotate.as_ref().map(Rotate::turn).transpose()?.unwrap_or_default());
-        points
-            .iter_mut()
-            .for_each(|point| *point = rotation * point.component_mul(&scale) + self.translate.get());
+impl Part<'_> {
+    /// `retardation` is Rayleigh's β.
+    fn add_terms(
+        &self,
+        elements: Elements,
+        retardation: f64,
+        body: &mut Body,
+        builder: &mut Builder,
+    ) -> Result<()> {
+        let (Self { key, name, .. }, Substance { material, moduli, names_lambda, viscosity, .. }) =
+            (self, &self.substance);
+        let entry =
+            builder.registry.material(material).map_err(|cause| builder.error(key, "material", cause))?;
+        let solid = (entry.new)(format!("{name}.elastic"), elements, *moduli);
+        let measured @ Moduli { lambda, mu } = solid.moduli();
+        if measured.poisson() > LOCKING_POISSON {
+            let poisson = (measured.poisson() * 1e9).round() / 1e9;
+            builder.warn(key, format!("Poisson's ratio is {poisson}; above 0.45 linear tetrahedra lock, and the solid will be too stiff"));
+        }
+        if lambda == 0.0 && *names_lambda {
+            builder.warn(key, format!("`lambda` has no effect on the material {material}"));
+        }
+        let (phi, psi) = (viscosity.phi.0 + retardation * lambda, viscosity.psi.0 + retardation * mu);
+        let least = &mut body.least_damping.stiffness.0;
+        *least = least.min(psi / mu).min((3.0 * phi + 2.0 * psi) / (3.0 * lambda + 2.0 * mu));
+        body.terms.push(solid.clone());
+        body.terms.extend(
+            (phi != 0.0 || psi != 0.0).then(|| solid.viscosity(format!("{name}.viscosity"), phi, psi)),
+        );
+        body.solids.push(solid);
         Ok(())
     }
 }

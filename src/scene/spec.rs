@@ -1,13 +1,18 @@
 //! The top level of an experiment.
 
 use super::document::{Document, lookup};
+use super::load::LoadTable;
+use super::network::NetworkTable;
+use super::parameters::with_parameters;
 use super::pin::PinTable;
 use super::probe::ProbeTable;
+use super::scheme::SchemeTable;
 use super::solid::SolidTable;
-use super::study::StudyTable;
+use super::study::{StudyKind, StudyTable, Subject};
 use super::time::{SolverTable, TimeTable};
 use super::values::{Count, Finite, Triple, Vector};
 use crate::error::{Result, excerpt};
+use crate::newton::Settings;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,12 +34,23 @@ pub struct Spec {
     /// In m/s².
     #[serde(default = "default_gravity")]
     pub gravity: Vector,
-    #[serde(default)]
+    /// Named numbers, for formulas.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    parameters: IndexMap<String, Finite>,
+    #[serde(skip)]
+    pub unused_parameters: Vec<String>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub solid: IndexMap<String, SolidTable>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub network: IndexMap<String, NetworkTable>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub pin: IndexMap<String, PinTable>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub load: IndexMap<String, LoadTable>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub probe: IndexMap<String, ProbeTable>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub scheme: IndexMap<String, SchemeTable>,
     #[serde(default)]
     pub time: TimeTable,
     #[serde(default)]
@@ -61,13 +77,34 @@ impl Spec {
                 format!("this version of stiffstep reads format {}, found {format}", FORMAT.0),
             ));
         }
-        let spec: Self = document.deserialize()?;
-        if spec.solid.is_empty() {
-            return Err(document.error("", "the experiment has no body; add a [solid.NAME] table"));
+        let spec = Self::parse(document)?;
+        let is_spectrum = spec.study.as_ref().is_some_and(|study| study.kind == StudyKind::Spectrum);
+        let needs_body = !is_spectrum || spec.pin.len() + spec.load.len() + spec.probe.len() > 0;
+        if needs_body && spec.solid.is_empty() && spec.network.is_empty() {
+            return Err(document
+                .error("", "the experiment has no body; add a [solid.NAME] or a [network.NAME] table"));
         }
         spec.validate_names(document)?;
         spec.time.validate(document)?;
+        spec.study.iter().try_for_each(|study| study.validate(document))?;
         Ok(spec)
+    }
+
+    fn parse(document: &Document) -> Result<Self> {
+        let (spec, unused_parameters) = with_parameters(document, || document.deserialize())?;
+        Ok(Self { unused_parameters, ..spec })
+    }
+
+    /// The solver's own error must not pose as that of an adaptive step.
+    pub fn settings(&self) -> Settings {
+        let settings = self.solver.settings();
+        let adaptive = self.time.adaptive.map_or(1.0, |adaptive| 0.1 * adaptive.tolerance.0);
+        Settings { tolerance: settings.tolerance.min(adaptive), ..settings }
+    }
+
+    /// Whether its runs are equilibria.
+    pub fn is_static(&self) -> bool {
+        self.study.as_ref().is_some_and(|study| study.subject() == Subject::Static)
     }
 
     /// Sets `key` in `document`. To set one item of a list that was left to its default, such as
@@ -77,7 +114,7 @@ impl Spec {
             .rsplit_once('.')
             .filter(|(list, item)| item.parse::<usize>().is_ok() && document.get(list).is_none())
         {
-            let filled = document.deserialize::<Self>().ok().and_then(|spec| Value::try_from(spec).ok());
+            let filled = Self::parse(document).ok().and_then(|spec| Value::try_from(spec).ok());
             if let Some(default) = filled.as_ref().and_then(|filled| lookup(filled, list)) {
                 document.set(list, default.clone(), origin.clone())?;
             }
@@ -88,18 +125,23 @@ impl Spec {
     fn validate_names(&self, document: &Document) -> Result<()> {
         let tables = [
             ("solid", self.solid.keys().collect::<Vec<_>>()),
+            ("network", self.network.keys().collect()),
             ("pin", self.pin.keys().collect()),
+            ("load", self.load.keys().collect()),
+            ("scheme", self.scheme.keys().collect()),
             ("probe", self.probe.keys().collect()),
         ];
+        for (solid, table) in &self.solid {
+            if let Some(name) = table.region_names().find(|name| !is_plain(name)) {
+                return Err(document.error(&format!("solid.{solid}.region"), not_plain(name)));
+            }
+        }
         let mut kinds = HashMap::new();
         for (kind, name) in tables.iter().flat_map(|(kind, names)| names.iter().map(move |name| (kind, name)))
         {
             let fail = |cause: String| Err(document.error(&format!("{kind}.{name}"), cause));
-            if name.is_empty() || name.contains(|c: char| c == '.' || c == ',' || c.is_control()) {
-                return fail(format!(
-                    "the name `{}` must not be empty, or hold a dot, a comma or a control character",
-                    excerpt(name)
-                ));
+            if !is_plain(name) {
+                return fail(not_plain(name));
             }
             if let Some(other) = kinds.insert(name, kind) {
                 return fail(format!(
@@ -111,17 +153,44 @@ impl Spec {
     }
 
     /// The experiment with its defaults filled in, and each file name replaced by what `rename` gives.
-    pub fn to_toml(&self, rename: &dyn Fn(&str) -> Option<String>) -> String {
+    /// Formulas stay as they are in `document`.
+    pub fn to_toml(&self, document: &Document, rename: &dyn Fn(&str) -> Option<String>) -> String {
         let mut table = toml::Table::try_from(self).expect("what was read from TOML can be written to it");
-        table.iter_mut().for_each(|(key, value)| rename_files(key, value, rename));
+        for (key, value) in &mut table {
+            restore_formulas(value, document.root().get(key));
+            rename_files(key, value, rename);
+        }
         table.to_string()
     }
 }
 
-/// Files are named by `mesh`, and by the `values` that a study gives to it.
+/// Whether it can stand in a dotted key, and in the header of a table.
+fn is_plain(name: &str) -> bool {
+    !name.is_empty() && !name.contains(|c: char| c == '.' || c == ',' || c.is_control())
+}
+
+fn not_plain(name: &str) -> String {
+    format!("the name `{}` must not be empty, or hold a dot, a comma or a control character", excerpt(name))
+}
+
+fn restore_formulas(value: &mut Value, typed: Option<&Value>) {
+    let Some(typed) = typed else { return };
+    match value {
+        Value::Float(_) | Value::Integer(_) if typed.is_str() => *value = typed.clone(),
+        Value::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(index, item)| restore_formulas(item, typed.get(index)))
+        }
+        Value::Table(table) => {
+            table.iter_mut().for_each(|(key, value)| restore_formulas(value, typed.get(key)))
+        }
+        _ => {}
+    }
+}
+
+/// Files are named by `mesh`, `move` and `ramp`, and by the `values` that a study gives to those.
 fn rename_files(key: &str, value: &mut Value, rename: &dyn Fn(&str) -> Option<String>) {
     match value {
-        Value::String(name) if ["mesh", "values"].contains(&key) => {
+        Value::String(name) if ["mesh", "move", "ramp", "values"].contains(&key) => {
             *name = rename(name).unwrap_or(name.clone())
         }
         Value::Array(items) => items.iter_mut().for_each(|item| rename_files(key, item, rename)),

@@ -1,33 +1,77 @@
 //! The `[study]` table.
 
-use super::range::Range;
-use super::values::{Count, Positive};
+use super::Document;
+use super::range::{Numbers, Range};
+use super::values::{Count, Fraction, NonNegative, Positive, by_shape};
+use crate::error::Result;
+use crate::newton::LinearMethod;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Many runs of the experiment, in place of one.
+/// What is done with the experiment, in place of one run. Each kind takes only its own keys.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table [study]")]
 pub struct StudyTable {
     pub kind: StudyKind,
-    /// By default, `time.integrator`, or else every integrator.
+    /// By default, `time.integrator`, or else every integrator and scheme.
     pub integrators: Option<Vec<String>>,
-    /// The steps to try, in seconds.
-    pub dt: Range,
-    pub vary: Option<Vary>,
-    /// A trial runs for `time.duration` or this many steps, whichever is longer.
-    #[serde(default = "default_min_steps")]
-    pub min_steps: Count,
-    /// A trial is unstable once it gains this multiple of the energy supplied to it.
-    #[serde(default = "default_max_gain")]
-    pub max_gain: Positive,
+    /// stability, convergence: the steps to try, in seconds.
+    pub dt: Option<Numbers>,
+    /// stability, advise, sweep.
+    pub vary: Option<Varies>,
+    /// stability: a trial runs for `time.duration` or this many steps, whichever is longer.
+    pub min_steps: Option<Count>,
+    /// stability: a trial is unstable once it gains this multiple of the energy supplied to it.
+    pub max_gain: Option<Positive>,
+    /// advise: the relative error to reach.
+    pub error: Option<Fraction>,
+    /// advise: an integrator that needs more steps than this is given up.
+    pub max_steps: Option<Count>,
+    /// spectrum: the values of ω h.
+    pub omega_dt: Option<Numbers>,
+    /// solvers: by default, all three.
+    pub solvers: Option<Vec<LinearMethod>>,
+    /// modes: how many of the lowest.
+    pub count: Option<Count>,
+    /// static: the equilibria are at times k / steps.
+    pub steps: Option<Count>,
+    /// sweep: whether to run every combination of the values, or else the first of each, the second, and so on.
+    pub cross: Option<bool>,
+    /// sweep: what each run is. By default, a simulation.
+    pub of: Option<Subject>,
+    /// sweep.
+    pub reduce: Option<Reduce>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum StudyKind {
     /// Which steps are stable, and the largest such step.
     Stability,
+    /// Error against step and against time, and the observed orders.
+    Convergence,
+    /// The cheapest integrator and step for a given error.
+    Advise,
+    /// Spectral radius, damping, period error and stability regions, on an oscillator.
+    Spectrum,
+    /// Several integrators' histories, overlaid.
+    Compare,
+    /// Residual against iteration and time, on one step.
+    Solvers,
+    /// The lowest natural frequencies.
+    Modes,
+    /// Equilibria under growing loads.
+    Static,
+    /// A run for each value of any keys.
+    Sweep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Subject {
+    Simulation,
+    Static,
+    Modes,
 }
 
 /// Repeats the study for each value of one key.
@@ -39,13 +83,83 @@ pub struct Vary {
     pub values: Range,
 }
 
-/// With 100 steps RK4's limit comes out 2.6% high, and with 1000 only 0.3%.
-fn default_min_steps() -> Count {
-    Count(1000)
+by_shape!(Varies, "a table { key, values }, or a list of them", { One(Vary) if table, Several(Vec<Vary>) if list });
+
+/// Columns of the history, each reduced to one number.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table { max, min, mean, after }")]
+pub struct Reduce {
+    pub max: Vec<String>,
+    pub min: Vec<String>,
+    pub mean: Vec<String>,
+    /// Rows before this time are left out.
+    pub after: NonNegative,
 }
 
-/// Symplectic methods multiply a mode's energy by up to 1 / (1 − ω h / 2) without being unstable, so
-/// this finds their limit to 1% even if all the energy is in the fastest mode.
-fn default_max_gain() -> Positive {
-    Positive(100.0)
+impl StudyTable {
+    /// Each varied key, with the dotted key of its own table.
+    pub fn varied(&self) -> Vec<(String, &Vary)> {
+        match &self.vary {
+            None => Vec::new(),
+            Some(Varies::One(vary)) => vec![("study.vary".to_owned(), vary)],
+            Some(Varies::Several(list)) => {
+                list.iter().enumerate().map(|(index, vary)| (format!("study.vary.{index}"), vary)).collect()
+            }
+        }
+    }
+
+    /// What one of its runs is.
+    pub fn subject(&self) -> Subject {
+        match self.kind {
+            StudyKind::Static => Subject::Static,
+            StudyKind::Modes => Subject::Modes,
+            _ => self.of.unwrap_or(Subject::Simulation),
+        }
+    }
+
+    /// The keys that it must have, and the others that it may.
+    fn keys(&self) -> (&[&str], &[&str]) {
+        match (self.kind, self.subject()) {
+            (StudyKind::Stability, _) => (&["dt"], &["integrators", "vary", "min_steps", "max_gain"]),
+            (StudyKind::Convergence, _) => (&["dt"], &["integrators"]),
+            (StudyKind::Advise, _) => (&["error"], &["integrators", "vary", "max_steps"]),
+            (StudyKind::Spectrum, _) => (&["omega_dt"], &["integrators"]),
+            (StudyKind::Compare, _) => (&[], &["integrators"]),
+            (StudyKind::Solvers, _) => (&[], &["solvers"]),
+            (StudyKind::Modes, _) => (&[], &["count"]),
+            (StudyKind::Static, _) => (&[], &["steps"]),
+            (StudyKind::Sweep, Subject::Simulation) => (&["vary"], &["cross", "of", "reduce"]),
+            (StudyKind::Sweep, Subject::Static) => (&["vary"], &["cross", "of", "reduce", "steps"]),
+            (StudyKind::Sweep, Subject::Modes) => (&["vary"], &["cross", "of", "count"]),
+        }
+    }
+
+    pub fn validate(&self, document: &Document) -> Result<()> {
+        let (required, optional) = self.keys();
+        let kind = format!("{:?}", self.kind).to_lowercase();
+        let given = || {
+            document.get("study").and_then(toml::Value::as_table).into_iter().flat_map(|table| table.keys())
+        };
+        if let Some(stray) =
+            given().find(|key| *key != "kind" && !required.iter().chain(optional).any(|known| known == key))
+        {
+            let known = [required, optional].concat().join(", ");
+            return Err(document.error(
+                &format!("study.{stray}"),
+                format!("this {kind} study has no use for it; its keys are {known}"),
+            ));
+        }
+        if let Some(missing) = required.iter().find(|key| !given().any(|given| given == *key)) {
+            return Err(
+                document.error("study", format!("missing key `{missing}`, which the {kind} study needs"))
+            );
+        }
+        match self.varied().len() {
+            0 if self.vary.is_some() => Err(document.error("study.vary", "the list is empty")),
+            2.. if self.kind != StudyKind::Sweep => {
+                Err(document.error("study.vary", "only a sweep varies more than one key"))
+            }
+            _ => Ok(()),
+        }
+    }
 }

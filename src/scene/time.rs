@@ -4,12 +4,16 @@ use super::values::{Count, Fraction, Positive, by_shape};
 use super::{Document, Scene};
 use crate::error::Result;
 use crate::format::short;
+use crate::integrate::Adaptive;
 use crate::newton::{LinearMethod, Settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_INTEGRATOR: &str = "backward-euler";
 const MAX_STEPS: f64 = 1e9;
+
+/// An error estimate any smaller is round-off.
+const LEAST_ADAPTIVE_TOLERANCE: f64 = 1e-13;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table [time]")]
@@ -21,6 +25,25 @@ pub struct TimeTable {
     pub steps: Option<Count>,
     /// In seconds. The last step is shortened to land on it.
     pub duration: Option<Positive>,
+    /// Chooses the steps as it goes. `dt` is then only the first.
+    pub adaptive: Option<AdaptiveTable>,
+    pub start: Option<Start>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table { tolerance }")]
+pub struct AdaptiveTable {
+    /// The error of one step, relative to the largest displacement and velocity so far.
+    pub tolerance: Fraction,
+    /// In seconds. By default, a tenth of the duration.
+    max_dt: Option<Positive>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Start {
+    /// From the equilibrium under the loads and pins of time 0.
+    Static,
 }
 
 by_shape!(
@@ -53,8 +76,28 @@ impl Default for SolverTable {
 }
 
 impl SolverTable {
+    pub fn with_tolerance(&self, tolerance: f64) -> Self {
+        Self { tolerance: Fraction(tolerance), ..self.clone() }
+    }
+
     pub fn settings(&self) -> Settings {
         Settings { linear: self.linear, tolerance: self.tolerance.0, max_iterations: self.max_iterations.0 }
+    }
+}
+
+/// How a run gets its steps.
+#[derive(Clone, Copy, Debug)]
+pub enum Pace {
+    Fixed(Schedule),
+    Adaptive(Adaptive),
+}
+
+impl Pace {
+    pub fn end(&self) -> f64 {
+        match self {
+            Self::Fixed(schedule) => schedule.end,
+            Self::Adaptive(adaptive) => adaptive.end,
+        }
     }
 }
 
@@ -70,6 +113,10 @@ pub struct Schedule {
 impl Schedule {
     pub fn uniform(dt: f64, steps: u64) -> Self {
         Self { dt, steps, last_dt: dt, end: steps as f64 * dt }
+    }
+
+    pub fn dividing(end: f64, steps: u64) -> Self {
+        Self { end, ..Self::uniform(end / steps as f64, steps) }
     }
 
     pub fn until(dt: f64, end: f64) -> Result<Self, String> {
@@ -111,7 +158,48 @@ impl TimeTable {
         if self.steps.is_some() && self.duration.is_some() {
             return Err(document.error("time.duration", "give `steps` or `duration`, not both"));
         }
-        Ok(())
+        match self.adaptive {
+            Some(_) if self.duration.is_none() => Err(document
+                .error("time.adaptive", "adaptive steps need `duration`, since their number is not known")),
+            Some(adaptive) if adaptive.tolerance.0 < LEAST_ADAPTIVE_TOLERANCE => Err(document.error(
+                "time.adaptive.tolerance",
+                "must be at least 1e-13, or the error estimate is round-off",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// The length of the run, where it does not depend on the mesh.
+    pub fn horizon(&self) -> Option<f64> {
+        match (self.duration, self.steps, &self.dt) {
+            (None, Some(steps), Some(StepSize::Seconds(dt))) => Some(steps.0 as f64 * dt.0),
+            (duration, ..) => duration.map(|duration| duration.0),
+        }
+    }
+
+    pub fn pace(&self, scene: &Scene, document: &Document) -> Result<Pace> {
+        let (Some(AdaptiveTable { tolerance, max_dt }), Some(Positive(end))) = (self.adaptive, self.duration)
+        else {
+            return self.schedule(scene, document).map(Pace::Fixed);
+        };
+        if let Some(pin) =
+            scene.model.pins.iter().find(|pin| pin.motion.jumps_between(0.0, end.min(pin.until)))
+        {
+            let cause =
+                "no adaptive step is short enough to follow a jump; give it some time, or use fixed steps";
+            return Err(document.error(&format!("pin.{}.move", pin.name), cause));
+        }
+        let max_dt = max_dt.map_or(0.1 * end, |max_dt| max_dt.0);
+        Schedule::until(max_dt, end).map_err(|cause| document.error("time.adaptive.max_dt", cause))?;
+        let first_dt = self
+            .dt
+            .as_ref()
+            .map(|dt| dt.seconds(scene, document))
+            .transpose()?
+            .unwrap_or(0.01 * end)
+            .max(1e-10 * end);
+        let trusted_dt = scene.fastest_mode().omega.recip().min(first_dt).min(max_dt);
+        Ok(Pace::Adaptive(Adaptive { tolerance: tolerance.0, first_dt, max_dt, end, trusted_dt }))
     }
 
     pub fn schedule(&self, scene: &Scene, document: &Document) -> Result<Schedule> {

@@ -1,5 +1,7 @@
-//! Values that check their own range as they are read, so that the error cites their line.
+//! Values that check their own range as they are read, so that the error cites their line. Any of them
+//! may be a formula of the parameters.
 
+use super::parameters;
 use crate::math::Vec3;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Deserializer, Error};
@@ -15,6 +17,11 @@ fn read_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Err
         .expecting("a number")
         .i64(|whole| Ok(whole as f64))
         .f64(Ok)
+        .string(|text| {
+            parameters::parse(text, &[])
+                .map(|formula| formula.evaluate(&[])[0])
+                .map_err(|cause| Error::custom(format!("expected a number; {cause}")))
+        })
         .deserialize(deserializer)
 }
 
@@ -53,14 +60,15 @@ macro_rules! checked_number {
     };
 }
 
-checked_number!(Finite(f64), "a finite number, within ±1e50", |x| x.abs() <= LARGEST, { "type": "number" });
-checked_number!(Bound(f64), "a number or ±inf", |x| !x.is_nan(), { "type": "number" });
-checked_number!(Positive(f64), "positive (1e-50 to 1e50)", |x| (LARGEST.recip()..=LARGEST).contains(&x), { "type": "number", "exclusiveMinimum": 0 });
-checked_number!(NonNegative(f64), "zero or positive (up to 1e50)", |x| (0.0..=LARGEST).contains(&x), { "type": "number", "minimum": 0 });
-checked_number!(Fraction(f64), "above 0 and below 1", |x| x > 0.0 && x < 1.0, { "type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1 });
-checked_number!(Poisson(f64), "above -1 and below 0.5", |x| x > -1.0 && x < 0.5, { "type": "number", "exclusiveMinimum": -1, "exclusiveMaximum": 0.5 });
-checked_number!(Count(u64), "a whole number from 1 to 1e9", |x| x.fract() == 0.0 && (1.0..=1e9).contains(&x), { "type": "integer", "minimum": 1 });
-checked_number!(Index(u32), "a whole number from 0 to 1e9", |x| x.fract() == 0.0 && (0.0..=1e9).contains(&x), { "type": "integer", "minimum": 0 });
+checked_number!(Finite(f64), "a finite number, within ±1e50", |x| x.abs() <= LARGEST, { "type": ["number", "string"] });
+checked_number!(Bound(f64), "a number or ±inf", |x| !x.is_nan(), { "type": ["number", "string"] });
+checked_number!(Positive(f64), "positive (1e-50 to 1e50)", |x| (LARGEST.recip()..=LARGEST).contains(&x), { "type": ["number", "string"], "exclusiveMinimum": 0 });
+checked_number!(NonNegative(f64), "zero or positive (up to 1e50)", |x| (0.0..=LARGEST).contains(&x), { "type": ["number", "string"], "minimum": 0 });
+checked_number!(Fraction(f64), "above 0 and below 1", |x| x > 0.0 && x < 1.0, { "type": ["number", "string"], "exclusiveMinimum": 0, "exclusiveMaximum": 1 });
+checked_number!(Share(f64), "from 0 to 1", |x| (0.0..=1.0).contains(&x), { "type": ["number", "string"], "minimum": 0, "maximum": 1 });
+checked_number!(Poisson(f64), "above -1 and below 0.5", |x| x > -1.0 && x < 0.5, { "type": ["number", "string"], "exclusiveMinimum": -1, "exclusiveMaximum": 0.5 });
+checked_number!(Count(u64), "a whole number from 1 to 1e9", |x| x.fract() == 0.0 && (1.0..=1e9).contains(&x), { "type": ["integer", "string"], "minimum": 1 });
+checked_number!(Index(u32), "a whole number from 0 to 1e9", |x| x.fract() == 0.0 && (0.0..=1e9).contains(&x), { "type": ["integer", "string"], "minimum": 0 });
 
 /// One value for each of x, y and z.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -109,6 +117,7 @@ macro_rules! by_shape {
     };
     (@number $visitor:ident, $wrap:expr) => {
         $visitor.i64(|value| by_shape!(@scalar value, $wrap)).f64(|value| by_shape!(@scalar value, $wrap))
+            .string(|value| by_shape!(@scalar value, $wrap))
     };
     (@string $visitor:ident, $wrap:expr) => { $visitor.string(|value| by_shape!(@scalar value, $wrap)) };
     (@list $visitor:ident, $wrap:expr) => { $visitor.seq(|items| items.deserialize().map($wrap)) };

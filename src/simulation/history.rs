@@ -2,6 +2,7 @@
 
 use super::Simulation;
 use crate::math::{Vec3, at_node};
+use crate::model::Side;
 use crate::scene::Scene;
 use crate::solid::Survey;
 
@@ -46,8 +47,13 @@ impl History {
         columns.extend(
             scene.model.pins.iter().flat_map(|pin| PIN.map(|column| format!("{}.{column}", pin.name))),
         );
-        columns.extend(SOLIDS.map(String::from));
+        columns.extend(SOLIDS.map(String::from).into_iter().filter(|_| scene.has_solids()));
+        columns.extend(scene.has_networks().then(|| "max_strain".to_owned()));
         Self { columns, row: Vec::new() }
+    }
+
+    pub fn index_of(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|name| name == column)
     }
 
     /// Fills `row`, and returns the survey of the solids that went into it.
@@ -73,7 +79,11 @@ impl History {
         }
         add_reactions(simulation, row);
         let survey = scene.survey(&state.displacement);
-        row.extend([survey.inverted as f64, survey.max_stress, survey.volume]);
+        if scene.has_solids() {
+            row.extend([survey.inverted as f64, survey.max_stress, survey.volume]);
+        }
+        let springs = scene.bodies.iter().flat_map(|body| &body.springs);
+        row.extend(springs.map(|springs| springs.max_strain(&state.displacement)).reduce(f64::max));
         survey
     }
 }
@@ -93,12 +103,12 @@ fn momenta(Simulation { scene, state, .. }: &Simulation) -> [Vec3; 3] {
 }
 
 /// Each pin's force, and its moment about the pin's centre, which moves with the pin.
-fn add_reactions(Simulation { scene, state, ledger, .. }: &Simulation, row: &mut Vec<f64>) {
-    let mut reactions = ledger.reactions();
-    for pin in &scene.model.pins {
-        let carried = pin.motion.pose(state.time).carry(pin.center).0;
+fn add_reactions(Simulation { scene, system, state, ledger, .. }: &Simulation, row: &mut Vec<f64>) {
+    let mut reactions = ledger.reactions.iter().copied();
+    for pin in &system.model.pins {
+        let carried = pin.motion.pose(state.time, Side::After).carry(pin.center).0;
         let [mut force, mut moment] = [Vec3::zeros(); 2];
-        for (&unknown, reaction) in pin.unknowns.iter().zip(&mut reactions) {
+        for (&unknown, reaction) in pin.held.iter().zip(&mut reactions) {
             let arm = (scene.model.nodes.rest[unknown / 3] - pin.center)
                 + (at_node(&state.displacement, unknown / 3) - carried);
             let push = Vec3::ith(unknown % 3, reaction);

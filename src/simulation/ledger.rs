@@ -1,20 +1,14 @@
 //! Where the energy is, where it came from, and what the pins do.
 
-use crate::integrate::Integrator;
+use crate::integrate::{Account, Integrator, Transfer};
 use crate::math::dense;
-use crate::model::{Forces, Model, State};
+use crate::model::{Forces, GRAVITY, Model, Motion, Side, State};
 
 /// Strains this small are round-off, and so is any energy that they store.
 const NOISE_STRAIN: f64 = 1e-13;
 
-/// A pinned unknown.
-#[derive(Clone, Copy, Default)]
-struct Held {
-    /// The force that the body and gravity put on it.
-    load: f64,
-    /// The force of its pin.
-    reaction: f64,
-}
+/// The share of a step over which a formula's velocity is differenced.
+const INSTANT: f64 = 1e-5;
 
 #[derive(Clone, Copy, Default)]
 pub struct Energies {
@@ -22,7 +16,7 @@ pub struct Energies {
     pub elastic: f64,
     /// Gravity's, zero at the start.
     pub potential: f64,
-    /// So far: done by the pins, and lost to viscosity.
+    /// So far: done by the pins and the loads, and lost to damping.
     pub work: f64,
     pub dissipated: f64,
 }
@@ -35,61 +29,76 @@ impl Energies {
 
 pub struct Ledger {
     pub energies: Energies,
-    /// In the order of the pins and of their unknowns.
-    held: Vec<Held>,
+    /// The force of its pin on each of [`Model::pinned`].
+    pub reactions: Vec<f64>,
+    /// The forces at the start of the step.
+    earlier: Forces,
+    /// The part of the step's displacement that the integrator has not accounted for.
+    travel: Vec<f64>,
     end_weight: f64,
     is_explicit: bool,
-    viscous_power: f64,
     first_potential: f64,
     first_total: f64,
-    /// The most energy that has been supplied so far, by the start, gravity and the pins.
+    /// The most energy that has been supplied so far, by the start, gravity, the loads and the pins.
     supplied: f64,
     /// The most kinetic energy that the run would have had so far, had it lost nothing.
     available: f64,
+    /// Σ f²/m of the loads.
+    load_strength: f64,
 }
 
 impl Ledger {
     pub fn new(model: &Model, integrator: &dyn Integrator, start: &State, forces: &Forces) -> Self {
-        let held = vec![Held::default(); model.pins.iter().map(|pin| pin.unknowns.len()).sum()];
-        let first_potential = model.gravity.potential(&start.displacement);
-        let first_total = kinetic_energy(model, start) + forces.elastic_energy;
-        let supplied = NOISE_STRAIN * NOISE_STRAIN * model.energy_scale();
+        let energies = Energies {
+            kinetic: kinetic_energy(model, start),
+            elastic: forces.elastic_energy,
+            ..Energies::default()
+        };
         let mut ledger = Self {
-            energies: Energies::default(),
-            held,
+            energies,
+            reactions: Vec::new(),
+            earlier: forces.clone(),
+            travel: vec![0.0; model.unknowns()],
             end_weight: integrator.end_weight(),
             is_explicit: !integrator.is_implicit(),
-            viscous_power: 0.0,
-            first_potential,
-            first_total,
-            supplied,
+            first_potential: potential(model, start),
+            first_total: energies.total(),
+            supplied: NOISE_STRAIN * NOISE_STRAIN * model.energy_scale(),
             available: 0.0,
+            load_strength: load_strength(model, forces),
         };
-        ledger.record(model, [start, start], forces, 0.0);
+        ledger.record(model, [start, start], forces, &Account::default(), 0.0);
         ledger
     }
 
+    /// The next step starts from these `forces`, not from those that the last one ended with.
+    pub fn restart(&mut self, forces: &Forces) {
+        self.earlier.copy_from(forces);
+    }
+
     /// Accounts for a step, given the `forces` at its end. Returns whether all is finite.
-    pub fn record(&mut self, model: &Model, [from, to]: [&State; 2], forces: &Forces, dt: f64) -> bool {
+    pub fn record(
+        &mut self,
+        model: &Model,
+        [from, to]: [&State; 2],
+        forces: &Forces,
+        account: &Account,
+        dt: f64,
+    ) -> bool {
         let before = self.energies;
-        let [work, trapezoidal_work] = self.record_pins(model, [from, to], forces, dt);
-        let energies = &mut self.energies;
-        if model.is_viscous() {
-            let power = -dense::dot(&forces.viscous, &to.velocity);
-            energies.dissipated += dt * (self.viscous_power + self.end_weight * (power - self.viscous_power));
-            self.viscous_power = power;
+        self.energies.kinetic = kinetic_energy(model, to);
+        self.energies.elastic = forces.elastic_energy;
+        self.energies.potential = potential(model, to) - self.first_potential;
+        if model.exchanges_energy() {
+            self.record_exchange(model, [from, to], forces, account, before);
         }
-        energies.kinetic = kinetic_energy(model, to);
-        energies.elastic = forces.elastic_energy;
-        energies.potential = model.gravity.potential(&to.displacement) - self.first_potential;
-        // Backward Euler's pins push with their final force for the whole step. That misstates the work of a
-        // slow, steady motion, and the scheme's own loss makes up for it. So far as the two cancel, neither counts.
-        let lost = work - (energies.total() - before.total()) - (energies.dissipated - before.dissipated);
-        let excess = work - trapezoidal_work;
-        energies.work += work - lost.max(excess.min(0.0)).min(excess.max(0.0));
+        if model.has_loads() {
+            self.load_strength = load_strength(model, forces);
+        }
+        self.record_reactions(model, [from, to], forces, dt);
         // An explicit step gives a falling body its speed one step before its depth.
-        let first_fall =
-            model.total_mass * (model.gravity.acceleration.norm() * dt).powi(2) * f64::from(self.is_explicit);
+        let (energies, first_fall) =
+            (self.energies, self.load_strength * dt * dt * f64::from(self.is_explicit));
         self.supplied =
             self.supplied.max(self.first_total + (-energies.potential).max(first_fall) + energies.work.abs());
         self.available =
@@ -97,28 +106,73 @@ impl Ledger {
         (energies.total() + energies.work + energies.dissipated).is_finite()
     }
 
-    /// Updates the reactions. Returns the pins' work by the integrator's quadrature, and by the trapezoid's.
-    fn record_pins(&mut self, model: &Model, [from, to]: [&State; 2], forces: &Forces, dt: f64) -> [f64; 2] {
-        let mut works = [0.0; 2];
-        for (held, &unknown) in self.held.iter_mut().zip(model.pins.iter().flat_map(|pin| &pin.unknowns)) {
-            let load = forces.elastic[unknown] + forces.viscous[unknown] + model.gravity.weights[unknown];
-            let impulse = model.mass[unknown] * (to.velocity[unknown] - from.velocity[unknown]);
-            let kinetic = 0.5 * impulse * (to.velocity[unknown] + from.velocity[unknown]);
-            let travel = to.displacement[unknown] - from.displacement[unknown];
-            for (work, end_weight) in works.iter_mut().zip([self.end_weight, 0.5]) {
-                *work += kinetic - (held.load + end_weight * (load - held.load)) * travel;
-            }
-            *held = Held { load, reaction: if dt > 0.0 { impulse / dt } else { 0.0 } - load };
+    /// Adds to the work and the dissipation.
+    fn record_exchange(
+        &mut self,
+        model: &Model,
+        [from, to]: [&State; 2],
+        forces: &Forces,
+        account: &Account,
+        before: Energies,
+    ) {
+        dense::assign(&mut self.travel, [&to.displacement, &from.displacement], |[to, from]| to - from);
+        if !account.travel.is_empty() {
+            dense::add_scaled(&mut self.travel, -1.0, &account.travel);
         }
-        works
+        let [first, last] = [&self.earlier, forces].map(|forces| {
+            let mut transfer = account.transfer;
+            transfer.add(model, forces, 1.0, &self.travel);
+            transfer
+        });
+        let mean = |part: fn(Transfer) -> f64, end_weight: f64| {
+            part(first) + end_weight * (part(last) - part(first))
+        };
+        let gained = |&unknown: &usize| {
+            0.5 * model.mass[unknown] * (to.velocity[unknown].powi(2) - from.velocity[unknown].powi(2))
+        };
+        // What gravity does is counted as potential, not as work.
+        let gravity = if model.has_loads() { self.energies.potential - before.potential } else { 0.0 };
+        let common = model.pinned.iter().map(gained).sum::<f64>() + gravity;
+        let [work, trapezoidal_work] =
+            [self.end_weight, 0.5].map(|weight| common + mean(|part| part.pins + part.loads, weight));
+        let dissipated = mean(|part| part.dissipated, self.end_weight);
+        let dissipated = if dissipated < 0.0 { 0.0 } else { dissipated };
+        // Backward Euler pushes with the final force for the whole step. That misstates the work of a slow,
+        // steady motion, and the scheme's own loss makes up for it. So far as the two cancel, neither counts.
+        let (lost, excess) =
+            (work - (self.energies.total() - before.total()) - dissipated, work - trapezoidal_work);
+        self.energies.work += work - lost.max(excess.min(0.0)).min(excess.max(0.0));
+        self.energies.dissipated += dissipated;
+        self.earlier.copy_from(forces);
     }
 
-    /// The force of its pin on each pinned unknown, in the order of the pins and of their unknowns.
-    pub fn reactions(&self) -> impl Iterator<Item = f64> {
-        self.held.iter().map(|held| held.reaction)
+    /// Inertia is the mean over the step, except that a formula gives a better one to a method that can use it.
+    fn record_reactions(&mut self, model: &Model, [from, to]: [&State; 2], forces: &Forces, dt: f64) {
+        self.reactions.clear();
+        for pin in &model.pins {
+            let has_moved = |&unknown: &usize| to.velocity[unknown] != from.velocity[unknown];
+            let is_smooth = matches!(pin.motion, Motion::Formulas(_))
+                && self.end_weight < 1.0
+                && pin.held.iter().any(has_moved);
+            let instant = INSTANT * dt;
+            let poses = is_smooth
+                .then(|| [to.time - instant, to.time].map(|time| pin.motion.pose(time, Side::Before)));
+            self.reactions.extend(pin.held.iter().map(|&unknown| {
+                let acceleration = match poses {
+                    Some(poses) => {
+                        let [before, after] =
+                            poses.map(|pose| pose.carry(model.nodes.rest[unknown / 3]).1[unknown % 3]);
+                        (after - before) / instant
+                    }
+                    None if dt > 0.0 => (to.velocity[unknown] - from.velocity[unknown]) / dt,
+                    None => 0.0,
+                };
+                model.mass[unknown] * acceleration - forces.total(unknown)
+            }));
+        }
     }
 
-    /// The rise in total energy, less the work of the pins, as a multiple of the energy supplied.
+    /// The rise in total energy, less the work of pins and loads, as a multiple of the energy supplied.
     pub fn gain(&self) -> f64 {
         (self.energies.total() - self.first_total - self.energies.work) / self.supplied
     }
@@ -140,4 +194,12 @@ impl Ledger {
 
 fn kinetic_energy(model: &Model, state: &State) -> f64 {
     0.5 * dense::sum_of([&model.mass, &state.velocity], |[mass, velocity]| mass * velocity * velocity)
+}
+
+fn potential(model: &Model, state: &State) -> f64 {
+    model.loads[GRAVITY].term.potential(state.kinematics())
+}
+
+fn load_strength(model: &Model, forces: &Forces) -> f64 {
+    dense::sum_of([&forces.applied, &model.mass], |[force, mass]| force * force / mass)
 }

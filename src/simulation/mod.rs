@@ -6,10 +6,16 @@ mod ledger;
 pub use history::History;
 pub use ledger::Ledger;
 
-use crate::integrate::{Integrator, System};
-use crate::model::State;
-use crate::newton::{Counts, SolveFailure};
-use crate::scene::Scene;
+use crate::integrate::{Controller, Integrator, System};
+use crate::model::{Model, Side, State};
+use crate::newton::{Counts, Iterate, SolveFailure};
+use crate::scene::{Pace, Scene};
+
+/// A pin that lets go within this share of a step from either end of it does so at that end.
+const SLIVER: f64 = 1e-9;
+
+/// A load factor that changes by this share of itself in an instant has jumped.
+const JUMP: f64 = 1e-6;
 
 /// Why a run cannot go on.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,10 +26,18 @@ pub enum Stop {
     NotConverged(SolveFailure),
 }
 
+impl From<SolveFailure> for Stop {
+    fn from(failure: SolveFailure) -> Self {
+        if failure == SolveFailure::NotFinite { Self::NotFinite } else { Self::NotConverged(failure) }
+    }
+}
+
 pub struct Simulation<'s> {
     pub scene: &'s Scene,
     system: System<'s>,
     integrator: Box<dyn Integrator>,
+    pace: Pace,
+    controller: Option<Controller>,
     next: State,
     pub state: State,
     pub ledger: Ledger,
@@ -34,13 +48,30 @@ pub struct Simulation<'s> {
 }
 
 impl<'s> Simulation<'s> {
-    pub fn new(scene: &'s Scene, integrator: Box<dyn Integrator>, start: State) -> Self {
+    /// At the scene's own start. It fails if that is an equilibrium, and none is found.
+    pub fn new(scene: &'s Scene, integrator: Box<dyn Integrator>, pace: Pace) -> Result<Self, SolveFailure> {
+        Ok(Self::starting_at(scene, integrator, pace, scene.start()?.clone()))
+    }
+
+    pub fn starting_at(
+        scene: &'s Scene,
+        integrator: Box<dyn Integrator>,
+        pace: Pace,
+        mut start: State,
+    ) -> Self {
         let mut system = System::new(&scene.model, scene.settings, integrator.is_implicit());
+        system.set_load_factors(&mut start);
         let ledger = Ledger::new(&scene.model, &*integrator, &start, system.forces(&start));
         Self {
             scene,
             system,
             integrator,
+            pace,
+            controller: if let Pace::Adaptive(adaptive) = pace {
+                Some(Controller::new(adaptive))
+            } else {
+                None
+            },
             next: start.clone(),
             state: start,
             ledger,
@@ -54,25 +85,117 @@ impl<'s> Simulation<'s> {
         self.system.counts()
     }
 
-    /// Takes one step of length `dt`, to `time`. The state is kept unless the step has no finite result.
+    /// Without the pins that have let go.
+    pub fn model(&self) -> &'s Model {
+        self.system.model
+    }
+
+    pub fn is_finished(&self) -> bool {
+        match self.pace {
+            Pace::Fixed(schedule) => self.steps == schedule.steps,
+            Pace::Adaptive(adaptive) => self.state.time >= adaptive.end,
+        }
+    }
+
+    /// The start and the length of each attempt that the latest step rejected.
+    pub fn rejected(&self) -> &[[f64; 2]] {
+        self.controller.as_ref().map_or(&[], |controller| &controller.rejected)
+    }
+
+    /// Has the next implicit solve recorded, for [`Self::solve_log`].
+    pub fn log_next_solve(&mut self) {
+        self.system.log = Some(Vec::new());
+    }
+
+    pub fn solve_log(&self) -> &[Iterate] {
+        self.system.log.as_deref().unwrap_or_default()
+    }
+
+    pub fn finish(&mut self, max_gain: f64) -> Result<(), Stop> {
+        while !self.is_finished() {
+            self.advance(max_gain)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the next step. The state is kept unless the step has no finite result.
     /// A run may gain `max_gain` times the energy that was supplied to it.
-    pub fn advance(&mut self, (time, dt): (f64, f64), max_gain: f64) -> Result<(), Stop> {
+    pub fn advance(&mut self, max_gain: f64) -> Result<(), Stop> {
         let iterations_before = self.counts().newton_iterations;
-        self.next.copy_from(&self.state);
-        self.next.time = time;
-        self.integrator.step(&mut self.system, &self.state, &mut self.next, dt).map_err(|failure| {
-            match failure {
-                SolveFailure::NotFinite => Stop::NotFinite,
-                failure => Stop::NotConverged(failure),
+        self.dt = match self.pace {
+            Pace::Fixed(schedule) => self.take_fixed_step(schedule.step(self.steps + 1))?,
+            Pace::Adaptive(_) => self.take_adaptive_step()?,
+        };
+        (self.steps, self.iterations) = (self.steps + 1, self.counts().newton_iterations - iterations_before);
+        if self.ledger.gain() > max_gain { Err(Stop::Gained) } else { Ok(()) }
+    }
+
+    /// A step within which a pin lets go is taken in two parts.
+    fn take_fixed_step(&mut self, (time, dt): (f64, f64)) -> Result<f64, Stop> {
+        let mut left = dt;
+        loop {
+            self.cross_events(SLIVER * dt);
+            let release = self.system.model.release_time();
+            let part = if release < time - SLIVER * dt {
+                (release, release - self.state.time)
+            } else {
+                (time, left)
+            };
+            self.system.account.clear();
+            self.system.step(&mut *self.integrator, &self.state, &mut self.next, part)?;
+            self.accept(part.1)?;
+            if part.0 == time {
+                return Ok(dt);
             }
-        })?;
-        let forces = self.system.forces(&self.next);
-        if !self.ledger.record(&self.scene.model, [&self.state, &self.next], forces, dt) {
+            left = time - release;
+        }
+    }
+
+    fn take_adaptive_step(&mut self) -> Result<f64, Stop> {
+        self.cross_events(SLIVER * self.dt);
+        let controller = self.controller.as_mut().expect("an adaptive pace has one");
+        let dt = controller.step(&mut self.system, &mut *self.integrator, &self.state, &mut self.next)?;
+        self.accept(dt).map(|()| dt)
+    }
+
+    /// Lets go of the pins that are due within `slack`. That, or a jump of a load, makes the past a poor guide.
+    fn cross_events(&mut self, slack: f64) {
+        let (mut model, time) = (self.system.model, self.state.time);
+        let mut factors = model.load_factors(time, Side::After).zip(&self.state.load_factors);
+        let has_jumped = factors
+            .any(|(after, before)| (after - before).abs() > JUMP * after.abs().max(before.abs()).max(JUMP));
+        drop(factors);
+        let has_let_go = model.release_time() <= time + slack;
+        if has_let_go {
+            while model.release_time() <= time + slack {
+                model = model.released();
+            }
+            let (own_counts, log) = (self.system.counts(), self.system.log.take());
+            self.system = System::new(model, self.scene.settings, false);
+            (self.system.own_counts, self.system.log) = (own_counts, log);
+        }
+        if has_jumped || has_let_go {
+            self.state.memory.clear();
+            self.system.step_end = f64::INFINITY;
+            self.ledger.restart(self.system.forces(&self.state));
+        }
+    }
+
+    fn accept(&mut self, dt: f64) -> Result<(), Stop> {
+        self.system.set_load_factors(&mut self.next);
+        let (model, account) = (self.system.model, std::mem::take(&mut self.system.account));
+        let is_finite = self.ledger.record(
+            model,
+            [&self.state, &self.next],
+            self.system.forces(&self.next),
+            &account,
+            dt,
+        );
+        self.system.account = account;
+        if !is_finite {
             return Err(Stop::NotFinite);
         }
         std::mem::swap(&mut self.state, &mut self.next);
-        (self.steps, self.dt, self.iterations) =
-            (self.steps + 1, dt, self.counts().newton_iterations - iterations_before);
-        if self.ledger.gain() > max_gain { Err(Stop::Gained) } else { Ok(()) }
+        Ok(())
     }
 }

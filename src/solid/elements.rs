@@ -20,7 +20,7 @@ pub struct Elements {
     pub nodes: Range<usize>,
     pub(super) batches: Vec<Batch>,
     pub(super) slabs: Slabs,
-    /// For each node in turn, the fattest of its elements.
+    /// For each node in turn, the fattest of its elements. Of the parts of one solid, only the first has them.
     pub(super) representatives: Vec<Batch>,
     pub(super) arch: Arch,
 }
@@ -28,6 +28,16 @@ pub struct Elements {
 impl Elements {
     /// Appends the nodes of `mesh` to `nodes`, each with a quarter of the mass of its elements.
     pub fn new(mesh: &TetMesh, density: f64, nodes: &mut Nodes, arch: Arch) -> Self {
+        Self::in_parts(mesh, &[(&mesh.tets, density)], nodes, arch).remove(0)
+    }
+
+    /// The same for a mesh whose elements, in order, are shared out into `parts` with densities of their own.
+    pub fn in_parts(
+        mesh: &TetMesh,
+        parts: &[(&[[u32; 4]], f64)],
+        nodes: &mut Nodes,
+        arch: Arch,
+    ) -> Vec<Self> {
         let range = nodes.rest.len()..nodes.rest.len() + mesh.points.len();
         nodes.rest.extend(&mesh.points);
         nodes.masses.resize(range.end, 0.0);
@@ -42,7 +52,9 @@ impl Elements {
             }
         };
         let mut fattest = vec![(0.0, mesh.tets[0]); range.len()];
-        for tet in &mesh.tets {
+        for (tet, density) in
+            parts.iter().flat_map(|(tets, density)| tets.iter().map(move |tet| (tet, density)))
+        {
             let element = element(tet);
             let altitude = element.least_altitude();
             for node in element.corners.map(|node| node as usize) {
@@ -53,21 +65,25 @@ impl Elements {
                 }
             }
         }
-        let batches: Vec<Batch> =
-            mesh.tets.chunks(WIDTH).map(|tets| Batch::new(tets.iter().map(element))).collect();
-        let spans: Vec<Range<usize>> = batches.iter().map(Batch::span).collect();
-        Self {
-            count: mesh.tets.len(),
-            volume: batches.iter().flat_map(|batch| batch.volumes).sum(),
-            slabs: Slabs::new(&spans, (batches.len() / SLABS).max(LEAST_BATCHES_PER_SLAB)),
-            representatives: fattest
-                .chunks(WIDTH)
-                .map(|chosen| Batch::new(chosen.iter().map(|(_, tet)| element(tet))))
-                .collect(),
-            nodes: range,
-            batches,
-            arch,
-        }
+        let mut representatives: Vec<Batch> = fattest
+            .chunks(WIDTH)
+            .map(|chosen| Batch::new(chosen.iter().map(|(_, tet)| element(tet))))
+            .collect();
+        let part = |(tets, _): &(&[[u32; 4]], f64)| {
+            let batches: Vec<Batch> =
+                tets.chunks(WIDTH).map(|tets| Batch::new(tets.iter().map(element))).collect();
+            let spans: Vec<Range<usize>> = batches.iter().map(Batch::span).collect();
+            Self {
+                count: tets.len(),
+                volume: batches.iter().flat_map(|batch| batch.volumes).sum(),
+                slabs: Slabs::new(&spans, (batches.len() / SLABS).max(LEAST_BATCHES_PER_SLAB)),
+                representatives: std::mem::take(&mut representatives),
+                nodes: range.clone(),
+                batches,
+                arch,
+            }
+        };
+        parts.iter().map(part).collect()
     }
 
     /// The nodes of each element.

@@ -31,8 +31,8 @@ pub trait Solid: Term {
 
     fn survey(&self, displacement: &[f64]) -> Survey;
 
-    /// The mean Cauchy stress of some elements, weighted by rest volume.
-    fn mean_stress(&self, displacement: &[f64], elements: &[usize]) -> Mat3<f64>;
+    /// The sum over some elements of Cauchy stress times rest volume, and the sum of those volumes.
+    fn stress_integral(&self, displacement: &[f64], elements: &[usize]) -> (Mat3<f64>, f64);
 }
 
 /// A constitutive law acting on a set of elements.
@@ -157,8 +157,8 @@ impl<M: Material> Solid for Continuum<Elastic<M>> {
         )
     }
 
-    fn mean_stress(&self, displacement: &[f64], elements: &[usize]) -> Mat3<f64> {
-        stress::mean(&self.law.material, &self.elements.batches, displacement, elements)
+    fn stress_integral(&self, displacement: &[f64], elements: &[usize]) -> (Mat3<f64>, f64) {
+        stress::integral(&self.law.material, &self.elements.batches, displacement, elements)
     }
 }
 

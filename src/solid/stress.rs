@@ -74,12 +74,12 @@ pub fn survey(material: &impl Material, arch: Arch, batches: &[Batch], displacem
     Survey { inverted, max_stress: peaks.into_iter().fold(0.0, f64::max).sqrt(), volume }
 }
 
-pub fn mean(
+pub fn integral(
     material: &impl Material,
     batches: &[Batch],
     displacement: &[f64],
     elements: &[usize],
-) -> Mat3<f64> {
+) -> (Mat3<f64>, f64) {
     let (mut total, mut volume) = (Mat3::ZERO, 0.0);
     for element in elements {
         let group = batches[element / WIDTH].group(pulp::Scalar::new(), element % WIDTH);
@@ -87,5 +87,5 @@ pub fn mean(
         total = total + Mat3::from_fn(|i, j| weighted.0[i][j].sum());
         volume += group.volume.sum();
     }
-    total.scaled(volume.recip())
+    (total, volume)
 }

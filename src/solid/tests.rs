@@ -9,7 +9,7 @@ use nalgebra::DMatrix;
 fn matrices(model: &Model, distortion: f64) -> [DMatrix<f64>; 3] {
     let (size, mut random) = (model.unknowns(), Random::new(8));
     let mut noise = || random.vector(size).iter().map(|noise| distortion * noise).collect();
-    let mut state = State { time: 0.0, displacement: noise(), velocity: noise() };
+    let mut state = State { displacement: noise(), velocity: noise(), ..State::default() };
     state
         .displacement
         .iter_mut()

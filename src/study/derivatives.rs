@@ -1,18 +1,16 @@
 //! The table and the plot of the derivative check.
 
-use super::{Job, write_figures};
+use super::Job;
+use super::results::write_figures;
 use crate::check::{self, Derivative, Finding, PERTURBATIONS, TOLERANCE};
 use crate::error::Result;
+use crate::integrate::Oscillator;
 use crate::output::{Folder, Table};
 use crate::plot::{Axis, Color, Figure, Panel, Series, Style};
 use serde::Serialize;
 
-const FILES: [&str; 3] = ["check.csv", "check.png", "check.svg"];
-
-/// Whether `name` is one of the check's files, which a run into the same folder leaves alone.
-pub fn writes(name: &str) -> bool {
-    FILES.contains(&name)
-}
+/// A run into the same folder leaves these alone.
+pub const FILES: [&str; 3] = ["check.csv", "check.png", "check.svg"];
 
 /// How one derivative of one term compares with finite differences.
 #[derive(Clone, Debug, Serialize)]
@@ -65,9 +63,18 @@ impl CheckReport {
 }
 
 pub fn check(job: Job) -> Result<CheckReport> {
+    job.refuse_batch_options()?;
+    // A spectrum study has no body of its own.
+    let oscillator = job
+        .scene
+        .bodies
+        .is_empty()
+        .then(|| Oscillator::model(&[Oscillator { stiffness: 1.0, damping: 1.0 }], 1.0));
     let mut folder = Folder::open(&job.out, &FILES.map(String::from), |_| false)?;
     let progress = job.progress("derivatives", 1);
-    let findings = check::check(&job.scene.model, &|done, total| progress.set(done, total));
+    let findings = check::check(oscillator.as_ref().unwrap_or(&job.scene.model), &|done, total| {
+        progress.set(done, total)
+    });
     write_figures(&mut folder, &[("check", figure(job.title(), &findings))])?;
     let checked = |finding: &Finding| CheckedDerivative {
         name: finding.name.clone(),

@@ -4,7 +4,7 @@ use crate::format::short;
 use crate::integrate::{Limit, stability_limit};
 use crate::model::FastestMode;
 use crate::registry::IntegratorEntry;
-use crate::scene::{Scene, Schedule};
+use crate::scene::{Body, Scene, Schedule};
 
 /// An integrator with no stable step is tolerated while the fastest mode grows by less than this over a run.
 const TOLERABLE_GROWTH: f64 = 10.0;
@@ -12,14 +12,15 @@ const TOLERABLE_GROWTH: f64 = 10.0;
 /// The largest step at which the fastest mode grows by at most `growth` a step, in seconds.
 fn limit(scene: &Scene, integrator: &IntegratorEntry, growth: f64) -> Limit {
     // Without a limit, finding the fastest mode would be wasted work.
-    if stability_limit(&integrator.new, 0.0, 1.0) == Limit::Unlimited || scene.fastest_mode().omega == 0.0 {
+    if stability_limit(&*integrator.new, 0.0, 1.0) == Limit::Unlimited || scene.fastest_mode().omega == 0.0 {
         return Limit::Unlimited;
     }
     // Some integrators are limited by the least damped mode, and others by the most damped.
     let FastestMode { omega, damping_ratio: most } = scene.fastest_mode();
-    let least =
-        0.5 * omega * scene.bodies.iter().map(|body| body.least_retardation).fold(f64::INFINITY, f64::min);
-    match [least, most].map(|ratio| stability_limit(&integrator.new, ratio, growth)) {
+    let ratio =
+        |body: &Body| 0.5 * (body.least_damping.mass.0 / omega + body.least_damping.stiffness.0 * omega);
+    let least = scene.bodies.iter().map(ratio).fold(most, f64::min);
+    match [least, most].map(|ratio| stability_limit(&*integrator.new, ratio, growth)) {
         [Limit::Zero, _] | [_, Limit::Zero] => Limit::Zero,
         [Limit::At(a), Limit::At(b)] => Limit::At(a.min(b) / omega),
         [Limit::At(limit), _] | [_, Limit::At(limit)] => Limit::At(limit / omega),

@@ -14,9 +14,11 @@ fn names() -> Vec<String> {
 
 #[test]
 fn every_experiment_in_the_folder_is_bundled() {
-    let files = std::fs::read_dir(project("experiments")).unwrap();
-    let mut stems: Vec<String> =
-        files.map(|file| file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned()).collect();
+    let files = std::fs::read_dir(project("experiments")).unwrap().map(|file| file.unwrap().path());
+    let mut stems: Vec<String> = files
+        .filter(|path| path.is_file())
+        .map(|path| path.file_stem().unwrap().to_str().unwrap().to_owned())
+        .collect();
     let mut names = names();
     stems.sort();
     names.sort();
@@ -27,13 +29,16 @@ fn every_experiment_in_the_folder_is_bundled() {
 fn each_runs_as_a_demo() {
     for name in names() {
         let sandbox = Sandbox::new();
-        let is_study = std::fs::read_to_string(project(&format!("experiments/{name}.toml")))
-            .unwrap()
-            .contains("[study]");
-        let output = sandbox.with_settings(
-            &["demo", &name, "--out", "out"],
-            &[if is_study { "study.min_steps=30" } else { "time.steps=30" }],
-        );
+        let text = std::fs::read_to_string(project(&format!("experiments/{name}.toml"))).unwrap();
+        let shortened = match name.as_str() {
+            "stability" | "refinement" => Some("study.min_steps=30"),
+            "convergence" => Some("study.dt=[2e-3, 5e-4]"),
+            "advise" => Some("study.error=0.3"),
+            "overtake" => Some("study.vary.values=[1e5, 1e8]"),
+            "response" => Some("study.vary.1.values=[4, 8]"),
+            _ => (!text.contains("[study]") && text.contains("steps =")).then_some("time.steps=30"),
+        };
+        let output = sandbox.with_settings(&["demo", &name, "--out", "out"], shortened.as_slice());
         assert_eq!(
             (output.succeeds().stderr.as_str(), sandbox.summary()["status"].as_str()),
             ("", Some("completed")),

@@ -4,8 +4,11 @@ use crate::harness::*;
 use stiffstep::{Deformation, Experiment, Mat3, Material, Options, Real, Registry, Status};
 
 #[allow(dead_code, reason = "the example's `main` is not called")]
-#[path = "../../examples/extend.rs"]
-mod example;
+#[path = "../../examples/integrator.rs"]
+mod integrator;
+#[allow(dead_code, reason = "the example's `main` is not called")]
+#[path = "../../examples/material.rs"]
+mod material;
 
 fn beam(sandbox: &Sandbox) -> (Experiment, Options) {
     let mut options = Options::default();
@@ -14,22 +17,34 @@ fn beam(sandbox: &Sandbox) -> (Experiment, Options) {
 }
 
 #[test]
-fn an_energy_alone_makes_a_material_and_a_stage_makes_an_integrator() {
-    let (sandbox, registry) = (Sandbox::new(), example::registry());
-    let (mut experiment, options) = beam(&sandbox);
-    experiment
-        .set("solid.beam.material", "fung")
-        .unwrap()
-        .set("time.integrator", "implicit-midpoint-rule")
-        .unwrap();
+fn an_energy_alone_makes_a_material() {
+    let (sandbox, registry, mut experiment) =
+        (Sandbox::new(), material::registry(), material::experiment().unwrap());
+    let options = beam(&sandbox).1;
     assert!(experiment.check(&registry, &options).unwrap().passed);
-    let summary = experiment.run(&registry, &options).unwrap();
-    assert_eq!((summary.status, summary.warnings.len()), (Status::Completed, 0));
-    let rows = sandbox.table("history.csv");
-    assert!(
-        peak(&rows.numbers("total")) < 1e-3 * peak(&rows.numbers("kinetic")),
-        "the midpoint rule keeps energy"
-    );
+    // At small strains it is the neo-Hookean material.
+    let tips = ["fung", "neo-hookean"].map(|name| {
+        experiment.set("solid.beam.material", name).unwrap().set("load.top.pressure", "10").unwrap();
+        assert_eq!(experiment.run(&registry, &options).unwrap().status, Status::Completed);
+        sandbox.table("history.csv").last("tip.uy")
+    });
+    assert_near(tips[0], tips[1], 1e-5);
+}
+
+#[test]
+fn stages_make_an_integrator_that_every_study_can_measure() {
+    let (sandbox, registry) = (Sandbox::new(), integrator::registry());
+    let (mut spectrum, options) = (Experiment::bundled("spectrum").unwrap(), beam(&sandbox).1);
+    integrator::experiment().unwrap().run(&registry, &options).unwrap();
+    assert_near(sandbox.table("orders.csv").numbers("order")[0], 2.0, 0.1);
+    spectrum
+        .set("study.integrators", "['extrapolated-euler']")
+        .unwrap()
+        .set("study.omega_dt", "[2]")
+        .unwrap();
+    spectrum.run(&registry, &options).unwrap();
+    // |2 / (1 − z/2)² − 1 / (1 − z)| at z = 2i.
+    assert_near(sandbox.table("spectrum.csv").last("spectral_radius"), 0.4_f64.sqrt(), 1e-10);
 }
 
 /// The energy F : F / 2, with one entry of its stress 0.1% too large.

@@ -26,6 +26,25 @@ dt = 0.01
 steps = 10
 "#;
 
+/// 2 kg on a spring along x, with ω = 10 rad/s.
+pub const SPRING: &str = r#"gravity = [0, 0, 0]
+
+[network.spring]
+points = [[0, 0, 0], [1, 0, 0]]
+masses = [1, 2]
+bonds = [[0, 1]]
+stiffness = 200
+
+[pin.base]
+nodes = [0]
+
+[probe.tip]
+at = [1, 0, 0]
+"#;
+
+pub const IMPLICIT: [&str; 7] =
+    ["backward-euler", "bdf2", "implicit-midpoint", "newmark", "generalized-alpha", "tr-bdf2", "sdirk3"];
+
 pub const WALL: &str = "[pin.wall]\nbox = { min = [0, -1, -1], max = [0, 1, 1] }\n";
 pub const BOX: &str = "box = { size = [0.6, 0.2, 0.2], cells = [5, 3, 3] }";
 pub const TET: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nt 0 1 2 3\n";
@@ -38,6 +57,11 @@ pub fn project(path: &str) -> PathBuf {
 pub fn edited(text: &str, from: &str, to: &str) -> String {
     assert!(text.contains(from), "no `{from}` to replace");
     text.replacen(from, to, 1)
+}
+
+/// [`BEAM`] with `tables` in place of its `[time]`.
+pub fn beam_with(tables: &str) -> String {
+    [BEAM.split("[time]").next().unwrap(), tables].concat()
 }
 
 pub struct Sandbox(TempDir);
@@ -132,11 +156,18 @@ impl Output {
 /// The history of an experiment that must complete.
 #[track_caller]
 pub fn history(experiment: &str, settings: &[&str]) -> Table {
-    let sandbox = Sandbox::new();
-    sandbox.run(experiment, settings).succeeds();
-    sandbox.table("history.csv")
+    table(experiment, settings, "history.csv")
 }
 
+/// The table `name` of an experiment that must complete.
+#[track_caller]
+pub fn table(experiment: &str, settings: &[&str], name: &str) -> Table {
+    let sandbox = Sandbox::new();
+    sandbox.run(experiment, settings).succeeds();
+    sandbox.table(name)
+}
+
+#[derive(Debug, PartialEq)]
 pub struct Table {
     pub columns: Vec<String>,
     pub rows: Vec<Vec<String>>,
@@ -166,6 +197,14 @@ impl Table {
     #[track_caller]
     pub fn last(&self, column: &str) -> f64 {
         *self.numbers(column).last().unwrap()
+    }
+
+    pub fn without(mut self, column: &str) -> Self {
+        let index = self.columns.iter().position(|name| name == column).expect(column);
+        for row in self.rows.iter_mut().chain([&mut self.columns]) {
+            row.remove(index);
+        }
+        self
     }
 
     /// The rows whose cell in `column` is `wanted`.

@@ -1,13 +1,21 @@
 //! Tests of the product as users meet it. They are one program, so that it is linked once.
 
+mod adaptive;
 mod bad_input;
+mod bad_lab_input;
+mod batch;
 mod bundled;
 mod command;
 mod extension;
 mod harness;
+mod modelling;
+mod modes;
 mod physics;
 mod reference;
 mod results;
+mod schemes;
 mod solver;
 mod stability;
+mod statics;
+mod studies;
 mod warnings;

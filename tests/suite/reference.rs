@@ -40,7 +40,11 @@ fn matches(cell: &str, wanted: &Value) -> bool {
 impl Check {
     fn holds(&self, sandbox: &Sandbox) -> bool {
         if let Some(key) = &self.summary {
-            return self.is.as_ref().is_some_and(|text| sandbox.summary()[key] == *text);
+            let found = &sandbox.summary()[key];
+            return self
+                .is
+                .as_ref()
+                .map_or_else(|| self.accepts(found.as_f64().as_slice()), |text| found == text);
         }
         let table = sandbox.table(self.table.as_deref().unwrap_or("history.csv"));
         let table = self
@@ -48,6 +52,10 @@ impl Check {
             .iter()
             .fold(table, |table, (column, wanted)| table.filter(column, |cell| matches(cell, wanted)));
         let values = if self.last { vec![table.last(&self.column)] } else { table.numbers(&self.column) };
+        self.accepts(&values)
+    }
+
+    fn accepts(&self, values: &[f64]) -> bool {
         let allowed = self.tolerance * self.scale.unwrap_or(peak(&self.equals));
         let bounds = self.at_least.unwrap_or(f64::NEG_INFINITY)..=self.at_most.unwrap_or(f64::INFINITY);
         !values.is_empty()
@@ -61,9 +69,17 @@ impl Check {
 }
 
 #[test]
-fn every_case_holds() {
-    let files =
-        std::fs::read_dir(project("tests/reference/core")).unwrap().map(|entry| entry.unwrap().path());
+fn the_core_cases_hold() {
+    every_case_holds("tests/reference/core");
+}
+
+#[test]
+fn the_laboratory_cases_hold() {
+    every_case_holds("tests/reference/lab");
+}
+
+fn every_case_holds(folder: &str) {
+    let files = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
     let cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "toml").collect();
     assert!(!cases.is_empty());
     for case in cases {

@@ -1,13 +1,13 @@
 //! The three figures of a stability study.
 
 use super::Case;
-use super::abscissa::Abscissa;
 use super::plan::Plan;
 use super::trial::{Outcome, Trial};
 use crate::format::{counted, short};
 
 use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
 use crate::scene::Scene;
+use crate::study::abscissa::{Abscissa, CHARACTERS_ACROSS};
 
 /// Classes of retained energy: the upper end, the name and the colour of each.
 const RETAINED: [(f64, &str, u32); 5] = [
@@ -18,13 +18,11 @@ const RETAINED: [(f64, &str, u32); 5] = [
     (f64::INFINITY, "within the rule, but ends above 110%", 0xF0C05A),
 ];
 
-/// About how many characters of tick labels fit across a figure.
-const CHARACTERS_ACROSS: usize = 66;
-
 const UNSOLVED: Marker = Marker::Outline { corners: 6, turn: 0.0, radius: 11.0 };
 
 pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
-    let Abscissa { axis: x, places, note } = Abscissa::new(plan, CHARACTERS_ACROSS).with_landmarks(plan);
+    let Abscissa { axis: x, places, note } = Abscissa::of_variants(&plan.variants, CHARACTERS_ACROSS)
+        .with_landmarks(plan.variants.key.as_deref().unwrap_or_default());
     let largest = plan.step_range()[1];
     let (mut series, mut legend, mut flags) = (Vec::new(), Vec::new(), Vec::new());
     for cases in cases.chunks(places.len()) {
@@ -129,7 +127,8 @@ fn around(axis: Axis, extents: &[[f64; 2]]) -> Axis {
 
 pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     let columns = plan.integrators.len().div_ceil(plan.integrators.len().div_ceil(4));
-    let Abscissa { axis: x, places, note } = Abscissa::new(plan, CHARACTERS_ACROSS / columns);
+    let Abscissa { axis: x, places, note } =
+        Abscissa::of_variants(&plan.variants, CHARACTERS_ACROSS / columns);
     let widths: Vec<[f64; 2]> = places
         .iter()
         .map(|&place| if x.is_log() { log_extent(&places, place) } else { [place - 0.5, place + 0.5] })

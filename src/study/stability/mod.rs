@@ -1,22 +1,19 @@
 //! The stability study: which steps each integrator survives, and the largest of them.
 
-mod abscissa;
 mod figures;
 mod plan;
 mod search;
 mod trial;
 
-use super::{Destination, Job, Results, step_advice};
+use super::{Batch, Halt, Job, Results, step_advice};
+use crate::batch::Store;
 use crate::error::Result;
 use crate::format::{counted, short};
-use crate::newton::Counts;
-use crate::output::{Cell, Status, Table};
+use crate::output::{Cell, Table};
 use crate::registry::IntegratorEntry;
-use crate::scene::StudyTable;
-use plan::{Plan, Variant};
-use rayon::prelude::*;
+use crate::scene::Scene;
+use plan::Plan;
 use search::Critical;
-use std::time::Instant;
 use trial::{Outcome, Trial};
 
 const TABLES: [&str; 3] = ["limits.csv", "stability.csv", "energy.csv"];
@@ -25,93 +22,79 @@ const FIGURES: [&str; 3] = ["limits", "stability", "energy"];
 /// All that was measured of one integrator on one variant.
 struct Case<'a> {
     integrator: &'a IntegratorEntry,
-    variant: &'a Variant,
+    value: &'a Cell,
+    scene: &'a Scene,
     /// One for each step of the plan.
     trials: Vec<Trial>,
     critical: Critical,
     predicted_dt: Option<f64>,
 }
 
-pub fn run(job: &mut Job, study: &StudyTable) -> Result<(Destination, Results)> {
-    let plan = Plan::new(job, study)?;
-    let mut destination = job.open(&TABLES, &FIGURES)?;
-    let setup = job.started.elapsed().as_secs_f64();
-
-    let began = Instant::now();
-    let pairs: Vec<_> = plan
-        .integrators
-        .iter()
-        .flat_map(|&integrator| plan.variants.iter().map(move |variant| (integrator, variant)))
-        .collect();
-    let progress =
-        job.progress("trials", (pairs.len() * (plan.steps.len() + 1) + plan.integrators.len()) as u64);
-    let cases = pairs.par_iter().with_max_len(1).map(|&(integrator, variant)| {
-        let scene = &variant.scene;
-        let attempt = |dt| plan.rule.run(scene, integrator, dt, false);
-        let trials: Vec<Trial> = plan
-            .steps
-            .par_iter()
-            .with_max_len(1)
-            .map(|&dt| attempt(dt))
-            .inspect(|_| progress.advance())
-            .collect();
-        let critical = search::critical_step(&trials, &plan.rule, attempt);
-        progress.advance();
-        Case {
-            integrator,
-            variant,
-            trials,
-            critical,
-            predicted_dt: step_advice::predicted_dt(scene, integrator),
-        }
-    });
-    let cases: Vec<Case> = cases.collect();
-    let traced = plan
-        .integrators
-        .par_iter()
-        .map(|integrator| plan.rule.run(&job.scene, integrator, plan.telling_dt, true));
-    let traced: Vec<Trial> = traced.inspect(|_| progress.advance()).collect();
-    let stepping = began.elapsed().as_secs_f64();
-
-    let tables = [limits_table(&cases), outcome_table(&cases), energy_table(&plan, &traced)];
-    TABLES
-        .iter()
-        .zip(&tables)
-        .try_for_each(|(name, table)| destination.folder.write(name, table.to_csv()))?;
+pub fn run(job: &mut Job) -> Result<Results, Halt> {
+    let plan = Plan::new(job)?;
+    let values = plan.variants.list.len();
+    let batch = Batch {
+        groups: plan.integrators.len() * values,
+        is_timed: false,
+        tables: &TABLES,
+        figures: &FIGURES,
+    };
+    let (results, found) = job.perform(batch, |group, store| {
+        let (integrator, name) = (&plan.integrators[group / values], format!("energy-{}", group / values));
+        let trace = || {
+            store.recall(&name, |effort| {
+                Ok(plan.rule.run(&job.scene, integrator, plan.telling_dt, true, effort))
+            })
+        };
+        Ok((Case::new(job, &plan, group, store)?, (group % values == 0).then(trace).transpose()?))
+    })?;
+    let (cases, traced): (Vec<Case>, Vec<Option<Trial>>) = found.into_iter().unzip();
+    let traced: Vec<Trial> = traced.into_iter().flatten().collect();
     let figures = [
         figures::limits(job.title(), &plan, &cases),
         figures::outcomes(job.title(), &plan, &cases),
         figures::energy(job.title(), &plan, &job.scene, &traced),
     ];
     let trials =
-        || cases.iter().flat_map(|case| case.trials.iter().chain(&case.critical.trials)).chain(&traced);
+        traced.len() + cases.iter().map(|case| case.trials.len() + case.critical.trials.len()).sum::<usize>();
     let unrecorded =
         (!job.scene.probes.is_empty()).then(|| "Probes are not recorded in a stability study.".to_owned());
-    let results = Results {
-        status: Status::Completed,
-        steps: trials().map(|trial| trial.steps).sum(),
-        counts: trials().fold(Counts::default(), |counts, trial| counts + trial.counts),
-        setup,
-        stepping,
-        findings: findings(&plan, &cases, trials().count()).into_iter().chain(unrecorded).collect(),
-        tables: tables.into_iter().take(2).collect(),
+    Ok(Results {
+        findings: findings(&plan, &cases, trials).into_iter().chain(unrecorded).collect(),
+        tables: vec![limits_table(&cases), outcome_table(&cases), energy_table(&plan, &traced)],
         figures: FIGURES.into_iter().zip(figures).collect(),
-    };
-    Ok((destination, results))
+        ..results
+    })
 }
 
-impl Case<'_> {
+impl<'a> Case<'a> {
+    fn new(job: &Job, plan: &'a Plan, group: usize, store: &Store) -> Result<Self> {
+        let (integrator, index) =
+            (&plan.integrators[group / plan.variants.list.len()], group % plan.variants.list.len());
+        let variant = &plan.variants.list[index];
+        let (scene, own) = (&variant.scene, variant.integrator(job, &integrator.name)?);
+        let attempt = |dt: f64| {
+            store.recall(&format!("case-{group}-dt-{dt:e}"), |effort| {
+                Ok(plan.rule.run(scene, &own, dt, false, effort))
+            })
+        };
+        let trials: Vec<Trial> = plan.steps.iter().map(|&dt| attempt(dt)).collect::<Result<_>>()?;
+        let (critical, predicted_dt) =
+            (search::critical_step(&trials, &plan.rule, attempt)?, step_advice::predicted_dt(scene, &own));
+        Ok(Self { integrator, value: &plan.variants.values[index], scene, trials, critical, predicted_dt })
+    }
+
     fn is_limited_by_solver(&self) -> bool {
         self.critical.limited_by == Some(Outcome::NotConverged)
     }
     fn row(&self, rest: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
-        [self.integrator.name.as_str().into(), self.variant.value.clone()].into_iter().chain(rest).collect()
+        [self.integrator.name.as_str().into(), self.value.clone()].into_iter().chain(rest).collect()
     }
 }
 
 fn limits_table(cases: &[Case]) -> Table {
     let row = |case: &Case| {
-        let scene = &case.variant.scene;
+        let scene = case.scene;
         let (predicted, limited_by) = (
             case.predicted_dt.map(Cell::from),
             case.critical.limited_by.map(|outcome| outcome.name().into()),
@@ -173,11 +156,11 @@ fn findings(plan: &Plan, cases: &[Case], trials: usize) -> Vec<String> {
         (dt, Some(predicted)) => format!("{} (theory {})", short(dt), short(predicted)),
         (dt, None) => short(dt),
     };
-    let shown = if plan.variants.len() > 1 { vec![0, plan.variants.len() - 1] } else { vec![0] };
-    let which = if plan.variants.len() > 2 { ", for the first and last values" } else { "" };
+    let shown = if plan.variants.list.len() > 1 { vec![0, plan.variants.list.len() - 1] } else { vec![0] };
+    let which = if plan.variants.list.len() > 2 { ", for the first and last values" } else { "" };
     let heading = |&index: &usize| {
-        plan.varied_key().map_or("critical step".to_owned(), |key| {
-            format!("{key} = {}", plan.variants[index].value.display())
+        plan.variants.key.as_ref().map_or("critical step".to_owned(), |key| {
+            format!("{key} = {}", plan.variants.values[index].display())
         })
     };
     let row = |cases: &[Case]| {
@@ -188,8 +171,11 @@ fn findings(plan: &Plan, cases: &[Case], trials: usize) -> Vec<String> {
             .collect()
     };
     let columns = ["integrator".to_owned()].into_iter().chain(shown.iter().map(heading)).collect();
-    let table =
-        Table { title: String::new(), columns, rows: cases.chunks(plan.variants.len()).map(row).collect() };
+    let table = Table {
+        title: String::new(),
+        columns,
+        rows: cases.chunks(plan.variants.list.len()).map(row).collect(),
+    };
     [format!("Largest stable step in seconds, from {}{which}:", counted(trials, "trial"))]
         .into_iter()
         .chain(table.to_lines())

@@ -1,6 +1,7 @@
 //! The critical step, by bisection below the first failure of a scan.
 
 use super::trial::{Outcome, Rule, Trial};
+use crate::error::Result;
 
 /// The bracket is narrowed to this share of the step.
 const PRECISION: f64 = 1e-3;
@@ -21,10 +22,14 @@ pub struct Critical {
 }
 
 /// Stability need not be monotone in the step, so the bracket comes from the whole `scan`.
-pub fn critical_step(scan: &[Trial], rule: &Rule, attempt: impl Fn(f64) -> Trial) -> Critical {
+pub fn critical_step(
+    scan: &[Trial],
+    rule: &Rule,
+    attempt: impl Fn(f64) -> Result<Trial>,
+) -> Result<Critical> {
     let failures = scan.iter().filter(|trial| trial.outcome != Outcome::Stable);
     let Some(first_failure) = failures.min_by(|a, b| a.dt.total_cmp(&b.dt)) else {
-        return Critical { dt: f64::INFINITY, limited_by: None, trials: Vec::new() };
+        return Ok(Critical { dt: f64::INFINITY, limited_by: None, trials: Vec::new() });
     };
     let mut failed = first_failure.dt;
     let stable = scan.iter().map(|trial| trial.dt).filter(|&dt| dt < failed).fold(0.0, f64::max);
@@ -36,12 +41,12 @@ pub fn critical_step(scan: &[Trial], rule: &Rule, attempt: impl Fn(f64) -> Trial
         if critical.dt == 0.0 && (critical.trials.len() == MOST_DESCENTS || !is_affordable(dt)) {
             break;
         }
-        let trial = attempt(dt);
+        let trial = attempt(dt)?;
         match trial.outcome {
             Outcome::Stable => critical.dt = dt,
             failure => (failed, critical.limited_by) = (dt, Some(failure)),
         }
         critical.trials.push(trial);
     }
-    critical
+    Ok(critical)
 }

@@ -1,13 +1,14 @@
 //! One integrator at one step, run until the outcome is decided.
 
+use crate::batch::Effort;
 use crate::format::short;
 use crate::math::{Random, dense};
-use crate::model::State;
-use crate::newton::Counts;
+use crate::model::{Forces, Kinematics, State};
+use crate::plot::Trace;
 use crate::registry::IntegratorEntry;
-use crate::scene::{Scene, Schedule};
+use crate::scene::{Pace, Scene, Schedule};
 use crate::simulation::{Simulation, Stop};
-use crate::study::traces::Trace;
+use serde::{Deserialize, Serialize};
 
 /// The seeded velocity, as a share of the scene's own speeds.
 const EXCITATION: f64 = 1e-3;
@@ -15,7 +16,7 @@ const EXCITATION: f64 = 1e-3;
 /// A scene in which nothing would move is excited at this strain.
 const LEAST_STRAIN: f64 = 1e-9;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Outcome {
     Stable,
     Unstable,
@@ -32,13 +33,13 @@ impl Outcome {
     }
 }
 
+#[derive(Deserialize, Serialize)]
 pub struct Trial {
     pub dt: f64,
     pub outcome: Outcome,
     /// The share of its energy that a stable trial has at the end.
     pub retained: Option<f64>,
     pub steps: u64,
-    pub counts: Counts,
     /// The energy that the integrator added, against time, if it was asked for.
     pub drift: Trace,
     /// The most kinetic energy that the trial would have had without losses.
@@ -64,18 +65,40 @@ impl Rule {
             format!("{} s or {} steps, whichever is longer,", short(duration), self.min_steps)
         });
         format!(
-            "Stable: with every mode excited, the run lasts {horizon} and its total energy, less the work of pins, never rises by more than {} times the energy supplied by its start, gravity and pins.",
+            "Stable: with every mode excited, the run lasts {horizon} and its total energy, less the work of pins and loads, never rises by more than {} times the energy supplied by its start, gravity, loads and pins.",
             short(self.max_gain)
         )
     }
 
     /// `dt` must have a [`Self::schedule`].
-    pub fn run(&self, scene: &Scene, integrator: &IntegratorEntry, dt: f64, traced: bool) -> Trial {
+    pub fn run(
+        &self,
+        scene: &Scene,
+        integrator: &IntegratorEntry,
+        dt: f64,
+        traced: bool,
+        effort: &mut Effort,
+    ) -> Trial {
         let schedule = self.schedule(dt).expect("the plan checked the step");
-        let mut simulation = Simulation::new(scene, (integrator.new)(), excited_start(scene));
+        let Ok(start) = scene.start() else {
+            return Trial {
+                dt,
+                outcome: Outcome::NotConverged,
+                retained: None,
+                steps: 0,
+                drift: Trace::default(),
+                available: 0.0,
+            };
+        };
+        let mut simulation = Simulation::starting_at(
+            scene,
+            (integrator.new)(),
+            Pace::Fixed(schedule),
+            excited(scene, start.clone()),
+        );
         let mut drift = Trace { points: if traced { vec![[0.0; 2]] } else { Vec::new() } };
         let ended = (1..=schedule.steps).try_for_each(|step| {
-            let stepped = simulation.advance(schedule.step(step), self.max_gain);
+            let stepped = simulation.advance(self.max_gain);
             if traced && simulation.steps == step {
                 drift.push(simulation.state.time, simulation.ledger.numerical_change());
             }
@@ -86,13 +109,13 @@ impl Rule {
             Err(Stop::NotConverged(_)) => Outcome::NotConverged,
             Err(Stop::Gained | Stop::NotFinite) => Outcome::Unstable,
         };
+        *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         let ledger = &simulation.ledger;
         Trial {
             dt,
             outcome,
             retained: ended.is_ok().then(|| ledger.retained()),
             steps: simulation.steps,
-            counts: simulation.counts(),
             drift,
             available: ledger.available(),
         }
@@ -100,10 +123,15 @@ impl Rule {
 }
 
 /// The start, with a tiny seeded velocity: a mode that is not excited never grows.
-fn excited_start(scene: &Scene) -> State {
-    let (model, omega, mut start) = (&scene.model, scene.fastest_mode().omega, scene.start.clone());
-    let from_gravity = if omega > 0.0 { model.gravity.acceleration.norm() / omega } else { 0.0 };
-    let own_speed = dense::max_abs(&start.velocity).max(from_gravity);
+fn excited(scene: &Scene, mut start: State) -> State {
+    let (model, omega, mut forces) =
+        (&scene.model, scene.fastest_mode().omega, Forces::new(start.velocity.len()));
+    forces.follow_ramps(model, Kinematics { load_factors: &[], ..start.kinematics() });
+    // The mean acceleration by the loads, at their full size.
+    let acceleration = (dense::sum_of([&forces.applied, &model.mass], |[force, mass]| force * force / mass)
+        / model.total_mass)
+        .sqrt();
+    let own_speed = dense::max_abs(&start.velocity).max(if omega > 0.0 { acceleration / omega } else { 0.0 });
     let speed =
         if own_speed > 0.0 { EXCITATION * own_speed } else { LEAST_STRAIN * omega * model.element_size };
     dense::update(

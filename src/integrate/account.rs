@@ -1,0 +1,49 @@
+//! The energy that changes hands in a step: forces times the distances over which they act.
+//!
+//! A Runge-Kutta method enters each stage with its weight, which integrates work to the method's own order.
+
+use crate::math::dense;
+use crate::model::{Forces, Model};
+
+#[derive(Clone, Copy, Default)]
+pub struct Transfer {
+    /// Done by the pins, against the forces on their nodes.
+    pub pins: f64,
+    /// Done by the loads and gravity. It is left at zero where there is only steady gravity.
+    pub loads: f64,
+    pub dissipated: f64,
+}
+
+impl Transfer {
+    /// Adds the work of `forces` over `scale` times `travel`.
+    pub fn add(&mut self, model: &Model, forces: &Forces, scale: f64, travel: &[f64]) {
+        self.pins -=
+            scale * model.pinned.iter().map(|&unknown| forces.total(unknown) * travel[unknown]).sum::<f64>();
+        if model.has_loads() {
+            self.loads += scale * dense::dot(&forces.applied, travel);
+        }
+        if model.is_viscous() {
+            self.dissipated -= scale * dense::dot(&forces.viscous, travel);
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Account {
+    pub transfer: Transfer,
+    /// The displacement that `transfer` covers. It is empty if no stage was entered.
+    pub travel: Vec<f64>,
+}
+
+impl Account {
+    pub fn clear(&mut self) {
+        self.transfer = Transfer::default();
+        self.travel.clear();
+    }
+
+    pub fn add(&mut self, model: &Model, forces: &Forces, duration: f64, velocity: &[f64]) {
+        self.transfer.add(model, forces, duration, velocity);
+        self.travel.resize(velocity.len(), 0.0);
+        dense::add_scaled(&mut self.travel, duration, velocity);
+    }
+}

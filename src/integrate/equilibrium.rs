@@ -1,0 +1,96 @@
+//! Static equilibrium, reached in as many increments of load as Newton's method needs.
+
+use super::{Integrator, System};
+use crate::model::{Model, Pose, Side, State};
+use crate::newton::SolveFailure;
+use std::f64::consts::FRAC_PI_4;
+
+/// An increment turns no pin by more than this, so that the body is wound up and does not slip round.
+const LONGEST_TURN: f64 = FRAC_PI_4;
+
+/// Increments shrink to this share of their first size before the solve is given up.
+const SHORTEST_INCREMENT: f64 = 1.0 / 1024.0;
+
+/// What the loads and the pins are set to.
+struct Loading {
+    factors: Vec<f64>,
+    poses: Vec<Pose>,
+}
+
+impl Loading {
+    fn at(model: &Model, time: f64, side: Side) -> Self {
+        Self {
+            factors: model.load_factors(time, side).collect(),
+            poses: model.pins.iter().map(|pin| pin.motion.pose(time, side)).collect(),
+        }
+    }
+}
+
+/// The equilibrium at time 0, from the unloaded rest shape.
+pub fn first_equilibrium(system: &mut System) -> Result<State, SolveFailure> {
+    let (mut state, last) = (system.model.unloaded(), Loading::at(system.model, 0.0, Side::Before));
+    let first =
+        Loading { factors: state.load_factors.clone(), poses: last.poses.iter().map(Pose::undone).collect() };
+    follow(system, &mut state, &first, &last).map(|()| state)
+}
+
+/// Takes `state` from its equilibrium under `first` to that under `last`.
+fn follow(
+    system: &mut System,
+    state: &mut State,
+    first: &Loading,
+    last: &Loading,
+) -> Result<(), SolveFailure> {
+    let (model, poses) = (system.model, || first.poses.iter().zip(&last.poses));
+    let turn = poses().map(|(first, last)| first.angle_to(last)).fold(0.0, f64::max);
+    let longest = (turn / LONGEST_TURN).ceil().max(1.0).recip();
+    let (mut done, mut increment) = (0.0, longest);
+    let (mut trial, mut guide) = (state.clone(), state.clone());
+    while done < 1.0 {
+        let share = if done + increment > 1.0 - 1e-9 { 1.0 } else { done + increment };
+        trial.copy_motion_from(state);
+        trial.load_factors = first
+            .factors
+            .iter()
+            .zip(&last.factors)
+            .map(|(first, last)| first * (1.0 - share) + last * share)
+            .collect();
+        for (pin, (first, last)) in model.pins.iter().zip(poses()) {
+            pin.apply(&model.nodes.rest, &first.toward(last, share), &mut guide);
+        }
+        match system.solve_equilibrium(state, &mut trial, &guide) {
+            Ok(()) => {
+                state.copy_motion_from(&trial);
+                (done, increment) = (share, longest.min(2.0 * increment));
+            }
+            Err(failure) if failure == SolveFailure::Unheld || increment <= SHORTEST_INCREMENT * longest => {
+                return Err(failure);
+            }
+            Err(_) => {
+                increment = 0.5 * (share - done);
+                system.own_counts.rejected_steps += 1;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Steps from one equilibrium to the next. Time only sets the loads and the pins.
+pub struct Statics;
+
+impl Integrator for Statics {
+    fn step(
+        &mut self,
+        system: &mut System,
+        from: &State,
+        to: &mut State,
+        _: f64,
+    ) -> Result<(), SolveFailure> {
+        let [first, last] = [from.time, to.time].map(|time| Loading::at(system.model, time, Side::Before));
+        follow(system, to, &first, &last)
+    }
+
+    fn is_implicit(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,65 @@
+//! The forces at one state.
+
+use super::{Kinematics, Model};
+
+/// On every unknown, pinned or not.
+#[derive(Clone)]
+pub struct Forces {
+    /// From the terms that store energy.
+    pub elastic: Vec<f64>,
+    pub viscous: Vec<f64>,
+    /// From gravity and the other loads.
+    pub applied: Vec<f64>,
+    pub elastic_energy: f64,
+    /// What `applied` was evaluated for.
+    load_factors: Option<Vec<f64>>,
+}
+
+impl Forces {
+    pub fn new(unknowns: usize) -> Self {
+        let zeros = || vec![0.0; unknowns];
+        Self { elastic: zeros(), viscous: zeros(), applied: zeros(), elastic_energy: 0.0, load_factors: None }
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        self.elastic.copy_from_slice(&other.elastic);
+        self.viscous.copy_from_slice(&other.viscous);
+        self.applied.copy_from_slice(&other.applied);
+        self.elastic_energy = other.elastic_energy;
+        self.load_factors.clone_from(&other.load_factors);
+    }
+
+    pub fn total(&self, unknown: usize) -> f64 {
+        self.elastic[unknown] + self.viscous[unknown] + self.applied[unknown]
+    }
+
+    pub fn evaluate(&mut self, model: &Model, at: Kinematics) {
+        self.elastic.fill(0.0);
+        self.elastic_energy = 0.0;
+        if model.is_viscous() {
+            self.viscous.fill(0.0);
+        }
+        for term in &model.terms {
+            if term.is_dissipative() {
+                term.add_forces(at, &mut self.viscous);
+            } else {
+                self.elastic_energy += term.add_forces(at, &mut self.elastic);
+            }
+        }
+        if model.has_followers() {
+            self.load_factors = None;
+        }
+        self.follow_ramps(model, at);
+    }
+
+    /// Brings `applied` up to date where only the load factors have changed.
+    pub fn follow_ramps(&mut self, model: &Model, at: Kinematics) {
+        if self.load_factors.as_deref() != Some(at.load_factors) {
+            self.applied.fill(0.0);
+            for load in &model.loads {
+                load.term.add_forces(at, &mut self.applied);
+            }
+            at.load_factors.clone_into(self.load_factors.get_or_insert_default());
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The solvers of one run. Most schemes need one, but step doubling and tableaux with different diagonal
+//! entries go back and forth between matrices, and each of those is worth its own kept factor.
+
+use super::{Counts, LinearMethod, Settings, StageSolver, Weights};
+use crate::model::Model;
+
+const MOST_SOLVERS: usize = 3;
+
+pub struct Pool<'m> {
+    model: &'m Model,
+    settings: Settings,
+    /// Each with the weights that it last served, the most recently used last.
+    solvers: Vec<(StageSolver<'m>, Option<Weights>)>,
+    /// The latest weights that lost their solver to others.
+    abandoned: Vec<Weights>,
+}
+
+impl<'m> Pool<'m> {
+    pub fn new(model: &'m Model, settings: Settings) -> Self {
+        Self { model, settings, solvers: Vec::new(), abandoned: Vec::new() }
+    }
+
+    /// Sets up the first solver, if there is none.
+    pub fn prepare(&mut self) {
+        if self.solvers.is_empty() {
+            self.solvers.push((StageSolver::new(self.model, self.settings), None));
+        }
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.solvers.iter().fold(Counts::default(), |counts, (solver, _)| counts + solver.counts())
+    }
+
+    /// Another solver is made only when weights come back that have had to give theirs up.
+    pub fn solver_for(&mut self, weights: Weights) -> &mut StageSolver<'m> {
+        self.prepare();
+        let near =
+            self.solvers.iter().rposition(|(_, served)| served.is_none_or(|served| served.is_near(weights)));
+        let may_grow = self.settings.linear == LinearMethod::Auto && self.solvers.len() < MOST_SOLVERS;
+        match near {
+            Some(index) => self.solvers[index..].rotate_left(1),
+            None if may_grow && self.abandoned.iter().any(|earlier| earlier.is_near(weights)) => {
+                self.abandoned.clear();
+                self.solvers.push((StageSolver::new(self.model, self.settings), None));
+            }
+            None => {
+                self.abandoned.splice(..0, self.solvers[0].1);
+                self.abandoned.truncate(MOST_SOLVERS - 1);
+                self.solvers.rotate_left(1);
+            }
+        }
+        let (solver, served) = self.solvers.last_mut().expect("one was prepared");
+        *served = Some(weights);
+        solver
+    }
+}

@@ -1,0 +1,162 @@
+//! What all kinds of body share: their place in the model, and the keys that place and start them.
+
+use super::Builder;
+use super::values::{NonNegative, Positive, Rotate, Triple, Vector, by_shape};
+use super::varying::{Position, Varying};
+use crate::error::Result;
+use crate::force::{Drag, Springs};
+use crate::format::point;
+use crate::math::Vec3;
+use crate::model::Term;
+use crate::solid::Solid;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A body as it stands in the model.
+#[derive(Default)]
+pub struct Body {
+    pub name: String,
+    pub nodes: Range<usize>,
+    /// One for each material of a solid.
+    pub solids: Vec<Arc<dyn Solid>>,
+    pub springs: Option<Arc<Springs>>,
+    /// Those, and its damping.
+    pub terms: Vec<Arc<dyn Term>>,
+    /// The number that each of its nodes has in its source, and how many nodes that has.
+    pub source_nodes: Vec<u32>,
+    pub source_count: usize,
+    /// Every mode is damped at least as by these Rayleigh coefficients.
+    pub least_damping: Rayleigh,
+    /// The outward faces of a solid.
+    pub boundary: Vec<[u32; 3]>,
+    pub min_edge: f64,
+}
+
+impl Body {
+    /// The model's number for each node, with the source's.
+    pub fn numbered_nodes(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.nodes.clone().zip(self.source_nodes.iter().copied())
+    }
+
+    /// Tetrahedra, or bonds.
+    pub fn elements(&self) -> usize {
+        let bonds = self.springs.iter().map(|springs| springs.bonds().len());
+        self.solids.iter().map(|solid| solid.elements().count).chain(bonds).sum()
+    }
+}
+
+/// Damping in proportion to mass and to stiffness.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table { mass, stiffness }")]
+pub struct Rayleigh {
+    /// α in 1/s: a force −α M v.
+    pub mass: NonNegative,
+    /// β in s: viscosity of β times the moduli, and damping of β times a spring's stiffness.
+    pub stiffness: NonNegative,
+}
+
+by_shape!(
+    /// Scales the rest shape about the origin.
+    Scale, "a number, or [x, y, z]", { Uniform(Positive) if number, ByAxis(Triple<Positive>) if list }
+);
+
+impl Default for Scale {
+    fn default() -> Self {
+        Self::Uniform(Positive(1.0))
+    }
+}
+
+/// Declares a body's table: its own keys, then those of every body. serde's `flatten` would lose unknown keys.
+macro_rules! body_table {
+    ($(#[$attribute:meta])* pub struct $name:ident { $($own:tt)* }) => {
+        $(#[$attribute])*
+        pub struct $name {
+            $($own)*
+            #[serde(default)]
+            rayleigh: super::body::Rayleigh,
+            #[serde(default)]
+            scale: super::body::Scale,
+            /// About the origin, after `scale`.
+            rotate: Option<super::values::Rotate>,
+            /// In m, after `rotate`.
+            #[serde(default)]
+            translate: super::values::Vector,
+            /// At time 0, in m/s. A formula may use the placed rest position x, y, z.
+            #[serde(default)]
+            velocity: super::values::Triple<super::varying::Varying<super::varying::Position>>,
+            /// At time 0, in rad/s about the centre of mass.
+            #[serde(default)]
+            spin: super::values::Vector,
+        }
+
+        impl $name {
+            fn common(&self) -> super::body::Common<'_> {
+                let Self { rayleigh, scale, rotate, translate, velocity, spin, .. } = self;
+                super::body::Common { rayleigh, scale, rotate, translate, velocity, spin }
+            }
+        }
+    };
+}
+
+pub(super) use body_table;
+
+/// The keys of every body.
+pub struct Common<'a> {
+    pub rayleigh: &'a Rayleigh,
+    pub scale: &'a Scale,
+    pub rotate: &'a Option<Rotate>,
+    pub translate: &'a Vector,
+    pub velocity: &'a Triple<Varying<Position>>,
+    pub spin: &'a Vector,
+}
+
+impl Common<'_> {
+    pub fn place(&self, points: &mut [Vec3], key: &str, builder: &Builder) -> Result<()> {
+        let scale = match self.scale {
+            Scale::Uniform(scale) => Vec3::repeat(scale.0),
+            Scale::ByAxis(scales) => scales.0.map(|scale| scale.0).into(),
+        };
+        let turn = self
+            .rotate
+            .as_ref()
+            .map(Rotate::turn)
+            .transpose()
+            .map_err(|cause| builder.error(key, "rotate.axis", cause))?;
+        let rotation = nalgebra::Rotation3::new(turn.unwrap_or_default());
+        points
+            .iter_mut()
+            .for_each(|point| *point = rotation * point.component_mul(&scale) + self.translate.get());
+        Ok(())
+    }
+
+    /// Gives `body`, whose nodes are the last of the builder's, its velocity and its drag.
+    pub fn finish(&self, mut body: Body, key: &str, builder: &mut Builder) -> Result<Body> {
+        let (points, masses) =
+            (&builder.nodes.rest[body.nodes.clone()], &builder.nodes.masses[body.nodes.clone()]);
+        let center = points.iter().zip(masses).map(|(point, mass)| point * *mass).sum::<Vec3>()
+            / masses.iter().sum::<f64>();
+        for rest in points {
+            let given = self.velocity.0.each_ref().map(|part| part.formula.evaluate(rest.as_slice())[0]);
+            if !given.iter().all(|speed| speed.abs() <= 1e50) {
+                return Err(builder.error(
+                    key,
+                    "velocity",
+                    format!("it is not finite at the node {}", point(rest)),
+                ));
+            }
+            builder.velocity.extend(&(Vec3::from(given) + self.spin.get().cross(&(rest - center))));
+        }
+        body.least_damping.mass = self.rayleigh.mass;
+        if self.rayleigh.mass.0 > 0.0 {
+            body.terms.push(Arc::new(Drag::new(
+                format!("{}.drag", body.name),
+                self.rayleigh.mass.0,
+                body.nodes.clone(),
+                &builder.nodes,
+            )));
+        }
+        Ok(body)
+    }
+}

@@ -1,0 +1,143 @@
+//! The `[load.NAME]` table.
+
+use super::Builder;
+use super::body::Body;
+use super::selection::{BodyNames, Bounds, Selection, Sphere};
+use super::values::{Finite, Index, Vector, by_shape};
+use super::varying::Signal;
+use crate::error::Result;
+use crate::force::Pressure;
+use crate::math::Vec3;
+use crate::model::{DeadLoad, Load, Ramp, Term};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// One of `force`, `traction`, `pressure` and `acceleration`, on a selection or else on everything.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table such as [load.pull]")]
+pub struct LoadTable {
+    #[serde(rename = "box")]
+    bounds: Option<Bounds>,
+    sphere: Option<Sphere>,
+    /// Node numbers from 0, as the mesh file counts them.
+    nodes: Option<Vec<Index>>,
+    body: Option<BodyNames>,
+    /// The total in N, spread by area over the selected boundary faces, or by mass if there are none.
+    force: Option<Vector>,
+    /// In Pa, on the rest area.
+    traction: Option<Vector>,
+    /// In Pa. It follows the surface, and pushes inward where positive.
+    pressure: Option<Finite>,
+    /// In m/s².
+    acceleration: Option<Vector>,
+    ramp: Option<RampTable>,
+}
+
+by_shape!(
+    /// The factor on the load: keys in order of time, a formula of t, or a CSV file with the columns time, factor.
+    RampTable, "a list of { time, factor }, a formula of t, or the name of a CSV file",
+    { Keys(Vec<RampKey>) if list, Signal(Signal) if number }
+);
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table { time, factor }")]
+pub struct RampKey {
+    time: Finite,
+    factor: Finite,
+}
+
+impl LoadTable {
+    /// `index` is its place among the model's loads.
+    pub fn build(&self, name: &str, index: usize, builder: &mut Builder, bodies: &[Body]) -> Result<Load> {
+        let key = format!("load.{name}");
+        let ramp = self.ramp(&key, builder)?;
+        let (rest, selected) = (&builder.nodes.rest, self.selected(&key, builder, bodies)?);
+        let faces = bodies.iter().flat_map(|body| &body.boundary).copied();
+        let faces: Vec<[u32; 3]> =
+            faces.filter(|face| face.iter().all(|&node| selected[node as usize])).collect();
+        let masses: Vec<f64> = builder
+            .nodes
+            .masses
+            .iter()
+            .zip(&selected)
+            .map(|(mass, &selected)| mass * f64::from(selected))
+            .collect();
+        let mut areas = vec![0.0; rest.len()];
+        for face in &faces {
+            let [a, b, c] = face.map(|node| rest[node as usize]);
+            face.iter().for_each(|&node| areas[node as usize] += (b - a).cross(&(c - a)).norm() / 6.0);
+        }
+        let dead = |shares: &[f64], density: Vec3| -> Arc<dyn Term> {
+            Arc::new(DeadLoad::new(
+                name.to_owned(),
+                index,
+                &shares.iter().map(|&share| density * share).collect::<Vec<_>>(),
+            ))
+        };
+        let term = match (self.force, self.traction, self.pressure, self.acceleration) {
+            (Some(force), None, None, None) => {
+                let shares = if faces.is_empty() { &masses } else { &areas };
+                dead(shares, force.get() / shares.iter().sum::<f64>())
+            }
+            (None, None, None, Some(acceleration)) => dead(&masses, acceleration.get()),
+            (None, Some(_), None, None) | (None, None, Some(_), None) if faces.is_empty() => {
+                return Err(builder.error(&key, "", "a traction or a pressure acts on the boundary faces whose three nodes are all selected, and there is none"));
+            }
+            (None, Some(traction), None, None) => dead(&areas, traction.get()),
+            (None, None, Some(pressure), None) => {
+                Arc::new(Pressure::new(name.to_owned(), index, pressure.0, &faces, rest))
+            }
+            _ => {
+                return Err(builder.error(
+                    &key,
+                    "",
+                    "give exactly one of `force`, `traction`, `pressure` and `acceleration`",
+                ));
+            }
+        };
+        Ok(Load { term, ramp })
+    }
+
+    /// Whether each node is.
+    fn selected(&self, key: &str, builder: &Builder, bodies: &[Body]) -> Result<Vec<bool>> {
+        let selection = Selection {
+            bounds: self.bounds.as_ref(),
+            sphere: self.sphere.as_ref(),
+            nodes: self.nodes.as_deref(),
+            body: self.body.as_ref(),
+        };
+        let mut selected = vec![!selection.is_given(); builder.nodes.rest.len()];
+        if selection.is_given() {
+            let nodes = selection.resolve(bodies, &builder.nodes.rest).map_err(builder.fault(key))?;
+            nodes.into_iter().for_each(|node| selected[node] = true);
+        }
+        Ok(selected)
+    }
+
+    fn ramp(&self, key: &str, builder: &mut Builder) -> Result<Ramp> {
+        let key = format!("{key}.ramp");
+        match &self.ramp {
+            None => Ok(builder.default_ramp.clone()),
+            Some(RampTable::Signal(Signal::File(name))) => {
+                builder.read_series(&key, name, ["time", "factor"]).map(Ramp::Keys)
+            }
+            Some(RampTable::Signal(Signal::Formula(varying))) => {
+                builder.require_finite(&key, "the factor", |time| varying.formula.evaluate(&[time])[0])?;
+                Ok(Ramp::Formula(varying.formula.clone()))
+            }
+            Some(RampTable::Keys(keys)) if keys.is_empty() => {
+                Err(builder.error(&key, "", "the list is empty"))
+            }
+            Some(RampTable::Keys(keys)) => match keys
+                .windows(2)
+                .position(|pair| pair[0].time.0 > pair[1].time.0)
+            {
+                Some(index) => {
+                    Err(builder.error(&key, &format!("{}.time", index + 1), "keys must be in order of time"))
+                }
+                None => Ok(Ramp::Keys(keys.iter().map(|key| [key.time.0, key.factor.0]).collect())),
+            },
+        }
+    }
+}

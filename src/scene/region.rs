@@ -1,0 +1,99 @@
+//! What a solid is made of, and the `[solid.NAME.region.NAME]` tables that make parts of it of something else.
+
+use super::selection::{Bounds, Fault, Sphere};
+use super::values::{Finite, NonNegative, Poisson, Positive};
+use crate::material::Moduli;
+use crate::math::Vec3;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The elements whose centroids lie in a selection. A key that is not given is the solid's.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table such as [solid.bar.region.core]")]
+pub struct RegionTable {
+    #[serde(rename = "box")]
+    bounds: Option<Bounds>,
+    sphere: Option<Sphere>,
+    material: Option<String>,
+    young: Option<Positive>,
+    poisson: Option<Poisson>,
+    lambda: Option<Finite>,
+    mu: Option<Positive>,
+    density: Option<Positive>,
+    viscosity: Option<Viscosity>,
+}
+
+/// Adds φ tr(Ė) I + 2ψ Ė to the second Piola stress. In Pa·s.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table { phi, psi }")]
+pub struct Viscosity {
+    pub phi: NonNegative,
+    pub psi: NonNegative,
+}
+
+pub struct Substance<'a> {
+    pub material: &'a str,
+    pub moduli: Moduli,
+    /// Whether `lambda` was typed, and is not zero.
+    pub names_lambda: bool,
+    pub density: f64,
+    pub viscosity: Viscosity,
+}
+
+/// The keys `young`, `poisson`, `lambda` and `mu`.
+pub type ModuliKeys = (Option<Positive>, Option<Poisson>, Option<Finite>, Option<Positive>);
+
+pub fn moduli(keys: ModuliKeys) -> Result<Moduli, Fault> {
+    let (key, cause) = match keys {
+        (Some(young), Some(poisson), None, None) => return Ok(Moduli::from_young(young.0, poisson.0)),
+        (None, None, Some(Finite(lambda)), Some(Positive(mu))) if 3.0 * lambda + 2.0 * mu > 0.0 => {
+            return Ok(Moduli { lambda, mu });
+        }
+        (None, None, Some(_), Some(_)) => {
+            ("lambda", "must be above -2/3 of `mu`, or the bulk modulus is not positive")
+        }
+        (None, None, None, None) => ("young", "missing; give `young` and `poisson`, or `lambda` and `mu`"),
+        (Some(_), None, None, None) => ("young", "needs `poisson` beside it"),
+        (None, Some(_), None, None) => ("poisson", "needs `young` beside it"),
+        (None, None, Some(_), None) => ("lambda", "needs `mu` beside it"),
+        (None, None, None, Some(_)) => ("mu", "needs `lambda` beside it"),
+        (_, _, lambda, _) => (
+            if lambda.is_some() { "lambda" } else { "mu" },
+            "give `young` and `poisson`, or `lambda` and `mu`, not keys of both pairs",
+        ),
+    };
+    Err((key, cause.to_owned()))
+}
+
+impl RegionTable {
+    pub fn substance<'a>(&'a self, solid: &Substance<'a>) -> Result<Substance<'a>, Fault> {
+        let (Moduli { lambda, mu }, poisson) = (solid.moduli, solid.moduli.poisson());
+        let keys = match (self.young, self.poisson, self.lambda, self.mu) {
+            (None, None, own_lambda, own_mu) => {
+                (None, None, own_lambda.or(Some(Finite(lambda))), own_mu.or(Some(Positive(mu))))
+            }
+            (young, own_poisson, None, None) => (
+                young.or(Some(Positive(2.0 * mu * (1.0 + poisson)))),
+                own_poisson.or(Some(Poisson(poisson))),
+                None,
+                None,
+            ),
+            both_pairs => both_pairs,
+        };
+        Ok(Substance {
+            material: self.material.as_deref().unwrap_or(solid.material),
+            moduli: moduli(keys)?,
+            names_lambda: self.lambda.is_some_and(|lambda| lambda.0 != 0.0),
+            density: self.density.map_or(solid.density, |density| density.0),
+            viscosity: self.viscosity.unwrap_or(solid.viscosity),
+        })
+    }
+
+    pub fn contains(&self, centroid: Vec3) -> Result<bool, Fault> {
+        match (&self.bounds, &self.sphere) {
+            (Some(bounds), None) => Ok(bounds.contains(centroid, 0.0)),
+            (None, Some(sphere)) => Ok(sphere.contains(centroid, 0.0)),
+            _ => Err(("", "give one of `box` and `sphere`".to_owned())),
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! The convergence study: error against step and against time, and the observed orders.
+
+use super::reference::{self, AT_REST, Ending, Ladder, NO_REFERENCE, ROUND_OFF, Reference};
+use super::variants::Variant;
+use super::{Batch, Halt, Job, Results};
+use crate::format::short;
+use crate::output::{Status, Table};
+use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
+use crate::registry::IntegratorEntry;
+use crate::scene::{Numbers, Schedule};
+
+const TABLES: [&str; 2] = ["convergence.csv", "orders.csv"];
+const FIGURES: [&str; 2] = ["convergence", "cost"];
+
+/// The reference starts at half the smallest step, and halves it at most this many times more.
+const HALVINGS: usize = 5;
+
+/// Shorter runs than this many seconds are repeated, and their best time counts.
+const TIMING_BUDGET: f64 = 0.1;
+
+/// A run with a larger error has lost the motion altogether, and says nothing about order.
+const SATURATED: f64 = 0.5;
+
+struct Run {
+    dt: f64,
+    error: f64,
+    seconds: f64,
+    status: Status,
+}
+
+struct Curve<'a> {
+    integrator: &'a IntegratorEntry,
+    runs: Vec<Run>,
+    /// The logarithms of step and error of the runs that count, smallest step first.
+    fitted: Vec<[f64; 2]>,
+}
+
+pub fn run(job: &mut Job) -> Result<Results, Halt> {
+    job.refuse_adaptive()?;
+    let (integrators, variant) = (job.integrators()?, Variant::new(job, &[])?);
+    let duration = reference::duration(&variant)?;
+    if job.spec.time.duration.is_some() {
+        job.ignore(&["time.dt"], "study.dt lists the steps");
+    }
+    let schedules = schedules(job.study().dt.as_ref(), duration)
+        .map_err(|cause| job.document.error("study.dt", cause))?;
+    let most_steps = schedules.iter().map(|schedule| schedule.steps).max().unwrap_or(1);
+    let ladder = Ladder::new(&variant, 0, duration, 2 * most_steps, 1 + HALVINGS);
+    let batch = Batch {
+        groups: integrators.len() * schedules.len(),
+        is_timed: true,
+        tables: &TABLES,
+        figures: &FIGURES,
+    };
+    let (results, found) = job.perform(batch, |group, store| {
+        let (integrator, schedule) =
+            (&integrators[group / schedules.len()], schedules[group % schedules.len()]);
+        let ending = store.recall(&format!("run-{group}"), |effort| {
+            Ok(Ending::timed(&variant.scene, integrator, schedule, TIMING_BUDGET, effort))
+        })?;
+        Ok((ladder.climb(store, |reference| reference.error_of(&ending).min(1.0))?, ending))
+    })?;
+    let (references, endings): (Vec<Option<Reference>>, Vec<Ending>) = found.into_iter().unzip();
+    let Some(reference) = references.into_iter().flatten().max_by_key(|reference| reference.steps) else {
+        return Ok(Results {
+            status: Status::NotConverged,
+            findings: vec![NO_REFERENCE.to_owned()],
+            ..results
+        });
+    };
+    let curves = integrators.iter().zip(endings.chunks(schedules.len()));
+    let curves: Vec<Curve> =
+        curves.map(|(integrator, endings)| Curve::new(integrator, &schedules, endings, &reference)).collect();
+    let unsure = curves
+        .iter()
+        .flat_map(|curve| &curve.runs)
+        .filter(|run| run.error.is_finite() && run.error < floor(&reference))
+        .count();
+    if reference.is_at_rest() {
+        job.warn(AT_REST.to_owned());
+    } else if unsure > 0 {
+        job.warn(format!("study: the reference is confirmed only to {}, so {unsure} of the errors are not, and are left out of the orders", short(reference.uncertainty.max(ROUND_OFF))));
+    }
+    let tables = tables(&curves);
+    let failed = endings.iter().filter(|ending| ending.status != Status::Completed).count();
+    let failures =
+        (failed > 0).then(|| format!("{failed} of {} runs failed; see the `status` column.", endings.len()));
+    Ok(Results {
+        findings: tables[1].to_lines().into_iter().chain([reference.describe()]).chain(failures).collect(),
+        figures: FIGURES
+            .into_iter()
+            .zip([true, false].map(|by_step| figure(job.title(), &curves, &reference, duration, by_step)))
+            .collect(),
+        tables: tables.into(),
+        ..results
+    })
+}
+
+fn schedules(steps: Option<&Numbers>, duration: f64) -> Result<Vec<Schedule>, String> {
+    let steps = steps.map_or(Ok(Vec::new()), Numbers::values)?;
+    if let Some(&dt) = steps.iter().find(|&&dt| dt > duration * (1.0 + 1e-9)) {
+        return Err(format!("the step {} s is longer than the duration of {} s", short(dt), short(duration)));
+    }
+    steps.into_iter().map(|dt| Schedule::until(dt, duration)).collect()
+}
+
+/// The smallest error that the reference can measure.
+fn floor(reference: &Reference) -> f64 {
+    3.0 * reference.uncertainty.max(ROUND_OFF)
+}
+
+impl<'a> Curve<'a> {
+    fn new(
+        integrator: &'a IntegratorEntry,
+        schedules: &[Schedule],
+        endings: &[Ending],
+        reference: &Reference,
+    ) -> Self {
+        let run = |(schedule, ending): (&Schedule, &Ending)| Run {
+            dt: schedule.dt,
+            error: reference.error_of(ending),
+            seconds: ending.seconds,
+            status: ending.status,
+        };
+        let runs: Vec<Run> = schedules.iter().zip(endings).map(run).collect();
+        let counted = runs.iter().filter(|run| (floor(reference)..SATURATED).contains(&run.error));
+        let mut fitted: Vec<[f64; 2]> = counted.map(|run| [run.dt.ln(), run.error.ln()]).collect();
+        fitted.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        Self { integrator, runs, fitted }
+    }
+}
+
+/// By least squares.
+fn slope(points: &[[f64; 2]]) -> Option<f64> {
+    let [x, y] = [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / points.len() as f64);
+    let [xx, xy] = [(0, x), (1, y)]
+        .map(|(axis, mean)| points.iter().map(|point| (point[0] - x) * (point[axis] - mean)).sum::<f64>());
+    (points.len() > 1).then(|| xy / xx)
+}
+
+fn tables(curves: &[Curve]) -> [Table; 2] {
+    let runs = curves.iter().flat_map(|curve| {
+        curve.runs.iter().map(|run| {
+            vec![
+                curve.integrator.name.as_str().into(),
+                run.dt.into(),
+                run.error.into(),
+                run.seconds.into(),
+                run.status.name().into(),
+            ]
+        })
+    });
+    let orders = curves.iter().map(|Curve { integrator, fitted, .. }| {
+        let (local, expected) = (fitted.get(..2).and_then(slope), u64::from((integrator.new)().order()));
+        vec![
+            integrator.name.as_str().into(),
+            slope(fitted).into(),
+            local.into(),
+            expected.into(),
+            (fitted.len() as u64).into(),
+        ]
+    });
+    [
+        Table::new(TABLES[0], &["integrator", "dt", "error", "seconds", "status"], runs),
+        Table::new(TABLES[1], &["integrator", "order", "local_order", "expected_order", "points"], orders),
+    ]
+}
+
+/// Error against the step, or else against the time taken. Failed runs are marked along the top.
+fn figure(title: &str, curves: &[Curve], reference: &Reference, duration: f64, by_step: bool) -> Figure {
+    let runs = || curves.iter().flat_map(|curve| &curve.runs);
+    let top =
+        4.0 * runs().map(|run| run.error).filter(|error| error.is_normal()).reduce(f64::max).unwrap_or(1.0);
+    let place = |run: &Run| if by_step { run.dt } else { run.seconds };
+    let (mut series, mut legend, mut height) = (Vec::new(), Vec::new(), top);
+    for curve in curves {
+        let (style, mut sorted) = (Style::nth(curve.integrator.rank), curve.runs.iter().collect::<Vec<_>>());
+        sorted.sort_by(|a, b| a.dt.total_cmp(&b.dt));
+        series.push(Series { points: sorted.iter().map(|run| [place(run), run.error]).collect(), style });
+        let failed: Vec<[f64; 2]> = sorted
+            .iter()
+            .filter(|run| run.status != Status::Completed)
+            .map(|run| [place(run), height])
+            .collect();
+        // Each integrator's crosses get a row, so that none hides another's.
+        height *= if failed.is_empty() { 1.0 } else { 2.0 };
+        series.push(Series { points: failed, style: Style::marks(style.color, Marker::BoldCross) });
+        let order = slope(&curve.fitted)
+            .filter(|_| by_step)
+            .map_or(String::new(), |order| format!(", order {order:.2}"));
+        legend.push((format!("{}{order}", curve.integrator.name), style));
+    }
+    if height > top {
+        legend
+            .push(("diverged or did not converge".to_owned(), Style::marks(Color::GREY, Marker::BoldCross)));
+    }
+    if runs().any(|run| run.error < floor(reference)) {
+        let ends = [runs().map(place).fold(f64::INFINITY, f64::min), runs().map(place).fold(0.0, f64::max)];
+        series.push(Series {
+            points: ends.map(|end| [end, floor(reference)]).into(),
+            style: Style::dashed(Color::GREY),
+        });
+        legend.push(("the least error that the reference confirms".to_owned(), Style::dashed(Color::GREY)));
+    }
+    let (name, x, note) = match by_step {
+        true => ("step", "step (s)", "Orders are fitted to the confirmed errors below 0.5."),
+        false => (
+            "time taken",
+            "wall time (s)",
+            "Runs are timed one at a time; a failed run's time is up to its failure.",
+        ),
+    };
+    Figure {
+        title: format!("{title}: error against {name}"),
+        caption: format!(
+            "The error is ‖u − u_ref‖ / ‖u_ref‖ over all nodes at {} s. {} {note}",
+            short(duration),
+            reference.describe()
+        ),
+        panels: vec![Panel { x: Axis::log(x), y: Axis::log("relative error"), series, ..Panel::default() }],
+        columns: 1,
+        legend,
+    }
+}

@@ -1,0 +1,184 @@
+//! An experiment that has been read and built, and the settings that every kind of run must check.
+
+use crate::error::{Error, Result};
+use crate::experiment::Options;
+use crate::format::short;
+use crate::output::Progress;
+use crate::registry::{IntegratorEntry, Registry};
+use crate::scene::{DEFAULT_INTEGRATOR, Document, Files, Scene, SolverTable, Spec, StudyKind, StudyTable};
+use std::path::PathBuf;
+use std::time::Instant;
+
+/// For the studies that must see past the solver's own error.
+const TIGHT_TOLERANCE: f64 = 1e-10;
+
+pub struct Job<'a> {
+    pub(super) document: Document,
+    pub(super) registry: &'a Registry,
+    pub(super) files: &'a Files,
+    pub(super) options: &'a Options,
+    /// Defaults are filled in as they are chosen, for `experiment.toml`.
+    pub(super) spec: Spec,
+    pub(super) scene: Scene,
+    pub(super) warnings: Vec<String>,
+    pub(super) out: PathBuf,
+    pub(super) started: Instant,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        mut document: Document,
+        registry: &'a Registry,
+        files: &'a Files,
+        name: &str,
+        options: &'a Options,
+    ) -> Result<Self> {
+        let started = Instant::now();
+        let mut spec = Spec::read(&document)?;
+        spec.title.get_or_insert_with(|| name.to_owned());
+        let tightened = tighten_solver(&mut spec, &mut document)?;
+        let scene = Scene::build(&spec, &document, files, registry)?;
+        let out = options.out.clone().unwrap_or_else(|| PathBuf::from("out").join(name));
+        let mut job =
+            Self { document, registry, files, options, spec, scene, warnings: Vec::new(), out, started };
+        if let Some(name) = &job.spec.time.integrator {
+            job.spec.time.integrator = Some(job.integrator("time.integrator", name)?.name);
+        }
+        job.scene.warnings.clone().into_iter().chain(tightened).for_each(|warning| job.warn(warning));
+        Ok(job)
+    }
+
+    pub(super) fn title(&self) -> &str {
+        self.spec.title.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn study(&mut self) -> &mut StudyTable {
+        self.spec.study.as_mut().expect("only a study asks")
+    }
+
+    /// `key` is where the experiment names it.
+    pub(super) fn integrator(&self, key: &str, name: &str) -> Result<IntegratorEntry> {
+        self.registry.integrator(name, &self.scene.schemes).map_err(|cause| self.document.error(key, cause))
+    }
+
+    /// The integrator of a single run.
+    pub(super) fn own_integrator(&mut self) -> Result<IntegratorEntry> {
+        let name = self.spec.time.integrator.get_or_insert(DEFAULT_INTEGRATOR.to_owned()).clone();
+        let entry = self.integrator("time.integrator", &name)?;
+        self.warn_of_unused(std::slice::from_ref(&entry));
+        Ok(entry)
+    }
+
+    /// Those that a study compares.
+    pub(super) fn integrators(&mut self) -> Result<Vec<IntegratorEntry>> {
+        if self.study().integrators.is_some() {
+            self.ignore(&["time.integrator"], "study.integrators lists those to run");
+        }
+        let mut every: Vec<String> = Vec::new();
+        for entry in self.registry.integrators.iter().chain(&self.scene.schemes) {
+            let name = self.integrator("study", &entry.name)?.name;
+            every.extend((!every.contains(&name)).then_some(name));
+        }
+        let own = self.spec.time.integrator.take().map(|name| vec![name]);
+        let mut entries: Vec<IntegratorEntry> = Vec::new();
+        for (index, name) in self.study().integrators.take().or(own).unwrap_or(every).iter().enumerate() {
+            let key = format!("study.integrators.{index}");
+            let entry = self.integrator(&key, name)?;
+            if entries.iter().any(|other| other.rank == entry.rank) {
+                return Err(self.document.error(&key, format!("{} is listed twice", entry.name)));
+            }
+            entries.push(entry);
+        }
+        if entries.is_empty() {
+            return Err(self.document.error("study.integrators", "the list is empty"));
+        }
+        self.study().integrators = Some(entries.iter().map(|entry| entry.name.clone()).collect());
+        self.warn_of_unused(&entries);
+        Ok(entries)
+    }
+
+    /// Warns of the schemes and solver settings that none of the integrators `in_use` needs.
+    pub(super) fn warn_of_unused(&mut self, in_use: &[IntegratorEntry]) {
+        let unused =
+            self.scene.schemes.iter().filter(|scheme| in_use.iter().all(|entry| entry.name != scheme.name));
+        let warnings: Vec<String> = unused
+            .map(|scheme| format!("scheme.{}: it has no effect, since no run uses it", scheme.name))
+            .collect();
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+        let study = self.spec.study.as_ref();
+        let is_varied =
+            study.is_some_and(|study| study.varied().iter().any(|(_, vary)| vary.key.starts_with("solver")));
+        let has_reference =
+            study.is_some_and(|study| matches!(study.kind, StudyKind::Convergence | StudyKind::Advise));
+        let is_solved = has_reference
+            || self.spec.is_static()
+            || self.spec.time.start.is_some()
+            || in_use.iter().any(IntegratorEntry::is_implicit);
+        if (is_varied || self.spec.solver != SolverTable::default()) && !is_solved {
+            let reason = if in_use.is_empty() { "in this study" } else { "on an explicit integrator" };
+            self.warn(format!("solver: these settings have no effect {reason}"));
+        }
+    }
+
+    pub(super) fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            if self.options.print_warnings {
+                eprintln!("warning: {warning}");
+            }
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Warns of each of `keys` that the experiment gives.
+    pub(super) fn ignore(&mut self, keys: &[&str], reason: &str) {
+        let given: Vec<&str> = keys.iter().copied().filter(|key| self.document.get(key).is_some()).collect();
+        if !given.is_empty() {
+            self.warn(format!("{}: no effect, since {reason}", given.join(", ")));
+        }
+    }
+
+    pub(super) fn refuse_adaptive(&self) -> Result<()> {
+        match self.spec.time.adaptive {
+            Some(_) => Err(self.document.error(
+                "time.adaptive",
+                "this study chooses the steps itself; to compare adaptive runs, use a sweep or `compare`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// For work that is not made of independent runs.
+    pub(super) fn refuse_batch_options(&self) -> Result<()> {
+        let Options { resume, shard, slurm, .. } = self.options;
+        match [("--resume", *resume), ("--shard", shard.is_some()), ("--slurm", slurm.is_some())]
+            .into_iter()
+            .find(|(_, given)| *given)
+        {
+            Some((option, _)) => {
+                Err(Error::new(option, "it is for running a study of many runs, such as a sweep"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn progress(&self, label: &'static str, total: u64) -> Progress {
+        Progress::new(self.options.progress, label, total)
+    }
+}
+
+/// Keeps solver error from posing as the error of the steps. Returns a warning if that overrules the experiment.
+fn tighten_solver(spec: &mut Spec, document: &mut Document) -> Result<Option<String>> {
+    let (given, is_given) = (spec.solver.settings().tolerance, document.get("solver.tolerance").is_some());
+    let needed = match &spec.study {
+        Some(StudyTable { kind: StudyKind::Convergence, .. }) => TIGHT_TOLERANCE,
+        Some(StudyTable { kind: StudyKind::Solvers, .. }) if !is_given => TIGHT_TOLERANCE,
+        Some(StudyTable { kind: StudyKind::Advise, error: Some(error), .. }) => error.0 / 100.0,
+        _ => given,
+    };
+    if needed >= given {
+        return Ok(None);
+    }
+    spec.solver = spec.solver.with_tolerance(needed);
+    document.set("solver.tolerance", needed.into(), document.place("study"))?;
+    Ok(is_given.then(|| format!("solver.tolerance: this study tightens it to {}, so that solver error does not pose as time error", short(needed))))
+}

@@ -1,0 +1,130 @@
+//! The plots of a simulation.
+
+use super::traces::{ENERGIES, MOST_PLOTTED, Traces};
+use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
+use crate::scene::{Pace, Scene};
+
+/// With fewer rows than this, each gets a marker.
+const FEW_ROWS: usize = 32;
+
+pub fn names(scene: &Scene, pace: Pace, is_static: bool) -> Vec<&'static str> {
+    let wanted = [
+        ("energy", true),
+        ("probes", !scene.probes.is_empty()),
+        ("reactions", is_static && !scene.model.pins.is_empty()),
+        ("steps", matches!(pace, Pace::Adaptive(_))),
+    ];
+    wanted.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name).collect()
+}
+
+pub struct Plots<'a> {
+    pub traces: &'a Traces,
+    pub scene: &'a Scene,
+    pub title: &'a str,
+    /// How the run was stepped, for the captions.
+    pub method: String,
+    pub time: Axis,
+}
+
+impl Plots<'_> {
+    /// One of [`names`].
+    pub fn figure(&self, name: &str) -> Figure {
+        let figure = match name {
+            "energy" => self.energy(),
+            "steps" => self.steps(),
+            "probes" => {
+                let names = self.scene.probes.iter().map(|probe| probe.name.as_str()).collect();
+                self.vectors(names, ["displacement", "u", "m"], "Displacement from the rest position")
+            }
+            _ => {
+                let names = self.scene.model.pins.iter().map(|pin| pin.name.as_str()).collect();
+                self.vectors(names, ["force", "f", "N"], "The force that each pin exerts")
+            }
+        };
+        Figure {
+            title: format!("{}: {name}", self.title),
+            caption: format!("{} {}", self.method, figure.caption),
+            columns: 1,
+            ..figure
+        }
+    }
+
+    fn curve(&self, column: &str, style: Style) -> Series {
+        let points = self.traces.columns[column].points.clone();
+        let marker = if points.len() < FEW_ROWS && style.line == Style::line(style.color).line {
+            Marker::Dot
+        } else {
+            style.marker
+        };
+        Series { points, style: Style { marker, ..style } }
+    }
+
+    fn energy(&self) -> Figure {
+        let styles = [
+            Style::line(Color::nth(0)),
+            Style::line(Color::nth(6)),
+            Style::line(Color::nth(3)),
+            Style::dashed(Color::nth(2)),
+            Style::dashed(Color::nth(4)),
+            Style { line: Line::Solid(2.4), ..Style::line(Color::INK) },
+        ];
+        let shown = ENERGIES
+            .into_iter()
+            .zip(styles)
+            .filter(|(name, _)| *name == "total" || self.traces.columns[*name].peak() > 0.0);
+        let (legend, series) =
+            shown.map(|(name, style)| ((name.to_owned(), style), self.curve(name, style))).unzip();
+        Figure {
+            caption: "The total is kinetic + elastic + potential. It changes by the work of pins and loads, less what damping dissipates; any other change is numerical.".to_owned(),
+            panels: vec![Panel { x: self.time.clone(), y: Axis::linear("energy (J)"), series, ..Panel::default() }],
+            legend,
+            ..Figure::default()
+        }
+    }
+
+    /// A panel for each axis of a `quantity`, with a curve for each of `names`.
+    fn vectors(&self, names: Vec<&str>, [quantity, symbol, unit]: [&str; 3], caption: &str) -> Figure {
+        let shown = || {
+            names
+                .iter()
+                .take(MOST_PLOTTED)
+                .enumerate()
+                .map(|(index, name)| (name.to_string(), Style::line(Color::clearest(index))))
+        };
+        let panel = |axis: char| Panel {
+            x: self.time.clone(),
+            y: Axis::linear(&format!("{quantity} {symbol}{axis} ({unit})")),
+            series: shown()
+                .map(|(name, style)| self.curve(&format!("{name}.{symbol}{axis}"), style))
+                .collect(),
+            ..Panel::default()
+        };
+        let omitted = if names.len() > MOST_PLOTTED { " The others are in history.csv." } else { "" };
+        Figure {
+            caption: format!("{caption}; each panel has its own scale.{omitted}"),
+            panels: ['x', 'y', 'z'].map(panel).into(),
+            legend: shown().collect(),
+            ..Figure::default()
+        }
+    }
+
+    fn steps(&self) -> Figure {
+        let (accepted, rejected) =
+            (Style::line(Color::clearest(0)), Style::marks(Color::clearest(1), Marker::Cross));
+        let stairs = self.traces.columns["dt"]
+            .points
+            .iter()
+            .skip(1)
+            .flat_map(|&[end, dt]| [[end - dt, dt], [end, dt]]);
+        let series = vec![
+            Series { points: stairs.collect(), style: accepted },
+            Series { points: self.traces.rejected.points.clone(), style: rejected },
+        ];
+        Figure {
+            caption: "A cross marks the start and the length of an attempt that was rejected. Steps also shorten to land on the keys of pins and ramps.".to_owned(),
+            panels: vec![Panel { x: self.time.clone(), y: Axis::log("step (s)"), series, ..Panel::default() }],
+            legend: vec![("accepted".to_owned(), accepted), ("rejected".to_owned(), rejected)],
+            ..Figure::default()
+        }
+    }
+}

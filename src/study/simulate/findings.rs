@@ -1,0 +1,140 @@
+//! What the closing summary says of a simulation.
+
+use super::{HISTORY, Method};
+use crate::format::{counted, point, short};
+use crate::math::{Vec3, at_node};
+use crate::newton::SolveFailure;
+use crate::scene::{DEFAULT_INTEGRATOR, Pace};
+use crate::simulation::{Simulation, Stop};
+use crate::study::step_advice;
+
+/// The probes, or pins, that it has room for.
+const MOST_LISTED: usize = 4;
+
+pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
+    let (scene, counts, ledger) = (simulation.scene, simulation.counts(), &simulation.ledger);
+    let (name, steps, end) =
+        (&method.integrator.name, counted(simulation.steps, "step"), short(method.pace.end()));
+    let mut lines = vec![match method.pace {
+        _ if method.is_static => format!(
+            "Equilibrium found in {steps} of load, with {} cut in half.",
+            counted(counts.rejected_steps, "increment")
+        ),
+        Pace::Fixed(schedule) => format!("{name} took {steps} of {} s, to time {end} s.", short(schedule.dt)),
+        Pace::Adaptive(_) => {
+            format!("{name} took {steps} and rejected {}, to time {end} s.", counts.rejected_steps)
+        }
+    }];
+    if counts.newton_iterations > 0 {
+        lines.push(format!(
+            "Solver: {} and {}.",
+            counted(counts.newton_iterations, "iteration"),
+            counted(counts.factorizations, "factorisation")
+        ));
+    }
+    if method.is_static {
+        let mut reactions = ledger.reactions.iter();
+        lines.extend(simulation.model().pins.iter().take(MOST_LISTED).map(|pin| {
+            let force: Vec3 = pin
+                .held
+                .iter()
+                .zip(&mut reactions)
+                .map(|(unknown, &force)| Vec3::ith(unknown % 3, force))
+                .sum();
+            format!("Pin {} exerts {} N.", pin.name, point(&force))
+        }));
+    } else {
+        let (change, available) = (ledger.numerical_change(), short(ledger.available()));
+        let verb = if change > 0.0 { "added" } else { "removed" };
+        lines.push(format!(
+            "Energy: the integrator {verb} {} J, of {available} J of energy of motion.",
+            short(change.abs())
+        ));
+    }
+    lines.extend(scene.probes.iter().take(MOST_LISTED).map(|probe| {
+        let (rest, moved) =
+            (scene.model.nodes.rest[probe.node], at_node(&simulation.state.displacement, probe.node));
+        format!("Probe {} at {} ends displaced by {} m.", probe.name, point(&rest), point(&moved))
+    }));
+    lines
+}
+
+pub fn failed_start(failure: SolveFailure) -> Vec<String> {
+    vec![
+        format!("The equilibrium at time 0 was not found: {failure}."),
+        format!("Try {}.", static_remedy(failure)),
+    ]
+}
+
+pub fn failure(simulation: &Simulation, method: &Method, stop: Stop) -> Vec<String> {
+    let step = simulation.steps + u64::from(stop != Stop::Gained);
+    let place = match method.pace {
+        Pace::Fixed(schedule) => {
+            format!("at step {step} of {} (time {} s)", schedule.steps, short(schedule.step(step).0))
+        }
+        Pace::Adaptive(_) => format!("at step {step} (time {} s)", short(simulation.state.time)),
+    };
+    let what = match stop {
+        Stop::Gained => {
+            format!("diverged {place}: the energy rose by over a million times what was supplied")
+        }
+        Stop::NotFinite => {
+            format!("diverged {place}: the energy is not finite, as when a neo-hookean element inverts")
+        }
+        Stop::NotConverged(failure) => format!("did not converge {place}: {failure}"),
+    };
+    vec![
+        format!("{} {what}.", method.integrator.name),
+        format!("Try {}.", remedy(simulation, method, stop, step)),
+        format!("{HISTORY} holds steps 0 to {}.", simulation.steps),
+    ]
+}
+
+fn static_remedy(failure: SolveFailure) -> &'static str {
+    match failure {
+        SolveFailure::Unheld => {
+            "a pin along the direction of the load; gravity = [0, 0, 0] turns gravity off"
+        }
+        _ => {
+            "pins that hold every rigid motion, or a smaller load: past a limit load there may be no equilibrium"
+        }
+    }
+}
+
+fn remedy(simulation: &Simulation, method: &Method, stop: Stop, step: u64) -> String {
+    let (scene, integrator) = (simulation.scene, &method.integrator);
+    let schedule = match (method.pace, stop) {
+        (_, Stop::NotConverged(failure)) if method.is_static => return static_remedy(failure).to_owned(),
+        (Pace::Adaptive(_), Stop::Gained) => return "a tighter time.adaptive.tolerance".to_owned(),
+        (Pace::Adaptive(_), _) => {
+            return "a looser time.adaptive.tolerance, or formulas without jumps".to_owned();
+        }
+        (Pace::Fixed(schedule), _) => schedule,
+    };
+    let jumping = scene
+        .model
+        .pins
+        .iter()
+        .find(|pin| pin.motion.jumps_between(schedule.step(step - 1).0, schedule.step(step).0));
+    match (stop, step_advice::predicted_dt(scene, integrator)) {
+        _ if let Some(pin) = jumping => format!("spreading the jump of pin `{}` over some steps", pin.name),
+        (Stop::NotConverged(SolveFailure::IterationLimit), _) => {
+            "a larger solver.max_iterations, or a smaller time.dt".to_owned()
+        }
+        (Stop::NotConverged(_), _) => {
+            "a smaller time.dt, or material = \"stable-neo-hookean\" if elements are being crushed".to_owned()
+        }
+        (_, Some(limit)) if schedule.dt > limit => {
+            format!(
+                "a step below the predicted limit of {} s, or integrator = \"backward-euler\"",
+                short(limit)
+            )
+        }
+        (_, Some(limit)) => format!(
+            "a smaller step, since deformation can lower the limit of {} s predicted at rest, or integrator = \"backward-euler\"",
+            short(limit)
+        ),
+        _ if integrator.name == DEFAULT_INTEGRATOR => "a smaller time.dt".to_owned(),
+        _ => "a smaller time.dt, or integrator = \"backward-euler\"".to_owned(),
+    }
+}

@@ -1,0 +1,53 @@
+//! What is kept of a simulation for its plots.
+
+use crate::plot::Trace;
+use crate::scene::Scene;
+use crate::simulation::{History, Simulation};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// More probes or pins than this would make a plot unreadable. All of them are in the history.
+pub const MOST_PLOTTED: usize = 12;
+
+pub const ENERGIES: [&str; 6] = ["kinetic", "elastic", "potential", "work", "dissipated", "total"];
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct Traces {
+    /// By their columns in the history.
+    pub columns: IndexMap<String, Trace>,
+    /// The energy that the integrator has added, and the lengths of the momentum and the angular momentum.
+    pub numerical: Trace,
+    pub momenta: [Trace; 2],
+    /// The start and the length of each rejected attempt.
+    pub rejected: Trace,
+    /// Where in a row each of `columns` is, and where the momenta start.
+    #[serde(skip)]
+    places: (Vec<usize>, usize),
+}
+
+impl Traces {
+    pub fn new(scene: &Scene, history: &History) -> Self {
+        let probes = scene.probes.iter().take(MOST_PLOTTED).map(|probe| format!("{}.u", probe.name));
+        let pins = scene.model.pins.iter().take(MOST_PLOTTED).map(|pin| format!("{}.f", pin.name));
+        let vectors = probes.chain(pins).flat_map(|stem| ['x', 'y', 'z'].map(|axis| format!("{stem}{axis}")));
+        let names: Vec<String> =
+            ENERGIES.into_iter().chain(["dt"]).map(String::from).chain(vectors).collect();
+        let place = |name: &str| history.index_of(name).expect("the history has these columns");
+        Self {
+            places: (names.iter().map(|name| place(name)).collect(), place("px")),
+            columns: names.into_iter().map(|name| (name, Trace::default())).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// `row` is the latest of the history.
+    pub fn record(&mut self, simulation: &Simulation, row: &[f64]) {
+        let (time, (columns, momenta)) = (simulation.state.time, &self.places);
+        self.columns.values_mut().zip(columns).for_each(|(trace, &place)| trace.push(time, row[place]));
+        self.numerical.push(time, simulation.ledger.numerical_change());
+        for (trace, vector) in self.momenta.iter_mut().zip(row[*momenta..].chunks(3)) {
+            trace.push(time, vector.iter().map(|part| part * part).sum::<f64>().sqrt());
+        }
+        simulation.rejected().iter().for_each(|&[start, dt]| self.rejected.push(start, dt));
+    }
+}

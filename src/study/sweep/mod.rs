@@ -1,0 +1,172 @@
+//! The sweep study: a run for each value of any keys, reduced to a row.
+
+mod figure;
+mod plan;
+mod reduce;
+
+use super::simulate::{Method, SUSPECT_GAIN, status};
+use super::variants::Variant;
+use super::{Batch, Halt, Job, Results, modes};
+use crate::batch::Effort;
+use crate::error::Result;
+use crate::format::counted;
+use crate::output::{Cell, Status, Table};
+use crate::scene::{Pace, Reduce, Scene};
+use crate::simulation::{History, Simulation};
+use indexmap::{IndexMap, IndexSet};
+use plan::{Plan, Task};
+use reduce::Reduction;
+use serde::{Deserialize, Serialize};
+use std::f64::consts::TAU;
+use std::time::Instant;
+
+const TABLE: &str = "sweep.csv";
+const FIGURE: &str = "sweep";
+
+/// Of the warnings of single runs, only so many are repeated.
+const MOST_WARNINGS: usize = 5;
+
+/// The columns that end every row.
+const SIZES: [&str; 4] = ["nodes", "elements", "min_edge", "seconds"];
+
+#[derive(Deserialize, Serialize)]
+struct Row {
+    status: Status,
+    /// The reductions and the last row of the history, or the frequencies.
+    values: IndexMap<String, Option<f64>>,
+    /// For [`SIZES`].
+    sizes: [f64; 4],
+    warnings: Vec<String>,
+}
+
+pub fn run(job: &mut Job) -> Result<Results, Halt> {
+    let plan = Plan::new(job)?;
+    let batch = Batch { groups: plan.runs, is_timed: false, tables: &[TABLE], figures: &[FIGURE] };
+    let (results, rows) = job.perform(batch, |run, store| {
+        store.recall(&format!("run-{run}"), |effort| Row::new(job, &plan, run, effort))
+    })?;
+    let warnings =
+        rows.iter().enumerate().flat_map(|(run, row)| row.warnings.iter().map(move |warning| (run, warning)));
+    for (run, warning) in warnings.clone().take(MOST_WARNINGS) {
+        let choices: Vec<String> = plan
+            .choices(run)
+            .into_iter()
+            .map(|(varied, index)| format!("{} = {}", varied.key, varied.cell(index).display()))
+            .collect();
+        job.warn(format!("with {}: {warning}", choices.join(", ")));
+    }
+    if let more @ 1.. = warnings.count().saturating_sub(MOST_WARNINGS) {
+        job.warn(format!("study: single runs had {more} more such warnings"));
+    }
+    let (table, shown) = (table(&plan, &rows), figure::telling_columns(&plan, &rows));
+    let is_summarized = |column: &str| {
+        column == "status"
+            || shown.iter().chain(plan.varied.iter().map(|varied| &varied.key)).any(|name| name == column)
+    };
+    let completed = rows.iter().filter(|row| row.status == Status::Completed).count();
+    let heading = format!("{completed} of {} completed.", counted(rows.len(), "run"));
+    Ok(Results {
+        findings: [heading].into_iter().chain(table.with_columns(is_summarized).first_lines()).collect(),
+        figures: vec![(FIGURE, figure::figure(job.title(), &plan, &rows, &shown))],
+        tables: vec![table],
+        ..results
+    })
+}
+
+impl Row {
+    fn new(job: &Job, plan: &Plan, run: usize, effort: &mut Effort) -> Result<Self> {
+        let (variant, began) = (Variant::new(job, &plan.choices(run))?, Instant::now());
+        let scene = &variant.scene;
+        let mut row = Self {
+            status: Status::NotConverged,
+            values: IndexMap::new(),
+            sizes: [0.0; 4],
+            warnings: Vec::new(),
+        };
+        if let Some(method) = plan.method(job, &variant)? {
+            row.simulate(scene, &method, &plan.reduce, effort);
+        } else if let Task::Modes(count) = plan.task
+            && let Ok(modes) = modes::find(&variant.spec, scene, count)
+        {
+            for (name, turn) in [("omega", 1.0), ("frequency", TAU)] {
+                row.values.extend(
+                    (1..)
+                        .zip(&modes)
+                        .map(|(number, mode)| (format!("{name}_{number}"), Some(mode.omega / turn))),
+                );
+            }
+            row.values.insert("omega_max".to_owned(), Some(scene.fastest_mode().omega));
+            row.status = Status::Completed;
+        }
+        row.sizes = [
+            scene.model.nodes.rest.len() as f64,
+            scene.elements() as f64,
+            scene.min_edge(),
+            began.elapsed().as_secs_f64(),
+        ];
+        Ok(row)
+    }
+
+    fn simulate(&mut self, scene: &Scene, method: &Method, reduce: &Reduce, effort: &mut Effort) {
+        let mut history = History::new(scene);
+        let mut reductions = Reduction::all(reduce, &history).expect("the plan checked the columns");
+        if let Ok(mut simulation) = Simulation::new(scene, (method.integrator.new)(), method.pace) {
+            let (mut stop, mut peak_gain) = (None, 0.0_f64);
+            while stop.is_none() {
+                let is_reduced =
+                    !reductions.is_empty() && simulation.state.time >= reduce.after.0 * (1.0 - 1e-12);
+                if is_reduced || simulation.is_finished() {
+                    history.measure(&simulation);
+                }
+                // Adaptive steps crowd where much happens, so their rows count by their length.
+                let weight = if matches!(method.pace, Pace::Adaptive(_)) { simulation.dt } else { 1.0 };
+                reductions
+                    .iter_mut()
+                    .filter(|_| is_reduced)
+                    .for_each(|reduction| reduction.add(&history.row, weight));
+                if simulation.is_finished() {
+                    break;
+                }
+                stop = simulation.advance(method.max_gain()).err();
+                peak_gain = peak_gain.max(simulation.ledger.gain());
+            }
+            if history.measure(&simulation).inverted > 0 && stop.is_none() {
+                self.warnings.push("elements end inside out".to_owned());
+            }
+            if peak_gain > SUSPECT_GAIN && stop.is_none() && !method.is_static {
+                self.warnings.push(
+                    "the energy rose by over a hundred times what was supplied, so the run is unstable"
+                        .to_owned(),
+                );
+            }
+            (self.status, *effort) =
+                (status(stop), Effort { steps: simulation.steps, counts: simulation.counts() });
+        }
+        self.warnings.extend(method.warning(scene));
+        self.values.extend(reductions.into_iter().map(|reduction| (reduction.name, reduction.result)));
+        self.values.extend(
+            history
+                .columns
+                .into_iter()
+                .enumerate()
+                .map(|(index, name)| (name, history.row.get(index).copied())),
+        );
+    }
+
+    fn value(&self, column: &str) -> Option<f64> {
+        self.values.get(column).copied().flatten()
+    }
+}
+
+fn table(plan: &Plan, rows: &[Row]) -> Table {
+    let measured: IndexSet<&str> =
+        rows.iter().flat_map(|row| row.values.keys()).map(String::as_str).collect();
+    let keys = plan.varied.iter().map(|varied| varied.key.as_str());
+    let columns: Vec<&str> = keys.chain(["status"]).chain(measured.iter().copied()).chain(SIZES).collect();
+    let cells = |(run, row): (usize, &Row)| {
+        let choices = plan.choices(run).into_iter().map(|(varied, index)| varied.cell(index));
+        let values = measured.iter().map(|column| Cell::from(row.value(column)));
+        choices.chain([row.status.name().into()]).chain(values).chain(row.sizes.map(Cell::from)).collect()
+    };
+    Table::new(TABLE, &columns, rows.iter().enumerate().map(cells))
+}
