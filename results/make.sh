@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Makes the figures in this folder from the bundled experiments. Some show times, so keep the machine idle.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+cargo build --release
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+
+# Usage: keep COMMAND EXPERIMENT FIGURE...
+keep() {
+  target/release/stiffstep "$1" "experiments/$2.toml" --out "$scratch/$2"
+  mkdir -p "results/$2"
+  for figure in "${@:3}"; do
+    cp "$scratch/$2/$figure.png" "results/$2/"
+  done
+}
+
+keep run stability limits stability energy
+keep run refinement limits
+keep run convergence convergence cost
+keep run advise advice
+keep run overtake advice
+keep run spectrum spectrum regions
+keep run spun-spring energy
+keep run ledger ledger
+keep run solvers solvers
+keep run modes modes
+keep run bimaterial probes
+keep run response sweep
+keep run pluck steps
+keep check viscous-beam check
