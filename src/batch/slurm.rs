@@ -61,7 +61,7 @@ impl Slurm {
     ) -> Result<Vec<(Shard, PathBuf)>> {
         let fail = |cause: String| Error::new("--slurm", cause);
         let whole = |path: &Path| absolute(path).map_err(|error| fail(error.to_string()));
-        let count = self.jobs.min(groups);
+        let (count, folder) = (self.jobs.min(groups), whole(store.path())?);
         let log_of = |shard: Shard| format!("shard-{}.log", shard.index);
         let shards = (0..count).map(|index| Shard { index, count });
         for shard in shards.clone() {
@@ -70,13 +70,20 @@ impl Slurm {
         }
         let program =
             std::env::current_exe().map_err(|error| fail(format!("cannot find this program: {error}")))?;
-        let script = store.write("job.sh", &script(&program, &whole(out)?, count, threads))?;
+        let script = store.write("job.sh", &script(&program, &whole(out)?, &folder, count, threads))?;
         let mut sbatch = Command::new("sbatch");
-        sbatch.args(["--job-name=stiffstep", "--output=shard-%a.log", "--open-mode=append"]);
+        // Slurm's own messages go to the log too, unless it would take the folder's name for a pattern.
+        let is_plain = !folder.to_string_lossy().contains(['%', '\\']);
+        sbatch.args([
+            "--job-name=stiffstep",
+            "--open-mode=append",
+            "--output",
+            if is_plain { "shard-%a.log" } else { "/dev/null" },
+        ]);
         sbatch.args(threads.map(|threads| format!("--cpus-per-task={threads}"))).args(&self.options);
         sbatch
             .args(["--parsable", "--wait", &format!("--array=0-{}", count - 1), "--chdir"])
-            .arg(whole(store.path())?)
+            .arg(&folder)
             .arg(whole(&script)?);
         let mut child = sbatch
             .stdin(Stdio::null())
@@ -100,14 +107,20 @@ impl Slurm {
     }
 }
 
-fn script(program: &Path, out: &Path, count: usize, threads: Option<usize>) -> Vec<u8> {
+fn script(program: &Path, out: &Path, store: &Path, count: usize, threads: Option<usize>) -> Vec<u8> {
     let threads = threads.map_or(String::new(), |threads| format!(" --threads {threads}"));
     let experiment = out.join("experiment.toml");
     let words =
         [program.as_os_str(), "run".as_ref(), experiment.as_os_str(), "--out".as_ref(), out.as_os_str()];
-    let share = format!(" --shard \"$SLURM_ARRAY_TASK_ID/{count}\"{threads}\n");
-    [b"#!/bin/sh\n# stiffstep job, format 1\nexec ", &words.map(quoted).join(&b' ')[..], share.as_bytes()]
-        .concat()
+    let share = format!(" --shard \"$SLURM_ARRAY_TASK_ID/{count}\"{threads} >>");
+    let log = [&quoted(store.as_os_str())[..], b"/shard-\"$SLURM_ARRAY_TASK_ID\".log 2>&1\n"].concat();
+    [
+        b"#!/bin/sh\n# stiffstep job, format 1\nexec ",
+        &words.map(quoted).join(&b' ')[..],
+        share.as_bytes(),
+        &log,
+    ]
+    .concat()
 }
 
 /// One word for the shell. Within single quotes only the quote itself is special.

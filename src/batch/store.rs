@@ -56,12 +56,17 @@ impl Store {
         let [theirs, ours] =
             [stored, experiment].map(|text| normalize(text).unwrap_or_else(|| text.to_owned()));
         let lines = |text| str::lines(text).chain(["(nothing)"]);
+        let agreed = lines(&theirs).zip(lines(&ours)).take_while(|(theirs, ours)| theirs == ours);
+        let table = agreed
+            .filter_map(|(line, _)| line.starts_with('[').then_some(line))
+            .last()
+            .map_or(String::new(), |table| format!("after {table} "));
         match lines(&theirs).zip(lines(&ours)).find(|(theirs, ours)| theirs != ours) {
             None => Ok(()),
             Some((theirs, ours)) => Err(Error::in_file(
                 &path,
                 format!(
-                    "these runs are of a different experiment: it has `{}` where this one has `{}`; choose another folder with --out, or delete this one to start again",
+                    "these runs are of a different experiment: {table}it has `{}` where this one has `{}`; choose another folder with --out, or delete this one to start again",
                     excerpt(theirs.trim()),
                     excerpt(ours.trim())
                 ),

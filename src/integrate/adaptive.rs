@@ -1,5 +1,6 @@
 //! Steps chosen to hold an estimate of their error to a tolerance.
 
+use super::drive::Drive;
 use super::{Integrator, System};
 use crate::math::dense;
 use crate::model::{Model, State};
@@ -24,6 +25,7 @@ pub struct Adaptive {
 
 pub struct Controller {
     settings: Adaptive,
+    drive: Drive,
     dt: f64,
     /// The largest norms so far of the displacement and the velocity.
     peaks: [f64; 2],
@@ -34,8 +36,9 @@ pub struct Controller {
 }
 
 impl Controller {
-    pub fn new(settings: Adaptive) -> Self {
+    pub fn new(settings: Adaptive, model: &Model) -> Self {
         Self {
+            drive: Drive::new(model, settings.end, settings.tolerance),
             settings,
             dt: settings.first_dt.min(settings.max_dt),
             peaks: [0.0; 2],
@@ -59,10 +62,12 @@ impl Controller {
         self.rejected.clear();
         loop {
             // Two equal steps to a stop are better than a whole one and a sliver.
-            let (time, dt) = match stop - from.time {
-                left if left <= self.dt * (1.0 + 1e-9) => (stop, left),
-                left => (from.time + self.dt.min(0.5 * left), self.dt.min(0.5 * left)),
-            };
+            let left = stop - from.time;
+            let dt = self.drive.limit(
+                from.time,
+                if left <= self.dt * (1.0 + 1e-9) { left } else { self.dt.min(0.5 * left) },
+            );
+            let time = if dt == left { stop } else { from.time + dt };
             let (factor, failure) = match self.attempt(system, integrator, from, to, (time, dt)) {
                 Ok(order) => {
                     let error = self.relative_error(system.model, to, dt) / tolerance;
@@ -117,16 +122,13 @@ impl Controller {
     fn relative_error(&mut self, model: &Model, to: &State, dt: f64) -> f64 {
         let Adaptive { tolerance, end, trusted_dt, .. } = self.settings;
         let norm = |values: &[f64]| {
-            dense::sum_of([values, &model.mass], |[value, mass]| mass * value * value).sqrt()
-        };
-        let free_norm = |values: &[f64]| {
             dense::sum_of([values, &model.mass, &model.free], |[value, mass, free]| {
                 free * mass * value * value
             })
             .sqrt()
         };
         let sizes = [norm(&to.displacement), norm(&to.velocity)];
-        let errors = [free_norm(&self.error.displacement), free_norm(&self.error.velocity)];
+        let errors = [norm(&self.error.displacement), norm(&self.error.velocity)];
         if !sizes.iter().chain(&errors).all(|value| value.is_finite()) {
             return f64::INFINITY;
         }

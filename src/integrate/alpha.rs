@@ -96,6 +96,12 @@ impl Integrator for GeneralizedAlpha {
         true
     }
 
+    fn overshoot(&self) -> f64 {
+        // With β below γ/2 the method is not stable at such steps anyway.
+        let AlphaParameters { beta, gamma, .. } = self.parameters;
+        (1.0 - gamma / (2.0 * beta)).max(0.0)
+    }
+
     fn order(&self) -> u32 {
         let AlphaParameters { alpha_m, alpha_f, gamma, .. } = self.parameters;
         if (gamma - (0.5 + alpha_f - alpha_m)).abs() < 1e-8 { 2 } else { 1 }

@@ -4,6 +4,7 @@ mod account;
 mod adaptive;
 mod alpha;
 mod bdf2;
+mod drive;
 mod equilibrium;
 mod implicit_euler;
 mod limit;
@@ -59,6 +60,12 @@ pub trait Integrator: Send {
     /// adaptive steps compare each step with two halves.
     fn estimate_error(&self, _dt: f64, _error: &mut State) -> Option<u32> {
         None
+    }
+
+    /// The share of h a that a sudden force leaves in the velocity of a body too stiff to follow it. That
+    /// energy is not counted as instability.
+    fn overshoot(&self) -> f64 {
+        0.0
     }
 
     /// The share of a step for which forces act at their final value rather than their first.

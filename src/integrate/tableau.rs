@@ -2,11 +2,13 @@
 
 const MOST_STAGES: usize = 32;
 
-/// How closely sums of coefficients must agree. Nine typed digits meet it.
-const CONSISTENCY: f64 = 1e-8;
+/// How closely sums of coefficients must agree. Seven typed digits meet it.
+const CONSISTENCY: f64 = 1e-6;
 
-/// The same, relatively, for the conditions of higher orders.
-const ORDER_TOLERANCE: f64 = 1e-6;
+/// The same, relatively, for the conditions of an order: to count as met, as exact, and as nearly met.
+const ORDER_TOLERANCE: f64 = 1e-5;
+const EXACT: f64 = 1e-10;
+const NEARLY: f64 = 1e-3;
 const HIGHEST_ORDER: usize = 9;
 
 #[derive(Clone, Debug)]
@@ -47,7 +49,8 @@ impl Tableau {
                 return Err((
                     key.to_owned(),
                     format!(
-                        "the tableau is inconsistent: the weights must sum to 1, and sum to {sum}; write a fraction as \"1/3\""
+                        "the tableau is inconsistent: the weights must sum to 1, and sum to {}; give seven digits or more, or a formula such as \"1/3\"",
+                        (sum * 1e9).round() / 1e9
                     ),
                 ));
             }
@@ -60,9 +63,12 @@ impl Tableau {
         if embedded == Some(&b) {
             return Err(("embedded".to_owned(), "it equals `b`, so it estimates no error".to_owned()));
         }
-        let order = order_of(&a, &b);
+        let order = order_of(&a, &b, ORDER_TOLERANCE);
         let error_weights = embedded.map(|other| {
-            (b.iter().zip(other).map(|(b, other)| b - other).collect(), order.min(order_of(&a, other)))
+            (
+                b.iter().zip(other).map(|(b, other)| b - other).collect(),
+                order.min(order_of(&a, other, ORDER_TOLERANCE)),
+            )
         });
         Ok(Self { a, b, order, error_weights })
     }
@@ -125,6 +131,11 @@ impl Tableau {
         Self::known(&[&[x], &[0.5 * (1.0 - x), x], &b], &b, None)
     }
 
+    /// An order whose conditions it meets only roughly, as when its coefficients are rounded.
+    pub fn rough_order(&self) -> Option<u32> {
+        Some(order_of(&self.a, &self.b, NEARLY)).filter(|&order| order > order_of(&self.a, &self.b, EXACT))
+    }
+
     pub fn is_implicit(&self) -> bool {
         self.a.iter().enumerate().any(|(index, row)| row[index] != 0.0)
     }
@@ -159,14 +170,13 @@ fn check_row(row: &[f64], index: usize, stages: usize, time: Option<f64>) -> Res
 
 /// Each rooted tree sets a condition b · Φ = 1/γ. A tree is a root on a forest, and a forest is a first tree
 /// beside a smaller forest; both Φ and γ multiply over a forest's trees.
-fn order_of(a: &[Vec<f64>], b: &[f64]) -> u32 {
+fn order_of(a: &[Vec<f64>], b: &[f64], tolerance: f64) -> u32 {
     let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y)| x * y).sum::<f64>();
     // By their number of nodes: the Φ and γ of each forest.
     let mut forests: Vec<Vec<(Vec<f64>, f64)>> = vec![vec![(vec![1.0; b.len()], 1.0)]];
     for order in 1..=HIGHEST_ORDER {
-        let holds = |(phi, gamma): &(Vec<f64>, f64)| {
-            (dot(b, phi) * gamma * order as f64 - 1.0).abs() <= ORDER_TOLERANCE
-        };
+        let holds =
+            |(phi, gamma): &(Vec<f64>, f64)| (dot(b, phi) * gamma * order as f64 - 1.0).abs() <= tolerance;
         if !forests[order - 1].iter().all(holds) {
             return order as u32 - 1;
         }

@@ -53,15 +53,6 @@ impl Subspace {
         self.products.push(product);
     }
 
-    /// The eigenvalues within the subspace, lowest first, each with its coordinates.
-    fn ritz_pairs(&self) -> Option<Vec<(f64, Vec<f64>)>> {
-        let eigen = self.projected.clone().try_symmetric_eigen(f64::EPSILON, 1000 * self.basis.len())?;
-        let vectors = eigen.eigenvectors.column_iter().map(|column| column.iter().copied().collect());
-        let mut pairs: Vec<(f64, Vec<f64>)> = eigen.eigenvalues.iter().copied().zip(vectors).collect();
-        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Some(pairs)
-    }
-
     fn shrink_to(&mut self, pairs: &[(f64, Vec<f64>)]) {
         for vectors in [&mut self.basis, &mut self.products] {
             *vectors = pairs.iter().map(|(_, weights)| combine(vectors, weights, vectors[0].len())).collect();
@@ -74,11 +65,22 @@ impl Subspace {
     }
 }
 
+/// Of a small symmetric matrix, lowest first.
+pub fn sorted_eigenpairs(matrix: DMatrix<f64>) -> Option<Vec<(f64, Vec<f64>)>> {
+    let most_iterations = 1000 * matrix.nrows();
+    let eigen = matrix.try_symmetric_eigen(f64::EPSILON, most_iterations)?;
+    let vectors = eigen.eigenvectors.column_iter().map(|column| column.iter().copied().collect());
+    let mut pairs: Vec<(f64, Vec<f64>)> = eigen.eigenvalues.iter().copied().zip(vectors).collect();
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Some(pairs)
+}
+
 fn overlaps(vectors: &[Vec<f64>], other: &[f64]) -> Vec<f64> {
     vectors.par_iter().map(|vector| dense::dot(vector, other)).collect()
 }
 
-fn combine(vectors: &[Vec<f64>], weights: &[f64], size: usize) -> Vec<f64> {
+/// The sum of `vectors` times their `weights`.
+pub fn combine(vectors: &[Vec<f64>], weights: &[f64], size: usize) -> Vec<f64> {
     let mut sum = vec![0.0; size];
     sum.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, sum)| {
         vectors
@@ -103,7 +105,7 @@ pub fn lowest_eigenpairs(
     let size = starts[0].len();
     starts.into_iter().for_each(|start| space.extend(start, operator));
     for _ in 0..MOST_ITERATIONS {
-        let pairs = space.ritz_pairs()?;
+        let pairs = sorted_eigenpairs(space.projected.clone())?;
         let (mut vectors, mut corrections, mut is_done) = (Vec::new(), Vec::new(), true);
         for (index, (value, weights)) in pairs.iter().take(block).enumerate() {
             let (vector, mut residual) =

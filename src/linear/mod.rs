@@ -13,7 +13,7 @@ mod substitution;
 pub use analysis::Analysis;
 pub use cg::ConjugateGradient;
 pub use cholesky::Cholesky;
-pub use davidson::{Operator, lowest_eigenpairs};
+pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs};
 pub use gmres::Gmres;
 pub use lanczos::largest_eigenvalue;
 

@@ -18,6 +18,7 @@ pub use state::State;
 pub use term::{Jacobian, Kinematics, Structure, Term};
 pub use timeline::{Ramp, Side};
 
+use crate::formula::Formula;
 use crate::linear::{Analysis, largest_eigenvalue};
 use crate::math::{Mat3, Vec3, dense};
 use crate::sparse::{BlockMatrix, Graph};
@@ -111,6 +112,19 @@ impl Model {
         let pins = self.pins.iter().map(|pin| pin.motion.next_key(time));
         let ramps = self.loads.iter().map(|load| load.ramp.next_key(time));
         pins.chain(ramps).flatten().fold(self.release_time(), f64::min)
+    }
+
+    /// The formulas of time in its ramps and its pins' motions.
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let ramps = self
+            .loads
+            .iter()
+            .filter_map(|load| if let Ramp::Formula(formula) = &load.ramp { Some(formula) } else { None });
+        let motions = self
+            .pins
+            .iter()
+            .filter_map(|pin| if let Motion::Formulas(parts) = &pin.motion { Some(parts) } else { None });
+        ramps.chain(motions.flat_map(|parts| parts.offset.iter().chain(&parts.center).chain([&parts.angle])))
     }
 
     /// The terms, and those of the loads.

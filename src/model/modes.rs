@@ -1,15 +1,19 @@
 //! The lowest natural vibrations: K φ = ω² M φ on the free unknowns.
 
 use super::{Jacobian, Model, State, Structure};
-use crate::linear::{Cholesky, LinearSolver, Operator, lowest_eigenpairs};
+use crate::linear::{Cholesky, LinearSolver, Operator, combine, lowest_eigenpairs, sorted_eigenpairs};
 use crate::math::{Random, dense};
 use crate::sparse::BlockMatrix;
+use nalgebra::DMatrix;
 
-/// As shares of ω_max²: the least shift that lets a free body's K be factorised; the accuracy that is asked
-/// of any ω²; and what counts as zero.
+/// As shares of ω_max²: the least shift that lets a free body's K be factorised; and the accuracy that is asked
+/// of any ω².
 const SHIFT: f64 = 1e-12;
-const NOISE: f64 = 1e-18;
-const ZERO: f64 = 1e-14;
+const NOISE: f64 = 1e-19;
+
+/// Modes far below the shift all look alike to the factor, and would seem to have converged. They are sought
+/// again with this one.
+const SMALL_SHIFT: f64 = 1e-16;
 
 pub struct Mode {
     /// In rad/s. It is 0 for a rigid motion or a mechanism, and negative for a mode that grows at that rate.
@@ -50,8 +54,25 @@ impl Model {
         self.unknowns() - self.pinned.len()
     }
 
-    /// The `count` lowest modes about `state`, or `None` if they do not converge. `omega_max` sets the scale.
-    pub fn lowest_modes(&self, state: &State, count: usize, omega_max: f64) -> Option<Vec<Mode>> {
+    /// The `count` lowest modes about `state`, or `None` if they do not converge. `omega_max` sets the scale,
+    /// and frequencies below `resolution` count as zero.
+    pub fn lowest_modes(&self, state: &State, count: usize, scales: [f64; 2]) -> Option<Vec<Mode>> {
+        let modes = self.shifted_modes(state, count, scales, SHIFT)?;
+        let is_low = |mode: &Mode| mode.omega != 0.0 && mode.omega.powi(2) < SHIFT * scales[0].powi(2);
+        if modes.iter().any(is_low) {
+            self.shifted_modes(state, count, scales, SMALL_SHIFT)
+        } else {
+            Some(modes)
+        }
+    }
+
+    fn shifted_modes(
+        &self,
+        state: &State,
+        count: usize,
+        [omega_max, resolution]: [f64; 2],
+        least_shift: f64,
+    ) -> Option<Vec<Mode>> {
         let still = State { velocity: vec![0.0; self.unknowns()], ..state.clone() };
         let mut operator = Shifted {
             matrix: self.new_matrix(),
@@ -61,7 +82,7 @@ impl Model {
         };
         let scale = if omega_max > 0.0 { omega_max * omega_max } else { 1.0 };
         // An unstable state needs a shift past its negative eigenvalues.
-        let shift = (0..16).map(|power| SHIFT * scale * 10f64.powi(power)).find(|&shift| {
+        (0..20).map(|power| least_shift * scale * 10f64.powi(power)).find(|&shift| {
             self.assemble(
                 still.kinematics(),
                 Jacobian::STIFFNESS,
@@ -81,15 +102,62 @@ impl Model {
                 .map(|(unknown, root)| root * f64::from(unknown % 3 == axis))
                 .collect::<Vec<f64>>()
         });
-        let mode = |(value, vector): (f64, Vec<f64>)| {
-            let square = value - shift;
-            Mode {
-                omega: if square.abs() < ZERO * scale { 0.0 } else { square.abs().sqrt().copysign(square) },
-                effective_mass: translations
-                    .each_ref()
-                    .map(|along| (dense::dot(along, &vector).powi(2) / dense::dot(along, along)).max(0.0)),
-            }
+        let mode = |(square, vector): (f64, Vec<f64>)| Mode {
+            omega: if square.abs().sqrt() <= resolution { 0.0 } else { square.abs().sqrt().copysign(square) },
+            effective_mass: translations
+                .each_ref()
+                .map(|along| (dense::dot(along, &vector).powi(2) / dense::dot(along, along)).max(0.0)),
         };
-        Some(pairs.into_iter().map(mode).collect())
+        let vectors: Vec<Vec<f64>> = pairs.into_iter().map(|(_, vector)| vector).collect();
+        Some(self.refine(&still, &vectors, &operator.inverse_roots)?.into_iter().map(mode).collect())
+    }
+
+    /// Solves again within the span of `vectors`. Each entry of the assembled matrix has a round-off that can
+    /// exceed the lowest ω². Element by element, a rigid motion cancels before it meets the stiffness.
+    fn refine(
+        &self,
+        state: &State,
+        vectors: &[Vec<f64>],
+        inverse_roots: &[f64],
+    ) -> Option<Vec<(f64, Vec<f64>)>> {
+        let (count, mut product) = (vectors.len(), vec![0.0; self.unknowns()]);
+        let mut projected = DMatrix::zeros(count, count);
+        for (column, vector) in vectors.iter().enumerate() {
+            self.multiply(
+                state.kinematics(),
+                Jacobian::STIFFNESS,
+                &times(vector, inverse_roots),
+                &mut product,
+            );
+            let scaled = times(&product, inverse_roots);
+            projected
+                .column_mut(column)
+                .iter_mut()
+                .zip(vectors)
+                .for_each(|(entry, other)| *entry = dense::dot(other, &scaled));
+        }
+        let pairs = sorted_eigenpairs((&projected + projected.transpose()) * 0.5)?;
+        Some(
+            pairs
+                .into_iter()
+                .map(|(value, weights)| (value, combine(vectors, &weights, self.unknowns())))
+                .collect(),
+        )
+    }
+
+    /// Whether the stiffness at `state` is symmetric on the free unknowns. A pressure's is not, on a surface
+    /// with a free edge.
+    pub fn is_conservative(&self, state: &State) -> bool {
+        let mut random = Random::new(0);
+        let directions = [(); 2].map(|()| times(&random.vector(self.unknowns()), &self.free));
+        let [first, second] = directions.each_ref().map(|direction| {
+            let mut product = vec![0.0; direction.len()];
+            self.loads.iter().for_each(|load| {
+                load.term.add_product(state.kinematics(), Jacobian::STIFFNESS, direction, &mut product)
+            });
+            product
+        });
+        (dense::dot(&directions[0], &second) - dense::dot(&directions[1], &first)).abs()
+            <= 1e-9 * dense::norm(&first)
     }
 }

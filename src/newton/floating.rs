@@ -17,16 +17,15 @@ struct Translation {
 pub struct Floating<'m> {
     model: &'m Model,
     translations: Vec<Translation>,
+    /// Whether the stage at hand lets them be set apart.
+    is_active: bool,
 }
 
 impl<'m> Floating<'m> {
     pub fn new(model: &'m Model) -> Self {
-        let parts = if model.terms.iter().all(|term| term.is_internal()) && !model.has_followers() {
-            model.graph().uncoupled_runs()
-        } else {
-            Vec::new()
-        };
-        let axes = parts
+        let axes = model
+            .graph()
+            .uncoupled_runs()
             .into_iter()
             .flat_map(|nodes| (0..3).map(move |axis| (3 * nodes.start + axis..3 * nodes.end).step_by(3)));
         let unheld = axes.filter(|unknowns| unknowns.clone().all(|unknown| model.free[unknown] == 1.0));
@@ -34,7 +33,17 @@ impl<'m> Floating<'m> {
             mass: unknowns.clone().map(|unknown| model.mass[unknown]).sum(),
             unknowns,
         });
-        Self { model, translations: translations.collect() }
+        Self { model, translations: translations.collect(), is_active: false }
+    }
+
+    /// Drag and pressure make the fall depend on the motion. An equilibrium has no fall, whatever its forces.
+    pub fn begin_stage(&mut self, is_static: bool) {
+        self.is_active = is_static
+            || (self.model.terms.iter().all(|term| term.is_internal()) && !self.model.has_followers());
+    }
+
+    fn active(&self) -> &[Translation] {
+        if self.is_active { &self.translations } else { &[] }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -48,7 +57,7 @@ impl<'m> Floating<'m> {
 
     /// Translates `motion` so that Σ m `motion` is Σ `moment` over the unknowns of each part.
     pub fn set_fall(&self, motion: &mut [f64], moment: impl Fn(usize) -> f64) {
-        for Translation { unknowns, mass } in &self.translations {
+        for Translation { unknowns, mass } in self.active() {
             let excess: f64 = unknowns
                 .clone()
                 .map(|unknown| self.model.mass[unknown] * motion[unknown] - moment(unknown))
@@ -59,7 +68,7 @@ impl<'m> Floating<'m> {
 
     /// Takes the net force off each part, in proportion to mass.
     pub fn balance(&self, forces: &mut [f64]) {
-        for Translation { unknowns, mass } in &self.translations {
+        for Translation { unknowns, mass } in self.active() {
             let acceleration = unknowns.clone().map(|unknown| forces[unknown]).sum::<f64>() / mass;
             unknowns.clone().for_each(|unknown| forces[unknown] -= acceleration * self.model.mass[unknown]);
         }

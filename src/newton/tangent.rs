@@ -85,6 +85,7 @@ impl<'m> Tangent<'m> {
 
     pub fn begin_stage(&mut self, weights: Weights) {
         self.renewal.begin_stage();
+        self.floating.begin_stage(weights.is_static());
         let is_steady = std::mem::replace(&mut self.weights, weights) == weights;
         if !weights.is_near(self.factorized_weights) {
             self.renewal.expire();

@@ -43,6 +43,7 @@ impl Cell {
     pub fn display(&self) -> String {
         match self {
             Self::Empty => String::new(),
+            Self::Number(count) if count.fract() == 0.0 && count.abs() < 1e5 => (count + 0.0).to_string(),
             Self::Number(number) => short(*number),
             Self::Text(text) => text.clone(),
         }

@@ -62,6 +62,10 @@ impl Axis {
         matches!(self.scale, Scale::Log)
     }
 
+    pub fn has_categories(&self) -> bool {
+        matches!(self.scale, Scale::Categories(_))
+    }
+
     fn transform(&self, value: f64) -> f64 {
         if self.is_log() { value.log10() } else { value }
     }
@@ -149,11 +153,13 @@ impl Ruler<'_> {
         let span = self.high - self.low;
         let stride = (span / most as f64).ceil().max(1.0) as i32;
         let digits = if stride == 1 { 1..10 } else { 1..2 };
+        let is_fine = span < 2.0 && 3.0 * span <= most as f64;
         let label = |decade: i32, digit: i32| match digit {
-            1 => (decade.rem_euclid(stride) == 0).then(|| power_of_ten(decade)),
-            2 | 5 if span < 2.0 && 3.0 * span <= most as f64 => {
-                Some(format!("{digit}×{}", power_of_ten(decade)))
+            1 | 2 | 5 if is_fine && self.low > -3.0 && self.high < 4.0 => {
+                Some(crate::format::short(f64::from(digit) * 10f64.powi(decade)))
             }
+            1 => (decade.rem_euclid(stride) == 0).then(|| power_of_ten(decade)),
+            2 | 5 if is_fine => Some(format!("{digit}×{}", power_of_ten(decade))),
             _ => None,
         };
         let decades = self.low.floor() as i32..=self.high.ceil() as i32;

@@ -30,9 +30,10 @@ pub fn draw(canvas: &mut dyn Canvas, panel: &Panel, frame: &Frame) {
     let values =
         |axis: usize| panel.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
     let (x, y) = (panel.x.fit(values(0)), panel.y.fit(values(1)));
+    let clipped =
+        |[across, up]: Point| frame.at([x.place(across), y.place(up)].map(|share| share.clamp(0.0, 1.0)));
     for Tile { x: [left, right], y: [low, high], style } in &panel.areas {
-        let ([left, top], [right, bottom]) =
-            (frame.at([x.place(*left), y.place(*high)]), frame.at([x.place(*right), y.place(*low)]));
+        let ([left, top], [right, bottom]) = (clipped([*left, *high]), clipped([*right, *low]));
         // An overlap, so that no seam shows between neighbours.
         canvas.rectangle(
             [left, (top - 0.4).max(frame.top)],

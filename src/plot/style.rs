@@ -13,7 +13,7 @@ impl Color {
     pub fn nth(rank: usize) -> Self {
         const PALETTE: [u32; 18] = [
             0xD55E00, 0x56B4E9, 0xE69F00, 0x009E73, 0xCC79A7, 0x000000, 0x0072B2, 0x332288, 0x999933,
-            0x882255, 0x44AA99, 0xAA4499, 0x117733, 0xCC6677, 0x661100, 0x6699CC, 0x888888, 0xDDCC77,
+            0x882255, 0x44AA99, 0xAA4499, 0x117733, 0xCC6677, 0x661100, 0x888888, 0xDDCC77, 0x6699CC,
         ];
         Self(PALETTE[rank % PALETTE.len()])
     }
@@ -77,9 +77,12 @@ impl Style {
         Self { fill: Some(fill), ..Self::marks(Color::INK, marker) }
     }
 
-    /// Every other line is dashed, so that one shows through another.
-    pub fn overlaid(color: Color, index: usize) -> Self {
-        Self { line: if index % 2 == 1 { Line::Dashed(2.0) } else { Line::Solid(2.0) }, ..Self::line(color) }
+    /// A plain line for `rank`. Neighbouring ranks behave alike, and dashes let one show through the other.
+    pub fn overlaid(rank: usize) -> Self {
+        Self {
+            line: if rank % 2 == 1 { Line::Dashed(2.0) } else { Line::Solid(2.0) },
+            ..Self::line(Color::nth(rank))
+        }
     }
 
     /// A line with the colour and marker of `rank`. Markers differ in size too, so that series which

@@ -29,15 +29,14 @@ impl Document {
         let line_at = |offset: usize| 1 + newlines.partition_point(|&newline| newline < offset);
         let syntax = |error: toml::de::Error| {
             let line = line_at(error.span().map_or(0, |span| span.start));
-            Error::at_line(
-                path,
-                line,
-                format!(
-                    "{} in `{}`",
-                    error.message(),
-                    excerpt(text.lines().nth(line - 1).unwrap_or("").trim())
-                ),
-            )
+            let source = text.lines().nth(line - 1).unwrap_or("").trim();
+            let is_formula = !source.contains(['"', '\'', '#'])
+                && source
+                    .as_bytes()
+                    .windows(2)
+                    .any(|pair| pair[0].is_ascii_digit() && b"/*".contains(&pair[1]));
+            let hint = if is_formula { "; a formula goes in quotes, as in \"1/2\"" } else { "" };
+            Error::at_line(path, line, format!("{} in `{}`{hint}", error.message(), excerpt(source)))
         };
         let mut lines = HashMap::new();
         record_lines(

@@ -48,6 +48,8 @@ pub struct Scene {
     pub probes: Vec<Probe>,
     pub schemes: Vec<IntegratorEntry>,
     pub settings: Settings,
+    /// Whether its runs are equilibria.
+    pub is_static: bool,
     pub warnings: Vec<String>,
     /// The rest shape, with its pins in place and its velocities.
     placed: State,
@@ -117,6 +119,7 @@ impl Scene {
             probes,
             schemes,
             settings: spec.settings(),
+            is_static: spec.is_static(),
             warnings,
             placed,
             equilibrium,

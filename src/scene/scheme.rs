@@ -102,7 +102,7 @@ impl SchemeTable {
             .cloned()
     }
 
-    fn tableau(&self, key: &str, builder: &Builder) -> Result<Arc<NewIntegrator<'static>>> {
+    fn tableau(&self, key: &str, builder: &mut Builder) -> Result<Arc<NewIntegrator<'static>>> {
         let (Some(a), Some(b)) = (&self.a, &self.b) else {
             return Err(builder.error(
                 key,
@@ -117,7 +117,11 @@ impl SchemeTable {
         let [c, embedded] = [&self.c, &self.embedded].map(|entries| entries.as_ref().map(numbers));
         let tableau =
             Tableau::new(a.iter().map(numbers).collect(), numbers(b), c.as_deref(), embedded.as_deref());
-        Ok(shared(stepper(tableau.map_err(|(field, cause)| builder.error(key, &field, cause))?)))
+        let tableau = tableau.map_err(|(field, cause)| builder.error(key, &field, cause))?;
+        if let Some(order) = tableau.rough_order() {
+            builder.warn(key, format!("it meets the conditions of order {order} only roughly, which limits its accuracy at small steps; give more digits, or formulas"));
+        }
+        Ok(shared(stepper(tableau)))
     }
 
     fn with_parameters(

@@ -12,12 +12,9 @@ pub struct Series<const N: usize> {
 
 /// Reads `columns`, in any order and letter case. A file without a header must hold just those, in order.
 pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) -> Result<Series<N>> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let is_content = |line: &str| {
-        !line.trim_start().starts_with('#')
-            && line.contains(|c: char| !c.is_whitespace() && !",;".contains(c))
-    };
-    let first_line = text.lines().find(|line| is_content(line)).unwrap_or_default();
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('−', "-");
+    let (numbers, lines): (Vec<usize>, Vec<&str>) = table_lines(&text, columns[0]).into_iter().unzip();
+    let first_line = lines.first().copied().unwrap_or_default();
     let delimiter =
         [b';', b',', b'\t'].into_iter().find(|&byte| first_line.contains(char::from(byte))).unwrap_or(b',');
     // Where semicolons part the cells, a comma is a decimal point.
@@ -25,9 +22,6 @@ pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) 
         |cell: &str| if delimiter == b';' { cell.replace(',', ".").parse::<f64>() } else { cell.parse() };
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(delimiter);
-    // Lines are numbered here, since the reader does not count those that it skips.
-    let (numbers, lines): (Vec<usize>, Vec<&str>) =
-        (1..).zip(text.lines()).filter(|(_, line)| is_content(line)).unzip();
     let content = lines.join("\n");
     let mut records = builder.from_reader(content.as_bytes()).into_records().zip(numbers).peekable();
 
@@ -74,6 +68,27 @@ pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) 
     Ok(Series { rows, unread })
 }
 
+/// The lines from the header on, with their numbers. The header is the first to name `column`.
+fn table_lines<'a>(text: &'a str, column: &str) -> Vec<(usize, &'a str)> {
+    let cells = |line: &'a str| line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"'));
+    // A spreadsheet's errors, such as #REF! and #N/A, are not comments.
+    let is_comment = |line: &'a str| {
+        cells(line).next().is_some_and(|first| {
+            first.starts_with('#')
+                && (first.contains(' ') || !(first.ends_with(['!', '?']) || first == "#N/A"))
+        })
+    };
+    let lines = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !is_comment(line) && cells(line).any(|cell| !cell.is_empty()));
+    let mut lines: Vec<(usize, &str)> = lines.collect();
+    let mut titles = lines
+        .iter()
+        .take_while(|(_, line)| cells(line).next().is_none_or(|first| first.parse::<f64>().is_err()));
+    let header = titles.position(|(_, line)| cells(line).any(|cell| cell.eq_ignore_ascii_case(column)));
+    lines.split_off(header.unwrap_or(0))
+}
+
 fn find_columns<const N: usize>(names: &[String], columns: [&str; N]) -> Result<[usize; N], String> {
     let mut places = [0; N];
     for (place, column) in places.iter_mut().zip(columns) {
@@ -105,6 +120,7 @@ mod tests {
             "# note\r\n\"Factor\", \"TIME\",\r\n\r\n1.5, 0,\r\n3, 2,\r\n,,\r\n",
             "time;factor;label\r0;1,5;a\r2;3;\"b;c\"\r",
             "0\t1.5\n2\t3\n",
+            "sep=;\nRun 7, gusts\ntime;factor\n−0;1.5\n2;3",
         ];
         texts.iter().for_each(|text| assert_eq!(read(text), Ok(vec![[0.0, 1.5], [2.0, 3.0]]), "{text}"));
     }
@@ -115,6 +131,7 @@ mod tests {
             ("time,f\n0,1", "line 1: no column is named `factor`"),
             ("time,factor\n\n# note\n0,nan", "line 4: `factor` must be"),
             ("time,factor\n0,1,5", "line 2: expected 2 cells"),
+            ("time,factor\n#REF!,1", "line 2: `time` must be"),
             ("1,0\n0,0", "line 2: rows must be in order"),
             ("time,factor\n", "no row"),
         ];

@@ -5,6 +5,7 @@ use super::{Document, Scene};
 use crate::error::Result;
 use crate::format::short;
 use crate::integrate::Adaptive;
+use crate::model::FastestMode;
 use crate::newton::{LinearMethod, Settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -198,7 +199,8 @@ impl TimeTable {
             .transpose()?
             .unwrap_or(0.01 * end)
             .max(1e-10 * end);
-        let trusted_dt = scene.fastest_mode().omega.recip().min(first_dt).min(max_dt);
+        let FastestMode { omega, damping_ratio } = scene.fastest_mode();
+        let trusted_dt = (omega * (1.0 + 2.0 * damping_ratio)).recip().min(first_dt).min(max_dt);
         Ok(Pace::Adaptive(Adaptive { tolerance: tolerance.0, first_dt, max_dt, end, trusted_dt }))
     }
 

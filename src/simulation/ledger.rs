@@ -3,6 +3,7 @@
 use crate::integrate::{Account, Integrator, Transfer};
 use crate::math::dense;
 use crate::model::{Forces, GRAVITY, Model, Motion, Side, State};
+use crate::scene::Scene;
 
 /// Strains this small are round-off, and so is any energy that they store.
 const NOISE_STRAIN: f64 = 1e-13;
@@ -37,6 +38,10 @@ pub struct Ledger {
     travel: Vec<f64>,
     end_weight: f64,
     is_explicit: bool,
+    is_static: bool,
+    overshoot: f64,
+    /// Σ f²/m of all the forces, at the start or at the latest jump.
+    jolt: f64,
     first_potential: f64,
     first_total: f64,
     /// The most energy that has been supplied so far, by the start, gravity, the loads and the pins.
@@ -48,7 +53,8 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(model: &Model, integrator: &dyn Integrator, start: &State, forces: &Forces) -> Self {
+    pub fn new(scene: &Scene, integrator: &dyn Integrator, start: &State, forces: &Forces) -> Self {
+        let model = &scene.model;
         let energies = Energies {
             kinetic: kinetic_energy(model, start),
             elastic: forces.elastic_energy,
@@ -61,6 +67,9 @@ impl Ledger {
             travel: vec![0.0; model.unknowns()],
             end_weight: integrator.end_weight(),
             is_explicit: !integrator.is_implicit(),
+            is_static: scene.is_static,
+            overshoot: integrator.overshoot(),
+            jolt: jolt(model, forces),
             first_potential: potential(model, start),
             first_total: energies.total(),
             supplied: NOISE_STRAIN * NOISE_STRAIN * model.energy_scale(),
@@ -72,7 +81,8 @@ impl Ledger {
     }
 
     /// The next step starts from these `forces`, not from those that the last one ended with.
-    pub fn restart(&mut self, forces: &Forces) {
+    pub fn restart(&mut self, model: &Model, forces: &Forces) {
+        self.jolt = jolt(model, forces);
         self.earlier.copy_from(forces);
     }
 
@@ -89,7 +99,10 @@ impl Ledger {
         self.energies.kinetic = kinetic_energy(model, to);
         self.energies.elastic = forces.elastic_energy;
         self.energies.potential = potential(model, to) - self.first_potential;
-        if model.exchanges_energy() {
+        if self.is_static {
+            // Along a path of equilibria all work is stored, however few of them are recorded.
+            self.energies.work = self.energies.total() - self.first_total;
+        } else if model.exchanges_energy() {
             self.record_exchange(model, [from, to], forces, account, before);
         }
         if model.has_loads() {
@@ -97,10 +110,12 @@ impl Ledger {
         }
         self.record_reactions(model, [from, to], forces, dt);
         // An explicit step gives a falling body its speed one step before its depth.
-        let (energies, first_fall) =
-            (self.energies, self.load_strength * dt * dt * f64::from(self.is_explicit));
-        self.supplied =
-            self.supplied.max(self.first_total + (-energies.potential).max(first_fall) + energies.work.abs());
+        let first_fall = self.load_strength * dt * dt * f64::from(self.is_explicit);
+        let (energies, overshoot) =
+            (self.energies, (self.overshoot * dt).powi(2) * self.jolt.max(self.load_strength));
+        self.supplied = self
+            .supplied
+            .max(self.first_total + (-energies.potential).max(first_fall + overshoot) + energies.work.abs());
         self.available =
             self.available.max(self.first_total + energies.work - energies.elastic - energies.potential);
         (energies.total() + energies.work + energies.dissipated).is_finite()
@@ -202,4 +217,11 @@ fn potential(model: &Model, state: &State) -> f64 {
 
 fn load_strength(model: &Model, forces: &Forces) -> f64 {
     dense::sum_of([&forces.applied, &model.mass], |[force, mass]| force * force / mass)
+}
+
+fn jolt(model: &Model, forces: &Forces) -> f64 {
+    let parts = [&forces.elastic, &forces.viscous, &forces.applied, &model.mobility].map(Vec::as_slice);
+    dense::sum_of(parts, |[elastic, viscous, applied, mobility]| {
+        (elastic + viscous + applied).powi(2) * mobility
+    })
 }

@@ -61,14 +61,14 @@ impl<'s> Simulation<'s> {
     ) -> Self {
         let mut system = System::new(&scene.model, scene.settings, integrator.is_implicit());
         system.set_load_factors(&mut start);
-        let ledger = Ledger::new(&scene.model, &*integrator, &start, system.forces(&start));
+        let ledger = Ledger::new(scene, &*integrator, &start, system.forces(&start));
         Self {
             scene,
             system,
             integrator,
             pace,
             controller: if let Pace::Adaptive(adaptive) = pace {
-                Some(Controller::new(adaptive))
+                Some(Controller::new(adaptive, &scene.model))
             } else {
                 None
             },
@@ -109,13 +109,6 @@ impl<'s> Simulation<'s> {
 
     pub fn solve_log(&self) -> &[Iterate] {
         self.system.log.as_deref().unwrap_or_default()
-    }
-
-    pub fn finish(&mut self, max_gain: f64) -> Result<(), Stop> {
-        while !self.is_finished() {
-            self.advance(max_gain)?;
-        }
-        Ok(())
     }
 
     /// Takes the next step. The state is kept unless the step has no finite result.
@@ -177,7 +170,7 @@ impl<'s> Simulation<'s> {
         if has_jumped || has_let_go {
             self.state.memory.clear();
             self.system.step_end = f64::INFINITY;
-            self.ledger.restart(self.system.forces(&self.state));
+            self.ledger.restart(model, self.system.forces(&self.state));
         }
     }
 

@@ -7,12 +7,12 @@ use crate::error::Result;
 use crate::experiment::Options;
 use crate::format::short;
 use crate::output::{Cell, Status, Table};
-use crate::plot::{Axis, Color, Figure, Panel, Series, Style, Trace};
+use crate::plot::{Axis, Figure, Line, Panel, Series, Style, Trace};
 use crate::registry::IntegratorEntry;
+use crate::scene::Pace;
 use serde::{Deserialize, Serialize};
 
 const TABLE: &str = "compare.csv";
-const FIGURES: [&str; 4] = ["energy", "ledger", "momenta", "probes"];
 
 /// With several probes, each gets one panel, for the axis along which it moves most.
 const MOST_PROBES: usize = 4;
@@ -31,8 +31,10 @@ struct Run {
 
 pub fn run(job: &mut Job) -> Result<Results, Halt> {
     let (integrators, pace) = (job.integrators()?, job.spec.time.pace(&job.scene, &job.document)?);
-    let names = &FIGURES[..FIGURES.len() - usize::from(job.scene.probes.is_empty())];
-    let batch = Batch { groups: integrators.len(), is_timed: true, tables: &[TABLE], figures: names };
+    let mut names = vec!["energy", "ledger", "momenta"];
+    names.extend((!job.scene.probes.is_empty()).then_some("probes"));
+    names.extend(matches!(pace, Pace::Adaptive(_)).then_some("steps"));
+    let batch = Batch { groups: integrators.len(), is_timed: true, tables: &[TABLE], figures: &names };
     let (results, runs) = job.perform(batch, |group, store| {
         let (name, folder) = (format!("integrator-{group}"), job.out.join(&integrators[group].name));
         if !folder.join("summary.json").exists() {
@@ -121,7 +123,7 @@ struct Overlay<'a> {
 
 impl Overlay<'_> {
     fn style(&self, index: usize) -> Style {
-        Style::overlaid(Color::nth(self.integrators[index].rank), index)
+        Style::overlaid(self.integrators[index].rank)
     }
 
     /// The axis fits the runs that completed, so that one which blows up leaves the others readable.
@@ -142,7 +144,10 @@ impl Overlay<'_> {
                 Axis::log(label)
             }
             true => Axis::linear(label),
-            false => Axis::linear(label).within(low - margin, high + margin),
+            false => Axis::linear(label).within(
+                low - if least >= 0.0 { margin.min(low + 0.1 * margin) } else { margin },
+                high + margin,
+            ),
         };
         let mut series: Vec<Series> = (0..)
             .zip(self.runs)
@@ -151,7 +156,7 @@ impl Overlay<'_> {
                 style: self.style(index),
             })
             .collect();
-        series.sort_by_key(|series| series.style.line != Style::overlaid(Color::INK, 0).line);
+        series.sort_by_key(|series| matches!(series.style.line, Line::Dashed(_)));
         let end = self
             .runs
             .iter()
@@ -189,7 +194,6 @@ impl Overlay<'_> {
         columns.map(|column| self.column(&format!("{column} (m)"), &column)).collect()
     }
 
-    /// One of [`FIGURES`].
     fn figure(&self, name: &str) -> Figure {
         let (panels, caption) = match name {
             "energy" => (
@@ -199,6 +203,10 @@ impl Overlay<'_> {
             "ledger" => (
                 self.ledger_panels(),
                 "The change of the total energy is any work of pins and loads, less any physical loss to damping, plus what the integrator adds. That last part is 0 for the exact motion, and negative where the integrator damps.",
+            ),
+            "steps" => (
+                vec![Panel { y: Axis::log("step (s)"), ..self.column("", "dt") }],
+                "Each integrator's folder shows its rejections.",
             ),
             "momenta" => (
                 vec![

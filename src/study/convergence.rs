@@ -1,11 +1,11 @@
 //! The convergence study: error against step and against time, and the observed orders.
 
-use super::reference::{self, AT_REST, Ending, Ladder, NO_REFERENCE, ROUND_OFF, Reference};
+use super::reference::{self, Ending, Ladder, NO_REFERENCE, ROUND_OFF, Reference};
 use super::variants::Variant;
 use super::{Batch, Halt, Job, Results};
 use crate::format::short;
 use crate::output::{Status, Table};
-use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
+use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style, Tile};
 use crate::registry::IntegratorEntry;
 use crate::scene::{Numbers, Schedule};
 
@@ -20,6 +20,9 @@ const TIMING_BUDGET: f64 = 0.1;
 
 /// A run with a larger error has lost the motion altogether, and says nothing about order.
 const SATURATED: f64 = 0.5;
+
+/// Where the error rises this much more steeply than its order, the run has begun to blow up.
+const BLOW_UP_SLOPE: f64 = 1.5;
 
 struct Run {
     dt: f64,
@@ -45,7 +48,8 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     let schedules = schedules(job.study().dt.as_ref(), duration)
         .map_err(|cause| job.document.error("study.dt", cause))?;
     let most_steps = schedules.iter().map(|schedule| schedule.steps).max().unwrap_or(1);
-    let ladder = Ladder::new(&variant, 0, duration, 2 * most_steps, 1 + HALVINGS);
+    // An odd count shares no times with the runs, so a drive cannot hide between the steps of both.
+    let ladder = Ladder::new(&variant, 0, duration, 2 * most_steps + 1, 1 + HALVINGS);
     let batch = Batch {
         groups: integrators.len() * schedules.len(),
         is_timed: true,
@@ -76,10 +80,10 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         .flat_map(|curve| &curve.runs)
         .filter(|run| run.error.is_finite() && run.error < floor(&reference))
         .count();
-    if reference.is_at_rest() {
-        job.warn(AT_REST.to_owned());
-    } else if unsure > 0 {
-        job.warn(format!("study: the reference is confirmed only to {}, so {unsure} of the errors are not, and are left out of the orders", short(reference.uncertainty.max(ROUND_OFF))));
+    if let Some(doubt) = reference.doubt() {
+        job.warn(doubt);
+    } else if unsure > 0 || floor(&reference) > SATURATED {
+        job.warn(format!("study: the reference is confirmed only to {}, so errors below {} are unsure, and are left out of the orders", short(reference.uncertainty.max(ROUND_OFF)), short(floor(&reference))));
     }
     let tables = tables(&curves);
     let failed = endings.iter().filter(|ending| ending.status != Status::Completed).count();
@@ -126,6 +130,15 @@ impl<'a> Curve<'a> {
         let counted = runs.iter().filter(|run| (floor(reference)..SATURATED).contains(&run.error));
         let mut fitted: Vec<[f64; 2]> = counted.map(|run| [run.dt.ln(), run.error.ln()]).collect();
         fitted.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        let steepest = f64::from((integrator.new)().order())
+            .max(fitted.get(..2).and_then(slope).unwrap_or(0.0))
+            + BLOW_UP_SLOPE;
+        fitted.truncate(
+            fitted
+                .windows(2)
+                .position(|pair| slope(pair) > Some(steepest))
+                .map_or(fitted.len(), |last| last + 1),
+        );
         Self { integrator, runs, fitted }
     }
 }
@@ -170,7 +183,7 @@ fn tables(curves: &[Curve]) -> [Table; 2] {
 fn figure(title: &str, curves: &[Curve], reference: &Reference, duration: f64, by_step: bool) -> Figure {
     let runs = || curves.iter().flat_map(|curve| &curve.runs);
     let top =
-        4.0 * runs().map(|run| run.error).filter(|error| error.is_normal()).reduce(f64::max).unwrap_or(1.0);
+        8.0 * runs().map(|run| run.error).filter(|error| error.is_normal()).reduce(f64::max).unwrap_or(1.0);
     let place = |run: &Run| if by_step { run.dt } else { run.seconds };
     let (mut series, mut legend, mut height) = (Vec::new(), Vec::new(), top);
     for curve in curves {
@@ -190,9 +203,16 @@ fn figure(title: &str, curves: &[Curve], reference: &Reference, duration: f64, b
             .map_or(String::new(), |order| format!(", order {order:.2}"));
         legend.push((format!("{}{order}", curve.integrator.name), style));
     }
+    let band = Tile {
+        x: [0.0, f64::INFINITY],
+        y: [top / 2.0, f64::INFINITY],
+        style: Style::filled(Color(0xF0F0F0), Marker::None),
+    };
     if height > top {
-        legend
-            .push(("diverged or did not converge".to_owned(), Style::marks(Color::GREY, Marker::BoldCross)));
+        legend.push((
+            "in the grey band: failed, so it has no error".to_owned(),
+            Style::marks(Color::GREY, Marker::BoldCross),
+        ));
     }
     if runs().any(|run| run.error < floor(reference)) {
         let ends = [runs().map(place).fold(f64::INFINITY, f64::min), runs().map(place).fold(0.0, f64::max)];
@@ -203,7 +223,9 @@ fn figure(title: &str, curves: &[Curve], reference: &Reference, duration: f64, b
         legend.push(("the least error that the reference confirms".to_owned(), Style::dashed(Color::GREY)));
     }
     let (name, x, note) = match by_step {
-        true => ("step", "step (s)", "Orders are fitted to the confirmed errors below 0.5."),
+        true => {
+            ("step", "step (s)", "Orders are fitted to the confirmed errors below 0.5, short of any blow-up.")
+        }
         false => (
             "time taken",
             "wall time (s)",
@@ -217,7 +239,13 @@ fn figure(title: &str, curves: &[Curve], reference: &Reference, duration: f64, b
             short(duration),
             reference.describe()
         ),
-        panels: vec![Panel { x: Axis::log(x), y: Axis::log("relative error"), series, ..Panel::default() }],
+        panels: vec![Panel {
+            x: Axis::log(x),
+            y: Axis::log("relative error"),
+            series,
+            areas: (height > top).then_some(band).into_iter().collect(),
+            ..Panel::default()
+        }],
         columns: 1,
         legend,
     }

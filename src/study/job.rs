@@ -71,15 +71,17 @@ impl<'a> Job<'a> {
 
     /// Those that a study compares.
     pub(super) fn integrators(&mut self) -> Result<Vec<IntegratorEntry>> {
-        if self.study().integrators.is_some() {
-            self.ignore(&["time.integrator"], "study.integrators lists those to run");
+        // These say something of one integrator alone. The other studies are comparisons.
+        let stands_alone = matches!(self.study().kind, StudyKind::Stability | StudyKind::Convergence);
+        if self.study().integrators.is_some() || !stands_alone {
+            self.ignore(&["time.integrator"], "the study runs study.integrators, which by default are all");
         }
         let mut every: Vec<String> = Vec::new();
         for entry in self.registry.integrators.iter().chain(&self.scene.schemes) {
             let name = self.integrator("study", &entry.name)?.name;
             every.extend((!every.contains(&name)).then_some(name));
         }
-        let own = self.spec.time.integrator.take().map(|name| vec![name]);
+        let own = self.spec.time.integrator.take().filter(|_| stands_alone).map(|name| vec![name]);
         let mut entries: Vec<IntegratorEntry> = Vec::new();
         for (index, name) in self.study().integrators.take().or(own).unwrap_or(every).iter().enumerate() {
             let key = format!("study.integrators.{index}");
@@ -108,9 +110,10 @@ impl<'a> Job<'a> {
         let study = self.spec.study.as_ref();
         let is_varied =
             study.is_some_and(|study| study.varied().iter().any(|(_, vary)| vary.key.starts_with("solver")));
-        let has_reference =
-            study.is_some_and(|study| matches!(study.kind, StudyKind::Convergence | StudyKind::Advise));
-        let is_solved = has_reference
+        let always_solves = study.is_some_and(|study| {
+            matches!(study.kind, StudyKind::Convergence | StudyKind::Advise | StudyKind::Solvers)
+        });
+        let is_solved = always_solves
             || self.spec.is_static()
             || self.spec.time.start.is_some()
             || in_use.iter().any(IntegratorEntry::is_implicit);

@@ -15,6 +15,10 @@ const FIGURE: &str = "modes";
 const DEFAULT_COUNT: u64 = 10;
 const MOST_MODES: u64 = 200;
 
+/// Below these shares of ω_max, a frequency cannot be told from zero.
+const SOLID_RESOLUTION: f64 = 3e-9;
+const NETWORK_RESOLUTION: f64 = 1e-7;
+
 /// Checks what a modes study, or a sweep of them, has in common, and returns the number of modes.
 pub fn prepare(job: &mut Job) -> Result<usize> {
     job.ignore(&STEPPING_KEYS, "modes take no steps");
@@ -37,8 +41,9 @@ pub fn refuse_too_many(scene: &Scene, document: &Document, count: usize) -> Resu
     }
 }
 
-/// About the rest shape, or about the equilibrium that the experiment starts from. The error says what failed.
-pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<Vec<Mode>, String> {
+/// About the rest shape, or about the equilibrium that the experiment starts from. Also returns any doubt about
+/// them. The error says what failed.
+pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<(Vec<Mode>, Option<String>), String> {
     let state = match spec.time.start {
         Some(_) => {
             let start = scene
@@ -48,10 +53,20 @@ pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<Vec<Mode>, Strin
         }
         None => scene.model.unloaded(),
     };
-    scene
+    let omega_max = scene.fastest_mode().omega;
+    let resolution = omega_max * if scene.has_networks() { NETWORK_RESOLUTION } else { SOLID_RESOLUTION };
+    let modes = scene
         .model
-        .lowest_modes(&state, count, scene.fastest_mode().omega)
-        .ok_or_else(|| "The eigenvalues did not converge.".to_owned())
+        .lowest_modes(&state, count, [omega_max, resolution])
+        .ok_or("The eigenvalues did not converge.")?;
+    let doubt = match modes[0].omega {
+    _ if !scene.model.is_conservative(&state) => Some("a pressure acts on a surface with a free edge, so its stiffness is not symmetric. These modes leave that part out, and can be wrong in frequency and in sign; simulate it instead".to_owned()),
+    0.0 if !scene.has_networks() && !scene.model.pins.is_empty() => Some(format!("the pins leave some rigid motion free, or else a mode is below {} rad/s, where round-off hides it", short(resolution))),
+    omega if omega < 0.0 => Some("the equilibrium is unstable; a negative omega is the rate at which its mode grows".to_owned()),
+            _ if modes.iter().any(|mode| mode.omega > 0.0 && mode.omega < NETWORK_RESOLUTION * omega_max) => Some("some modes are below 1e-7 of ω_max, where round-off can cost them digits".to_owned()),
+        _ => None,
+    };
+    Ok((modes, doubt))
 }
 
 pub fn run(job: &mut Job) -> Result<Results> {
@@ -65,18 +80,13 @@ pub fn run(job: &mut Job) -> Result<Results> {
         omega_max: Some(omega_max),
         ..results
     };
-    let modes = match found {
-        Ok(modes) => modes,
+    let (modes, doubt) = match found {
+        Ok(found) => found,
         Err(failure) => {
             return Ok(Results { status: Status::NotConverged, findings: vec![failure], ..results });
         }
     };
-    if modes[0].omega < 0.0 {
-        job.warn(
-            "study: the equilibrium is unstable; a negative omega is the rate at which its mode grows"
-                .to_owned(),
-        );
-    }
+    doubt.into_iter().for_each(|doubt| job.warn(format!("study: {doubt}")));
     let row = |(number, mode): (u64, &Mode)| {
         [number.into(), mode.omega.into(), (mode.omega / TAU).into()]
             .into_iter()

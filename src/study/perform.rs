@@ -71,8 +71,8 @@ impl Job<'_> {
             work_through(&groups, at_once, |group| work(group, &store).inspect(|_| progress.advance()))?;
         let (effort, runs, reused) = store.tally();
         (results.effort, results.stepping) = (effort, self.started.elapsed().as_secs_f64() - results.setup);
-        results.postscript =
-            (reused > 0).then(|| format!("Of {}, {reused} had been stored already.", counted(runs, "run")));
+        results.postscript = (reused > 0 || self.options.resume)
+            .then(|| format!("Of {}, {reused} had been stored already.", counted(runs, "run")));
         let Some(shard) = shard else { return Ok((results, found)) };
         store.set_done(shard, true)?;
         results.findings.push(format!(

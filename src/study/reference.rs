@@ -31,6 +31,10 @@ const CHEAP_WORK: f64 = 2e6;
 /// A run that is timed is repeated this many times at most.
 const MOST_REPEATS: usize = 5;
 
+/// A run's displacement is sampled this many times. It must end at this share of its peak to be a fair scale.
+const PEAK_SAMPLES: u64 = 61;
+const LEAST_SHARE_OF_PEAK: f64 = 0.02;
+
 /// How a run with fixed steps ended.
 #[derive(Deserialize, Serialize)]
 pub struct Ending {
@@ -39,6 +43,8 @@ pub struct Ending {
     pub seconds: f64,
     /// The energy that the integrator removed, where that is more than round-off.
     lost: f64,
+    /// The largest ‖u‖ of the run.
+    peak: f64,
 }
 
 impl Ending {
@@ -49,15 +55,27 @@ impl Ending {
         effort: &mut Effort,
     ) -> Self {
         let Ok(mut simulation) = Simulation::new(scene, (integrator.new)(), Pace::Fixed(schedule)) else {
-            return Self { status: Status::NotConverged, displacement: Vec::new(), seconds: 0.0, lost: 0.0 };
+            return Self {
+                status: Status::NotConverged,
+                displacement: Vec::new(),
+                seconds: 0.0,
+                lost: 0.0,
+                peak: 0.0,
+            };
         };
         let began = Instant::now();
-        let status = status(simulation.finish(DIVERGED_GAIN).err());
+        let (mut stop, mut peak) = (None, 0.0_f64);
+        while stop.is_none() && !simulation.is_finished() {
+            stop = simulation.advance(DIVERGED_GAIN).err();
+            if simulation.steps.is_multiple_of(schedule.steps.div_ceil(PEAK_SAMPLES)) {
+                peak = peak.max(dense::norm(&simulation.state.displacement));
+            }
+        }
         let (seconds, ledger) = (began.elapsed().as_secs_f64(), &simulation.ledger);
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         let lost = (-ledger.numerical_change() - 1e-9 * (ledger.available() + ledger.energies.elastic.abs()))
             .max(0.0);
-        Self { status, displacement: simulation.state.displacement, seconds, lost }
+        Self { status: status(stop), displacement: simulation.state.displacement, seconds, lost, peak }
     }
 
     /// With the best time of as many runs as fit into `budget` seconds.
@@ -85,6 +103,7 @@ pub struct Reference {
     displacement: Vec<f64>,
     /// Its relative change when its step was last halved. It is infinite if the run before it failed.
     pub uncertainty: f64,
+    peak: f64,
     integrator: String,
     pub steps: u64,
 }
@@ -102,8 +121,16 @@ impl Reference {
         if distance == 0.0 { 0.0 } else { distance / dense::norm(&self.displacement) }
     }
 
-    pub fn is_at_rest(&self) -> bool {
-        dense::max_abs(&self.displacement) == 0.0
+    /// Why an error relative to it would mislead.
+    pub fn doubt(&self) -> Option<String> {
+        let doubt = match dense::norm(&self.displacement) {
+            _ if self.peak == 0.0 => "nothing moves, so a relative error means nothing",
+            last if last < LEAST_SHARE_OF_PEAK * self.peak => {
+                "the motion ends almost at its rest shape, which inflates every relative error; choose another time.duration"
+            }
+            _ => return None,
+        };
+        Some(format!("study: {doubt}"))
     }
 
     pub fn describe(&self) -> String {
@@ -142,9 +169,9 @@ impl<'a> Ladder<'a> {
         let stable = step_advice::predicted_dt(self.scene, &entry("rk4", Tableau::classical()))
             .map_or(1.0, |dt| (self.duration / (0.8 * dt)).ceil());
         let is_cheap = stable * (self.scene.model.nodes.rest.len() as f64) < CHEAP_WORK;
-        let mut steps = self.first_steps.div_ceil(2);
+        let mut steps = 0;
         let rung = |_| {
-            steps *= 2;
+            steps = self.first_steps.max(2 * steps);
             if !is_cheap && IMPLICIT_COST * (steps as f64) < stable {
                 return (entry("sdirk3", Tableau::sdirk3()), steps);
             }
@@ -177,6 +204,7 @@ impl<'a> Ladder<'a> {
                 let mut reference = Reference {
                     displacement: fine.displacement.clone(),
                     uncertainty: f64::INFINITY,
+                    peak: fine.peak,
                     integrator: integrator.name,
                     steps,
                 };
@@ -220,4 +248,3 @@ pub fn duration(variant: &Variant) -> Result<f64> {
 }
 
 pub const NO_REFERENCE: &str = "No reference run reached the end, so no error can be measured. Run the experiment without its study to see why.";
-pub const AT_REST: &str = "study: nothing has moved at the end, so a relative error means nothing";

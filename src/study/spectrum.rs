@@ -20,6 +20,8 @@ const REACH: f64 = 5.8;
 const ROWS: usize = 125;
 const COLUMNS: usize = 161;
 
+const LARGEST_RADIUS: f64 = 1.25;
+
 /// With fewer values than this, each gets a marker.
 const FEW_VALUES: usize = 16;
 
@@ -123,14 +125,19 @@ fn stable_spans(integrator: &IntegratorEntry, row: usize) -> Vec<[f64; 2]> {
     edges.as_chunks().0.to_vec()
 }
 
+/// Growth is negative damping, which a log axis leaves out. Fast growth has no period worth showing.
+fn plotted(&[radius, damping, period]: &[Option<f64>; 3]) -> [Option<f64>; 3] {
+    [radius, damping, period.filter(|_| radius < Some(LARGEST_RADIUS)).map(f64::abs)]
+}
+
 fn curves(title: &str, integrators: &[IntegratorEntry], values: &[f64], measured: &[Measured]) -> Figure {
     let style = |index: usize| match integrators[index].rank {
         rank if values.len() < FEW_VALUES => Style::nth(rank),
-        rank => Style::overlaid(Color::nth(rank), index),
+        rank => Style::overlaid(rank),
     };
     let axes = [
-        Axis::linear("spectral radius").within(-0.05, 1.25),
-        Axis::log("|damping ratio|").within(1e-8, 10.0),
+        Axis::linear("spectral radius").within(-0.05, LARGEST_RADIUS),
+        Axis::log("damping ratio").within(1e-8, 10.0),
         Axis::log("|period error|").within(1e-8, 10.0),
     ];
     let panel = |(quantity, y): (usize, Axis)| {
@@ -138,22 +145,19 @@ fn curves(title: &str, integrators: &[IntegratorEntry], values: &[f64], measured
             let mut points: Vec<[f64; 2]> = values
                 .iter()
                 .zip(&measured.rows)
-                .map(|(&value, row)| [value, row[quantity].map_or(f64::NAN, f64::abs)])
+                .map(|(&value, row)| [value, plotted(row)[quantity].unwrap_or(f64::NAN)])
                 .collect();
             points.sort_by(|a, b| a[0].total_cmp(&b[0]));
             Series { points, style: style(index) }
         };
-        Panel {
-            x: Axis::log("ω h"),
-            y,
-            series: measured.iter().enumerate().map(curve).collect(),
-            ..Panel::default()
-        }
+        let mut series: Vec<Series> = measured.iter().enumerate().map(curve).collect();
+        series.sort_by_key(|series| matches!(series.style.line, Line::Dashed(_)));
+        Panel { x: Axis::log("ω h"), y, series, ..Panel::default() }
     };
     Figure {
         title: format!("{title}: one undamped vibration"),
         caption: "Measured by stepping a mass on a spring. A radius above 1 is unstable. The damping ratio is the integrator's own, and has no curve where it is \
-                  zero; the period error is the period of the steps over the true one, less 1. spectrum.csv has their signs."
+                  zero or negative; the period error is the period of the steps over the true one, less 1. spectrum.csv has their signs."
             .to_owned(),
         panels: axes.into_iter().enumerate().map(panel).collect(),
         columns: 1,

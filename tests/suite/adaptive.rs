@@ -58,3 +58,25 @@ fn a_step_that_vanishes_is_not_called_converged() {
         .fails(1, &["adaptive step fell"]);
     assert_near(sandbox.table("history.csv").last("time"), 0.55, 1e-6);
 }
+
+#[test]
+fn no_period_or_kink_of_a_formula_hides_between_the_stages() {
+    let tip = |settings: &[&str]| {
+        history(&kicked(), &[settings, &["time.adaptive.tolerance=1e-8"]].concat()).numbers("tip.ux")
+    };
+    let periodic = tip(&["time.integrator=newmark", "load.kick.ramp=1 - cos(200*pi*t)"]);
+    assert_near(*periodic.last().unwrap(), 0.1 * (1.0 - 10f64.cos()), 1e-3);
+    let kinked = tip(&["time.integrator=implicit-midpoint", "load.kick.ramp=max(0, t - 0.548)"]);
+    assert_near(*kinked.last().unwrap(), 0.1 * (0.452 - 4.52f64.sin() / 10.0), 1e-5);
+}
+
+#[test]
+fn an_attempt_that_damping_blows_up_does_not_loosen_the_later_steps() {
+    let settings = [
+        "time.integrator=dopri5",
+        "network.spring.damping=6000",
+        "network.spring.velocity=[1, 0, 0]",
+        "load.kick.ramp=0",
+    ];
+    assert_near(history(&kicked(), &settings).last("dissipated"), 1.0, 1e-3);
+}

@@ -167,7 +167,7 @@ fn slurm_names_the_shard_that_failed() {
     let sandbox = sweep();
     run(&sandbox, "a", &["--slurm", "--sbatch=--partition=absent"]).fails(2, &["submitted no job"]);
     sandbox.write("out/a/runs.store/run-1.run", "in the way");
-    let output = run(&sandbox, "a", &["--slurm", "--jobs", "2"]);
+    let output = run(&sandbox, "a", &["--slurm", "--jobs", "2", "--threads", "1"]);
     output.fails(1, &["Shard 1/2 failed", "shard-1.log"]);
     assert!(
         !output.stderr.contains("Shard 0/2")

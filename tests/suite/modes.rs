@@ -57,3 +57,13 @@ fn two_free_twins_have_twelve_rigid_modes_and_then_pairs() {
     assert!(peak(&omega[..12]) == 0.0 && omega[12] > 1.0 && omega[14] > 1.001 * omega[13]);
     assert!(relative_difference(&[omega[12], omega[14]], &[omega[13], omega[15]]) < 1e-9);
 }
+
+#[test]
+fn soft_modes_show_beside_steel_and_a_follower_load_is_doubted() {
+    let steel = "[solid.beam.region.steel]\nbox = { min = [0.36, -1, -1], max = [1, 1, 1] }\nyoung = 2e11\n[study]\nkind = 'modes'\ncount = 2";
+    let [soft, softer] = ["solid.beam.young=1e3", "solid.beam.young=0.1"]
+        .map(|young| table(&beam_with(steel), &[young], "modes.csv").numbers("omega")[0]);
+    assert_near(softer, 0.01 * soft, 1e-3);
+    let pushed = "[load.end]\nbox = { min = [0.6, -1, -1], max = [0.6, 1, 1] }\npressure = 1e4\n[time]\nstart = 'static'\n[study]\nkind = 'modes'";
+    assert!(Sandbox::new().run(&beam_with(pushed), &[]).succeeds().stderr.contains("not symmetric"));
+}

@@ -113,3 +113,20 @@ fn implicit_midpoint_survives_the_spun_spring_at_one_step_and_not_at_twice_that(
     assert_near(rows.last("lz"), 10.0, 1e-4);
     Sandbox::new().run(&spun, &[&settings[..], &["time.dt=0.02"]].concat()).fails(1, &["diverged"]);
 }
+
+#[test]
+fn the_overshoot_of_generalized_alpha_is_not_taken_for_instability() {
+    let rows = history(
+        BEAM,
+        &["time.integrator=generalized-alpha", "solid.beam.young=2e11", "time.dt=100", "time.steps=150"],
+    );
+    assert_near(rows.last("wall.fy"), 24.0 * 9.81, 1e-5);
+}
+
+#[test]
+fn a_rounded_tableau_runs_with_a_warning() {
+    let scheme = "[scheme.heun]\na = [[], [0.3333], [0, 0.6667]]\nb = [0.25, 0, 0.75]";
+    let output =
+        Sandbox::new().run(&[BEAM, scheme].concat(), &["time.integrator=heun", "time.dt=1e-4"]).succeeds();
+    assert!(output.stderr.contains("order 3 only roughly"));
+}

@@ -173,5 +173,30 @@ fn a_sweep_of_modes_pairs_meshes_with_other_keys() {
 #[test]
 fn a_run_that_diverges_is_a_row_of_its_sweep() {
     let study = "[study]\nkind = 'sweep'\nvary = [{ key = 'time.integrator', values = ['verlet', 'bdf2'] }]";
-    assert_eq!(table(&[BEAM, study].concat(), &[], "sweep.csv").text("status"), ["diverged", "completed"]);
+    let rows = table(&[BEAM, study].concat(), &["study.reduce.max=['total']"], "sweep.csv");
+    assert_eq!(
+        (rows.text("status"), rows.text("max(total)")),
+        (vec!["diverged", "completed"], vec!["", "0"])
+    );
+}
+
+#[test]
+fn each_run_of_a_sweep_is_reduced_from_its_own_time() {
+    let study = "[parameters]\nstart = 0\n[study]\nkind = 'sweep'\nvary = { key = 'parameters.start', values = [0.02, 0.07] }\nreduce = { min = ['step'], after = 'start' }";
+    assert_eq!(table(&[BEAM, study].concat(), &[], "sweep.csv").numbers("min(step)"), [2.0, 7.0]);
+}
+
+#[test]
+fn advice_tries_every_integrator_and_doubts_an_end_at_rest() {
+    let study = ringing(
+        "[time]\nintegrator = 'backward-euler'\nduration = 0.2\n[study]\nkind = 'advise'\nerror = 0.05",
+    );
+    assert_eq!(table(&study, &[], "advice.csv").rows.len(), 14);
+    assert!(
+        Sandbox::new()
+            .run(&study, &["time.duration=pi/5", "study.max_steps=100"])
+            .succeeds()
+            .stderr
+            .contains("ends almost at its rest shape")
+    );
 }

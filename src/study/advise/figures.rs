@@ -1,6 +1,6 @@
 //! The figure of an advise study, with or without a varied key.
 
-use super::{Case, Plan, ranked};
+use super::{Case, Plan, ranked, unreached};
 use crate::format::short;
 use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::study::abscissa::Abscissa;
@@ -15,61 +15,40 @@ pub struct Crossing {
 
 fn rule(plan: &Plan, case: &Case) -> String {
     format!(
-        "Each integrator takes the fewest steps at which ‖u − u_ref‖ / ‖u_ref‖ at {} s is within {}, confirmed by a run with more; an explicit one at least as many as its stability needs.",
+        "Each integrator takes the fewest steps at which ‖u − u_ref‖ / ‖u_ref‖ at {} s is within {}; an explicit one at least as many as its stability needs.",
         short(case.duration),
         short(plan.target)
     )
 }
 
-/// Every run of the search, with the target.
-pub fn attempts(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
+/// The step and the cost of each integrator.
+pub fn ranking(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     let (mut series, mut legend) = (Vec::new(), Vec::new());
-    let ranked = ranked(cases);
-    for case in ranked.iter().map(|(case, _)| *case).chain(cases.iter().filter(|case| case.advice.is_none()))
-    {
-        let style = Style::nth(case.integrator.rank);
-        let tried = case.attempts.iter().map(|attempt| [attempt.seconds, attempt.error]).collect();
-        series.push(Series {
-            points: tried,
-            style: Style { line: Line::Solid(0.9), ..Style::line(style.color) },
-        });
-        series.push(Series {
-            points: case.advice.iter().map(|advice| [advice.seconds, advice.error]).collect(),
-            style,
-        });
-        let cost = case.advice.map_or("not reached".to_owned(), |advice| {
-            format!("{} s", short(format!("{:.1e}", advice.seconds).parse().unwrap_or_default()))
-        });
-        legend.push((format!("{}, {cost}", case.integrator.name), style));
+    for (case, advice) in ranked(cases) {
+        let (style, dt) = (
+            Style { line: Line::None, ..Style::nth(case.integrator.rank) },
+            case.duration / advice.steps as f64,
+        );
+        series.push(Series { points: vec![[advice.seconds, dt]], style });
+        legend.push((format!("{}, h = {} s", case.integrator.name, short(dt)), style));
     }
-    let near =
-        || cases.iter().flat_map(|case| &case.attempts).filter(|attempt| attempt.error < 30.0 * plan.target);
-    let ends = [
-        near().map(|attempt| attempt.seconds).fold(f64::INFINITY, f64::min) / 2.0,
-        near().map(|attempt| attempt.seconds).fold(0.0, f64::max) * 2.0,
-    ];
-    let least = ranked
-        .iter()
-        .map(|(_, advice)| advice.error)
-        .filter(|&error| error > 0.0)
-        .fold(plan.target / 10.0, f64::min);
-    series.push(Series {
-        points: ends.map(|end| [end, plan.target]).into(),
-        style: Style::dashed(Color::GREY),
-    });
-    legend.push(("the error asked for".to_owned(), Style::dashed(Color::GREY)));
-    let (x, y) = (
-        Axis::log("wall time (s)").within(ends[0], ends[1]),
-        Axis::log("relative error").within(least / 3.0, 30.0 * plan.target),
-    );
+    if let Some(points) = series.first().map(|cheapest| cheapest.points.clone()) {
+        series.push(Series { points, style: Style::marks(Color::GREY, RING) });
+        legend.push(("the cheapest".to_owned(), Style::marks(Color::GREY, RING)));
+    }
     Figure {
         title: format!("{title}: the cost of an error of {}", short(plan.target)),
         caption: format!(
-            "{} The marker is that run, and the line joins the others that were tried. {}",
+            "{} The legend is in order of cost. {}",
             rule(plan, &cases[0]),
-            cases[0].reference.describe()
+            unreached(cases).unwrap_or_default()
         ),
-        panels: vec![Panel { x, y, series, ..Panel::default() }],
+        panels: vec![Panel {
+            x: Axis::log("wall time (s)"),
+            y: Axis::log("step (s)"),
+            series,
+            ..Panel::default()
+        }],
         columns: 1,
         legend,
     }

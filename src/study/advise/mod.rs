@@ -4,7 +4,7 @@ mod figures;
 mod search;
 
 use super::abscissa::Abscissa;
-use super::reference::{self, AT_REST, Ending, Ladder, MARGIN, NO_REFERENCE, Reference};
+use super::reference::{self, Ending, Ladder, MARGIN, NO_REFERENCE, Reference};
 use super::variants::{Variant, Variants};
 use super::{Batch, Halt, Job, Results, step_advice};
 use crate::batch::Store;
@@ -37,7 +37,6 @@ const TIMING_BUDGET: f64 = 1.0;
 struct Case<'a> {
     integrator: &'a IntegratorEntry,
     duration: f64,
-    attempts: Vec<Attempt>,
     /// The cheapest that meets the target, if any does within `most_steps`.
     advice: Option<Attempt>,
     most_steps: u64,
@@ -66,15 +65,15 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         });
     };
     for Case { reference, .. } in cases.iter().step_by(count) {
-        if reference.is_at_rest() {
-            job.warn(AT_REST.to_owned());
+        if let Some(doubt) = reference.doubt() {
+            job.warn(doubt);
         } else if reference.uncertainty > MARGIN * plan.target {
             job.warn(format!("study: a reference is confirmed only to {}, so errors near study.error are unsure; the motion may be chaotic", short(reference.uncertainty)));
         }
     }
     let table = plan.table(&cases);
     let (findings, figure) = match &plan.variants.key {
-        None => (plan.describe_one(job, &cases, &table), figures::attempts(job.title(), &plan, &cases)),
+        None => (plan.describe_one(job, &cases, &table), figures::ranking(job.title(), &plan, &cases)),
         Some(key) => {
             let edges = plan.variants.list.iter().map(|variant| variant.scene.min_edge()).collect();
             let abscissa = Abscissa::for_curve(key, &plan.variants.values, edges);
@@ -135,13 +134,11 @@ impl Plan {
                 .map_or(1, |dt| (duration / (SAFETY * dt)).ceil() as u64),
             most_steps: self.max_steps.unwrap_or(affordable.max(REFERENCE_MULTIPLE * reference.steps)),
         };
-        let mut attempts = Vec::new();
         let advice = search.run(|steps| {
-            let attempt = store.recall(&format!("case-{group}-steps-{steps}"), |effort| {
+            store.recall(&format!("case-{group}-steps-{steps}"), |effort| {
                 let ending = Ending::once(scene, &own, Schedule::dividing(duration, steps), effort);
                 Ok(Attempt { steps, error: reference.error_of(&ending), seconds: ending.seconds })
-            });
-            attempt.inspect(|&attempt| attempts.push(attempt))
+            })
         })?;
         let retime = |found: Attempt| {
             store.recall(&format!("case-{group}-timed"), |effort| {
@@ -158,11 +155,7 @@ impl Plan {
         let advice = advice
             .map(|found| if found.seconds < TIMING_BUDGET { retime(found) } else { Ok(found) })
             .transpose()?;
-        attempts.iter_mut().for_each(|attempt| {
-            *attempt = advice.filter(|found| found.steps == attempt.steps).unwrap_or(*attempt)
-        });
-        attempts.sort_by_key(|attempt| attempt.steps);
-        Ok(Some(Case { integrator, duration, attempts, advice, most_steps: search.most_steps, reference }))
+        Ok(Some(Case { integrator, duration, advice, most_steps: search.most_steps, reference }))
     }
 
     fn table(&self, cases: &[Case]) -> Table {
@@ -193,8 +186,9 @@ impl Plan {
                     String::new()
                 };
                 let dt = short(case.duration / advice.steps as f64);
+                let verdict = if cases.len() > 1 { "the cheapest is" } else { "run" };
                 format!(
-                    "For an error of {target}, the cheapest is {} with dt = {dt}{solver}.",
+                    "For an error of {target}, {verdict} {} with dt = {dt}{solver}.",
                     case.integrator.name
                 )
             }

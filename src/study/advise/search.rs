@@ -3,8 +3,9 @@
 use crate::error::Result;
 use serde::{Deserialize, Serialize};
 
-/// The count is found to 2^(1/16), or 4%.
-const BISECTIONS: usize = 4;
+/// The count is found to this ratio, in at most so many runs.
+const PRECISION: f64 = 1.04;
+const MOST_REFINEMENTS: usize = 5;
 
 /// Below this error, a method's order predicts how many more steps it needs.
 const ASYMPTOTIC_ERROR: f64 = 0.1;
@@ -24,31 +25,41 @@ pub struct Search {
 }
 
 impl Search {
-    /// Doubles the steps until the target is met twice running, since an error at one instant can be small by
-    /// luck, then bisects. `None` if that would take more than `most_steps`.
+    /// Doubles the steps until the target is met, then narrows the gap. An error at one instant can be small by
+    /// luck, so it must have fallen at the method's order, or else hold at twice the steps too.
+    /// `None` if that would take more than `most_steps`.
     pub fn run(&self, mut attempt: impl FnMut(u64) -> Result<Attempt>) -> Result<Option<Attempt>> {
         let (mut steps, mut too_few) = (self.least_steps, self.least_steps);
         let (mut candidate, mut last_error): (Option<Attempt>, f64) = (None, f64::INFINITY);
-        let mut enough = loop {
+        let (mut enough, is_settled) = loop {
             if candidate.is_none() && steps > self.most_steps {
                 return Ok(None);
             }
             let tried = attempt(steps)?;
-            if tried.error <= self.target {
-                match candidate {
-                    Some(confirmed) => break confirmed,
-                    None => candidate = Some(tried),
+            let is_settled = tried.error < ASYMPTOTIC_ERROR
+                && ((last_error / tried.error).log2() - f64::from(self.order)).abs() < 0.25;
+            match candidate {
+                _ if tried.error > self.target || tried.error.is_nan() => {
+                    (candidate, too_few) = (None, steps)
                 }
-            } else if self.is_hopeless(last_error, tried) {
+                Some(confirmed) => break (confirmed, is_settled),
+                None if is_settled => break (tried, true),
+                None => candidate = Some(tried),
+            }
+            if is_settled && self.needed(tried) > 2.0 * self.most_steps as f64 {
                 return Ok(None);
-            } else {
-                (candidate, too_few) = (None, steps);
             }
             (steps, last_error) = (2 * steps, tried.error);
         };
-        for _ in 0..BISECTIONS {
-            let middle = (too_few as f64 * enough.steps as f64).sqrt().round() as u64;
-            if middle > too_few && middle < enough.steps {
+        for round in 0..MOST_REFINEMENTS {
+            let fewest = if is_settled { self.needed(enough).max(too_few as f64) } else { too_few as f64 };
+            let guess = if is_settled && round == 0 {
+                fewest * PRECISION.sqrt()
+            } else {
+                (fewest * enough.steps as f64).sqrt()
+            };
+            let middle = guess.round() as u64;
+            if fewest * PRECISION < enough.steps as f64 && middle > too_few && middle < enough.steps {
                 let tried = attempt(middle)?;
                 if tried.error <= self.target { enough = tried } else { too_few = middle }
             }
@@ -56,14 +67,9 @@ impl Search {
         Ok(Some(enough))
     }
 
-    /// Whether the error has settled to its order, and at that rate needs far too many steps.
-    fn is_hopeless(&self, last_error: f64, tried: Attempt) -> bool {
-        let order = f64::from(self.order);
-        let is_settled =
-            tried.error < ASYMPTOTIC_ERROR && ((last_error / tried.error).log2() - order).abs() < 0.25;
-        is_settled
-            && tried.steps as f64 * (tried.error / self.target).powf(order.recip())
-                > 4.0 * self.most_steps as f64
+    /// The steps at which the error meets the target, if it follows the method's order from `known`.
+    fn needed(&self, known: Attempt) -> f64 {
+        known.steps as f64 * (known.error / self.target).powf(f64::from(self.order).recip())
     }
 }
 

@@ -16,10 +16,13 @@ pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
     let (name, steps, end) =
         (&method.integrator.name, counted(simulation.steps, "step"), short(method.pace.end()));
     let mut lines = vec![match method.pace {
-        _ if method.is_static => format!(
-            "Equilibrium found in {steps} of load, with {} cut in half.",
-            counted(counts.rejected_steps, "increment")
-        ),
+        _ if method.is_static => match counts.rejected_steps {
+            0 => format!("Equilibrium found in {steps} of load."),
+            cuts => format!(
+                "Equilibrium found in {steps} of load, with {} cut in half.",
+                counted(cuts, "increment")
+            ),
+        },
         Pace::Fixed(schedule) => format!("{name} took {steps} of {} s, to time {end} s.", short(schedule.dt)),
         Pace::Adaptive(_) => {
             format!("{name} took {steps} and rejected {}, to time {end} s.", counts.rejected_steps)
@@ -105,7 +108,10 @@ fn remedy(simulation: &Simulation, method: &Method, stop: Stop, step: u64) -> St
     let (scene, integrator) = (simulation.scene, &method.integrator);
     let schedule = match (method.pace, stop) {
         (_, Stop::NotConverged(failure)) if method.is_static => return static_remedy(failure).to_owned(),
-        (Pace::Adaptive(_), Stop::Gained) => return "a tighter time.adaptive.tolerance".to_owned(),
+        (Pace::Adaptive(_), _) if simulation.ledger.gain() > 1.0 => {
+            return "an integrator that does not gain energy, or a tighter time.adaptive.tolerance"
+                .to_owned();
+        }
         (Pace::Adaptive(_), _) => {
             return "a looser time.adaptive.tolerance, or formulas without jumps".to_owned();
         }

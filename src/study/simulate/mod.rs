@@ -27,6 +27,9 @@ const HISTORY: &str = "history.csv";
 pub const DIVERGED_GAIN: f64 = 1e6;
 pub const SUSPECT_GAIN: f64 = 100.0;
 
+/// Adaptive steps are meant to be accurate, so far less is suspect there.
+const ADAPTIVE_GAIN: f64 = 0.1;
+
 /// A run that is killed loses at most this much of its history.
 const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -238,6 +241,11 @@ impl Log {
         let inverted = self.first_inversion.map(|step| {
             format!("elements turned inside out, first at step {step}; see the `inverted` column")
         });
-        unstable.into_iter().chain(inverted)
+        let drifting = (matches!(method.pace, Pace::Adaptive(_))
+            && (ADAPTIVE_GAIN..=SUSPECT_GAIN).contains(&self.peak_gain))
+        .then(|| {
+            format!("the energy rose by {gain} times what was supplied; tighten time.adaptive.tolerance")
+        });
+        unstable.into_iter().chain(drifting).chain(inverted)
     }
 }

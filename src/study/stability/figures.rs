@@ -23,15 +23,19 @@ const UNSOLVED: Marker = Marker::Outline { corners: 6, turn: 0.0, radius: 11.0 }
 pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     let Abscissa { axis: x, places, note } = Abscissa::of_variants(&plan.variants, CHARACTERS_ACROSS)
         .with_landmarks(plan.variants.key.as_deref().unwrap_or_default());
+    // With nothing varied, the integrators stand side by side.
+    let names = || plan.integrators.iter().map(|entry| entry.name.clone()).collect();
+    let (x, spacing) =
+        if plan.variants.key.is_none() { (Axis::categories("integrator", names()), 1.0) } else { (x, 0.0) };
     let largest = plan.step_range()[1];
     let (mut series, mut legend, mut flags) = (Vec::new(), Vec::new(), Vec::new());
-    for cases in cases.chunks(places.len()) {
+    for (index, cases) in (0..).zip(cases.chunks(places.len())) {
         let style = Style::nth(cases[0].integrator.rank);
         let points = |height: &dyn Fn(&Case) -> Option<f64>| {
             let mut points: Vec<[f64; 2]> = cases
                 .iter()
                 .zip(&places)
-                .map(|(case, &place)| [place, height(case).unwrap_or(f64::NAN)])
+                .map(|(case, &place)| [place + spacing * f64::from(index), height(case).unwrap_or(f64::NAN)])
                 .collect();
             points.sort_by(|a, b| a[0].total_cmp(&b[0]));
             points
@@ -87,7 +91,7 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     Figure {
         title: format!("{title}: the largest stable step"),
         caption: format!(
-            "{} Limits are bisected to 0.1%. Where theory gives none, as for forward Euler and explicit midpoint without viscosity, a measured limit holds only for this horizon.{note}",
+            "{} Limits are bisected to 0.1%. A measured limit with no line of theory holds only for this horizon.{note}",
             plan.rule.caption()
         ),
         panels: vec![Panel {
@@ -176,9 +180,7 @@ pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Trial]) -> Figu
     let available = faithful.map_or(0.0, |trial| trial.available);
     let (mut series, mut legend) = (Vec::new(), Vec::new());
     for (integrator, trial) in plan.integrators.iter().zip(traced) {
-        // Neighbours in the registry behave alike, and dashes let one show through the other.
-        let line = if integrator.rank % 2 == 1 { Line::Dashed(2.2) } else { Line::Solid(2.2) };
-        let style = Style { line, ..Style::line(Color::nth(integrator.rank)) };
+        let style = Style::overlaid(integrator.rank);
         let points =
             trial.drift.points.iter().map(|&[time, change]| [time, 100.0 * (1.0 + change / available)]);
         series.push(Series { points: points.collect(), style });

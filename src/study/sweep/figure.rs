@@ -2,9 +2,8 @@
 
 use super::Row;
 use super::plan::{Plan, Task};
-use crate::format::short;
 use crate::output::{Cell, Status};
-use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
+use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::study::abscissa::Abscissa;
 use indexmap::IndexMap;
 
@@ -45,6 +44,11 @@ pub fn telling_columns(plan: &Plan, rows: &[Row]) -> Vec<String> {
     choices.into_iter().find(|columns| !columns.is_empty()).into_iter().flatten().take(MOST_PANELS).collect()
 }
 
+/// Without its table, and the name of its body or the like.
+fn short_key(key: &str) -> &str {
+    key.splitn(3, '.').last().filter(|rest| rest.parse::<usize>().is_err()).unwrap_or(key)
+}
+
 fn unit(column: &str) -> &'static str {
     let name = column.trim_end_matches(')').rsplit(['.', '(']).next().unwrap_or(column);
     match name {
@@ -65,9 +69,14 @@ fn unit(column: &str) -> &'static str {
 }
 
 pub fn figure(title: &str, plan: &Plan, rows: &[Row], columns: &[String]) -> Figure {
-    // The first of the keys with the most values goes along the axis.
-    let along =
-        (0..plan.varied.len()).rev().max_by_key(|&key| plan.varied[key].values.len()).unwrap_or_default();
+    // Along the axis goes the first of the keys with the most values, and numbers before any others.
+    let along = (0..plan.varied.len())
+        .rev()
+        .max_by_key(|&key| {
+            let count = plan.varied[key].values.len();
+            (count > 2 && plan.varied[key].cell(0).number().is_some(), count)
+        })
+        .unwrap_or_default();
     let varied = &plan.varied[along];
     let (mut edges, mut curves) =
         (vec![0.0; varied.values.len()], IndexMap::<String, Vec<(usize, &Row)>>::new());
@@ -78,7 +87,7 @@ pub fn figure(title: &str, plan: &Plan, rows: &[Row], columns: &[String]) -> Fig
             choices.into_iter().filter(|_| plan.is_crossed).map(|(other, index)| match other.cell(index) {
                 Cell::Text(text) => text,
                 number => {
-                    format!("{} = {}", other.key.rsplit('.').next().unwrap_or_default(), number.display())
+                    format!("{} = {}", short_key(&other.key), number.display())
                 }
             });
         edges[index] = row.sizes[2];
@@ -94,6 +103,7 @@ pub fn figure(title: &str, plan: &Plan, rows: &[Row], columns: &[String]) -> Fig
     let Abscissa { axis, places, note } = Abscissa::for_curve(&varied.key, &cells, edges);
     let style = |curve: usize| Style {
         marker: if curve == 0 || places.len() > 16 { Marker::Dot } else { Style::nth(curve).marker },
+        line: if axis.has_categories() { Line::None } else { Line::Solid(1.8) },
         ..Style::line(Color::clearest(curve))
     };
     let panel = |column: &String| {
@@ -114,7 +124,10 @@ pub fn figure(title: &str, plan: &Plan, rows: &[Row], columns: &[String]) -> Fig
     let what = match plan.task {
         Task::Modes(_) => "Natural frequencies.".to_owned(),
         _ if columns[0].ends_with(')') => {
-            format!("Each run's history from {} s on, reduced to a number.", short(plan.reduce.after.0))
+            format!(
+                "Each run's history{}, reduced to a number.",
+                if plan.reduce.after.0 > 0.0 { " from the time `after` on" } else { "" }
+            )
         }
         _ => "At the end of each run.".to_owned(),
     };

@@ -48,12 +48,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     let warnings =
         rows.iter().enumerate().flat_map(|(run, row)| row.warnings.iter().map(move |warning| (run, warning)));
     for (run, warning) in warnings.clone().take(MOST_WARNINGS) {
-        let choices: Vec<String> = plan
-            .choices(run)
-            .into_iter()
-            .map(|(varied, index)| format!("{} = {}", varied.key, varied.cell(index).display()))
-            .collect();
-        job.warn(format!("with {}: {warning}", choices.join(", ")));
+        job.warn(format!("with {}: {warning}", plan.describe(run)));
     }
     if let more @ 1.. = warnings.count().saturating_sub(MOST_WARNINGS) {
         job.warn(format!("study: single runs had {more} more such warnings"));
@@ -84,9 +79,9 @@ impl Row {
             warnings: Vec::new(),
         };
         if let Some(method) = plan.method(job, &variant)? {
-            row.simulate(scene, &method, &plan.reduce, effort);
+            row.simulate(scene, &method, &plan::reduce_of(&variant), effort);
         } else if let Task::Modes(count) = plan.task
-            && let Ok(modes) = modes::find(&variant.spec, scene, count)
+            && let Ok((modes, doubt)) = modes::find(&variant.spec, scene, count)
         {
             for (name, turn) in [("omega", 1.0), ("frequency", TAU)] {
                 row.values.extend(
@@ -97,6 +92,7 @@ impl Row {
             }
             row.values.insert("omega_max".to_owned(), Some(scene.fastest_mode().omega));
             row.status = Status::Completed;
+            row.warnings.extend(doubt);
         }
         row.sizes = [
             scene.model.nodes.rest.len() as f64,
@@ -143,7 +139,10 @@ impl Row {
                 (status(stop), Effort { steps: simulation.steps, counts: simulation.counts() });
         }
         self.warnings.extend(method.warning(scene));
-        self.values.extend(reductions.into_iter().map(|reduction| (reduction.name, reduction.result)));
+        let is_whole = self.status == Status::Completed;
+        self.values.extend(
+            reductions.into_iter().map(|reduction| (reduction.name, reduction.result.filter(|_| is_whole))),
+        );
         self.values.extend(
             history
                 .columns

@@ -27,6 +27,11 @@ pub struct Plan {
     pub reduce: Reduce,
 }
 
+/// Its `after` may be a formula of a parameter that is varied.
+pub fn reduce_of(variant: &Variant) -> Reduce {
+    variant.spec.study.as_ref().and_then(|study| study.reduce.clone()).unwrap_or_default()
+}
+
 impl Plan {
     pub fn new(job: &mut Job) -> Result<Self> {
         let (is_crossed, subject) =
@@ -81,6 +86,14 @@ impl Plan {
         self.varied.iter().zip(indices).collect()
     }
 
+    pub fn describe(&self, run: usize) -> String {
+        let choices = self
+            .choices(run)
+            .into_iter()
+            .map(|(varied, index)| format!("{} = {}", varied.key, varied.cell(index).display()));
+        choices.collect::<Vec<_>>().join(", ")
+    }
+
     /// `None` for modes.
     pub fn method(&self, job: &Job, variant: &Variant) -> Result<Option<Method>> {
         Ok(match &self.task {
@@ -104,12 +117,17 @@ impl Plan {
             let variant = Variant::new(job, &self.choices(run))?;
             variant.scene.warnings.iter().for_each(|warning| job.warn(warning.clone()));
             let Some(Method { integrator, pace, .. }) = self.method(job, &variant)? else { continue };
-            Reduction::all(&self.reduce, &History::new(&variant.scene))
+            let reduce = reduce_of(&variant);
+            Reduction::all(&reduce, &History::new(&variant.scene))
                 .map_err(|(key, cause)| job.document.error(&key, cause))?;
-            if self.reduce.after.0 > pace.end() {
+            if reduce.after.0 > pace.end() {
                 return Err(job.document.error(
                     "study.reduce.after",
-                    format!("a run ends before that, at {} s", short(pace.end())),
+                    format!(
+                        "the run with {} ends before that, at {} s",
+                        self.describe(run),
+                        short(pace.end())
+                    ),
                 ));
             }
             if in_use.iter().all(|other| other.name != integrator.name) {

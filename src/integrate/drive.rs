@@ -1,0 +1,65 @@
+//! How long a step may be before it misses something in a formula of time.
+//!
+//! A step's error estimate sees a formula only at its stages. Those can all fall on whole periods, or beside a
+//! pulse or a kink, and then the estimate is zero.
+
+use crate::formula::Formula;
+use crate::model::{Model, Side};
+
+/// A formula is probed this many times over the run, and at least `LEAST_PROBES` times in a step.
+const PROBES: f64 = 1000.0;
+const LEAST_PROBES: f64 = 4.0;
+
+/// Multiples of this, less their whole parts, spread evenly and never line up with a period.
+const GOLDEN: f64 = 0.618_033_988_749_895;
+
+pub struct Drive {
+    /// Each formula, and how far it strays from its first value.
+    signals: Vec<(Formula, f64)>,
+    end: f64,
+    /// As a share of that range.
+    allowed: f64,
+    /// No step resolves a jump, so one this short may cross it.
+    shortest: f64,
+}
+
+fn shares(count: f64) -> impl Iterator<Item = f64> {
+    (1..=count as u32).map(|probe| (f64::from(probe) * GOLDEN).fract())
+}
+
+impl Drive {
+    pub fn new(model: &Model, end: f64, tolerance: f64) -> Self {
+        let signal = |formula: &Formula| {
+            let value = |share: f64| formula.evaluate(&[share * end])[0];
+            (
+                formula.clone(),
+                shares(PROBES).map(|share| (value(share) - value(0.0)).abs()).fold(0.0, f64::max),
+            )
+        };
+        let signals = model.formulas().filter(|formula| !formula.is_constant()).map(signal).collect();
+        // This only has to bring a feature into view. From there the step's own estimate is the stricter.
+        Self { signals, end, allowed: tolerance.sqrt(), shortest: end * (0.01 * tolerance).max(1e-10) }
+    }
+
+    /// `dt`, halved until every formula stays near the cubic through its values and slopes at the step's ends.
+    pub fn limit(&self, start: f64, mut dt: f64) -> f64 {
+        while dt > self.shortest && !self.signals.iter().all(|signal| self.is_resolved(signal, start, dt)) {
+            dt *= 0.5;
+        }
+        dt
+    }
+
+    fn is_resolved(&self, (formula, range): &(Formula, f64), start: f64, dt: f64) -> bool {
+        let ([first, first_slope], [last, last_slope]) =
+            (Side::After.evaluate(formula, start), Side::Before.evaluate(formula, start + dt));
+        let rise = last - first;
+        shares((PROBES * dt / self.end).max(LEAST_PROBES)).all(|share| {
+            let bow = (1.0 - share) * (dt * first_slope - rise) - share * (dt * last_slope - rise);
+            let (cubic, value) = (
+                first + share * rise + share * (1.0 - share) * bow,
+                formula.evaluate(&[start + share * dt])[0],
+            );
+            (value - cubic).abs() <= self.allowed * range.max(value.abs() * self.allowed)
+        })
+    }
+}
