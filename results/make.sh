@@ -29,3 +29,6 @@ keep run bimaterial probes
 keep run response sweep
 keep run pluck steps
 keep check viscous-beam check
+keep run side-by-side
+cp "$scratch/side-by-side/video.gif" results/side-by-side/
+keep run frames contact-sheet

@@ -1,4 +1,4 @@
-//! What `benches/` needs from inside the crate. It is not part of the API, and may change in any release.
+//! What `benches/` and `fuzz/` need from inside the crate. It is not part of the API, and may change in any release.
 
 use crate::material::Moduli;
 use crate::math::Random;
@@ -22,6 +22,18 @@ pub fn force_kernels(cells: [u32; 3], vectorized: bool) -> Vec<(String, impl FnM
         (material.name, move || solid.add_forces(state.kinematics(), &mut forces))
     });
     kernels.collect()
+}
+
+/// Reads a mesh from memory, and returns its nodes and cells. Any other file that it names holds `companion`.
+pub fn read_mesh(bytes: &[u8], companion: &[u8]) -> crate::Result<[usize; 2]> {
+    let source =
+        crate::mesh::read("mesh".as_ref(), bytes, &|name| Ok((name.into(), companion.to_vec().into())))?;
+    // The fuzzer also covers what `stiffstep mesh` does next.
+    if cfg!(fuzzing) {
+        let cells = crate::mesh::Tidy::new(&source)?.cells;
+        std::hint::black_box((cells.components(), cells.measures().count(), cells.welded().points.len()));
+    }
+    Ok([source.mesh.points.len(), source.mesh.tets.len() + source.triangles.len()])
 }
 
 #[cfg(test)]

@@ -35,6 +35,8 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "bimaterial",
         "response",
         "mesh-sweep",
+        "frames",
+        "side-by-side",
     ]
 );
 

@@ -24,10 +24,13 @@ pub struct Options {
     pub progress: bool,
     /// Print warnings to standard error as they arise. The result lists them in any case.
     pub print_warnings: bool,
-    /// For a study of many runs: keep those that are stored in the results folder, and do only the others.
+    /// Go on from the checkpoint in the results folder, or check its state. For a study of many runs: keep
+    /// those that are stored there, and do only the others.
     pub resume: bool,
     /// For a study of many runs: do only share K of N, counting from 0, and write no table or plot.
     pub shard: Option<(usize, usize)>,
+    /// Keeps what a video was made from, for one that shows several runs.
+    pub(crate) keeps_reel: bool,
     /// Only the command can submit itself to a cluster.
     pub(crate) slurm: Option<Slurm>,
 }

@@ -50,6 +50,7 @@ mod sparse;
 mod study;
 #[cfg(test)]
 mod testing;
+mod video;
 
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Options};

@@ -5,7 +5,7 @@
 //! processes can share the folder, and any of them can be killed.
 
 use super::Shard;
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
 use crate::newton::Counts;
 use crate::output::hash;
 use serde::de::DeserializeOwned;
@@ -41,9 +41,9 @@ pub struct Store {
 }
 
 impl Store {
-    /// Fails if the store in the results folder `out` is that of another experiment. `normalize` fills in
-    /// any defaults that the release which wrote it did not have.
-    pub fn verify(out: &Path, experiment: &str, normalize: impl Fn(&str) -> Option<String>) -> Result<()> {
+    /// Fails if the store in the results folder `out` is that of another experiment. `difference` says how
+    /// the one that it is given differs.
+    pub fn verify(out: &Path, difference: impl Fn(&str) -> Option<String>) -> Result<()> {
         let path = out.join(FOLDER);
         let Some(stored) = read(&path.join(IDENTITY))? else { return Ok(()) };
         let stored = String::from_utf8_lossy(&stored);
@@ -53,25 +53,10 @@ impl Store {
                 "this version of stiffstep cannot read it; choose another folder with --out",
             ));
         };
-        let [theirs, ours] =
-            [stored, experiment].map(|text| normalize(text).unwrap_or_else(|| text.to_owned()));
-        let lines = |text| str::lines(text).chain(["(nothing)"]);
-        let agreed = lines(&theirs).zip(lines(&ours)).take_while(|(theirs, ours)| theirs == ours);
-        let table = agreed
-            .filter_map(|(line, _)| line.starts_with('[').then_some(line))
-            .last()
-            .map_or(String::new(), |table| format!("after {table} "));
-        match lines(&theirs).zip(lines(&ours)).find(|(theirs, ours)| theirs != ours) {
-            None => Ok(()),
-            Some((theirs, ours)) => Err(Error::in_file(
-                &path,
-                format!(
-                    "these runs are of a different experiment: {table}it has `{}` where this one has `{}`; choose another folder with --out, or delete this one to start again",
-                    excerpt(theirs.trim()),
-                    excerpt(ours.trim())
-                ),
-            )),
-        }
+        difference(stored).map_or(Ok(()), |difference| {
+            let cause = format!("these runs are of a different experiment: {difference}; choose another folder with --out, or delete this one to start again");
+            Err(Error::in_file(&path, cause))
+        })
     }
 
     /// Removes what stiffstep wrote in the store of `out`, and nothing else.

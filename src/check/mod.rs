@@ -59,8 +59,9 @@ impl Finding {
     }
 }
 
-/// Checks each term alone, then all of them assembled. `on_progress` hears the work done and the total.
-pub fn check(model: &Model, on_progress: &dyn Fn(u64, u64)) -> Vec<Finding> {
+/// Checks each term alone, then all of them assembled. A `saved` state stands in for the seeded ones.
+/// `on_progress` hears the work done and the total.
+pub fn check(model: &Model, saved: Option<State>, on_progress: &dyn Fn(u64, u64)) -> Vec<Finding> {
     let terms: Vec<&dyn Term> = model.all_terms().collect();
     let subjects: Vec<(&str, &[&dyn Term])> = terms
         .iter()
@@ -69,6 +70,7 @@ pub fn check(model: &Model, on_progress: &dyn Fn(u64, u64)) -> Vec<Finding> {
         .collect();
     let mut random = Random::new(0);
     let states = STATES.map(|(name, noise, strain)| (name, seeded_state(model, &mut random, noise, strain)));
+    let states = saved.map_or(states.into(), |state| vec![("checkpoint", state)]);
     let directions = [(); DIRECTIONS].map(|()| seeded_noise(model, &mut random, 1.0));
     let (mut matrix, mut findings) = (model.new_matrix(), Vec::new());
     for &(name, terms) in &subjects {

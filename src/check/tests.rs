@@ -61,7 +61,7 @@ fn failures(viscous: bool, fault: Fault) -> Vec<Derivative> {
     let model = box_model([1.0; 3], [3, 2, 2], |solid| {
         Arc::new(Faulty(if viscous { solid.viscosity(String::new(), 1e3, 2e3) } else { solid }, fault))
     });
-    let findings = check(&model, &|_, _| {});
+    let findings = check(&model, None, &|_, _| {});
     let failed = |name| {
         findings
             .iter()

@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(long, global = true)]
     pub json: bool,
 
-    /// Do only the runs of a study that its results folder lacks, then write its tables and plots
+    /// Go on from the checkpoint or the stored runs in the results folder; with `check`, check the checkpoint
     #[arg(long, global = true)]
     pub resume: bool,
 
@@ -77,6 +77,13 @@ pub enum Command {
     Demo { name: Option<String> },
     /// Copy a bundled experiment and its meshes into the current folder, to edit
     Init { name: String },
+    /// Report on a mesh file, or convert it
+    Mesh {
+        file: PathBuf,
+        /// Write it as .mesh (v/t lines), .vtu, .msh (Gmsh) or .obj (its surface)
+        #[arg(long, value_name = "OUT")]
+        convert: Option<PathBuf>,
+    },
     /// List the integrators, materials and bundled experiments
     List,
     /// Print the JSON Schema of an experiment
@@ -87,6 +94,7 @@ impl Arguments {
     pub fn refuse_unused_options(&self) -> Result<()> {
         let (command, takes_out) = match self.command {
             Command::Init { .. } => ("init", true),
+            Command::Mesh { .. } => ("mesh", false),
             Command::List => ("list", false),
             Command::Schema => ("schema", false),
             _ => return Ok(()),

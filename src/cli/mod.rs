@@ -3,6 +3,7 @@
 mod arguments;
 mod catalog;
 mod init;
+mod mesh;
 
 use crate::batch::Slurm;
 use crate::error::{Error, Result};
@@ -63,6 +64,7 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
         threads: arguments.threads,
         progress: !arguments.quiet,
         print_warnings: true,
+        keeps_reel: false,
         resume: arguments.resume,
         shard: arguments.shard,
         slurm: arguments.slurm.then(|| Slurm::new(arguments.jobs, arguments.sbatch.clone())).transpose()?,
@@ -93,6 +95,7 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
             with_settings(Experiment::load(file)?)?.check(registry, &options).map(check_reply)
         }
         Command::Init { name } => init::copy(name, arguments.out.as_deref()),
+        Command::Mesh { file, convert } => mesh::report(file, convert.as_deref()),
         Command::List => Ok(catalog::list(registry)),
         Command::Schema => Ok(catalog::schema()),
     }

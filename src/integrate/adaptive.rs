@@ -26,9 +26,10 @@ pub struct Adaptive {
 pub struct Controller {
     settings: Adaptive,
     drive: Drive,
-    dt: f64,
+    /// The step to try next.
+    pub dt: f64,
     /// The largest norms so far of the displacement and the velocity.
-    peaks: [f64; 2],
+    pub peaks: [f64; 2],
     error: State,
     halfway: State,
     /// The start and the length of each attempt that the latest step rejected.

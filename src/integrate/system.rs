@@ -8,7 +8,7 @@ use crate::newton::{Counts, Iterate, Pool, Settings, SolveFailure, Stage, StageS
 /// The equations of motion M a = f(u, v, t), with the solvers and scratch space of one run.
 pub struct System<'m> {
     pub(crate) model: &'m Model,
-    solvers: Pool<'m>,
+    pub(crate) solvers: Pool<'m>,
     /// The latest forces, and where they were evaluated. The end of one step is the start of the next
     /// and a row of the history, and all three share one evaluation.
     forces: Forces,

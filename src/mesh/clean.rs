@@ -25,12 +25,18 @@ pub struct Repairs {
 }
 
 impl RawMesh {
-    pub fn clean(&self) -> Result<(TetMesh, Repairs), Flaw> {
+    /// The first element that is nearly flat. It fails at one that cannot be simulated.
+    pub fn first_sliver(&self) -> Result<Option<usize>, Flaw> {
         let mut sliver = None;
         for (element, &tet) in self.tets.iter().enumerate() {
             let fatness = self.fatness(tet).map_err(|cause| Flaw { element, cause })?;
             sliver = sliver.or((fatness < SLIVER).then_some(element));
         }
+        Ok(sliver)
+    }
+
+    pub fn clean(&self) -> Result<(TetMesh, Repairs), Flaw> {
+        let sliver = self.first_sliver()?;
         let graph =
             Graph::from_stencils(self.points.len(), |couple| self.tets.iter().for_each(|tet| couple(tet)));
         let mut source_nodes = graph.banded_order();

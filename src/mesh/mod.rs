@@ -2,11 +2,16 @@
 
 mod clean;
 mod kuhn;
+mod read;
 mod surface;
-mod vt;
+mod tidy;
+mod write;
 
 pub use clean::Flaw;
-pub use vt::read_vt;
+pub use read::{Source, read};
+pub use surface::boundary;
+pub use tidy::Tidy;
+pub use write::Cells;
 
 use crate::math::Vec3;
 

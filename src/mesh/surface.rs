@@ -5,18 +5,22 @@ use super::TetMesh;
 /// The faces of a positively oriented element, counter-clockwise from outside.
 const FACES: [[usize; 3]; 4] = [[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]];
 
+/// The faces that belong to one element only, facing outward.
+pub fn boundary(tets: &[[u32; 4]]) -> Vec<[u32; 3]> {
+    let sorted = |&[a, b, c]: &[u32; 3]| (a.min(b).min(c), a.max(b).max(c), a ^ b ^ c);
+    let mut faces: Vec<[u32; 3]> =
+        tets.iter().flat_map(|tet| FACES.map(|face| face.map(|corner| tet[corner]))).collect();
+    faces.sort_unstable_by_key(sorted);
+    faces
+        .chunk_by(|a, b| sorted(a) == sorted(b))
+        .filter(|copies| copies.len() == 1)
+        .map(|copies| copies[0])
+        .collect()
+}
+
 impl TetMesh {
-    /// The faces that belong to one element only, facing outward.
     pub fn boundary(&self) -> Vec<[u32; 3]> {
-        let sorted = |&[a, b, c]: &[u32; 3]| (a.min(b).min(c), a.max(b).max(c), a ^ b ^ c);
-        let mut faces: Vec<[u32; 3]> =
-            self.tets.iter().flat_map(|tet| FACES.map(|face| face.map(|corner| tet[corner]))).collect();
-        faces.sort_unstable_by_key(sorted);
-        faces
-            .chunk_by(|a, b| sorted(a) == sorted(b))
-            .filter(|copies| copies.len() == 1)
-            .map(|copies| copies[0])
-            .collect()
+        boundary(&self.tets)
     }
 
     /// The share of the elements that lie in parts only an element or two thick.

@@ -1,9 +1,10 @@
 //! The forces at one state.
 
 use super::{Kinematics, Model};
+use serde::{Deserialize, Serialize};
 
 /// On every unknown, pinned or not.
-#[derive(Clone)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Forces {
     /// From the terms that store energy.
     pub elastic: Vec<f64>,

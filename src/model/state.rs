@@ -1,11 +1,12 @@
 //! What evolves.
 
 use super::Kinematics;
+use serde::{Deserialize, Serialize};
 
 /// Everything that changes as a model is stepped. Vectors hold x, y and z of each node in turn.
 ///
 /// The default has no nodes. It is scratch space, for [`State::copy_from`] to fill.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct State {
     /// In seconds.

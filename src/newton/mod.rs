@@ -19,7 +19,7 @@ mod tangent;
 mod warp;
 
 pub use log::Iterate;
-pub use pool::Pool;
+pub use pool::{Pool, SavedPool};
 pub use stage::{Stage, Weights};
 
 use crate::math::dense;

@@ -1,10 +1,29 @@
 //! The solvers of one run. Most schemes need one, but step doubling and tableaux with different diagonal
 //! entries go back and forth between matrices, and each of those is worth its own kept factor.
 
-use super::{Counts, LinearMethod, Settings, StageSolver, Weights};
+use super::tangent::SavedTangent;
+use super::{Counts, LinearMethod, Predictor, Settings, StageSolver, Weights};
 use crate::model::Model;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 const MOST_SOLVERS: usize = 3;
+
+/// All that a solver carries from one stage to the next.
+#[derive(Deserialize, Serialize)]
+struct SavedSolver {
+    tangent: SavedTangent,
+    predictors: BTreeMap<usize, Predictor>,
+    last_energy: f64,
+    counts: Counts,
+    served: Option<Weights>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct SavedPool {
+    solvers: Vec<SavedSolver>,
+    abandoned: Vec<Weights>,
+}
 
 pub struct Pool<'m> {
     model: &'m Model,
@@ -24,6 +43,32 @@ impl<'m> Pool<'m> {
     pub fn prepare(&mut self) {
         if self.solvers.is_empty() {
             self.solvers.push((StageSolver::new(self.model, self.settings), None));
+        }
+    }
+
+    pub fn save(&self) -> SavedPool {
+        let solvers = self.solvers.iter().map(|(solver, served)| SavedSolver {
+            tangent: solver.tangent.save(),
+            predictors: solver.predictors.clone(),
+            last_energy: solver.last_energy,
+            counts: solver.counts,
+            served: *served,
+        });
+        SavedPool { solvers: solvers.collect(), abandoned: self.abandoned.clone() }
+    }
+
+    pub fn restore(&mut self, saved: SavedPool) {
+        self.solvers.clear();
+        self.abandoned = saved.abandoned;
+        for SavedSolver { tangent, predictors, last_energy, counts, served } in saved.solvers {
+            let mut solver = StageSolver {
+                predictors,
+                last_energy,
+                counts,
+                ..StageSolver::new(self.model, self.settings)
+            };
+            solver.tangent.restore(tangent);
+            self.solvers.push((solver, served));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use crate::math::dense;
 use nalgebra::{SMatrix, SVector};
+use serde::{Deserialize, Serialize};
 
 /// Two terms predict one damped vibration exactly, whether or not the step resolves it. A third follows
 /// a drift as well, and more than that only magnify the solver's own error.
@@ -10,12 +11,13 @@ const TERMS: usize = 3;
 /// Keeps the fit well posed where successive shifts are nearly parallel.
 const RIDGE: f64 = 1e-8;
 
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Predictor {
     /// The latest shifts, newest first, and their inner products in the mass norm.
     shifts: [Vec<f64>; TERMS + 1],
-    products: SMatrix<f64, { TERMS + 1 }, { TERMS + 1 }>,
+    products: [[f64; TERMS + 1]; TERMS + 1],
     /// The next shift is guessed as this combination of the latest ones.
-    coefficients: SVector<f64, TERMS>,
+    coefficients: [f64; TERMS],
     /// The position weight that the shifts are for.
     weight: f64,
 }
@@ -24,8 +26,8 @@ impl Predictor {
     pub fn new(size: usize) -> Self {
         Self {
             shifts: std::array::from_fn(|_| vec![0.0; size]),
-            products: SMatrix::zeros(),
-            coefficients: SVector::zeros(),
+            products: Default::default(),
+            coefficients: Default::default(),
             weight: f64::NAN,
         }
     }
@@ -34,25 +36,26 @@ impl Predictor {
     pub fn record(&mut self, shift: &[f64], mass: &[f64]) {
         self.shifts.rotate_right(1);
         self.shifts[0].copy_from_slice(shift);
-        let earlier = self.products.fixed_view::<TERMS, TERMS>(0, 0).into_owned();
-        self.products.fixed_view_mut::<TERMS, TERMS>(1, 1).copy_from(&earlier);
+        let mut products = SMatrix::<f64, { TERMS + 1 }, { TERMS + 1 }>::from(self.products);
+        let earlier = products.fixed_view::<TERMS, TERMS>(0, 0).into_owned();
+        products.fixed_view_mut::<TERMS, TERMS>(1, 1).copy_from(&earlier);
         for (age, other) in self.shifts.iter().enumerate() {
             let product = dense::sum_of([shift, other, mass], |[a, b, mass]| a * b * mass);
-            (self.products[(0, age)], self.products[(age, 0)]) = (product, product);
+            (products[(0, age)], products[(age, 0)]) = (product, product);
         }
         let ridge =
             SMatrix::from_diagonal(&SVector::from_fn(
                 |age, _| if age == 0 { 0.0 } else { RIDGE * earlier[(0, 0)] },
             ));
-        let fitted = (earlier + ridge)
-            .cholesky()
-            .map(|factor| factor.solve(&self.products.fixed_view::<TERMS, 1>(1, 0)));
+        let fitted =
+            (earlier + ridge).cholesky().map(|factor| factor.solve(&products.fixed_view::<TERMS, 1>(1, 0)));
         // A guess over twice the size of the latest shifts comes from a jolt, not from a trend.
         let is_modest = |fit: &SVector<f64, TERMS>| {
-            fit.dot(&(self.products.fixed_view::<TERMS, TERMS>(0, 0) * fit))
-                <= 4.0 * self.products[(0, 0)].max(self.products[(1, 1)])
+            fit.dot(&(products.fixed_view::<TERMS, TERMS>(0, 0) * fit))
+                <= 4.0 * products[(0, 0)].max(products[(1, 1)])
         };
-        self.coefficients = fitted.filter(is_modest).unwrap_or_default();
+        self.coefficients = fitted.filter(is_modest).unwrap_or_default().into();
+        self.products = products.into();
     }
 
     /// A shift is the position `weight` times an acceleration, and it is the acceleration that carries over.
@@ -60,7 +63,7 @@ impl Predictor {
         let ratio = weight / std::mem::replace(&mut self.weight, weight);
         if ratio.is_normal() && ratio != 1.0 {
             self.shifts.iter_mut().for_each(|earlier| dense::scale(earlier, ratio));
-            self.products *= ratio * ratio;
+            dense::scale(self.products.as_flattened_mut(), ratio * ratio);
         }
         shift.fill(0.0);
         self.coefficients

@@ -1,12 +1,14 @@
 //! When to factorise again. Decisions rest on counts of work, never on a clock, so runs repeat exactly.
 
 use crate::model::Model;
+use serde::{Deserialize, Serialize};
 
 /// A line search that cuts an update below this share shows that the factor no longer fits.
 const SHORTEST_TRUSTED_STEP: f64 = 0.2;
 
 const STAGES_TOLD_APART: usize = 8;
 
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Renewal {
     /// What a factorisation costs, in iterations.
     price: usize,

@@ -2,9 +2,10 @@
 
 use crate::math::dense;
 use crate::model::{Forces, Jacobian, Model, State};
+use serde::{Deserialize, Serialize};
 
 /// How a stage's acceleration a enters: u = u* + `position` · a and v = v* + `velocity` · a.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Weights {
     pub position: f64,
     pub velocity: f64,

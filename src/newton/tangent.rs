@@ -8,8 +8,9 @@ use super::warp::Warp;
 use super::{Counts, LinearMethod, SolveFailure, Weights};
 use crate::linear::{Cholesky, ConjugateGradient, Indefinite, LinearSolver};
 use crate::math::dense;
-use crate::model::{Kinematics, Model, Structure};
+use crate::model::{Kinematics, Model, State, Structure};
 use crate::sparse::BlockMatrix;
+use serde::{Deserialize, Serialize};
 
 /// A single-precision factor is dropped if a solve with it is wrong by more than this, in energy norm.
 const WORST_SINGLE_ERROR: f64 = 0.1;
@@ -25,12 +26,28 @@ const DIAGONAL_SHIFTS: [f64; 4] = [1e-15, 1e-13, 1e-10, 1e-6];
 /// can be factorised. The residual gets none, so the answer is unchanged.
 const STATIC_INERTIA: f64 = 1e-12;
 
+/// What a tangent is made again from, to the bit.
+#[derive(Deserialize, Serialize)]
+pub struct SavedTangent {
+    factorized_at: State,
+    weights: [Weights; 2],
+    single_precision: bool,
+    is_unrounded: bool,
+    residual_goal: f64,
+    renewal: Renewal,
+    counts: Counts,
+}
+
 pub struct Tangent<'m> {
     model: &'m Model,
     method: LinearMethod,
     matrix: BlockMatrix,
     solver: Box<dyn LinearSolver>,
     single_precision: bool,
+    /// Whether it has given up the rounded copy of its factor.
+    is_unrounded: bool,
+    /// Where the factor was made. It has no nodes before the first.
+    factorized_at: State,
     warp: Warp,
     /// Those of the stage, and those that the factor was made for.
     weights: Weights,
@@ -56,6 +73,8 @@ impl<'m> Tangent<'m> {
         Self {
             matrix: model.new_matrix(),
             single_precision: kept,
+            is_unrounded: false,
+            factorized_at: State::default(),
             warp: Warp::new(model),
             weights: Weights::STATIC,
             factorized_weights: Weights::STATIC,
@@ -69,6 +88,39 @@ impl<'m> Tangent<'m> {
             method,
             solver,
         }
+    }
+
+    pub fn save(&self) -> SavedTangent {
+        SavedTangent {
+            factorized_at: self.factorized_at.clone(),
+            weights: [self.factorized_weights, self.weights],
+            single_precision: self.single_precision,
+            is_unrounded: self.is_unrounded,
+            residual_goal: self.residual_goal,
+            renewal: self.renewal.clone(),
+            counts: self.counts,
+        }
+    }
+
+    /// For a new tangent.
+    pub fn restore(&mut self, saved: SavedTangent) {
+        self.is_unrounded = saved.is_unrounded && self.solver.stop_rounding();
+        if self.single_precision && !saved.single_precision {
+            self.use_double_precision();
+        }
+        self.weights = saved.weights[0];
+        let is_rebuilt = saved.factorized_at.displacement.is_empty()
+            || self.renew(saved.factorized_at.kinematics()).is_ok();
+        (self.weights, self.residual_goal, self.renewal, self.counts) =
+            (saved.weights[1], saved.residual_goal, saved.renewal, saved.counts);
+        if !is_rebuilt {
+            self.renewal.expire();
+        }
+    }
+
+    fn use_double_precision(&mut self) {
+        self.single_precision = false;
+        self.solver = Box::new(Cholesky::<f64>::new(self.model.analysis().clone()));
     }
 
     pub fn is_direct(&self) -> bool {
@@ -111,13 +163,15 @@ impl<'m> Tangent<'m> {
     pub fn renew(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
         self.renewal.renewed();
         self.factorized_weights = self.weights;
+        at.displacement.clone_into(&mut self.factorized_at.displacement);
+        at.velocity.clone_into(&mut self.factorized_at.velocity);
+        at.load_factors.clone_into(&mut self.factorized_at.load_factors);
         self.warp.reset(self.model, at.displacement);
         if self.single_precision {
             if self.factorize_exact_or_projected(at).is_ok() && self.is_precise_enough() {
                 return Ok(());
             }
-            self.single_precision = false;
-            self.solver = Box::new(Cholesky::<f64>::new(self.model.analysis().clone()));
+            self.use_double_precision();
         }
         self.factorize_exact_or_projected(at).or_else(|Indefinite| self.factorize_shifted())
     }
@@ -191,6 +245,7 @@ impl<'m> Tangent<'m> {
     fn is_precise_enough(&mut self) -> bool {
         let mut error = self.solve_error();
         if error > WORST_ROUNDED_ERROR && self.solver.stop_rounding() {
+            self.is_unrounded = true;
             error = self.solve_error();
         }
         error <= WORST_SINGLE_ERROR

@@ -1,10 +1,11 @@
 //! A results folder that never harms a file that stiffstep did not write.
 //!
 //! A hidden manifest lists each file written with a hash of its contents. Only a file that is listed
-//! and unchanged is ever replaced or removed.
+//! and unchanged is ever replaced or removed. Lines are added as files change, and a file's last line counts.
 
 use crate::error::{Error, Result};
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -16,6 +17,13 @@ const EMPTY_HASH: u64 = 0xCBF2_9CE4_8422_2325;
 
 /// Stands in for the hash while a file is written, so that a run that is killed then still owns it.
 const BEING_WRITTEN: u64 = 0;
+
+/// How far a file had been written.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct Mark {
+    length: u64,
+    hash: u64,
+}
 
 pub struct Folder {
     path: PathBuf,
@@ -63,7 +71,7 @@ impl Folder {
     }
 
     /// Whether `path` is a file that stiffstep did not write and that already holds `contents`.
-    pub fn holds_foreign_copy(path: &Path, name: &str, contents: &str) -> bool {
+    pub fn holds_foreign_copy(path: &Path, name: &str, contents: &[u8]) -> bool {
         let listed = || {
             File::open(path.join(MANIFEST))
                 .ok()
@@ -72,21 +80,91 @@ impl Folder {
         };
         path.join(name).is_file()
             && path.join(MANIFEST).is_file().then(listed) != Some(true)
-            && fs::read(path.join(name)).is_ok_and(|bytes| bytes == contents.as_bytes())
+            && fs::read(path.join(name)).is_ok_and(|bytes| bytes == contents)
+    }
+
+    /// Whether stiffstep has written into `path`.
+    pub fn is_at(path: &Path) -> bool {
+        path.join(MANIFEST).is_file()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.path.join(name)
     }
 
     /// Creates the file `name`, which must have been planned, or adds to it if this run created it.
     pub fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
-        let (path, so_far) = (self.path.join(name), self.hashes.get(name).copied());
-        if so_far.is_none() && exists(&path) {
-            return Err(foreign(&path));
-        }
-        self.hashes.insert(name.to_owned(), BEING_WRITTEN);
-        self.save_manifest()?;
+        let (path, so_far) = (self.path(name), self.hashes.get(name).copied());
+        self.claim(name)?;
         let file = File::options().append(true).create_new(so_far.is_none()).open(&path);
         file.and_then(|mut file| file.write_all(contents.as_ref())).map_err(cannot_write(&path))?;
-        self.hashes.insert(name.to_owned(), extend_hash(so_far.unwrap_or(EMPTY_HASH), contents.as_ref()));
-        self.save_manifest()
+        self.note(name, extend_hash(so_far.unwrap_or(EMPTY_HASH), contents.as_ref()))
+    }
+
+    /// Whatever stops this, `name` holds all of its old contents or all of the new.
+    pub fn replace(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        let partial = format!("{name}.part");
+        self.remove(&partial)?;
+        if let Err(error) = self.write(&partial, &contents).and_then(|()| self.mark(&partial)) {
+            return self.remove(&partial).and(Err(error));
+        }
+        self.claim(name)?;
+        fs::rename(self.path(&partial), self.path(name)).map_err(cannot_write(&self.path(name)))?;
+        self.hashes.swap_remove(&partial);
+        self.note(name, hash(contents.as_ref()))
+    }
+
+    /// Removes `name`, if stiffstep wrote it.
+    pub fn remove(&mut self, name: &str) -> Result<()> {
+        let path = self.path(name);
+        if self.hashes.swap_remove(name).is_some() && exists(&path) {
+            fs::remove_file(&path).map_err(cannot_write(&path))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Waits until all that was written to `name` is on the disk.
+    pub fn mark(&self, name: &str) -> Result<Mark> {
+        let length = File::options()
+            .append(true)
+            .open(self.path(name))
+            .and_then(|file| file.sync_all().and_then(|()| file.metadata()));
+        Ok(Mark { length: length.map_err(cannot_write(&self.path(name)))?.len(), hash: self.hashes[name] })
+    }
+
+    /// Cuts `name` back to what it was at `mark`.
+    pub fn rewind(&mut self, name: &str, mark: Mark) -> Result<()> {
+        let path = self.path(name);
+        if !self.hashes.contains_key(name)
+            || !hash_of(&path, mark.length).is_ok_and(|found| found == mark.hash)
+        {
+            return Err(Error::in_file(
+                &path,
+                "it is missing or has been edited since the checkpoint, so the run cannot go on from there",
+            ));
+        }
+        self.claim(name)?;
+        File::options()
+            .write(true)
+            .open(&path)
+            .and_then(|file| file.set_len(mark.length))
+            .map_err(cannot_write(&path))?;
+        self.note(name, mark.hash)
+    }
+
+    fn claim(&mut self, name: &str) -> Result<()> {
+        if !self.hashes.contains_key(name) && exists(&self.path(name)) {
+            return Err(foreign(&self.path(name)));
+        }
+        self.note(name, BEING_WRITTEN)
+    }
+
+    fn note(&mut self, name: &str, hash: u64) -> Result<()> {
+        self.hashes.insert(name.to_owned(), hash);
+        self.manifest
+            .write_all(format!("{hash:016x} {name}\n").as_bytes())
+            .map_err(cannot_write(&self.path.join(MANIFEST)))
     }
 
     fn save_manifest(&mut self) -> Result<()> {
@@ -109,7 +187,7 @@ fn exists(path: &Path) -> bool {
 fn is_ours(path: &Path, hash: u64) -> bool {
     path.is_file()
         && !path.is_symlink()
-        && (hash == BEING_WRITTEN || hash_of(path).is_ok_and(|found| found == hash))
+        && (hash == BEING_WRITTEN || hash_of(path, u64::MAX).is_ok_and(|found| found == hash))
 }
 
 fn refuse_foreign(folder: &Path, planned: &[String], is_ours: impl Fn(&str) -> bool) -> Result<()> {
@@ -132,8 +210,9 @@ fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
 
 /// `None` if it is not a manifest, or names anything outside its folder.
 fn read_manifest(file: &File) -> Option<IndexMap<String, u64>> {
-    let text = io::read_to_string(file.take(1 << 20)).ok()?;
-    let mut lines = text.lines();
+    let text = io::read_to_string(file.take(1 << 30)).ok()?;
+    // A full disk can leave half a line.
+    let mut lines = text.rfind('\n').map_or(&text[..], |end| &text[..end]).lines();
     if lines.next().is_some_and(|header| header != HEADER) {
         return None;
     }
@@ -154,8 +233,10 @@ fn extend_hash(hash: u64, bytes: &[u8]) -> u64 {
     bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
 }
 
-fn hash_of(path: &Path) -> io::Result<u64> {
-    let (mut reader, mut hash) = (BufReader::with_capacity(1 << 16, File::open(path)?), EMPTY_HASH);
+/// Of its first `length` bytes.
+fn hash_of(path: &Path, length: u64) -> io::Result<u64> {
+    let (mut reader, mut hash) =
+        (BufReader::with_capacity(1 << 16, File::open(path)?.take(length)), EMPTY_HASH);
     while let bytes @ [_, ..] = reader.fill_buf()? {
         hash = extend_hash(hash, bytes);
         let count = bytes.len();

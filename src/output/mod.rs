@@ -6,7 +6,7 @@ mod report;
 mod summary;
 mod table;
 
-pub use folder::{Folder, hash};
+pub use folder::{Folder, Mark, hash};
 pub use progress::Progress;
 pub use report::Report;
 pub use summary::{Seconds, Status, Summary};

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1a1a1a;background:#fff;max-width:60rem;margin:2rem auto;padding:0 1rem}\
-img{width:100%;margin:1rem 0}pre{background:#f5f5f5;padding:1rem;overflow:auto}summary{cursor:pointer;font-weight:600;margin:.5rem 0}\
+img,video{width:100%;margin:1rem 0}pre{background:#f5f5f5;padding:1rem;overflow:auto}summary{cursor:pointer;font-weight:600;margin:.5rem 0}\
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}th,td{padding:.15rem .8rem;text-align:left;border-bottom:1px solid #ddd}\
 .warning{border-left:4px solid #e69f00;padding-left:.8rem}";
 
@@ -20,6 +20,8 @@ pub struct Report<'a> {
     pub summary: &'a Summary,
     /// Each plot's description and SVG.
     pub plots: &'a [(String, String)],
+    /// Whether `video.mp4` lies beside it.
+    pub has_video: bool,
     pub tables: &'a [Table],
     pub experiment: &'a str,
 }
@@ -43,6 +45,9 @@ impl Report<'_> {
         html.extend(
             warnings.iter().map(|warning| format!("<p class=\"warning\">Warning: {}</p>\n", escape(warning))),
         );
+        if self.has_video {
+            html += "<video src=\"video.mp4\" controls loop muted></video>\n";
+        }
         html.extend(self.plots.iter().map(|(description, svg)| {
             format!(
                 "<img alt=\"{}\" src=\"data:image/svg+xml;base64,{}\">\n",

@@ -52,6 +52,32 @@ pub fn text_width(text: &str, size: f64) -> f64 {
     text.chars().map(|c| f64::from(font.h_advance(font.glyph_id(c)))).sum()
 }
 
+/// Calls `cover` with each pixel of a line of text that starts at (0, 0), and the share of it that is inked.
+pub fn rasterize(text: &str, size: f64, mut cover: impl FnMut([i32; 2], f32)) {
+    let (font, mut pen) = (font_at(size), 0.0);
+    for id in text.chars().map(|c| font.glyph_id(c)) {
+        if let Some(glyph) =
+            font.outline_glyph(id.with_scale_and_position(font.scale(), (pen, 0.3 * size as f32)))
+        {
+            let corner = glyph.px_bounds().min;
+            glyph.draw(|column, row, coverage| {
+                cover([corner.x as i32 + column as i32, corner.y as i32 + row as i32], coverage.min(1.0))
+            });
+        }
+        pen += font.h_advance(id);
+    }
+}
+
+pub fn encode_png(pixels: &[u8], [width, height]: [u32; 2]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_compression(png::Compression::Fast);
+    encoder.set_filter(png::FilterType::Up);
+    encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels)).expect(IN_MEMORY);
+    bytes
+}
+
 fn rgb(Color(hex): Color) -> RGBColor {
     RGBColor((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
 }
@@ -127,13 +153,7 @@ impl Png<'_> {
                 }));
             }
         }
-        let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
-        encoder.set_color(png::ColorType::Rgb);
-        encoder.set_compression(png::Compression::Fast);
-        encoder.set_filter(png::FilterType::Up);
-        encoder.write_header().and_then(|mut writer| writer.write_image_data(&halved)).expect(IN_MEMORY);
-        bytes
+        encode_png(&halved, [width as u32, height as u32])
     }
 }
 
@@ -176,27 +196,15 @@ impl Canvas for Png<'_> {
     /// The backend's own text drops each glyph's side bearing, so glyphs are placed here.
     fn text(&mut self, Text { text, at, size, color, anchor, upright }: Text) {
         let (size, (x, y)) = (size * Self::SCALE, on_grid(at, Self::SCALE));
-        let font = font_at(size);
-        let mut pen = -text_width(text, size) as f32
-            * match anchor {
-                HPos::Left => 0.0,
-                HPos::Center => 0.5,
-                HPos::Right => 1.0,
-            };
-        for id in text.chars().map(|c| font.glyph_id(c)) {
-            if let Some(glyph) =
-                font.outline_glyph(id.with_scale_and_position(font.scale(), (pen, 0.3 * size as f32)))
-            {
-                let corner = glyph.px_bounds().min;
-                glyph.draw(|column, row, coverage| {
-                    let (along, down) = (corner.x as i32 + column as i32, corner.y as i32 + row as i32);
-                    let pixel = if upright { (x + down, y - along) } else { (x + along, y + down) };
-                    self.0
-                        .draw_pixel(pixel, rgb(color).mix(f64::from(coverage.min(1.0))).to_backend_color())
-                        .expect(IN_MEMORY);
-                });
-            }
-            pen += font.h_advance(id);
-        }
+        let share = match anchor {
+            HPos::Left => 0.0,
+            HPos::Center => 0.5,
+            HPos::Right => 1.0,
+        };
+        let start = (share * text_width(text, size)).round() as i32;
+        rasterize(text, size, |[along, down], coverage| {
+            let pixel = if upright { (x + down, y - along + start) } else { (x + along - start, y + down) };
+            self.0.draw_pixel(pixel, rgb(color).mix(coverage.into()).to_backend_color()).expect(IN_MEMORY);
+        });
     }
 }

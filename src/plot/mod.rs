@@ -8,6 +8,7 @@ mod style;
 mod trace;
 
 pub use axis::Axis;
+pub use canvas::{encode_png, rasterize, text_width};
 pub use style::{Color, Line, Marker, Style};
 pub use trace::Trace;
 

@@ -9,6 +9,7 @@ use crate::format::point;
 use crate::math::Vec3;
 use crate::model::Term;
 use crate::solid::Solid;
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -27,6 +28,8 @@ pub struct Body {
     /// The number that each of its nodes has in its source, and how many nodes that has.
     pub source_nodes: Vec<u32>,
     pub source_count: usize,
+    /// The source's groups, each with its nodes in order, by the source's numbers.
+    pub groups: IndexMap<String, Vec<u32>>,
     /// Every mode is damped at least as by these Rayleigh coefficients.
     pub least_damping: Rayleigh,
     /// The outward faces of a solid.

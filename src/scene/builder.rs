@@ -49,7 +49,7 @@ impl Builder<'_> {
         name: &str,
         columns: [&str; N],
     ) -> Result<Vec<[f64; N]>> {
-        let text = self.files.read(name).map_err(|cause| self.document.error(key, cause))?;
+        let text = self.files.read_text(name).map_err(|cause| self.document.error(key, cause))?;
         let Series { rows, unread } = read_series(&self.files.path(name), &text, columns)?;
         if !unread.is_empty() {
             self.warn(key, format!("these columns of {name} are not used: {}", unread.join(", ")));

@@ -1,15 +1,18 @@
 //! Reading the files that an experiment consists of.
 
 use crate::bundled;
-use indexmap::IndexMap;
+use crate::error::{Error, Result};
+use crate::mesh::{self, Source};
+use indexmap::{IndexMap, IndexSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub type Bytes = Arc<Vec<u8>>;
 
 /// Larger than any mesh within the limit on elements.
 const MAX_MESH_MIB: u64 = 4096;
 
-/// Reads a whole text file in UTF-8, or in UTF-16 with a byte-order mark as Windows shells write it.
-pub fn read_text(path: &Path, max_mib: u64) -> Result<String, String> {
+fn read_bytes(path: &Path, max_mib: u64) -> Result<Vec<u8>, String> {
     let metadata = std::fs::metadata(path).map_err(|error| error.to_string())?;
     if !metadata.is_file() {
         return Err("it is not a regular file".to_owned());
@@ -17,12 +20,20 @@ pub fn read_text(path: &Path, max_mib: u64) -> Result<String, String> {
     if metadata.len() > max_mib << 20 {
         return Err(format!("it holds {} bytes, and the limit is {max_mib} MiB", metadata.len()));
     }
-    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    std::fs::read(path).map_err(|error| error.to_string())
+}
+
+pub fn read_text(path: &Path, max_mib: u64) -> Result<String, String> {
+    decode(&read_bytes(path, max_mib)?)
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark as Windows shells write it.
+fn decode(bytes: &[u8]) -> Result<String, String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
             .map_err(|error| error.to_string())
     };
-    match &bytes[..] {
+    match bytes {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
         // Old encodings turn up in comments. Anywhere else, the parser reports the replacement character.
@@ -34,41 +45,68 @@ pub fn read_text(path: &Path, max_mib: u64) -> Result<String, String> {
 pub struct Files {
     /// `None` for a bundled experiment, whose other files are looked for in the current folder.
     folder: Option<PathBuf>,
-    texts: Mutex<IndexMap<String, Arc<str>>>,
+    contents: Mutex<IndexMap<String, Bytes>>,
+    /// Each mesh of several files, with one of the others.
+    companions: Mutex<IndexSet<(String, String)>>,
 }
 
 impl Files {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, texts: Mutex::default() }
+        Self { folder, contents: Mutex::default(), companions: Mutex::default() }
     }
 
-    fn texts(&self) -> MutexGuard<'_, IndexMap<String, Arc<str>>> {
-        self.texts.lock().unwrap_or_else(PoisonError::into_inner)
+    fn contents(&self) -> MutexGuard<'_, IndexMap<String, Bytes>> {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.as_deref().unwrap_or(Path::new("")).join(name)
     }
 
-    pub fn read(&self, name: &str) -> Result<Arc<str>, String> {
-        let mut texts = self.texts();
-        if !texts.contains_key(name) {
+    pub fn read_text(&self, name: &str) -> Result<String, String> {
+        decode(&self.read(name)?)
+    }
+
+    /// `unreadable` places the error for a file that cannot be opened.
+    pub fn read_mesh(&self, name: &str, unreadable: impl Fn(String) -> Error) -> Result<Source> {
+        mesh::read(&self.path(name), &self.read(name).map_err(unreadable)?, &|other| {
+            let other = Path::new(name).with_file_name("").join(other).to_string_lossy().into_owned();
+            let bytes = self.read(&other)?;
+            self.companions
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert((name.to_owned(), other.clone()));
+            Ok((self.path(&other), bytes))
+        })
+    }
+
+    /// The contents of a file that has been read, and of any others that are part of it.
+    pub fn whole(&self, name: &str) -> Vec<Bytes> {
+        let (contents, companions) =
+            (self.contents(), self.companions.lock().unwrap_or_else(PoisonError::into_inner));
+        let others = companions.iter().filter(|(mesh, _)| mesh == name).map(|(_, other)| other.as_str());
+        [name].into_iter().chain(others).filter_map(|name| contents.get(name).cloned()).collect()
+    }
+
+    fn read(&self, name: &str) -> Result<Bytes, String> {
+        let mut contents = self.contents();
+        if !contents.contains_key(name) {
             let path = self.path(name);
             let text = match bundled::input(name).filter(|_| self.folder.is_none()) {
-                Some(text) => text.into(),
-                None => read_text(&path, MAX_MESH_MIB)
+                Some(text) => Arc::new(text.into()),
+                None => read_bytes(&path, MAX_MESH_MIB)
                     .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?
                     .into(),
             };
-            texts.insert(name.to_owned(), text);
+            contents.insert(name.to_owned(), text);
         }
-        Ok(texts[name].clone())
+        Ok(contents[name].clone())
     }
 
     /// For each name in the experiment, a file name for its copy that is not in `taken`, and its text.
-    pub fn copies(&self, taken: &[String]) -> IndexMap<String, (String, Arc<str>)> {
-        let mut copies: IndexMap<String, (String, Arc<str>)> = IndexMap::new();
-        for (name, text) in self.texts().iter() {
+    pub fn copies(&self, taken: &[String]) -> IndexMap<String, (String, Bytes)> {
+        let mut copies: IndexMap<String, (String, Bytes)> = IndexMap::new();
+        for (name, text) in self.contents().iter() {
             let base = Path::new(name)
                 .file_name()
                 .unwrap_or_default()

@@ -22,6 +22,8 @@ pub struct LoadTable {
     sphere: Option<Sphere>,
     /// Node numbers from 0, as the mesh file counts them.
     nodes: Option<Vec<Index>>,
+    /// A named group or set of the mesh file. `stiffstep mesh` lists them.
+    group: Option<String>,
     body: Option<BodyNames>,
     /// The total in N, spread by area over the selected boundary faces, or by mass if there are none.
     force: Option<Vector>,
@@ -105,6 +107,7 @@ impl LoadTable {
             bounds: self.bounds.as_ref(),
             sphere: self.sphere.as_ref(),
             nodes: self.nodes.as_deref(),
+            group: self.group.as_deref(),
             body: self.body.as_ref(),
         };
         let mut selected = vec![!selection.is_given(); builder.nodes.rest.len()];

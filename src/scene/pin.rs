@@ -24,6 +24,8 @@ pub struct PinTable {
     sphere: Option<Sphere>,
     /// Node numbers from 0, as the mesh file counts them.
     nodes: Option<Vec<Index>>,
+    /// A named group or set of the mesh file. `stiffstep mesh` lists them.
+    group: Option<String>,
     body: Option<BodyNames>,
     /// The directions that are held: any of x, y and z.
     #[serde(default = "all_axes")]
@@ -77,6 +79,7 @@ impl PinTable {
             bounds: self.bounds.as_ref(),
             sphere: self.sphere.as_ref(),
             nodes: self.nodes.as_deref(),
+            group: self.group.as_deref(),
             body: self.body.as_ref(),
         };
         let nodes = selection.resolve(bodies, rest).map_err(builder.fault(&key))?;

@@ -1,11 +1,13 @@
 //! What a solid is made of, and the `[solid.NAME.region.NAME]` tables that make parts of it of something else.
 
-use super::selection::{Bounds, Fault, Sphere};
+use super::selection::{Bounds, Fault, Sphere, find_group};
 use super::values::{Finite, NonNegative, Poisson, Positive};
 use crate::material::Moduli;
 use crate::math::Vec3;
+use crate::mesh::{Source, TetMesh};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 /// The elements whose centroids lie in a selection. A key that is not given is the solid's.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -14,6 +16,8 @@ pub struct RegionTable {
     #[serde(rename = "box")]
     bounds: Option<Bounds>,
     sphere: Option<Sphere>,
+    /// A group of elements in the mesh file.
+    group: Option<String>,
     material: Option<String>,
     young: Option<Positive>,
     poisson: Option<Poisson>,
@@ -89,11 +93,41 @@ impl RegionTable {
         })
     }
 
-    pub fn contains(&self, centroid: Vec3) -> Result<bool, Fault> {
-        match (&self.bounds, &self.sphere) {
-            (Some(bounds), None) => Ok(bounds.contains(centroid, 0.0)),
-            (None, Some(sphere)) => Ok(sphere.contains(centroid, 0.0)),
-            _ => Err(("", "give one of `box` and `sphere`".to_owned())),
+    /// Whether each element of `mesh` is in it.
+    pub fn select(&self, mesh: &TetMesh, source: &Source) -> Result<Vec<bool>, Fault> {
+        let centroids = mesh
+            .tets
+            .iter()
+            .map(|tet| tet.iter().map(|&node| mesh.points[node as usize]).sum::<Vec3>() / 4.0);
+        match (&self.bounds, &self.sphere, &self.group) {
+            (Some(bounds), None, None) => {
+                Ok(centroids.map(|centroid| bounds.contains(centroid, 0.0)).collect())
+            }
+            (None, Some(sphere), None) => {
+                Ok(centroids.map(|centroid| sphere.contains(centroid, 0.0)).collect())
+            }
+            (None, None, Some(name)) => {
+                let sorted = |mut tet: [u32; 4]| {
+                    tet.sort_unstable();
+                    tet
+                };
+                let listed =
+                    find_group(source.groups.iter(), name)?.into_iter().flat_map(|group| &group.tets);
+                let members: HashSet<[u32; 4]> =
+                    listed.map(|&tet| sorted(source.mesh.tets[tet as usize])).collect();
+                if members.is_empty() {
+                    return Err((
+                        "group",
+                        "it is a group of nodes or faces, and a region needs one of elements".to_owned(),
+                    ));
+                }
+                Ok(mesh
+                    .tets
+                    .iter()
+                    .map(|tet| members.contains(&sorted(tet.map(|node| mesh.source_nodes[node as usize]))))
+                    .collect())
+            }
+            _ => Err(("", "give one of `box`, `sphere` and `group`".to_owned())),
         }
     }
 }

@@ -49,6 +49,7 @@ pub struct Selection<'a> {
     pub bounds: Option<&'a Bounds>,
     pub sphere: Option<&'a Sphere>,
     pub nodes: Option<&'a [Index]>,
+    pub group: Option<&'a str>,
     pub body: Option<&'a BodyNames>,
 }
 
@@ -70,7 +71,11 @@ pub fn narrow<'a>(bodies: &'a [Body], names: Option<&BodyNames>) -> Result<Vec<&
 
 impl Selection<'_> {
     pub fn is_given(&self) -> bool {
-        self.bounds.is_some() || self.sphere.is_some() || self.nodes.is_some() || self.body.is_some()
+        self.bounds.is_some()
+            || self.sphere.is_some()
+            || self.nodes.is_some()
+            || self.group.is_some()
+            || self.body.is_some()
     }
 
     /// The selected nodes of the model, in order. There is at least one.
@@ -83,6 +88,10 @@ impl Selection<'_> {
         let within =
             |contains: &dyn Fn(Vec3) -> bool| candidates().filter(|&node| contains(rest[node])).collect();
         let (key, selected): (_, Vec<usize>) = match (self.bounds, self.sphere, self.nodes) {
+            (None, None, None) if let Some(name) = self.group => ("group", by_group(&bodies, name)?),
+            _ if self.group.is_some() => {
+                return Err(("group", "give only one of `box`, `sphere`, `nodes` and `group`".to_owned()));
+            }
             (Some(bounds @ Bounds { min, max }), None, None) => {
                 if (0..3).any(|axis| min.0[axis].0 > max.0[axis].0) {
                     return Err(("box", "`min` exceeds `max`, so it holds no node".to_owned()));
@@ -98,7 +107,7 @@ impl Selection<'_> {
             }
             (None, None, None) if self.body.is_some() => ("body", candidates().collect()),
             (None, None, None) => {
-                return Err(("", "no selection; give `box`, `sphere` or `nodes`".to_owned()));
+                return Err(("", "no selection; give `box`, `sphere`, `nodes` or `group`".to_owned()));
             }
             (_, _, nodes) => {
                 return Err((
@@ -123,6 +132,44 @@ impl Selection<'_> {
             None => Ok(selected),
         }
     }
+}
+
+/// The groups that `name` means: exactly; or else in any letter case; or else by what follows the name of an
+/// Abaqus instance, or by the bare number of a group that has no name.
+pub fn find_group<'a, T>(
+    groups: impl Iterator<Item = (&'a String, &'a T)> + Clone,
+    name: &str,
+) -> Result<Vec<&'a T>, Fault> {
+    let rules: [&dyn Fn(&str) -> bool; 4] = [
+        &|known| known == name,
+        &|known| known.eq_ignore_ascii_case(name),
+        &|known| known.split_once('.').is_some_and(|(_, set)| set.eq_ignore_ascii_case(name)),
+        &|known| {
+            name.parse::<i64>().is_ok() && known.split_once('-').is_some_and(|(_, number)| number == name)
+        },
+    ];
+    let found = rules
+        .into_iter()
+        .map(|rule| groups.clone().filter(|(known, _)| rule(known)).collect::<Vec<_>>())
+        .find(|found| !found.is_empty());
+    match found {
+        None if groups.clone().next().is_none() => Err(("group", "the mesh has no groups".to_owned())),
+        None => Err(("group", unknown("group", name, groups.map(|(known, _)| known.as_str())))),
+        Some(found) => match found.iter().find(|(known, _)| *known != found[0].0) {
+            Some((other, _)) => Err(("group", format!("`{name}` could be `{}` or `{other}`", found[0].0))),
+            None => Ok(found.iter().map(|(_, group)| *group).collect()),
+        },
+    }
+}
+
+fn by_group(bodies: &[&Body], name: &str) -> Result<Vec<usize>, Fault> {
+    let found = find_group(bodies.iter().flat_map(|body| &body.groups), name)?;
+    let members = bodies.iter().flat_map(|body| {
+        let own = body.groups.values().find(|group| found.iter().any(|other| std::ptr::eq(*other, *group)));
+        body.numbered_nodes()
+            .filter(move |(_, source)| own.is_some_and(|group| group.binary_search(source).is_ok()))
+    });
+    Ok(members.map(|(node, _)| node).collect())
 }
 
 fn by_number(bodies: &[&Body], numbers: &[Index]) -> Result<Vec<usize>, String> {

@@ -5,10 +5,8 @@ use super::body::{Body, body_table};
 use super::region::{RegionTable, Substance, Viscosity, moduli};
 use super::values::{Count, Finite, Poisson, Positive, Triple};
 use crate::error::{Error, Result};
-use crate::format::counted;
 use crate::material::Moduli;
-use crate::math::Vec3;
-use crate::mesh::{Flaw, MAX_ELEMENTS, RawMesh, TetMesh, read_vt};
+use crate::mesh::{MAX_ELEMENTS, RawMesh, Source, TetMesh};
 use crate::solid::Elements;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -23,7 +21,7 @@ body_table! {
     #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
     #[serde(deny_unknown_fields, expecting = "a table such as [solid.beam]")]
     pub struct SolidTable {
-        /// A file of `v x y z` and `t i j k l` lines, relative to the experiment. Or give `box`.
+        /// A file of tetrahedra in any format of `stiffstep mesh`, relative to the experiment. Or give `box`.
         mesh: Option<String>,
         #[serde(rename = "box")]
         block: Option<Block>,
@@ -84,14 +82,19 @@ impl SolidTable {
     pub fn build(&self, name: &str, builder: &mut Builder) -> Result<Body> {
         let key = format!("solid.{name}");
         let mut parts = self.parts(name, builder)?;
-        let (mesh, source_count) = self.mesh(&key, builder)?;
-        self.share_out(&mesh, &mut parts, builder)?;
+        let (mesh, source) = self.mesh(&key, builder)?;
+        self.share_out(&mesh, &source, &mut parts, builder)?;
         let (first, boundary) = (builder.nodes.rest.len(), mesh.boundary());
         let mut body = Body {
             name: name.to_owned(),
             nodes: first..first + mesh.points.len(),
             source_nodes: mesh.source_nodes.clone(),
-            source_count,
+            source_count: source.mesh.points.len(),
+            groups: source
+                .groups
+                .iter()
+                .map(|(name, group)| (name.clone(), source.nodes_of(group)))
+                .collect(),
             boundary: boundary.iter().map(|face| face.map(|node| node + first as u32)).collect(),
             min_edge: mesh.min_edge(),
             ..Body::default()
@@ -134,17 +137,23 @@ impl SolidTable {
         Ok(parts)
     }
 
-    fn share_out(&self, mesh: &TetMesh, parts: &mut Vec<Part>, builder: &Builder) -> Result<()> {
-        for &tet in &mesh.tets {
-            let centroid = tet.iter().map(|&node| mesh.points[node as usize]).sum::<Vec3>() / 4.0;
-            let mut owner = 0;
-            for (index, region) in (1..).zip(self.region.values()) {
-                if region.contains(centroid).map_err(builder.fault(&parts[index].key))? {
-                    owner = index;
-                }
-            }
-            parts[owner].tets.push(tet);
+    fn share_out(
+        &self,
+        mesh: &TetMesh,
+        source: &Source,
+        parts: &mut Vec<Part>,
+        builder: &Builder,
+    ) -> Result<()> {
+        let mut owners = vec![0; mesh.tets.len()];
+        for (index, region) in (1..).zip(self.region.values()) {
+            let selected = region.select(mesh, source).map_err(builder.fault(&parts[index].key))?;
+            owners
+                .iter_mut()
+                .zip(selected)
+                .filter(|(_, selected)| *selected)
+                .for_each(|(owner, _)| *owner = index);
         }
+        mesh.tets.iter().zip(owners).for_each(|(&tet, owner)| parts[owner].tets.push(tet));
         if let Some(empty) = parts[1..].iter().find(|part| part.tets.is_empty()) {
             return Err(builder.error(
                 &empty.key,
@@ -156,43 +165,47 @@ impl SolidTable {
         Ok(())
     }
 
-    /// The placed mesh, and how many nodes its source had.
-    fn mesh(&self, key: &str, builder: &mut Builder) -> Result<(TetMesh, usize)> {
-        let (mut raw, source) = match (&self.mesh, &self.block) {
+    /// The placed mesh, and its source.
+    fn mesh(&self, key: &str, builder: &mut Builder) -> Result<(TetMesh, Source)> {
+        let mut source = match (&self.mesh, &self.block) {
             (Some(name), None) => {
-                let (text, path) = (
-                    builder
-                        .files
-                        .read(name)
-                        .map_err(|cause| builder.document.error(&format!("{key}.mesh"), cause))?,
-                    builder.files.path(name),
-                );
-                let (raw, lines) = read_vt(&path, &text, builder.elements_left)?;
-                builder.elements_left -= raw.tets.len();
-                (raw, Some((path, lines)))
+                let source = builder.files.read_mesh(name, |cause| builder.error(key, "mesh", cause))?;
+                let (path, count) = (builder.files.path(name), source.mesh.tets.len());
+                if count == 0 {
+                    return Err(Error::in_file(
+                        &path,
+                        "this is a surface, and a solid needs tetrahedra; fill it with a mesher such as fTetWild, Gmsh or TetGen",
+                    ));
+                }
+                let past_limit = || {
+                    Error::in_file(
+                        &path,
+                        format!("its {count} elements take the experiment past the limit of 20 million"),
+                    )
+                };
+                builder.elements_left = builder.elements_left.checked_sub(count).ok_or_else(past_limit)?;
+                source
             }
             (None, Some(Block { size, cells })) => {
-                (RawMesh::kuhn_box(size.0.map(|size| size.0), cells.0.map(|cells| cells.0 as u32)), None)
+                RawMesh::kuhn_box(size.0.map(|size| size.0), cells.0.map(|cells| cells.0 as u32)).into()
             }
             (Some(_), Some(_)) => return Err(builder.error(key, "box", "give `mesh` or `box`, not both")),
             (None, None) => return Err(builder.error(key, "mesh", "missing; give `mesh` or `box`")),
         };
-        self.common().place(&mut raw.points, key, builder)?;
-        let (mesh, repairs) = raw.clean().map_err(|Flaw { element, cause }| match &source {
-            Some((path, lines)) => Error::at_line(path, lines[element], cause),
-            None => builder.error(key, "box", cause),
+        self.common().place(&mut source.mesh.points, key, builder)?;
+        let (mesh, repairs) = source.mesh.clean().map_err(|flaw| {
+            if self.mesh.is_some() { source.error(flaw) } else { builder.error(key, "box", flaw.cause) }
         })?;
-        if repairs.unused_nodes > 0 {
-            let dropped = counted(repairs.unused_nodes, "unused node");
-            builder.warn(key, format!("dropped {dropped}; `nodes = [...]` still counts as the file does"));
-        }
-        if repairs.repeated_elements > 0 {
-            builder.warn(key, format!("dropped {}", counted(repairs.repeated_elements, "repeated element")));
-        }
+        source
+            .repairs(repairs.unused_nodes, repairs.repeated_elements)
+            .into_iter()
+            .for_each(|repair| builder.warn(key, repair));
         if let Some(element) = repairs.sliver {
-            let which = source.map_or("the elements are".to_owned(), |(path, lines)| {
-                format!("the element on line {} of {} is", lines[element], path.display())
-            });
+            let which = if self.mesh.is_some() {
+                format!("the element at {} is", source.place(element))
+            } else {
+                "the elements are".to_owned()
+            };
             builder.warn(
                 key,
                 format!(
@@ -200,7 +213,7 @@ impl SolidTable {
                 ),
             );
         }
-        Ok((mesh, raw.points.len()))
+        Ok((mesh, source))
     }
 }
 

@@ -3,6 +3,7 @@
 use super::document::{Document, lookup};
 use super::load::LoadTable;
 use super::network::NetworkTable;
+use super::output::OutputTable;
 use super::parameters::with_parameters;
 use super::pin::PinTable;
 use super::probe::ProbeTable;
@@ -55,6 +56,8 @@ pub struct Spec {
     pub time: TimeTable,
     #[serde(default)]
     pub solver: SolverTable,
+    #[serde(default, skip_serializing_if = "OutputTable::is_empty")]
+    pub output: OutputTable,
     pub study: Option<StudyTable>,
 }
 
@@ -86,6 +89,7 @@ impl Spec {
         }
         spec.validate_names(document)?;
         spec.time.validate(document)?;
+        spec.output.validate(document)?;
         spec.study.iter().try_for_each(|study| study.validate(document))?;
         Ok(spec)
     }

@@ -4,6 +4,7 @@ use crate::integrate::{Account, Integrator, Transfer};
 use crate::math::dense;
 use crate::model::{Forces, GRAVITY, Model, Motion, Side, State};
 use crate::scene::Scene;
+use serde::{Deserialize, Serialize};
 
 /// Strains this small are round-off, and so is any energy that they store.
 const NOISE_STRAIN: f64 = 1e-13;
@@ -11,7 +12,7 @@ const NOISE_STRAIN: f64 = 1e-13;
 /// The share of a step over which a formula's velocity is differenced.
 const INSTANT: f64 = 1e-5;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
 pub struct Energies {
     pub kinetic: f64,
     pub elastic: f64,
@@ -28,6 +29,7 @@ impl Energies {
     }
 }
 
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Ledger {
     pub energies: Energies,
     /// The force of its pin on each of [`Model::pinned`].

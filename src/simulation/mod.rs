@@ -2,9 +2,11 @@
 
 mod history;
 mod ledger;
+mod snapshot;
 
 pub use history::History;
 pub use ledger::Ledger;
+pub use snapshot::Snapshot;
 
 use crate::integrate::{Controller, Integrator, System};
 use crate::model::{Model, Side, State};

@@ -31,6 +31,9 @@ pub trait Solid: Term {
 
     fn survey(&self, displacement: &[f64]) -> Survey;
 
+    /// The von Mises stress and the volume ratio J of each element.
+    fn element_fields(&self, displacement: &[f64]) -> Vec<[f64; 2]>;
+
     /// The sum over some elements of Cauchy stress times rest volume, and the sum of those volumes.
     fn stress_integral(&self, displacement: &[f64], elements: &[usize]) -> (Mat3<f64>, f64);
 }
@@ -155,6 +158,16 @@ impl<M: Material> Solid for Continuum<Elastic<M>> {
             &|batches| stress::survey(&self.law.material, *arch, batches, displacement),
             Survey::merge,
         )
+    }
+
+    fn element_fields(&self, displacement: &[f64]) -> Vec<[f64; 2]> {
+        let Elements { batches, arch, count, .. } = &*self.elements;
+        let tasks = batches
+            .par_chunks(BATCHES_PER_TASK)
+            .flat_map_iter(|batches| stress::fields(&self.law.material, *arch, batches, displacement));
+        let mut fields: Vec<[f64; 2]> = tasks.collect();
+        fields.truncate(*count);
+        fields
     }
 
     fn stress_integral(&self, displacement: &[f64], elements: &[usize]) -> (Mat3<f64>, f64) {

@@ -74,6 +74,31 @@ pub fn survey(material: &impl Material, arch: Arch, batches: &[Batch], displacem
     Survey { inverted, max_stress: peaks.into_iter().fold(0.0, f64::max).sqrt(), volume }
 }
 
+struct Lister<'a, M> {
+    material: &'a M,
+    displacement: &'a [f64],
+    fields: Vec<[f64; 2]>,
+}
+
+impl<M: Material> Kernel for Lister<'_, M> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, group: &Group<S>) {
+        let (stress, j) = cauchy(self.material, group.gradient(self.displacement));
+        let (squares, ratios) = (von_mises_squared(stress).to_array(), j.to_array());
+        self.fields.extend((0..group.corners.len()).map(|lane| [squares[lane].sqrt(), ratios[lane]]));
+    }
+}
+
+/// The von Mises stress and J of every lane.
+pub fn fields(
+    material: &impl Material,
+    arch: Arch,
+    batches: &[Batch],
+    displacement: &[f64],
+) -> Vec<[f64; 2]> {
+    run(arch, batches, Lister { material, displacement, fields: Vec::new() }).fields
+}
+
 pub fn integral(
     material: &impl Material,
     batches: &[Batch],

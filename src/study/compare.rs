@@ -10,6 +10,7 @@ use crate::output::{Cell, Status, Table};
 use crate::plot::{Axis, Figure, Line, Panel, Series, Style, Trace};
 use crate::registry::IntegratorEntry;
 use crate::scene::Pace;
+use crate::video;
 use serde::{Deserialize, Serialize};
 
 const TABLE: &str = "compare.csv";
@@ -34,13 +35,16 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     let mut names = vec!["energy", "ledger", "momenta"];
     names.extend((!job.scene.probes.is_empty()).then_some("probes"));
     names.extend(matches!(pace, Pace::Adaptive(_)).then_some("steps"));
-    let batch = Batch { groups: integrators.len(), is_timed: true, tables: &[TABLE], figures: &names };
-    let (results, runs) = job.perform(batch, |group, store| {
+    let video = job.spec.output.video().cloned();
+    let files: Vec<&str> = [TABLE].into_iter().chain(video.iter().flat_map(|_| video::FILES)).collect();
+    let batch = Batch { groups: integrators.len(), is_timed: true, tables: &files, figures: &names };
+    let (mut results, runs) = job.perform(batch, |group, store| {
         let (name, folder) = (format!("integrator-{group}"), job.out.join(&integrators[group].name));
         if !folder.join("summary.json").exists() {
             store.forget(&name)?;
         }
-        let options = Options { out: Some(folder), progress: false, ..Options::default() };
+        let resume = job.options.resume && folder.join(simulate::CHECKPOINT).is_file();
+        let options = Options { out: Some(folder), resume, keeps_reel: true, ..Options::default() };
         store.recall(&name, |effort| {
             run_one(job, &integrators[group], &options).inspect(|run| *effort = run.effort)
         })
@@ -49,6 +53,17 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         let own: Vec<_> =
             run.warnings.iter().filter(|warning| !job.scene.warnings.contains(warning)).collect();
         own.into_iter().for_each(|warning| job.warn(format!("{}: {warning}", integrator.name)));
+    }
+    if let Some((video, destination)) = video
+        .zip(results.destination.as_mut())
+        .filter(|_| runs.iter().all(|run| !run.traces.numerical.points.is_empty()))
+    {
+        let folders: Vec<_> = integrators.iter().map(|integrator| job.out.join(&integrator.name)).collect();
+        let reels = folders.iter().zip(&integrators).zip(&runs).map(|((folder, integrator), run)| {
+            let (caption, ending) = simulate::video_caption(&integrator.name, pace, run.status);
+            (folder.as_path(), caption, ending)
+        });
+        simulate::film(job, &video, &reels.collect::<Vec<_>>(), &mut destination.folder)?;
     }
     let table = table(&integrators, &runs);
     let overlay =

@@ -2,9 +2,11 @@
 
 use super::Job;
 use super::results::write_figures;
+use super::simulate::{Checkpoint, Method};
 use crate::check::{self, Derivative, Finding, PERTURBATIONS, TOLERANCE};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::integrate::Oscillator;
+use crate::model::State;
 use crate::output::{Folder, Table};
 use crate::plot::{Axis, Color, Figure, Panel, Series, Style};
 use serde::Serialize;
@@ -62,8 +64,17 @@ impl CheckReport {
     }
 }
 
-pub fn check(job: Job) -> Result<CheckReport> {
-    job.refuse_batch_options()?;
+/// The state of the checkpoint in the results folder.
+fn saved_state(job: &mut Job) -> Result<State> {
+    // A run fills in its integrator, and the checkpoint has the experiment as it was run.
+    Method::of(job)?;
+    let missing = || Error::new("--resume", format!("{} holds no checkpoint to check", job.out.display()));
+    Ok(Checkpoint::load(job)?.ok_or_else(missing)?.snapshot.state)
+}
+
+pub fn check(mut job: Job) -> Result<CheckReport> {
+    job.refuse_sharing()?;
+    let saved = job.options.resume.then(|| saved_state(&mut job)).transpose()?;
     // A spectrum study has no body of its own.
     let oscillator = job
         .scene
@@ -72,7 +83,7 @@ pub fn check(job: Job) -> Result<CheckReport> {
         .then(|| Oscillator::model(&[Oscillator { stiffness: 1.0, damping: 1.0 }], 1.0));
     let mut folder = Folder::open(&job.out, &FILES.map(String::from), |_| false)?;
     let progress = job.progress("derivatives", 1);
-    let findings = check::check(oscillator.as_ref().unwrap_or(&job.scene.model), &|done, total| {
+    let findings = check::check(oscillator.as_ref().unwrap_or(&job.scene.model), saved, &|done, total| {
         progress.set(done, total)
     });
     write_figures(&mut folder, &[("check", figure(job.title(), &findings))])?;
@@ -121,7 +132,7 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
     let legend = terms().map(|(term, findings)| (findings[0].name.clone(), Style::nth(term)));
     Figure {
         title: format!("{title}: derivatives against central differences"),
-        caption: "Each curve is a term's worst of three states: at rest, strained, and turned and distorted. A right derivative falls with the square of the \
+        caption: "Each curve is a term's worst of its states: at rest, strained, and turned and distorted; or that of a checkpoint. A right derivative falls with the square of the \
                   perturbation until round-off takes over; a wrong one levels off. A derivative that is exactly zero has no curve."
             .to_owned(),
         panels: Derivative::ALL.into_iter().enumerate().map(panel).collect(),

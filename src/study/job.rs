@@ -151,12 +151,9 @@ impl<'a> Job<'a> {
     }
 
     /// For work that is not made of independent runs.
-    pub(super) fn refuse_batch_options(&self) -> Result<()> {
-        let Options { resume, shard, slurm, .. } = self.options;
-        match [("--resume", *resume), ("--shard", shard.is_some()), ("--slurm", slurm.is_some())]
-            .into_iter()
-            .find(|(_, given)| *given)
-        {
+    pub(super) fn refuse_sharing(&self) -> Result<()> {
+        let given = [("--shard", self.options.shard.is_some()), ("--slurm", self.options.slurm.is_some())];
+        match given.into_iter().find(|(_, given)| *given) {
             Some((option, _)) => {
                 Err(Error::new(option, "it is for running a study of many runs, such as a sweep"))
             }

@@ -5,6 +5,7 @@ mod advise;
 mod compare;
 mod convergence;
 mod derivatives;
+mod identity;
 mod job;
 mod modes;
 mod perform;
@@ -28,6 +29,15 @@ use perform::{Batch, Halt};
 use results::Results;
 
 pub fn run(mut job: Job) -> Result<Summary> {
+    if !matches!(
+        job.spec.study.as_ref().map(|study| study.kind),
+        None | Some(StudyKind::Static | StudyKind::Compare)
+    ) {
+        job.ignore(
+            &["output"],
+            "only a simulation, `static` and `compare` write frames, videos and checkpoints",
+        );
+    }
     let ended = match job.spec.study.as_ref().map(|study| study.kind) {
         None | Some(StudyKind::Static) => {
             simulate::run(&mut job).map(|(results, _)| results).map_err(Halt::from)

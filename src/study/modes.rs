@@ -2,7 +2,7 @@
 
 use super::simulate::STEPPING_KEYS;
 use super::{Job, Results};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{counted, short};
 use crate::model::{Mode, Side, State};
 use crate::output::{Cell, Status, Table};
@@ -70,7 +70,10 @@ pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<(Vec<Mode>, Opti
 }
 
 pub fn run(job: &mut Job) -> Result<Results> {
-    job.refuse_batch_options()?;
+    job.refuse_sharing()?;
+    if job.options.resume {
+        return Err(Error::new("--resume", "the modes study is one solve, so there is nothing to resume"));
+    }
     let count = prepare(job)?;
     refuse_too_many(&job.scene, &job.document, count)?;
     let results = job.results(Some(job.open(&[TABLE], &[FIGURE])?));

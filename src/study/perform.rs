@@ -1,12 +1,12 @@
 //! Doing the runs of a study: all of them, those that are missing, one shard, or all on a cluster.
 
+use super::identity::difference;
 use super::{Job, Results};
 use crate::batch::{Shard, Store, work_through};
 use crate::error::{Error, Result};
 use crate::format::counted;
-use crate::output::{Status, hash};
-use crate::scene::{Document, Spec};
-use std::path::{Path, PathBuf};
+use crate::output::Status;
+use std::path::PathBuf;
 
 /// A study's work and its files. A group is some runs that depend on one another, and on no other group.
 pub struct Batch<'a> {
@@ -37,11 +37,13 @@ impl Job<'_> {
         batch: Batch,
         work: impl Fn(usize, &Store) -> Result<T> + Sync,
     ) -> Result<(Results, Vec<T>), Halt> {
-        let (identity, shard) =
-            (self.identity(), self.options.shard.map(|(index, count)| Shard { index, count }));
+        let (identity, shard) = (
+            self.identity(self.spec.clone()),
+            self.options.shard.map(|(index, count)| Shard { index, count }),
+        );
         let keeps_runs = self.options.resume || shard.is_some();
         if keeps_runs {
-            Store::verify(&self.out, &identity, normalize)?;
+            Store::verify(&self.out, |stored| difference(stored, &identity))?;
         }
         let mut results =
             self.results(shard.is_none().then(|| self.open(batch.tables, batch.figures)).transpose()?);
@@ -82,21 +84,6 @@ impl Job<'_> {
         ));
         Err(Halt::Partial(Box::new(results)))
     }
-
-    /// All that the numbers depend on: the experiment without its title, and with each file named by its hash.
-    fn identity(&self) -> String {
-        let (mut spec, copies) = (self.spec.clone(), self.files.copies(&[]));
-        spec.title = None;
-        spec.to_toml(&self.document, &|name| {
-            let extension = Path::new(name).extension().unwrap_or_default().to_string_lossy();
-            copies.get(name).map(|(_, text)| format!("contents-{:016x}.{extension}", hash(text.as_bytes())))
-        })
-    }
-}
-
-fn normalize(experiment: &str) -> Option<String> {
-    let document = Document::parse(Path::new(""), experiment).ok()?;
-    Some(Spec::read(&document).ok()?.to_toml(&document, &|_| None))
 }
 
 fn describe_failed(failed: &[(Shard, PathBuf)]) -> Vec<String> {

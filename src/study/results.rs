@@ -1,10 +1,12 @@
 //! From what a job found to the files in its folder.
 
 use super::Job;
+use super::simulate::{CHECKPOINT, INDEX, REEL};
 use crate::batch::Effort;
 use crate::error::{Error, Result};
 use crate::output::{Folder, Report, Seconds, Status, Summary, Table};
 use crate::plot::Figure;
+use crate::video;
 use rayon::prelude::*;
 
 const COMMON_FILES: [&str; 3] = ["experiment.toml", "summary.json", "report.html"];
@@ -34,6 +36,7 @@ pub struct Results {
     pub setup: f64,
     pub stepping: f64,
     pub omega_max: Option<f64>,
+    pub resumed_from: u64,
     pub findings: Vec<String>,
     /// Follows the findings.
     pub postscript: Option<String>,
@@ -58,6 +61,7 @@ impl Job<'_> {
             setup: self.started.elapsed().as_secs_f64(),
             stepping: 0.0,
             omega_max: None,
+            resumed_from: 0,
             findings: Vec::new(),
             postscript: None,
             tables: Vec::new(),
@@ -68,6 +72,16 @@ impl Job<'_> {
     /// Claims the results folder for `tables` and `figures`, and writes the experiment and its inputs.
     /// Call it once the input is known to be good: it removes the results of an earlier run.
     pub(super) fn open(&self, tables: &[&str], figures: &[&str]) -> Result<Destination> {
+        self.open_keeping(tables, figures, &[])
+    }
+
+    /// The same, but the earlier results `kept` stay.
+    pub(super) fn open_keeping(
+        &self,
+        tables: &[&str],
+        figures: &[&str],
+        kept: &[&str],
+    ) -> Result<Destination> {
         let mut planned: Vec<String> =
             COMMON_FILES.iter().chain(tables).map(|name| name.to_string()).collect();
         planned.extend(figures.iter().flat_map(|name| figure_files(name)));
@@ -79,11 +93,13 @@ impl Job<'_> {
             .filter(|(copy, text)| !Folder::holds_foreign_copy(&self.out, copy, text))
             .collect();
         planned.extend(needed.iter().map(|(copy, _)| copy.clone()));
-        let mut folder = Folder::open(&self.out, &planned, is_result_of_a_run)?;
+        planned.retain(|name| !kept.contains(&name.as_str()));
+        let mut folder =
+            Folder::open(&self.out, &planned, |name| is_result_of_a_run(name) && !kept.contains(&name))?;
         let experiment =
             self.spec.to_toml(&self.document, &|name| copies.get(name).map(|(copy, _)| copy.clone()));
         folder.write("experiment.toml", &experiment)?;
-        needed.iter().try_for_each(|(copy, text)| folder.write(copy, text.as_bytes()))?;
+        needed.iter().try_for_each(|(copy, text)| folder.write(copy, &**text))?;
         Ok(Destination { folder, experiment })
     }
 
@@ -99,7 +115,7 @@ impl Job<'_> {
             boundary_triangles: self.scene.bodies.iter().map(|body| body.boundary.len()).sum(),
             omega_max: results.omega_max,
             steps: results.effort.steps,
-            resumed_from: 0,
+            resumed_from: results.resumed_from,
             threads: rayon::current_num_threads(),
             seconds: Seconds { setup, stepping, output: 0.0 },
             counts: results.effort.counts,
@@ -110,11 +126,13 @@ impl Job<'_> {
         let Some(Destination { mut folder, experiment }) = destination else { return Ok(summary) };
         let files = tables.iter().filter(|table| TABLES.contains(&table.title.as_str()));
         files.into_iter().try_for_each(|table| folder.write(&table.title, table.to_csv()))?;
+        let has_video = self.spec.output.video().is_some() && folder.path(video::FILES[0]).is_file();
         let plots = write_figures(&mut folder, &figures)?;
         summary.seconds.output = self.started.elapsed().as_secs_f64() - setup - stepping;
         folder.write(
             "report.html",
-            Report { summary: &summary, plots: &plots, tables: &tables, experiment: &experiment }.to_html(),
+            Report { summary: &summary, plots: &plots, has_video, tables: &tables, experiment: &experiment }
+                .to_html(),
         )?;
         let json =
             serde_json::to_string_pretty(&summary).map_err(|error| Error::new("summary.json", error))?;
@@ -126,7 +144,12 @@ impl Job<'_> {
 /// A copy of an input is not: in a folder shared with experiments, one of them may have come to use it.
 fn is_result_of_a_run(name: &str) -> bool {
     let is_figure = name.ends_with(".png") || name.ends_with(".svg");
-    TABLES.contains(&name) || (is_figure && !super::derivatives::FILES.contains(&name))
+    TABLES.contains(&name)
+        || [INDEX, REEL, CHECKPOINT]
+            .iter()
+            .chain(&video::FILES)
+            .any(|known| name.trim_end_matches(".part") == *known)
+        || (is_figure && !super::derivatives::FILES.contains(&name))
 }
 
 fn figure_files(name: &str) -> [String; 2] {

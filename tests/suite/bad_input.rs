@@ -59,12 +59,12 @@ fn a_bad_key_or_value_is_named_with_its_line() {
 fn a_bad_mesh_is_named_with_its_line() {
     let cases = [
         ("t 0 1 2 3", "t 1 2 3 4", 5, "node 4 is out of range"),
-        ("t 0 1 2 3", "t 0 1 2 -3", 5, "not a node number"),
+        ("t 0 1 2 3", "t 0 1 2 -3", 5, "expected a node number"),
         ("t 0 1 2 3", "t 0 1 2", 5, "expected 4"),
         ("t 0 1 2 3", "t 0 1 2 2", 5, "flat"),
         ("v 0 0 1", "v 1 1 0", 5, "flat"),
         ("v 0 0 1", "v 0 0 nan", 4, "finite"),
-        ("v 0 0 0", "MeshVersionFormatted 2", 1, "expected `v x y z`"),
+        ("v 0 0 0", "Vertex 0 0 0", 1, "expected `v x y z`"),
     ];
     for (from, to, line, cause) in cases {
         let output = Sandbox::new()

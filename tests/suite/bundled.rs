@@ -33,14 +33,22 @@ fn each_runs_as_a_demo() {
         let shortened = match name.as_str() {
             "stability" | "refinement" => Some("study.min_steps=30"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),
+            "side-by-side" => Some("time.steps=16"),
             "advise" => Some("study.error=0.3"),
             "overtake" => Some("study.vary.values=[1e5, 1e8]"),
             "response" => Some("study.vary.1.values=[4, 8]"),
             _ => (!text.contains("[study]") && text.contains("steps =")).then_some("time.steps=30"),
         };
         let output = sandbox.with_settings(&["demo", &name, "--out", "out"], shortened.as_slice());
+        // That one steps past Verlet's limit on purpose.
+        let warnings = output
+            .succeeds()
+            .stderr
+            .lines()
+            .filter(|line| name != "side-by-side" || !line.contains("stability limit"))
+            .collect::<String>();
         assert_eq!(
-            (output.succeeds().stderr.as_str(), sandbox.summary()["status"].as_str()),
+            (warnings.as_str(), sandbox.summary()["status"].as_str()),
             ("", Some("completed")),
             "{name}"
         );

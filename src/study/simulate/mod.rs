@@ -1,24 +1,32 @@
 //! A single simulation or a series of equilibria, and its history.
 
+mod checkpoint;
 mod figures;
 mod findings;
+mod frames;
+mod geometry;
+mod log;
 mod traces;
 
+pub use checkpoint::{CHECKPOINT, Checkpoint};
+pub use frames::{INDEX, REEL, film};
 pub use traces::Traces;
 
 use super::{Job, Results, step_advice};
 use crate::batch::Effort;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::short;
 use crate::integrate::Statics;
-use crate::output::{Cell, Csv, Folder, Progress, Status, Table};
+use crate::output::{Cell, Status, Table};
 use crate::plot::Axis;
 use crate::registry::IntegratorEntry;
 use crate::scene::{Count, Pace, Scene, Schedule};
-use crate::simulation::{History, Simulation, Stop};
+use crate::simulation::{Simulation, Stop};
+use crate::video;
 use figures::Plots;
+use frames::Frames;
+use log::Log;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 const HISTORY: &str = "history.csv";
 
@@ -26,15 +34,6 @@ const HISTORY: &str = "history.csv";
 /// a stability study's rule, so that a transient can be watched; past `SUSPECT_GAIN` it gets a warning.
 pub const DIVERGED_GAIN: f64 = 1e6;
 pub const SUSPECT_GAIN: f64 = 100.0;
-
-/// Adaptive steps are meant to be accurate, so far less is suspect there.
-const ADAPTIVE_GAIN: f64 = 0.1;
-
-/// A run that is killed loses at most this much of its history.
-const SAVE_INTERVAL: Duration = Duration::from_millis(250);
-
-/// The progress bar of an adaptive run counts time, in this many parts.
-const PROGRESS_PARTS: u64 = 1000;
 
 /// The keys of `[time]` that say how to step.
 pub const STEPPING_KEYS: [&str; 5] =
@@ -48,6 +47,17 @@ pub struct Method {
 }
 
 impl Method {
+    pub fn of(job: &mut Job) -> Result<Self> {
+        if job.spec.is_static() {
+            return Ok(Self::statics(job));
+        }
+        Ok(Self {
+            integrator: job.own_integrator()?,
+            pace: job.spec.time.pace(&job.scene, &job.document)?,
+            is_static: false,
+        })
+    }
+
     /// The equilibria that a study asks for.
     pub fn statics(job: &mut Job) -> Self {
         job.ignore(
@@ -108,39 +118,96 @@ pub fn status(stop: Option<Stop>) -> Status {
     }
 }
 
+/// What a video says of a run.
+pub fn video_caption(name: &str, pace: Pace, status: Status) -> (String, &'static str) {
+    (
+        format!("{name}, {}", Method::describe_steps(pace)),
+        if status == Status::Completed { "" } else { status.name() },
+    )
+}
+
+/// The checkpoint to go on from, if `--resume` finds one.
+fn resumed(job: &mut Job, pace: Pace) -> Result<Option<Checkpoint>> {
+    let checkpoint = if job.options.resume { Checkpoint::load(job)? } else { return Ok(None) };
+    match &checkpoint {
+        Some(checkpoint) => checkpoint.require_on(pace, job)?,
+        None if job.spec.output.checkpoint.is_none() => {
+            return Err(Error::new(
+                "--resume",
+                format!(
+                    "{} holds no checkpoint; output.checkpoint sets the steps between them",
+                    job.out.display()
+                ),
+            ));
+        }
+        None => job.warn(format!(
+            "--resume: {} holds no checkpoint yet, so the run starts from step 0",
+            job.out.display()
+        )),
+    }
+    Ok(checkpoint)
+}
+
 pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
-    job.refuse_batch_options()?;
-    let method = match job.spec.is_static() {
-        true => Method::statics(job),
-        false => Method {
-            integrator: job.own_integrator()?,
-            pace: job.spec.time.pace(&job.scene, &job.document)?,
-            is_static: false,
-        },
-    };
+    job.refuse_sharing()?;
+    let method = Method::of(job)?;
     method.warning(&job.scene).into_iter().for_each(|warning| job.warn(warning));
+    let (checkpoint, output) = (resumed(job, method.pace)?, job.spec.output.clone());
+    if output.frames.is_none() && output.video().is_none() {
+        job.ignore(&["output.every"], "there are no frames and no video");
+    }
     let (scene, figure_names) = (&job.scene, figures::names(&job.scene, method.pace, method.is_static));
-    let mut destination = job.open(&[HISTORY], &figure_names)?;
+    let mut files = vec![HISTORY];
+    files.extend(output.frames.map(|_| INDEX).into_iter().chain(output.checkpoint.map(|_| CHECKPOINT)));
+    files.extend(output.video().into_iter().flat_map(|_| video::FILES.into_iter().chain([REEL])));
+    let kept: &[&str] = if checkpoint.is_some() { &[HISTORY, REEL, CHECKPOINT] } else { &[] };
+    let frames =
+        Frames::open(job, checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.course.frame_times.len()))?;
+    let mut destination = job.open_keeping(&files, &figure_names, kept)?;
     let started = Simulation::new(scene, (method.integrator.new)(), method.pace);
-    let (mut results, mut log) = (job.results(None), Log::new(scene));
+    let mut log =
+        Log::new(scene, frames, output.checkpoint.map(|every| (every.0, checkpoint::identity(job))));
+    let (mut results, folder) = (job.results(None), &mut destination.folder);
     match started {
         Err(failure) => {
-            destination.folder.write(HISTORY, Csv::new(&log.history.columns).text)?;
+            log.save(folder)?;
             (results.status, results.findings) = (Status::NotConverged, findings::failed_start(failure));
         }
         Ok(mut simulation) => {
-            let stop =
-                log.run(&mut simulation, &method, &mut destination.folder, job.progress("steps", 1))?;
-            results.status = status(stop);
+            checkpoint.map_or(Ok(()), |checkpoint| log.restore(checkpoint, &mut simulation, folder))?;
+            let (resumed_from, earlier) = (simulation.steps, log.course.stepping);
+            let stop = log.run(&mut simulation, &method, folder, job.progress("steps", 1))?;
+            (results.status, results.resumed_from, results.stepping) =
+                (status(stop), resumed_from, log.course.stepping - earlier);
             results.effort = Effort { steps: simulation.steps, counts: simulation.counts() };
             results.findings = stop.map_or_else(
                 || findings::success(&simulation, &method),
                 |stop| findings::failure(&simulation, &method, stop),
             );
+            results.postscript =
+                (resumed_from > 0).then(|| format!("It went on from the checkpoint at step {resumed_from}."));
         }
     }
-    let end = log
-        .traces
+    if let Some(video) = output.video().filter(|_| !log.course.frame_times.is_empty()) {
+        let (caption, ending) = video_caption(&method.integrator.name, method.pace, results.status);
+        film(
+            job,
+            video,
+            &[(&job.out, if method.is_static { "equilibria".to_owned() } else { caption }, ending)],
+            folder,
+        )?;
+        if output.checkpoint.is_none() && !job.options.keeps_reel {
+            folder.remove(REEL)?;
+        }
+    }
+    let last_row = log
+        .history
+        .columns
+        .iter()
+        .zip(&log.history.row)
+        .map(|(column, &value)| vec![Cell::from(column.as_str()), value.into()]);
+    let traces = &log.course.traces;
+    let end = traces
         .numerical
         .points
         .last()
@@ -149,103 +216,13 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
         .unwrap_or(method.pace.end());
     let time = Axis::linear(if method.is_static { "time (the share of the load)" } else { "time (s)" })
         .within(0.0, end);
-    let plots = Plots {
-        traces: &log.traces,
-        scene,
-        title: job.title(),
-        method: method.caption(results.status),
-        time,
-    };
-    let last_row = log
-        .history
-        .columns
-        .iter()
-        .zip(&log.history.row)
-        .map(|(column, &value)| vec![Cell::from(column.as_str()), value.into()]);
+    let plots = Plots { traces, scene, title: job.title(), method: method.caption(results.status), time };
     let results = Results {
         destination: Some(destination),
-        stepping: log.stepping.as_secs_f64(),
         tables: vec![Table::new("The last row of history.csv", &["column", "value"], last_row)],
         figures: figure_names.into_iter().map(|name| (name, plots.figure(name))).collect(),
         ..results
     };
     log.doubts(&method).filter(|_| results.status == Status::Completed).for_each(|doubt| job.warn(doubt));
-    Ok((results, log.traces))
-}
-
-/// What is kept of a run as it goes.
-struct Log {
-    history: History,
-    traces: Traces,
-    stepping: Duration,
-    peak_gain: f64,
-    first_inversion: Option<u64>,
-}
-
-impl Log {
-    fn new(scene: &Scene) -> Self {
-        let history = History::new(scene);
-        Self {
-            traces: Traces::new(scene, &history),
-            history,
-            stepping: Duration::ZERO,
-            peak_gain: 0.0,
-            first_inversion: None,
-        }
-    }
-
-    /// Steps to the end, or until the run stops, with a row of history for every finite state.
-    fn run(
-        &mut self,
-        simulation: &mut Simulation,
-        method: &Method,
-        folder: &mut Folder,
-        progress: Progress,
-    ) -> Result<Option<Stop>> {
-        let (mut csv, mut saved, mut stop) = (Csv::new(&self.history.columns), Instant::now(), None);
-        let parts = if let Pace::Fixed(schedule) = method.pace { schedule.steps } else { PROGRESS_PARTS };
-        for step in 0.. {
-            let began = Instant::now();
-            if step > 0 {
-                stop = simulation.advance(method.max_gain()).err();
-            }
-            if simulation.steps == step {
-                let survey = self.history.measure(simulation);
-                self.stepping += began.elapsed();
-                csv.push_row(self.history.row.iter().map(|&value| value.into()));
-                self.traces.record(simulation, &self.history.row);
-                self.peak_gain = self.peak_gain.max(simulation.ledger.gain());
-                self.first_inversion = self.first_inversion.or((survey.inverted > 0).then_some(step));
-            } else {
-                self.stepping += began.elapsed();
-            }
-            if stop.is_some() || simulation.is_finished() {
-                break;
-            }
-            if saved.elapsed() > SAVE_INTERVAL {
-                folder.write(HISTORY, &csv.text)?;
-                progress
-                    .set((parts as f64 * simulation.state.time / method.pace.end()).round() as u64, parts);
-                csv.text.clear();
-                saved = Instant::now();
-            }
-        }
-        folder.write(HISTORY, &csv.text).map(|()| stop)
-    }
-
-    /// What casts doubt on a run that reached its end.
-    fn doubts(&self, method: &Method) -> impl Iterator<Item = String> + use<> {
-        let gain = short(self.peak_gain);
-        let unstable = (self.peak_gain > SUSPECT_GAIN && !method.is_static)
-            .then(|| format!("the energy rose by {gain} times what was supplied, so the run is unstable; take a smaller step"));
-        let inverted = self.first_inversion.map(|step| {
-            format!("elements turned inside out, first at step {step}; see the `inverted` column")
-        });
-        let drifting = (matches!(method.pace, Pace::Adaptive(_))
-            && (ADAPTIVE_GAIN..=SUSPECT_GAIN).contains(&self.peak_gain))
-        .then(|| {
-            format!("the energy rose by {gain} times what was supplied; tighten time.adaptive.tolerance")
-        });
-        unstable.into_iter().chain(drifting).chain(inverted)
-    }
+    Ok((results, log.course.traces))
 }

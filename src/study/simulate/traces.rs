@@ -11,7 +11,7 @@ pub const MOST_PLOTTED: usize = 12;
 
 pub const ENERGIES: [&str; 6] = ["kinetic", "elastic", "potential", "work", "dissipated", "total"];
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Traces {
     /// By their columns in the history.
     pub columns: IndexMap<String, Trace>,
@@ -21,7 +21,6 @@ pub struct Traces {
     /// The start and the length of each rejected attempt.
     pub rejected: Trace,
     /// Where in a row each of `columns` is, and where the momenta start.
-    #[serde(skip)]
     places: (Vec<usize>, usize),
 }
 

@@ -1,0 +1,136 @@
+//! `mesh`.
+
+use super::Reply;
+use crate::error::{Error, Result};
+use crate::format::{counted, point, short};
+use crate::mesh::{Cells, Source, Tidy, boundary, bounds};
+use crate::scene::Files;
+use serde_json::json;
+use std::io::Write;
+use std::path::Path;
+
+/// A mesh this many units across is more likely in millimetres than in metres.
+const MILLIMETRE_HINT: f64 = 50.0;
+const POOR_QUALITY: f64 = 0.01;
+const MOST_GROUPS_LISTED: usize = 30;
+
+pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
+    let source = Files::new(Some("".into()))
+        .read_mesh(&file.to_string_lossy(), |cause| Error::in_file(file, cause))?;
+    let tidy = Tidy::new(&source)?;
+    let (cells, is_solid) = (&tidy.cells, !tidy.cells.tets.is_empty());
+    let (mut measure, mut qualities, mut thinnest) = (0.0, Vec::new(), (f64::INFINITY, 0));
+    for (cell, measures) in cells.measures().enumerate() {
+        measure += measures.size;
+        qualities.push(measures.quality);
+        thinnest = if measures.altitude < thinnest.0 { (measures.altitude, cell) } else { thinnest };
+    }
+    let count = qualities.len();
+    let (least, median) = (
+        qualities.iter().copied().fold(1.0, f64::min),
+        *qualities.select_nth_unstable_by(count / 2, f64::total_cmp).1,
+    );
+    let ((low, high), components, faces) = (bounds(&cells.points), cells.components(), boundary(&cells.tets));
+    let (altitude, origin) = (thinnest.0, tidy.origins[thinnest.1] as usize);
+    let place = if is_solid { source.place(origin) } else { format!("triangle {origin} (counting from 0)") };
+    let warnings = warnings(&source, &tidy, (high - low).amax(), least);
+    let (kind, measured) = if is_solid { ("solid", "volume") } else { ("surface", "area") };
+    let mut lines = vec![
+        format!("{}: a {kind} in the {} format", file.display(), source.format),
+        format!(
+            "  {}, {}, {}",
+            counted(cells.points.len(), "node"),
+            counted(count, "element"),
+            counted(components, "component")
+        ),
+        format!(
+            "  {measured} {}{}",
+            short(measure),
+            if is_solid {
+                format!(", within {}", counted(faces.len(), "boundary triangle"))
+            } else {
+                String::new()
+            }
+        ),
+        format!("  from {} to {}", point(&low), point(&high)),
+        format!("  quality: least {}, median {} (1 is regular)", short(least), short(median)),
+        format!(
+            "  the thinnest element, which limits an explicit step, is {} high: {place}",
+            short(altitude)
+        ),
+    ];
+    let describe = |(name, nodes, tets): &(String, Vec<u32>, Vec<u32>)| {
+        format!("  group \"{name}\": {}, {}", counted(nodes.len(), "node"), counted(tets.len(), "element"))
+    };
+    lines.extend(tidy.groups.iter().take(MOST_GROUPS_LISTED).map(describe));
+    lines.extend(
+        (tidy.groups.len() > MOST_GROUPS_LISTED)
+            .then(|| format!("  … {} groups in all; --json lists them", tidy.groups.len())),
+    );
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let groups = tidy
+        .groups
+        .iter()
+        .map(|(name, nodes, tets)| (name.clone(), json!({ "nodes": nodes.len(), "elements": tets.len() })));
+    let json = json!({
+        "kind": kind, "format": source.format, "nodes": cells.points.len(), "elements": count, "measure": measure,
+        "boundary_triangles": is_solid.then_some(faces.len()), "components": components,
+        "groups": groups.collect::<serde_json::Map<_, _>>(), "bounds": { "min": low.as_slice(), "max": high.as_slice() },
+        "quality": { "min": least, "median": median }, "inverted": tidy.inverted,
+        "thinnest": { "element": origin, "altitude": altitude, "place": place }, "warnings": warnings,
+    });
+    if let Some(path) = convert {
+        write(path, &tidy, faces)?;
+        lines.push(format!("Wrote {}.", path.display()));
+    }
+    Ok(Reply { lines, json, failure: Vec::new() })
+}
+
+fn warnings(source: &Source, tidy: &Tidy, extent: f64, least_quality: f64) -> Vec<String> {
+    let nodes = tidy.cells.points.len();
+    let welded = if tidy.cells.tets.is_empty() { tidy.cells.welded().points.len() } else { nodes };
+    let others = [
+        (extent > MILLIMETRE_HINT).then(|| {
+            format!("it is {} across; if that is in millimetres, give the body scale = 0.001", short(extent))
+        }),
+        (least_quality < POOR_QUALITY).then(|| {
+            format!("an element has a quality of {}, which makes explicit steps tiny", short(least_quality))
+        }),
+        (welded < nodes).then(|| {
+            format!(
+                "some vertices stand in one place; welded, as --convert writes it, the surface has {}",
+                counted(welded, "node")
+            )
+        }),
+    ];
+    source.repairs(tidy.unused_nodes, tidy.repeated).into_iter().chain(others.into_iter().flatten()).collect()
+}
+
+fn write(path: &Path, tidy: &Tidy, faces: Vec<[u32; 3]>) -> Result<()> {
+    let (is_solid, ending) =
+        (!tidy.cells.tets.is_empty(), path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
+    let mut surface = if is_solid {
+        Cells { points: tidy.cells.points.clone(), triangles: faces, ..Cells::default() }
+    } else {
+        tidy.cells.welded()
+    };
+    surface.drop_unused();
+    let (whole, groups) = if is_solid { (&tidy.cells, &tidy.groups[..]) } else { (&surface, &[][..]) };
+    let text = match ending.as_str() {
+        "mesh" | "vt" if is_solid => whole.to_vt(),
+        "mesh" | "vt" => {
+            return Err(Error::in_file(path, "the v/t format holds tetrahedra, and this mesh is a surface"));
+        }
+        "vtu" => whole.to_vtu(&[], &[]),
+        "msh" => whole.to_gmsh(groups),
+        "obj" => surface.to_obj("surface", 0),
+        _ => {
+            return Err(Error::in_file(
+                path,
+                "end the name in .mesh or .vt (v/t lines), .vtu, .msh (Gmsh) or .obj (the surface)",
+            ));
+        }
+    };
+    let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.map_err(|error| Error::in_file(path, format!("cannot write it as a new file: {error}")))
+}

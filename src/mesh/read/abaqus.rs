@@ -1,0 +1,379 @@
+//! Abaqus input files: nodes, elements, sets and surfaces, flat or in parts that instances place.
+
+use super::cursor::{parse_int, text};
+use super::include::Includes;
+use super::{Companions, Cursor, Group, Numbering, Scalar, Shape, Source};
+use crate::error::{Result, excerpt};
+use crate::mesh::MAX_ELEMENTS;
+use nalgebra::{Isometry3, UnitQuaternion};
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+
+/// The corners of the faces S1 to S4 of a tetrahedron.
+const FACES: [[usize; 3]; 4] = [[0, 1, 2], [0, 1, 3], [1, 2, 3], [0, 2, 3]];
+
+/// A part, or the whole model.
+#[derive(Default)]
+struct Part {
+    source: Source,
+    nodes: Numbering,
+    elements: Numbering,
+    /// For each element, its place among the tetrahedra.
+    tets: Vec<Option<u32>>,
+}
+
+/// A part that is placed in the model.
+struct Instance {
+    name: String,
+    part: Rc<Part>,
+    first_node: u32,
+    first_tet: u32,
+}
+
+enum Block {
+    Nodes(Option<usize>),
+    Elements {
+        shape: Shape,
+        size: usize,
+        group: Option<usize>,
+    },
+    Set {
+        group: usize,
+        of_nodes: bool,
+        is_range: bool,
+        instance: String,
+    },
+    Surface {
+        group: usize,
+        of_nodes: bool,
+    },
+    /// The lines of an instance: a translation, then a turn.
+    Placement {
+        is_turn: bool,
+    },
+    Other,
+}
+
+struct Reader {
+    model: Part,
+    /// The part that is being defined, with its name.
+    open: Option<(String, Part)>,
+    /// If that is an instance: its part, and where it goes.
+    placing: Option<(Rc<Part>, Isometry3<f64>)>,
+    parts: HashMap<String, Rc<Part>>,
+    instances: Vec<Instance>,
+    block: Block,
+    /// The numbers so far of an element that goes on in the next line.
+    pending: Vec<i64>,
+    nodes: Vec<u32>,
+}
+
+pub fn read(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Source) -> Result<&'static str> {
+    let mut reader = Reader {
+        model: Part::default(),
+        open: None,
+        placing: None,
+        parts: HashMap::new(),
+        instances: Vec::new(),
+        block: Block::Other,
+        pending: Vec::new(),
+        nodes: Vec::new(),
+    };
+    let mut includes = Includes::new(companions, "**");
+    includes.visit_lines(path, bytes, &mut |line| {
+        if line.rest.starts_with(b"*") { reader.keyword(&line) } else { reader.data(line) }
+    })?;
+    if !reader.pending.is_empty() || reader.open.is_some() {
+        return Err(crate::Error::in_file(
+            path,
+            "it ends within an element or a part; it may have been cut short",
+        ));
+    }
+    *source = Source { path: path.to_owned(), ..reader.model.source };
+    includes.forget_lines(source);
+    Ok("Abaqus")
+}
+
+/// The shape and the nodes of a type of element. Those of no use here may have any number, given as 0.
+fn element_type(name: &str) -> (Shape, usize) {
+    let count = |rest: &str| {
+        rest.split(|c: char| !c.is_ascii_digit())
+            .next()
+            .and_then(|digits| digits.parse::<u8>().ok())
+            .map(usize::from)
+    };
+    let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| count(name.strip_prefix(prefix)?));
+    match (after(&["c3d", "dc3d", "ac3d", "ec3d"]), after(&["s", "m3d", "r3d", "cps", "cpe", "sfm3d"])) {
+        (Some(size @ (4 | 10)), _) => (Shape::Tet, size),
+        (Some(8 | 20 | 27), _) => (Shape::Refused("hexahedra"), 0),
+        (Some(_), _) => (Shape::Refused("prisms or pyramids"), 0),
+        (_, Some(size @ (3 | 6))) => (Shape::Polygon(3), size),
+        (_, Some(size @ (4 | 8))) => (Shape::Polygon(4), size),
+        _ => (Shape::Lower, 0),
+    }
+}
+
+impl Part {
+    /// Names match in any letter case.
+    fn find(&self, name: &str) -> Option<usize> {
+        self.source.groups.keys().position(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    fn group(&mut self, name: &str) -> usize {
+        self.find(name).unwrap_or_else(|| self.source.group(name))
+    }
+}
+
+impl Reader {
+    fn current(&mut self) -> &mut Part {
+        self.open.as_mut().map_or(&mut self.model, |(_, part)| part)
+    }
+
+    fn keyword(&mut self, line: &Cursor) -> Result<()> {
+        if !self.pending.is_empty() {
+            return Err(line.fault("the element before this line lacks some nodes"));
+        }
+        let whole = text(line.rest);
+        let mut fields = whole.split(',').map(|field| field.split_once('=').unwrap_or((field, "")));
+        let keyword = fields.next().unwrap_or_default().0.to_lowercase().replace([' ', '\t'], "");
+        let option = |name: &str| {
+            fields
+                .clone()
+                .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))
+                .map(|(_, value)| value.trim().trim_matches('"'))
+        };
+        let required =
+            |name: &str| option(name).ok_or_else(|| line.fault(format_args!("`{name}=` is missing")));
+        self.block = match keyword.as_str() {
+            "*node" if option("system").is_some_and(|system| !system.eq_ignore_ascii_case("r")) => {
+                return Err(line.fault("only rectangular coordinates can be read"));
+            }
+            "*ngen" | "*elgen" | "*nfill" | "*ncopy" | "*elcopy" | "*nmap" => {
+                return Err(
+                    line.fault("generated nodes and elements cannot be read; export the mesh in full")
+                );
+            }
+            "*node" => Block::Nodes(option("nset").map(|name| self.current().group(name))),
+            "*element" => {
+                let (shape, size) = element_type(&required("type")?.to_lowercase());
+                Block::Elements { shape, size, group: option("elset").map(|name| self.current().group(name)) }
+            }
+            "*nset" | "*elset" => Block::Set {
+                group: self.current().group(required(&keyword[1..])?),
+                of_nodes: keyword == "*nset",
+                is_range: option("generate").is_some(),
+                instance: option("instance").unwrap_or_default().to_owned(),
+            },
+            "*surface"
+                if option("type")
+                    .is_none_or(|kind| ["element", "node"].contains(&kind.to_lowercase().as_str())) =>
+            {
+                Block::Surface {
+                    group: self.current().group(required("name")?),
+                    of_nodes: option("type").is_some_and(|kind| kind.eq_ignore_ascii_case("node")),
+                }
+            }
+            "*part" => {
+                self.open = Some((required("name")?.to_lowercase(), Part::default()));
+                Block::Other
+            }
+            "*endpart" => {
+                self.parts.extend(self.open.take().map(|(name, part)| (name, Rc::new(part))));
+                Block::Other
+            }
+            "*instance" => {
+                let part = self.parts.get(&required("part")?.to_lowercase()).cloned();
+                let part = part.ok_or_else(|| line.fault("no part of that name comes before it"))?;
+                // An instance may hold its own mesh, so it is read as a part is.
+                self.open = Some((required("name")?.to_owned(), Part::default()));
+                self.placing = Some((part, Isometry3::identity()));
+                Block::Placement { is_turn: false }
+            }
+            "*endinstance" => self.place(line).map(|()| Block::Other)?,
+            _ => Block::Other,
+        };
+        Ok(())
+    }
+
+    fn place(&mut self, at: &Cursor) -> Result<()> {
+        let (Some((name, own)), Some((part, placement))) = (self.open.take(), self.placing.take()) else {
+            return Ok(());
+        };
+        let (part, model) = (if own.nodes.len() > 0 { Rc::new(own) } else { part }, &mut self.model.source);
+        let (placed, first_node, first_tet) =
+            (&part.source, model.mesh.points.len() as u32, model.mesh.tets.len() as u32);
+        if model.mesh.tets.len() + placed.mesh.tets.len() + placed.triangles.len() > MAX_ELEMENTS
+            || first_node as usize > 4 * MAX_ELEMENTS
+        {
+            return Err(at.fault("the mesh is past the limit of 20 million elements"));
+        }
+        model
+            .mesh
+            .points
+            .extend(placed.mesh.points.iter().map(|&point| placement.transform_point(&point.into()).coords));
+        model.mesh.tets.extend(placed.mesh.tets.iter().map(|tet| tet.map(|node| node + first_node)));
+        model.triangles.extend(placed.triangles.iter().map(|face| face.map(|node| node + first_node)));
+        model.lines.extend(&placed.lines);
+        model.higher_order += placed.higher_order;
+        for (set, members) in &placed.groups {
+            let group = model.group(&format!("{name}.{set}"));
+            model.groups[group].nodes.extend(members.nodes.iter().map(|node| node + first_node));
+            model.groups[group].tets.extend(members.tets.iter().map(|tet| tet + first_tet));
+        }
+        self.instances.push(Instance { name, part, first_node, first_tet });
+        Ok(())
+    }
+
+    fn data(&mut self, mut line: Cursor) -> Result<()> {
+        let (is_in_part, part) =
+            (self.open.is_some(), self.open.as_mut().map_or(&mut self.model, |(_, part)| part));
+        match self.block {
+            // Beside instances, the assembly's own nodes and elements are reference points and connectors.
+            Block::Nodes(_) | Block::Elements { .. } if !is_in_part && !self.instances.is_empty() => {}
+            Block::Nodes(group) => {
+                group
+                    .into_iter()
+                    .for_each(|group| part.source.groups[group].nodes.push(part.nodes.len() as u32));
+                part.nodes.push(line.whole()?, &line)?;
+                part.source.mesh.points.push(line.point(Scalar::DOUBLE)?);
+            }
+            Block::Elements { shape: Shape::Lower, .. } | Block::Other => {}
+            Block::Elements { shape, size, group } => {
+                while !line.is_over() {
+                    self.pending.push(line.whole()?);
+                }
+                if self.pending.len() > size {
+                    if size > 0 && self.pending.len() > size + 1 {
+                        return Err(line
+                            .fault(format_args!("expected {size} nodes, found {}", self.pending.len() - 1)));
+                    }
+                    self.nodes.clear();
+                    self.pending[1..].iter().try_for_each(|&number| {
+                        part.nodes.node(number, &line).map(|node| self.nodes.push(node))
+                    })?;
+                    part.elements.push(self.pending[0], &line)?;
+                    part.tets.push((shape == Shape::Tet).then_some(part.source.mesh.tets.len() as u32));
+                    part.source.add(shape, &self.nodes, group.as_slice(), &line)?;
+                    self.pending.clear();
+                }
+            }
+            Block::Placement { is_turn } => {
+                let (start, mut none) = (line.point(Scalar::DOUBLE)?, Isometry3::identity());
+                let placement = self.placing.as_mut().map_or(&mut none, |(_, placement)| placement);
+                if is_turn {
+                    let (axis, angle) =
+                        (line.point(Scalar::DOUBLE)? - start, line.real(Scalar::DOUBLE)?.to_radians());
+                    let turn = line.finite(axis.normalize() * angle)?;
+                    placement.append_rotation_wrt_point_mut(&UnitQuaternion::new(turn), &start.into());
+                } else {
+                    placement.translation = start.into();
+                }
+                self.block = Block::Placement { is_turn: true };
+            }
+            Block::Set { .. } | Block::Surface { .. } => self.add_members(line)?,
+        }
+        Ok(())
+    }
+
+    fn add_members(&mut self, mut line: Cursor) -> Result<()> {
+        let whole = text(line.rest);
+        let mut entries =
+            whole.split(',').map(|entry| entry.trim().replace('"', "")).filter(|entry| !entry.is_empty());
+        let mut members = Group::default();
+        let group = match &self.block {
+            Block::Set { group, of_nodes, is_range: true, instance } => {
+                let (first, last) = (line.whole()?, line.whole()?);
+                let stride = if line.is_over() { 1 } else { line.whole()?.max(1) };
+                let (part, ..) = self.scope(instance);
+                if last.saturating_sub(first) / stride > 100 * (part.nodes.len() + part.elements.len()) as i64
+                {
+                    return Err(line.fault("the range is far longer than the mesh"));
+                }
+                (first..=last)
+                    .step_by(stride as usize)
+                    .for_each(|number| self.add_numbered(instance, number, *of_nodes, &mut members));
+                *group
+            }
+            Block::Set { group, of_nodes, instance, .. } => {
+                entries
+                    .try_for_each(|entry| self.add_entry(instance, &entry, *of_nodes, &mut members, &line))?;
+                *group
+            }
+            &Block::Surface { group, of_nodes } => {
+                self.add_entry("", &entries.next().unwrap_or_default(), of_nodes, &mut members, &line)?;
+                let face = entries.next().and_then(|face| {
+                    FACES.get(face.to_lowercase().strip_prefix('s')?.parse::<usize>().ok()?.checked_sub(1)?)
+                });
+                if let Some(face) = face {
+                    let tets = &self.scope("").0.source.mesh.tets;
+                    members = Group {
+                        nodes: members
+                            .tets
+                            .iter()
+                            .flat_map(|&tet| face.map(|corner| tets[tet as usize][corner]))
+                            .collect(),
+                        tets: Vec::new(),
+                    };
+                }
+                group
+            }
+            _ => return Ok(()),
+        };
+        let group = &mut self.current().source.groups[group];
+        group.nodes.extend(members.nodes);
+        group.tets.extend(members.tets);
+        Ok(())
+    }
+
+    /// The part whose numbers are meant, and where its nodes and its tetrahedra start.
+    fn scope(&self, instance: &str) -> (&Part, u32, u32) {
+        match (&self.open, self.instances.iter().find(|known| known.name.eq_ignore_ascii_case(instance))) {
+            (Some((_, part)), _) => (part, 0, 0),
+            (None, Some(instance)) => (&instance.part, instance.first_node, instance.first_tet),
+            (None, None) => (&self.model, 0, 0),
+        }
+    }
+
+    /// Sets also list nodes and elements that are not read, so an unknown number is left out.
+    fn add_numbered(&self, instance: &str, number: i64, of_nodes: bool, members: &mut Group) {
+        let (part, first_node, first_tet) = self.scope(instance);
+        if of_nodes {
+            members.nodes.extend(part.nodes.get(number).map(|node| node + first_node));
+        } else {
+            members.tets.extend(
+                part.elements
+                    .get(number)
+                    .and_then(|element| part.tets[element as usize])
+                    .map(|tet| tet + first_tet),
+            );
+        }
+    }
+
+    /// A number or the name of a set, perhaps after the name of an instance and a dot.
+    fn add_entry(
+        &self,
+        instance: &str,
+        entry: &str,
+        of_nodes: bool,
+        members: &mut Group,
+        at: &Cursor,
+    ) -> Result<()> {
+        let (owner, last) = entry.rsplit_once('.').unwrap_or((instance, entry));
+        if let Some(number) = parse_int(last.as_bytes()) {
+            self.add_numbered(owner, number, of_nodes, members);
+            return Ok(());
+        }
+        let part = self.scope("").0;
+        let found = part.find(&format!("{instance}.{entry}")).or_else(|| part.find(entry));
+        let set = &part.source.groups
+            [found.ok_or_else(|| at.fault(format_args!("no set `{}` comes before this", excerpt(entry))))?];
+        // Without repeats, sets that name one another cannot grow past the mesh.
+        for (all, more) in [(&mut members.nodes, &set.nodes), (&mut members.tets, &set.tets)] {
+            all.extend(more);
+            all.sort_unstable();
+            all.dedup();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! Gmsh's formats 2.2 and 4.1, in text and in binary. Physical groups become groups.
+
+use super::cursor::text;
+use super::{Cursor, Encoding, Marks, Numbering, Scalar, Shape, Source};
+use crate::error::Result;
+use std::collections::HashMap;
+use std::path::Path;
+
+const KINDS: [&str; 4] = ["point", "curve", "surface", "volume"];
+
+/// The shape, the nodes and the dimension of a type of element.
+fn element_type(number: i64, at: &Cursor) -> Result<(Shape, usize, usize)> {
+    const NODES: [usize; 31] = [
+        2, 3, 4, 4, 8, 6, 5, 3, 6, 9, 10, 27, 18, 14, 1, 8, 20, 15, 13, 9, 10, 12, 15, 15, 21, 4, 5, 6, 20,
+        35, 56,
+    ];
+    let (shape, dimension) = match number {
+        15 => (Shape::Lower, 0),
+        1 | 8 | 26..=28 => (Shape::Lower, 1),
+        2 | 9 | 20..=25 => (Shape::Polygon(3), 2),
+        3 | 10 | 16 => (Shape::Polygon(4), 2),
+        4 | 11 | 29..=31 => (Shape::Tet, 3),
+        5 | 12 | 17 => (Shape::Refused("hexahedra"), 3),
+        6 | 7 | 13 | 14 | 18 | 19 => (Shape::Refused("prisms or pyramids"), 3),
+        _ => return Err(at.fault(format_args!("element type {number} is not one that can be read"))),
+    };
+    Ok((shape, NODES[number as usize - 1], dimension))
+}
+
+struct Reader<'a> {
+    cursor: Cursor<'a>,
+    source: &'a mut Source,
+    /// What format 4 stores counts and numbers as.
+    size: Scalar,
+    numbering: Numbering,
+    marks: Marks,
+    /// The groups of each entity, by its dimension and tag.
+    entities: HashMap<(i64, i64), Vec<usize>>,
+    names: Vec<(String, String)>,
+}
+
+pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static str> {
+    let cursor = Cursor::new(path, bytes, "");
+    let mut reader = Reader {
+        cursor,
+        source,
+        size: Scalar::Unsigned(8),
+        numbering: Numbering::default(),
+        marks: Marks::default(),
+        entities: HashMap::new(),
+        names: Vec::new(),
+    };
+    let mut is_modern = None;
+    while !reader.cursor.is_over() {
+        let Some(section) = reader.cursor.keyword().strip_prefix('$').map(str::to_owned) else { continue };
+        reader.cursor.finish_line();
+        match (section.as_str(), is_modern) {
+            ("meshformat", _) => is_modern = Some(reader.format()?),
+            ("nodes" | "elements" | "nod", None) => {
+                return Err(reader
+                    .cursor
+                    .fault("`$MeshFormat` is missing; save the mesh in Gmsh's format 2.2 or 4.1"));
+            }
+            ("physicalnames", _) => reader.physical_names()?,
+            ("entities", Some(true)) => reader.entities()?,
+            ("nodes", Some(true)) => reader.node_blocks()?,
+            ("nodes", _) => reader.node_list()?,
+            ("elements", Some(true)) => reader.element_blocks()?,
+            ("elements", _) => reader.element_list()?,
+            _ => {
+                reader.cursor.skip_past(&format!("$end{section}"))?;
+                continue;
+            }
+        }
+        let end = reader.cursor.word();
+        if !end.is_some_and(|end| end.eq_ignore_ascii_case(format!("$end{section}").as_bytes())) {
+            return Err(reader.cursor.unexpected(&format!("the end of the section `${section}`"), end));
+        }
+    }
+    reader.names.iter().for_each(|(numbered, name)| reader.source.rename(numbered, name));
+    Ok(if is_modern == Some(true) { "Gmsh 4.1" } else { "Gmsh 2.2" })
+}
+
+impl Reader<'_> {
+    /// Returns whether it is format 4.1.
+    fn format(&mut self) -> Result<bool> {
+        let cursor = &mut self.cursor;
+        let (version, is_binary, size) = (cursor.keyword(), cursor.whole()? != 0, cursor.whole()?);
+        if !(version.starts_with('2') || version == "4.1") || ![4, 8].contains(&size) {
+            return Err(cursor.unexpected(
+                "Gmsh's format 2.2 or 4.1, with data of 4 or 8 bytes",
+                Some(format!("{version}, {size}").as_bytes()),
+            ));
+        }
+        self.size = Scalar::Unsigned(size as usize);
+        if is_binary {
+            cursor.finish_line();
+            cursor.encoding = match cursor.bytes(4)? {
+                [1, 0, 0, 0] => Encoding::LittleEndian,
+                [0, 0, 0, 1] => Encoding::BigEndian,
+                _ => return Err(cursor.fault("the binary data does not start with the number 1")),
+            };
+        }
+        Ok(version == "4.1")
+    }
+
+    fn physical_names(&mut self) -> Result<()> {
+        for _ in 0..self.cursor.count("names")? {
+            let mut line = self.cursor.require_line("a name")?;
+            let (kind, tag) = (KINDS[line.whole()?.clamp(0, 3) as usize], line.whole()?);
+            self.names.push((format!("{kind}-{tag}"), text(line.rest).trim().trim_matches('"').to_owned()));
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, things: &str) -> Result<usize> {
+        let count = self.cursor.int(self.size)?;
+        self.cursor.announced(count, things)
+    }
+
+    fn entities(&mut self) -> Result<()> {
+        let counts =
+            [self.count("points")?, self.count("curves")?, self.count("surfaces")?, self.count("volumes")?];
+        for dimension in (0..4).flat_map(|dimension| std::iter::repeat_n(dimension, counts[dimension])) {
+            let tag = self.cursor.int(Scalar::INT)?;
+            self.cursor.skip(if dimension == 0 { 3 } else { 6 }, Scalar::DOUBLE)?;
+            let mut groups = Vec::new();
+            for _ in 0..self.count("physical tags")? {
+                groups.extend(self.marks.group(
+                    self.source,
+                    KINDS[dimension],
+                    self.cursor.int(Scalar::INT)?.abs(),
+                ));
+            }
+            groups.sort_unstable();
+            groups.dedup();
+            self.entities.insert((dimension as i64, tag), groups);
+            let bounding = if dimension == 0 { 0 } else { self.count("bounding entities")? };
+            self.cursor.skip(bounding, Scalar::INT)?;
+        }
+        Ok(())
+    }
+
+    /// The number of blocks. The header's other three numbers repeat what those say.
+    fn block_count(&mut self, things: &str) -> Result<usize> {
+        let blocks = self.count("blocks")?;
+        self.count(things)?;
+        self.cursor.skip(2, self.size).map(|()| blocks)
+    }
+
+    fn block_header(&mut self, things: &str) -> Result<([i64; 3], usize)> {
+        Ok((
+            [self.cursor.int(Scalar::INT)?, self.cursor.int(Scalar::INT)?, self.cursor.int(Scalar::INT)?],
+            self.count(things)?,
+        ))
+    }
+
+    fn node_blocks(&mut self) -> Result<()> {
+        for _ in 0..self.block_count("nodes")? {
+            let ([dimension, _, is_parametric], count) = self.block_header("nodes")?;
+            (0..count).try_for_each(|_| self.numbering.push(self.cursor.int(self.size)?, &self.cursor))?;
+            for _ in 0..count {
+                self.source.mesh.points.push(self.cursor.point(Scalar::DOUBLE)?);
+                self.cursor.skip(
+                    if is_parametric != 0 { dimension.clamp(0, 3) as usize } else { 0 },
+                    Scalar::DOUBLE,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn element_blocks(&mut self) -> Result<()> {
+        let mut nodes = Vec::new();
+        for _ in 0..self.block_count("elements")? {
+            let ([dimension, tag, number], count) = self.block_header("elements")?;
+            let (shape, size, _) = element_type(number, &self.cursor)?;
+            let groups = self.entities.get(&(dimension, tag)).map_or(&[][..], Vec::as_slice);
+            for _ in 0..count {
+                self.cursor.int(self.size)?;
+                self.numbering.read(&mut self.cursor, size, self.size, &mut nodes)?;
+                self.source.add(shape, &nodes, groups, &self.cursor)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// In format 2 a count is text, even before binary data.
+    fn text_count(&mut self, things: &str) -> Result<usize> {
+        self.cursor.count(things).inspect(|_| _ = self.cursor.finish_line())
+    }
+
+    fn node_list(&mut self) -> Result<()> {
+        let real = Scalar::Float(self.size.size());
+        for _ in 0..self.text_count("nodes")? {
+            self.numbering.push(self.cursor.int(Scalar::INT)?, &self.cursor)?;
+            self.source.mesh.points.push(self.cursor.point(real)?);
+        }
+        Ok(())
+    }
+
+    /// In text each element has its type and its count of tags. In binary, a run of elements shares them.
+    fn element_list(&mut self) -> Result<()> {
+        let (mut left, mut nodes) = (self.text_count("elements")?, Vec::new());
+        let (cursor, is_text) = (&mut self.cursor.clone(), self.cursor.encoding == Encoding::Text);
+        while left > 0 {
+            let [first, second, tags] =
+                [cursor.int(Scalar::INT)?, cursor.int(Scalar::INT)?, cursor.int(Scalar::INT)?];
+            let (number, run) =
+                if is_text { (second, 1) } else { (first, cursor.announced(second, "elements")?) };
+            let ((shape, size, dimension), tags) =
+                (element_type(number, cursor)?, cursor.announced(tags, "tags")?);
+            for _ in 0..run {
+                cursor.skip(usize::from(!is_text), Scalar::INT)?;
+                let physical = if tags > 0 { cursor.int(Scalar::INT)? } else { 0 };
+                (1..tags).try_for_each(|_| cursor.int(Scalar::INT).map(drop))?;
+                self.numbering.read(cursor, size, Scalar::INT, &mut nodes)?;
+                let group = self.marks.group(self.source, KINDS[dimension], physical.abs());
+                self.source.add(shape, &nodes, group.as_slice(), cursor)?;
+            }
+            left = left.saturating_sub(run);
+        }
+        self.cursor = cursor.clone();
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! Wavefront OBJ surfaces. Objects and groups become groups.
+
+use super::cursor::{parse_int, text};
+use super::{Cursor, Numbering, Scalar, Shape, Source};
+use crate::error::Result;
+
+/// OBJ and the `v`/`t` format both start with `v` lines. The first other line tells them apart.
+pub fn is_obj(mut cursor: Cursor) -> bool {
+    let other = std::iter::from_fn(|| cursor.next_line())
+        .find_map(|mut line| line.word().filter(|word| !word.eq_ignore_ascii_case(b"v")));
+    other.is_some_and(|word| {
+        ["f", "vn", "vt", "vp", "o", "g", "s", "l", "mtllib", "usemtl"]
+            .iter()
+            .any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
+    })
+}
+
+pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
+    let (mut groups, mut object, mut nodes) = (Vec::new(), None, Vec::new());
+    while let Some(mut line) = cursor.next_line() {
+        match line.word().unwrap_or_default() {
+            b"v" | b"V" => source.mesh.points.push(line.point(Scalar::DOUBLE)?),
+            b"o" | b"O" => {
+                object = (!line.is_over()).then(|| source.group(text(line.rest).trim()));
+                groups = Vec::from_iter(object);
+            }
+            b"g" | b"G" => {
+                groups = std::iter::from_fn(|| line.word())
+                    .map(|name| source.group(&text(name)))
+                    .chain(object)
+                    .collect()
+            }
+            b"f" | b"F" => {
+                let count = source.mesh.points.len();
+                nodes.clear();
+                while let Some(word) = line.word() {
+                    if word == b"\\" {
+                        line = cursor.require_line("the rest of the face")?;
+                        continue;
+                    }
+                    let number = word
+                        .split(|&byte| byte == b'/')
+                        .next()
+                        .and_then(parse_int)
+                        .ok_or_else(|| line.unexpected("a vertex number", Some(word)))?;
+                    // A negative number counts back from the latest vertex.
+                    nodes.push(
+                        Numbering::consecutive(if number < 0 { -(count as i64) } else { 1 }, count)
+                            .node(number, &line)?,
+                    );
+                }
+                source.add(Shape::Polygon(nodes.len()), &nodes, &groups, &line)?;
+            }
+            _ => {}
+        }
+    }
+    Ok("OBJ")
+}

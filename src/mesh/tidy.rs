@@ -1,0 +1,168 @@
+//! A mesh file's cells without repeats or unused nodes, in the file's own order, and their measures.
+
+use super::{Cells, Source, edge_lengths, edge_matrix};
+use crate::error::Result;
+use crate::math::Vec3;
+use rayon::prelude::*;
+use std::collections::HashMap;
+
+/// Vertices are welded if they round to one point on a grid of this share of the mesh's size.
+const WELD: f64 = 1e-6;
+
+pub struct Tidy {
+    /// Positively oriented tetrahedra, or else triangles.
+    pub cells: Cells,
+    /// Each group's name, nodes and tetrahedra.
+    pub groups: Vec<(String, Vec<u32>, Vec<u32>)>,
+    /// The place in the file of each tetrahedron.
+    pub origins: Vec<u32>,
+    pub inverted: usize,
+    pub repeated: usize,
+    pub unused_nodes: usize,
+}
+
+/// For each cell, the first one that has the same nodes.
+fn firsts<const N: usize>(cells: &[[u32; N]]) -> Vec<u32> {
+    let mut keyed: Vec<([u32; N], u32)> = cells.iter().copied().zip(0..).collect();
+    keyed.par_iter_mut().for_each(|(nodes, _)| nodes.sort_unstable());
+    keyed.par_sort_unstable();
+    let mut firsts = vec![0; cells.len()];
+    for same in keyed.chunk_by(|a, b| a.0 == b.0) {
+        same.iter().for_each(|&(_, cell)| firsts[cell as usize] = same[0].1);
+    }
+    firsts
+}
+
+impl Tidy {
+    /// It fails for a tetrahedron that cannot be simulated.
+    pub fn new(source: &Source) -> Result<Self> {
+        let raw = &source.mesh;
+        raw.first_sliver().map_err(|flaw| source.error(flaw))?;
+        let firsts = if raw.tets.is_empty() { firsts(&source.triangles) } else { firsts(&raw.tets) };
+        let origins: Vec<u32> =
+            (0..).zip(&firsts).filter(|(cell, first)| cell == *first).map(|(cell, _)| cell).collect();
+        let (mut cells, mut inverted) = (Cells { points: raw.points.clone(), ..Cells::default() }, 0);
+        for &origin in &origins {
+            match raw.tets.get(origin as usize) {
+                None => cells.triangles.push(source.triangles[origin as usize]),
+                Some(&[a, b, c, d]) if edge_matrix(&raw.points, [a, b, c, d]).determinant() < 0.0 => {
+                    cells.tets.push([a, b, d, c]);
+                    inverted += 1;
+                }
+                Some(&tet) => cells.tets.push(tet),
+            }
+        }
+        let numbers = cells.drop_unused();
+        let groups = source.groups.iter().map(|(name, group)| {
+            let mut tets: Vec<u32> = group
+                .tets
+                .iter()
+                .map(|&tet| origins.partition_point(|&origin| origin < firsts[tet as usize]) as u32)
+                .collect();
+            tets.sort_unstable();
+            tets.dedup();
+            (
+                name.clone(),
+                source
+                    .nodes_of(group)
+                    .into_iter()
+                    .filter_map(|node| numbers[node as usize])
+                    .collect::<Vec<_>>(),
+                tets,
+            )
+        });
+        let groups = groups.filter(|(_, nodes, _)| !nodes.is_empty()).collect();
+        Ok(Self {
+            groups,
+            inverted,
+            repeated: firsts.len() - origins.len(),
+            unused_nodes: numbers.len() - cells.points.len(),
+            cells,
+            origins,
+        })
+    }
+}
+
+/// The size of a cell, and how well shaped it is.
+pub struct Measures {
+    /// Its volume or area.
+    pub size: f64,
+    /// Its size over that of the regular cell with the same root-mean-square edge.
+    pub quality: f64,
+    /// Its least altitude, which sets the explicit step.
+    pub altitude: f64,
+}
+
+impl Cells {
+    pub fn measures(&self) -> impl Iterator<Item = Measures> {
+        let doubled_area = |[a, b, c]: [u32; 3]| {
+            (self.point(b) - self.point(a)).cross(&(self.point(c) - self.point(a))).norm()
+        };
+        let tets = self.tets.iter().map(move |&tet| {
+            let [a, b, c, d] = tet;
+            let size = edge_matrix(&self.points, tet).determinant() / 6.0;
+            let edge = (edge_lengths(&self.points, tet).iter().map(|length| length * length).sum::<f64>()
+                / 6.0)
+                .sqrt();
+            let face = [[a, b, c], [a, b, d], [a, c, d], [b, c, d]]
+                .map(doubled_area)
+                .into_iter()
+                .fold(0.0, f64::max);
+            Measures { size, quality: 72f64.sqrt() * size / edge.powi(3), altitude: 6.0 * size / face }
+        });
+        tets.chain(self.triangles.iter().map(move |&face| {
+            let [a, b, c] = face;
+            let (size, squares) = (
+                0.5 * doubled_area(face),
+                [(a, b), (b, c), (c, a)].map(|(from, to)| (self.point(to) - self.point(from)).norm_squared()),
+            );
+            let longest = squares.into_iter().fold(0.0, f64::max).sqrt();
+            Measures {
+                size,
+                quality: (48f64.sqrt() * size / squares.iter().sum::<f64>()).max(0.0),
+                altitude: (2.0 * size / longest).max(0.0),
+            }
+        }))
+    }
+
+    fn point(&self, node: u32) -> Vec3 {
+        self.points[node as usize]
+    }
+
+    /// The number of parts that share no node.
+    pub fn components(&self) -> usize {
+        let mut parents: Vec<u32> = (0..self.points.len() as u32).collect();
+        for cell in self.all() {
+            let mut roots = cell.iter().map(|&node| {
+                let mut node = node as usize;
+                while parents[node] as usize != node {
+                    parents[node] = parents[parents[node] as usize];
+                    node = parents[node] as usize;
+                }
+                node
+            });
+            let roots: [Option<usize>; 4] = std::array::from_fn(|_| roots.next());
+            let lowest = roots.iter().flatten().min().copied().unwrap_or_default();
+            roots.into_iter().flatten().for_each(|root| parents[root] = lowest as u32);
+        }
+        (0..).zip(parents).filter(|(node, parent)| node == parent).count()
+    }
+
+    /// The triangles with the vertices that stand in one place joined, as a cloth needs them.
+    pub fn welded(&self) -> Self {
+        let (low, high) = super::bounds(&self.points);
+        let (cell, mut grid) = (WELD * (high - low).amax(), HashMap::new());
+        let place = |point: &Vec3| ((point - low) / cell).map(|share| share.round() as i64);
+        let joined: Vec<u32> =
+            (0..).zip(&self.points).map(|(node, point)| *grid.entry(place(point)).or_insert(node)).collect();
+        let triangles = self
+            .triangles
+            .iter()
+            .map(|face| face.map(|node| joined[node as usize]))
+            .filter(|[a, b, c]| a != b && b != c && c != a);
+        let mut welded =
+            Self { points: self.points.clone(), triangles: triangles.collect(), ..Self::default() };
+        welded.drop_unused();
+        welded
+    }
+}

@@ -1,0 +1,157 @@
+//! Meshes and fields in the formats of other programs.
+
+use crate::math::Vec3;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use std::fmt::Write;
+
+/// Nodes, with cells of each dimension.
+#[derive(Default)]
+pub struct Cells {
+    pub points: Vec<Vec3>,
+    pub tets: Vec<[u32; 4]>,
+    pub triangles: Vec<[u32; 3]>,
+    pub lines: Vec<[u32; 2]>,
+}
+
+/// A name, and the numbers of each node or cell in turn.
+pub type Field<'a> = (&'a str, &'a [f64]);
+
+/// A line of text with `start`, then `numbers`.
+fn push_line<T: std::fmt::Debug>(text: &mut String, start: &str, numbers: impl IntoIterator<Item = T>) {
+    *text += start;
+    numbers.into_iter().for_each(|number| write!(text, " {number:?}").expect("a string grows"));
+    text.push('\n');
+}
+
+fn data_array<const N: usize>(
+    kind: &str,
+    name: &str,
+    components: usize,
+    values: impl Iterator<Item = [u8; N]>,
+) -> String {
+    let bytes: Vec<u8> = values.flatten().collect();
+    let encoded = STANDARD.encode([&(bytes.len() as u64).to_le_bytes()[..], &bytes].concat());
+    let components =
+        if components > 1 { format!(" NumberOfComponents=\"{components}\"") } else { String::new() };
+    format!(
+        "<DataArray type=\"{kind}\" Name=\"{name}\"{components} format=\"binary\">{encoded}</DataArray>\n"
+    )
+}
+
+impl Cells {
+    /// The nodes of each cell: tetrahedra, then triangles, then lines.
+    pub fn all(&self) -> impl Iterator<Item = &[u32]> {
+        self.tets
+            .iter()
+            .map(|tet| &tet[..])
+            .chain(self.triangles.iter().map(|face| &face[..]))
+            .chain(self.lines.iter().map(|line| &line[..]))
+    }
+
+    pub fn to_vt(&self) -> String {
+        let mut text = String::new();
+        self.points.iter().for_each(|point| push_line(&mut text, "v", point));
+        self.tets.iter().for_each(|tet| push_line(&mut text, "t", tet));
+        text
+    }
+
+    /// Its triangles and lines, as an OBJ object whose vertices follow `earlier` others.
+    pub fn to_obj(&self, name: &str, earlier: usize) -> String {
+        let mut text = format!("o {name}\n");
+        self.points.iter().for_each(|point| push_line(&mut text, "v", point));
+        for cell in self.all().skip(self.tets.len()) {
+            push_line(
+                &mut text,
+                if cell.len() == 3 { "f" } else { "l" },
+                cell.iter().map(|&node| earlier + node as usize + 1),
+            );
+        }
+        text
+    }
+
+    pub fn to_vtu(&self, on_nodes: &[Field], on_cells: &[Field]) -> String {
+        let (points, cells) = (self.points.len(), self.all().count());
+        let fields = |fields: &[Field], count: usize| {
+            let array = |(name, values): &Field| {
+                data_array(
+                    "Float64",
+                    name,
+                    values.len() / count.max(1),
+                    values.iter().map(|value| value.to_le_bytes()),
+                )
+            };
+            fields.iter().map(array).collect::<String>()
+        };
+        let ends = self.all().scan(0_i64, |end, cell| {
+            *end += cell.len() as i64;
+            Some(end.to_le_bytes())
+        });
+        [
+            "<?xml version=\"1.0\"?>\n<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"LittleEndian\" header_type=\"UInt64\">\n",
+            &format!("<UnstructuredGrid>\n<Piece NumberOfPoints=\"{points}\" NumberOfCells=\"{cells}\">\n<Points>\n"),
+            &data_array("Float64", "Points", 3, self.points.iter().flatten().map(|value| value.to_le_bytes())),
+            "</Points>\n<Cells>\n",
+            &data_array("Int32", "connectivity", 1, self.all().flatten().map(|node| node.to_le_bytes())),
+            &data_array("Int64", "offsets", 1, ends),
+            &data_array("UInt8", "types", 1, self.all().map(|cell| [[3, 5, 10][cell.len() - 2]])),
+            "</Cells>\n<PointData>\n",
+            &fields(on_nodes, points),
+            "</PointData>\n<CellData>\n",
+            &fields(on_cells, cells),
+            "</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n",
+        ]
+        .concat()
+    }
+
+    /// Gmsh's format 2.2. As Gmsh does, it lists a tetrahedron once for each of its `groups`, which hold a name,
+    /// nodes and tetrahedra. A group without tetrahedra is written as points.
+    pub fn to_gmsh(&self, groups: &[(String, Vec<u32>, Vec<u32>)]) -> String {
+        let (mut names, mut nodes, mut elements, mut count) =
+            (String::new(), String::new(), String::new(), 0);
+        let mut push = |tag: usize, cell: &[u32]| {
+            count += 1;
+            push_line(
+                &mut elements,
+                &format!("{count} {} 2 {tag} {}", [15, 1, 2, 4][cell.len() - 1], tag.max(1)),
+                cell.iter().map(|node| node + 1),
+            );
+        };
+        let mut is_listed = vec![false; self.all().count()];
+        for (tag, (name, points, tets)) in (1..).zip(groups) {
+            names +=
+                &format!("{} {tag} \"{}\"\n", if tets.is_empty() { 0 } else { 3 }, name.replace('"', "'"));
+            points.iter().filter(|_| tets.is_empty()).for_each(|&node| push(tag, &[node]));
+            for &tet in tets {
+                push(tag, &self.tets[tet as usize]);
+                is_listed[tet as usize] = true;
+            }
+        }
+        self.all().zip(is_listed).filter(|(_, is_listed)| !is_listed).for_each(|(cell, _)| push(0, cell));
+        (1..)
+            .zip(&self.points)
+            .for_each(|(number, point): (u32, _)| push_line(&mut nodes, &number.to_string(), point));
+        let names = if groups.is_empty() {
+            names
+        } else {
+            format!("$PhysicalNames\n{}\n{names}$EndPhysicalNames\n", groups.len())
+        };
+        format!(
+            "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n{names}$Nodes\n{}\n{nodes}$EndNodes\n$Elements\n{count}\n{elements}$EndElements\n",
+            self.points.len()
+        )
+    }
+
+    /// Leaves out the nodes that no cell has. Returns the new number of each node.
+    pub fn drop_unused(&mut self) -> Vec<Option<u32>> {
+        let mut numbers = vec![None; self.points.len()];
+        self.all().flatten().for_each(|&node| numbers[node as usize] = Some(0));
+        numbers.iter_mut().flatten().zip(0..).for_each(|(number, new)| *number = new);
+        self.points =
+            self.points.iter().zip(&numbers).filter_map(|(&point, number)| number.map(|_| point)).collect();
+        let nodes =
+            [self.tets.as_flattened_mut(), self.triangles.as_flattened_mut(), self.lines.as_flattened_mut()];
+        nodes.into_iter().flatten().for_each(|node| *node = numbers[*node as usize].unwrap_or_default());
+        numbers
+    }
+}

@@ -1,0 +1,110 @@
+//! The `[output]` table.
+
+use super::Document;
+use super::values::{Count, Positive};
+use crate::error::Result;
+use schemars::JsonSchema;
+use serde::de::Deserializer;
+use serde::{Deserialize, Serialize};
+use serde_untagged::UntaggedEnumVisitor;
+
+/// The limits of the H.264 encoder.
+const LONGEST_SIDE: u64 = 3840;
+const LONGEST_SHORT_SIDE: u64 = 2160;
+const SHORTEST_SIDE: u64 = 64;
+
+/// What a simulation writes besides its history.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table [output]")]
+pub struct OutputTable {
+    /// The steps between frames, which start at step 0. By default 1.
+    pub every: Option<Count>,
+    pub frames: Option<FrameFormat>,
+    video: Option<VideoKey>,
+    /// The steps between checkpoints, for --resume.
+    pub checkpoint: Option<Count>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FrameFormat {
+    /// Every element with its fields, and an index for ParaView.
+    Vtu,
+    /// The surfaces, for Blender.
+    Obj,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+enum VideoKey {
+    Switch(bool),
+    Table(Video),
+}
+
+impl<'de> Deserialize<'de> for VideoKey {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let visitor = UntaggedEnumVisitor::new().expecting("true, or a table { size, fps, color }");
+        let visitor =
+            visitor.bool(|is_on| Ok(if is_on { Self::Table(Video::default()) } else { Self::Switch(false) }));
+        visitor.map(|table| table.deserialize().map(Self::Table)).deserialize(deserializer)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Video {
+    /// The width and the height in pixels, both even.
+    pub size: Vec<Count>,
+    /// Pictures a second. There is one for each frame.
+    pub fps: Positive,
+    pub color: Coloring,
+}
+
+impl Default for Video {
+    fn default() -> Self {
+        Self { size: vec![Count(960), Count(540)], fps: Positive(30.0), color: Coloring::Displacement }
+    }
+}
+
+/// The field that colours the bodies.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Coloring {
+    Displacement,
+    #[serde(alias = "speed")]
+    Velocity,
+    /// Von Mises.
+    #[serde(alias = "von_mises", alias = "von-mises")]
+    Stress,
+    /// The volume ratio.
+    #[serde(rename = "J", alias = "j")]
+    VolumeRatio,
+    None,
+}
+
+impl OutputTable {
+    pub fn is_empty(&self) -> bool {
+        self.every.is_none() && self.frames.is_none() && self.video.is_none() && self.checkpoint.is_none()
+    }
+
+    pub fn video(&self) -> Option<&Video> {
+        if let Some(VideoKey::Table(video)) = &self.video { Some(video) } else { None }
+    }
+
+    pub fn validate(&self, document: &Document) -> Result<()> {
+        let Some(Video { size, fps, .. }) = self.video() else { return Ok(()) };
+        let is_side =
+            |side: &Count| side.0.is_multiple_of(2) && (SHORTEST_SIDE..=LONGEST_SIDE).contains(&side.0);
+        if size.len() != 2 || !size.iter().all(is_side) || size.iter().all(|side| side.0 > LONGEST_SHORT_SIDE)
+        {
+            return Err(document.error(
+                "output.video.size",
+                "must be [width, height] in even numbers of pixels, from 64 up to 3840 by 2160",
+            ));
+        }
+        if !(0.1..=240.0).contains(&fps.0) {
+            return Err(document.error("output.video.fps", "must be from 0.1 to 240"));
+        }
+        Ok(())
+    }
+}

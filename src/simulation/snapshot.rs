@@ -1,0 +1,56 @@
+//! A simulation between two steps, from which it goes on with the same bits.
+
+use super::{Ledger, Simulation};
+use crate::integrate::System;
+use crate::model::State;
+use crate::newton::{Counts, SavedPool};
+use serde::{Deserialize, Serialize};
+
+#[derive(Deserialize, Serialize)]
+pub struct Snapshot {
+    pub steps: u64,
+    pub state: State,
+    dt: f64,
+    iterations: u64,
+    ledger: Ledger,
+    /// When the next pin lets go, which tells those that already have.
+    release_time: f64,
+    solvers: SavedPool,
+    own_counts: Counts,
+    /// Of adaptive steps: the next one, and the peaks so far.
+    control: Option<(f64, [f64; 2])>,
+}
+
+impl Simulation<'_> {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            steps: self.steps,
+            state: self.state.clone(),
+            dt: self.dt,
+            iterations: self.iterations,
+            ledger: self.ledger.clone(),
+            release_time: self.system.model.release_time(),
+            solvers: self.system.solvers.save(),
+            own_counts: self.system.own_counts,
+            control: self.controller.as_ref().map(|controller| (controller.dt, controller.peaks)),
+        }
+    }
+
+    /// `snapshot` must be of the same experiment.
+    pub fn restore(&mut self, snapshot: Snapshot) {
+        let mut model = &self.scene.model;
+        while model.release_time() < snapshot.release_time {
+            model = model.released();
+        }
+        self.system = System::new(model, self.scene.settings, false);
+        self.system.solvers.restore(snapshot.solvers);
+        self.system.step_end = snapshot.state.time;
+        self.system.forces(&snapshot.state);
+        self.system.own_counts = snapshot.own_counts;
+        if let Some((controller, control)) = self.controller.as_mut().zip(snapshot.control) {
+            (controller.dt, controller.peaks) = control;
+        }
+        (self.steps, self.dt, self.iterations) = (snapshot.steps, snapshot.dt, snapshot.iterations);
+        (self.state, self.ledger) = (snapshot.state, snapshot.ledger);
+    }
+}

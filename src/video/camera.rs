@@ -1,0 +1,102 @@
+//! A fixed view without perspective, the light, and the ground.
+
+use super::Point;
+
+/// In radians: to the right of the z axis, and above the ground.
+const AZIMUTH: f32 = 0.6;
+const ELEVATION: f32 = 0.33;
+
+/// Toward the light that casts shadows.
+pub const SUN: Point = Point::new(-0.22, 0.93, 0.29);
+
+/// The share of a panel that the motion fills, and the gap under it as a share of its size.
+const FILL: f32 = 0.9;
+const GAP: f32 = 0.004;
+
+/// The box around some points.
+#[derive(Clone, Copy)]
+pub struct Extent(pub [Point; 2]);
+
+impl Extent {
+    pub const EMPTY: Self =
+        Self([Point::new(f32::MAX, f32::MAX, f32::MAX), Point::new(f32::MIN, f32::MIN, f32::MIN)]);
+
+    pub fn with(self, point: Point) -> Self {
+        if point.iter().all(|part| part.is_finite()) {
+            Self([self.0[0].inf(&point), self.0[1].sup(&point)])
+        } else {
+            self
+        }
+    }
+
+    pub fn size(self) -> f32 {
+        (self.0[1] - self.0[0]).amax().max(1e-30)
+    }
+
+    pub fn center(self) -> Point {
+        0.5 * (self.0[0] + self.0[1])
+    }
+}
+
+pub struct Camera {
+    /// Its rows point right, down, and toward the viewer.
+    axes: nalgebra::Matrix3<f32>,
+    /// Pixels for each metre, and where the origin is in pixels.
+    pub scale: f32,
+    offset: Point,
+    /// The box around the motion, and the height of the ground.
+    pub world: Extent,
+    pub ground: f32,
+}
+
+impl Camera {
+    /// With one unit for each metre, until it is [`Self::fitted`].
+    pub fn new(world: Extent) -> Self {
+        let right = Point::new(AZIMUTH.cos(), 0.0, -AZIMUTH.sin());
+        let toward =
+            Point::new(AZIMUTH.sin() * ELEVATION.cos(), ELEVATION.sin(), AZIMUTH.cos() * ELEVATION.cos());
+        let axes = nalgebra::Matrix3::from_columns(&[right, right.cross(&toward), toward]).transpose();
+        Self { axes, scale: 1.0, offset: Point::zeros(), world, ground: world.0[0].y - GAP * world.size() }
+    }
+
+    /// Puts what was `seen` in the middle of the rectangle with this corner and size.
+    pub fn fitted(self, seen: Extent, corner: [f32; 2], size: [f32; 2]) -> Self {
+        let span = (seen.0[1] - seen.0[0]).map(|length| length.max(0.1 * seen.size()));
+        let scale = FILL * (size[0] / span.x).min(size[1] / span.y);
+        let middle = Point::new(corner[0] + 0.5 * size[0], corner[1] + 0.5 * size[1], 0.0);
+        Self { scale, offset: middle - seen.center() * scale, ..self }
+    }
+
+    pub fn turn(&self, direction: Point) -> Point {
+        self.axes * direction
+    }
+
+    /// The pixel, and how near it is.
+    pub fn project(&self, point: Point) -> Point {
+        self.turn(point) * self.scale + self.offset
+    }
+
+    /// `point`, drawn in to just outside the motion. An explosion then shows as spikes, not as a wall.
+    pub fn confine(&self, point: Point) -> Point {
+        let (center, reach) = (self.world.center(), 0.8 * self.world.size());
+        center + (point - center) * (reach / (point - center).amax()).min(1.0)
+    }
+
+    pub fn shadow(&self, point: Point) -> Point {
+        point - SUN * ((point.y - self.ground) / SUN.y)
+    }
+
+    /// The point of the ground that a pixel shows.
+    pub fn ground_at(&self, x: f32, y: f32) -> Point {
+        let (start, toward) = (
+            self.axes.tr_mul(&((Point::new(x, y, 0.0) - self.offset) / self.scale)),
+            self.axes.row(2).transpose(),
+        );
+        start + toward * ((self.ground - start.y) / toward.y)
+    }
+
+    /// How much the view shortens lengths on the ground, at most.
+    pub fn foreshortening(&self) -> f32 {
+        ELEVATION.sin()
+    }
+}

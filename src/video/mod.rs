@@ -1,0 +1,147 @@
+//! Videos of triangles and lines, with one run in each panel.
+
+mod camera;
+mod encode;
+mod picture;
+mod reel;
+mod render;
+
+pub use reel::{Shot, Take};
+
+use crate::error::{Error, Result};
+use crate::format::short;
+use camera::{Camera, Extent};
+use picture::{INK, Picture, Rgb};
+use rayon::prelude::*;
+use render::Stage;
+
+pub type Point = nalgebra::Vector3<f32>;
+
+pub const FILES: [&str; 3] = ["video.mp4", "video.gif", "contact-sheet.png"];
+
+/// The GIF and the contact sheet have at most so many pictures, this wide.
+const GIF_PICTURES: usize = 50;
+const SHEET_PICTURES: usize = 12;
+const SMALL_WIDTH: usize = 480;
+
+const ALARM: Rgb = Rgb::new(0.75, 0.2, 0.0);
+
+pub struct Film<'a> {
+    pub triangles: &'a [[u32; 3]],
+    pub lines: &'a [[u32; 2]],
+    pub takes: Vec<Take>,
+    pub size: [usize; 2],
+    pub fps: f64,
+    /// The name of the field that colours it, or nothing.
+    pub legend: &'a str,
+}
+
+/// At most `most` of the numbers below `count`, evenly spread from the first to the last.
+fn spread(count: usize, most: usize) -> Vec<usize> {
+    let picked = count.min(most);
+    (0..picked).map(|index| index * (count - 1) / (picked - 1).max(1)).collect()
+}
+
+impl Film<'_> {
+    /// The contents of [`FILES`]. `on_progress` hears the pictures done and the total.
+    pub fn render(&self, on_progress: &dyn Fn(u64, u64)) -> Result<[Vec<u8>; 3]> {
+        let failed = |error| Error::new(FILES[0], format!("cannot encode it: {error}"));
+        let (stage, range, times) = self.survey()?;
+        // The take that gets furthest sets the times. A take that has ended stays on its last shot.
+        let timeline = times
+            .iter()
+            .max_by(|a, b| (a.last(), a.len()).partial_cmp(&(b.last(), b.len())).expect("times are finite"))
+            .expect("a film has a take");
+        let picks = [GIF_PICTURES, SHEET_PICTURES].map(|most| spread(timeline.len(), most));
+        let (mut bytes, mut small) = (Vec::new(), [Vec::new(), Vec::new()]);
+        let (mut mp4, mut done) = (encode::Mp4::new(&mut bytes, self.size, self.fps).map_err(failed)?, 0);
+        for moments in timeline.chunks(2 * rayon::current_num_threads()) {
+            let pictures = moments.par_iter().map(|&time| self.picture(&stage, range, &times, time));
+            for picture in pictures.collect::<Result<Vec<_>>>()? {
+                mp4.push(&picture).map_err(failed)?;
+                small
+                    .iter_mut()
+                    .zip(&picks)
+                    .filter(|(_, picks)| picks.contains(&done))
+                    .for_each(|(kept, _)| kept.push(picture.shrunk(SMALL_WIDTH)));
+                done += 1;
+                on_progress(done as u64, timeline.len() as u64);
+            }
+        }
+        mp4.finish().map_err(failed)?;
+        let gif = encode::gif(&small[0], timeline.len() as f64 / self.fps / small[0].len() as f64)
+            .map_err(failed)?;
+        Ok([bytes, gif, encode::contact_sheet(&small[1])])
+    }
+
+    fn text_size(&self) -> f32 {
+        (self.size[1].min(self.size[0]) as f32 / 28.0).max(7.0)
+    }
+
+    /// The columns of panels, and the size of each. The legend has a strip below them.
+    fn grid(&self) -> (usize, [usize; 2]) {
+        let count = self.takes.len();
+        let columns = if count <= 3 { count } else { (count as f64).sqrt().ceil() as usize };
+        let strip = if self.legend.is_empty() { 0 } else { (2.0 * self.text_size()) as usize };
+        (columns, [self.size[0] / columns, (self.size[1] - strip) / count.div_ceil(columns)])
+    }
+
+    /// Frames the sound shots and their shadows. Also returns the range of their values, and each take's times.
+    fn survey(&self) -> Result<(Stage<'_>, [f32; 2], Vec<Vec<f64>>)> {
+        let (mut world, mut range, mut times) =
+            (Extent::EMPTY, [f32::MAX, f32::MIN], vec![Vec::new(); self.takes.len()]);
+        self.visit_shots(|take, shot| {
+            times[take].push(shot.time);
+            if shot.is_sound {
+                world = shot.points.iter().copied().fold(world, Extent::with);
+                range = shot
+                    .values
+                    .iter()
+                    .filter(|value| value.is_finite())
+                    .fold(range, |[low, high], &value| [low.min(value), high.max(value)]);
+            }
+        })?;
+        let (camera, mut seen) = (Camera::new(world), Extent::EMPTY);
+        self.visit_shots(|_, shot| {
+            let points =
+                shot.points.iter().filter(|_| shot.is_sound).flat_map(|&point| [point, camera.shadow(point)]);
+            seen = points.map(|point| camera.project(point)).fold(seen, Extent::with);
+        })?;
+        let range = if range[0] < range[1] { range } else { [0.0, range[1].max(0.0) + 1.0] };
+        let size = self.grid().1;
+        let caption = (3.0 * self.text_size()).min(0.3 * size[1] as f32);
+        let camera = camera.fitted(seen, [0.0, caption], [size[0] as f32, size[1] as f32 - caption]);
+        Ok((Stage::new(self.triangles, self.lines, camera, range, size), range, times))
+    }
+
+    fn visit_shots(&self, mut visit: impl FnMut(usize, Shot)) -> Result<()> {
+        let mut shots = self
+            .takes
+            .iter()
+            .enumerate()
+            .flat_map(|(index, take)| (0..take.shots).map(move |shot| (index, take.shot(shot))));
+        shots.try_for_each(|(take, shot)| shot.map(|shot| visit(take, shot)))
+    }
+
+    fn picture(&self, stage: &Stage, range: [f32; 2], times: &[Vec<f64>], time: f64) -> Result<Picture> {
+        let (mut picture, (columns, panel_size), text) =
+            (Picture::blank(self.size), self.grid(), self.text_size());
+        for (index, (take, times)) in self.takes.iter().zip(times).enumerate() {
+            let latest = times.partition_point(|&own| own <= time).saturating_sub(1);
+            let mut panel = stage.draw(&take.shot(latest)?);
+            let has_ended = latest + 1 == times.len() && !take.ending.is_empty();
+            let clock = if has_ended {
+                format!("{} at t = {} s", take.ending, short(times[latest]))
+            } else {
+                format!("t = {} s", short(times[latest]))
+            };
+            panel.write(&take.caption, [text, 1.1 * text], text, INK);
+            panel.write(&clock, [text, 2.4 * text], text, if has_ended { ALARM } else { INK });
+            picture.paste(&panel, [index % columns * panel_size[0], index / columns * panel_size[1]]);
+        }
+        if !self.legend.is_empty() {
+            picture.add_legend(self.legend, range, 0.9 * text);
+        }
+        Ok(picture)
+    }
+}

@@ -1,0 +1,72 @@
+#!/usr/bin/env python3
+"""Writes the fixtures in this folder: one small block, as Gmsh, VTK and meshio save it.
+
+It needs `pip install gmsh vtk meshio`. The block is 2 x 1 x 1, with the groups `wall` (x = 0) and `block`.
+The files of other programs are typed out in tests/suite/meshes.rs.
+"""
+
+import itertools
+import os
+
+import gmsh
+import meshio
+import vtk
+
+os.chdir(os.path.dirname(os.path.abspath(__file__)))
+
+gmsh.initialize()
+gmsh.option.setNumber("General.Terminal", 0)
+gmsh.model.occ.addBox(0, 0, 0, 2, 1, 1)
+gmsh.model.occ.synchronize()
+gmsh.model.addPhysicalGroup(2, [1], name="wall")
+gmsh.model.addPhysicalGroup(3, [1], name="block")
+gmsh.option.setNumber("Mesh.MeshSizeMin", 3)
+gmsh.model.mesh.generate(3)
+gmsh.option.setNumber("Mesh.SaveGroupsOfNodes", 1)
+gmsh.write("medit.mesh")
+gmsh.write("abaqus.inp")
+gmsh.write("gmsh.vtk")
+gmsh.model.addPhysicalGroup(3, [1], name="again")
+gmsh.model.mesh.setOrder(2)
+for version, binary in itertools.product([2.2, 4.1], [0, 1]):
+    gmsh.option.setNumber("Mesh.MshFileVersion", version)
+    gmsh.option.setNumber("Mesh.Binary", binary)
+    gmsh.write(f"gmsh-{version}-{'binary' if binary else 'text'}.msh")
+
+reader = vtk.vtkUnstructuredGridReader()
+reader.SetFileName("gmsh.vtk")
+reader.Update()
+grid = reader.GetOutput()
+grid.GetPoints().GetData().GetRange(-1)  # makes VTK write its metadata
+for version, binary in itertools.product([42, 51], [0, 1]):
+    legacy = vtk.vtkUnstructuredGridWriter()
+    legacy.SetInputData(grid)
+    legacy.SetFileVersion(version)
+    legacy.SetFileType(1 + binary)
+    legacy.SetFileName(f"legacy-{version}-{'binary' if binary else 'text'}.vtk")
+    legacy.Write()
+modes = {"ascii": 0, "inline": 1, "raw": 2, "base64": 2}
+compressors = {"plain": 0, "zlib": 1, "lz4": 2, "lzma": 3}
+for index, (mode, compressor) in enumerate(itertools.product(modes, compressors)):
+    if mode != "ascii" or compressor == "plain":
+        writer = vtk.vtkXMLUnstructuredGridWriter()
+        writer.SetInputData(grid)
+        writer.SetDataMode(modes[mode])
+        writer.SetEncodeAppendedData(mode == "base64")
+        writer.SetCompressorType(compressors[compressor])
+        writer.SetBlockSize(256)
+        writer.SetHeaderType(64 if index % 2 else 32)
+        writer.SetByteOrder(0 if index % 3 == 0 else 1)
+        writer.SetFileName(f"{mode}-{compressor}.vtu")
+        writer.Write()
+
+block = meshio.read("gmsh.vtk")
+solid = meshio.Mesh(block.points, [("tetra", block.get_cells_type("tetra"))])
+solid.write("tetgen.node")
+solid.write("netgen.vol.gz")
+faces = [face for tet in solid.cells[0].data for face in itertools.combinations(sorted(tet), 3)]
+surface = meshio.Mesh(block.points, [("triangle", [face for face in faces if faces.count(face) == 1])])
+surface.write("surface.obj")
+for binary in [False, True]:
+    for ending in ["ply", "stl"]:
+        surface.write(f"surface-{'binary' if binary else 'text'}.{ending}", binary=binary)
