@@ -85,7 +85,7 @@ def main() -> int:
                 return meshio.read(path, file_format=kind.rstrip("24"))
 
             theirs = seconds(read)
-            theirs = min([theirs] + [seconds(read) for _ in range(2 if theirs < 1 else 0)])
+            theirs = min([theirs] + [seconds(read) for _ in range(4 if theirs < 1 else 0)])
             (small, small_peak), (large, peak) = measured
             ratios.append(theirs / large)
             row = f"| `{name}` | {large:.3f} | {theirs:.3f} | {ratios[-1]:.1f} | {peak:.0f} |"

@@ -6,11 +6,9 @@ use std::time::Instant;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let Some(path) = std::env::args().nth(1).filter(|path| Path::new(path).is_file()) else { return Ok(()) };
     let mut best = f64::INFINITY;
-    for _ in 0..3 {
+    for _ in 0..5 {
         let began = Instant::now();
-        let companion =
-            if path.ends_with(".node") { std::fs::read(path.replace(".node", ".ele"))? } else { Vec::new() };
-        std::hint::black_box(stiffstep::benchmark::read_mesh(&std::fs::read(&path)?, &companion)?);
+        std::hint::black_box(stiffstep::benchmark::read_mesh_file(&path)?);
         best = best.min(began.elapsed().as_secs_f64());
     }
     println!("{best}");

@@ -24,6 +24,13 @@ pub fn force_kernels(cells: [u32; 3], vectorized: bool) -> Vec<(String, impl FnM
     kernels.collect()
 }
 
+/// Reads a mesh file as a run does, and returns its nodes.
+pub fn read_mesh_file(path: &str) -> crate::Result<usize> {
+    let source =
+        crate::scene::Files::new(Some("".into())).read_mesh(path, |cause| crate::Error::new(path, cause))?;
+    Ok(source.mesh.points.len())
+}
+
 /// Reads a mesh from memory, and returns its nodes and cells. Any other file that it names holds `companion`.
 pub fn read_mesh(bytes: &[u8], companion: &[u8]) -> crate::Result<[usize; 2]> {
     let source =

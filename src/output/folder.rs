@@ -25,6 +25,16 @@ pub struct Mark {
     hash: u64,
 }
 
+impl Mark {
+    /// Whether the file `name` in `folder` is still ours, and starts as it did.
+    pub fn is_in(self, folder: &Path, name: &str) -> bool {
+        let (path, listed) = (folder.join(name), File::open(folder.join(MANIFEST)).ok());
+        let hash = listed.and_then(|file| read_manifest(&file)?.get(name).copied());
+        hash.is_some_and(|hash| is_ours(&path, hash))
+            && hash_of(&path, self.length).is_ok_and(|found| found == self.hash)
+    }
+}
+
 pub struct Folder {
     path: PathBuf,
     /// Locked for as long as the folder is in use.
@@ -133,17 +143,9 @@ impl Folder {
         Ok(Mark { length: length.map_err(cannot_write(&self.path(name)))?.len(), hash: self.hashes[name] })
     }
 
-    /// Cuts `name` back to what it was at `mark`.
+    /// Cuts `name` back to what it was at `mark`, which must be in it.
     pub fn rewind(&mut self, name: &str, mark: Mark) -> Result<()> {
         let path = self.path(name);
-        if !self.hashes.contains_key(name)
-            || !hash_of(&path, mark.length).is_ok_and(|found| found == mark.hash)
-        {
-            return Err(Error::in_file(
-                &path,
-                "it is missing or has been edited since the checkpoint, so the run cannot go on from there",
-            ));
-        }
         self.claim(name)?;
         File::options()
             .write(true)

@@ -4,8 +4,13 @@ use crate::bundled;
 use crate::error::{Error, Result};
 use crate::mesh::{self, Source};
 use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+const BYTES_PER_TASK: usize = 1 << 21;
 
 pub type Bytes = Arc<Vec<u8>>;
 
@@ -20,7 +25,18 @@ fn read_bytes(path: &Path, max_mib: u64) -> Result<Vec<u8>, String> {
     if metadata.len() > max_mib << 20 {
         return Err(format!("it holds {} bytes, and the limit is {max_mib} MiB", metadata.len()));
     }
-    std::fs::read(path).map_err(|error| error.to_string())
+    // Most of the time goes into touching new pages, which threads can share.
+    let mut bytes = vec![0; metadata.len() as usize];
+    let read = |(index, part): (usize, &mut [u8])| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start((index * BYTES_PER_TASK) as u64)).and_then(|_| file.read_exact(part))
+    };
+    let outcome = if bytes.len() <= BYTES_PER_TASK {
+        read((0, &mut bytes))
+    } else {
+        bytes.par_chunks_mut(BYTES_PER_TASK).enumerate().try_for_each(read)
+    };
+    outcome.map(|()| bytes).map_err(|error| error.to_string())
 }
 
 pub fn read_text(path: &Path, max_mib: u64) -> Result<String, String> {
@@ -89,18 +105,16 @@ impl Files {
     }
 
     fn read(&self, name: &str) -> Result<Bytes, String> {
-        let mut contents = self.contents();
-        if !contents.contains_key(name) {
-            let path = self.path(name);
-            let text = match bundled::input(name).filter(|_| self.folder.is_none()) {
-                Some(text) => Arc::new(text.into()),
-                None => read_bytes(&path, MAX_MESH_MIB)
-                    .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?
-                    .into(),
-            };
-            contents.insert(name.to_owned(), text);
+        if let Some(bytes) = self.contents().get(name) {
+            return Ok(bytes.clone());
         }
-        Ok(contents[name].clone())
+        let path = self.path(name);
+        let bytes = match bundled::input(name).filter(|_| self.folder.is_none()) {
+            Some(text) => text.into(),
+            None => read_bytes(&path, MAX_MESH_MIB)
+                .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?,
+        };
+        Ok(self.contents().entry(name.to_owned()).or_insert(Arc::new(bytes)).clone())
     }
 
     /// For each name in the experiment, a file name for its copy that is not in `taken`, and its text.

@@ -63,6 +63,8 @@ for index, (mode, compressor) in enumerate(itertools.product(modes, compressors)
 block = meshio.read("gmsh.vtk")
 solid = meshio.Mesh(block.points, [("tetra", block.get_cells_type("tetra"))])
 solid.write("tetgen.node")
+solid.write("meshio-5.1.vtk")
+solid.write("meshio-4.1.msh", file_format="gmsh")
 solid.write("netgen.vol.gz")
 faces = [face for tet in solid.cells[0].data for face in itertools.combinations(sorted(tet), 3)]
 surface = meshio.Mesh(block.points, [("triangle", [face for face in faces if faces.count(face) == 1])])

@@ -99,6 +99,10 @@ fn a_checkpoint_is_checked_and_is_refused_where_it_does_not_fit() {
     resume(&sandbox, "run", &["solid.beam.young=2e6"])
         .fails(2, &["checkpoint.bin", "different experiment", "young"]);
     resume(&sandbox, "run", &["time.steps=5"]).fails(2, &["does not pass"]);
+    let rows = sandbox.read("out/history.csv");
+    resume(sandbox.write("out/history.csv", format!("{rows}mine")), "run", &[])
+        .fails(2, &["history.csv", "edited"]);
+    assert!(sandbox.write("out/history.csv", rows).path("out/report.html").exists());
     let mut bytes = fs::read(sandbox.path("out/checkpoint.bin")).unwrap();
     bytes[900] ^= 1;
     resume(sandbox.write("out/checkpoint.bin", bytes), "run", &[]).fails(2, &["damaged"]);

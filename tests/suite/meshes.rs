@@ -3,6 +3,7 @@
 use crate::harness::*;
 use serde_json::Value;
 use std::fs;
+use std::io::Read;
 use std::path::PathBuf;
 
 /// Two tetrahedra with a volume of 1 in all, as other programs write them. Some name the lower one `lower`.
@@ -26,8 +27,8 @@ const TYPED: [(&str, &str); 6] = [
 ];
 
 const PLACED: &str = "*Heading\n** note\n*Part, name=P\n*Node\n10, 0., 0., 0.\n20, 1., 0., 0.\n30, 0., 1., 0.\n40, 0., 0., 2.\n50, 0., 0., -4.\n\
-    *Element, type=C3D4H\n1, 10, 20,\n30, 40\n2, 10, 20, 30, 50\n*Elset, elset=lower, generate\n2, 2, 1\n*End Part\n*Assembly, name=A\n*Instance, name=P-1, part=P\n\
-    5., 0., 0.\n5., 0., 0., 5., 0., 1., 90.\n*End Instance\n*Nset, nset=tip, instance=P-1\n40,\n*Surface, type=ELEMENT, name=base\nP-1.lower, S1\n*End Assembly\n";
+    *Element,\ntype=C3D4H\n1, 10, 20,\n30, 40\n2, 10, 20, 30, 50\n*Elset, elset=lower, generate\n2, 2, 1\n*End Part\n*Assembly, name=A\n*Instance, name=P-1, part=P\n\
+    5., 0., 0.\n5., 0., 0., 5., 0., 1., 90.\n*End Instance\n*Nset, nset=tip, instance=P-1\n40,\n*Elset, elset=tip, instance=P-1\n1,\n*Surface, type=ELEMENT, name=base\nP-1.lower, S1\n*End Assembly\n";
 
 fn fixtures() -> Vec<PathBuf> {
     let files = fs::read_dir(project("tests/meshes")).unwrap().map(|file| file.unwrap().path());
@@ -67,6 +68,7 @@ fn untidy_files_give_the_same_mesh_under_any_name() {
         "abaqus.inp",
         "gmsh-4.1-text.msh",
         "legacy-51-text.vtk",
+        "ascii-plain.vtu",
         "surface.obj",
         "surface-text.ply",
         "surface-text.stl",
@@ -81,18 +83,28 @@ fn untidy_files_give_the_same_mesh_under_any_name() {
         let sandbox = Sandbox::new();
         let clean = counts(&report(sandbox.write(name, text), name));
         assert!(!TYPED.contains(&(name, text)) || clean == [5, 2, 1_000_000_000], "{name}");
-        let tabs = if name.ends_with("vtk") { text.replace("0 ", "0\t") } else { text.replace(' ', " \t") };
         for variant in [
             text.replace('\n', "\r\n"),
             format!("\u{feff}{text}"),
             text.to_uppercase(),
             text.to_lowercase(),
-            tabs,
+            text.replace(' ', " \t"),
+            text.replace('\n', " \n\n  "),
             text.trim_end().to_owned(),
         ] {
             assert_eq!(counts(&report(sandbox.write("any.dat", &variant), "any.dat")), clean, "{variant}");
         }
     }
+}
+
+#[test]
+fn a_gzip_file_is_read_to_its_last_member() {
+    let (first, second) = TYPED[0].1.split_at(40);
+    let mut bytes = Vec::new();
+    for member in [&format!("\u{feff}{first}"), second] {
+        flate2::read::GzEncoder::new(member.as_bytes(), Default::default()).read_to_end(&mut bytes).unwrap();
+    }
+    assert_eq!(counts(&report(Sandbox::new().write("m.gz", bytes), "m.gz")), [5, 2, 1_000_000_000]);
 }
 
 #[test]
@@ -166,9 +178,12 @@ fn a_broken_file_is_refused_with_its_place_and_cause() {
         (TYPED[3].1.replace("TET", "CUBIC"), "hexahedra"),
         ("*INCLUDE, INPUT=m\n".to_owned(), "only once"),
         (TYPED[4].1.replace("5 20", "5 21"), "node 21 is not among"),
-        (PLACED.replace("C3D4H", "C3D8R"), "line 11: the mesh has hexahedra"),
+        (PLACED.replace("C3D4H", "C3D8R"), "line 12: the mesh has hexahedra"),
+        (PLACED.replace("C3D4H", "SC8R"), "hexahedra"),
+        (PLACED.replace("*Node", "*System\n1, 0, 0\n*Node"), "line 5: nodes in a local *SYSTEM"),
+        (fixture("medit.mesh").replace("\n 24\n", "\n 23\n"), "more entries than it announces"),
         (fixture("tetgen.node"), "needs its .ele file"),
-        (fixture("inline-zlib.vtu").replace("eJ", "eK"), "compressed data is corrupt"),
+        (fixture("inline-zlib.vtu").replace("==eF", "==eK"), "compressed data is corrupt"),
         (fixture("surface.obj"), "this is a surface"),
         ("<!DOCTYPE html>\n<html>".to_owned(), "web page"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n".to_owned(), "git lfs pull"),

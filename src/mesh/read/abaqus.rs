@@ -52,6 +52,7 @@ enum Block {
     Placement {
         is_turn: bool,
     },
+    LocalSystem,
     Other,
 }
 
@@ -80,9 +81,22 @@ pub fn read(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Sou
         pending: Vec::new(),
         nodes: Vec::new(),
     };
-    let mut includes = Includes::new(companions, "**");
+    let (mut includes, mut unfinished) = (Includes::new(companions, "**"), String::new());
     includes.visit_lines(path, bytes, &mut |line| {
-        if line.rest.starts_with(b"*") { reader.keyword(&line) } else { reader.data(line) }
+        // A keyword that ends in a comma goes on in the next line, if that holds options.
+        let goes_on = !unfinished.is_empty() && !line.rest.starts_with(b"*") && line.rest.contains(&b'=');
+        if !goes_on && !unfinished.is_empty() {
+            reader.keyword(&std::mem::take(&mut unfinished), &line)?;
+        }
+        if !goes_on && !line.rest.starts_with(b"*") {
+            return reader.data(line);
+        }
+        unfinished += text(line.rest).trim_end();
+        if unfinished.ends_with(',') {
+            Ok(())
+        } else {
+            reader.keyword(&std::mem::take(&mut unfinished), &line)
+        }
     })?;
     if !reader.pending.is_empty() || reader.open.is_some() {
         return Err(crate::Error::in_file(
@@ -104,7 +118,10 @@ fn element_type(name: &str) -> (Shape, usize) {
             .map(usize::from)
     };
     let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| count(name.strip_prefix(prefix)?));
-    match (after(&["c3d", "dc3d", "ac3d", "ec3d"]), after(&["s", "m3d", "r3d", "cps", "cpe", "sfm3d"])) {
+    match (
+        after(&["c3d", "dc3d", "ac3d", "ec3d", "sc", "css", "coh3d"]),
+        after(&["s", "m3d", "r3d", "cps", "cpe", "sfm3d"]),
+    ) {
         (Some(size @ (4 | 10)), _) => (Shape::Tet, size),
         (Some(8 | 20 | 27), _) => (Shape::Refused("hexahedra"), 0),
         (Some(_), _) => (Shape::Refused("prisms or pyramids"), 0),
@@ -123,6 +140,17 @@ impl Part {
     fn group(&mut self, name: &str) -> usize {
         self.find(name).unwrap_or_else(|| self.source.group(name))
     }
+
+    fn node_set(&mut self, name: &str) -> usize {
+        let group = self.group(name);
+        self.source.groups[group].is_node_set = true;
+        group
+    }
+
+    /// A set keeps its name where a surface has the same.
+    fn surface(&mut self, name: &str) -> usize {
+        self.group(&if self.find(name).is_some() { format!("{name}-surface") } else { name.to_owned() })
+    }
 }
 
 impl Reader {
@@ -130,11 +158,10 @@ impl Reader {
         self.open.as_mut().map_or(&mut self.model, |(_, part)| part)
     }
 
-    fn keyword(&mut self, line: &Cursor) -> Result<()> {
+    fn keyword(&mut self, whole: &str, line: &Cursor) -> Result<()> {
         if !self.pending.is_empty() {
             return Err(line.fault("the element before this line lacks some nodes"));
         }
-        let whole = text(line.rest);
         let mut fields = whole.split(',').map(|field| field.split_once('=').unwrap_or((field, "")));
         let keyword = fields.next().unwrap_or_default().0.to_lowercase().replace([' ', '\t'], "");
         let option = |name: &str| {
@@ -154,23 +181,41 @@ impl Reader {
                     line.fault("generated nodes and elements cannot be read; export the mesh in full")
                 );
             }
-            "*node" => Block::Nodes(option("nset").map(|name| self.current().group(name))),
+            "*node" | "*element" if option("input").is_some() => {
+                return Err(
+                    line.fault("`input=` cannot be read; name that file in an *INCLUDE line below this one")
+                );
+            }
+            "*nset" if option("elset").is_some() => {
+                let (part, name) = (self.current(), required("elset")?);
+                let tets = &part.source.mesh.tets;
+                let members = part.find(name).map_or(&[][..], |set| &part.source.groups[set].tets);
+                let nodes: Vec<u32> = members.iter().flat_map(|&tet| tets[tet as usize]).collect();
+                let group = part.node_set(required("nset")?);
+                part.source.groups[group].nodes.extend(nodes);
+                Block::Other
+            }
+            "*system" => Block::LocalSystem,
+            "*node" => Block::Nodes(option("nset").map(|name| self.current().node_set(name))),
             "*element" => {
                 let (shape, size) = element_type(&required("type")?.to_lowercase());
                 Block::Elements { shape, size, group: option("elset").map(|name| self.current().group(name)) }
             }
-            "*nset" | "*elset" => Block::Set {
-                group: self.current().group(required(&keyword[1..])?),
-                of_nodes: keyword == "*nset",
-                is_range: option("generate").is_some(),
-                instance: option("instance").unwrap_or_default().to_owned(),
-            },
+            "*nset" | "*elset" => {
+                let (name, of_nodes, part) = (required(&keyword[1..])?, keyword == "*nset", self.current());
+                Block::Set {
+                    group: if of_nodes { part.node_set(name) } else { part.group(name) },
+                    of_nodes,
+                    is_range: option("generate").is_some(),
+                    instance: option("instance").unwrap_or_default().to_owned(),
+                }
+            }
             "*surface"
                 if option("type")
                     .is_none_or(|kind| ["element", "node"].contains(&kind.to_lowercase().as_str())) =>
             {
                 Block::Surface {
-                    group: self.current().group(required("name")?),
+                    group: self.current().surface(required("name")?),
                     of_nodes: option("type").is_some_and(|kind| kind.eq_ignore_ascii_case("node")),
                 }
             }
@@ -200,7 +245,8 @@ impl Reader {
         let (Some((name, own)), Some((part, placement))) = (self.open.take(), self.placing.take()) else {
             return Ok(());
         };
-        let (part, model) = (if own.nodes.len() > 0 { Rc::new(own) } else { part }, &mut self.model.source);
+        let (added, model) = (own.source.groups.clone(), &mut self.model.source);
+        let part = if own.nodes.len() > 0 { Rc::new(own) } else { part };
         let (placed, first_node, first_tet) =
             (&part.source, model.mesh.points.len() as u32, model.mesh.tets.len() as u32);
         if model.mesh.tets.len() + placed.mesh.tets.len() + placed.triangles.len() > MAX_ELEMENTS
@@ -216,8 +262,9 @@ impl Reader {
         model.triangles.extend(placed.triangles.iter().map(|face| face.map(|node| node + first_node)));
         model.lines.extend(&placed.lines);
         model.higher_order += placed.higher_order;
-        for (set, members) in &placed.groups {
+        for (set, members) in placed.groups.iter().chain(&added) {
             let group = model.group(&format!("{name}.{set}"));
+            model.groups[group].is_node_set |= members.is_node_set;
             model.groups[group].nodes.extend(members.nodes.iter().map(|node| node + first_node));
             model.groups[group].tets.extend(members.tets.iter().map(|tet| tet + first_tet));
         }
@@ -257,6 +304,11 @@ impl Reader {
                     part.source.add(shape, &self.nodes, group.as_slice(), &line)?;
                     self.pending.clear();
                 }
+            }
+            Block::LocalSystem => {
+                return Err(
+                    line.fault("nodes in a local *SYSTEM cannot be read; export them in global coordinates")
+                );
             }
             Block::Placement { is_turn } => {
                 let (start, mut none) = (line.point(Scalar::DOUBLE)?, Isometry3::identity());
@@ -313,7 +365,7 @@ impl Reader {
                             .iter()
                             .flat_map(|&tet| face.map(|corner| tets[tet as usize][corner]))
                             .collect(),
-                        tets: Vec::new(),
+                        ..Group::default()
                     };
                 }
                 group
@@ -329,6 +381,10 @@ impl Reader {
     /// The part whose numbers are meant, and where its nodes and its tetrahedra start.
     fn scope(&self, instance: &str) -> (&Part, u32, u32) {
         match (&self.open, self.instances.iter().find(|known| known.name.eq_ignore_ascii_case(instance))) {
+            // The sets within an instance are of its part, unless it has a mesh of its own.
+            (Some((_, own)), _) if let (0, Some((part, _))) = (own.nodes.len(), &self.placing) => {
+                (part, 0, 0)
+            }
             (Some((_, part)), _) => (part, 0, 0),
             (None, Some(instance)) => (&instance.part, instance.first_node, instance.first_tet),
             (None, None) => (&self.model, 0, 0),
@@ -369,11 +425,11 @@ impl Reader {
         let set = &part.source.groups
             [found.ok_or_else(|| at.fault(format_args!("no set `{}` comes before this", excerpt(entry))))?];
         // Without repeats, sets that name one another cannot grow past the mesh.
-        for (all, more) in [(&mut members.nodes, &set.nodes), (&mut members.tets, &set.tets)] {
-            all.extend(more);
-            all.sort_unstable();
-            all.dedup();
-        }
+        let (all, more) =
+            if of_nodes { (&mut members.nodes, &set.nodes) } else { (&mut members.tets, &set.tets) };
+        all.extend(more);
+        all.sort_unstable();
+        all.dedup();
         Ok(())
     }
 }

@@ -66,6 +66,18 @@ fn is_blank(byte: u8) -> bool {
     byte <= b' ' || byte == b','
 }
 
+/// Of a number of 1, 2, 4 or 8 bytes.
+#[inline(always)]
+pub fn bits(bytes: &[u8], is_big: bool) -> u64 {
+    let little = match *bytes {
+        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        [a, b] => u16::from_le_bytes([a, b]).into(),
+        _ => bytes[0].into(),
+    };
+    if is_big { little.swap_bytes() >> (64 - 8 * bytes.len()) } else { little }
+}
+
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
@@ -227,17 +239,18 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn bits(&mut self, size: usize) -> Result<u64> {
+        Ok(bits(self.bytes(size)?, self.encoding == Encoding::BigEndian))
+    }
+
+    /// Whether the next `count` numbers are binary, and each is what `expected` gives for its place.
+    pub fn is_run(&self, count: usize, scalar: Scalar, expected: impl Fn(u64) -> u64) -> bool {
+        let run =
+            self.rest.get(..count.saturating_mul(scalar.size())).filter(|_| self.encoding != Encoding::Text);
         let is_big = self.encoding == Encoding::BigEndian;
-        Ok(match *self.bytes(size)? {
-            [a, b, c, d] => u64::from(if is_big {
-                u32::from_be_bytes([a, b, c, d])
-            } else {
-                u32::from_le_bytes([a, b, c, d])
-            }),
-            [a, b, c, d, e, f, g, h] if is_big => u64::from_be_bytes([a, b, c, d, e, f, g, h]),
-            [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
-            [a, b] => u64::from(if is_big { u16::from_be_bytes([a, b]) } else { u16::from_le_bytes([a, b]) }),
-            ref one => u64::from(one[0]),
+        run.is_some_and(|run| {
+            run.chunks_exact(scalar.size())
+                .zip(0..)
+                .all(|(number, place)| bits(number, is_big) == expected(place))
         })
     }
 

@@ -62,8 +62,14 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
                     .fault("`$MeshFormat` is missing; save the mesh in Gmsh's format 2.2 or 4.1"));
             }
             ("physicalnames", _) => reader.physical_names()?,
-            ("entities", Some(true)) => reader.entities()?,
+            ("entities", Some(true)) => reader.entities(false)?,
+            ("partitionedentities", Some(true)) => reader.entities(true)?,
             ("nodes", Some(true)) => reader.node_blocks()?,
+            ("parametricnodes", _) => {
+                return Err(reader
+                    .cursor
+                    .fault("parametric nodes can be read only in format 4.1; save it in that"));
+            }
             ("nodes", _) => reader.node_list()?,
             ("elements", Some(true)) => reader.element_blocks()?,
             ("elements", _) => reader.element_list()?,
@@ -118,18 +124,25 @@ impl Reader<'_> {
         self.cursor.announced(count, things)
     }
 
-    fn entities(&mut self) -> Result<()> {
+    fn entities(&mut self, is_partitioned: bool) -> Result<()> {
+        if is_partitioned {
+            self.cursor.int(self.size)?;
+            let ghosts = self.count("ghost entities")?;
+            self.cursor.skip(2 * ghosts, Scalar::INT)?;
+        }
         let counts =
             [self.count("points")?, self.count("curves")?, self.count("surfaces")?, self.count("volumes")?];
         for dimension in (0..4).flat_map(|dimension| std::iter::repeat_n(dimension, counts[dimension])) {
             let tag = self.cursor.int(Scalar::INT)?;
+            let is_seam = is_partitioned && self.parent_dimension()? != dimension as i64;
             self.cursor.skip(if dimension == 0 { 3 } else { 6 }, Scalar::DOUBLE)?;
             let mut groups = Vec::new();
             for _ in 0..self.count("physical tags")? {
+                let physical = self.cursor.int(Scalar::INT)?.abs();
                 groups.extend(self.marks.group(
                     self.source,
                     KINDS[dimension],
-                    self.cursor.int(Scalar::INT)?.abs(),
+                    if is_seam { 0 } else { physical },
                 ));
             }
             groups.sort_unstable();
@@ -139,6 +152,13 @@ impl Reader<'_> {
             self.cursor.skip(bounding, Scalar::INT)?;
         }
         Ok(())
+    }
+
+    /// Of a partitioned entity. A seam between partitions repeats the tags of the entity that it cuts.
+    fn parent_dimension(&mut self) -> Result<i64> {
+        let [dimension, _tag] = [self.cursor.int(Scalar::INT)?, self.cursor.int(Scalar::INT)?];
+        let partitions = self.count("partitions")?;
+        self.cursor.skip(partitions, Scalar::INT).map(|()| dimension)
     }
 
     /// The number of blocks. The header's other three numbers repeat what those say.
@@ -176,6 +196,11 @@ impl Reader<'_> {
             let ([dimension, tag, number], count) = self.block_header("elements")?;
             let (shape, size, _) = element_type(number, &self.cursor)?;
             let groups = self.entities.get(&(dimension, tag)).map_or(&[][..], Vec::as_slice);
+            if number == 4
+                && self.source.add_run(&mut self.cursor, [count, 1], self.size, &self.numbering, groups)
+            {
+                continue;
+            }
             for _ in 0..count {
                 self.cursor.int(self.size)?;
                 self.numbering.read(&mut self.cursor, size, self.size, &mut nodes)?;

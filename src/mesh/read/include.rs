@@ -21,7 +21,7 @@ impl<'a> Includes<'a> {
     /// Elements may have come from another file, and a line number would then mislead.
     pub fn forget_lines(self, source: &mut Source) {
         if !self.opened.is_empty() {
-            source.lines.fill(0);
+            source.lines.clear();
         }
     }
 

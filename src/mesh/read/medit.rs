@@ -1,5 +1,6 @@
 //! Medit's text format, numbered from 1. Every node and cell ends with a reference number.
 
+use super::cursor::parse_real;
 use super::{Cursor, Marks, Numbering, Scalar, Shape, Source};
 use crate::error::Result;
 
@@ -15,6 +16,7 @@ pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
                         source.groups[group].nodes.push(node as u32);
                     }
                 }
+                require_keyword(&cursor)?;
                 continue;
             }
             "tetrahedra" => (Shape::Tet, 4, "volume"),
@@ -34,6 +36,16 @@ pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
             let group = marks.group(source, kind, cursor.whole()?);
             source.add(shape, &nodes, group.as_slice(), &cursor)?;
         }
+        require_keyword(&cursor)?;
     }
     Ok("Medit")
+}
+
+/// Numbers left over would be passed as an unknown section, and their cells lost.
+fn require_keyword(cursor: &Cursor) -> Result<()> {
+    let mut ahead = cursor.clone();
+    match ahead.word().and_then(parse_real) {
+        Some(_) => Err(ahead.fault("the section holds more entries than it announces")),
+        None => Ok(()),
+    }
 }

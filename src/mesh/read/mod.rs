@@ -51,14 +51,11 @@ pub fn read(path: &Path, bytes: &[u8], companions: &Companions) -> Result<Source
 
 /// Without gzip, a byte-order mark or UTF-16.
 fn unwrap<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
-    };
     Ok(match bytes {
         [0x1F, 0x8B, ..] => {
             let (mut plain, limit) = (Vec::new(), MOST_INFLATION * bytes.len() as u64);
-            match flate2::read::GzDecoder::new(bytes).take(limit).read_to_end(&mut plain) {
-                Ok(length) if (length as u64) < limit => plain.into(),
+            match flate2::read::MultiGzDecoder::new(bytes).take(limit).read_to_end(&mut plain) {
+                Ok(length) if (length as u64) < limit => without_mark(&plain).into_owned().into(),
                 Ok(_) => {
                     return Err(Error::in_file(
                         path,
@@ -70,10 +67,19 @@ fn unwrap<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
                 }
             }
         }
+        _ => without_mark(bytes),
+    })
+}
+
+fn without_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
+    };
+    match bytes {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes).into_bytes().into(),
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes).into_bytes().into(),
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.into(),
-    })
+    }
 }
 
 /// Returns the name of the format.
@@ -94,7 +100,13 @@ fn dispatch(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Sou
         _ if head.starts_with('<') && head.contains("html") => {
             refuse("this is a web page, not a mesh; download the raw file")
         }
-        _ if head.starts_with("# vtk") => vtk::read(path, bytes, source),
+        _ if head
+            .strip_prefix('#')
+            .is_some_and(|rest| rest.trim_start_matches([' ', '\t']).starts_with("vtk"))
+            && head.contains("datafile") =>
+        {
+            vtk::read(path, bytes, source)
+        }
         "meshversionformatted" => medit::read(cursor, source),
         "mesh3d" => netgen::read_vol(cursor, source),
         "tet" => vt::read_quartet(cursor, source),

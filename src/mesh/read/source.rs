@@ -1,13 +1,15 @@
 //! What the readers make: nodes, cells and groups, as the file has them.
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Encoding, Scalar, bits};
 use crate::error::{Error, Result};
 use crate::format::counted;
 use crate::math::Vec3;
 use crate::mesh::{Flaw, MAX_ELEMENTS, RawMesh};
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
@@ -26,6 +28,8 @@ pub struct Group {
     /// Besides those of `tets`.
     pub nodes: Vec<u32>,
     pub tets: Vec<u32>,
+    /// Whether `nodes` are all of its nodes. Abaqus gives one name to the nodes of a face and the elements beneath.
+    pub is_node_set: bool,
 }
 
 #[derive(Default)]
@@ -36,7 +40,7 @@ pub struct Source {
     pub groups: IndexMap<String, Group>,
     /// The tetrahedra that had more nodes than their corners.
     pub higher_order: usize,
-    /// The file that lists the tetrahedra, and the line of each, or 0.
+    /// The file that lists the tetrahedra, and the line of each if it is all text.
     pub(super) path: PathBuf,
     pub(super) lines: Vec<u32>,
 }
@@ -68,10 +72,10 @@ impl Source {
     #[inline]
     pub(super) fn add(&mut self, shape: Shape, nodes: &[u32], groups: &[usize], at: &Cursor) -> Result<()> {
         match (shape, nodes) {
-            (Shape::Tet, &[a, b, c, d, ..]) if self.lines.len() < MAX_ELEMENTS => {
-                groups.iter().for_each(|&group| self.groups[group].tets.push(self.lines.len() as u32));
+            (Shape::Tet, &[a, b, c, d, ..]) if self.mesh.tets.len() < MAX_ELEMENTS => {
+                groups.iter().for_each(|&group| self.groups[group].tets.push(self.mesh.tets.len() as u32));
                 self.mesh.tets.push([a, b, c, d]);
-                self.lines.push(at.line);
+                self.lines.extend((at.line > 0).then_some(at.line));
                 self.higher_order += usize::from(nodes.len() > 4);
                 return Ok(());
             }
@@ -100,10 +104,51 @@ impl Source {
         Ok(())
     }
 
+    /// Adds `count` linear tetrahedra in binary at once, each after `skipped` other numbers. If anything is amiss,
+    /// it does nothing and returns false, and [`Self::add`] will find the fault.
+    pub(super) fn add_run(
+        &mut self,
+        cursor: &mut Cursor,
+        [count, skipped]: [usize; 2],
+        scalar: Scalar,
+        numbering: &Numbering,
+        groups: &[usize],
+    ) -> bool {
+        let (first, stride) = (self.mesh.tets.len(), (skipped + 4) * scalar.size());
+        let is_plain = cursor.encoding != Encoding::Text
+            && matches!(scalar, Scalar::Signed(4 | 8) | Scalar::Unsigned(4 | 8));
+        let Some((run, rest)) = cursor
+            .rest
+            .split_at_checked(count.saturating_mul(stride))
+            .filter(|_| is_plain && first + count <= MAX_ELEMENTS)
+        else {
+            return false;
+        };
+        let (is_big, is_sound) = (cursor.encoding == Encoding::BigEndian, AtomicBool::new(true));
+        let node = |bytes: &[u8]| {
+            numbering.get(bits(bytes, is_big) as i64).unwrap_or_else(|| {
+                is_sound.store(false, Ordering::Relaxed);
+                0
+            })
+        };
+        let records = run.par_chunks_exact(stride).with_min_len(1 << 14);
+        self.mesh.tets.par_extend(records.map(|record| match scalar.size() {
+            4 => [0, 1, 2, 3].map(|corner| node(&record[4 * (skipped + corner)..][..4])),
+            _ => [0, 1, 2, 3].map(|corner| node(&record[8 * (skipped + corner)..][..8])),
+        }));
+        if !is_sound.into_inner() {
+            self.mesh.tets.truncate(first);
+            return false;
+        }
+        groups.iter().for_each(|&group| self.groups[group].tets.extend(first as u32..(first + count) as u32));
+        (cursor.rest, cursor.line) = (rest, 0);
+        true
+    }
+
     /// Where the file has a tetrahedron.
     pub fn place(&self, element: usize) -> String {
         match self.lines.get(element) {
-            Some(&line @ 1..) => format!("{}, line {line}", self.path.display()),
+            Some(line) => format!("{}, line {line}", self.path.display()),
             _ => format!("{}, tetrahedron {element} (counting from 0)", self.path.display()),
         }
     }
@@ -136,6 +181,7 @@ impl Source {
         let mut nodes: Vec<u32> = group
             .tets
             .iter()
+            .filter(|_| !group.is_node_set)
             .flat_map(|&tet| self.mesh.tets[tet as usize])
             .chain(group.nodes.iter().copied())
             .collect();
@@ -230,7 +276,7 @@ impl Numbering {
         &self,
         cursor: &mut Cursor,
         count: usize,
-        scalar: super::Scalar,
+        scalar: Scalar,
         nodes: &mut Vec<u32>,
     ) -> Result<()> {
         nodes.clear();
@@ -242,10 +288,9 @@ impl Numbering {
 }
 
 /// Reads `count` points with no more to each than its coordinates.
-pub fn points(cursor: &mut Cursor, count: usize, scalar: super::Scalar, into: &mut Vec<Vec3>) -> Result<()> {
+pub fn points(cursor: &mut Cursor, count: usize, scalar: Scalar, into: &mut Vec<Vec3>) -> Result<()> {
     // Text that is declared single is rounded, so that it gives the mesh of the same file in binary.
-    let round =
-        |point: Vec3| if scalar == super::Scalar::Float(4) { point.cast::<f32>().cast() } else { point };
+    let round = |point: Vec3| if scalar == Scalar::Float(4) { point.cast::<f32>().cast() } else { point };
     into.reserve(count.min(cursor.rest.len() / 6));
     (0..count).try_for_each(|_| {
         cursor.point(scalar).and_then(|point| cursor.finite(round(point))).map(|point| into.push(point))

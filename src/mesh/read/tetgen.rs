@@ -14,10 +14,10 @@ pub fn read(cursor: Cursor, companions: &Companions, source: &mut Source) -> Res
             ));
         }
     };
-    let (stem, ending) = (
-        cursor.path.file_stem().unwrap_or_default().to_string_lossy(),
-        if has_nodes { "ele" } else { "node" },
-    );
+    let is_packed = cursor.path.extension().is_some_and(|ending| ending == "gz");
+    let plain = if is_packed { cursor.path.with_extension("") } else { cursor.path.to_owned() };
+    let stem = plain.file_stem().unwrap_or_default().to_string_lossy();
+    let ending = [if has_nodes { "ele" } else { "node" }, if is_packed { ".gz" } else { "" }].concat();
     let capitals = |cause| companions(&format!("{stem}.{}", ending.to_uppercase())).map_err(|_| cause);
     let other = companions(&format!("{stem}.{ending}")).or_else(capitals);
     let (path, bytes) = other.map_err(|cause| {
@@ -77,5 +77,7 @@ fn read_elements(mut cursor: Cursor, numbering: &Numbering, source: &mut Source)
             &line,
         )?;
     }
-    Ok(())
+    cursor
+        .next_line()
+        .map_or(Ok(()), |line| Err(line.fault("the file holds more elements than it announces")))
 }

@@ -53,7 +53,13 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
     let mut cursor = Cursor::new(path, bytes, "");
     cursor.is_over();
     cursor.finish_line();
-    cursor.finish_line();
+    // The title may be blank, and so may any number of lines around it.
+    let names_encoding =
+        |mut line: Cursor| ["ascii", "binary"].contains(&line.keyword().as_str()) && line.is_over();
+    let mut ahead = cursor.clone();
+    if ahead.next_line().is_some() && ahead.clone().next_line().is_some_and(names_encoding) {
+        cursor = ahead;
+    }
     cursor.encoding = match cursor.keyword().as_str() {
         "ascii" => Encoding::Text,
         "binary" => Encoding::BigEndian,
@@ -88,7 +94,9 @@ impl<'a> Cells<'a> {
     fn find(cursor: &mut Cursor<'a>) -> Result<Self> {
         let (count, size) = (cursor.count("cells")?, cursor.count("node numbers")?);
         cursor.finish_line();
-        if !cursor.rest.get(..7).is_some_and(|start| start.eq_ignore_ascii_case(b"offsets")) {
+        let ahead =
+            if cursor.encoding == Encoding::Text { cursor.rest.trim_ascii_start() } else { cursor.rest };
+        if !ahead.get(..7).is_some_and(|start| start.eq_ignore_ascii_case(b"offsets")) {
             return Ok(Self {
                 count,
                 nodes: (set_aside(cursor, size, Scalar::INT)?, Scalar::INT),
@@ -114,6 +122,18 @@ impl<'a> Cells<'a> {
         types.finish_line();
         let (numbering, (cursor, scalar), mut nodes) =
             (Numbering::consecutive(0, source.mesh.points.len()), &mut self.nodes, Vec::new());
+        let is_all_tets = |(offsets, scalar): &(Cursor, Scalar)| {
+            let (are_fours, are_tets) = rayon::join(
+                || offsets.is_run(self.count + 1, *scalar, |cell| 4 * cell),
+                || types.is_run(self.count, Scalar::INT, |_| 10),
+            );
+            are_fours && are_tets
+        };
+        if self.offsets.as_ref().is_some_and(is_all_tets)
+            && source.add_run(cursor, [self.count, 0], *scalar, &numbering, &[])
+        {
+            return Ok(());
+        }
         let mut end = self.offsets.as_mut().map_or(Ok(0), |(offsets, scalar)| offsets.int(*scalar))?;
         for _ in 0..self.count {
             let size = match &mut self.offsets {

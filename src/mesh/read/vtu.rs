@@ -42,7 +42,7 @@ fn attribute(tag: &BytesStart, name: &str) -> String {
     tag.attributes()
         .with_checks(false)
         .map_while(Result::ok)
-        .find(|found| found.key.0 == name)
+        .find(|found| found.key.0.eq_ignore_ascii_case(name))
         .map_or(String::new(), |found| found.value.trim().to_owned())
 }
 
@@ -81,27 +81,27 @@ impl<'a> Grid<'a> {
             let event = reader.read_event().map_err(|error| format!("the XML is broken: {error}"))?;
             let end = (reader.buffer_position() as usize).min(self.bytes.len());
             match event {
-                Event::Start(tag) | Event::Empty(tag) => match tag.name().0 {
-                    "VTKFile" => self.read_layout(&tag)?,
-                    "Piece" => self.pieces.push(Piece {
+                Event::Start(tag) | Event::Empty(tag) => match tag.name().0.to_lowercase().as_str() {
+                    "vtkfile" => self.read_layout(&tag)?,
+                    "piece" => self.pieces.push(Piece {
                         points: number(&tag, "NumberOfPoints", 4 * MAX_ELEMENTS)?,
                         cells: number(&tag, "NumberOfCells", 2 * MAX_ELEMENTS)?,
                         ..Piece::default()
                     }),
-                    "DataArray" => open = self.add_array(&tag, &parent)?,
-                    "AppendedData" => {
+                    "dataarray" => open = self.add_array(&tag, &parent)?,
+                    "appendeddata" => {
                         let data = self.bytes[end..]
                             .trim_ascii_start()
                             .strip_prefix(b"_")
                             .ok_or("appended data must start with `_`")?;
-                        self.appended = (data, attribute(&tag, "encoding") != "raw");
+                        self.appended = (data, !attribute(&tag, "encoding").eq_ignore_ascii_case("raw"));
                         return Ok(());
                     }
-                    name @ ("Points" | "Cells" | "PointData" | "CellData" | "FieldData") => {
+                    name @ ("points" | "cells" | "pointdata" | "celldata" | "fielddata") => {
                         (parent, open) = (name.to_owned(), None)
                     }
                     // The text within it is not the array's.
-                    "InformationKey" if !self.bytes[..end].ends_with(b"/>") => {
+                    "informationkey" if !self.bytes[..end].ends_with(b"/>") => {
                         _ = reader
                             .read_to_end(tag.name())
                             .map_err(|error| format!("the XML is broken: {error}"))?
@@ -117,8 +117,8 @@ impl<'a> Grid<'a> {
                         array.text = text;
                     }
                 }
-                Event::End(tag) if tag.name().0 == "DataArray" => open = None,
-                Event::End(tag) if tag.name().0 == "VTKFile" => return Ok(()),
+                Event::End(tag) if tag.name().0.eq_ignore_ascii_case("DataArray") => open = None,
+                Event::End(tag) if tag.name().0.eq_ignore_ascii_case("VTKFile") => return Ok(()),
                 Event::Eof => {
                     return Err("the file ends within `VTKFile`; it may have been cut short".to_owned());
                 }
@@ -128,24 +128,24 @@ impl<'a> Grid<'a> {
     }
 
     fn read_layout(&mut self, tag: &BytesStart) -> Result<(), String> {
-        if attribute(tag, "type") != "UnstructuredGrid" {
+        if !attribute(tag, "type").eq_ignore_ascii_case("UnstructuredGrid") {
             return Err(format!(
                 "expected an UnstructuredGrid, found `{}`",
                 excerpt(&attribute(tag, "type"))
             ));
         }
         self.layout = Layout {
-            order: if attribute(tag, "byte_order") == "BigEndian" {
+            order: if attribute(tag, "byte_order").eq_ignore_ascii_case("BigEndian") {
                 Encoding::BigEndian
             } else {
                 Encoding::LittleEndian
             },
             header_size: if attribute(tag, "header_type").ends_with("64") { 8 } else { 4 },
-            compressor: match attribute(tag, "compressor").as_str() {
+            compressor: match attribute(tag, "compressor").to_lowercase().as_str() {
                 "" => None,
-                "vtkZLibDataCompressor" => Some(Compressor::Zlib),
-                "vtkLZ4DataCompressor" => Some(Compressor::Lz4),
-                "vtkLZMADataCompressor" => Some(Compressor::Lzma),
+                "vtkzlibdatacompressor" => Some(Compressor::Zlib),
+                "vtklz4datacompressor" => Some(Compressor::Lz4),
+                "vtklzmadatacompressor" => Some(Compressor::Lzma),
                 other => return Err(format!("unknown compressor `{}`", excerpt(other))),
             },
         };
@@ -154,9 +154,9 @@ impl<'a> Grid<'a> {
 
     /// Returns its place in [`ARRAYS`], if it is one of those.
     fn add_array(&mut self, tag: &BytesStart, parent: &str) -> Result<Option<usize>, String> {
-        let name = if parent == "Cells" { attribute(tag, "Name") } else { parent.to_owned() };
+        let name = if parent == "cells" { attribute(tag, "Name") } else { parent.to_owned() };
         let (Some(slot), Some(piece)) =
-            (ARRAYS.iter().position(|known| *known == name), self.pieces.last_mut())
+            (ARRAYS.iter().position(|known| known.eq_ignore_ascii_case(&name)), self.pieces.last_mut())
         else {
             return Ok(None);
         };

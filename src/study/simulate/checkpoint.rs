@@ -79,8 +79,14 @@ impl Checkpoint {
         }
     }
 
-    /// Fails unless a run at `pace` passes through it.
+    /// Fails unless its files are as it left them, and a run at `pace` passes through it.
     pub fn require_on(&self, pace: Pace, job: &Job) -> Result<()> {
+        if let Some((name, _)) = self.marks.iter().find(|(name, mark)| !mark.is_in(&job.out, name)) {
+            return Err(Error::in_file(
+                &job.out.join(name),
+                "it is missing or has been edited since the checkpoint, so the run cannot go on from there",
+            ));
+        }
         let (steps, time) = (self.snapshot.steps, self.snapshot.state.time);
         match pace {
             Pace::Fixed(schedule)

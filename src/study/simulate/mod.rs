@@ -196,7 +196,7 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
             &[(&job.out, if method.is_static { "equilibria".to_owned() } else { caption }, ending)],
             folder,
         )?;
-        if output.checkpoint.is_none() && !job.options.keeps_reel {
+        if !folder.path(CHECKPOINT).exists() && !job.options.keeps_reel {
             folder.remove(REEL)?;
         }
     }
