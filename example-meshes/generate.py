@@ -59,6 +59,15 @@ def bracket() -> None:
     occ.cut([(3, body)], holes)
 
 
+def notched(length: float, height: float, thickness: float) -> None:
+    occ = gmsh.model.occ
+    middle, depth = length / 2, height / 5
+    outline = [(0, 0), (length, 0), (length, height), (middle + depth / 3, height), (middle, height - depth)]
+    points = [occ.addPoint(x, y, 0) for x, y in [*outline, (middle - depth / 3, height), (0, height)]]
+    lines = [occ.addLine(a, b) for a, b in itertools.pairwise([*points, points[0]])]
+    occ.extrude([(2, occ.addPlaneSurface([occ.addCurveLoop(lines)]))], 0, 0, thickness)
+
+
 def main() -> None:
     gmsh.initialize()
     gmsh.option.setNumber("General.Terminal", 0)
@@ -72,6 +81,10 @@ def main() -> None:
     cone = meshed(lambda: occ.addCone(0, 0, 0, 0, 0.15, 0, 0, 0.1), 0.026)
     write("cone", "A cone 0.15 m high and 0.2 m wide, with its tip down at the origin.", *cone)
     write("bracket", "A block of 0.4 x 0.12 x 0.06 m with two holes.", *meshed(bracket, 0.0135))
+    plate = meshed(lambda: notched(0.2, 0.15, 0.03), 0.0075)
+    write("notched-plate", "A plate of 0.2 x 0.15 x 0.03 m, with a notch in its top edge.", *plate)
+    bar = meshed(lambda: notched(0.2, 0.05, 0.04), 0.009)
+    write("notched-bar", "A bar of 0.2 x 0.05 x 0.04 m, with a notch in its top edge.", *bar)
     gmsh.finalize()
 
 

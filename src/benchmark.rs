@@ -5,7 +5,7 @@ use crate::math::Random;
 use crate::mesh::RawMesh;
 use crate::model::{Nodes, State};
 use crate::registry::Registry;
-use crate::solid::Elements;
+use crate::solid::{Elements, Recipe};
 use pulp::Arch;
 
 /// Each material's name and its kernel for energy and forces, on a slightly distorted box of `cells`.
@@ -17,7 +17,8 @@ pub fn force_kernels(cells: [u32; 3], vectorized: bool) -> Vec<(String, impl FnM
         Random::new(0).vector(state.velocity.len()).iter().map(|noise| 0.01 * noise).collect();
     let kernels = Registry::default().materials.into_iter().map(|material| {
         let elements = Elements::new(&mesh, 1.0, &mut Nodes::default(), arch);
-        let solid = (material.new)(String::new(), elements, Moduli::from_young(1e6, 0.45));
+        let solid = (material.new)(Recipe::elastic(String::new(), elements, Moduli::from_young(1e6, 0.45)))
+            .expect("every material can be elastic");
         let (state, mut forces) = (state.clone(), vec![0.0; state.velocity.len()]);
         (material.name, move || solid.add_forces(state.kinematics(), &mut forces))
     });

@@ -37,6 +37,13 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "mesh-sweep",
         "frames",
         "side-by-side",
+        "scramble",
+        "bent-bars",
+        "plastic-loop",
+        "plastic-stability",
+        "notched-plate",
+        "brittle-ductile",
+        "warped",
     ]
 );
 
@@ -52,6 +59,8 @@ const INPUTS: &[(&str, &str)] = embed!(
         "../example-meshes/cone.mesh",
         "../example-meshes/beam.mesh",
         "../example-meshes/bracket.mesh",
+        "../example-meshes/notched-plate.mesh",
+        "../example-meshes/notched-bar.mesh",
         "inputs/ground-motion.csv",
     ]
 );

@@ -5,11 +5,21 @@ use crate::integrate::{
     AlphaParameters, Bdf2, GeneralizedAlpha, ImplicitEuler, Integrator, NewIntegrator, RungeKutta,
     SymplecticEuler, Tableau, Verlet,
 };
-use crate::material::{self, Material, Moduli};
-use crate::solid::{self, Elements, Solid};
+use crate::material::{Material, Moduli};
+use crate::solid::{Builtin, Made, Recipe};
 use std::sync::Arc;
 
-type NewSolid = dyn Fn(String, Elements, Moduli) -> Arc<dyn Solid> + Send + Sync;
+type NewSolid = dyn Fn(Recipe) -> Made + Send + Sync;
+
+const MATERIALS: [(&str, &str, Builtin); 7] = [
+    ("linear", "Hooke's law of the small strain; wrong under rotation", Builtin::Linear),
+    ("stvk", "St. Venant-Kirchhoff: Hooke's law of Green's strain", Builtin::StVenantKirchhoff),
+    ("corotated", "Hooke's law in each element's rotated frame", Builtin::Corotated),
+    ("neo-hookean", "rubber-like; its energy is infinite for a flat element", Builtin::NeoHookean),
+    ("stable-neo-hookean", "neo-Hookean with a finite energy under inversion", Builtin::StableNeoHookean),
+    ("arap", "as rigid as possible: corotated without a volume term", Builtin::Arap),
+    ("warped", "linear stiffness, rotated element by element; its Jacobian is approximate", Builtin::Warped),
+];
 
 pub(crate) struct Entry<F: ?Sized> {
     pub name: String,
@@ -47,25 +57,15 @@ pub struct Registry {
 impl Default for Registry {
     fn default() -> Self {
         let mut registry = Self { materials: Vec::new(), integrators: Vec::new() };
+        for (name, description, builtin) in MATERIALS {
+            add(
+                &mut registry.materials,
+                name,
+                description,
+                Arc::new(move |recipe: Recipe| recipe.of_builtin(builtin)),
+            );
+        }
         registry
-            .add_material("linear", "Hooke's law of the small strain; wrong under rotation", material::Linear)
-            .add_material(
-                "stvk",
-                "St. Venant-Kirchhoff: Hooke's law of Green's strain",
-                material::StVenantKirchhoff,
-            )
-            .add_material("corotated", "Hooke's law in each element's rotated frame", material::Corotated)
-            .add_material(
-                "neo-hookean",
-                "rubber-like; its energy is infinite for a flat element",
-                material::NeoHookean,
-            )
-            .add_material(
-                "stable-neo-hookean",
-                "neo-Hookean with a finite energy under inversion",
-                material::StableNeoHookean,
-            )
-            .add_material("arap", "as rigid as possible: corotated without a volume term", material::Arap)
             .add_integrator(
                 "forward-euler",
                 "explicit, order 1; gains energy at every step",
@@ -140,7 +140,10 @@ impl Registry {
             &mut self.materials,
             name,
             description,
-            Arc::new(move |name, elements, moduli| solid::new(name, elements, new(moduli))),
+            Arc::new(move |recipe: Recipe| {
+                let material = new(recipe.moduli);
+                recipe.of_material(material)
+            }),
         );
         self
     }

@@ -4,7 +4,7 @@ use crate::material::{Moduli, NeoHookean};
 use crate::math::Vec3;
 use crate::mesh::RawMesh;
 use crate::model::{Load, Model, Nodes, Ramp, Term};
-use crate::solid::{self, Elements, Solid};
+use crate::solid::{Elements, Recipe, Solid};
 use proptest::test_runner::{Config, RngSeed};
 use std::sync::Arc;
 
@@ -22,7 +22,8 @@ pub fn box_model(
     let (mesh, _) = RawMesh::kuhn_box(size, cells).clean().unwrap();
     let mut nodes = Nodes::default();
     let elements = Elements::new(&mesh, 1000.0, &mut nodes, pulp::Arch::new());
-    let solid = solid::new(String::new(), elements, NeoHookean(Moduli::from_young(1e6, 0.4)));
+    let moduli = Moduli::from_young(1e6, 0.4);
+    let solid = Recipe::elastic(String::new(), elements, moduli).of_material(NeoHookean(moduli)).unwrap();
     let gravity = Load::gravity(Vec3::y(), &nodes.masses, Ramp::Constant);
     Model::new(nodes, vec![term(solid)], vec![gravity], Vec::new())
 }

@@ -1,19 +1,18 @@
 //! Forces and Jacobians against central differences.
 
-use crate::math::{Mat3, Random, Vec3, dense};
+mod states;
+
+use crate::math::{Random, dense};
 use crate::model::{Jacobian, Model, State, Structure, Term};
 use crate::sparse::BlockMatrix;
 use rayon::prelude::*;
+use states::Named;
 
 /// A derivative passes if, in every state, some perturbation agrees with it to this relative error.
 pub const TOLERANCE: f64 = 1e-6;
 
 /// As shares of each node's clearance. Truncation spoils the large ones and round-off the small ones.
 pub const PERTURBATIONS: [f64; 9] = [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9];
-
-/// Each state's name, the noise on its nodes as a share of their clearance, and its uniform strain.
-const STATES: [(&str, f64, f64); 3] =
-    [("rest", 0.0, 0.0), ("strained", 0.01, 0.01), ("turned and distorted", 0.06, 0.15)];
 
 const DIRECTIONS: usize = 3;
 
@@ -47,6 +46,8 @@ pub struct Finding {
     pub state: &'static str,
     /// The relative error for each of [`PERTURBATIONS`].
     pub errors: [f64; PERTURBATIONS.len()],
+    /// For a stiffness that is approximate by design: its error where there is no stress, and it must be exact.
+    pub unstressed_error: Option<f64>,
 }
 
 impl Finding {
@@ -55,7 +56,7 @@ impl Finding {
     }
 
     pub fn passed(&self) -> bool {
-        self.error() <= TOLERANCE
+        self.unstressed_error.unwrap_or(self.error()) <= TOLERANCE
     }
 }
 
@@ -69,49 +70,34 @@ pub fn check(model: &Model, saved: Option<State>, on_progress: &dyn Fn(u64, u64)
         .chain([("assembled", &terms[..])])
         .collect();
     let mut random = Random::new(0);
-    let states = STATES.map(|(name, noise, strain)| (name, seeded_state(model, &mut random, noise, strain)));
-    let states = saved.map_or(states.into(), |state| vec![("checkpoint", state)]);
-    let directions = [(); DIRECTIONS].map(|()| seeded_noise(model, &mut random, 1.0));
+    let states =
+        saved.map_or_else(|| states::seeded(model, &mut random), |state| states::saved(model, state));
+    let directions = [(); DIRECTIONS].map(|()| states::noise(model, &mut random, 1.0));
     let (mut matrix, mut findings) = (model.new_matrix(), Vec::new());
     for &(name, terms) in &subjects {
         for derivative in Derivative::ALL {
-            let in_each_state = states.iter().map(|(state, at)| {
-                let subject = Subject { terms, at, directions: &directions };
-                let errors = match derivative {
-                    Derivative::Force => subject.force_errors(),
-                    Derivative::PositionJacobian => subject.jacobian_errors(Jacobian::STIFFNESS, &mut matrix),
-                    Derivative::VelocityJacobian => subject.jacobian_errors(Jacobian::DAMPING, &mut matrix),
-                };
-                Finding { name: name.to_owned(), derivative, state, errors }
-            });
-            findings.extend(in_each_state.max_by(|a, b| a.error().total_cmp(&b.error())));
+            let mut worst_of = |states: &[Named]| {
+                let allowed = states
+                    .iter()
+                    .filter(|(state, at)| *state != states::INVERTED || evaluate(terms, at).0.is_finite());
+                let in_each_state = allowed.map(|(state, at)| {
+                    let errors =
+                        Subject { terms, at, directions: &directions }.errors(derivative, &mut matrix);
+                    Finding { name: name.to_owned(), derivative, state, errors, unstressed_error: None }
+                });
+                in_each_state
+                    .max_by(|a, b| a.error().total_cmp(&b.error()))
+                    .expect("some state is always allowed")
+            };
+            let mut finding = worst_of(&states);
+            if derivative == Derivative::PositionJacobian && terms.iter().any(|term| term.is_approximate()) {
+                finding.unstressed_error = Some(worst_of(&states::unstressed(model, &mut random)).error());
+            }
+            findings.push(finding);
             on_progress(findings.len() as u64, (subjects.len() * Derivative::ALL.len()) as u64);
         }
     }
     findings
-}
-
-fn seeded_noise(model: &Model, random: &mut Random, amplitude: f64) -> Vec<f64> {
-    (0..model.unknowns())
-        .map(|unknown| amplitude * model.nodes.clearances[unknown / 3] * random.signed())
-        .collect()
-}
-
-/// Noise below a tenth of the clearance inverts no element, and nor does the uniform map on top of it.
-fn seeded_state(model: &Model, random: &mut Random, noise: f64, strain: f64) -> State {
-    let mut state = State {
-        displacement: seeded_noise(model, random, noise),
-        velocity: seeded_noise(model, random, 10.0 * noise),
-        ..State::default()
-    };
-    let entries = random.vector(9);
-    let turn = if strain > 0.1 { random.rotation() } else { Mat3::IDENTITY };
-    let map = turn * Mat3::from_fn(|i, j| strain * entries[3 * i + j]).plus_identity(1.0);
-    for (rest, displacement) in model.nodes.rest.iter().zip(state.displacement.as_chunks_mut::<3>().0) {
-        let uniform = (map - Mat3::IDENTITY).apply((rest - model.nodes.rest[0]).into());
-        *displacement = (Vec3::from(uniform) + Vec3::from(map.apply(*displacement))).into();
-    }
-    state
 }
 
 /// Some terms, in one state.
@@ -122,6 +108,14 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    fn errors(&self, derivative: Derivative, matrix: &mut BlockMatrix) -> [f64; PERTURBATIONS.len()] {
+        match derivative {
+            Derivative::Force => self.force_errors(),
+            Derivative::PositionJacobian => self.jacobian_errors(Jacobian::STIFFNESS, matrix),
+            Derivative::VelocityJacobian => self.jacobian_errors(Jacobian::DAMPING, matrix),
+        }
+    }
+
     fn perturbed(&self, along: Jacobian, direction: &[f64], step: f64) -> State {
         let mut state = self.at.clone();
         dense::add_scaled(&mut state.displacement, step * along.stiffness, direction);

@@ -135,6 +135,12 @@ fn check_reply(report: CheckReport) -> Reply {
         })
         .collect();
     let mut lines = report.table().to_lines();
+    lines.extend(report.terms.iter().filter(|term| term.approximate && term.passed).map(|term| {
+        format!(
+            "The {} of {} is approximate by design: it is exact where there is no stress.",
+            term.derivative, term.name
+        )
+    }));
     let passed = report.terms.iter().filter(|term| term.passed).count();
     lines.push(format!(
         "{passed} of {} derivatives pass. The plot is {}.",

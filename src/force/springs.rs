@@ -71,6 +71,15 @@ impl Springs {
         })
     }
 
+    /// The same bonds, once their nodes have the numbers `nodes`.
+    pub fn moved_to(&self, nodes: Range<usize>) -> Self {
+        let moved = |bond: &Bond| Bond {
+            ends: bond.ends.map(|end| (end as usize - self.nodes.start + nodes.start) as u32),
+            ..*bond
+        };
+        Self::new(self.name.clone(), nodes.clone(), self.bonds.iter().map(moved).collect())
+    }
+
     pub fn bonds(&self) -> &[Bond] {
         &self.bonds
     }

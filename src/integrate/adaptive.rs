@@ -71,7 +71,7 @@ impl Controller {
             let time = if dt == left { stop } else { from.time + dt };
             let (factor, failure) = match self.attempt(system, integrator, from, to, (time, dt)) {
                 Ok(order) => {
-                    let error = self.relative_error(system.model, to, dt) / tolerance;
+                    let error = self.relative_error(&system.model, to, dt) / tolerance;
                     let factor = SAFETY * error.powf(-1.0 / f64::from(order + 1));
                     if error <= 1.0 {
                         let growth = if self.rejected.is_empty() { MOST_GROWTH } else { 1.0 };
@@ -113,6 +113,7 @@ impl Controller {
         self.error.copy_motion_from(to);
         system.account.clear();
         system.step(integrator, from, &mut self.halfway, (from.time + 0.5 * dt, 0.5 * dt))?;
+        system.model.flow(&mut self.halfway);
         system.step(integrator, &self.halfway, to, (time, 0.5 * dt))?;
         dense::add_scaled(&mut self.error.displacement, -1.0, &to.displacement);
         dense::add_scaled(&mut self.error.velocity, -1.0, &to.velocity);

@@ -57,9 +57,9 @@ impl Integrator for GeneralizedAlpha {
         dt: f64,
     ) -> Result<(), SolveFailure> {
         let AlphaParameters { alpha_m, alpha_f, beta, gamma } = self.parameters;
-        let (free, has_lag) = (&system.model.free, alpha_m != alpha_f);
+        let has_lag = alpha_m != alpha_f;
         if to.memory.is_empty() {
-            to.memory = vec![vec![0.0; free.len()]; 1 + usize::from(has_lag)];
+            to.memory = vec![vec![0.0; from.velocity.len()]; 1 + usize::from(has_lag)];
             system.acceleration(from, &mut to.memory[0]);
         } else if has_lag {
             // a is ü of a time (α_f − α_m) h earlier, so its lag goes with the step.
@@ -80,7 +80,7 @@ impl Integrator for GeneralizedAlpha {
         let weights = Weights { position: dt * dt * beta * share, velocity: dt * gamma * share };
         system.solve_guided_stage(from, to, &self.guide, weights)?;
         let acceleration = &mut self.base_velocity;
-        dense::update(acceleration, [&to.velocity, free], |base, [velocity, free]| {
+        dense::update(acceleration, [&to.velocity, &system.model.free], |base, [velocity, free]| {
             free * (velocity - base) / weights.velocity
         });
         if let [earlier, lag] = &mut to.memory[..] {

@@ -28,7 +28,7 @@ impl Loading {
 
 /// The equilibrium at time 0, from the unloaded rest shape.
 pub fn first_equilibrium(system: &mut System) -> Result<State, SolveFailure> {
-    let (mut state, last) = (system.model.unloaded(), Loading::at(system.model, 0.0, Side::Before));
+    let (mut state, last) = (system.model.unloaded(), Loading::at(&system.model, 0.0, Side::Before));
     let first =
         Loading { factors: state.load_factors.clone(), poses: last.poses.iter().map(Pose::undone).collect() };
     follow(system, &mut state, &first, &last).map(|()| state)
@@ -41,7 +41,7 @@ fn follow(
     first: &Loading,
     last: &Loading,
 ) -> Result<(), SolveFailure> {
-    let (model, poses) = (system.model, || first.poses.iter().zip(&last.poses));
+    let (model, poses) = (system.model.clone(), || first.poses.iter().zip(&last.poses));
     let turn = poses().map(|(first, last)| first.angle_to(last)).fold(0.0, f64::max);
     let longest = (turn / LONGEST_TURN).ceil().max(1.0).recip();
     let (mut done, mut increment) = (0.0, longest);
@@ -61,6 +61,7 @@ fn follow(
         match system.solve_equilibrium(state, &mut trial, &guide) {
             Ok(()) => {
                 state.copy_motion_from(&trial);
+                model.flow(state);
                 (done, increment) = (share, longest.min(2.0 * increment));
             }
             Err(failure) if failure == SolveFailure::Unheld || increment <= SHORTEST_INCREMENT * longest => {
@@ -86,7 +87,7 @@ impl Integrator for Statics {
         to: &mut State,
         _: f64,
     ) -> Result<(), SolveFailure> {
-        let [first, last] = [from.time, to.time].map(|time| Loading::at(system.model, time, Side::Before));
+        let [first, last] = [from.time, to.time].map(|time| Loading::at(&system.model, time, Side::Before));
         follow(system, to, &first, &last)
     }
 

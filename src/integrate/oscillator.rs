@@ -81,7 +81,7 @@ impl Amplification {
 
 /// Column by column, from a step on each unit state. All the oscillators are stepped at once.
 fn step_matrices(new: &NewIntegrator, oscillators: &[Oscillator], dt: f64) -> Option<Vec<Mat<f64>>> {
-    let (model, mut integrator) = (Oscillator::model(oscillators, LENGTH), new());
+    let (model, mut integrator) = (Oscillator::model(oscillators, LENGTH).into(), new());
     let mut system = System::new(&model, SETTINGS, false);
     let (mut rest, mut to) = (State::at_rest(model.unknowns()), State::default());
     system.step(&mut *integrator, &rest, &mut to, (dt, dt)).ok()?;

@@ -56,14 +56,14 @@ impl RungeKutta {
         from: &State,
         to: &State,
     ) -> Result<(), SolveFailure> {
-        let (row, stage, dt, model) = (&self.tableau.a[index], &mut self.stage, to.last_dt, system.model);
+        let (row, stage, dt) = (&self.tableau.a[index], &mut self.stage, to.last_dt);
         stage.copy_motion_from(from);
         stage.time = stage_time(row, from, to);
         advance(stage, dt, &row[..index], &self.rates);
         let ([velocity, acceleration], weight) = (&mut self.rates[index], dt * row[index]);
         if self.tableau.is_implicit() {
             let guided = if weight > 0.0 { &mut self.guide } else { &mut *stage };
-            for (place, &unknown) in model.pinned.iter().enumerate() {
+            for (place, &unknown) in system.model.pinned.iter().enumerate() {
                 guided.displacement[unknown] =
                     from.displacement[unknown] + dt * mean_rate(row, &self.pin_rates, place);
                 guided.velocity[unknown] = self.pin_rates[index][place];
@@ -81,7 +81,7 @@ impl RungeKutta {
                 Weights { position: weight * weight, velocity: weight },
             )?;
             // From the stage's equation: the forces would multiply the solver's error by the stiffness.
-            dense::update(acceleration, [&stage.velocity, &model.free], |before, [after, free]| {
+            dense::update(acceleration, [&stage.velocity, &system.model.free], |before, [after, free]| {
                 free * (after - before) / weight
             });
         } else if let (0, [remembered]) = (index, &from.memory[..]) {

@@ -4,11 +4,12 @@ use super::{Account, Integrator};
 use crate::math::dense;
 use crate::model::{Forces, Model, Side, State};
 use crate::newton::{Counts, Iterate, Pool, Settings, SolveFailure, Stage, StageSolver, Weights};
+use std::sync::Arc;
 
 /// The equations of motion M a = f(u, v, t), with the solvers and scratch space of one run.
-pub struct System<'m> {
-    pub(crate) model: &'m Model,
-    pub(crate) solvers: Pool<'m>,
+pub struct System {
+    pub(crate) model: Arc<Model>,
+    pub(crate) solvers: Pool,
     /// The latest forces, and where they were evaluated. The end of one step is the start of the next
     /// and a row of the history, and all three share one evaluation.
     forces: Forces,
@@ -26,14 +27,14 @@ pub struct System<'m> {
     pub(crate) log: Option<Vec<Iterate>>,
 }
 
-impl<'m> System<'m> {
-    pub(crate) fn new(model: &'m Model, settings: Settings, implicit: bool) -> Self {
+impl System {
+    pub(crate) fn new(model: &Arc<Model>, settings: Settings, implicit: bool) -> Self {
         let mut solvers = Pool::new(model, settings);
         if implicit {
             solvers.prepare();
         }
         Self {
-            model,
+            model: model.clone(),
             solvers,
             forces: Forces::new(model.unknowns()),
             evaluated_at: State::default(),
@@ -72,15 +73,17 @@ impl<'m> System<'m> {
         state.load_factors.extend(self.model.load_factors(state.time, self.side(state.time)));
     }
 
-    pub(crate) fn forces(&mut self, state: &State) -> &Forces {
+    /// The model, and its forces at `state`.
+    pub(crate) fn forces(&mut self, state: &State) -> (&Model, &Forces) {
         self.evaluate(state, state.time);
-        &self.forces
+        (&self.model, &self.forces)
     }
 
     /// Sets `forces` to those at `state`, with the loads of `time`.
     fn evaluate(&mut self, state: &State, time: f64) {
         let mut at = std::mem::take(&mut self.evaluated_at);
-        let is_known = at.displacement == state.displacement
+        let is_known = at.plastic.is(&state.plastic)
+            && at.displacement == state.displacement
             && (!self.model.is_viscous() || at.velocity == state.velocity);
         if !is_known {
             at.copy_motion_from(state);
@@ -88,9 +91,9 @@ impl<'m> System<'m> {
         at.time = time;
         self.set_load_factors(&mut at);
         if is_known {
-            self.forces.follow_ramps(self.model, at.kinematics());
+            self.forces.follow_ramps(&self.model, at.kinematics());
         } else {
-            self.forces.evaluate(self.model, at.kinematics());
+            self.forces.evaluate(&self.model, at.kinematics());
             self.own_counts.force_evaluations += 1;
         }
         self.evaluated_at = at;
@@ -100,14 +103,14 @@ impl<'m> System<'m> {
     pub(crate) fn tally(&mut self, stage: &State, duration: f64) {
         if duration != 0.0 && self.model.exchanges_energy() {
             self.evaluate(stage, stage.time);
-            self.account.add(self.model, &self.forces, duration, &stage.velocity);
+            self.account.add(&self.model, &self.forces, duration, &stage.velocity);
         }
     }
 
     /// Fills `acceleration` with M⁻¹f at `state`. It is zero for pinned unknowns.
     pub fn acceleration(&mut self, state: &State, acceleration: &mut Vec<f64>) {
-        let model = self.model;
-        let forces = self.forces(state);
+        self.evaluate(state, state.time);
+        let (model, forces) = (&self.model, &self.forces);
         acceleration.resize(model.unknowns(), 0.0);
         dense::assign(
             acceleration,

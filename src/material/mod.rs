@@ -2,9 +2,11 @@
 
 mod builtin;
 mod deformation;
+mod principal;
 
 pub use builtin::{Arap, Corotated, Linear, NeoHookean, StVenantKirchhoff, StableNeoHookean};
 pub use deformation::Deformation;
+pub use principal::{Energy, Jet, Principal};
 
 use crate::math::{Dual, Mat3, Real};
 

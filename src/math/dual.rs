@@ -122,6 +122,11 @@ impl<T: Real, const N: usize> Internal for Dual<T, N> {
         self.value.all_below(bound)
     }
 
+    #[inline(always)]
+    fn frozen(self) -> Self {
+        Self::fixed(self.value)
+    }
+
     /// With F = R S: dR = R [ω]×, where (tr S · I − S) ω is the axial vector of Rᵀ dF − dFᵀ R.
     /// Unlike the derivative of an SVD, this exists at F = I.
     #[inline(always)]
@@ -131,18 +136,11 @@ impl<T: Real, const N: usize> Internal for Dual<T, N> {
             |i, j| matrix.0[i][j].value,
         );
         let rotation = T::nearest_rotation(&value);
-        let stretch = rotation.transpose() * value;
-        let twist_stiffness = (-stretch).plus_identity(stretch.trace());
-        // The determinant vanishes where the nearest rotation is not unique.
-        let determinant = twist_stiffness.determinant();
-        let least = determinant.constant(1e-12);
-        let inverse = twist_stiffness.cofactor() * determinant.if_less(least, least, determinant).recip();
-        let zero = least.constant(0.0);
+        let compliance = (rotation.transpose() * value).twist_compliance();
         let mut slopes = [rotation; N];
         for (direction, slope) in slopes.iter_mut().enumerate() {
-            let Mat3(a) = rotation.transpose() * matrix.slope(direction);
-            let [x, y, z] = inverse.apply([a[2][1] - a[1][2], a[0][2] - a[2][0], a[1][0] - a[0][1]]);
-            *slope = rotation * Mat3([[zero, -z, y], [z, zero, -x], [-y, x, zero]]);
+            let twist = (rotation.transpose() * matrix.slope(direction)).axial();
+            *slope = rotation * Mat3::crossing(compliance.apply(twist));
         }
         Mat3::varying(&rotation, &slopes)
     }

@@ -174,6 +174,13 @@ mod tests {
     use crate::math::Random;
 
     #[test]
+    fn exponential_matches_the_standard_library() {
+        for x in [1e-20, -3e-9, 0.124, -0.3, 2.0, -9.0_f64] {
+            assert!((crate::math::exp_m1(x) / x.exp_m1() - 1.0).abs() < 2e-15, "{x}");
+        }
+    }
+
+    #[test]
     fn logarithm_matches_the_standard_library_at_every_magnitude() {
         let mut random = Random::new(1);
         for decade in -20..=0 {

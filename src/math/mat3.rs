@@ -24,13 +24,19 @@ impl<T> Mat3<T> {
     }
 }
 
+/// As `array::from_fn`, which is not reliably inlined.
 #[inline(always)]
-fn dot<T: Real>(a: [T; 3], b: [T; 3]) -> T {
+pub fn triple<T>(entry: impl Fn(usize) -> T) -> [T; 3] {
+    [entry(0), entry(1), entry(2)]
+}
+
+#[inline(always)]
+pub fn dot<T: Real>(a: [T; 3], b: [T; 3]) -> T {
     a[0].times_plus(b[0], a[1].times_plus(b[1], a[2] * b[2]))
 }
 
 #[inline(always)]
-fn cross<T: Real>(a: [T; 3], b: [T; 3]) -> [T; 3] {
+pub fn cross<T: Real>(a: [T; 3], b: [T; 3]) -> [T; 3] {
     [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
 }
 
@@ -81,6 +87,44 @@ impl<T: Real> Mat3<T> {
     #[inline(always)]
     pub fn trace(self) -> T {
         self.0[0][0] + self.0[1][1] + self.0[2][2]
+    }
+
+    /// A − tr A / 3 · I.
+    #[inline(always)]
+    pub(crate) fn deviator(self) -> Self {
+        self.plus_identity(self.trace() * (-1.0 / 3.0))
+    }
+
+    /// The vector ω for which ω × x = (A − Aᵀ) x.
+    #[inline(always)]
+    pub(crate) fn axial(self) -> [T; 3] {
+        let Mat3(a) = self;
+        [a[2][1] - a[1][2], a[0][2] - a[2][0], a[1][0] - a[0][1]]
+    }
+
+    /// The matrix of x ↦ ω × x.
+    #[inline(always)]
+    pub(crate) fn crossing([x, y, z]: [T; 3]) -> Self {
+        let zero = x.constant(0.0);
+        Mat3([[zero, -z, y], [z, zero, -x], [-y, x, zero]])
+    }
+
+    /// (tr S · I − S)⁻¹, for the stretch S of F = R S. It takes the axial vector of Rᵀ dF to the turn of R.
+    #[inline(always)]
+    pub(crate) fn twist_compliance(self) -> Self {
+        let stiffness = (-self).plus_identity(self.trace());
+        // The determinant vanishes where the nearest rotation is not unique.
+        let (determinant, least) = (stiffness.determinant(), self.trace().constant(1e-12));
+        stiffness.cofactor() * determinant.if_less(least, least, determinant).recip()
+    }
+
+    /// `then` where `value < bound`, and `otherwise` elsewhere.
+    #[inline(always)]
+    pub(crate) fn if_less(value: T, bound: T, then: Self, otherwise: Self) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |i, j| value.if_less(bound, then.0[i][j], otherwise.0[i][j]),
+        )
     }
 
     /// A : A, the sum of the squared entries.

@@ -8,13 +8,15 @@ mod mat3;
 mod polar;
 mod random;
 mod real;
+mod svd;
 
 pub use dual::Dual;
-pub use eigen::make_semidefinite;
+pub use eigen::{diagonalize, make_semidefinite};
 pub use lanes::{Lanes, WIDTH};
-pub use mat3::Mat3;
+pub use mat3::{Mat3, cross, dot, triple};
 pub use random::Random;
-pub use real::Real;
+pub use real::{Real, exp_m1};
+pub use svd::Svd;
 
 /// A point or direction in space.
 pub type Vec3 = nalgebra::Vector3<f64>;

@@ -8,6 +8,12 @@ pub(crate) trait Internal: Sized {
     /// Whether the value, in every lane, is below `bound`. NaN is not.
     fn all_below(self, bound: f64) -> bool;
 
+    /// The value, without any derivatives.
+    #[inline(always)]
+    fn frozen(self) -> Self {
+        self
+    }
+
     /// The proper rotation nearest to `matrix`.
     fn nearest_rotation(matrix: &Mat3<Self>) -> Mat3<Self>;
 }
@@ -64,6 +70,24 @@ pub trait Real:
     fn abs(self) -> Self {
         self.if_less(self.constant(0.0), -self, self)
     }
+}
+
+/// eˣ − 1, in vector lanes. x is halved until ten terms reach round-off, and e²ˣ − 1 = m (m + 2) undoes that.
+#[inline(always)]
+pub fn exp_m1<T: Real>(mut x: T) -> T {
+    let mut halvings = 0;
+    while halvings < 12 && !x.abs().all_below(0.125) {
+        (x, halvings) = (x * 0.5, halvings + 1);
+    }
+    let mut series = x.constant(1.0 / 3_628_800.0);
+    for factorial in [362_880.0, 40_320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0] {
+        series = series.times_plus(x, x.constant(1.0 / factorial));
+    }
+    let mut result = series * x;
+    for _ in 0..halvings {
+        result = result * (result + 2.0);
+    }
+    result
 }
 
 impl Internal for f64 {

@@ -5,6 +5,7 @@ mod load;
 mod modes;
 mod motion;
 mod pin;
+mod plastic;
 mod state;
 mod term;
 mod timeline;
@@ -14,6 +15,7 @@ pub use load::{DeadLoad, GRAVITY, Load};
 pub use modes::Mode;
 pub use motion::{Formulas, Key, Motion, Pose};
 pub use pin::Pin;
+pub use plastic::Plastic;
 pub use state::State;
 pub use term::{Jacobian, Kinematics, Structure, Term};
 pub use timeline::{Ramp, Side};
@@ -53,7 +55,8 @@ pub struct Model {
     pub element_size: f64,
     graph: OnceLock<Arc<Graph>>,
     analysis: OnceLock<Arc<Analysis>>,
-    released: OnceLock<Box<Self>>,
+    components: OnceLock<Vec<Vec<u32>>>,
+    released: OnceLock<Arc<Self>>,
 }
 
 /// The fastest vibration of a model about its rest shape.
@@ -86,6 +89,7 @@ impl Model {
             free,
             graph: OnceLock::new(),
             analysis: OnceLock::new(),
+            components: OnceLock::new(),
             released: OnceLock::new(),
         }
     }
@@ -96,14 +100,14 @@ impl Model {
     }
 
     /// The model from [`Self::release_time`] on. The pins that have let go remain, and hold nothing.
-    pub fn released(&self) -> &Self {
+    pub fn released(&self) -> &Arc<Self> {
         self.released.get_or_init(|| {
             let mut pins = self.pins.clone();
             for pin in pins.iter_mut().filter(|pin| pin.until == self.release_time()) {
                 *pin = Pin { name: pin.name.clone(), ..Pin::fixed(Vec::new()) };
             }
             let model = Self::new(self.nodes.clone(), self.terms.clone(), self.loads.clone(), pins);
-            Box::new(Self { graph: self.graph.clone(), ..model })
+            Arc::new(Self { graph: self.graph.clone(), ..model })
         })
     }
 
@@ -159,6 +163,17 @@ impl Model {
         self.terms.iter().any(|term| term.is_dissipative())
     }
 
+    pub fn is_plastic(&self) -> bool {
+        self.terms.iter().any(|term| term.is_plastic())
+    }
+
+    /// Ends a step at `state` for the materials that yield. Returns what that takes from the elastic energy.
+    pub fn flow(&self, state: &mut State) -> f64 {
+        let work: f64 = self.terms.iter().map(|term| term.flow(state)).sum();
+        state.plastic.work += work;
+        work
+    }
+
     /// The energy that strains of order 1 would store, against which round-off is judged.
     pub fn energy_scale(&self) -> f64 {
         self.terms.iter().map(|term| term.energy_scale()).sum()
@@ -168,6 +183,11 @@ impl Model {
         let stencils =
             |couple: &mut dyn FnMut(&[u32])| self.all_terms().for_each(|term| term.stencils(couple));
         self.graph.get_or_init(|| Arc::new(Graph::from_stencils(self.nodes.rest.len(), stencils)))
+    }
+
+    /// The nodes of each connected part, in order.
+    pub fn components(&self) -> &[Vec<u32>] {
+        self.components.get_or_init(|| self.graph().components())
     }
 
     /// The symbolic factorisation, made once and shared by every run of this model.

@@ -1,6 +1,6 @@
 //! What evolves.
 
-use super::Kinematics;
+use super::{Kinematics, Plastic};
 use serde::{Deserialize, Serialize};
 
 /// Everything that changes as a model is stepped. Vectors hold x, y and z of each node in turn.
@@ -16,12 +16,13 @@ pub struct State {
     /// In metres a second.
     pub velocity: Vec<f64>,
     /// What the integrator carries from step to step: vectors like `velocity`, linear in the motion.
-    /// It is empty at the start, and again after a load jumps or a pin lets go.
+    /// It is empty at the start, and again after a load jumps, a pin lets go or a crack grows.
     pub memory: Vec<Vec<f64>>,
     /// The length of the step that led here.
     pub last_dt: f64,
     /// The factors on the loads, where forces have been evaluated at this state.
     pub(crate) load_factors: Vec<f64>,
+    pub(crate) plastic: Plastic,
 }
 
 impl State {
@@ -42,6 +43,20 @@ impl State {
         self.displacement.clone_from(&other.displacement);
         self.velocity.clone_from(&other.velocity);
         self.load_factors.clone_from(&other.load_factors);
+        self.plastic.clone_from(&other.plastic);
+    }
+
+    /// The same motion on other nodes, each of which copies one of `sources`. The integrator's memory is dropped.
+    pub(crate) fn gathered(&self, sources: &[u32]) -> Self {
+        let gather = |values: &[f64]| {
+            sources.iter().flat_map(|&node| values.as_chunks::<3>().0[node as usize]).collect()
+        };
+        Self {
+            displacement: gather(&self.displacement),
+            velocity: gather(&self.velocity),
+            memory: Vec::new(),
+            ..self.clone()
+        }
     }
 
     pub(crate) fn kinematics(&self) -> Kinematics<'_> {
@@ -49,6 +64,7 @@ impl State {
             displacement: &self.displacement,
             velocity: &self.velocity,
             load_factors: &self.load_factors,
+            plastic: &self.plastic,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The interface between a kind of force and everything that integrates or checks it.
 
+use super::{Plastic, State};
 use crate::math::Mat3;
 use crate::sparse::BlockMatrix;
 
@@ -10,6 +11,7 @@ pub struct Kinematics<'a> {
     pub velocity: &'a [f64],
     /// The factor on each of the model's loads. With none, all of them act in full.
     pub load_factors: &'a [f64],
+    pub plastic: &'a Plastic,
 }
 
 impl Kinematics<'_> {
@@ -57,6 +59,21 @@ pub trait Term: Send + Sync {
     /// Whether its forces are the same however the nodes move.
     fn is_dead(&self) -> bool {
         false
+    }
+
+    /// Whether its stiffness is exact only where it has no stress, by design.
+    fn is_approximate(&self) -> bool {
+        false
+    }
+
+    /// Whether it can yield. Its U then includes what the flow since the last step would dissipate.
+    fn is_plastic(&self) -> bool {
+        false
+    }
+
+    /// Makes the flow of the step that ended at `state` permanent, and returns the energy that this dissipates.
+    fn flow(&self, _state: &mut State) -> f64 {
+        0.0
     }
 
     /// The U of a dead load, without its forces.

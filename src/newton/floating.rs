@@ -5,35 +5,32 @@
 //! start of a stage, and left out of every solve.
 
 use crate::model::Model;
-use std::iter::StepBy;
-use std::ops::Range;
+use std::sync::Arc;
 
 /// One axis of one connected part.
 struct Translation {
-    unknowns: StepBy<Range<usize>>,
+    unknowns: Vec<usize>,
     mass: f64,
 }
 
-pub struct Floating<'m> {
-    model: &'m Model,
+pub struct Floating {
+    model: Arc<Model>,
     translations: Vec<Translation>,
     /// Whether the stage at hand lets them be set apart.
     is_active: bool,
 }
 
-impl<'m> Floating<'m> {
-    pub fn new(model: &'m Model) -> Self {
-        let axes = model
-            .graph()
-            .uncoupled_runs()
-            .into_iter()
-            .flat_map(|nodes| (0..3).map(move |axis| (3 * nodes.start + axis..3 * nodes.end).step_by(3)));
-        let unheld = axes.filter(|unknowns| unknowns.clone().all(|unknown| model.free[unknown] == 1.0));
+impl Floating {
+    pub fn new(model: &Arc<Model>) -> Self {
+        let axes = model.components().iter().flat_map(|nodes| {
+            (0..3).map(|axis| nodes.iter().map(|&node| 3 * node as usize + axis).collect::<Vec<_>>())
+        });
+        let unheld = axes.filter(|unknowns| unknowns.iter().all(|&unknown| model.free[unknown] == 1.0));
         let translations = unheld.map(|unknowns| Translation {
-            mass: unknowns.clone().map(|unknown| model.mass[unknown]).sum(),
+            mass: unknowns.iter().map(|&unknown| model.mass[unknown]).sum(),
             unknowns,
         });
-        Self { model, translations: translations.collect(), is_active: false }
+        Self { model: model.clone(), translations: translations.collect(), is_active: false }
     }
 
     /// Drag and pressure make the fall depend on the motion. An equilibrium has no fall, whatever its forces.
@@ -59,18 +56,18 @@ impl<'m> Floating<'m> {
     pub fn set_fall(&self, motion: &mut [f64], moment: impl Fn(usize) -> f64) {
         for Translation { unknowns, mass } in self.active() {
             let excess: f64 = unknowns
-                .clone()
-                .map(|unknown| self.model.mass[unknown] * motion[unknown] - moment(unknown))
+                .iter()
+                .map(|&unknown| self.model.mass[unknown] * motion[unknown] - moment(unknown))
                 .sum();
-            unknowns.clone().for_each(|unknown| motion[unknown] -= excess / mass);
+            unknowns.iter().for_each(|&unknown| motion[unknown] -= excess / mass);
         }
     }
 
     /// Takes the net force off each part, in proportion to mass.
     pub fn balance(&self, forces: &mut [f64]) {
         for Translation { unknowns, mass } in self.active() {
-            let acceleration = unknowns.clone().map(|unknown| forces[unknown]).sum::<f64>() / mass;
-            unknowns.clone().for_each(|unknown| forces[unknown] -= acceleration * self.model.mass[unknown]);
+            let acceleration = unknowns.iter().map(|&unknown| forces[unknown]).sum::<f64>() / mass;
+            unknowns.iter().for_each(|&unknown| forces[unknown] -= acceleration * self.model.mass[unknown]);
         }
     }
 }

@@ -7,9 +7,10 @@ use super::{SolveFailure, Weights};
 use crate::linear::Gmres;
 use crate::math::dense;
 use crate::model::{Kinematics, Model};
+use std::sync::Arc;
 
-pub struct Krylov<'m> {
-    model: &'m Model,
+pub struct Krylov {
+    model: Arc<Model>,
     gmres: Gmres,
     /// The right-hand side, less the product of the matrix with the solution so far.
     pub residual: Vec<f64>,
@@ -18,10 +19,16 @@ pub struct Krylov<'m> {
     product: Vec<f64>,
 }
 
-impl<'m> Krylov<'m> {
-    pub fn new(model: &'m Model) -> Self {
+impl Krylov {
+    pub fn new(model: &Arc<Model>) -> Self {
         let zeros = || vec![0.0; model.unknowns()];
-        Self { model, gmres: Gmres::default(), residual: zeros(), update: zeros(), product: zeros() }
+        Self {
+            model: model.clone(),
+            gmres: Gmres::default(),
+            residual: zeros(),
+            update: zeros(),
+            product: zeros(),
+        }
     }
 
     /// Starts a solve. The caller fills in the residual that is returned.
@@ -38,7 +45,7 @@ impl<'m> Krylov<'m> {
         weights: Weights,
         x: &mut [f64],
     ) -> Result<Option<f64>, SolveFailure> {
-        let (model, inertia) = (self.model, weights.inertia());
+        let (model, inertia) = (&self.model, weights.inertia());
         self.update.copy_from_slice(&self.residual);
         let solved = tangent.solve(at, &mut self.update)?;
         let decrement = dense::dot(&self.update, &self.residual);

@@ -25,7 +25,7 @@ pub struct Step {
     pub softness: f64,
 }
 
-impl StageSolver<'_> {
+impl StageSolver {
     /// Moves `current` along `direction`, whose slope is −`decrement`. `None` if no step helps.
     pub(super) fn search(
         &mut self,
@@ -68,7 +68,7 @@ impl StageSolver<'_> {
         let (from, to) = (&self.current, &mut self.trial);
         dense::assign(&mut to.shift, [&from.shift, &self.step], |[shift, step]| shift + step);
         self.counts.force_evaluations += 1;
-        if !to.evaluate(self.model, stage) {
+        if !to.evaluate(&self.model, stage) {
             return f64::INFINITY;
         }
         if promised < 100.0 * ENERGY_NOISE * (self.model.energy_scale() + from.magnitude) {

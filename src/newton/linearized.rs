@@ -4,7 +4,7 @@ use super::{SolveFailure, Stage, StageSolver};
 use crate::math::dense;
 use crate::model::{Forces, Jacobian, State};
 
-impl StageSolver<'_> {
+impl StageSolver {
     /// One Newton step with the exact Jacobian from `stage.start`, where the `forces` are known.
     pub fn solve_linearized(&mut self, stage: &Stage, forces: &Forces) -> Result<&State, SolveFailure> {
         let at = stage.start.kinematics();
@@ -13,7 +13,7 @@ impl StageSolver<'_> {
         self.tangent.follow(at)?;
         self.counts.newton_iterations += 1;
         self.guess_linearized(stage, forces);
-        self.log.record(self.model, &self.krylov.residual, self.tangent.counts);
+        self.log.record(&self.model, &self.krylov.residual, self.tangent.counts);
         for _ in 0..self.settings.max_iterations {
             if self.tangent.renewal.is_due() && !self.tangent.renewal.was_renewed_in_stage() {
                 self.tangent.renew(at)?;
@@ -22,11 +22,11 @@ impl StageSolver<'_> {
             let decrement =
                 self.krylov.iterate(&mut self.tangent, at, stage.weights, &mut self.current.shift)?;
             self.current.place(stage);
-            self.log.record(self.model, &self.krylov.residual, self.tangent.counts);
+            self.log.record(&self.model, &self.krylov.residual, self.tangent.counts);
             let is_small = |decrement| {
                 scales.is_settled(decrement, &self.krylov.update) || scales.is_negligible(decrement)
             };
-            if decrement.is_some_and(is_small) && scales.is_balanced(self.model, &self.krylov.residual) {
+            if decrement.is_some_and(is_small) && scales.is_balanced(&self.model, &self.krylov.residual) {
                 return Ok(self.finish(stage).0);
             }
             self.tangent.renewal.count_iteration(1.0);
@@ -38,7 +38,7 @@ impl StageSolver<'_> {
     fn guess_linearized(&mut self, stage: &Stage, forces: &Forces) {
         self.guess(stage);
         let (model, start, point, residual) =
-            (self.model, stage.start, &mut self.current, self.krylov.begin());
+            (&self.model, stage.start, &mut self.current, self.krylov.begin());
 
         point.aim_at_pins(model, stage);
         point.place(stage);

@@ -33,6 +33,7 @@ use predictor::Predictor;
 use serde::{Deserialize, Serialize};
 use stage::Point;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use tangent::Tangent;
 
 /// How far an update's decrement is reduced with the exact Jacobian, and in how many iterations at most.
@@ -120,12 +121,12 @@ pub enum SolveFailure {
     StepVanished,
 }
 
-pub struct StageSolver<'m> {
-    model: &'m Model,
+pub struct StageSolver {
+    model: Arc<Model>,
     settings: Settings,
-    tangent: Tangent<'m>,
+    tangent: Tangent,
     lbfgs: Lbfgs,
-    krylov: Krylov<'m>,
+    krylov: Krylov,
     /// One for each stage of a step.
     predictors: BTreeMap<usize, Predictor>,
     /// The elastic energy of the latest solution.
@@ -141,8 +142,8 @@ pub struct StageSolver<'m> {
     counts: Counts,
 }
 
-impl<'m> StageSolver<'m> {
-    pub fn new(model: &'m Model, settings: Settings) -> Self {
+impl StageSolver {
+    pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
         let (size, (low, high)) = (model.unknowns(), crate::mesh::bounds(&model.nodes.rest));
         Self {
             tangent: Tangent::new(model, settings.linear),
@@ -158,7 +159,7 @@ impl<'m> StageSolver<'m> {
             scratch: vec![0.0; size],
             step: vec![0.0; size],
             counts: Counts::default(),
-            model,
+            model: model.clone(),
             settings,
         }
     }
@@ -172,7 +173,7 @@ impl<'m> StageSolver<'m> {
         self.log.begin(self.tangent.counts);
         self.tangent.begin_stage(stage.weights);
         self.start(stage)?;
-        self.log.record(self.model, &self.current.gradient, self.tangent.counts);
+        self.log.record(&self.model, &self.current.gradient, self.tangent.counts);
         self.lbfgs.clear();
         let mut trend = Trend::default();
         for _ in 0..self.settings.max_iterations {
@@ -186,12 +187,12 @@ impl<'m> StageSolver<'m> {
             let slope =
                 if accuracy.is_at_round_off() { decrement } else { self.make_exact(stage, decrement)? };
             let step = self.search(stage, slope, accuracy)?;
-            self.log.record(self.model, &self.current.gradient, self.tangent.counts);
+            self.log.record(&self.model, &self.current.gradient, self.tangent.counts);
             let is_settled =
                 |step: Step| scales.is_settled(trend.remaining_error(step.softness), &self.direction);
             let converged = accuracy.is_enough()
                 && step.is_some_and(is_settled)
-                && scales.is_balanced(self.model, &self.current.gradient);
+                && scales.is_balanced(&self.model, &self.current.gradient);
             if converged {
                 return Ok(self.finish(stage));
             }
@@ -212,7 +213,7 @@ impl<'m> StageSolver<'m> {
     /// Takes the scales of `current`, and holds the linear solver to them.
     fn rescale(&mut self, stage: &Stage) -> Scales {
         let scales = Scales::new(
-            self.model,
+            &self.model,
             self.settings.tolerance,
             stage.weights,
             self.tangent.diagonal_norms(),
@@ -283,7 +284,7 @@ impl<'m> StageSolver<'m> {
         stage: &Stage,
         scales: &Scales,
     ) -> Result<(&State, &Forces), SolveFailure> {
-        if stage.weights.is_static() && !scales.is_balanced(self.model, &self.current.gradient) {
+        if stage.weights.is_static() && !scales.is_balanced(&self.model, &self.current.gradient) {
             return Err(if self.tangent.floating.is_empty() {
                 SolveFailure::Stalled
             } else {

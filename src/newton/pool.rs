@@ -6,6 +6,7 @@ use super::{Counts, LinearMethod, Predictor, Settings, StageSolver, Weights};
 use crate::model::Model;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 const MOST_SOLVERS: usize = 3;
 
@@ -25,24 +26,24 @@ pub struct SavedPool {
     abandoned: Vec<Weights>,
 }
 
-pub struct Pool<'m> {
-    model: &'m Model,
+pub struct Pool {
+    model: Arc<Model>,
     settings: Settings,
     /// Each with the weights that it last served, the most recently used last.
-    solvers: Vec<(StageSolver<'m>, Option<Weights>)>,
+    solvers: Vec<(StageSolver, Option<Weights>)>,
     /// The latest weights that lost their solver to others.
     abandoned: Vec<Weights>,
 }
 
-impl<'m> Pool<'m> {
-    pub fn new(model: &'m Model, settings: Settings) -> Self {
-        Self { model, settings, solvers: Vec::new(), abandoned: Vec::new() }
+impl Pool {
+    pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
+        Self { model: model.clone(), settings, solvers: Vec::new(), abandoned: Vec::new() }
     }
 
     /// Sets up the first solver, if there is none.
     pub fn prepare(&mut self) {
         if self.solvers.is_empty() {
-            self.solvers.push((StageSolver::new(self.model, self.settings), None));
+            self.solvers.push((StageSolver::new(&self.model, self.settings), None));
         }
     }
 
@@ -65,7 +66,7 @@ impl<'m> Pool<'m> {
                 predictors,
                 last_energy,
                 counts,
-                ..StageSolver::new(self.model, self.settings)
+                ..StageSolver::new(&self.model, self.settings)
             };
             solver.tangent.restore(tangent);
             self.solvers.push((solver, served));
@@ -77,7 +78,7 @@ impl<'m> Pool<'m> {
     }
 
     /// Another solver is made only when weights come back that have had to give theirs up.
-    pub fn solver_for(&mut self, weights: Weights) -> &mut StageSolver<'m> {
+    pub fn solver_for(&mut self, weights: Weights) -> &mut StageSolver {
         self.prepare();
         let near =
             self.solvers.iter().rposition(|(_, served)| served.is_none_or(|served| served.is_near(weights)));
@@ -86,7 +87,7 @@ impl<'m> Pool<'m> {
             Some(index) => self.solvers[index..].rotate_left(1),
             None if may_grow && self.abandoned.iter().any(|earlier| earlier.is_near(weights)) => {
                 self.abandoned.clear();
-                self.solvers.push((StageSolver::new(self.model, self.settings), None));
+                self.solvers.push((StageSolver::new(&self.model, self.settings), None));
             }
             None => {
                 self.abandoned.splice(..0, self.solvers[0].1);

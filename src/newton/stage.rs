@@ -77,6 +77,7 @@ impl Point {
         let rate = stage.weights.jacobian().damping;
         self.state.time = stage.base.time;
         self.state.load_factors.clone_from(&stage.base.load_factors);
+        self.state.plastic.clone_from(&stage.start.plastic);
         dense::assign(
             &mut self.state.displacement,
             [&stage.base.displacement, &self.shift],

@@ -11,11 +11,11 @@ const PLAUSIBLE_GROWTH: f64 = 4.0;
 
 const MOST_HALVINGS: usize = 30;
 
-impl StageSolver<'_> {
+impl StageSolver {
     /// Sets `current` to the predicted solution, or to the last state if the prediction is unsound.
     pub(super) fn start(&mut self, stage: &Stage) -> Result<(), SolveFailure> {
-        let model = self.model;
         self.guess(stage);
+        let model = &self.model;
         self.scratch.copy_from_slice(&self.current.shift);
         self.current.aim_at_pins(model, stage);
         let jumps = |&unknown: &usize| {
@@ -44,7 +44,7 @@ impl StageSolver<'_> {
     /// Lets each centre of mass that no pin holds follow its loads.
     fn set_fall(&mut self, stage: &Stage) {
         let Point { shift, forces, .. } = &mut self.current;
-        forces.follow_ramps(self.model, stage.base.kinematics());
+        forces.follow_ramps(&self.model, stage.base.kinematics());
         let weight = if stage.weights.is_static() { 0.0 } else { stage.weights.position };
         self.tangent.floating.set_fall(shift, |unknown| weight * forces.applied[unknown]);
     }
@@ -69,13 +69,13 @@ impl StageSolver<'_> {
         );
         self.set_fall(stage);
         self.counts.force_evaluations += 1;
-        if !self.current.evaluate(self.model, stage) {
+        if !self.current.evaluate(&self.model, stage) {
             return Err(SolveFailure::NotFinite);
         }
         for _ in 0..self.settings.max_iterations {
             self.tangent.follow(self.current.state.kinematics())?;
             self.trial.shift.copy_from_slice(&self.current.shift);
-            self.trial.aim_at_pins(self.model, stage);
+            self.trial.aim_at_pins(&self.model, stage);
             dense::assign(&mut self.step, [&self.trial.shift, &self.current.shift], |[target, shift]| {
                 target - shift
             });
@@ -100,7 +100,7 @@ impl StageSolver<'_> {
                 |[shift, pins, lag]| shift + length * (pins - lag),
             );
             self.counts.force_evaluations += 1;
-            if self.trial.evaluate(self.model, stage) {
+            if self.trial.evaluate(&self.model, stage) {
                 std::mem::swap(&mut self.current, &mut self.trial);
                 self.tangent.renewal.count_iteration(length);
                 self.tangent.turn_to(&self.current.state.displacement);

@@ -11,6 +11,7 @@ use crate::math::dense;
 use crate::model::{Kinematics, Model, State, Structure};
 use crate::sparse::BlockMatrix;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// A single-precision factor is dropped if a solve with it is wrong by more than this, in energy norm.
 const WORST_SINGLE_ERROR: f64 = 0.1;
@@ -38,8 +39,8 @@ pub struct SavedTangent {
     counts: Counts,
 }
 
-pub struct Tangent<'m> {
-    model: &'m Model,
+pub struct Tangent {
+    model: Arc<Model>,
     method: LinearMethod,
     matrix: BlockMatrix,
     solver: Box<dyn LinearSolver>,
@@ -55,15 +56,15 @@ pub struct Tangent<'m> {
     /// The reciprocal of the matrix's diagonal on the free unknowns.
     compliances: Vec<f64>,
     diagonal_norms: DiagonalNorms,
-    pub floating: Floating<'m>,
+    pub floating: Floating,
     /// See [`LinearSolver::solve`].
     pub residual_goal: f64,
     pub renewal: Renewal,
     pub counts: Counts,
 }
 
-impl<'m> Tangent<'m> {
-    pub fn new(model: &'m Model, method: LinearMethod) -> Self {
+impl Tangent {
+    pub fn new(model: &Arc<Model>, method: LinearMethod) -> Self {
         let kept = method == LinearMethod::Auto;
         let solver: Box<dyn LinearSolver> = match method {
             LinearMethod::Auto => Box::new(Cholesky::rounded(model.analysis().clone())),
@@ -84,7 +85,7 @@ impl<'m> Tangent<'m> {
             floating: Floating::new(model),
             residual_goal: f64::INFINITY,
             counts: Counts::default(),
-            model,
+            model: model.clone(),
             method,
             solver,
         }
@@ -156,7 +157,7 @@ impl<'m> Tangent<'m> {
     }
 
     pub fn turn_to(&mut self, displacement: &[f64]) {
-        self.warp.follow(self.model, displacement);
+        self.warp.follow(&self.model, displacement);
     }
 
     /// Factorises the matrix at `at`: the exact one if it is definite, or else its projection.
@@ -166,7 +167,8 @@ impl<'m> Tangent<'m> {
         at.displacement.clone_into(&mut self.factorized_at.displacement);
         at.velocity.clone_into(&mut self.factorized_at.velocity);
         at.load_factors.clone_into(&mut self.factorized_at.load_factors);
-        self.warp.reset(self.model, at.displacement);
+        self.factorized_at.plastic.clone_from(at.plastic);
+        self.warp.reset(&self.model, at.displacement);
         if self.single_precision {
             if self.factorize_exact_or_projected(at).is_ok() && self.is_precise_enough() {
                 return Ok(());
@@ -199,7 +201,7 @@ impl<'m> Tangent<'m> {
     }
 
     fn assemble(&mut self, at: Kinematics, structure: Structure) {
-        let model = self.model;
+        let model = &self.model;
         model.assemble(at, self.weights.jacobian(), structure, &mut self.matrix);
         let inertia = if self.weights.is_static() {
             STATIC_INERTIA * self.matrix.diagonal().map(f64::abs).sum::<f64>() / model.total_mass
@@ -254,7 +256,8 @@ impl<'m> Tangent<'m> {
     /// The relative error of a solve for a uniform acceleration. That excites the softest modes,
     /// which are the ones that single precision loses.
     fn solve_error(&mut self) -> f64 {
-        let load = &self.model.mass;
+        let model = self.model.clone();
+        let load = &model.mass;
         let (mut response, mut residual) = (load.clone(), vec![0.0; load.len()]);
         let first = self.solve_once(&mut response);
         self.matrix.multiply_transposed(&response, &mut residual);
@@ -276,7 +279,7 @@ mod tests {
     #[test]
     fn single_precision_serves_a_stout_bar_but_not_a_slender_rod() {
         for (width, cells, single) in [(0.2, 5, true), (0.002, 100, false)] {
-            let model = box_model([1.0, width, width], [cells, 1, 1], |solid| solid);
+            let model = Arc::new(box_model([1.0, width, width], [cells, 1, 1], |solid| solid));
             let mut tangent = Tangent::new(&model, LinearMethod::Auto);
             tangent.begin_stage(Weights { position: 1.0, velocity: 1.0 });
             tangent.renew(State::at_rest(model.unknowns()).kinematics()).unwrap();

@@ -1,13 +1,15 @@
 //! What all kinds of body share: their place in the model, and the keys that place and start them.
 
 use super::Builder;
+use super::start::Start;
 use super::values::{NonNegative, Positive, Rotate, Triple, Vector, by_shape};
 use super::varying::{Position, Varying};
 use crate::error::Result;
 use crate::force::{Drag, Springs};
 use crate::format::point;
 use crate::math::Vec3;
-use crate::model::Term;
+use crate::model::{Nodes, Term};
+use crate::plasticity::Rule;
 use crate::solid::Solid;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -16,15 +18,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// A body as it stands in the model.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Body {
     pub name: String,
     pub nodes: Range<usize>,
     /// One for each material of a solid.
     pub solids: Vec<Arc<dyn Solid>>,
+    pub makeups: Vec<Makeup>,
     pub springs: Option<Arc<Springs>>,
-    /// Those, and its damping.
-    pub terms: Vec<Arc<dyn Term>>,
     /// The number that each of its nodes has in its source, and how many nodes that has.
     pub source_nodes: Vec<u32>,
     pub source_count: usize,
@@ -37,7 +38,42 @@ pub struct Body {
     pub min_edge: f64,
 }
 
+/// What one of a body's solids has besides its law.
+#[derive(Clone)]
+pub struct Makeup {
+    pub name: String,
+    pub density: f64,
+    /// φ and ψ.
+    pub viscosity: [f64; 2],
+    pub plasticity: Option<Rule>,
+    /// The principal stress at which it cracks, which may be infinite.
+    pub strength: f64,
+}
+
 impl Body {
+    /// Its elasticity and its damping.
+    pub fn terms(&self, nodes: &Nodes) -> Vec<Arc<dyn Term>> {
+        let mut terms: Vec<Arc<dyn Term>> = Vec::new();
+        for (solid, &Makeup { ref name, viscosity: [phi, psi], .. }) in self.solids.iter().zip(&self.makeups)
+        {
+            terms.push(solid.clone());
+            terms.extend(
+                (phi != 0.0 || psi != 0.0).then(|| solid.viscosity(format!("{name}.viscosity"), phi, psi)),
+            );
+        }
+        if let Some(springs) = &self.springs {
+            terms.push(springs.clone());
+            terms.extend(
+                springs.damping(format!("{}.damping", self.name)).map(|term| Arc::new(term) as Arc<dyn Term>),
+            );
+        }
+        let drag = self.least_damping.mass.0;
+        if drag > 0.0 {
+            terms.push(Arc::new(Drag::new(format!("{}.drag", self.name), drag, self.nodes.clone(), nodes)));
+        }
+        terms
+    }
+
     /// The model's number for each node, with the source's.
     pub fn numbered_nodes(&self) -> impl Iterator<Item = (usize, u32)> {
         self.nodes.clone().zip(self.source_nodes.iter().copied())
@@ -92,12 +128,14 @@ macro_rules! body_table {
             /// At time 0, in rad/s about the centre of mass.
             #[serde(default)]
             spin: super::values::Vector,
+            /// Deforms it at time 0.
+            start: Option<super::start::Start>,
         }
 
         impl $name {
             fn common(&self) -> super::body::Common<'_> {
-                let Self { rayleigh, scale, rotate, translate, velocity, spin, .. } = self;
-                super::body::Common { rayleigh, scale, rotate, translate, velocity, spin }
+                let Self { rayleigh, scale, rotate, translate, velocity, spin, start, .. } = self;
+                super::body::Common { rayleigh, scale, rotate, translate, velocity, spin, start: *start }
             }
         }
     };
@@ -113,6 +151,7 @@ pub struct Common<'a> {
     pub translate: &'a Vector,
     pub velocity: &'a Triple<Varying<Position>>,
     pub spin: &'a Vector,
+    pub start: Option<Start>,
 }
 
 impl Common<'_> {
@@ -134,13 +173,26 @@ impl Common<'_> {
         Ok(())
     }
 
-    /// Gives `body`, whose nodes are the last of the builder's, its velocity and its drag.
+    /// Gives `body`, whose nodes are the last of the builder's, its start and its drag.
     pub fn finish(&self, mut body: Body, key: &str, builder: &mut Builder) -> Result<Body> {
         let (points, masses) =
             (&builder.nodes.rest[body.nodes.clone()], &builder.nodes.masses[body.nodes.clone()]);
         let center = points.iter().zip(masses).map(|(point, mass)| point * *mass).sum::<Vec3>()
             / masses.iter().sum::<f64>();
-        for rest in points {
+        let moves = match self.start {
+            Some(_) if builder.starts_in_equilibrium => {
+                Err("the run starts from an equilibrium, which sets the shape")
+            }
+            Some(start) => start.displacements(points, &body.source_nodes, center),
+            None => Ok(vec![Vec3::zeros(); points.len()]),
+        };
+        let moves = moves.map_err(|cause| builder.error(key, "start", cause))?;
+        let center = center
+            + moves.iter().zip(masses).map(|(moved, mass)| moved * *mass).sum::<Vec3>()
+                / masses.iter().sum::<f64>();
+        builder.displacement.extend(moves.iter().flatten());
+        builder.started.extend(self.start.map(|_| (key.to_owned(), body.name.clone())));
+        for (rest, moved) in points.iter().zip(moves) {
             let given = self.velocity.0.each_ref().map(|part| part.formula.evaluate(rest.as_slice())[0]);
             if !given.iter().all(|speed| speed.abs() <= 1e50) {
                 return Err(builder.error(
@@ -149,17 +201,9 @@ impl Common<'_> {
                     format!("it is not finite at the node {}", point(rest)),
                 ));
             }
-            builder.velocity.extend(&(Vec3::from(given) + self.spin.get().cross(&(rest - center))));
+            builder.velocity.extend(&(Vec3::from(given) + self.spin.get().cross(&(rest + moved - center))));
         }
         body.least_damping.mass = self.rayleigh.mass;
-        if self.rayleigh.mass.0 > 0.0 {
-            body.terms.push(Arc::new(Drag::new(
-                format!("{}.drag", body.name),
-                self.rayleigh.mass.0,
-                body.nodes.clone(),
-                &builder.nodes,
-            )));
-        }
         Ok(body)
     }
 }

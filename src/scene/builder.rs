@@ -24,7 +24,11 @@ pub struct Builder<'a> {
     pub default_ramp: Ramp,
     /// Of the bodies so far.
     pub nodes: Nodes,
+    pub displacement: Vec<f64>,
     pub velocity: Vec<f64>,
+    /// The table and the name of each that starts deformed.
+    pub started: Vec<(String, String)>,
+    pub plastic_solids: usize,
     pub warnings: Vec<String>,
 }
 

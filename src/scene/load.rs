@@ -7,8 +7,9 @@ use super::values::{Finite, Index, Vector, by_shape};
 use super::varying::Signal;
 use crate::error::Result;
 use crate::force::Pressure;
+use crate::fracture::Renumbering;
 use crate::math::Vec3;
-use crate::model::{DeadLoad, Load, Ramp, Term};
+use crate::model::{DeadLoad, Load, Nodes, Ramp, Term};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -49,47 +50,97 @@ pub struct RampKey {
     factor: Finite,
 }
 
-impl LoadTable {
+#[derive(Clone, Copy)]
+enum Kind {
+    Force(Vec3),
+    Traction(Vec3),
+    Pressure(f64),
+    Acceleration(Vec3),
+}
+
+/// A load, with the nodes and the boundary faces that it acts on.
+#[derive(Clone)]
+pub struct Applied {
+    name: String,
+    kind: Kind,
+    ramp: Ramp,
+    selected: Vec<bool>,
+    faces: Vec<[u32; 3]>,
+}
+
+/// The first of `applied` must be gravity.
+pub fn loads(applied: &[Applied], nodes: &Nodes) -> Vec<Load> {
+    let load = |(index, applied): (usize, &Applied)| Load {
+        term: applied.term(index, nodes),
+        ramp: applied.ramp.clone(),
+    };
+    applied.iter().enumerate().map(load).collect()
+}
+
+impl Applied {
+    pub fn gravity(acceleration: Vec3, builder: &Builder) -> Self {
+        let (selected, ramp) = (vec![true; builder.nodes.rest.len()], builder.default_ramp.clone());
+        Self {
+            name: "gravity".to_owned(),
+            kind: Kind::Acceleration(acceleration),
+            ramp,
+            selected,
+            faces: Vec::new(),
+        }
+    }
+
+    /// The faces of a crack bear no load.
+    pub fn cracked(&self, renumbering: &Renumbering) -> Self {
+        Self {
+            selected: renumbering.origins.iter().map(|&origin| self.selected[origin as usize]).collect(),
+            faces: self.faces.iter().map(|&face| renumbering.face(face)).collect(),
+            ..self.clone()
+        }
+    }
+
     /// `index` is its place among the model's loads.
-    pub fn build(&self, name: &str, index: usize, builder: &mut Builder, bodies: &[Body]) -> Result<Load> {
-        let key = format!("load.{name}");
-        let ramp = self.ramp(&key, builder)?;
-        let (rest, selected) = (&builder.nodes.rest, self.selected(&key, builder, bodies)?);
-        let faces = bodies.iter().flat_map(|body| &body.boundary).copied();
-        let faces: Vec<[u32; 3]> =
-            faces.filter(|face| face.iter().all(|&node| selected[node as usize])).collect();
-        let masses: Vec<f64> = builder
-            .nodes
-            .masses
-            .iter()
-            .zip(&selected)
-            .map(|(mass, &selected)| mass * f64::from(selected))
-            .collect();
+    fn term(&self, index: usize, Nodes { rest, masses, .. }: &Nodes) -> Arc<dyn Term> {
+        let masses: Vec<f64> =
+            masses.iter().zip(&self.selected).map(|(mass, &selected)| mass * f64::from(selected)).collect();
         let mut areas = vec![0.0; rest.len()];
-        for face in &faces {
+        for face in &self.faces {
             let [a, b, c] = face.map(|node| rest[node as usize]);
             face.iter().for_each(|&node| areas[node as usize] += (b - a).cross(&(c - a)).norm() / 6.0);
         }
-        let dead = |shares: &[f64], density: Vec3| -> Arc<dyn Term> {
-            Arc::new(DeadLoad::new(
-                name.to_owned(),
-                index,
-                &shares.iter().map(|&share| density * share).collect::<Vec<_>>(),
-            ))
-        };
-        let term = match (self.force, self.traction, self.pressure, self.acceleration) {
-            (Some(force), None, None, None) => {
-                let shares = if faces.is_empty() { &masses } else { &areas };
-                dead(shares, force.get() / shares.iter().sum::<f64>())
+        let (shares, density) = match self.kind {
+            Kind::Force(force) => {
+                let shares = if self.faces.is_empty() { &masses } else { &areas };
+                (shares, force / shares.iter().sum::<f64>())
             }
-            (None, None, None, Some(acceleration)) => dead(&masses, acceleration.get()),
+            Kind::Acceleration(acceleration) => (&masses, acceleration),
+            Kind::Traction(traction) => (&areas, traction),
+            Kind::Pressure(pressure) => {
+                return Arc::new(Pressure::new(self.name.clone(), index, pressure, &self.faces, rest));
+            }
+        };
+        Arc::new(DeadLoad::new(
+            self.name.clone(),
+            index,
+            &shares.iter().map(|&share| density * share).collect::<Vec<_>>(),
+        ))
+    }
+}
+
+impl LoadTable {
+    pub fn build(&self, name: &str, builder: &mut Builder, bodies: &[Body]) -> Result<Applied> {
+        let key = format!("load.{name}");
+        let (ramp, selected) = (self.ramp(&key, builder)?, self.selected(&key, builder, bodies)?);
+        let faces = bodies.iter().flat_map(|body| &body.boundary).copied();
+        let faces: Vec<[u32; 3]> =
+            faces.filter(|face| face.iter().all(|&node| selected[node as usize])).collect();
+        let kind = match (self.force, self.traction, self.pressure, self.acceleration) {
+            (Some(force), None, None, None) => Kind::Force(force.get()),
+            (None, None, None, Some(acceleration)) => Kind::Acceleration(acceleration.get()),
             (None, Some(_), None, None) | (None, None, Some(_), None) if faces.is_empty() => {
                 return Err(builder.error(&key, "", "a traction or a pressure acts on the boundary faces whose three nodes are all selected, and there is none"));
             }
-            (None, Some(traction), None, None) => dead(&areas, traction.get()),
-            (None, None, Some(pressure), None) => {
-                Arc::new(Pressure::new(name.to_owned(), index, pressure.0, &faces, rest))
-            }
+            (None, Some(traction), None, None) => Kind::Traction(traction.get()),
+            (None, None, Some(pressure), None) => Kind::Pressure(pressure.0),
             _ => {
                 return Err(builder.error(
                     &key,
@@ -98,7 +149,7 @@ impl LoadTable {
                 ));
             }
         };
-        Ok(Load { term, ramp })
+        Ok(Applied { name: name.to_owned(), kind, ramp, selected, faces })
     }
 
     /// Whether each node is.

@@ -2,8 +2,10 @@
 
 mod body;
 mod builder;
+mod cracked;
 mod document;
 mod files;
+mod inelastic;
 mod load;
 mod motion;
 mod network;
@@ -18,6 +20,7 @@ mod selection;
 mod series;
 mod solid;
 mod spec;
+mod start;
 mod study;
 mod time;
 mod values;
@@ -36,16 +39,17 @@ pub use values::{Count, Positive};
 
 use crate::error::Result;
 use crate::integrate::{System, first_equilibrium};
-use crate::model::{FastestMode, Load, Model, Nodes, Pin, Ramp, Side, State};
+use crate::model::{FastestMode, Kinematics, Model, Nodes, Pin, Ramp, Side, State};
 use crate::newton::{Settings, SolveFailure};
 use crate::registry::{IntegratorEntry, Registry};
-use crate::solid::Survey;
+use crate::solid::{Solid, Survey};
 use builder::Builder;
-use std::sync::OnceLock;
+use load::Applied;
+use std::sync::{Arc, OnceLock};
 
 /// Everything that a run needs but the choice of its integrator and its steps.
 pub struct Scene {
-    pub model: Model,
+    pub model: Arc<Model>,
     pub bodies: Vec<Body>,
     pub probes: Vec<Probe>,
     pub schemes: Vec<IntegratorEntry>,
@@ -53,7 +57,9 @@ pub struct Scene {
     /// Whether its runs are equilibria.
     pub is_static: bool,
     pub warnings: Vec<String>,
-    /// The rest shape, with its pins in place and its velocities.
+    /// What the model's loads were made from.
+    applied: Vec<Applied>,
+    /// The bodies as they are placed and started, with their pins in place.
     placed: State,
     /// Where runs start from equilibrium, that state.
     equilibrium: Option<OnceLock<Result<State, SolveFailure>>>,
@@ -75,7 +81,10 @@ impl Scene {
                 Ramp::Constant
             },
             nodes: Nodes::default(),
+            displacement: Vec::new(),
             velocity: Vec::new(),
+            started: Vec::new(),
+            plastic_solids: 0,
             warnings: spec
                 .unused_parameters
                 .iter()
@@ -93,20 +102,21 @@ impl Scene {
             bodies.push(table.build(name, &mut builder)?);
         }
         let pins = pin::build_pins(&spec.pin, &mut builder, &bodies)?;
-        let mut loads =
-            vec![Load::gravity(spec.gravity.get(), &builder.nodes.masses, builder.default_ramp.clone())];
+        let mut applied = vec![Applied::gravity(spec.gravity.get(), &builder)];
         for (name, table) in &spec.load {
-            loads.push(table.build(name, loads.len(), &mut builder, &bodies)?);
+            applied.push(table.build(name, &mut builder, &bodies)?);
         }
         let probes = spec
             .probe
             .iter()
             .map(|(name, table)| table.build(name, &mut builder, &bodies))
             .collect::<Result<_>>()?;
-        let Builder { nodes, velocity, mut warnings, starts_in_equilibrium, .. } = builder;
-        let model =
-            Model::new(nodes, bodies.iter().flat_map(|body| body.terms.clone()).collect(), loads, pins);
-        let mut placed = State { velocity, ..State::at_rest(model.unknowns()) };
+        let Builder { nodes, displacement, velocity, started, mut warnings, starts_in_equilibrium, .. } =
+            builder;
+        let (terms, loads) =
+            (bodies.iter().flat_map(|body| body.terms(&nodes)).collect(), load::loads(&applied, &nodes));
+        let model = Arc::new(Model::new(nodes, terms, loads, pins));
+        let mut placed = State { displacement, velocity, ..State::default() };
         if spec.is_static() && placed.velocity.iter().any(|&speed| speed != 0.0) {
             warnings.push("study: `velocity` and `spin` have no effect on an equilibrium".to_owned());
         }
@@ -123,11 +133,15 @@ impl Scene {
             settings: spec.settings(),
             is_static: spec.is_static(),
             warnings,
+            applied,
             placed,
             equilibrium,
             fastest_mode: OnceLock::new(),
         };
-        scene.refuse_inverted_start(document)?;
+        if started.is_empty() {
+            scene.refuse_inverted_start(document)?;
+        }
+        started.iter().try_for_each(|(key, name)| scene.require_finite_start(key, name, document))?;
         Ok(scene)
     }
 
@@ -142,7 +156,8 @@ impl Scene {
             return Ok(&self.placed);
         };
         let solve = || {
-            let state = first_equilibrium(&mut System::new(&self.model, self.settings, true))?;
+            let mut state = first_equilibrium(&mut System::new(&self.model, self.settings, true))?;
+            state.plastic.work = 0.0;
             Ok(State { velocity: self.placed.velocity.clone(), ..state })
         };
         equilibrium.get_or_init(solve).as_ref().map_err(|failure| *failure)
@@ -152,9 +167,32 @@ impl Scene {
         *self.fastest_mode.get_or_init(|| self.model.fastest_mode())
     }
 
-    pub fn survey(&self, displacement: &[f64]) -> Survey {
-        let solids = self.bodies.iter().flat_map(|body| &body.solids);
-        solids.map(|solid| solid.survey(displacement)).fold(Survey::default(), Survey::merge)
+    pub fn solids(&self) -> impl Iterator<Item = &Arc<dyn Solid>> {
+        self.bodies.iter().flat_map(|body| &body.solids)
+    }
+
+    pub fn survey(&self, at: Kinematics) -> Survey {
+        self.solids().map(|solid| solid.survey(at)).fold(Survey::default(), Survey::merge)
+    }
+
+    /// For the body `name`, of the table `key`.
+    fn require_finite_start(&self, key: &str, name: &str, document: &Document) -> Result<()> {
+        let body = self.bodies.iter().find(|body| body.name == name).expect("it was built");
+        let mut forces = vec![0.0; self.model.unknowns()];
+        let energy: f64 = body
+            .terms(&self.model.nodes)
+            .iter()
+            .map(|term| term.add_forces(self.placed.kinematics(), &mut forces))
+            .sum();
+        if (energy + forces.iter().sum::<f64>()).is_finite() {
+            return Ok(());
+        }
+        let cause = if body.solids.is_empty() {
+            "it leaves a bond with no length, and so with no direction"
+        } else {
+            "the energy there is not finite; `neo-hookean` needs invertible = true to start flat or inside out"
+        };
+        Err(document.error(&format!("{key}.start"), cause))
     }
 
     /// A pin whose first key is not the rest position starts away from the body.
@@ -162,7 +200,7 @@ impl Scene {
         let is_displaced =
             |pin: &&Pin| pin.held.iter().any(|&unknown| self.placed.displacement[unknown] != 0.0);
         match self.model.pins.iter().find(is_displaced).filter(|_| self.equilibrium.is_none()) {
-            Some(pin) if self.survey(&self.placed.displacement).inverted > 0 => Err(document.error(
+            Some(pin) if self.survey(self.placed.kinematics()).inverted > 0 => Err(document.error(
                 &format!("pin.{}.move", pin.name),
                 "at time 0 the pin is already so far from its rest position that elements are inside out; start with the key { time = 0 }, or set time.start = \"static\"",
             )),

@@ -6,7 +6,6 @@ use super::values::{Index, NonNegative, Positive, Vector, by_shape};
 use crate::error::Result;
 use crate::force::{Bond, Springs};
 use crate::math::Vec3;
-use crate::model::Term;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -83,11 +82,9 @@ impl NetworkTable {
         let retardation =
             bonds.iter().map(|bond| bond.damping / bond.stiffness).fold(f64::INFINITY, f64::min);
         let springs = Arc::new(Springs::new(format!("{name}.elastic"), first..first + count, bonds));
-        let damping = springs.damping(format!("{name}.damping")).map(|term| Arc::new(term) as Arc<dyn Term>);
         let body = Body {
             name: name.to_owned(),
             nodes: first..first + count,
-            terms: [springs.clone() as Arc<dyn Term>].into_iter().chain(damping).collect(),
             springs: Some(springs),
             source_nodes: (0..count as u32).collect(),
             source_count: count,

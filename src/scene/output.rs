@@ -79,6 +79,9 @@ pub enum Coloring {
     /// The volume ratio.
     #[serde(rename = "J", alias = "j")]
     VolumeRatio,
+    /// The equivalent one.
+    #[serde(rename = "plastic_strain", alias = "plastic-strain")]
+    PlasticStrain,
     None,
 }
 

@@ -7,6 +7,7 @@ use super::values::Vector;
 use crate::error::Result;
 use crate::format::{point, short};
 use crate::math::Mat3;
+use crate::model::Kinematics;
 use crate::solid::{Solid, von_mises};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,17 +44,8 @@ impl ProbeTable {
         let bonds = bodies[body].springs.iter().flat_map(|springs| springs.bonds());
         let mut neighbours: Vec<u32> =
             bonds.filter(|bond| bond.ends.contains(&(node as u32))).flat_map(|bond| bond.ends).collect();
-        let mut around = Vec::new();
-        for solid in &bodies[body].solids {
-            let touching = solid
-                .elements()
-                .corners()
-                .enumerate()
-                .filter(|(_, corners)| corners.contains(&(node as u32)));
-            let (elements, corners): (Vec<usize>, Vec<[u32; 4]>) = touching.unzip();
-            neighbours.extend(corners.as_flattened());
-            around.push((solid.clone(), elements));
-        }
+        let corners = bodies[body].solids.iter().flat_map(|solid| solid.elements().corners());
+        neighbours.extend(corners.filter(|corners| corners.contains(&(node as u32))).flatten());
         let reach = neighbours
             .iter()
             .map(|&other| (rest[other as usize] - rest[node]).norm())
@@ -64,15 +56,27 @@ impl ProbeTable {
                 format!("the nearest node, at {}, is {} m away", point(&rest[node]), short(distance(node))),
             );
         }
-        Ok(Probe { name: name.to_owned(), node, around })
+        Ok(Probe::new(name, node, std::slice::from_ref(bodies[body])))
     }
 }
 
 impl Probe {
+    pub fn new(name: &str, node: usize, bodies: &[Body]) -> Self {
+        let solids = bodies.iter().filter(|body| body.nodes.contains(&node)).flat_map(|body| &body.solids);
+        let around = solids.map(|solid| {
+            let touching = solid
+                .elements()
+                .corners()
+                .enumerate()
+                .filter(|(_, corners)| corners.contains(&(node as u32)));
+            (solid.clone(), touching.map(|(element, _)| element).collect())
+        });
+        Self { name: name.to_owned(), node, around: around.collect() }
+    }
+
     /// The von Mises value of the mean stress around the node. It is 0 outside solids.
-    pub fn stress(&self, displacement: &[f64]) -> f64 {
-        let integrals =
-            self.around.iter().map(|(solid, elements)| solid.stress_integral(displacement, elements));
+    pub fn stress(&self, at: Kinematics) -> f64 {
+        let integrals = self.around.iter().map(|(solid, elements)| solid.stress_integral(at, elements));
         let (stress, volume) =
             integrals.fold((Mat3::ZERO, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
         if volume > 0.0 { von_mises(stress.scaled(volume.recip())) } else { 0.0 }

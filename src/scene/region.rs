@@ -1,5 +1,6 @@
 //! What a solid is made of, and the `[solid.NAME.region.NAME]` tables that make parts of it of something else.
 
+use super::inelastic::{FractureTable, PlasticityTable};
 use super::selection::{Bounds, Fault, Sphere, find_group};
 use super::values::{Finite, NonNegative, Poisson, Positive};
 use crate::material::Moduli;
@@ -25,6 +26,9 @@ pub struct RegionTable {
     mu: Option<Positive>,
     density: Option<Positive>,
     viscosity: Option<Viscosity>,
+    invertible: Option<bool>,
+    plasticity: Option<PlasticityTable>,
+    fracture: Option<FractureTable>,
 }
 
 /// Adds φ tr(Ė) I + 2ψ Ė to the second Piola stress. In Pa·s.
@@ -42,6 +46,9 @@ pub struct Substance<'a> {
     pub names_lambda: bool,
     pub density: f64,
     pub viscosity: Viscosity,
+    pub is_invertible: bool,
+    pub plasticity: Option<&'a PlasticityTable>,
+    pub fracture: Option<FractureTable>,
 }
 
 /// The keys `young`, `poisson`, `lambda` and `mu`.
@@ -90,6 +97,9 @@ impl RegionTable {
             names_lambda: self.lambda.is_some_and(|lambda| lambda.0 != 0.0),
             density: self.density.map_or(solid.density, |density| density.0),
             viscosity: self.viscosity.unwrap_or(solid.viscosity),
+            is_invertible: self.invertible.unwrap_or(solid.is_invertible),
+            plasticity: self.plasticity.as_ref().or(solid.plasticity),
+            fracture: self.fracture.or(solid.fracture),
         })
     }
 

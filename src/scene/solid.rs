@@ -1,13 +1,15 @@
 //! The `[solid.NAME]` table.
 
 use super::Builder;
-use super::body::{Body, body_table};
+use super::body::{Body, Makeup, body_table};
+use super::inelastic::{FractureTable, PlasticityTable};
 use super::region::{RegionTable, Substance, Viscosity, moduli};
 use super::values::{Count, Finite, Poisson, Positive, Triple};
 use crate::error::{Error, Result};
 use crate::material::Moduli;
 use crate::mesh::{MAX_ELEMENTS, RawMesh, Source, TetMesh};
-use crate::solid::Elements;
+use crate::registry::canonical;
+use crate::solid::{Elements, Plasticity, Recipe};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,6 +42,11 @@ body_table! {
         density: Positive,
         #[serde(default)]
         viscosity: Viscosity,
+        /// Whether the energy of `stvk` or `neo-hookean` is extrapolated, so that a crushed element recovers.
+        #[serde(default)]
+        invertible: bool,
+        plasticity: Option<PlasticityTable>,
+        fracture: Option<FractureTable>,
         /// Parts of other materials. Where they overlap, the later one counts.
         #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
         region: IndexMap<String, RegionTable>,
@@ -102,9 +109,25 @@ impl SolidTable {
         body.least_damping.stiffness.0 = f64::INFINITY;
         let shares: Vec<_> = parts.iter().map(|part| (&part.tets[..], part.substance.density)).collect();
         for (part, elements) in
-            parts.iter().zip(Elements::in_parts(&mesh, &shares, &mut builder.nodes, pulp::Arch::new()))
+            parts.iter().zip(Elements::in_parts(&mesh.points, &shares, &mut builder.nodes, pulp::Arch::new()))
         {
-            part.add_terms(elements, self.rayleigh.stiffness.0, &mut body, builder)?;
+            part.add_solid(elements, self.rayleigh.stiffness.0, &mut body, builder)?;
+            if self.start.is_some_and(|start| start.inverts())
+                && canonical(part.substance.material) == "stvk"
+                && !part.substance.is_invertible
+            {
+                builder.warn(&part.key, "`stvk` is at rest in its mirror image, so it will not recover from this start; set invertible = true");
+            }
+        }
+        let is_extrapolated =
+            |part: &Part| ["stvk", "neo-hookean"].contains(&canonical(part.substance.material).as_str());
+        if parts.iter().any(|part| part.substance.is_invertible)
+            && !parts.iter().any(|part| part.substance.is_invertible && is_extrapolated(part))
+        {
+            builder.warn(
+                &key,
+                "`invertible` has no effect, since the material recovers from inversion as it is",
+            );
         }
         if mesh.thin_share(&boundary) > LOCKING_THIN_SHARE {
             builder.warn(&key, "much of it is only an element or two thick, so it will lock and bend too stiffly; use three or more elements across");
@@ -121,6 +144,9 @@ impl SolidTable {
             names_lambda: self.lambda.is_some_and(|lambda| lambda.0 != 0.0),
             density: self.density.0,
             viscosity: self.viscosity,
+            is_invertible: self.invertible,
+            plasticity: self.plasticity.as_ref(),
+            fracture: self.fracture,
         };
         let mut parts = vec![Part { key, name: name.to_owned(), substance, tets: Vec::new() }];
         for (region, table) in &self.region {
@@ -219,18 +245,39 @@ impl SolidTable {
 
 impl Part<'_> {
     /// `retardation` is Rayleigh's β.
-    fn add_terms(
+    fn add_solid(
         &self,
         elements: Elements,
         retardation: f64,
         body: &mut Body,
         builder: &mut Builder,
     ) -> Result<()> {
-        let (Self { key, name, .. }, Substance { material, moduli, names_lambda, viscosity, .. }) =
-            (self, &self.substance);
+        let (
+            Self { key, name, .. },
+            Substance {
+                material,
+                moduli,
+                names_lambda,
+                viscosity,
+                density,
+                is_invertible,
+                plasticity,
+                fracture,
+            },
+        ) = (self, &self.substance);
         let entry =
             builder.registry.material(material).map_err(|cause| builder.error(key, "material", cause))?;
-        let solid = (entry.new)(format!("{name}.elastic"), elements, *moduli);
+        let rule = plasticity.map(|table| table.rule(builder.starts_in_equilibrium)).transpose();
+        let rule = rule.map_err(builder.fault(&format!("{key}.plasticity")))?;
+        let recipe = Recipe {
+            is_invertible: *is_invertible,
+            plasticity: rule.map(|rule| Plasticity { rule, slot: builder.plastic_solids }),
+            ..Recipe::elastic(format!("{name}.elastic"), elements, *moduli)
+        };
+        builder.plastic_solids += usize::from(rule.is_some());
+        let solid = (entry.new)(recipe).map_err(|(field, cause)| {
+            builder.error(key, field, format!("it does not go with the material `{material}`: {cause}"))
+        })?;
         let measured @ Moduli { lambda, mu } = solid.moduli();
         if measured.poisson() > LOCKING_POISSON {
             let poisson = (measured.poisson() * 1e9).round() / 1e9;
@@ -242,10 +289,14 @@ impl Part<'_> {
         let (phi, psi) = (viscosity.phi.0 + retardation * lambda, viscosity.psi.0 + retardation * mu);
         let least = &mut body.least_damping.stiffness.0;
         *least = least.min(psi / mu).min((3.0 * phi + 2.0 * psi) / (3.0 * lambda + 2.0 * mu));
-        body.terms.push(solid.clone());
-        body.terms.extend(
-            (phi != 0.0 || psi != 0.0).then(|| solid.viscosity(format!("{name}.viscosity"), phi, psi)),
-        );
+        let strength = fracture.map_or(f64::INFINITY, |fracture| fracture.stress.0);
+        body.makeups.push(Makeup {
+            name: name.clone(),
+            density: *density,
+            viscosity: [phi, psi],
+            plasticity: rule,
+            strength,
+        });
         body.solids.push(solid);
         Ok(())
     }

@@ -49,6 +49,8 @@ impl History {
         );
         columns.extend(SOLIDS.map(String::from).into_iter().filter(|_| scene.has_solids()));
         columns.extend(scene.has_networks().then(|| "max_strain".to_owned()));
+        columns.extend(scene.can_crack().then(|| "pieces".to_owned()));
+        columns.extend(scene.model.is_plastic().then(|| "plastic_work".to_owned()));
         Self { columns, row: Vec::new() }
     }
 
@@ -58,7 +60,7 @@ impl History {
 
     /// Fills `row`, and returns the survey of the solids that went into it.
     pub fn measure(&mut self, simulation: &Simulation) -> Survey {
-        let Simulation { scene, state, ledger, .. } = simulation;
+        let (scene, Simulation { state, ledger, .. }) = (simulation.scene(), simulation);
         let (energies, row) = (ledger.energies, &mut self.row);
         row.clear();
         row.extend([simulation.steps as f64, state.time, simulation.dt, simulation.iterations as f64]);
@@ -75,22 +77,24 @@ impl History {
         for probe in &scene.probes {
             row.extend(&at_node(&state.displacement, probe.node));
             row.extend(&at_node(&state.velocity, probe.node));
-            row.push(probe.stress(&state.displacement));
+            row.push(probe.stress(state.kinematics()));
         }
         add_reactions(simulation, row);
-        let survey = scene.survey(&state.displacement);
+        let survey = scene.survey(state.kinematics());
         if scene.has_solids() {
             row.extend([survey.inverted as f64, survey.max_stress, survey.volume]);
         }
         let springs = scene.bodies.iter().flat_map(|body| &body.springs);
         row.extend(springs.map(|springs| springs.max_strain(&state.displacement)).reduce(f64::max));
+        row.extend(scene.can_crack().then(|| scene.model.components().len() as f64));
+        row.extend(scene.model.is_plastic().then_some(energies.plastic_work));
         survey
     }
 }
 
 /// The centre of mass, the momentum, and the angular momentum about the origin.
-fn momenta(Simulation { scene, state, .. }: &Simulation) -> [Vec3; 3] {
-    let nodes = &scene.model.nodes;
+fn momenta(Simulation { system, state, .. }: &Simulation) -> [Vec3; 3] {
+    let nodes = &system.model.nodes;
     let motions = state.displacement.as_chunks::<3>().0.iter().zip(state.velocity.as_chunks::<3>().0);
     let [mut moment, mut linear, mut angular] = [Vec3::zeros(); 3];
     for ((rest, &mass), (&displacement, &velocity)) in nodes.rest.iter().zip(&nodes.masses).zip(motions) {
@@ -99,17 +103,17 @@ fn momenta(Simulation { scene, state, .. }: &Simulation) -> [Vec3; 3] {
         linear += momentum;
         angular += position.cross(&momentum);
     }
-    [moment / scene.model.total_mass, linear, angular]
+    [moment / system.model.total_mass, linear, angular]
 }
 
 /// Each pin's force, and its moment about the pin's centre, which moves with the pin.
-fn add_reactions(Simulation { scene, system, state, ledger, .. }: &Simulation, row: &mut Vec<f64>) {
+fn add_reactions(Simulation { system, state, ledger, .. }: &Simulation, row: &mut Vec<f64>) {
     let mut reactions = ledger.reactions.iter().copied();
     for pin in &system.model.pins {
         let carried = pin.motion.pose(state.time, Side::After).carry(pin.center).0;
         let [mut force, mut moment] = [Vec3::zeros(); 2];
         for (&unknown, reaction) in pin.held.iter().zip(&mut reactions) {
-            let arm = (scene.model.nodes.rest[unknown / 3] - pin.center)
+            let arm = (system.model.nodes.rest[unknown / 3] - pin.center)
                 + (at_node(&state.displacement, unknown / 3) - carried);
             let push = Vec3::ith(unknown % 3, reaction);
             force += push;

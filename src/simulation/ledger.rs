@@ -18,9 +18,10 @@ pub struct Energies {
     pub elastic: f64,
     /// Gravity's, zero at the start.
     pub potential: f64,
-    /// So far: done by the pins and the loads, and lost to damping.
+    /// So far: done by the pins and the loads, lost to damping and yielding; and lost to yielding alone.
     pub work: f64,
     pub dissipated: f64,
+    pub plastic_work: f64,
 }
 
 impl Energies {
@@ -78,32 +79,50 @@ impl Ledger {
             available: 0.0,
             load_strength: load_strength(model, forces),
         };
-        ledger.record(model, [start, start], forces, &Account::default(), 0.0);
+        ledger.record(model, [start, start], (forces, forces.elastic_energy), &Account::default(), 0.0);
         ledger
     }
 
     /// The next step starts from these `forces`, not from those that the last one ended with.
     pub fn restart(&mut self, model: &Model, forces: &Forces) {
         self.jolt = jolt(model, forces);
-        self.earlier.copy_from(forces);
+        self.earlier.clone_from(forces);
+        self.travel.resize(model.unknowns(), 0.0);
     }
 
-    /// Accounts for a step, given the `forces` at its end. Returns whether all is finite.
+    /// After a split, the first copy of each node keeps the reaction. `sources` are the nodes' numbers `before` it.
+    pub fn share_reactions(&mut self, before: &Model, after: &Model, sources: &[u32]) {
+        let mut reactions = vec![0.0; before.unknowns()];
+        before
+            .pinned
+            .iter()
+            .zip(&self.reactions)
+            .for_each(|(&unknown, &reaction)| reactions[unknown] = reaction);
+        let inherited = |&unknown: &usize| {
+            std::mem::take(&mut reactions[3 * sources[unknown / 3] as usize + unknown % 3])
+        };
+        self.reactions = after.pinned.iter().map(inherited).collect();
+    }
+
+    /// Accounts for a step, given the `forces` that it ended with and the `elastic` energy left once its flow is
+    /// permanent. Returns whether all is finite.
     pub fn record(
         &mut self,
         model: &Model,
         [from, to]: [&State; 2],
-        forces: &Forces,
+        (forces, elastic): (&Forces, f64),
         account: &Account,
         dt: f64,
     ) -> bool {
         let before = self.energies;
         self.energies.kinetic = kinetic_energy(model, to);
-        self.energies.elastic = forces.elastic_energy;
+        self.energies.elastic = elastic;
+        self.energies.plastic_work = to.plastic.work;
+        self.energies.dissipated += to.plastic.work - from.plastic.work;
         self.energies.potential = potential(model, to) - self.first_potential;
         if self.is_static {
-            // Along a path of equilibria all work is stored, however few of them are recorded.
-            self.energies.work = self.energies.total() - self.first_total;
+            // Along a path of equilibria all work is stored or goes into yielding, however few of them are recorded.
+            self.energies.work = self.energies.total() - self.first_total + to.plastic.work;
         } else if model.exchanges_energy() {
             self.record_exchange(model, [from, to], forces, account, before);
         }
@@ -156,8 +175,9 @@ impl Ledger {
         let dissipated = if dissipated < 0.0 { 0.0 } else { dissipated };
         // Backward Euler pushes with the final force for the whole step. That misstates the work of a slow,
         // steady motion, and the scheme's own loss makes up for it. So far as the two cancel, neither counts.
+        let yielded = to.plastic.work - from.plastic.work;
         let (lost, excess) =
-            (work - (self.energies.total() - before.total()) - dissipated, work - trapezoidal_work);
+            (work - (self.energies.total() - before.total()) - dissipated - yielded, work - trapezoidal_work);
         self.energies.work += work - lost.max(excess.min(0.0)).min(excess.max(0.0));
         self.energies.dissipated += dissipated;
         self.earlier.copy_from(forces);
@@ -190,8 +210,10 @@ impl Ledger {
     }
 
     /// The rise in total energy, less the work of pins and loads, as a multiple of the energy supplied.
+    /// What yielding took counts as gained, since an unstable run can yield as fast as it grows.
     pub fn gain(&self) -> f64 {
-        (self.energies.total() - self.first_total - self.energies.work) / self.supplied
+        (self.energies.total() + self.energies.plastic_work - self.first_total - self.energies.work)
+            / self.supplied
     }
 
     /// The energy that the integrator itself has added; negative where it damps.

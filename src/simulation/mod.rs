@@ -1,5 +1,6 @@
 //! One scene stepped by one integrator, with its energy accounted for.
 
+mod cracking;
 mod history;
 mod ledger;
 mod snapshot;
@@ -12,6 +13,7 @@ use crate::integrate::{Controller, Integrator, System};
 use crate::model::{Model, Side, State};
 use crate::newton::{Counts, Iterate, SolveFailure};
 use crate::scene::{Pace, Scene};
+use cracking::Cracked;
 
 /// A pin that lets go within this share of a step from either end of it does so at that end.
 const SLIVER: f64 = 1e-9;
@@ -35,8 +37,9 @@ impl From<SolveFailure> for Stop {
 }
 
 pub struct Simulation<'s> {
-    pub scene: &'s Scene,
-    system: System<'s>,
+    whole: &'s Scene,
+    cracked: Option<Cracked>,
+    system: System,
     integrator: Box<dyn Integrator>,
     pace: Pace,
     controller: Option<Controller>,
@@ -63,9 +66,10 @@ impl<'s> Simulation<'s> {
     ) -> Self {
         let mut system = System::new(&scene.model, scene.settings, integrator.is_implicit());
         system.set_load_factors(&mut start);
-        let ledger = Ledger::new(scene, &*integrator, &start, system.forces(&start));
+        let ledger = Ledger::new(scene, &*integrator, &start, system.forces(&start).1);
         Self {
-            scene,
+            whole: scene,
+            cracked: None,
             system,
             integrator,
             pace,
@@ -88,8 +92,8 @@ impl<'s> Simulation<'s> {
     }
 
     /// Without the pins that have let go.
-    pub fn model(&self) -> &'s Model {
-        self.system.model
+    pub fn model(&self) -> &Model {
+        &self.system.model
     }
 
     pub fn is_finished(&self) -> bool {
@@ -122,7 +126,11 @@ impl<'s> Simulation<'s> {
             Pace::Adaptive(_) => self.take_adaptive_step()?,
         };
         (self.steps, self.iterations) = (self.steps + 1, self.counts().newton_iterations - iterations_before);
-        if self.ledger.gain() > max_gain { Err(Stop::Gained) } else { Ok(()) }
+        if self.ledger.gain() > max_gain {
+            return Err(Stop::Gained);
+        }
+        self.crack();
+        Ok(())
     }
 
     /// A step within which a pin lets go is taken in two parts.
@@ -155,37 +163,46 @@ impl<'s> Simulation<'s> {
 
     /// Lets go of the pins that are due within `slack`. That, or a jump of a load, makes the past a poor guide.
     fn cross_events(&mut self, slack: f64) {
-        let (mut model, time) = (self.system.model, self.state.time);
-        let mut factors = model.load_factors(time, Side::After).zip(&self.state.load_factors);
-        let has_jumped = factors
+        let (model, time) = (&self.system.model, self.state.time);
+        let has_jumped = model
+            .load_factors(time, Side::After)
+            .zip(&self.state.load_factors)
             .any(|(after, before)| (after - before).abs() > JUMP * after.abs().max(before.abs()).max(JUMP));
-        drop(factors);
         let has_let_go = model.release_time() <= time + slack;
         if has_let_go {
-            while model.release_time() <= time + slack {
-                model = model.released();
-            }
-            let (own_counts, log) = (self.system.counts(), self.system.log.take());
-            self.system = System::new(model, self.scene.settings, false);
-            (self.system.own_counts, self.system.log) = (own_counts, log);
+            self.replace_system((time + slack).next_up());
         }
         if has_jumped || has_let_go {
-            self.state.memory.clear();
             self.system.step_end = f64::INFINITY;
-            self.ledger.restart(model, self.system.forces(&self.state));
+            self.restart();
         }
+    }
+
+    /// Moves on to the scene's model without the pins that let go before `time`.
+    fn replace_system(&mut self, time: f64) {
+        let mut model = &self.scene().model;
+        while model.release_time() < time {
+            model = model.released();
+        }
+        let mut system = System::new(model, self.whole.settings, false);
+        (system.own_counts, system.log, system.step_end) =
+            (self.system.counts(), self.system.log.take(), self.system.step_end);
+        self.system = system;
+    }
+
+    /// The forces have changed in an instant.
+    fn restart(&mut self) {
+        self.state.memory.clear();
+        let (model, forces) = self.system.forces(&self.state);
+        self.ledger.restart(model, forces);
     }
 
     fn accept(&mut self, dt: f64) -> Result<(), Stop> {
         self.system.set_load_factors(&mut self.next);
-        let (model, account) = (self.system.model, std::mem::take(&mut self.system.account));
-        let is_finite = self.ledger.record(
-            model,
-            [&self.state, &self.next],
-            self.system.forces(&self.next),
-            &account,
-            dt,
-        );
+        let account = std::mem::take(&mut self.system.account);
+        let (model, forces) = self.system.forces(&self.next);
+        let elastic = forces.elastic_energy - model.flow(&mut self.next);
+        let is_finite = self.ledger.record(model, [&self.state, &self.next], (forces, elastic), &account, dt);
         self.system.account = account;
         if !is_finite {
             return Err(Stop::NotFinite);

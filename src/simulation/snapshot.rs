@@ -1,7 +1,7 @@
 //! A simulation between two steps, from which it goes on with the same bits.
 
-use super::{Ledger, Simulation};
-use crate::integrate::System;
+use super::{Cracked, Ledger, Simulation};
+use crate::fracture::Cracks;
 use crate::model::State;
 use crate::newton::{Counts, SavedPool};
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Snapshot {
     pub steps: u64,
     pub state: State,
+    pub cracks: Option<Cracks>,
     dt: f64,
     iterations: u64,
     ledger: Ledger,
@@ -26,6 +27,7 @@ impl Simulation<'_> {
         Snapshot {
             steps: self.steps,
             state: self.state.clone(),
+            cracks: self.cracked.as_ref().map(|cracked| cracked.cracks.clone()),
             dt: self.dt,
             iterations: self.iterations,
             ledger: self.ledger.clone(),
@@ -38,11 +40,8 @@ impl Simulation<'_> {
 
     /// `snapshot` must be of the same experiment.
     pub fn restore(&mut self, snapshot: Snapshot) {
-        let mut model = &self.scene.model;
-        while model.release_time() < snapshot.release_time {
-            model = model.released();
-        }
-        self.system = System::new(model, self.scene.settings, false);
+        self.cracked = snapshot.cracks.map(|cracks| Cracked { scene: self.whole.cracked(&cracks), cracks });
+        self.replace_system(snapshot.release_time);
         self.system.solvers.restore(snapshot.solvers);
         self.system.step_end = snapshot.state.time;
         self.system.forces(&snapshot.state);

@@ -1,6 +1,7 @@
 //! Elements packed side by side, and the loop that runs a vector kernel over them.
 
 use crate::math::{Lanes, Mat3, WIDTH};
+use crate::plasticity::Permanent;
 use pulp::{Arch, Simd, WithSimd};
 use std::ops::Range;
 
@@ -35,6 +36,89 @@ pub struct Batch {
     pub corners: [[u32; 4]; WIDTH],
 }
 
+/// The [`Permanent`] state of a batch: its tensor by rows, then its equivalent strain.
+pub type PlasticBatch = [[f64; WIDTH]; 10];
+
+/// A run of batches, with what they remember.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    pub arch: Arch,
+    pub batches: &'a [Batch],
+    /// Empty until something has yielded.
+    pub plastic: &'a [PlasticBatch],
+    /// Whether F = F_e F_p. Kernels then see F_e, as if the element's rest shape were its plastic one.
+    pub is_multiplicative: bool,
+}
+
+impl<'a> Span<'a> {
+    pub fn elastic(arch: Arch, batches: &'a [Batch]) -> Self {
+        Self { arch, batches, plastic: &[], is_multiplicative: false }
+    }
+
+    pub fn part(self, range: Range<usize>) -> Self {
+        Self {
+            batches: &self.batches[range.clone()],
+            plastic: self.plastic.get(range).unwrap_or_default(),
+            ..self
+        }
+    }
+
+    /// As many elements of batch `index` as fit in a register, from place `first`.
+    #[inline(always)]
+    pub fn group<S: Simd>(self, simd: S, index: usize, first: usize) -> Group<'a, S> {
+        let (batch, plastic) = (&self.batches[index], self.plastic.get(index));
+        let mut group = Group {
+            simd,
+            corners: &batch.corners[first..first + Lanes::<S>::COUNT],
+            shape_gradients: Mat3::from_fn(
+                #[inline(always)]
+                |a, j| Lanes::load(simd, &batch.shape_gradients[a][j][first..]),
+            ),
+            volume: Lanes::load(simd, &batch.volumes[first..]),
+            first,
+            plastic,
+            is_reshaped: self.is_multiplicative && plastic.is_some(),
+        };
+        if group.is_reshaped {
+            group.shape_gradients = group.shape_gradients + group.shape_gradients * group.permanent().tensor;
+        }
+        group
+    }
+
+    /// Runs `kernel` over it, compiled for its instruction set.
+    pub fn run<K: Kernel>(self, kernel: K) -> K {
+        struct Sweep<'a, K>(Span<'a>, K);
+
+        impl<K: Kernel> WithSimd for Sweep<'_, K> {
+            type Output = K;
+
+            #[inline(always)]
+            fn with_simd<S: Simd>(self, simd: S) -> K {
+                let Sweep(span, mut kernel) = self;
+                for index in 0..span.batches.len() {
+                    for part in 0..WIDTH / Lanes::<S>::COUNT {
+                        kernel.visit(&span.group(simd, index, part * Lanes::<S>::COUNT));
+                    }
+                }
+                kernel
+            }
+        }
+
+        self.arch.dispatch(Sweep(self, kernel))
+    }
+
+    /// Merges what `measure` finds in its parts, in parallel and in order.
+    pub fn reduce<T: Send>(self, measure: &(impl Fn(Span) -> T + Sync), merge: fn(T, T) -> T) -> T {
+        let count = self.batches.len();
+        if count <= BATCHES_PER_TASK {
+            return measure(self);
+        }
+        let (low, high) = (self.part(0..count / 2), self.part(count / 2..count));
+        let (low, high) = rayon::join(|| low.reduce(measure, merge), || high.reduce(measure, merge));
+        merge(low, high)
+    }
+}
+
 /// Part of a nodal vector, from node `first` on.
 pub struct NodalRun<'a> {
     pub first: usize,
@@ -55,23 +139,9 @@ impl Batch {
         }
     }
 
-    pub fn span(&self) -> Range<usize> {
+    pub fn nodes(&self) -> Range<usize> {
         let nodes = self.corners.as_flattened().iter().map(|&node| node as usize);
         nodes.clone().fold(usize::MAX, usize::min)..nodes.fold(0, usize::max) + 1
-    }
-
-    /// As many of the elements as fit in a register, from place `first`.
-    #[inline(always)]
-    pub fn group<S: Simd>(&self, simd: S, first: usize) -> Group<'_, S> {
-        Group {
-            simd,
-            corners: &self.corners[first..first + Lanes::<S>::COUNT],
-            shape_gradients: Mat3::from_fn(
-                #[inline(always)]
-                |a, j| Lanes::load(simd, &self.shape_gradients[a][j][first..]),
-            ),
-            volume: Lanes::load(simd, &self.volumes[first..]),
-        }
     }
 }
 
@@ -81,9 +151,33 @@ pub struct Group<'a, S: Simd> {
     pub corners: &'a [[u32; 4]],
     pub shape_gradients: Mat3<Lanes<S>>,
     pub volume: Lanes<S>,
+    /// Its place in its batch.
+    first: usize,
+    plastic: Option<&'a PlasticBatch>,
+    /// Whether `shape_gradients` are those of the plastic shape.
+    is_reshaped: bool,
 }
 
 impl<S: Simd> Group<'_, S> {
+    #[inline(always)]
+    pub fn permanent(&self) -> Permanent<Lanes<S>> {
+        let values = self.plastic.unwrap_or(&[[0.0; WIDTH]; 10]);
+        Permanent {
+            tensor: Mat3::from_fn(
+                #[inline(always)]
+                |i, j| Lanes::load(self.simd, &values[3 * i + j][self.first..]),
+            ),
+            equivalent: Lanes::load(self.simd, &values[9][self.first..]),
+        }
+    }
+
+    /// F − I, or F_e − I.
+    #[inline(always)]
+    pub fn displacement_gradient(&self, displacement: &[f64]) -> Mat3<Lanes<S>> {
+        let gradient = self.gradient(displacement);
+        if self.is_reshaped { gradient + self.permanent().tensor } else { gradient }
+    }
+
     /// The gradient of a nodal field within each element.
     #[inline(always)]
     pub fn gradient(&self, field: &[f64]) -> Mat3<Lanes<S>> {
@@ -134,40 +228,4 @@ impl<S: Simd> Group<'_, S> {
 /// Work on each group of elements in turn.
 pub trait Kernel {
     fn visit<S: Simd>(&mut self, group: &Group<S>);
-}
-
-/// Runs `kernel` over `batches`, compiled for the instruction set `arch`.
-pub fn run<K: Kernel>(arch: Arch, batches: &[Batch], kernel: K) -> K {
-    struct Sweep<'a, K>(&'a [Batch], K);
-
-    impl<K: Kernel> WithSimd for Sweep<'_, K> {
-        type Output = K;
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) -> K {
-            let Sweep(batches, mut kernel) = self;
-            for batch in batches {
-                for part in 0..WIDTH / Lanes::<S>::COUNT {
-                    kernel.visit(&batch.group(simd, part * Lanes::<S>::COUNT));
-                }
-            }
-            kernel
-        }
-    }
-
-    arch.dispatch(Sweep(batches, kernel))
-}
-
-/// Merges what `measure` finds in runs of `batches`, in parallel and in a fixed order.
-pub fn reduce<T: Send>(
-    batches: &[Batch],
-    measure: &(impl Fn(&[Batch]) -> T + Sync),
-    merge: fn(T, T) -> T,
-) -> T {
-    if batches.len() <= BATCHES_PER_TASK {
-        return measure(batches);
-    }
-    let (low, high) = batches.split_at(batches.len() / 2);
-    let (low, high) = rayon::join(|| reduce(low, measure, merge), || reduce(high, measure, merge));
-    merge(low, high)
 }

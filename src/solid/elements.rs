@@ -1,7 +1,7 @@
 //! The geometry and mass of a solid's elements.
 
-use super::batch::{Batch, Element, NodalRun};
-use crate::math::WIDTH;
+use super::batch::{Batch, Element, NodalRun, Span};
+use crate::math::{Vec3, WIDTH};
 use crate::mesh::{TetMesh, edge_matrix};
 use crate::model::Nodes;
 use crate::sparse::Slabs;
@@ -28,22 +28,22 @@ pub struct Elements {
 impl Elements {
     /// Appends the nodes of `mesh` to `nodes`, each with a quarter of the mass of its elements.
     pub fn new(mesh: &TetMesh, density: f64, nodes: &mut Nodes, arch: Arch) -> Self {
-        Self::in_parts(mesh, &[(&mesh.tets, density)], nodes, arch).remove(0)
+        Self::in_parts(&mesh.points, &[(&mesh.tets, density)], nodes, arch).remove(0)
     }
 
     /// The same for a mesh whose elements, in order, are shared out into `parts` with densities of their own.
     pub fn in_parts(
-        mesh: &TetMesh,
+        points: &[Vec3],
         parts: &[(&[[u32; 4]], f64)],
         nodes: &mut Nodes,
         arch: Arch,
     ) -> Vec<Self> {
-        let range = nodes.rest.len()..nodes.rest.len() + mesh.points.len();
-        nodes.rest.extend(&mesh.points);
+        let range = nodes.rest.len()..nodes.rest.len() + points.len();
+        nodes.rest.extend(points);
         nodes.masses.resize(range.end, 0.0);
         nodes.clearances.resize(range.end, f64::INFINITY);
         let element = |&tet: &[u32; 4]| {
-            let edges = edge_matrix(&mesh.points, tet);
+            let edges = edge_matrix(points, tet);
             let shape_gradients = edges.try_inverse().expect("a clean mesh has no flat element");
             Element {
                 corners: tet.map(|node| node + range.start as u32),
@@ -51,7 +51,7 @@ impl Elements {
                 volume: edges.determinant() / 6.0,
             }
         };
-        let mut fattest = vec![(0.0, mesh.tets[0]); range.len()];
+        let mut fattest = vec![(0.0, parts[0].0[0]); range.len()];
         for (tet, density) in
             parts.iter().flat_map(|(tets, density)| tets.iter().map(move |tet| (tet, density)))
         {
@@ -72,7 +72,11 @@ impl Elements {
         let part = |(tets, _): &(&[[u32; 4]], f64)| {
             let batches: Vec<Batch> =
                 tets.chunks(WIDTH).map(|tets| Batch::new(tets.iter().map(element))).collect();
-            let spans: Vec<Range<usize>> = batches.iter().map(Batch::span).collect();
+            let mut spans: Vec<Range<usize>> = batches.iter().map(Batch::nodes).collect();
+            // Cracks leave the elements a little out of order.
+            (1..spans.len())
+                .rev()
+                .for_each(|later| spans[later - 1].start = spans[later - 1].start.min(spans[later].start));
             Self {
                 count: tets.len(),
                 volume: batches.iter().flat_map(|batch| batch.volumes).sum(),
@@ -91,18 +95,15 @@ impl Elements {
         self.batches.iter().flat_map(|batch| batch.corners).take(self.count)
     }
 
-    /// Runs a kernel that adds to the nodal vector `out` over all elements, and sums its results.
+    /// Runs a kernel that adds to the nodal vector `out` over `all` the elements, and sums its results.
     pub(super) fn scatter(
         &self,
+        all: Span,
         out: &mut [f64],
-        kernel: impl Fn(Arch, &[Batch], NodalRun) -> f64 + Sync,
+        kernel: impl Fn(Span, NodalRun) -> f64 + Sync,
     ) -> f64 {
         self.slabs.accumulate(out, &|node| 3 * node, &|batches, skipped, values| {
-            kernel(
-                self.arch,
-                &self.batches[batches],
-                NodalRun { first: skipped / 3, values: values.as_chunks_mut().0 },
-            )
+            kernel(all.part(batches), NodalRun { first: skipped / 3, values: values.as_chunks_mut().0 })
         })
     }
 }

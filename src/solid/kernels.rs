@@ -1,67 +1,20 @@
-//! Forces, Jacobians and rotations of a register's worth of elements. Jacobians are the exact
-//! derivatives of the stress, taken by dual numbers.
+//! Forces, Jacobians, rotations and plastic flow of a register's worth of elements.
 
 use super::batch::{Group, Kernel, NodalRun};
-use super::law::{Law, Strain};
+use super::law::{Law, Linearization, Seeds, Strain};
 use crate::material::Deformation;
-use crate::math::{Dual, Lanes, Mat3, Real, dense, make_semidefinite};
-use crate::model::{Jacobian, Kinematics, Structure};
+use crate::math::{Lanes, Mat3, Real, dense, make_semidefinite};
+use crate::model::Kinematics;
+use crate::plasticity::{Permanent, Rule};
 use crate::sparse::BlockColumns;
 use pulp::Simd;
 
 /// An elastic law reads no rate, so none is gathered for it.
 #[inline(always)]
-fn strain<L: Law, S: Simd>(group: &Group<S>, at: Kinematics) -> Strain<Lanes<S>> {
-    let gradient = group.gradient(at.displacement);
+pub fn strain<L: Law, S: Simd>(group: &Group<S>, at: Kinematics) -> Strain<Lanes<S>> {
+    let gradient = group.displacement_gradient(at.displacement);
     let rate = if L::DISSIPATIVE { group.gradient(at.velocity) } else { gradient };
-    Strain { gradient, rate, gradient_in_rate: gradient }
-}
-
-/// How strongly a variation enters each part of a [`Strain`].
-#[derive(Clone, Copy)]
-pub struct Seeds {
-    gradient: f64,
-    rate: f64,
-    gradient_in_rate: f64,
-}
-
-impl Seeds {
-    pub fn new<L: Law>(Jacobian { stiffness, damping }: Jacobian, structure: Structure) -> Self {
-        let (gradient, gradient_in_rate) = match structure {
-            Structure::Exact => (stiffness, stiffness),
-            Structure::Semidefinite if L::DISSIPATIVE => (0.0, 0.0),
-            Structure::Symmetric | Structure::Semidefinite => (stiffness, 0.0),
-        };
-        Self { gradient, rate: damping, gradient_in_rate }
-    }
-}
-
-#[inline(always)]
-fn varying<T: Real, const N: usize>(
-    value: &Mat3<T>,
-    seed: f64,
-    mut directions: [Mat3<T>; N],
-) -> Mat3<Dual<T, N>> {
-    for direction in &mut directions {
-        *direction = direction.scaled(seed);
-    }
-    Mat3::varying(value, &directions)
-}
-
-/// The stress, with its change along each of `directions`.
-#[inline(always)]
-fn varied_stress<T: Real, const N: usize>(
-    law: &impl Law,
-    strain: &Strain<T>,
-    seeds: Seeds,
-    directions: [Mat3<T>; N],
-) -> Mat3<Dual<T, N>> {
-    let varied = Strain {
-        gradient: varying(&strain.gradient, seeds.gradient, directions),
-        rate: varying(&strain.rate, seeds.rate, directions),
-        gradient_in_rate: varying(&strain.gradient_in_rate, seeds.gradient_in_rate, directions),
-    };
-    law.respond(&varied).1
+    Strain { gradient, rate, gradient_in_rate: gradient, permanent: group.permanent() }
 }
 
 pub struct Forces<'a, L> {
@@ -105,13 +58,9 @@ pub struct Product<'a, L> {
 impl<L: Law> Kernel for Product<'_, L> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
-        let stress = varied_stress(
-            self.law,
-            &strain::<L, S>(group, self.at),
-            self.seeds,
-            [group.gradient(self.direction)],
-        );
-        group.add_loads(group.corner_loads(stress.slope(0)), &mut self.out);
+        let linearized = self.law.linearize(strain::<L, S>(group, self.at), self.seeds);
+        let [change] = linearized.along([group.gradient(self.direction)]);
+        group.add_loads(group.corner_loads(change), &mut self.out);
     }
 }
 
@@ -127,19 +76,18 @@ impl<L: Law> Assemble<'_, L> {
     /// ∂P/∂F: entry [3k + l][3i + j] is the change of Pᵢⱼ with Fₖₗ.
     #[inline(always)]
     fn tangent<S: Simd>(&self, group: &Group<S>) -> [[Lanes<S>; 9]; 9] {
-        let strain = strain::<L, S>(group, self.at);
+        let linearized = self.law.linearize(strain::<L, S>(group, self.at), self.seeds);
         let mut tangent = [[group.volume; 9]; 9];
         for (k, rows) in tangent.as_chunks_mut::<3>().0.iter_mut().enumerate() {
-            let mut directions = [strain.gradient; 3];
+            let mut directions = [group.shape_gradients; 3];
             for (l, direction) in directions.iter_mut().enumerate() {
                 *direction = Mat3::from_fn(
                     #[inline(always)]
                     |i, j| group.volume.constant(f64::from((i, j) == (k, l))),
                 );
             }
-            let stress = varied_stress(self.law, &strain, self.seeds, directions);
-            for (l, row) in rows.iter_mut().enumerate() {
-                row.copy_from_slice(stress.slope(l).0.as_flattened());
+            for (row, change) in rows.iter_mut().zip(&linearized.along(directions)) {
+                row.copy_from_slice(change.0.as_flattened());
             }
         }
         tangent
@@ -228,5 +176,53 @@ impl Kernel for Rotations<'_> {
         for (lane, rotation) in (0..group.corners.len()).zip(&mut self.rotations) {
             *rotation = Mat3::from_fn(|i, j| entries[i][j][lane]);
         }
+    }
+}
+
+pub struct Flow<'a, L> {
+    pub law: &'a L,
+    pub rule: Rule,
+    pub at: Kinematics<'a>,
+    pub dt: f64,
+    pub found: Flowed,
+}
+
+/// What has flowed in a run of elements.
+#[derive(Default)]
+pub struct Flowed {
+    pub visited: usize,
+    /// Each element that flowed, by its place in the run, with its column of a `PlasticBatch`.
+    pub changes: Vec<(usize, [f64; 10])>,
+    pub work: f64,
+}
+
+impl Flowed {
+    pub fn merge(mut self, later: Self) -> Self {
+        self.changes.extend(later.changes.into_iter().map(|(place, values)| (self.visited + place, values)));
+        Self { visited: self.visited + later.visited, work: self.work + later.work, ..self }
+    }
+}
+
+impl<L: Law> Kernel for Flow<'_, L> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, group: &Group<S>) {
+        let (strain, found) = (strain::<L, S>(group, self.at), &mut self.found);
+        if let Some((Permanent { tensor, equivalent }, work)) = self.law.flow(self.rule, &strain, self.dt) {
+            let Mat3(tensor) = Mat3::from_fn(
+                #[inline(always)]
+                |i, j| tensor.0[i][j].to_array(),
+            );
+            let (works, grown) =
+                ((work * group.volume).to_array(), (equivalent - strain.permanent.equivalent).to_array());
+            let equivalent = equivalent.to_array();
+            // A flow that would store more energy than it found does not happen.
+            for lane in (0..group.corners.len()).filter(|&lane| works[lane] > 0.0 && grown[lane] > 0.0) {
+                let values =
+                    std::array::from_fn(|row| tensor.as_flattened().get(row).unwrap_or(&equivalent)[lane]);
+                found.changes.push((found.visited + lane, values));
+                found.work += works[lane];
+            }
+        }
+        found.visited += group.corners.len();
     }
 }

@@ -1,7 +1,9 @@
-//! Elasticity and viscosity in one form, so that they share their kernels.
+//! Constitutive laws in one form, so that they share their kernels.
 
 use crate::material::{Deformation, Material, Moduli};
-use crate::math::{Mat3, Real};
+use crate::math::{Dual, Mat3, Real, Svd};
+use crate::model::{Jacobian, Structure};
+use crate::plasticity::{Multiplicative, Permanent, Rule};
 
 /// How an element is deformed and deforming.
 #[derive(Clone, Copy)]
@@ -12,24 +14,127 @@ pub struct Strain<T> {
     /// The gradient again, as it enters the strain rate. Holding it fixed there makes the Jacobian
     /// symmetric, and keeps the part of it that turns the stress with the body.
     pub gradient_in_rate: Mat3<T>,
+    pub permanent: Permanent<T>,
+}
+
+/// How strongly a variation enters each part of a [`Strain`].
+#[derive(Clone, Copy)]
+pub struct Seeds {
+    pub gradient: f64,
+    rate: f64,
+    gradient_in_rate: f64,
+}
+
+impl Seeds {
+    pub fn new<L: Law>(Jacobian { stiffness, damping }: Jacobian, structure: Structure) -> Self {
+        let (gradient, gradient_in_rate) = match structure {
+            Structure::Exact => (stiffness, stiffness),
+            Structure::Semidefinite if L::DISSIPATIVE => (0.0, 0.0),
+            Structure::Symmetric | Structure::Semidefinite => (stiffness, 0.0),
+        };
+        Self { gradient, rate: damping, gradient_in_rate }
+    }
 }
 
 /// A first Piola stress as a function of the displacement gradient and its rate.
-pub trait Law: Send + Sync + 'static {
-    const DISSIPATIVE: bool;
+pub trait Law: Sized + Send + Sync + 'static {
+    const DISSIPATIVE: bool = false;
+
+    /// Whether its plastic state is a strain that it subtracts, and not a factor of F.
+    const IS_ADDITIVE: bool = false;
 
     fn is_small_strain(&self) -> bool;
 
-    /// The largest elastic modulus, or 0.
-    fn stiffness(&self) -> f64;
+    fn is_approximate(&self) -> bool {
+        false
+    }
+
+    /// Those with which it answers small strains, or their rates.
+    fn moduli(&self) -> Moduli;
 
     /// The energy or the dissipation potential for each unit of rest volume, and the stress.
     fn respond<T: Real>(&self, strain: &Strain<T>) -> (T, Mat3<T>);
+
+    #[inline(always)]
+    fn linearize<T: Real>(&self, strain: Strain<T>, seeds: Seeds) -> impl Linearization<T> {
+        ByDuals { law: self, strain, seeds }
+    }
 
     /// The work done against a dissipative stress between two strains, for each unit of rest volume.
     #[inline(always)]
     fn work<T: Real>(&self, from: &Strain<T>, _to: &Strain<T>) -> T {
         from.rate.trace().constant(0.0)
+    }
+
+    /// The plastic state after a step of length `dt` that ends at `strain`, and the energy dissipated for each unit of
+    /// rest volume. It may be `None` if nothing flows. Any energy of F can follow the multiplicative rule.
+    #[inline(always)]
+    fn flow<T: Real>(&self, rule: Rule, strain: &Strain<T>, dt: f64) -> Option<(Permanent<T>, T)> {
+        if let Rule::Multiplicative(rule) = rule { relax(self, rule, strain, dt) } else { None }
+    }
+}
+
+#[inline(always)]
+pub fn relax<T: Real>(
+    law: &impl Law,
+    rule: Multiplicative,
+    strain: &Strain<T>,
+    dt: f64,
+) -> Option<(Permanent<T>, T)> {
+    if rule.is_far_from_yield(&Deformation::new(strain.gradient)) {
+        return None;
+    }
+    let elastic = Svd::new(strain.gradient);
+    let (permanent, gradient) =
+        strain.permanent.stretched(&elastic, strain.gradient, rule.flow(&elastic, dt));
+    Some((permanent, law.respond(strain).0 - law.respond(&Strain { gradient, ..*strain }).0))
+}
+
+/// The derivative of a stress.
+pub trait Linearization<T> {
+    /// Its change along each of `directions`.
+    fn along<const N: usize>(&self, directions: [Mat3<T>; N]) -> [Mat3<T>; N];
+}
+
+struct ByDuals<'a, L, T> {
+    law: &'a L,
+    strain: Strain<T>,
+    seeds: Seeds,
+}
+
+#[inline(always)]
+fn varying<T: Real, const N: usize>(
+    value: &Mat3<T>,
+    seed: f64,
+    mut directions: [Mat3<T>; N],
+) -> Mat3<Dual<T, N>> {
+    for direction in &mut directions {
+        *direction = direction.scaled(seed);
+    }
+    Mat3::varying(value, &directions)
+}
+
+impl<L: Law, T: Real> Linearization<T> for ByDuals<'_, L, T> {
+    #[inline(always)]
+    fn along<const N: usize>(&self, mut directions: [Mat3<T>; N]) -> [Mat3<T>; N] {
+        let Self { law, strain, seeds } = self;
+        let varied = Strain {
+            gradient: varying(&strain.gradient, seeds.gradient, directions),
+            rate: varying(&strain.rate, seeds.rate, directions),
+            gradient_in_rate: varying(&strain.gradient_in_rate, seeds.gradient_in_rate, directions),
+            permanent: Permanent {
+                tensor: Mat3::from_fn(
+                    #[inline(always)]
+                    |i, j| Dual::fixed(strain.permanent.tensor.0[i][j]),
+                ),
+                equivalent: Dual::fixed(strain.permanent.equivalent),
+            },
+        };
+        let stress = law.respond(&varied).1;
+        for (index, change) in directions.iter_mut().enumerate() {
+            *change = stress.slope(index);
+        }
+        directions
     }
 }
 
@@ -39,14 +144,12 @@ pub struct Elastic<M> {
 }
 
 impl<M: Material> Law for Elastic<M> {
-    const DISSIPATIVE: bool = false;
-
     fn is_small_strain(&self) -> bool {
         M::SMALL_STRAIN
     }
 
-    fn stiffness(&self) -> f64 {
-        self.moduli.lambda.abs() + 2.0 * self.moduli.mu
+    fn moduli(&self) -> Moduli {
+        self.moduli
     }
 
     #[inline(always)]
@@ -68,8 +171,8 @@ impl Law for Viscous {
         self.small_strain
     }
 
-    fn stiffness(&self) -> f64 {
-        0.0
+    fn moduli(&self) -> Moduli {
+        self.moduli
     }
 
     #[inline(always)]

@@ -2,20 +2,24 @@
 
 mod batch;
 mod elements;
+mod hookean;
 mod kernels;
 mod law;
+mod recipe;
+mod spectral;
 mod stress;
 
 pub use elements::Elements;
-pub use stress::{Survey, von_mises};
+pub use recipe::{Builtin, Made, Plasticity, Recipe};
+pub use stress::{Reading, Survey, von_mises};
 
-use crate::material::{Material, Moduli};
+use crate::material::Moduli;
 use crate::math::{Mat3, WIDTH};
-use crate::model::{Jacobian, Kinematics, Structure, Term};
+use crate::model::{Jacobian, Kinematics, State, Structure, Term};
 use crate::sparse::BlockMatrix;
-use batch::{BATCHES_PER_TASK, reduce, run};
-use kernels::{Assemble, Forces, Product, Rotations, Seeds, Work};
-use law::{Elastic, Law, Viscous};
+use batch::{BATCHES_PER_TASK, PlasticBatch, Span};
+use kernels::{Assemble, Flow, Flowed, Forces, Product, Rotations, Work};
+use law::{Law, Seeds, Viscous};
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -26,28 +30,44 @@ pub trait Solid: Term {
     /// The moduli with which the material answers small strains.
     fn moduli(&self) -> Moduli;
 
+    /// The same solid on the same `elements`, joined by other nodes.
+    fn rejoined(&self, elements: Elements) -> Arc<dyn Solid>;
+
     /// The term for strain-rate viscosity `phi` (bulk-like) and `psi` (shear) in this solid.
     fn viscosity(&self, name: String, phi: f64, psi: f64) -> Arc<dyn Term>;
 
-    fn survey(&self, displacement: &[f64]) -> Survey;
+    fn survey(&self, at: Kinematics) -> Survey;
 
-    /// The von Mises stress and the volume ratio J of each element.
-    fn element_fields(&self, displacement: &[f64]) -> Vec<[f64; 2]>;
+    /// One for each element.
+    fn readings(&self, at: Kinematics) -> Vec<Reading>;
 
     /// The sum over some elements of Cauchy stress times rest volume, and the sum of those volumes.
-    fn stress_integral(&self, displacement: &[f64], elements: &[usize]) -> (Mat3<f64>, f64);
+    fn stress_integral(&self, at: Kinematics, elements: &[usize]) -> (Mat3<f64>, f64);
 }
 
 /// A constitutive law acting on a set of elements.
 struct Continuum<L> {
     name: String,
     elements: Arc<Elements>,
-    law: L,
+    law: Arc<L>,
+    plasticity: Option<Plasticity>,
 }
 
-pub fn new(name: String, elements: Elements, material: impl Material) -> Arc<dyn Solid> {
-    let law = Elastic { moduli: Moduli::measure(&material), material };
-    Arc::new(Continuum { name, elements: Arc::new(elements), law })
+fn continuum(Recipe { name, elements, plasticity, .. }: Recipe, law: impl Law) -> Arc<dyn Solid> {
+    Arc::new(Continuum { name, elements: Arc::new(elements), law: Arc::new(law), plasticity })
+}
+
+impl<L: Law> Continuum<L> {
+    /// All the elements, with what they remember at `at`.
+    fn span<'a>(&'a self, at: Kinematics<'a>) -> Span<'a> {
+        Span {
+            plastic: self
+                .plasticity
+                .map_or(&[], |plasticity| bytemuck::cast_slice(at.plastic.values(plasticity.slot))),
+            is_multiplicative: !L::IS_ADDITIVE,
+            ..Span::elastic(self.elements.arch, &self.elements.batches)
+        }
+    }
 }
 
 impl<L: Law> Term for Continuum<L> {
@@ -63,8 +83,39 @@ impl<L: Law> Term for Continuum<L> {
         true
     }
 
+    fn is_approximate(&self) -> bool {
+        self.law.is_approximate()
+    }
+
+    fn is_plastic(&self) -> bool {
+        self.plasticity.is_some()
+    }
+
+    fn flow(&self, state: &mut State) -> f64 {
+        // A dissipative law never has any, and saying so spares it the kernel.
+        let Some(Plasticity { rule, slot }) = (if L::DISSIPATIVE { None } else { self.plasticity }) else {
+            return 0.0;
+        };
+        let (law, at, dt) = (&*self.law, state.kinematics(), state.last_dt);
+        let flow = |span: Span| span.run(Flow { law, rule, at, dt, found: Flowed::default() }).found;
+        let Flowed { changes, work, .. } = self.span(at).reduce(&flow, Flowed::merge);
+        if !changes.is_empty() {
+            let length = self.elements.batches.len() * size_of::<PlasticBatch>() / size_of::<f64>();
+            let batches: &mut [PlasticBatch] =
+                bytemuck::cast_slice_mut(state.plastic.values_mut(slot, length));
+            for (element, values) in changes {
+                batches[element / WIDTH]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(row, value)| row[element % WIDTH] = value);
+            }
+        }
+        work
+    }
+
     fn energy_scale(&self) -> f64 {
-        self.law.stiffness() * self.elements.volume
+        let Moduli { lambda, mu } = self.law.moduli();
+        if L::DISSIPATIVE { 0.0 } else { (lambda.abs() + 2.0 * mu) * self.elements.volume }
     }
 
     fn stencils(&self, couple: &mut dyn FnMut(&[u32])) {
@@ -72,8 +123,9 @@ impl<L: Law> Term for Continuum<L> {
     }
 
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
-        self.elements.scatter(forces, |arch, batches, out| {
-            run(arch, batches, Forces { law: &self.law, at, out, potential: 0.0 }).potential
+        let law = &*self.law;
+        self.elements.scatter(self.span(at), forces, |span, out| {
+            span.run(Forces { law, at, out, potential: 0.0 }).potential
         })
     }
 
@@ -81,12 +133,8 @@ impl<L: Law> Term for Continuum<L> {
         if !L::DISSIPATIVE {
             return 0.0;
         }
-        let Elements { batches, arch, .. } = &*self.elements;
-        reduce(
-            batches,
-            &|batches| run(*arch, batches, Work { law: &self.law, ends: [from, to], work: 0.0 }).work,
-            |a, b| a + b,
-        )
+        let work = |span: Span| span.run(Work { law: &*self.law, ends: [from, to], work: 0.0 }).work;
+        self.span(from).reduce(&work, |a, b| a + b)
     }
 
     fn add_jacobian(
@@ -96,30 +144,17 @@ impl<L: Law> Term for Continuum<L> {
         structure: Structure,
         matrix: &mut BlockMatrix,
     ) {
-        let seeds = Seeds::new::<L>(jacobian, structure);
+        let (law, seeds) = (&*self.law, Seeds::new::<L>(jacobian, structure));
         let project = !L::DISSIPATIVE && structure == Structure::Semidefinite;
         matrix.fill_slabs(&self.elements.slabs, &|batches, columns| {
-            run(
-                self.elements.arch,
-                &self.elements.batches[batches],
-                Assemble { law: &self.law, at, seeds, project, columns },
-            );
+            self.span(at).part(batches).run(Assemble { law, at, seeds, project, columns });
         });
     }
 
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
-        self.elements.scatter(out, |arch, batches, out| {
-            run(
-                arch,
-                batches,
-                Product {
-                    law: &self.law,
-                    at,
-                    seeds: Seeds::new::<L>(jacobian, Structure::Exact),
-                    direction,
-                    out,
-                },
-            );
+        let (law, seeds) = (&*self.law, Seeds::new::<L>(jacobian, Structure::Exact));
+        self.elements.scatter(self.span(at), out, |span, out| {
+            span.run(Product { law, at, seeds, direction, out });
             0.0
         });
     }
@@ -131,47 +166,50 @@ impl<L: Law> Term for Continuum<L> {
                 .par_chunks_mut(WIDTH * BATCHES_PER_TASK)
                 .zip(representatives.par_chunks(BATCHES_PER_TASK));
             tasks.for_each(|(rotations, batches)| {
-                run(*arch, batches, Rotations { displacement, rotations: rotations.iter_mut() });
+                Span::elastic(*arch, batches)
+                    .run(Rotations { displacement, rotations: rotations.iter_mut() });
             });
         }
     }
 }
 
-impl<M: Material> Solid for Continuum<Elastic<M>> {
+impl<L: Law> Solid for Continuum<L> {
     fn elements(&self) -> &Elements {
         &self.elements
     }
 
     fn moduli(&self) -> Moduli {
-        self.law.moduli
+        self.law.moduli()
+    }
+
+    fn rejoined(&self, elements: Elements) -> Arc<dyn Solid> {
+        Arc::new(Self {
+            name: self.name.clone(),
+            elements: Arc::new(elements),
+            law: self.law.clone(),
+            ..*self
+        })
     }
 
     fn viscosity(&self, name: String, phi: f64, psi: f64) -> Arc<dyn Term> {
-        let law = Viscous { moduli: Moduli { lambda: phi, mu: psi }, small_strain: M::SMALL_STRAIN };
-        Arc::new(Continuum { name, elements: self.elements.clone(), law })
+        let law =
+            Viscous { moduli: Moduli { lambda: phi, mu: psi }, small_strain: self.law.is_small_strain() };
+        Arc::new(Continuum { name, elements: self.elements.clone(), law: Arc::new(law), plasticity: None })
     }
 
-    fn survey(&self, displacement: &[f64]) -> Survey {
-        let Elements { batches, arch, .. } = &*self.elements;
-        reduce(
-            batches,
-            &|batches| stress::survey(&self.law.material, *arch, batches, displacement),
-            Survey::merge,
-        )
+    fn survey(&self, at: Kinematics) -> Survey {
+        self.span(at).reduce(&|span| stress::survey(&*self.law, span, at), Survey::merge)
     }
 
-    fn element_fields(&self, displacement: &[f64]) -> Vec<[f64; 2]> {
-        let Elements { batches, arch, count, .. } = &*self.elements;
-        let tasks = batches
-            .par_chunks(BATCHES_PER_TASK)
-            .flat_map_iter(|batches| stress::fields(&self.law.material, *arch, batches, displacement));
-        let mut fields: Vec<[f64; 2]> = tasks.collect();
-        fields.truncate(*count);
-        fields
+    fn readings(&self, at: Kinematics) -> Vec<Reading> {
+        let mut readings =
+            self.span(at).reduce(&|span| stress::readings(&*self.law, span, at), |a, b| [a, b].concat());
+        readings.truncate(self.elements.count);
+        readings
     }
 
-    fn stress_integral(&self, displacement: &[f64], elements: &[usize]) -> (Mat3<f64>, f64) {
-        stress::integral(&self.law.material, &self.elements.batches, displacement, elements)
+    fn stress_integral(&self, at: Kinematics, elements: &[usize]) -> (Mat3<f64>, f64) {
+        stress::integral(&*self.law, self.span(at), at, elements)
     }
 }
 

@@ -1,9 +1,15 @@
-//! Stresses and volumes, for the history.
+//! Stresses and volumes, for the history, the frames and fracture.
 
-use super::batch::{Batch, Group, Kernel, run};
-use crate::material::{Deformation, Material};
-use crate::math::{Mat3, Real, WIDTH};
-use pulp::{Arch, Simd};
+use super::batch::{Group, Kernel, Span};
+use super::kernels::strain;
+use super::law::Law;
+use crate::material::Deformation;
+use crate::math::{Lanes, Mat3, Real, WIDTH};
+use crate::model::Kinematics;
+use pulp::Simd;
+
+/// An element with a smaller |J| has no Cauchy stress, and reports none.
+const FLAT: f64 = 1e-12;
 
 /// Totals over a set of elements.
 #[derive(Clone, Copy, Debug, Default)]
@@ -12,6 +18,8 @@ pub struct Survey {
     pub inverted: usize,
     /// The largest von Mises stress.
     pub max_stress: f64,
+    /// No principal stress is larger.
+    pub tension_bound: f64,
     pub volume: f64,
 }
 
@@ -20,95 +28,110 @@ impl Survey {
         Self {
             inverted: self.inverted + other.inverted,
             max_stress: self.max_stress.max(other.max_stress),
+            tension_bound: self.tension_bound.max(other.tension_bound),
             volume: self.volume + other.volume,
         }
     }
 }
 
-#[inline(always)]
-fn von_mises_squared<T: Real>(cauchy: Mat3<T>) -> T {
-    cauchy.plus_identity(cauchy.trace() * (-1.0 / 3.0)).norm_squared() * 1.5
+/// The state of one element.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// Cauchy's.
+    pub stress: Mat3<f64>,
+    /// J.
+    pub volume_ratio: f64,
+    /// The equivalent one.
+    pub plastic_strain: f64,
 }
 
-pub fn von_mises(cauchy: Mat3<f64>) -> f64 {
-    von_mises_squared(cauchy).sqrt()
+#[inline(always)]
+pub fn von_mises<T: Real>(cauchy: Mat3<T>) -> T {
+    (cauchy.deviator().norm_squared() * 1.5).sqrt()
 }
 
 /// The Cauchy stress P Fᵀ / J, which for a small-strain law is P itself, and J.
 #[inline(always)]
-fn cauchy<M: Material, T: Real>(material: &M, gradient: Mat3<T>) -> (Mat3<T>, T) {
-    let deformation = Deformation::new(gradient);
-    let (stress, j) = (material.energy_and_stress(&deformation).1, deformation.volume_change() + 1.0);
-    (if M::SMALL_STRAIN { stress } else { stress * deformation.gradient().transpose() * j.recip() }, j)
+fn cauchy<L: Law, S: Simd>(law: &L, group: &Group<S>, at: Kinematics) -> (Mat3<Lanes<S>>, Lanes<S>) {
+    let strain = strain::<L, S>(group, at);
+    let deformation = Deformation::new(strain.gradient);
+    let (stress, j) = (law.respond(&strain).1, deformation.volume_change() + 1.0);
+    if law.is_small_strain() {
+        return (stress, j);
+    }
+    (
+        stress
+            * deformation.gradient().transpose()
+            * j.abs().if_less(j.constant(FLAT), j.constant(0.0), j.recip()),
+        j,
+    )
 }
 
-struct Surveyor<'a, M> {
-    material: &'a M,
-    displacement: &'a [f64],
+struct Surveyor<'a, L> {
+    law: &'a L,
+    at: Kinematics<'a>,
     inverted: usize,
-    peaks: [f64; WIDTH],
+    peaks: [[f64; WIDTH]; 2],
     volume: f64,
 }
 
-impl<M: Material> Kernel for Surveyor<'_, M> {
+impl<L: Law> Kernel for Surveyor<'_, L> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
-        let (stress, j) = cauchy(self.material, group.gradient(self.displacement));
+        let (stress, j) = cauchy(self.law, group, self.at);
         self.volume += (j * group.volume).sum();
-        let (squares, ratios, volumes) =
-            (von_mises_squared(stress).to_array(), j.to_array(), group.volume.to_array());
-        for lane in 0..group.corners.len() {
-            self.peaks[lane] =
-                if squares[lane] > self.peaks[lane] { squares[lane] } else { self.peaks[lane] };
-            self.inverted += usize::from((ratios[lane] <= 0.0) & (volumes[lane] > 0.0));
+        // The spare places of a batch do not flow with the element that they repeat.
+        let (zero, equivalent) = (j.constant(0.0), von_mises(stress));
+        for (peaks, value) in
+            self.peaks.iter_mut().zip([equivalent, (stress.trace() + equivalent * 2.0) * (1.0 / 3.0)])
+        {
+            let (peak, value) = (Lanes::load(group.simd, peaks), zero.if_less(group.volume, value, zero));
+            *peaks = peak.if_less(value, value, peak).to_array();
         }
+        self.inverted += zero.if_less(j, zero, zero.if_less(group.volume, zero + 1.0, zero)).sum() as usize;
     }
 }
 
-pub fn survey(material: &impl Material, arch: Arch, batches: &[Batch], displacement: &[f64]) -> Survey {
-    let Surveyor { inverted, peaks, volume, .. } = run(
-        arch,
-        batches,
-        Surveyor { material, displacement, inverted: 0, peaks: [0.0; WIDTH], volume: 0.0 },
-    );
-    Survey { inverted, max_stress: peaks.into_iter().fold(0.0, f64::max).sqrt(), volume }
+pub fn survey(law: &impl Law, span: Span, at: Kinematics) -> Survey {
+    let Surveyor { inverted, peaks, volume, .. } =
+        span.run(Surveyor { law, at, inverted: 0, peaks: [[0.0; WIDTH]; 2], volume: 0.0 });
+    let [max_stress, tension_bound] = peaks.map(|peaks| peaks.into_iter().fold(0.0, f64::max));
+    Survey { inverted, max_stress, tension_bound, volume }
 }
 
-struct Lister<'a, M> {
-    material: &'a M,
-    displacement: &'a [f64],
-    fields: Vec<[f64; 2]>,
+struct Lister<'a, L> {
+    law: &'a L,
+    at: Kinematics<'a>,
+    readings: Vec<Reading>,
 }
 
-impl<M: Material> Kernel for Lister<'_, M> {
+impl<L: Law> Kernel for Lister<'_, L> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
-        let (stress, j) = cauchy(self.material, group.gradient(self.displacement));
-        let (squares, ratios) = (von_mises_squared(stress).to_array(), j.to_array());
-        self.fields.extend((0..group.corners.len()).map(|lane| [squares[lane].sqrt(), ratios[lane]]));
+        let (stress, j) = cauchy(self.law, group, self.at);
+        let Mat3(stress) = Mat3::from_fn(
+            #[inline(always)]
+            |i, j| stress.0[i][j].to_array(),
+        );
+        let (ratios, strains) = (j.to_array(), group.permanent().equivalent.to_array());
+        self.readings.extend((0..group.corners.len()).map(|lane| Reading {
+            stress: Mat3::from_fn(|i, j| stress[i][j][lane]),
+            volume_ratio: ratios[lane],
+            plastic_strain: strains[lane],
+        }));
     }
 }
 
-/// The von Mises stress and J of every lane.
-pub fn fields(
-    material: &impl Material,
-    arch: Arch,
-    batches: &[Batch],
-    displacement: &[f64],
-) -> Vec<[f64; 2]> {
-    run(arch, batches, Lister { material, displacement, fields: Vec::new() }).fields
+/// Of every lane.
+pub fn readings(law: &impl Law, span: Span, at: Kinematics) -> Vec<Reading> {
+    span.run(Lister { law, at, readings: Vec::with_capacity(WIDTH * span.batches.len()) }).readings
 }
 
-pub fn integral(
-    material: &impl Material,
-    batches: &[Batch],
-    displacement: &[f64],
-    elements: &[usize],
-) -> (Mat3<f64>, f64) {
+pub fn integral(law: &impl Law, span: Span, at: Kinematics, elements: &[usize]) -> (Mat3<f64>, f64) {
     let (mut total, mut volume) = (Mat3::ZERO, 0.0);
     for element in elements {
-        let group = batches[element / WIDTH].group(pulp::Scalar::new(), element % WIDTH);
-        let weighted = cauchy(material, group.gradient(displacement)).0 * group.volume;
+        let group = span.group(pulp::Scalar::new(), element / WIDTH, element % WIDTH);
+        let weighted = cauchy(law, &group, at).0 * group.volume;
         total = total + Mat3::from_fn(|i, j| weighted.0[i][j].sum());
         volume += group.volume.sum();
     }

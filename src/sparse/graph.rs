@@ -1,7 +1,5 @@
 //! Which nodes are coupled.
 
-use std::ops::Range;
-
 /// For each node, the sorted nodes that share a stencil with it, itself included.
 #[derive(Clone, Debug)]
 pub struct Graph {
@@ -48,16 +46,18 @@ impl Graph {
         self.starts[node]
     }
 
-    /// The shortest runs of nodes that are coupled to no others. In banded order these are the components.
-    pub fn uncoupled_runs(&self) -> Vec<Range<usize>> {
-        let (mut runs, mut run) = (Vec::new(), 0..0);
-        for node in 0..self.nodes() {
-            run.end = self.neighbours(node).iter().fold(run.end, |end, &other| end.max(other as usize + 1));
-            if run.end == node + 1 {
-                runs.push(std::mem::replace(&mut run, node + 1..node + 1));
+    /// The nodes of each connected part, in order.
+    pub fn components(&self) -> Vec<Vec<u32>> {
+        let (mut components, mut seen) = (Vec::new(), vec![false; self.nodes()]);
+        for seed in 0..self.nodes() {
+            if !seen[seed] {
+                let mut nodes = Vec::new();
+                self.visit_breadth_first(seed as u32, &mut seen, &mut nodes);
+                nodes.sort_unstable();
+                components.push(nodes);
             }
         }
-        runs
+        components
     }
 
     /// The graph on the nodes in `kept` alone, numbered by their places in it.

@@ -24,8 +24,10 @@ pub struct CheckedDerivative {
     pub derivative: String,
     /// The relative error at the best perturbation, in the worst state.
     pub error: f64,
-    /// Whether that is at most 1e-6.
+    /// Whether that is at most 1e-6. An approximate derivative need only be so where there is no stress.
     pub passed: bool,
+    /// Whether it is approximate by design, as the stiffness of `warped` is.
+    pub approximate: bool,
     /// The name of the worst state.
     pub state: String,
 }
@@ -54,22 +56,27 @@ impl CheckReport {
                 term.error.into(),
                 if term.passed { "true" } else { "false" }.into(),
                 term.state.as_str().into(),
+                if term.approximate { "true" } else { "false" }.into(),
             ]
         };
         Table::new(
             "Derivatives",
-            &["name", "derivative", "error", "passed", "state"],
+            &["name", "derivative", "error", "passed", "state", "approximate"],
             self.terms.iter().map(row),
         )
     }
 }
 
-/// The state of the checkpoint in the results folder.
+/// The state of the checkpoint in the results folder. The job's scene gets its cracks.
 fn saved_state(job: &mut Job) -> Result<State> {
     // A run fills in its integrator, and the checkpoint has the experiment as it was run.
     Method::of(job)?;
     let missing = || Error::new("--resume", format!("{} holds no checkpoint to check", job.out.display()));
-    Ok(Checkpoint::load(job)?.ok_or_else(missing)?.snapshot.state)
+    let snapshot = Checkpoint::load(job)?.ok_or_else(missing)?.snapshot;
+    if let Some(cracks) = &snapshot.cracks {
+        job.scene = job.scene.cracked(cracks);
+    }
+    Ok(snapshot.state)
 }
 
 pub fn check(mut job: Job) -> Result<CheckReport> {
@@ -92,6 +99,7 @@ pub fn check(mut job: Job) -> Result<CheckReport> {
         derivative: finding.derivative.name().to_owned(),
         error: finding.error().min(f64::MAX),
         passed: finding.passed(),
+        approximate: finding.unstressed_error.is_some(),
         state: if finding.error() == 0.0 { "all" } else { finding.state }.to_owned(),
     };
     let report = CheckReport {
@@ -132,8 +140,8 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
     let legend = terms().map(|(term, findings)| (findings[0].name.clone(), Style::nth(term)));
     Figure {
         title: format!("{title}: derivatives against central differences"),
-        caption: "Each curve is a term's worst of its states: at rest, strained, and turned and distorted; or that of a checkpoint. A right derivative falls with the square of the \
-                  perturbation until round-off takes over; a wrong one levels off. A derivative that is exactly zero has no curve."
+        caption: "Each curve is a term's worst of its states: at rest, strained, turned and distorted, inverted, and yielded; or that of a checkpoint. A right derivative falls with the square of the \
+                  perturbation until round-off takes over; a wrong or an approximate one levels off. A derivative that is exactly zero has no curve."
             .to_owned(),
         panels: Derivative::ALL.into_iter().enumerate().map(panel).collect(),
         columns: Derivative::ALL.len(),

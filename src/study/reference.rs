@@ -75,7 +75,13 @@ impl Ending {
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         let lost = (-ledger.numerical_change() - 1e-9 * (ledger.available() + ledger.energies.elastic.abs()))
             .max(0.0);
-        Self { status: status(stop), displacement: simulation.state.displacement, seconds, lost, peak }
+        Self {
+            status: status(stop),
+            displacement: simulation.first_nodes_displacement(),
+            seconds,
+            lost,
+            peak,
+        }
     }
 
     /// With the best time of as many runs as fit into `budget` seconds.

@@ -27,8 +27,6 @@ const SMALL_WIDTH: usize = 480;
 const ALARM: Rgb = Rgb::new(0.75, 0.2, 0.0);
 
 pub struct Film<'a> {
-    pub triangles: &'a [[u32; 3]],
-    pub lines: &'a [[u32; 2]],
     pub takes: Vec<Take>,
     pub size: [usize; 2],
     pub fps: f64,
@@ -87,7 +85,7 @@ impl Film<'_> {
     }
 
     /// Frames the sound shots and their shadows. Also returns the range of their values, and each take's times.
-    fn survey(&self) -> Result<(Stage<'_>, [f32; 2], Vec<Vec<f64>>)> {
+    fn survey(&self) -> Result<(Stage, [f32; 2], Vec<Vec<f64>>)> {
         let (mut world, mut range, mut times) =
             (Extent::EMPTY, [f32::MAX, f32::MIN], vec![Vec::new(); self.takes.len()]);
         self.visit_shots(|take, shot| {
@@ -111,7 +109,7 @@ impl Film<'_> {
         let size = self.grid().1;
         let caption = (3.0 * self.text_size()).min(0.3 * size[1] as f32);
         let camera = camera.fitted(seen, [0.0, caption], [size[0] as f32, size[1] as f32 - caption]);
-        Ok((Stage::new(self.triangles, self.lines, camera, range, size), range, times))
+        Ok((Stage::new(camera, range, size), range, times))
     }
 
     fn visit_shots(&self, mut visit: impl FnMut(usize, Shot)) -> Result<()> {
@@ -119,7 +117,7 @@ impl Film<'_> {
             .takes
             .iter()
             .enumerate()
-            .flat_map(|(index, take)| (0..take.shots).map(move |shot| (index, take.shot(shot))));
+            .flat_map(|(index, take)| (0..take.shots()).map(move |shot| (index, take.shot(shot))));
         shots.try_for_each(|(take, shot)| shot.map(|shot| visit(take, shot)))
     }
 

@@ -26,11 +26,7 @@ struct Corner {
 }
 
 /// What all the shots of a video have in common.
-pub struct Stage<'a> {
-    triangles: &'a [[u32; 3]],
-    lines: &'a [[u32; 2]],
-    /// The triangles at each node.
-    around: Vec<Vec<u32>>,
+pub struct Stage {
     camera: Camera,
     range: [f32; 2],
     size: [usize; 2],
@@ -77,24 +73,13 @@ fn blur_and_transpose(values: &[f32], width: usize, radius: usize) -> Vec<f32> {
     blurred
 }
 
-impl<'a> Stage<'a> {
+impl Stage {
     /// Values within `range` get the colours of the scale.
-    pub fn new(
-        triangles: &'a [[u32; 3]],
-        lines: &'a [[u32; 2]],
-        camera: Camera,
-        range: [f32; 2],
-        size: [usize; 2],
-    ) -> Self {
-        let mut around =
-            vec![Vec::new(); triangles.as_flattened().iter().max().map_or(0, |&last| last as usize + 1)];
-        (0..)
-            .zip(triangles)
-            .for_each(|(face, nodes)| nodes.iter().for_each(|&node| around[node as usize].push(face)));
+    pub fn new(camera: Camera, range: [f32; 2], size: [usize; 2]) -> Self {
         let backdrop = (0..size[0] * size[1])
             .map(|pixel| ground_color(&camera, [pixel % size[0], pixel / size[0]]))
             .collect();
-        Self { triangles, lines, around, camera, range, size, backdrop }
+        Self { camera, range, size, backdrop }
     }
 
     pub fn draw(&self, shot: &Shot) -> Picture {
@@ -167,13 +152,14 @@ impl<'a> Stage<'a> {
             let [a, b, c] = face.map(|node| points[node as usize]);
             (b - a).cross(&(c - a)).try_normalize(0.0).unwrap_or(Point::z())
         };
-        let normals: Vec<Point> = self.triangles.iter().map(normal).collect();
-        for (face, own) in self.triangles.iter().zip(&normals) {
+        let normals: Vec<Point> = shot.triangles.iter().map(normal).collect();
+        let mut around = vec![Vec::new(); points.len()];
+        for (face, normal) in shot.triangles.iter().zip(&normals) {
+            face.iter().for_each(|&node| around[node as usize].push(normal));
+        }
+        for (face, own) in shot.triangles.iter().zip(&normals) {
             visit(face.map(|node| {
-                let smooth = self.around[node as usize]
-                    .iter()
-                    .map(|&other| normals[other as usize])
-                    .filter(|other| other.dot(own) > CREASE);
+                let smooth = around[node as usize].iter().copied().filter(|other| other.dot(own) > CREASE);
                 Corner {
                     at: points[node as usize],
                     normal: smooth.sum::<Point>().normalize(),
@@ -182,7 +168,7 @@ impl<'a> Stage<'a> {
             }));
         }
         let radius = (LINE_RADIUS * self.size[1] as f32).max(1.0);
-        for &[from, to] in self.lines {
+        for &[from, to] in &shot.lines {
             let span = points[to as usize] - points[from as usize];
             let along = Point::new(span.x, span.y, 0.0).try_normalize(0.0).unwrap_or(Point::x());
             let [a, b, c, d] = [(from, -1.0, -1.0), (from, -1.0, 1.0), (to, 1.0, 1.0), (to, 1.0, -1.0)].map(

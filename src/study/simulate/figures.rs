@@ -1,5 +1,6 @@
 //! The plots of a simulation.
 
+use super::loading;
 use super::traces::{ENERGIES, MOST_PLOTTED, Traces};
 use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::scene::{Pace, Scene};
@@ -12,6 +13,7 @@ pub fn names(scene: &Scene, pace: Pace, is_static: bool) -> Vec<&'static str> {
         ("energy", true),
         ("probes", !scene.probes.is_empty()),
         ("reactions", is_static && !scene.model.pins.is_empty()),
+        ("loading", loading::is_wanted(scene, pace.end())),
         ("steps", matches!(pace, Pace::Adaptive(_))),
     ];
     wanted.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name).collect()
@@ -24,6 +26,8 @@ pub struct Plots<'a> {
     /// How the run was stepped, for the captions.
     pub method: String,
     pub time: Axis,
+    /// When the run was meant to end.
+    pub end: f64,
 }
 
 impl Plots<'_> {
@@ -32,6 +36,7 @@ impl Plots<'_> {
         let figure = match name {
             "energy" => self.energy(),
             "steps" => self.steps(),
+            "loading" => loading::figure(self.scene, self.traces, self.end),
             "probes" => {
                 let names = self.scene.probes.iter().map(|probe| probe.name.as_str()).collect();
                 self.vectors(names, ["displacement", "u", "m"], "Displacement from the rest position")
@@ -75,7 +80,7 @@ impl Plots<'_> {
         let (legend, series) =
             shown.map(|(name, style)| ((name.to_owned(), style), self.curve(name, style))).unzip();
         Figure {
-            caption: "The total is kinetic + elastic + potential. It changes by the work of pins and loads, less what damping dissipates; any other change is numerical.".to_owned(),
+            caption: "The total is kinetic + elastic + potential. It changes by the work of pins and loads, less what damping and yielding dissipate; any other change is numerical.".to_owned(),
             panels: vec![Panel { x: self.time.clone(), y: Axis::linear("energy (J)"), series, ..Panel::default() }],
             legend,
             ..Figure::default()

@@ -12,7 +12,7 @@ use crate::study::step_advice;
 const MOST_LISTED: usize = 4;
 
 pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
-    let (scene, counts, ledger) = (simulation.scene, simulation.counts(), &simulation.ledger);
+    let (scene, counts, ledger) = (simulation.scene(), simulation.counts(), &simulation.ledger);
     let (name, steps, end) =
         (&method.integrator.name, counted(simulation.steps, "step"), short(method.pace.end()));
     let mut lines = vec![match method.pace {
@@ -54,6 +54,23 @@ pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
             short(change.abs())
         ));
     }
+    if scene.model.is_plastic() {
+        let strains = scene.solids().flat_map(|solid| solid.readings(simulation.state.kinematics()));
+        let peak = strains.map(|reading| reading.plastic_strain).fold(0.0, f64::max);
+        let work = short(ledger.energies.plastic_work);
+        lines.push(format!(
+            "Yielding dissipated {work} J, and left a plastic strain of up to {}.",
+            short(peak)
+        ));
+    }
+    if scene.can_crack() {
+        let pieces = counted(scene.model.components().len() as u64, "piece");
+        lines.push(if simulation.is_cracked() {
+            format!("It cracked, and ends in {pieces}.")
+        } else {
+            "Nothing cracked.".to_owned()
+        });
+    }
     lines.extend(scene.probes.iter().take(MOST_LISTED).map(|probe| {
         let (rest, moved) =
             (scene.model.nodes.rest[probe.node], at_node(&simulation.state.displacement, probe.node));
@@ -82,7 +99,9 @@ pub fn failure(simulation: &Simulation, method: &Method, stop: Stop) -> Vec<Stri
             format!("diverged {place}: the energy rose by over a million times what was supplied")
         }
         Stop::NotFinite => {
-            format!("diverged {place}: the energy is not finite, as when a neo-hookean element inverts")
+            format!(
+                "diverged {place}: the energy is not finite, as when a neo-hookean element inverts without invertible = true"
+            )
         }
         Stop::NotConverged(failure) => format!("did not converge {place}: {failure}"),
     };
@@ -105,8 +124,12 @@ fn static_remedy(failure: SolveFailure) -> &'static str {
 }
 
 fn remedy(simulation: &Simulation, method: &Method, stop: Stop, step: u64) -> String {
-    let (scene, integrator) = (simulation.scene, &method.integrator);
+    let (scene, integrator) = (simulation.scene(), &method.integrator);
     let schedule = match (method.pace, stop) {
+        (_, Stop::NotConverged(_)) if method.is_static && simulation.is_cracked() => {
+            return "a simulation in place of the static study, since a cracked body may have no equilibrium"
+                .to_owned();
+        }
         (_, Stop::NotConverged(failure)) if method.is_static => return static_remedy(failure).to_owned(),
         (Pace::Adaptive(_), _) if simulation.ledger.gain() > 1.0 => {
             return "an integrator that does not gain energy, or a tighter time.adaptive.tolerance"
@@ -128,7 +151,7 @@ fn remedy(simulation: &Simulation, method: &Method, stop: Stop, step: u64) -> St
             "a larger solver.max_iterations, or a smaller time.dt".to_owned()
         }
         (Stop::NotConverged(_), _) => {
-            "a smaller time.dt, or material = \"stable-neo-hookean\" if elements are being crushed".to_owned()
+            "a smaller time.dt, or an invertible material if elements are being crushed".to_owned()
         }
         (_, Some(limit)) if schedule.dt > limit => {
             format!(

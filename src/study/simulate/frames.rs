@@ -21,6 +21,15 @@ pub struct Frames {
     /// With one view of everything for VTU, or one of each body for OBJ.
     files: Option<(FrameFormat, Folder, Vec<View>)>,
     reel: Option<(View, Coloring)>,
+    /// Of the scene that the views are for.
+    unknowns: usize,
+}
+
+fn views(scene: &Scene, format: FrameFormat) -> Vec<View> {
+    match format {
+        FrameFormat::Vtu => vec![View::whole(scene)],
+        FrameFormat::Obj => scene.bodies.chunks(1).map(|body| View::surface(scene, body)).collect(),
+    }
 }
 
 fn file_name(frame: usize, format: FrameFormat) -> String {
@@ -50,14 +59,22 @@ impl Frames {
         let folder = (output.frames.is_some() || Folder::is_at(&path))
             .then(|| Folder::open(&path, &planned, is_stale))
             .transpose()?;
-        let files = output.frames.zip(folder).map(|(format, folder)| match format {
-            FrameFormat::Vtu => (format, folder, vec![View::whole(scene)]),
-            FrameFormat::Obj => {
-                (format, folder, scene.bodies.chunks(1).map(|body| View::surface(scene, body)).collect())
-            }
-        });
+        let files = output.frames.zip(folder).map(|(format, folder)| (format, folder, views(scene, format)));
         let reel = output.video().map(|video| (View::surface(scene, &scene.bodies), video.color));
-        Ok(Self { every: output.every.map_or(1, |every| every.0), files, reel })
+        Ok(Self {
+            every: output.every.map_or(1, |every| every.0),
+            files,
+            reel,
+            unknowns: scene.model.unknowns(),
+        })
+    }
+
+    /// Makes the views again, if cracks have added nodes.
+    fn follow(&mut self, scene: &Scene) {
+        if std::mem::replace(&mut self.unknowns, scene.model.unknowns()) != scene.model.unknowns() {
+            self.files.iter_mut().for_each(|(format, _, own)| *own = views(scene, *format));
+            self.reel.iter_mut().for_each(|(view, _)| *view = View::surface(scene, &scene.bodies));
+        }
     }
 
     pub fn is_wanted(&self) -> bool {
@@ -70,7 +87,8 @@ impl Frames {
 
     /// Writes the frame numbered `frame`. `results` is the results folder.
     pub fn record(&mut self, frame: usize, simulation: &Simulation, results: &mut Folder) -> Result<()> {
-        let (scene, state) = (simulation.scene, &simulation.state);
+        let (scene, state) = (simulation.scene(), &simulation.state);
+        self.follow(scene);
         if let Some((format, folder, views)) = &mut self.files {
             let mut text = if *format == FrameFormat::Obj {
                 format!("# time {:?}\n", state.time)
@@ -98,7 +116,9 @@ impl Frames {
             .map(|point| (point - scene.model.nodes.rest[0]).cast())
             .collect();
         let is_sound = frame == 0 || scene.is_static || simulation.ledger.gain() < SOUND_GAIN;
-        results.write(REEL, Shot { time: state.time, is_sound, points, values }.to_bytes(frame == 0))
+        let (triangles, lines) = (view.cells().triangles.clone(), view.cells().lines.clone());
+        let shot = Shot { time: state.time, is_sound, points, values, triangles, lines };
+        results.write(REEL, shot.to_bytes(frame == 0, frame == 0 || simulation.is_cracked()))
     }
 
     /// Lists the VTU frames so far, for ParaView.
@@ -114,21 +134,16 @@ impl Frames {
 
 /// Renders the reels in some folders side by side, each with its caption and what to add once it has ended.
 pub fn film(job: &Job, video: &Video, reels: &[(&Path, String, &str)], results: &mut Folder) -> Result<()> {
-    let scene: &Scene = &job.scene;
-    let view = View::surface(scene, &scene.bodies);
-    let takes = reels
-        .iter()
-        .map(|(folder, caption, ending)| Take::open(&folder.join(REEL), view.nodes(), caption, ending));
+    let takes = reels.iter().map(|(folder, caption, ending)| Take::open(&folder.join(REEL), caption, ending));
     let legend = match video.color {
         Coloring::Displacement => "displacement (m)",
         Coloring::Velocity => "speed (m/s)",
         Coloring::Stress => "von Mises stress (Pa)",
         Coloring::VolumeRatio => "volume ratio J",
+        Coloring::PlasticStrain => "plastic strain",
         Coloring::None => "",
     };
     let film = Film {
-        triangles: &view.cells().triangles,
-        lines: &view.cells().lines,
         takes: takes.collect::<Result<_>>()?,
         size: [0, 1].map(|side| video.size[side].0 as usize),
         fps: video.fps.0,

@@ -4,6 +4,7 @@ use crate::math::{Vec3, at_node};
 use crate::mesh::Cells;
 use crate::model::State;
 use crate::scene::{Body, Coloring, Scene};
+use crate::solid::{Reading, von_mises};
 
 /// Cells over some of the model's nodes.
 pub struct View {
@@ -15,6 +16,14 @@ pub struct View {
 fn bonds(body: &Body) -> impl Iterator<Item = [u32; 2]> {
     body.springs.iter().flat_map(|springs| springs.bonds()).map(|bond| bond.ends)
 }
+
+/// The fields of the elements, by their names in a frame, each with its value for a bond.
+type Field = (&'static str, fn(&Reading) -> f64, f64);
+const FIELDS: [Field; 3] = [
+    ("von_mises", |reading| von_mises(reading.stress), 0.0),
+    ("J", |reading| reading.volume_ratio, 1.0),
+    ("plastic_strain", |reading| reading.plastic_strain, 0.0),
+];
 
 impl View {
     /// `cells` has the model's numbers. The nodes are put body by body, each in the order of its file.
@@ -43,12 +52,7 @@ impl View {
 
     /// Every node, every tetrahedron and every bond.
     pub fn whole(scene: &Scene) -> Self {
-        let tets = scene
-            .bodies
-            .iter()
-            .flat_map(|body| &body.solids)
-            .flat_map(|solid| solid.elements().corners())
-            .collect();
+        let tets = scene.solids().flat_map(|solid| solid.elements().corners()).collect();
         Self::new(
             scene.bodies.iter(),
             Cells { tets, lines: scene.bodies.iter().flat_map(bonds).collect(), ..Cells::default() },
@@ -83,43 +87,40 @@ impl View {
         &self.cells
     }
 
-    /// For [`Self::whole`]. A bond has no stress, and J = 1.
+    /// For [`Self::whole`].
     pub fn vtu_at(&mut self, scene: &Scene, state: &State) -> String {
         let [displacement, velocity] = [&state.displacement, &state.velocity].map(|values| {
             self.nodes.iter().flat_map(|&node| &values[3 * node..3 * node + 3]).copied().collect::<Vec<f64>>()
         });
-        let solids = scene
-            .bodies
-            .iter()
-            .flat_map(|body| &body.solids)
-            .flat_map(|solid| solid.element_fields(&state.displacement));
-        let (stress, ratio): (Vec<f64>, Vec<f64>) =
-            solids.map(<(f64, f64)>::from).chain(self.cells.lines.iter().map(|_| (0.0, 1.0))).unzip();
-        self.at(scene, state).to_vtu(
-            &[("displacement", &displacement), ("velocity", &velocity)],
-            &[("von_mises", &stress), ("J", &ratio)],
-        )
+        let readings: Vec<Reading> =
+            scene.solids().flat_map(|solid| solid.readings(state.kinematics())).collect();
+        let values = FIELDS.map(|(_, value, of_bond)| {
+            readings.iter().map(value).chain(self.cells.lines.iter().map(|_| of_bond)).collect::<Vec<f64>>()
+        });
+        let fields = FIELDS.iter().zip(&values).map(|((name, ..), values)| (*name, &values[..]));
+        let fields: Vec<_> = fields.take(if scene.model.is_plastic() { 3 } else { 2 }).collect();
+        self.at(scene, state).to_vtu(&[("displacement", &displacement), ("velocity", &velocity)], &fields)
     }
 
     /// At each of its nodes. A field of elements is averaged around the node, and is NaN where there are none.
     pub fn field(&self, scene: &Scene, state: &State, coloring: Coloring) -> Vec<f64> {
         let lengths =
             |values: &[f64]| self.nodes.iter().map(|&node| Vec3::norm(&at_node(values, node))).collect();
-        let column = match coloring {
+        let (_, value, _) = match coloring {
             Coloring::Displacement => return lengths(&state.displacement),
             Coloring::Velocity => return lengths(&state.velocity),
             Coloring::None => return vec![f64::NAN; self.nodes.len()],
-            Coloring::Stress => 0,
-            Coloring::VolumeRatio => 1,
+            Coloring::Stress => FIELDS[0],
+            Coloring::VolumeRatio => FIELDS[1],
+            Coloring::PlasticStrain => FIELDS[2],
         };
         let mut sums = vec![[0.0; 2]; scene.model.nodes.rest.len()];
-        for solid in scene.bodies.iter().flat_map(|body| &body.solids) {
-            for (corners, fields) in solid.elements().corners().zip(solid.element_fields(&state.displacement))
-            {
+        for solid in scene.solids() {
+            for (corners, reading) in solid.elements().corners().zip(solid.readings(state.kinematics())) {
                 corners
                     .map(|node| node as usize)
                     .into_iter()
-                    .for_each(|node| sums[node] = [sums[node][0] + fields[column], sums[node][1] + 1.0]);
+                    .for_each(|node| sums[node] = [sums[node][0] + value(&reading), sums[node][1] + 1.0]);
             }
         }
         self.nodes.iter().map(|&node| sums[node][0] / sums[node][1]).collect()

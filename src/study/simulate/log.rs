@@ -143,8 +143,12 @@ impl Log {
         .then(|| {
             format!("the energy rose by {gain} times what was supplied; tighten time.adaptive.tolerance")
         });
-        let inverted = self.course.first_inversion.map(|step| {
-            format!("elements turned inside out, first at step {step}; see the `inverted` column")
+        let is_still_inverted =
+            self.history.index_of("inverted").is_some_and(|column| self.history.row.get(column) > Some(&0.0));
+        let inverted = self.course.first_inversion.and_then(|step| match step {
+            0 => is_still_inverted
+                .then(|| "elements are still inside out at the end; see the `inverted` column".to_owned()),
+            _ => Some(format!("elements turned inside out, first at step {step}; see the `inverted` column")),
         });
         unstable.into_iter().chain(drifting).chain(inverted)
     }

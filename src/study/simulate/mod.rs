@@ -5,6 +5,7 @@ mod figures;
 mod findings;
 mod frames;
 mod geometry;
+mod loading;
 mod log;
 mod traces;
 
@@ -216,7 +217,14 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
         .unwrap_or(method.pace.end());
     let time = Axis::linear(if method.is_static { "time (the share of the load)" } else { "time (s)" })
         .within(0.0, end);
-    let plots = Plots { traces, scene, title: job.title(), method: method.caption(results.status), time };
+    let plots = Plots {
+        traces,
+        scene,
+        title: job.title(),
+        method: method.caption(results.status),
+        time,
+        end: method.pace.end(),
+    };
     let results = Results {
         destination: Some(destination),
         tables: vec![Table::new("The last row of history.csv", &["column", "value"], last_row)],

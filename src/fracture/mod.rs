@@ -1,0 +1,111 @@
+//! Cracks, made by splitting nodes. Elements keep their order, so all that they carry stays in place.
+
+mod growth;
+mod renumbering;
+mod stars;
+
+pub use renumbering::Renumbering;
+
+use crate::math::{Mat3, Vec3};
+use growth::Growth;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// How the elements are joined. Nodes are numbered as they were made, so the uncracked ones come first.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Cracks {
+    tets: Vec<[u32; 4]>,
+    /// For each node, the uncracked one that it comes from.
+    origins: Vec<u32>,
+    /// For each element, the number of the latest crack to pass it, negative on one side; or 0.
+    sides: Vec<i32>,
+    tips: BTreeMap<u32, Tip>,
+    count: i32,
+}
+
+/// A node that a crack has reached and not yet split, with the crack's plane there, in the rest shape.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+struct Tip {
+    crack: i32,
+    normal: [f64; 3],
+    /// From the node to the plane, along the normal. Planes through the nodes would wander with the mesh.
+    offset: f64,
+}
+
+/// The load on one element.
+#[derive(Clone, Copy)]
+pub struct Stressed {
+    cauchy: nalgebra::Matrix3<f64>,
+    /// The largest principal stress over the strength, where that is above 1; or else 0.
+    overload: f64,
+}
+
+impl Stressed {
+    pub fn new(cauchy: Mat3<f64>, strength: f64) -> Self {
+        let cauchy = nalgebra::Matrix3::from(cauchy.symmetric_part().0);
+        let is_safe = !(cauchy.norm() > strength && cauchy.norm().is_finite());
+        let overload = if is_safe { 0.0 } else { cauchy.symmetric_eigenvalues().max() / strength };
+        Self { cauchy, overload: if overload > 1.0 { overload } else { 0.0 } }
+    }
+
+    pub fn is_overloaded(&self) -> bool {
+        self.overload > 0.0
+    }
+}
+
+impl Cracks {
+    /// None yet.
+    pub fn new(nodes: usize, tets: Vec<[u32; 4]>) -> Self {
+        Self {
+            sides: vec![0; tets.len()],
+            tets,
+            origins: (0..nodes as u32).collect(),
+            tips: BTreeMap::new(),
+            count: 0,
+        }
+    }
+
+    /// Takes the cracks as far as the stresses of one step drive them. `rest` is of the uncracked nodes, and
+    /// `displacement` and `components` are numbered as by [`Self::renumbering`].
+    ///
+    /// If any node is split, it returns the earlier number of each node in the new numbering.
+    pub fn grow(
+        &mut self,
+        rest: &[Vec3],
+        displacement: &[f64],
+        components: &[Vec<u32>],
+        elements: &[Stressed],
+    ) -> Option<Vec<u32>> {
+        let before = self.places();
+        let count = before.len();
+        let earlier = Growth::new(self, before, rest, displacement, components, elements).run();
+        (earlier.len() > count).then(|| self.order().into_iter().map(|node| earlier[node as usize]).collect())
+    }
+
+    /// The nodes in the model's order. Each copy follows its origin, which keeps that order banded.
+    fn order(&self) -> Vec<u32> {
+        let mut order: Vec<u32> = (0..self.origins.len() as u32).collect();
+        order.sort_by_key(|&node| self.origins[node as usize]);
+        order
+    }
+
+    /// Each node's place in [`Self::order`].
+    fn places(&self) -> Vec<u32> {
+        let mut places = vec![0; self.origins.len()];
+        (0..).zip(self.order()).for_each(|(place, node)| places[node as usize] = place);
+        places
+    }
+
+    pub fn renumbering(&self) -> Renumbering {
+        let (places, births) = (self.places(), self.order());
+        let origins = births.iter().map(|&node| self.origins[node as usize]).collect();
+        Renumbering::new(
+            origins,
+            births,
+            self.tets.iter().map(|tet| tet.map(|node| places[node as usize])).collect(),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,62 @@
+//! The elements around each node, and how a node is shared out among them.
+
+pub struct Stars<'a> {
+    pub tets: &'a mut [[u32; 4]],
+    stars: Vec<Vec<usize>>,
+}
+
+impl<'a> Stars<'a> {
+    pub fn new(nodes: usize, tets: &'a mut [[u32; 4]]) -> Self {
+        let mut stars = vec![Vec::new(); nodes];
+        for (element, tet) in tets.iter().enumerate() {
+            tet.iter().for_each(|&node| stars[node as usize].push(element));
+        }
+        Self { tets, stars }
+    }
+
+    pub fn of(&self, node: u32) -> &[usize] {
+        &self.stars[node as usize]
+    }
+
+    /// The corners of some elements, in order and each once.
+    pub fn corners(&self, elements: impl IntoIterator<Item = usize>) -> Vec<u32> {
+        let mut nodes: Vec<u32> = elements.into_iter().flat_map(|element| self.tets[element]).collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        nodes
+    }
+
+    /// The elements around `node`, in groups that hold together by faces and are on one `side`. The largest is first.
+    pub fn groups(&self, node: u32, side: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+        let share_face =
+            |a: usize, b: usize| self.tets[a].iter().filter(|node| self.tets[b].contains(node)).count() == 3;
+        let (mut left, mut groups) = (self.of(node).to_vec(), Vec::new());
+        while let Some(seed) = left.pop() {
+            let (mut group, mut next) = (vec![seed], 0);
+            while let Some(&member) = group.get(next) {
+                group.extend(
+                    left.extract_if(.., |other| side(*other) == side(member) && share_face(member, *other)),
+                );
+                next += 1;
+            }
+            group.sort_unstable();
+            groups.push(group);
+        }
+        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+        groups
+    }
+
+    /// The first of `groups` keeps `node`, and each other gets a copy. Returns the copies.
+    pub fn share_out(&mut self, node: u32, mut groups: Vec<Vec<usize>>) -> std::ops::Range<u32> {
+        let first = self.stars.len() as u32;
+        self.stars[node as usize] = groups.remove(0);
+        for (copy, group) in (first..).zip(groups) {
+            for &element in &group {
+                self.tets[element] =
+                    self.tets[element].map(|corner| if corner == node { copy } else { corner });
+            }
+            self.stars.push(group);
+        }
+        first..self.stars.len() as u32
+    }
+}
