@@ -59,7 +59,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def ours(program: str, path: Path) -> tuple[float, float]:
-    """Seconds, and peak MiB."""
+    """Seconds, and peak MiB, of one read by a new process."""
     with subprocess.Popen(
         ["/usr/bin/time", "-f", "%M", program, path], stdout=-1, stderr=-1, text=True
     ) as process:
@@ -79,7 +79,7 @@ def main() -> int:
             for points, tets in meshes:
                 cells = ("triangle", tets[:, :3].copy()) if kind in ("obj", "ply", "stl") else ("tetra", tets)
                 meshio.write(path, meshio.Mesh(points, [cells]), file_format=kind, **options)
-                measured.append(ours(program, path))
+                measured.append(min(ours(program, path) for _ in range(5)))
 
             def read(path: Path = path, kind: str = kind) -> object:
                 return meshio.read(path, file_format=kind.rstrip("24"))

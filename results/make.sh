@@ -11,7 +11,8 @@ keep() {
   target/release/stiffstep "$1" "experiments/$2.toml" --out "$scratch/$2"
   mkdir -p "results/$2"
   for figure in "${@:3}"; do
-    cp "$scratch/$2/$figure.png" "results/$2/"
+    [ "$figure" = video ] && kind=gif || kind=png
+    cp "$scratch/$2/$figure.$kind" "results/$2/"
   done
 }
 
@@ -29,6 +30,11 @@ keep run bimaterial probes
 keep run response sweep
 keep run pluck steps
 keep check viscous-beam check
-keep run side-by-side
-cp "$scratch/side-by-side/video.gif" results/side-by-side/
+keep run side-by-side video
 keep run frames contact-sheet
+keep run scramble video
+keep run bent-bars video
+keep run plastic-loop loading
+keep run plastic-stability limits
+keep run notched-plate video
+keep run brittle-ductile video

@@ -32,6 +32,18 @@ struct Tip {
     offset: f64,
 }
 
+/// The model at the end of a step. But for `rest`, its nodes are numbered as by [`Cracks::renumbering`].
+#[derive(Clone, Copy)]
+pub struct Moment<'a> {
+    /// Of the uncracked nodes.
+    pub rest: &'a [Vec3],
+    pub displacement: &'a [f64],
+    /// 0 for each pinned unknown.
+    pub free: &'a [f64],
+    pub components: &'a [Vec<u32>],
+    pub elements: &'a [Stressed],
+}
+
 /// The load on one element.
 #[derive(Clone, Copy)]
 pub struct Stressed {
@@ -65,20 +77,14 @@ impl Cracks {
         }
     }
 
-    /// Takes the cracks as far as the stresses of one step drive them. `rest` is of the uncracked nodes, and
-    /// `displacement` and `components` are numbered as by [`Self::renumbering`].
+    /// Takes the cracks as far as the stresses of one step drive them.
     ///
     /// If any node is split, it returns the earlier number of each node in the new numbering.
-    pub fn grow(
-        &mut self,
-        rest: &[Vec3],
-        displacement: &[f64],
-        components: &[Vec<u32>],
-        elements: &[Stressed],
-    ) -> Option<Vec<u32>> {
+    pub fn grow(&mut self, moment: Moment) -> Option<Vec<u32>> {
         let before = self.places();
         let count = before.len();
-        let earlier = Growth::new(self, before, rest, displacement, components, elements).run();
+        let earlier;
+        (*self, earlier) = Growth::new(self.clone(), before, moment).run();
         (earlier.len() > count).then(|| self.order().into_iter().map(|node| earlier[node as usize]).collect())
     }
 

@@ -1,12 +1,13 @@
 //! The elements around each node, and how a node is shared out among them.
 
-pub struct Stars<'a> {
-    pub tets: &'a mut [[u32; 4]],
+#[derive(Clone)]
+pub struct Stars {
+    pub tets: Vec<[u32; 4]>,
     stars: Vec<Vec<usize>>,
 }
 
-impl<'a> Stars<'a> {
-    pub fn new(nodes: usize, tets: &'a mut [[u32; 4]]) -> Self {
+impl Stars {
+    pub fn new(nodes: usize, tets: Vec<[u32; 4]>) -> Self {
         let mut stars = vec![Vec::new(); nodes];
         for (element, tet) in tets.iter().enumerate() {
             tet.iter().for_each(|&node| stars[node as usize].push(element));

@@ -25,7 +25,8 @@ fn pull(direction: Vec3, stress: f64) -> Stressed {
 
 fn grow(cracks: &mut Cracks, mesh: &TetMesh, elements: &[Stressed]) -> Option<Vec<u32>> {
     let before = cracks.renumbering();
-    cracks.grow(&mesh.points, &vec![0.0; 3 * before.origins.len()], &pieces(&before), elements)
+    let [displacement, free] = &[0.0, 1.0].map(|value| vec![value; 3 * before.origins.len()]);
+    cracks.grow(Moment { rest: &mesh.points, displacement, free, components: &pieces(&before), elements })
 }
 
 proptest! {
@@ -58,7 +59,7 @@ proptest! {
         }
         let cracked = cracks.renumbering();
         let points: Vec<Vec3> = cracked.origins.iter().map(|&origin| mesh.points[origin as usize]).collect();
-        let (surface, mut tets) = (boundary(&cracked.tets), cracked.tets.clone());
+        let (surface, tets) = (boundary(&cracked.tets), cracked.tets.clone());
         prop_assert!(pieces(&cracked).len() > 1 && mesh.boundary().iter().all(|&face| surface.contains(&cracked.face(face))));
         for piece in pieces(&cracked) {
             let faces = || surface.iter().filter(|face| piece.contains(&face[0]));
@@ -70,7 +71,7 @@ proptest! {
             let volume: f64 = tets.iter().filter(|tet| piece.contains(&tet[0])).map(|&tet| edge_matrix(&points, tet).determinant()).sum();
             prop_assert!(edges == reversed && (enclosed - volume).abs() < 1e-9);
         }
-        let stars = Stars::new(points.len(), &mut tets);
+        let stars = Stars::new(points.len(), tets);
         prop_assert!((0..points.len() as u32).all(|node| stars.groups(node, |_| true).len() == 1));
     }
 }

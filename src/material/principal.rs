@@ -53,7 +53,8 @@ impl Principal {
         let least_stretch = match energy {
             // Its stress peaks at 1/√3, and falls to zero as an element flattens.
             Energy::StVenantKirchhoff if is_invertible => 0.6,
-            Energy::NeoHookean if is_invertible => 0.3,
+            // Any lower, and it is so hard to invert that a scrambled body stays knotted.
+            Energy::NeoHookean if is_invertible => 0.5,
             _ => f64::NEG_INFINITY,
         };
         Self { energy, moduli, floor: least_stretch - 1.0 }

@@ -1,33 +1,29 @@
-//! Eigenvalues of small symmetric matrices, by Jacobi's method. It has no branches, so it fills vector lanes.
+//! Projection of small symmetric matrices onto the semidefinite ones.
 
 use super::Real;
 
-/// Leaves the eigenvalues on the diagonal of `matrix`, and returns the eigenvectors as the rows of a rotation.
+/// Sets the negative eigenvalues of a symmetric matrix to zero.
+///
+/// Jacobi's method has no branches, so it fills vector lanes, and it serves anisotropic materials,
+/// which have no analytic eigensystem.
 #[inline(always)]
-pub fn diagonalize<T: Real, const N: usize>(matrix: &mut [[T; N]; N]) -> [[T; N]; N] {
+pub fn make_semidefinite<T: Real, const N: usize>(matrix: &mut [[T; N]; N]) {
     let zero = matrix[0][0].constant(0.0);
     let mut vectors = [[zero; N]; N];
     for (i, vector) in vectors.iter_mut().enumerate() {
         vector[i] = zero.constant(1.0);
     }
+    let mut reduced = *matrix;
     for _ in 0..12 {
-        if is_nearly_diagonal(matrix) {
+        if is_nearly_diagonal(&reduced) {
             break;
         }
         for p in 0..N {
             for q in p + 1..N {
-                eliminate(matrix, &mut vectors, p, q);
+                eliminate(&mut reduced, &mut vectors, p, q);
             }
         }
     }
-    vectors
-}
-
-/// Sets the negative eigenvalues to zero. This also serves anisotropic materials, which have no analytic eigensystem.
-#[inline(always)]
-pub fn make_semidefinite<T: Real, const N: usize>(matrix: &mut [[T; N]; N]) {
-    let (zero, mut reduced) = (matrix[0][0].constant(0.0), *matrix);
-    let vectors = diagonalize(&mut reduced);
     for (k, vector) in vectors.iter().enumerate() {
         let deficit = reduced[k][k].if_less(zero, -reduced[k][k], zero);
         for (row, &component) in matrix.iter_mut().zip(vector) {

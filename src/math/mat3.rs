@@ -114,7 +114,7 @@ impl<T: Real> Mat3<T> {
     pub(crate) fn twist_compliance(self) -> Self {
         let stiffness = (-self).plus_identity(self.trace());
         // The determinant vanishes where the nearest rotation is not unique.
-        let (determinant, least) = (stiffness.determinant(), self.trace().constant(1e-12));
+        let (determinant, least) = (stiffness.determinant(), self.trace().constant(1e-6));
         stiffness.cofactor() * determinant.if_less(least, least, determinant).recip()
     }
 

@@ -11,7 +11,7 @@ mod real;
 mod svd;
 
 pub use dual::Dual;
-pub use eigen::{diagonalize, make_semidefinite};
+pub use eigen::make_semidefinite;
 pub use lanes::{Lanes, WIDTH};
 pub use mat3::{Mat3, cross, dot, triple};
 pub use random::Random;

@@ -16,7 +16,7 @@ pub struct State {
     /// In metres a second.
     pub velocity: Vec<f64>,
     /// What the integrator carries from step to step: vectors like `velocity`, linear in the motion.
-    /// It is empty at the start, and again after a load jumps, a pin lets go or a crack grows.
+    /// It is empty at the start, and again after a load jumps or a pin lets go.
     pub memory: Vec<Vec<f64>>,
     /// The length of the step that led here.
     pub last_dt: f64,
@@ -46,7 +46,7 @@ impl State {
         self.plastic.clone_from(&other.plastic);
     }
 
-    /// The same motion on other nodes, each of which copies one of `sources`. The integrator's memory is dropped.
+    /// The same motion on other nodes, each of which copies one of `sources`.
     pub(crate) fn gathered(&self, sources: &[u32]) -> Self {
         let gather = |values: &[f64]| {
             sources.iter().flat_map(|&node| values.as_chunks::<3>().0[node as usize]).collect()
@@ -54,7 +54,7 @@ impl State {
         Self {
             displacement: gather(&self.displacement),
             velocity: gather(&self.velocity),
-            memory: Vec::new(),
+            memory: self.memory.iter().map(|values| gather(values)).collect(),
             ..self.clone()
         }
     }

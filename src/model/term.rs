@@ -3,6 +3,7 @@
 use super::{Plastic, State};
 use crate::math::Mat3;
 use crate::sparse::BlockMatrix;
+use std::ops::Range;
 
 /// The displacements u and velocities v at which forces are evaluated.
 #[derive(Clone, Copy)]
@@ -64,6 +65,11 @@ pub trait Term: Send + Sync {
     /// Whether its stiffness is exact only where it has no stress, by design.
     fn is_approximate(&self) -> bool {
         false
+    }
+
+    /// The nodes of its body, if some of its elements are inside out and its energy is not convex.
+    fn tangled_nodes(&self, _at: Kinematics) -> Option<Range<usize>> {
+        None
     }
 
     /// Whether it can yield. Its U then includes what the flow since the last step would dissipate.

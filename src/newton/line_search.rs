@@ -64,7 +64,7 @@ impl StageSolver {
     }
 
     /// Evaluates `trial` at `step` from `current`, and returns the change of the potential.
-    fn try_step(&mut self, stage: &Stage, promised: f64) -> f64 {
+    pub(super) fn try_step(&mut self, stage: &Stage, promised: f64) -> f64 {
         let (from, to) = (&self.current, &mut self.trial);
         dense::assign(&mut to.shift, [&from.shift, &self.step], |[shift, step]| shift + step);
         self.counts.force_evaluations += 1;

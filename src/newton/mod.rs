@@ -16,6 +16,7 @@ mod renewal;
 mod stage;
 mod start;
 mod tangent;
+mod untangle;
 mod warp;
 
 pub use log::Iterate;

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 /// A line search that cuts an update below this share shows that the factor no longer fits.
 const SHORTEST_TRUSTED_STEP: f64 = 0.2;
 
+/// A factor that is due may still finish a solve that seems to be over, within this many iterations.
+const GRACE: usize = 8;
+
 const STAGES_TOLD_APART: usize = 8;
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -54,7 +57,7 @@ impl Renewal {
 
     pub fn count_iteration(&mut self, step_length: f64) {
         self.iterations += 1;
-        self.expired |= step_length < SHORTEST_TRUSTED_STEP;
+        self.expired |= step_length < SHORTEST_TRUSTED_STEP || self.iterations > self.patience + GRACE;
     }
 
     /// Once staleness has cost as many iterations as a new factor would, it is time for one.

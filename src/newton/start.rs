@@ -72,6 +72,9 @@ impl StageSolver {
         if !self.current.evaluate(&self.model, stage) {
             return Err(SolveFailure::NotFinite);
         }
+        if stage.start.time == 0.0 && !stage.weights.is_static() {
+            self.untangle(stage);
+        }
         for _ in 0..self.settings.max_iterations {
             self.tangent.follow(self.current.state.kinematics())?;
             self.trial.shift.copy_from_slice(&self.current.shift);

@@ -49,10 +49,13 @@ impl<T: Real> Permanent<T> {
     /// After F_p ← V exp(`flow`) Vᵀ F_p, with V the axes of the elastic stretch. Also returns the new F_e − I.
     #[inline(always)]
     pub fn stretched(&self, elastic: &Svd<T>, gradient: Mat3<T>, flow: [T; 3]) -> (Self, Mat3<T>) {
-        let change = elastic.tensor(triple(
-            #[inline(always)]
-            |i| exp_m1(-flow[i]),
-        ));
+        let change = elastic.compose(
+            elastic.axes.transpose(),
+            triple(
+                #[inline(always)]
+                |i| exp_m1(-flow[i]),
+            ),
+        );
         let equivalent = self.equivalent + crate::math::dot(flow, flow).sqrt() * EQUIVALENT;
         (
             Self { tensor: self.tensor + change + self.tensor * change, equivalent },

@@ -1,7 +1,7 @@
 //! Cracks grow once a step has been accepted, and the run moves on to a new scene.
 
 use super::Simulation;
-use crate::fracture::Cracks;
+use crate::fracture::{Cracks, Moment};
 use crate::scene::Scene;
 
 pub struct Cracked {
@@ -33,17 +33,20 @@ impl Simulation<'_> {
         let mut cracks =
             self.cracked.as_ref().map_or_else(|| self.whole.no_cracks(), |cracked| cracked.cracks.clone());
         let (rest, before) = (&self.whole.model.nodes.rest, self.system.model.clone());
+        let (displacement, components) = (&self.state.displacement, self.scene().model.components());
         let Some(sources) =
-            cracks.grow(rest, &self.state.displacement, self.scene().model.components(), &elements)
+            cracks.grow(Moment { rest, displacement, free: &before.free, components, elements: &elements })
         else {
             // A tip that could not be split has been given up.
             self.cracked.iter_mut().for_each(|cracked| cracked.cracks.clone_from(&cracks));
             return;
         };
+        // The integrator keeps its memory, so a crack lets go over the next step. Starting afresh from the sudden
+        // acceleration of its faces would make Newmark's methods ring, and shatter the body.
         self.state = self.state.gathered(&sources);
         self.cracked = Some(Cracked { scene: self.whole.cracked(&cracks), cracks });
         self.replace_system(before.release_time());
         self.ledger.share_reactions(&before, &self.system.model, &sources);
-        self.restart();
+        self.restart_ledger();
     }
 }

@@ -173,8 +173,9 @@ impl<'s> Simulation<'s> {
             self.replace_system((time + slack).next_up());
         }
         if has_jumped || has_let_go {
+            self.state.memory.clear();
             self.system.step_end = f64::INFINITY;
-            self.restart();
+            self.restart_ledger();
         }
     }
 
@@ -191,8 +192,7 @@ impl<'s> Simulation<'s> {
     }
 
     /// The forces have changed in an instant.
-    fn restart(&mut self) {
-        self.state.memory.clear();
+    fn restart_ledger(&mut self) {
         let (model, forces) = self.system.forces(&self.state);
         self.ledger.restart(model, forces);
     }

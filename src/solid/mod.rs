@@ -21,6 +21,7 @@ use batch::{BATCHES_PER_TASK, PlasticBatch, Span};
 use kernels::{Assemble, Flow, Flowed, Forces, Product, Rotations, Work};
 use law::{Law, Seeds, Viscous};
 use rayon::prelude::*;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// The elastic term of a solid, which also knows its stresses.
@@ -85,6 +86,13 @@ impl<L: Law> Term for Continuum<L> {
 
     fn is_approximate(&self) -> bool {
         self.law.is_approximate()
+    }
+
+    fn tangled_nodes(&self, at: Kinematics) -> Option<Range<usize>> {
+        if L::DISSIPATIVE || self.law.is_small_strain() {
+            return None;
+        }
+        (self.survey(at).inverted > 0).then(|| self.elements.nodes.clone())
     }
 
     fn is_plastic(&self) -> bool {

@@ -56,7 +56,7 @@ impl Law for Spectral {
         }
         let svd = Svd::new(strain.gradient);
         let jet = self.jet(&svd, strain);
-        (jet.energy, svd.rotation * svd.tensor(jet.slopes))
+        (jet.energy, svd.compose(svd.left, jet.slopes))
     }
 
     /// A decomposition has no derivative where stretches meet, but the stress has.
@@ -78,8 +78,7 @@ impl Law for Spectral {
                 [(shear + twist) * (0.5 * seeds.gradient), (shear - twist) * (0.5 * seeds.gradient)]
             },
         );
-        let left = svd.rotation * svd.axes.transpose();
-        Modes { left, axes: svd.axes, stretching: Mat3(curvatures).scaled(seeds.gradient), pairs }
+        Modes { left: svd.left, axes: svd.axes, stretching: Mat3(curvatures).scaled(seeds.gradient), pairs }
     }
 
     #[inline(always)]

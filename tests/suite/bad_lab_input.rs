@@ -2,16 +2,6 @@
 
 use crate::harness::*;
 
-fn assert_refused(experiment: &str, cases: &[(&str, &str, &str)]) {
-    for (tables, key, cause) in cases {
-        let sandbox = Sandbox::new();
-        sandbox
-            .run(&format!("{experiment}{tables}"), &[])
-            .fails(2, &["case.toml, line", &format!(" {key}: "), cause]);
-        assert!(!sandbox.path("out").exists());
-    }
-}
-
 #[test]
 fn a_bad_scheme_is_refused_with_the_reason() {
     let cases = [

@@ -31,7 +31,8 @@ fn each_runs_as_a_demo() {
         let sandbox = Sandbox::new();
         let text = std::fs::read_to_string(project(&format!("experiments/{name}.toml"))).unwrap();
         let shortened = match name.as_str() {
-            "stability" | "refinement" => Some("study.min_steps=30"),
+            "scramble" => Some("output.every=40"),
+            "stability" | "refinement" | "plastic-stability" => Some("study.min_steps=30"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),
             "side-by-side" => Some("time.steps=16"),
             "advise" => Some("study.error=0.3"),

@@ -229,3 +229,45 @@ pub fn relative_difference(found: &[f64], exact: &[f64]) -> f64 {
 pub fn assert_near(found: f64, exact: f64, relative: f64) {
     assert!((found - exact).abs() <= relative * exact.abs(), "{found} is not within {relative} of {exact}");
 }
+
+/// Each case is tables to append to `experiment`, the key that the error must name, and part of its cause.
+pub fn assert_refused(experiment: &str, cases: &[(&str, &str, &str)]) {
+    for (tables, key, cause) in cases {
+        let sandbox = Sandbox::new();
+        sandbox
+            .run(&format!("{experiment}{tables}"), &[])
+            .fails(2, &["case.toml, line", &format!(" {key}: "), cause]);
+        assert!(!sandbox.path("out").exists());
+    }
+}
+
+/// A run of `steps` gives the same history on one thread, and on two when it is resumed from step `broken_at`.
+/// Returns the resumed run.
+#[track_caller]
+pub fn assert_resumes(experiment: &str, settings: &[&str], broken_at: u64, steps: u64) -> Sandbox {
+    let run = |sandbox: &Sandbox, options: &[&str], steps: u64| {
+        let command = [&["run", "case.toml", "--out", "out"], options].concat();
+        let steps = format!("time.steps={steps}");
+        let settings = [settings, &[&steps, "output.checkpoint=1000"]].concat();
+        sandbox.write("case.toml", experiment).with_settings(&command, &settings).succeeds();
+    };
+    let (whole, broken) = (Sandbox::new(), Sandbox::new());
+    run(&whole, &["--threads", "1"], steps);
+    run(&broken, &["--threads", "2"], broken_at);
+    run(&broken, &["--threads", "2", "--resume"], steps);
+    assert_eq!(broken.summary()["resumed_from"], broken_at);
+    assert!(whole.read("out/history.csv") == broken.read("out/history.csv"), "{settings:?}");
+    broken
+}
+
+/// Few cases, since each runs the command, and always the same ones.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Default::default()
+    }
+}

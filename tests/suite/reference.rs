@@ -27,6 +27,9 @@ struct Check {
     scale: Option<f64>,
     at_least: Option<f64>,
     at_most: Option<f64>,
+    reaches: Option<f64>,
+    falls_to: Option<f64>,
+    gain: Option<f64>,
 }
 
 fn matches(cell: &str, wanted: &Value) -> bool {
@@ -65,6 +68,9 @@ impl Check {
                 .zip(self.equals.iter().cycle())
                 .all(|(value, exact)| (value - exact).abs() <= allowed)
             && values.iter().all(|value| bounds.contains(value))
+            && self.reaches.is_none_or(|least| values.iter().any(|&value| value >= least))
+            && self.falls_to.is_none_or(|most| values.iter().any(|&value| value <= most))
+            && self.gain.is_none_or(|most| values.iter().all(|value| value - values[0] <= most))
     }
 }
 
@@ -76,6 +82,11 @@ fn the_core_cases_hold() {
 #[test]
 fn the_laboratory_cases_hold() {
     every_case_holds("tests/reference/lab");
+}
+
+#[test]
+fn the_inelastic_cases_hold() {
+    every_case_holds("tests/reference/inelastic");
 }
 
 fn every_case_holds(folder: &str) {
