@@ -70,10 +70,12 @@ pub fn check(model: &Model, saved: Option<State>, on_progress: &dyn Fn(u64, u64)
         .chain([("assembled", &terms[..])])
         .collect();
     let mut random = Random::new(0);
-    let states =
+    let mut states =
         saved.map_or_else(|| states::seeded(model, &mut random), |state| states::saved(model, state));
+    states.iter_mut().for_each(|(_, state)| states::bring_into_contact(model, state, &mut random));
+    let pairs: Vec<_> = states.iter().flat_map(|(_, state)| state.touch.keys()).collect();
     let directions = [(); DIRECTIONS].map(|()| states::noise(model, &mut random, 1.0));
-    let (mut matrix, mut findings) = (model.new_matrix(), Vec::new());
+    let (mut matrix, mut findings) = (BlockMatrix::new(model.graph_with(&pairs)), Vec::new());
     for &(name, terms) in &subjects {
         for derivative in Derivative::ALL {
             let mut worst_of = |states: &[Named]| {

@@ -82,3 +82,11 @@ pub fn saved(model: &Model, mut state: State) -> Vec<Named> {
     }
     vec![("checkpoint", state)]
 }
+
+/// Contact is checked on sampled pairs, since a state's own may be few, or at the very edge of their reach.
+pub fn bring_into_contact(model: &Model, state: &mut State, random: &mut Random) {
+    if let Some(contact) = model.forceful_contact() {
+        state.touch = model.untouched();
+        contact.sample(&mut state.touch, [&state.displacement, &state.velocity], random);
+    }
+}

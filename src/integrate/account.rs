@@ -2,12 +2,13 @@
 //!
 //! A Runge-Kutta method enters each stage with its weight, which integrates work to the method's own order.
 
+use crate::contact::Impulses;
 use crate::math::dense;
 use crate::model::{Forces, Model};
 
 #[derive(Clone, Copy, Default)]
 pub struct Transfer {
-    /// Done by the pins, against the forces on their nodes.
+    /// Done by the pins, against the forces on their nodes, and by the obstacles.
     pub pins: f64,
     /// Done by the loads and gravity. It is left at zero where there is only steady gravity.
     pub loads: f64,
@@ -33,12 +34,14 @@ pub struct Account {
     pub transfer: Transfer,
     /// The displacement that `transfer` covers. It is empty if no stage was entered.
     pub travel: Vec<f64>,
+    pub impulses: Impulses,
 }
 
 impl Account {
     pub fn clear(&mut self) {
         self.transfer = Transfer::default();
         self.travel.clear();
+        self.impulses.clear();
     }
 
     pub fn add(&mut self, model: &Model, forces: &Forces, duration: f64, velocity: &[f64]) {

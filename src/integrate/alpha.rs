@@ -92,6 +92,10 @@ impl Integrator for GeneralizedAlpha {
         Ok(())
     }
 
+    fn ends_on_solved_stage(&self) -> bool {
+        true
+    }
+
     fn is_implicit(&self) -> bool {
         true
     }

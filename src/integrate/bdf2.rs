@@ -37,6 +37,10 @@ impl Integrator for Bdf2 {
         Ok(())
     }
 
+    fn ends_on_solved_stage(&self) -> bool {
+        true
+    }
+
     fn is_implicit(&self) -> bool {
         true
     }

@@ -11,7 +11,7 @@ const LONGEST_TURN: f64 = FRAC_PI_4;
 /// Increments shrink to this share of their first size before the solve is given up.
 const SHORTEST_INCREMENT: f64 = 1.0 / 1024.0;
 
-/// What the loads and the pins are set to.
+/// What the loads, the pins and then the obstacles are set to.
 struct Loading {
     factors: Vec<f64>,
     poses: Vec<Pose>,
@@ -21,16 +21,16 @@ impl Loading {
     fn at(model: &Model, time: f64, side: Side) -> Self {
         Self {
             factors: model.load_factors(time, side).collect(),
-            poses: model.pins.iter().map(|pin| pin.motion.pose(time, side)).collect(),
+            poses: model.motions().map(|motion| motion.pose(time, side)).collect(),
         }
     }
 }
 
-/// The equilibrium at time 0, from the unloaded rest shape.
-pub fn first_equilibrium(system: &mut System) -> Result<State, SolveFailure> {
-    let (mut state, last) = (system.model.unloaded(), Loading::at(&system.model, 0.0, Side::Before));
-    let first =
-        Loading { factors: state.load_factors.clone(), poses: last.poses.iter().map(Pose::undone).collect() };
+/// The equilibrium at time 0, from `state`, in which the bodies are unloaded and the obstacles in place.
+pub fn first_equilibrium(system: &mut System, mut state: State) -> Result<State, SolveFailure> {
+    let last = Loading::at(&system.model, 0.0, Side::Before);
+    let mut first = Loading { factors: state.load_factors.clone(), poses: last.poses.clone() };
+    first.poses[..system.model.pins.len()].iter_mut().for_each(|pose| *pose = pose.undone());
     follow(system, &mut state, &first, &last).map(|()| state)
 }
 
@@ -48,7 +48,12 @@ fn follow(
     let (mut trial, mut guide) = (state.clone(), state.clone());
     while done < 1.0 {
         let share = if done + increment > 1.0 - 1e-9 { 1.0 } else { done + increment };
+        system.adapt_contact(state);
         trial.copy_motion_from(state);
+        trial.touch.placements = poses()
+            .skip(model.pins.len())
+            .map(|(first, last)| first.toward(last, share).placement())
+            .collect();
         trial.load_factors = first
             .factors
             .iter()
@@ -60,6 +65,7 @@ fn follow(
         }
         match system.solve_equilibrium(state, &mut trial, &guide) {
             Ok(()) => {
+                system.settle_contacts(state, &mut trial);
                 state.copy_motion_from(&trial);
                 model.flow(state);
                 (done, increment) = (share, longest.min(2.0 * increment));
@@ -89,6 +95,10 @@ impl Integrator for Statics {
     ) -> Result<(), SolveFailure> {
         let [first, last] = [from.time, to.time].map(|time| Loading::at(&system.model, time, Side::Before));
         follow(system, to, &first, &last)
+    }
+
+    fn ends_on_solved_stage(&self) -> bool {
+        true
     }
 
     fn is_implicit(&self) -> bool {

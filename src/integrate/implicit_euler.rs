@@ -26,6 +26,10 @@ impl Integrator for ImplicitEuler {
         }
     }
 
+    fn ends_on_solved_stage(&self) -> bool {
+        matches!(self, Self::Converged)
+    }
+
     fn is_implicit(&self) -> bool {
         true
     }

@@ -13,6 +13,7 @@ mod runge_kutta;
 mod symplectic;
 mod system;
 mod tableau;
+mod touching;
 
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
@@ -47,6 +48,12 @@ pub trait Integrator: Send {
 
     /// Whether it solves stages. The solver is then set up before the first step, and `[solver]` applies.
     fn is_implicit(&self) -> bool {
+        false
+    }
+
+    /// Whether each step ends where its last call of [`System::solve_stage`] did. Only then can it carry the
+    /// `barrier` of contact, since no collision test sees a move made after the solve.
+    fn ends_on_solved_stage(&self) -> bool {
         false
     }
 

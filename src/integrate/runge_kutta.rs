@@ -128,6 +128,7 @@ impl Integrator for RungeKutta {
         if self.tableau.ends_on_last_stage() {
             to.displacement.copy_from_slice(&self.stage.displacement);
             to.velocity.copy_from_slice(&self.stage.velocity);
+            to.touch.clone_from(&self.stage.touch);
             // The next step's explicit first stage is this step's implicit last one.
             if self.tableau.a[0][0] == 0.0 && self.tableau.a[last][last] > 0.0 {
                 to.memory.resize(1, Vec::new());
@@ -138,6 +139,10 @@ impl Integrator for RungeKutta {
         }
         system.apply_pins(to);
         Ok(())
+    }
+
+    fn ends_on_solved_stage(&self) -> bool {
+        self.tableau.ends_on_last_stage() && self.tableau.b.last() > Some(&0.0)
     }
 
     fn is_implicit(&self) -> bool {

@@ -1,5 +1,6 @@
 //! A model as an integrator sees it.
 
+use super::touching::Touching;
 use super::{Account, Integrator};
 use crate::math::dense;
 use crate::model::{Forces, Model, Side, State};
@@ -20,6 +21,7 @@ pub struct System {
     pub(crate) step_end: f64,
     /// The stages solved so far in this step.
     solves: usize,
+    pub(super) touching: Option<Touching>,
     pub(crate) account: Account,
     /// The work that the solvers have not counted.
     pub(crate) own_counts: Counts,
@@ -41,6 +43,7 @@ impl System {
             guide: State::at_rest(model.unknowns()),
             step_end: 0.0,
             solves: 0,
+            touching: Touching::new(model),
             account: Account::default(),
             own_counts: Counts::default(),
             log: None,
@@ -61,10 +64,13 @@ impl System {
     ) -> Result<(), SolveFailure> {
         to.copy_from(from);
         (to.time, to.last_dt, self.step_end, self.solves) = (time, dt, time, 0);
-        integrator.step(self, from, to, dt)
+        self.touching.iter_mut().for_each(|touching| touching.leave(from));
+        integrator.step(self, from, to, dt)?;
+        self.settle_contacts(from, to);
+        Ok(())
     }
 
-    fn side(&self, time: f64) -> Side {
+    pub(super) fn side(&self, time: f64) -> Side {
         if time >= self.step_end * (1.0 - 4.0 * f64::EPSILON) { Side::Before } else { Side::After }
     }
 
@@ -81,13 +87,20 @@ impl System {
 
     /// Sets `forces` to those at `state`, with the loads of `time`.
     fn evaluate(&mut self, state: &State, time: f64) {
-        let mut at = std::mem::take(&mut self.evaluated_at);
+        let (mut at, later) = (
+            std::mem::take(&mut self.evaluated_at),
+            self.later_touch(&state.touch, &state.displacement, time),
+        );
         let is_known = at.plastic.is(&state.plastic)
+            && (self.model.forceful_contact().is_none()
+                || at.touch.acts_like(later.as_ref().unwrap_or(&state.touch)))
             && at.displacement == state.displacement
-            && (!self.model.is_viscous() || at.velocity == state.velocity);
+            && ((!self.model.has_viscous_bodies() && at.touch.grips.is_empty())
+                || at.velocity == state.velocity);
         if !is_known {
             at.copy_motion_from(state);
         }
+        later.into_iter().for_each(|touch| at.touch = touch);
         at.time = time;
         self.set_load_factors(&mut at);
         if is_known {
@@ -202,6 +215,7 @@ impl System {
     }
 
     fn solve(&mut self, from: &State, stage: &mut State, weights: Weights) -> Result<(), SolveFailure> {
+        self.aim_obstacles(from, stage, weights);
         let (solver, targets) = (self.solvers.solver_for(weights), &self.guide.displacement);
         solver.log.is_wanted = self.log.as_ref().is_some_and(Vec::is_empty);
         let solved = solver

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use std::fmt::Write;
 
 /// Nodes, with cells of each dimension.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cells {
     pub points: Vec<Vec3>,
     pub tets: Vec<[u32; 4]>,

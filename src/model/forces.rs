@@ -1,6 +1,7 @@
 //! The forces at one state.
 
 use super::{Kinematics, Model};
+use crate::math::dense;
 use serde::{Deserialize, Serialize};
 
 /// On every unknown, pinned or not.
@@ -12,6 +13,9 @@ pub struct Forces {
     /// From gravity and the other loads.
     pub applied: Vec<f64>,
     pub elastic_energy: f64,
+    /// The parts of `elastic` and its energy that are from contact. The first is empty in a model without any.
+    pub contact: Vec<f64>,
+    pub contact_energy: f64,
     /// What `applied` was evaluated for.
     load_factors: Option<Vec<f64>>,
 }
@@ -19,14 +23,23 @@ pub struct Forces {
 impl Forces {
     pub fn new(unknowns: usize) -> Self {
         let zeros = || vec![0.0; unknowns];
-        Self { elastic: zeros(), viscous: zeros(), applied: zeros(), elastic_energy: 0.0, load_factors: None }
+        Self {
+            elastic: zeros(),
+            viscous: zeros(),
+            applied: zeros(),
+            elastic_energy: 0.0,
+            contact: Vec::new(),
+            contact_energy: 0.0,
+            load_factors: None,
+        }
     }
 
     pub fn copy_from(&mut self, other: &Self) {
         self.elastic.copy_from_slice(&other.elastic);
         self.viscous.copy_from_slice(&other.viscous);
         self.applied.copy_from_slice(&other.applied);
-        self.elastic_energy = other.elastic_energy;
+        self.contact.clone_from(&other.contact);
+        (self.elastic_energy, self.contact_energy) = (other.elastic_energy, other.contact_energy);
         self.load_factors.clone_from(&other.load_factors);
     }
 
@@ -43,6 +56,12 @@ impl Forces {
         for term in &model.terms {
             if term.is_dissipative() {
                 term.add_forces(at, &mut self.viscous);
+            } else if term.is_contact() {
+                self.contact.clear();
+                self.contact.resize(self.elastic.len(), 0.0);
+                self.contact_energy = term.add_forces(at, &mut self.contact);
+                self.elastic_energy += self.contact_energy;
+                dense::add_scaled(&mut self.elastic, 1.0, &self.contact);
             } else {
                 self.elastic_energy += term.add_forces(at, &mut self.elastic);
             }

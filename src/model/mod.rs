@@ -1,5 +1,6 @@
 //! What is simulated: masses, pins, loads and force terms. A model does not change while it is stepped.
 
+mod contact;
 mod forces;
 mod load;
 mod modes;
@@ -20,9 +21,10 @@ pub use state::State;
 pub use term::{Jacobian, Kinematics, Structure, Term};
 pub use timeline::{Ramp, Side};
 
+use crate::contact::Contact;
 use crate::formula::Formula;
 use crate::linear::{Analysis, largest_eigenvalue};
-use crate::math::{Mat3, Vec3, dense};
+use crate::math::{Mat3, Vec3, add_at_node, at_node, dense};
 use crate::sparse::{BlockMatrix, Graph};
 use std::sync::{Arc, OnceLock};
 
@@ -42,6 +44,8 @@ pub struct Model {
     /// Gravity first.
     pub loads: Vec<Load>,
     pub pins: Vec<Pin>,
+    pub contact: Option<Arc<Contact>>,
+    pub obstacle_motions: Vec<Motion>,
     /// The unknowns that each pin holds, pin by pin.
     pub pinned: Vec<usize>,
     /// The mass of each unknown.
@@ -59,7 +63,7 @@ pub struct Model {
     released: OnceLock<Arc<Self>>,
 }
 
-/// The fastest vibration of a model about its rest shape.
+/// The fastest vibration of a model about its rest shape, with every penalty spring that could come to act.
 #[derive(Clone, Copy, Debug)]
 pub struct FastestMode {
     /// ω_max in rad/s: the root of the largest eigenvalue of M⁻¹K on the free unknowns.
@@ -85,6 +89,8 @@ impl Model {
             terms,
             loads,
             pins,
+            contact: None,
+            obstacle_motions: Vec::new(),
             mass,
             free,
             graph: OnceLock::new(),
@@ -107,27 +113,32 @@ impl Model {
                 *pin = Pin { name: pin.name.clone(), ..Pin::fixed(Vec::new()) };
             }
             let model = Self::new(self.nodes.clone(), self.terms.clone(), self.loads.clone(), pins);
-            Arc::new(Self { graph: self.graph.clone(), ..model })
+            let (contact, obstacle_motions) = (self.contact.clone(), self.obstacle_motions.clone());
+            Arc::new(Self { graph: self.graph.clone(), contact, obstacle_motions, ..model })
         })
     }
 
-    /// The first time after `time` at which a pin or a ramp has a key, or a pin lets go.
-    pub fn next_event(&self, time: f64) -> f64 {
-        let pins = self.pins.iter().map(|pin| pin.motion.next_key(time));
-        let ramps = self.loads.iter().map(|load| load.ramp.next_key(time));
-        pins.chain(ramps).flatten().fold(self.release_time(), f64::min)
+    /// Those of the pins, then those of the obstacles.
+    pub fn motions(&self) -> impl Iterator<Item = &Motion> {
+        self.pins.iter().map(|pin| &pin.motion).chain(&self.obstacle_motions)
     }
 
-    /// The formulas of time in its ramps and its pins' motions.
+    /// The first time after `time` at which a motion or a ramp has a key, or a pin lets go.
+    pub fn next_event(&self, time: f64) -> f64 {
+        let motions = self.motions().map(|motion| motion.next_key(time));
+        let ramps = self.loads.iter().map(|load| load.ramp.next_key(time));
+        motions.chain(ramps).flatten().fold(self.release_time(), f64::min)
+    }
+
+    /// The formulas of time in its ramps and its motions.
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
         let ramps = self
             .loads
             .iter()
             .filter_map(|load| if let Ramp::Formula(formula) = &load.ramp { Some(formula) } else { None });
         let motions = self
-            .pins
-            .iter()
-            .filter_map(|pin| if let Motion::Formulas(parts) = &pin.motion { Some(parts) } else { None });
+            .motions()
+            .filter_map(|motion| if let Motion::Formulas(parts) = motion { Some(parts) } else { None });
         ramps.chain(motions.flat_map(|parts| parts.offset.iter().chain(&parts.center).chain([&parts.angle])))
     }
 
@@ -148,7 +159,7 @@ impl Model {
 
     /// Whether energy can enter or leave, other than by gravity.
     pub fn exchanges_energy(&self) -> bool {
-        self.is_viscous() || self.has_loads() || self.pins.iter().any(|pin| !pin.motion.is_still())
+        self.is_viscous() || self.has_loads() || self.motions().any(|motion| !motion.is_still())
     }
 
     pub fn load_factors(&self, time: f64, side: Side) -> impl Iterator<Item = f64> {
@@ -161,6 +172,11 @@ impl Model {
 
     pub fn is_viscous(&self) -> bool {
         self.terms.iter().any(|term| term.is_dissipative())
+    }
+
+    /// Whether it has damping other than friction.
+    pub fn has_viscous_bodies(&self) -> bool {
+        self.terms.iter().any(|term| term.is_dissipative() && !term.is_contact())
     }
 
     pub fn is_plastic(&self) -> bool {
@@ -195,7 +211,7 @@ impl Model {
         self.analysis.get_or_init(|| Arc::new(Analysis::new(self.graph(), &self.free)))
     }
 
-    /// A zero matrix that has room for the Jacobian of every term.
+    /// A zero matrix that has room for the Jacobian of every term, while no bodies touch.
     pub fn new_matrix(&self) -> BlockMatrix {
         BlockMatrix::new(self.graph().clone())
     }
@@ -231,23 +247,37 @@ impl Model {
 
     /// At rest, with no load.
     pub fn unloaded(&self) -> State {
-        State { load_factors: vec![0.0; self.loads.len()], ..State::at_rest(self.unknowns()) }
+        State {
+            load_factors: vec![0.0; self.loads.len()],
+            touch: self.untouched(),
+            ..State::at_rest(self.unknowns())
+        }
     }
 
     pub fn fastest_mode(&self) -> FastestMode {
         let rest = self.unloaded();
         let weights: Vec<f64> = self.mobility.iter().map(|mobility| mobility.sqrt()).collect();
         let mut scaled = weights.clone();
-        let mut largest = |jacobian| {
+        let springs = self
+            .contact
+            .as_ref()
+            .map_or_else(Vec::new, |contact| contact.possible_springs(&rest.touch, &rest.displacement));
+        let mut largest = |jacobian: Jacobian| {
             largest_eigenvalue(self.unknowns(), |x, out| {
                 dense::assign(&mut scaled, [x, &weights], |[x, weight]| x * weight);
                 self.multiply(rest.kinematics(), jacobian, &scaled, out);
+                for &(node, spring) in &springs {
+                    add_at_node(out, node, spring * at_node(&scaled, node) * jacobian.stiffness);
+                }
                 dense::update(out, [&weights], |force, [weight]| force * weight);
             })
         };
         let omega = largest(Jacobian::STIFFNESS).sqrt();
-        let damping_ratio =
-            if self.is_viscous() && omega > 0.0 { largest(Jacobian::DAMPING) / (2.0 * omega) } else { 0.0 };
+        let damping_ratio = if self.has_viscous_bodies() && omega > 0.0 {
+            largest(Jacobian::DAMPING) / (2.0 * omega)
+        } else {
+            0.0
+        };
         FastestMode { omega, damping_ratio }
     }
 }

@@ -74,9 +74,10 @@ impl Model {
         least_shift: f64,
     ) -> Option<Vec<Mode>> {
         let still = State { velocity: vec![0.0; self.unknowns()], ..state.clone() };
+        let (matrix, analysis) = self.matrix_with(&still.touch.keys().collect::<Vec<_>>());
         let mut operator = Shifted {
-            matrix: self.new_matrix(),
-            factor: Cholesky::new(self.analysis().clone()),
+            matrix,
+            factor: Cholesky::new(analysis),
             roots: self.mass.iter().zip(&self.free).map(|(mass, free)| mass.sqrt() * free).collect(),
             inverse_roots: self.mobility.iter().map(|mobility| mobility.sqrt()).collect(),
         };

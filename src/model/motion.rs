@@ -1,8 +1,10 @@
 //! Prescribed rigid motion.
 
 use super::Side;
+use crate::contact::Placement;
 use crate::formula::Formula;
 use crate::math::Vec3;
+use nalgebra::Matrix3;
 
 /// A turn about `center`, then an `offset`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -136,6 +138,17 @@ impl Pose {
     /// In radians, whole turns included.
     pub fn angle_to(&self, end: &Self) -> f64 {
         (end.key.turn - self.key.turn).norm()
+    }
+
+    pub fn placement(&self) -> Placement {
+        let Self { key, rate } = *self;
+        let (offset, speed) = self.carry(Vec3::zeros());
+        let about_origin =
+            Self { key: Key { turn: key.turn, ..Key::ZERO }, rate: Key { turn: rate.turn, ..Key::ZERO } };
+        let axes = [0, 1, 2].map(|axis| about_origin.carry(Vec3::ith(axis, 1.0)));
+        let linear = Matrix3::identity() + Matrix3::from_columns(&axes.map(|axis| axis.0));
+        let spin = Matrix3::from_columns(&axes.map(|axis| axis.1)) * linear.transpose();
+        Placement { linear, offset, spin, drift: speed - spin * offset }
     }
 
     /// The displacement and velocity of the point that rests at `point`.

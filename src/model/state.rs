@@ -1,6 +1,7 @@
 //! What evolves.
 
 use super::{Kinematics, Plastic};
+use crate::contact::{Layout, Touch};
 use serde::{Deserialize, Serialize};
 
 /// Everything that changes as a model is stepped. Vectors hold x, y and z of each node in turn.
@@ -23,6 +24,7 @@ pub struct State {
     /// The factors on the loads, where forces have been evaluated at this state.
     pub(crate) load_factors: Vec<f64>,
     pub(crate) plastic: Plastic,
+    pub(crate) touch: Touch,
 }
 
 impl State {
@@ -44,6 +46,7 @@ impl State {
         self.velocity.clone_from(&other.velocity);
         self.load_factors.clone_from(&other.load_factors);
         self.plastic.clone_from(&other.plastic);
+        self.touch.clone_from(&other.touch);
     }
 
     /// The same motion on other nodes, each of which copies one of `sources`.
@@ -65,6 +68,11 @@ impl State {
             velocity: &self.velocity,
             load_factors: &self.load_factors,
             plastic: &self.plastic,
+            touch: &self.touch,
         }
+    }
+
+    pub(crate) fn layout(&self) -> Layout<'_> {
+        self.touch.layout(&self.displacement)
     }
 }

@@ -1,6 +1,7 @@
 //! The interface between a kind of force and everything that integrates or checks it.
 
 use super::{Plastic, State};
+use crate::contact::{Motion, Touch};
 use crate::math::Mat3;
 use crate::sparse::BlockMatrix;
 use std::ops::Range;
@@ -13,9 +14,14 @@ pub struct Kinematics<'a> {
     /// The factor on each of the model's loads. With none, all of them act in full.
     pub load_factors: &'a [f64],
     pub plastic: &'a Plastic,
+    pub touch: &'a Touch,
 }
 
-impl Kinematics<'_> {
+impl<'a> Kinematics<'a> {
+    pub fn motion(&self) -> Motion<'a> {
+        [self.displacement, self.velocity]
+    }
+
     pub fn load_factor(&self, load: usize) -> f64 {
         self.load_factors.get(load).copied().unwrap_or(1.0)
     }
@@ -54,6 +60,11 @@ pub trait Term: Send + Sync {
 
     /// Whether it acts only between the nodes of its stencils, so that its forces sum to zero.
     fn is_internal(&self) -> bool {
+        false
+    }
+
+    /// Whether it acts on the pairs of the state's [`Touch`], which have no fixed stencils.
+    fn is_contact(&self) -> bool {
         false
     }
 

@@ -78,6 +78,11 @@ impl Scales {
         let internal = dense::sum_of(inputs, |[shift, mass, applied, mobility]| {
             (inertia * mass * shift - applied).powi(2) * mobility
         });
+        // Contact is a load too, and the only one on a body in a press.
+        let internal = match &forces.contact[..] {
+            [] => internal,
+            contact => internal.max(imbalance(model, contact)),
+        };
         let stored = 2.0 * forces.elastic_energy.abs();
         let (in_play, response) = if weights.is_static() {
             let reactions =

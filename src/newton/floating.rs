@@ -33,9 +33,9 @@ impl Floating {
         Self { model: model.clone(), translations: translations.collect(), is_active: false }
     }
 
-    /// Drag and pressure make the fall depend on the motion. An equilibrium has no fall, whatever its forces.
+    /// Drag, pressure and contact make the fall depend on the motion. An equilibrium has no fall, unless contact can hold it.
     pub fn begin_stage(&mut self, is_static: bool) {
-        self.is_active = is_static
+        self.is_active = (is_static && self.model.forceful_contact().is_none())
             || (self.model.terms.iter().all(|term| term.is_internal()) && !self.model.has_followers());
     }
 

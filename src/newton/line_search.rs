@@ -42,6 +42,7 @@ impl StageSolver {
         } else {
             1.0
         };
+        let longest = longest.min(self.free_share());
         for length in std::iter::successors(Some(longest), |length| Some(0.5 * length)).take(MOST_TRIALS) {
             let promised = length * decrement;
             dense::assign(&mut self.step, [&self.direction], |[direction]| length * direction);
@@ -64,13 +65,12 @@ impl StageSolver {
     }
 
     /// Evaluates `trial` at `step` from `current`, and returns the change of the potential.
-    pub(super) fn try_step(&mut self, stage: &Stage, promised: f64) -> f64 {
-        let (from, to) = (&self.current, &mut self.trial);
-        dense::assign(&mut to.shift, [&from.shift, &self.step], |[shift, step]| shift + step);
-        self.counts.force_evaluations += 1;
-        if !to.evaluate(&self.model, stage) {
+    fn try_step(&mut self, stage: &Stage, promised: f64) -> f64 {
+        dense::assign(&mut self.trial.shift, [&self.current.shift, &self.step], |[shift, step]| shift + step);
+        if !self.evaluate_trial(stage, None) {
             return f64::INFINITY;
         }
+        let (from, to) = (&self.current, &self.trial);
         if promised < 100.0 * ENERGY_NOISE * (self.model.energy_scale() + from.magnitude) {
             // The difference of energies would drown in round-off; slopes do not.
             return 0.5
@@ -87,6 +87,11 @@ impl StageSolver {
         let loads = [&from.forces.applied, &to.forces.applied, &self.step].map(Vec::as_slice);
         to.potential - from.potential + viscous
             - 0.5 * dense::sum_of(loads, |[before, after, step]| (before + after) * step)
+    }
+
+    /// The same for a step that is not known to be free of collisions.
+    pub(super) fn try_detour(&mut self, stage: &Stage, promised: f64) -> f64 {
+        if self.is_step_free() { self.try_step(stage, promised) } else { f64::INFINITY }
     }
 
     /// A straight step that turns a stiff body also stretches it, by the square of the angle, and would
@@ -118,7 +123,7 @@ impl StageSolver {
                     &self.scratch,
                 );
             }
-            let before = std::mem::replace(&mut rise, self.try_step(stage, promised));
+            let before = std::mem::replace(&mut rise, self.try_detour(stage, promised));
             if before - rise < 0.5 * before.max(0.0) + RELAXED_DECREASE * promised {
                 break;
             }

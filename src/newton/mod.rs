@@ -3,6 +3,8 @@
 //! A stage asks for the acceleration a with M a = f(u, v), where u and v are linear in a. Its solution
 //! minimises an incremental potential, so each update goes through a line search.
 
+mod approach;
+mod contact;
 mod convergence;
 mod floating;
 mod krylov;
@@ -25,6 +27,7 @@ pub use stage::{Stage, Weights};
 
 use crate::math::dense;
 use crate::model::{Forces, Model, State};
+use contact::Contacts;
 use convergence::{Accuracy, Scales, Trend};
 use krylov::Krylov;
 use lbfgs::Lbfgs;
@@ -78,6 +81,8 @@ pub struct Counts {
     pub linear_iterations: u64,
     /// Numeric Cholesky factorisations, failed ones included.
     pub factorizations: u64,
+    /// Symbolic factorisations that were made again, since bodies touched in new places.
+    pub reanalyses: u64,
     /// Evaluations of all the forces.
     pub force_evaluations: u64,
     /// Steps that were taken again with a smaller size.
@@ -92,6 +97,7 @@ impl std::ops::Add for Counts {
             newton_iterations: self.newton_iterations + other.newton_iterations,
             linear_iterations: self.linear_iterations + other.linear_iterations,
             factorizations: self.factorizations + other.factorizations,
+            reanalyses: self.reanalyses + other.reanalyses,
             force_evaluations: self.force_evaluations + other.force_evaluations,
             rejected_steps: self.rejected_steps + other.rejected_steps,
         }
@@ -128,6 +134,7 @@ pub struct StageSolver {
     tangent: Tangent,
     lbfgs: Lbfgs,
     krylov: Krylov,
+    contacts: Option<Contacts>,
     /// One for each stage of a step.
     predictors: BTreeMap<usize, Predictor>,
     /// The elastic energy of the latest solution.
@@ -150,6 +157,7 @@ impl StageSolver {
             tangent: Tangent::new(model, settings.linear),
             lbfgs: Lbfgs::new(size),
             krylov: Krylov::new(model),
+            contacts: Contacts::new(model),
             predictors: BTreeMap::new(),
             last_energy: 0.0,
             extent: (high - low).norm().max(model.element_size),
@@ -178,17 +186,28 @@ impl StageSolver {
         self.lbfgs.clear();
         let mut trend = Trend::default();
         for _ in 0..self.settings.max_iterations {
+            let has_arrived = self.approach(stage)?;
             let scales = self.rescale(stage);
             let (decrement, accuracy) = self.choose_direction(&scales)?;
-            if decrement == 0.0 {
+            if decrement == 0.0 && has_arrived {
                 return self.finish_at_round_off(stage, &scales);
+            } else if decrement == 0.0 {
+                continue;
             }
             self.counts.newton_iterations += 1;
             trend.record(decrement);
             let slope =
                 if accuracy.is_at_round_off() { decrement } else { self.make_exact(stage, decrement)? };
             let step = self.search(stage, slope, accuracy)?;
+            if step.is_some() {
+                self.follow_contacts(stage);
+            }
             self.log.record(&self.model, &self.current.gradient, self.tangent.counts);
+            if !has_arrived {
+                trend = Trend::default();
+                self.tangent.renewal.count_iteration(step.map_or(0.0, |step| step.length));
+                continue;
+            }
             let is_settled =
                 |step: Step| scales.is_settled(trend.remaining_error(step.softness), &self.direction);
             let converged = accuracy.is_enough()
@@ -227,10 +246,10 @@ impl StageSolver {
     /// Sets `direction` to the update d = −H⁻¹g, and returns the decrement gᵀH⁻¹g.
     fn choose_direction(&mut self, scales: &Scales) -> Result<(f64, Accuracy), SolveFailure> {
         // A factor that is due for renewal can still show that the solve is over.
-        if !self.tangent.renewal.is_due() || self.tangent.is_direct() {
+        if !self.tangent.renewal.is_due() || (self.tangent.is_direct() && !self.tangent.renewal.is_expired())
+        {
             let (decrement, accuracy) = self.propose(scales)?;
-            if !self.tangent.renewal.is_due() || (accuracy.is_enough() && !self.tangent.renewal.is_expired())
-            {
+            if !self.tangent.renewal.is_due() || accuracy.is_enough() {
                 return Ok((decrement, accuracy));
             }
         }
@@ -254,8 +273,10 @@ impl StageSolver {
     /// would crawl where a body turns fast. In a stage hard enough to need a new tangent, this puts that part
     /// into `direction`, if it then still leads downhill, and returns the `decrement` along it.
     fn make_exact(&mut self, stage: &Stage, decrement: f64) -> Result<f64, SolveFailure> {
-        let is_viscous = self.model.is_viscous() && !stage.weights.is_static();
-        if !(is_viscous || self.model.has_followers()) || !self.tangent.renewal.was_renewed_in_stage() {
+        let is_viscous = self.model.has_viscous_bodies() && !stage.weights.is_static();
+        // The tangent of contact is inexact on purpose.
+        let is_unsymmetric = (is_viscous || self.model.has_followers()) && self.current.state.touch.is_idle();
+        if !is_unsymmetric || !self.tangent.renewal.was_renewed_in_stage() {
             return Ok(decrement);
         }
         dense::assign(self.krylov.begin(), [&self.current.gradient], |[gradient]| -gradient);

@@ -1,4 +1,4 @@
-//! A starting point that has finite energy and its pins in place.
+//! A starting point that has finite energy and, unless a barrier may be in their way, its pins in place.
 
 use super::{Point, Predictor, SolveFailure, Stage, StageSolver};
 use crate::math::dense;
@@ -22,9 +22,9 @@ impl StageSolver {
             (self.current.shift[unknown] - self.scratch[unknown]).abs()
                 > PIN_JUMP * model.nodes.clearances[unknown / 3]
         };
-        if !model.pinned.iter().any(jumps) {
+        if !model.pinned.iter().any(jumps) && self.meet_first(stage, true) {
             self.counts.force_evaluations += 1;
-            if self.current.evaluate(model, stage) && self.is_energy_plausible(stage) {
+            if self.current.evaluate(&self.model, stage) && self.is_energy_plausible(stage) {
                 return self.tangent.follow(self.current.state.kinematics());
             }
         }
@@ -68,12 +68,16 @@ impl StageSolver {
             |[start, base]| start - base,
         );
         self.set_fall(stage);
+        self.meet_first(stage, false);
         self.counts.force_evaluations += 1;
         if !self.current.evaluate(&self.model, stage) {
             return Err(SolveFailure::NotFinite);
         }
         if stage.start.time == 0.0 && !stage.weights.is_static() {
             self.untangle(stage);
+        }
+        if self.barrier().is_some() {
+            return self.tangent.follow(self.current.state.kinematics());
         }
         for _ in 0..self.settings.max_iterations {
             self.tangent.follow(self.current.state.kinematics())?;
@@ -102,9 +106,9 @@ impl StageSolver {
                 [&self.current.shift, &self.step, &self.direction],
                 |[shift, pins, lag]| shift + length * (pins - lag),
             );
-            self.counts.force_evaluations += 1;
-            if self.trial.evaluate(&self.model, stage) {
+            if self.evaluate_trial(stage, None) {
                 std::mem::swap(&mut self.current, &mut self.trial);
+                self.follow_contacts(stage);
                 self.tangent.renewal.count_iteration(length);
                 self.tangent.turn_to(&self.current.state.displacement);
                 return Ok(length == 1.0);

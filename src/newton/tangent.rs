@@ -6,7 +6,8 @@ use super::floating::Floating;
 use super::renewal::Renewal;
 use super::warp::Warp;
 use super::{Counts, LinearMethod, SolveFailure, Weights};
-use crate::linear::{Cholesky, ConjugateGradient, Indefinite, LinearSolver};
+use crate::contact::Key;
+use crate::linear::{Analysis, Cholesky, ConjugateGradient, Indefinite, LinearSolver};
 use crate::math::dense;
 use crate::model::{Kinematics, Model, State, Structure};
 use crate::sparse::BlockMatrix;
@@ -31,6 +32,7 @@ const STATIC_INERTIA: f64 = 1e-12;
 #[derive(Deserialize, Serialize)]
 pub struct SavedTangent {
     factorized_at: State,
+    coupled: Vec<Key>,
     weights: [Weights; 2],
     single_precision: bool,
     is_unrounded: bool,
@@ -43,6 +45,9 @@ pub struct Tangent {
     model: Arc<Model>,
     method: LinearMethod,
     matrix: BlockMatrix,
+    /// The pairs in contact that the matrix has room for, and its symbolic factorisation if there are any.
+    coupled: Vec<Key>,
+    analysis: Option<Arc<Analysis>>,
     solver: Box<dyn LinearSolver>,
     single_precision: bool,
     /// Whether it has given up the rounded copy of its factor.
@@ -73,6 +78,8 @@ impl Tangent {
         };
         Self {
             matrix: model.new_matrix(),
+            coupled: Vec::new(),
+            analysis: None,
             single_precision: kept,
             is_unrounded: false,
             factorized_at: State::default(),
@@ -94,6 +101,7 @@ impl Tangent {
     pub fn save(&self) -> SavedTangent {
         SavedTangent {
             factorized_at: self.factorized_at.clone(),
+            coupled: self.coupled.clone(),
             weights: [self.factorized_weights, self.weights],
             single_precision: self.single_precision,
             is_unrounded: self.is_unrounded,
@@ -105,6 +113,9 @@ impl Tangent {
 
     /// For a new tangent.
     pub fn restore(&mut self, saved: SavedTangent) {
+        if !saved.coupled.is_empty() {
+            self.couple(saved.coupled);
+        }
         self.is_unrounded = saved.is_unrounded && self.solver.stop_rounding();
         if self.single_precision && !saved.single_precision {
             self.use_double_precision();
@@ -121,7 +132,45 @@ impl Tangent {
 
     fn use_double_precision(&mut self) {
         self.single_precision = false;
-        self.solver = Box::new(Cholesky::<f64>::new(self.model.analysis().clone()));
+        self.solver =
+            Box::new(Cholesky::<f64>::new(self.analysis.as_ref().unwrap_or(self.model.analysis()).clone()));
+    }
+
+    /// Changes to a pattern that has room for these pairs.
+    fn couple(&mut self, keys: Vec<Key>) {
+        if self.is_direct() {
+            let (matrix, analysis) = self.model.matrix_with(&keys);
+            (self.matrix, self.analysis) = (matrix, Some(analysis));
+            self.use_double_precision();
+            self.counts.reanalyses += 1;
+        } else {
+            self.matrix = BlockMatrix::new(self.model.graph_with(&keys));
+        }
+        self.coupled = keys;
+    }
+
+    /// The pattern is padded with the pairs that are near, so that it seldom changes.
+    fn make_room(&mut self, at: Kinematics) {
+        let Some(contact) = self.model.forceful_contact() else { return };
+        if !at.touch.keys().all(|key| self.matrix.graph().couples(contact.nodes(key))) {
+            self.couple(contact.pairs_to_couple(&self.model.free, at.touch, at.displacement, &self.coupled));
+        }
+    }
+
+    /// Contact changes the matrix far faster than a body's own motion does.
+    pub fn heed_contacts(&mut self, at: Kinematics) {
+        let is_same = || {
+            at.touch.acts_like(&self.factorized_at.touch)
+                && (at.touch.is_idle() || at.displacement == self.factorized_at.displacement)
+        };
+        if self.model.forceful_contact().is_some() && !is_same() {
+            self.renewal.expire();
+        }
+    }
+
+    /// By the matrix as it was last factorised.
+    pub fn multiply(&self, x: &[f64], out: &mut [f64]) {
+        self.matrix.multiply_transposed(x, out);
     }
 
     pub fn is_direct(&self) -> bool {
@@ -149,6 +198,7 @@ impl Tangent {
 
     /// Gets ready to solve near `at`, by turning the kept factor or else by making a new one.
     pub fn follow(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
+        self.heed_contacts(at);
         if self.renewal.is_due() {
             return self.renew(at);
         }
@@ -168,6 +218,7 @@ impl Tangent {
         at.velocity.clone_into(&mut self.factorized_at.velocity);
         at.load_factors.clone_into(&mut self.factorized_at.load_factors);
         self.factorized_at.plastic.clone_from(at.plastic);
+        self.factorized_at.touch.clone_from(at.touch);
         self.warp.reset(&self.model, at.displacement);
         if self.single_precision {
             if self.factorize_exact_or_projected(at).is_ok() && self.is_precise_enough() {
@@ -201,6 +252,7 @@ impl Tangent {
     }
 
     fn assemble(&mut self, at: Kinematics, structure: Structure) {
+        self.make_room(at);
         let model = &self.model;
         model.assemble(at, self.weights.jacobian(), structure, &mut self.matrix);
         let inertia = if self.weights.is_static() {

@@ -101,6 +101,15 @@ by_shape!(
     Scale, "a number, or [x, y, z]", { Uniform(Positive) if number, ByAxis(Triple<Positive>) if list }
 );
 
+impl Scale {
+    pub fn by_axis(&self) -> Vec3 {
+        match self {
+            Self::Uniform(scale) => Vec3::repeat(scale.0),
+            Self::ByAxis(scales) => scales.0.map(|scale| scale.0).into(),
+        }
+    }
+}
+
 impl Default for Scale {
     fn default() -> Self {
         Self::Uniform(Positive(1.0))
@@ -135,7 +144,8 @@ macro_rules! body_table {
         impl $name {
             fn common(&self) -> super::body::Common<'_> {
                 let Self { rayleigh, scale, rotate, translate, velocity, spin, start, .. } = self;
-                super::body::Common { rayleigh, scale, rotate, translate, velocity, spin, start: *start }
+                let placing = super::body::Placing { scale, rotate, translate };
+                super::body::Common { rayleigh, placing, velocity, spin, start: *start }
             }
         }
     };
@@ -146,20 +156,22 @@ pub(super) use body_table;
 /// The keys of every body.
 pub struct Common<'a> {
     pub rayleigh: &'a Rayleigh,
-    pub scale: &'a Scale,
-    pub rotate: &'a Option<Rotate>,
-    pub translate: &'a Vector,
+    pub placing: Placing<'a>,
     pub velocity: &'a Triple<Varying<Position>>,
     pub spin: &'a Vector,
     pub start: Option<Start>,
 }
 
-impl Common<'_> {
+/// The keys that place a body or an obstacle.
+pub struct Placing<'a> {
+    pub scale: &'a Scale,
+    pub rotate: &'a Option<Rotate>,
+    pub translate: &'a Vector,
+}
+
+impl Placing<'_> {
     pub fn place(&self, points: &mut [Vec3], key: &str, builder: &Builder) -> Result<()> {
-        let scale = match self.scale {
-            Scale::Uniform(scale) => Vec3::repeat(scale.0),
-            Scale::ByAxis(scales) => scales.0.map(|scale| scale.0).into(),
-        };
+        let scale = self.scale.by_axis();
         let turn = self
             .rotate
             .as_ref()
@@ -172,7 +184,9 @@ impl Common<'_> {
             .for_each(|point| *point = rotation * point.component_mul(&scale) + self.translate.get());
         Ok(())
     }
+}
 
+impl Common<'_> {
     /// Gives `body`, whose nodes are the last of the builder's, its start and its drag.
     pub fn finish(&self, mut body: Body, key: &str, builder: &mut Builder) -> Result<Body> {
         let (points, masses) =

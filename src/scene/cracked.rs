@@ -58,7 +58,7 @@ impl Scene {
         let loads = super::load::loads(&applied, &nodes);
         let terms = bodies.iter().flat_map(|body| body.terms(&nodes)).collect();
         Self {
-            model: Arc::new(Model::new(nodes, terms, loads, pins.collect())),
+            model: Arc::new(self.with_same_contact(Model::new(nodes, terms, loads, pins.collect()), &bodies)),
             probes: self
                 .probes
                 .iter()
@@ -69,6 +69,7 @@ impl Scene {
             applied,
             schemes: Vec::new(),
             warnings: Vec::new(),
+            parted: self.parted.clone(),
             equilibrium: None,
             fastest_mode: OnceLock::new(),
             ..*self

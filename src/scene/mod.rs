@@ -2,6 +2,8 @@
 
 mod body;
 mod builder;
+mod contact;
+mod contact_method;
 mod cracked;
 mod document;
 mod files;
@@ -9,6 +11,7 @@ mod inelastic;
 mod load;
 mod motion;
 mod network;
+mod obstacle;
 mod output;
 mod parameters;
 mod pin;
@@ -57,9 +60,11 @@ pub struct Scene {
     /// Whether its runs are equilibria.
     pub is_static: bool,
     pub warnings: Vec<String>,
+    /// What was in touch at the start, and has been moved apart.
+    pub parted: Option<String>,
     /// What the model's loads were made from.
     applied: Vec<Applied>,
-    /// The bodies as they are placed and started, with their pins in place.
+    /// The bodies as they are placed and started, with their pins in place unless an equilibrium is to be found from there.
     placed: State,
     /// Where runs start from equilibrium, that state.
     equilibrium: Option<OnceLock<Result<State, SolveFailure>>>,
@@ -111,11 +116,16 @@ impl Scene {
             .iter()
             .map(|(name, table)| table.build(name, &mut builder, &bodies))
             .collect::<Result<_>>()?;
+        let contact = contact::Plan::new(spec, &schemes, &mut builder)?;
         let Builder { nodes, displacement, velocity, started, mut warnings, starts_in_equilibrium, .. } =
             builder;
         let (terms, loads) =
             (bodies.iter().flat_map(|body| body.terms(&nodes)).collect(), load::loads(&applied, &nodes));
-        let model = Arc::new(Model::new(nodes, terms, loads, pins));
+        let model = Model::new(nodes, terms, loads, pins);
+        let model = Arc::new(match contact {
+            Some(contact) => contact.add_to(model, &bodies, &velocity),
+            None => model,
+        });
         let mut placed = State { displacement, velocity, ..State::default() };
         if spec.is_static() && placed.velocity.iter().any(|&speed| speed != 0.0) {
             warnings.push("study: `velocity` and `spin` have no effect on an equilibrium".to_owned());
@@ -124,8 +134,15 @@ impl Scene {
         if spec.is_static() {
             placed.velocity.fill(0.0);
         }
-        let equilibrium = starts_in_equilibrium.then(OnceLock::new);
-        let scene = Self {
+        let is_loaded = model
+            .load_factors(0.0, Side::Before)
+            .chain(placed.displacement.iter().copied())
+            .any(|value| value != 0.0);
+        let equilibrium = (starts_in_equilibrium && is_loaded).then(OnceLock::new);
+        if equilibrium.is_some() {
+            placed.displacement.fill(0.0);
+        }
+        let mut scene = Self {
             model,
             bodies,
             probes,
@@ -133,6 +150,7 @@ impl Scene {
             settings: spec.settings(),
             is_static: spec.is_static(),
             warnings,
+            parted: None,
             applied,
             placed,
             equilibrium,
@@ -142,21 +160,19 @@ impl Scene {
             scene.refuse_inverted_start(document)?;
         }
         started.iter().try_for_each(|(key, name)| scene.require_finite_start(key, name, document))?;
+        scene.begin_contact(spec, document)?;
         Ok(scene)
     }
 
     /// The state at time 0.
     pub fn start(&self) -> Result<&State, SolveFailure> {
-        let is_loaded = self
-            .model
-            .load_factors(0.0, Side::Before)
-            .chain(self.placed.displacement.iter().copied())
-            .any(|value| value != 0.0);
-        let Some(equilibrium) = self.equilibrium.as_ref().filter(|_| is_loaded) else {
+        let Some(equilibrium) = &self.equilibrium else {
             return Ok(&self.placed);
         };
         let solve = || {
-            let mut state = first_equilibrium(&mut System::new(&self.model, self.settings, true))?;
+            let (displacement, touch) = (self.placed.displacement.clone(), self.placed.touch.clone());
+            let unloaded = State { displacement, touch, ..self.model.unloaded() };
+            let mut state = first_equilibrium(&mut System::new(&self.model, self.settings, true), unloaded)?;
             state.plastic.work = 0.0;
             Ok(State { velocity: self.placed.velocity.clone(), ..state })
         };

@@ -17,7 +17,7 @@ by_shape!(
     { Keys(Vec<KeyTable>) if list, File(String) if string, Formulas(Box<FormulaTable>) if table }
 );
 
-/// Where a pin is at one time: turned, then offset.
+/// Where a pin or an obstacle is at one time: turned, then offset.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table { time, offset, rotate }")]
 pub struct KeyTable {
@@ -27,7 +27,7 @@ pub struct KeyTable {
     rotate: Option<RotateAbout<Finite>>,
 }
 
-/// Where a pin is at every time t.
+/// Where a pin or an obstacle is at every time t.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table { offset, rotate }")]
 pub struct FormulaTable {
@@ -42,7 +42,7 @@ struct RotateAbout<T> {
     axis: Vector,
     /// In degrees: 7200 is twenty turns.
     angle: T,
-    /// By default, the mean of the selected nodes.
+    /// By default, the mean of the selected nodes, or the obstacle's centre.
     center: Option<Triple<T>>,
 }
 
@@ -64,11 +64,6 @@ impl Move {
                     .collect()
             }
         };
-        let starts_strained =
-            |first: &Key| first.time > 0.0 && (first.offset, first.turn) != Default::default();
-        if keys.first().is_some_and(starts_strained) && !builder.starts_in_equilibrium {
-            builder.warn(key, "its first key holds from time 0, so the body starts strained; to start from rest, add the key { time = 0 }");
-        }
         Ok(Motion::Keys(keys))
     }
 }

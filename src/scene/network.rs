@@ -65,7 +65,7 @@ impl NetworkTable {
             }
         };
         let mut points: Vec<Vec3> = self.points.iter().map(|point| point.get()).collect();
-        self.common().place(&mut points, &key, builder)?;
+        self.common().placing.place(&mut points, &key, builder)?;
         let bonds = self.bonds(&points, &key, builder)?;
         let min_edge = bonds.iter().map(|bond| bond.span.norm()).reduce(f64::min).unwrap_or(1.0);
         let nodes = &mut builder.nodes;

@@ -8,7 +8,7 @@ use super::values::{Index, NonNegative};
 use crate::error::Result;
 use crate::format::{point, short};
 use crate::math::Vec3;
-use crate::model::{Motion, Pin, Side};
+use crate::model::{Key, Motion, Pin, Side};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -90,6 +90,11 @@ impl PinTable {
             .map(|motion| motion.build(&key, center, builder))
             .transpose()?
             .unwrap_or_default();
+        let starts_strained =
+            |first: &Key| first.time > 0.0 && (first.offset, first.turn) != Default::default();
+        if motion.keys().first().is_some_and(starts_strained) && !builder.starts_in_equilibrium {
+            builder.warn(&key, "its first key holds from time 0, so the body starts strained; to start from rest, add the key { time = 0 }");
+        }
         let axes = self.held_axes(&key, &motion, builder)?;
         let selected = nodes.iter().flat_map(|node| axes.iter().map(move |axis| 3 * node + axis)).collect();
         let until = self.until.map_or(f64::INFINITY, |until| until.0);

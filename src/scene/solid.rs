@@ -218,7 +218,7 @@ impl SolidTable {
             (Some(_), Some(_)) => return Err(builder.error(key, "box", "give `mesh` or `box`, not both")),
             (None, None) => return Err(builder.error(key, "mesh", "missing; give `mesh` or `box`")),
         };
-        self.common().place(&mut source.mesh.points, key, builder)?;
+        self.common().placing.place(&mut source.mesh.points, key, builder)?;
         let (mesh, repairs) = source.mesh.clean().map_err(|flaw| {
             if self.mesh.is_some() { source.error(flaw) } else { builder.error(key, "box", flaw.cause) }
         })?;

@@ -1,8 +1,10 @@
 //! The top level of an experiment.
 
+use super::contact::ContactTable;
 use super::document::{Document, lookup};
 use super::load::LoadTable;
 use super::network::NetworkTable;
+use super::obstacle::ObstacleTable;
 use super::output::OutputTable;
 use super::parameters::with_parameters;
 use super::pin::PinTable;
@@ -49,6 +51,9 @@ pub struct Spec {
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub load: IndexMap<String, LoadTable>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub obstacle: IndexMap<String, ObstacleTable>,
+    pub contact: Option<ContactTable>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub probe: IndexMap<String, ProbeTable>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub scheme: IndexMap<String, SchemeTable>,
@@ -82,7 +87,9 @@ impl Spec {
         }
         let spec = Self::parse(document)?;
         let is_spectrum = spec.study.as_ref().is_some_and(|study| study.kind == StudyKind::Spectrum);
-        let needs_body = !is_spectrum || spec.pin.len() + spec.load.len() + spec.probe.len() > 0;
+        let needs_body = !is_spectrum
+            || spec.contact.is_some()
+            || spec.pin.len() + spec.load.len() + spec.probe.len() + spec.obstacle.len() > 0;
         if needs_body && spec.solid.is_empty() && spec.network.is_empty() {
             return Err(document
                 .error("", "the experiment has no body; add a [solid.NAME] or a [network.NAME] table"));
@@ -132,6 +139,7 @@ impl Spec {
             ("network", self.network.keys().collect()),
             ("pin", self.pin.keys().collect()),
             ("load", self.load.keys().collect()),
+            ("obstacle", self.obstacle.keys().collect()),
             ("scheme", self.scheme.keys().collect()),
             ("probe", self.probe.keys().collect()),
         ];
@@ -149,7 +157,7 @@ impl Spec {
             }
             if let Some(other) = kinds.insert(name, kind) {
                 return fail(format!(
-                    "the name `{name}` is already that of a {other}; names are unique across the file"
+                    "the name `{name}` is already that of {other}.{name}; names are unique across the file"
                 ));
             }
         }

@@ -46,6 +46,10 @@ impl Simulation<'_> {
         self.state = self.state.gathered(&sources);
         self.cracked = Some(Cracked { scene: self.whole.cracked(&cracks), cracks });
         self.replace_system(before.release_time());
+        if let Some((contact, earlier)) = self.system.model.contact.clone().zip(before.contact.as_ref()) {
+            self.state.touch = contact.after_cracks(earlier, &self.state.touch, &sources);
+            self.system.find_contacts(&mut self.state);
+        }
         self.ledger.share_reactions(&before, &self.system.model, &sources);
         self.restart_ledger();
     }

@@ -30,6 +30,7 @@ const RUN: [&str; 20] = [
 ];
 const PROBE: [&str; 7] = ["ux", "uy", "uz", "vx", "vy", "vz", "stress"];
 const PIN: [&str; 6] = ["fx", "fy", "fz", "mx", "my", "mz"];
+const CONTACT: [&str; 2] = ["min_gap", "contact_energy"];
 const SOLIDS: [&str; 3] = ["inverted", "max_stress", "volume"];
 
 /// The names of the columns, and their latest values.
@@ -47,10 +48,17 @@ impl History {
         columns.extend(
             scene.model.pins.iter().flat_map(|pin| PIN.map(|column| format!("{}.{column}", pin.name))),
         );
+        columns.extend(
+            scene
+                .model
+                .obstacle_names()
+                .flat_map(|name| PIN[..3].iter().map(move |column| format!("{name}.{column}"))),
+        );
         columns.extend(SOLIDS.map(String::from).into_iter().filter(|_| scene.has_solids()));
         columns.extend(scene.has_networks().then(|| "max_strain".to_owned()));
         columns.extend(scene.can_crack().then(|| "pieces".to_owned()));
         columns.extend(scene.model.is_plastic().then(|| "plastic_work".to_owned()));
+        columns.extend(CONTACT.map(String::from).into_iter().filter(|_| scene.model.contact.is_some()));
         Self { columns, row: Vec::new() }
     }
 
@@ -80,6 +88,7 @@ impl History {
             row.push(probe.stress(state.kinematics()));
         }
         add_reactions(simulation, row);
+        row.extend(ledger.obstacles.forces.iter().flatten());
         let survey = scene.survey(state.kinematics());
         if scene.has_solids() {
             row.extend([survey.inverted as f64, survey.max_stress, survey.volume]);
@@ -88,6 +97,7 @@ impl History {
         row.extend(springs.map(|springs| springs.max_strain(&state.displacement)).reduce(f64::max));
         row.extend(scene.can_crack().then(|| scene.model.components().len() as f64));
         row.extend(scene.model.is_plastic().then_some(energies.plastic_work));
+        row.extend(scene.model.contact.iter().flat_map(|_| [state.touch.min_gap, energies.contact]));
         survey
     }
 }

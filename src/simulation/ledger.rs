@@ -1,5 +1,6 @@
 //! Where the energy is, where it came from, and what the pins do.
 
+use super::obstacles::Obstacles;
 use crate::integrate::{Account, Integrator, Transfer};
 use crate::math::dense;
 use crate::model::{Forces, GRAVITY, Model, Motion, Side, State};
@@ -16,9 +17,10 @@ const INSTANT: f64 = 1e-5;
 pub struct Energies {
     pub kinetic: f64,
     pub elastic: f64,
+    pub contact: f64,
     /// Gravity's, zero at the start.
     pub potential: f64,
-    /// So far: done by the pins and the loads, lost to damping and yielding; and lost to yielding alone.
+    /// So far: done by pins, loads and obstacles; lost to damping, friction and yielding; and lost to yielding alone.
     pub work: f64,
     pub dissipated: f64,
     pub plastic_work: f64,
@@ -26,7 +28,7 @@ pub struct Energies {
 
 impl Energies {
     pub fn total(&self) -> f64 {
-        self.kinetic + self.elastic + self.potential
+        self.kinetic + self.elastic + self.contact + self.potential
     }
 }
 
@@ -35,6 +37,7 @@ pub struct Ledger {
     pub energies: Energies,
     /// The force of its pin on each of [`Model::pinned`].
     pub reactions: Vec<f64>,
+    pub obstacles: Obstacles,
     /// The forces at the start of the step.
     earlier: Forces,
     /// The part of the step's displacement that the integrator has not accounted for.
@@ -66,6 +69,7 @@ impl Ledger {
         let mut ledger = Self {
             energies,
             reactions: Vec::new(),
+            obstacles: Obstacles::default(),
             earlier: forces.clone(),
             travel: vec![0.0; model.unknowns()],
             end_weight: integrator.end_weight(),
@@ -116,20 +120,29 @@ impl Ledger {
     ) -> bool {
         let before = self.energies;
         self.energies.kinetic = kinetic_energy(model, to);
-        self.energies.elastic = elastic;
+        (self.energies.elastic, self.energies.contact) =
+            (elastic - forces.contact_energy, forces.contact_energy);
         self.energies.plastic_work = to.plastic.work;
         self.energies.dissipated += to.plastic.work - from.plastic.work;
         self.energies.potential = potential(model, to) - self.first_potential;
+        let impulses = &account.impulses;
+        let pushed =
+            model.contact.as_ref().map(|contact| self.obstacles.record(contact, [from, to], impulses, dt));
         if self.is_static {
             // Along a path of equilibria all work is stored or goes into yielding, however few of them are recorded.
             self.energies.work = self.energies.total() - self.first_total + to.plastic.work;
         } else if model.exchanges_energy() {
-            self.record_exchange(model, [from, to], forces, account, before);
+            self.record_exchange(model, [from, to], (forces, pushed.unwrap_or_default()), account, before);
         }
+        self.energies.work += impulses.work;
+        self.energies.dissipated += impulses.dissipated;
         if model.has_loads() {
             self.load_strength = load_strength(model, forces);
         }
         self.record_reactions(model, [from, to], forces, dt);
+        for (reaction, &unknown) in self.reactions.iter_mut().zip(&model.pinned) {
+            *reaction -= impulses.on_nodes.get(unknown).map_or(0.0, |impulse| impulse / dt);
+        }
         // An explicit step gives a falling body its speed one step before its depth.
         let first_fall = self.load_strength * dt * dt * f64::from(self.is_explicit);
         let (energies, overshoot) =
@@ -137,8 +150,9 @@ impl Ledger {
         self.supplied = self
             .supplied
             .max(self.first_total + (-energies.potential).max(first_fall + overshoot) + energies.work.abs());
-        self.available =
-            self.available.max(self.first_total + energies.work - energies.elastic - energies.potential);
+        self.available = self
+            .available
+            .max(self.first_total + energies.work - energies.elastic - energies.contact - energies.potential);
         (energies.total() + energies.work + energies.dissipated).is_finite()
     }
 
@@ -147,7 +161,7 @@ impl Ledger {
         &mut self,
         model: &Model,
         [from, to]: [&State; 2],
-        forces: &Forces,
+        (forces, pushed): (&Forces, [Transfer; 2]),
         account: &Account,
         before: Energies,
     ) {
@@ -155,8 +169,10 @@ impl Ledger {
         if !account.travel.is_empty() {
             dense::add_scaled(&mut self.travel, -1.0, &account.travel);
         }
-        let [first, last] = [&self.earlier, forces].map(|forces| {
+        let [first, last] = [(&self.earlier, pushed[0]), (forces, pushed[1])].map(|(forces, pushed)| {
             let mut transfer = account.transfer;
+            transfer.pins += pushed.pins;
+            transfer.dissipated += pushed.dissipated;
             transfer.add(model, forces, 1.0, &self.travel);
             transfer
         });

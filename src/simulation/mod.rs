@@ -3,6 +3,7 @@
 mod cracking;
 mod history;
 mod ledger;
+mod obstacles;
 mod snapshot;
 
 pub use history::History;
@@ -171,6 +172,9 @@ impl<'s> Simulation<'s> {
         let has_let_go = model.release_time() <= time + slack;
         if has_let_go {
             self.replace_system((time + slack).next_up());
+        }
+        if self.system.adapt_contact(&mut self.state) {
+            self.restart_ledger();
         }
         if has_jumped || has_let_go {
             self.state.memory.clear();

@@ -10,7 +10,12 @@ pub struct Graph {
 impl Graph {
     /// `stencils` calls its argument with each set of mutually coupled nodes.
     pub fn from_stencils(nodes: usize, stencils: impl FnOnce(&mut dyn FnMut(&[u32]))) -> Self {
-        let mut lists: Vec<Vec<u32>> = (0..nodes as u32).map(|node| vec![node]).collect();
+        Self::from_lists((0..nodes as u32).map(|node| vec![node])).with_stencils(stencils)
+    }
+
+    /// The same with further couplings.
+    pub fn with_stencils(&self, stencils: impl FnOnce(&mut dyn FnMut(&[u32]))) -> Self {
+        let mut lists: Vec<Vec<u32>> = (0..self.nodes()).map(|node| self.neighbours(node).into()).collect();
         stencils(&mut |stencil| {
             for &node in stencil {
                 let list = &mut lists[node as usize];
@@ -39,6 +44,12 @@ impl Graph {
 
     pub fn neighbours(&self, node: usize) -> &[u32] {
         &self.neighbours[self.starts[node]..self.starts[node + 1]]
+    }
+
+    /// Whether each of `nodes` is coupled to all the others.
+    pub fn couples(&self, mut nodes: impl Iterator<Item = u32> + Clone) -> bool {
+        let others = nodes.clone();
+        nodes.all(|node| others.clone().all(|other| self.neighbours(node as usize).contains(&other)))
     }
 
     /// How many couplings the nodes before `node` have.

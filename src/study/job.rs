@@ -79,7 +79,8 @@ impl<'a> Job<'a> {
         let mut every: Vec<String> = Vec::new();
         for entry in self.registry.integrators.iter().chain(&self.scene.schemes) {
             let name = self.integrator("study", &entry.name)?.name;
-            every.extend((!every.contains(&name)).then_some(name));
+            let is_fit = self.spec.compares_contact_methods() || self.scene.suits(entry);
+            every.extend((is_fit && !every.contains(&name)).then_some(name));
         }
         let own = self.spec.time.integrator.take().filter(|_| stands_alone).map(|name| vec![name]);
         let mut entries: Vec<IntegratorEntry> = Vec::new();

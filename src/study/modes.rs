@@ -23,7 +23,10 @@ const NETWORK_RESOLUTION: f64 = 1e-7;
 pub fn prepare(job: &mut Job) -> Result<usize> {
     job.ignore(&STEPPING_KEYS, "modes take no steps");
     if job.spec.time.start.is_none() {
-        job.ignore(&["load"], "modes are of the unloaded rest shape, unless time.start = \"static\"");
+        job.ignore(
+            &["load", "obstacle", "contact"],
+            "modes are of the unloaded rest shape, unless time.start = \"static\"",
+        );
     }
     job.warn_of_unused(&[]);
     let default = Count(DEFAULT_COUNT.min(job.scene.model.free_unknowns() as u64).max(1));

@@ -149,7 +149,7 @@ impl Reference {
     }
 }
 
-/// Runs with ever smaller steps: of sdirk3 while that is the cheaper, then of RK4.
+/// Runs with ever smaller steps: of sdirk3 while that is the cheaper, then of RK4, which cannot carry a barrier.
 pub struct Ladder<'a> {
     scene: &'a Scene,
     pub duration: f64,
@@ -175,10 +175,11 @@ impl<'a> Ladder<'a> {
         let stable = step_advice::predicted_dt(self.scene, &entry("rk4", Tableau::classical()))
             .map_or(1.0, |dt| (self.duration / (0.8 * dt)).ceil());
         let is_cheap = stable * (self.scene.model.nodes.rest.len() as f64) < CHEAP_WORK;
+        let has_barrier = self.scene.model.contact.as_ref().is_some_and(|contact| contact.is_barrier());
         let mut steps = 0;
         let rung = |_| {
             steps = self.first_steps.max(2 * steps);
-            if !is_cheap && IMPLICIT_COST * (steps as f64) < stable {
+            if has_barrier || (!is_cheap && IMPLICIT_COST * (steps as f64) < stable) {
                 return (entry("sdirk3", Tableau::sdirk3()), steps);
             }
             steps = steps.max(stable as u64);

@@ -8,8 +8,8 @@ use crate::scene::{DEFAULT_INTEGRATOR, Document, Scene, Spec, Vary, as_number};
 use toml::Value;
 
 /// Only these tables describe the scene.
-const SCENE_TABLES: [&str; 8] =
-    ["solid", "network", "pin", "load", "gravity", "parameters", "scheme", "solver"];
+const SCENE_TABLES: [&str; 10] =
+    ["solid", "network", "pin", "load", "obstacle", "contact", "gravity", "parameters", "scheme", "solver"];
 
 pub struct Variant {
     pub document: Document,

@@ -33,9 +33,21 @@ impl Extent {
         (self.0[1] - self.0[0]).amax().max(1e-30)
     }
 
+    pub fn is_near(self, point: Point) -> bool {
+        (point - self.center()).amax() <= self.size()
+    }
+
     pub fn center(self) -> Point {
         0.5 * (self.0[0] + self.0[1])
     }
+}
+
+fn toward_viewer() -> Point {
+    Point::new(AZIMUTH.sin() * ELEVATION.cos(), ELEVATION.sin(), AZIMUTH.cos() * ELEVATION.cos())
+}
+
+pub fn faces_viewer(normal: Point) -> bool {
+    normal.dot(&toward_viewer()) > 0.0
 }
 
 pub struct Camera {
@@ -53,8 +65,7 @@ impl Camera {
     /// With one unit for each metre, until it is [`Self::fitted`].
     pub fn new(world: Extent) -> Self {
         let right = Point::new(AZIMUTH.cos(), 0.0, -AZIMUTH.sin());
-        let toward =
-            Point::new(AZIMUTH.sin() * ELEVATION.cos(), ELEVATION.sin(), AZIMUTH.cos() * ELEVATION.cos());
+        let toward = toward_viewer();
         let axes = nalgebra::Matrix3::from_columns(&[right, right.cross(&toward), toward]).transpose();
         Self { axes, scale: 1.0, offset: Point::zeros(), world, ground: world.0[0].y - GAP * world.size() }
     }

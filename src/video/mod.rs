@@ -6,7 +6,8 @@ mod picture;
 mod reel;
 mod render;
 
-pub use reel::{Shot, Take};
+pub use camera::faces_viewer;
+pub use reel::{SCENERY, Shot, Take};
 
 use crate::error::{Error, Result};
 use crate::format::short;
@@ -91,7 +92,7 @@ impl Film<'_> {
         self.visit_shots(|take, shot| {
             times[take].push(shot.time);
             if shot.is_sound {
-                world = shot.points.iter().copied().fold(world, Extent::with);
+                world = shot.points_of(false).fold(world, Extent::with);
                 range = shot
                     .values
                     .iter()
@@ -99,10 +100,17 @@ impl Film<'_> {
                     .fold(range, |[low, high], &value| [low.min(value), high.max(value)]);
             }
         })?;
+        // An obstacle may be huge, so only its parts near the motion are framed.
+        let motion = world;
+        let near =
+            |shot: &Shot| shot.points_of(true).filter(|&point| motion.is_near(point)).collect::<Vec<_>>();
+        self.visit_shots(|_, shot| {
+            world = near(&shot).into_iter().filter(|_| shot.is_sound).fold(world, Extent::with)
+        })?;
         let (camera, mut seen) = (Camera::new(world), Extent::EMPTY);
         self.visit_shots(|_, shot| {
-            let points =
-                shot.points.iter().filter(|_| shot.is_sound).flat_map(|&point| [point, camera.shadow(point)]);
+            let bodies = shot.points_of(false).flat_map(|point| [point, camera.shadow(point)]);
+            let points = bodies.chain(near(&shot)).filter(|_| shot.is_sound);
             seen = points.map(|point| camera.project(point)).fold(seen, Extent::with);
         })?;
         let range = if range[0] < range[1] { range } else { [0.0, range[1].max(0.0) + 1.0] };

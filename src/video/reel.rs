@@ -12,18 +12,30 @@ use std::path::{Path, PathBuf};
 const HEADER: &[u8] = b"# stiffstep reel, format 1\n";
 const SHOT_HEADER: u64 = 24;
 
+/// The value at the points of an obstacle.
+pub const SCENERY: f32 = f32::NEG_INFINITY;
+
 pub struct Shot {
     pub time: f64,
     /// Whether it is of the true motion, and not of a run that is blowing up.
     pub is_sound: bool,
     pub points: Vec<Point>,
-    /// What colours each node. NaN leaves it plain.
+    /// What colours each node. NaN leaves it plain, and [`SCENERY`] grey.
     pub values: Vec<f32>,
     pub triangles: Vec<[u32; 3]>,
     pub lines: Vec<[u32; 2]>,
 }
 
 impl Shot {
+    /// Those of the obstacles, or else those of the bodies.
+    pub fn points_of(&self, is_scenery: bool) -> impl Iterator<Item = Point> {
+        self.points
+            .iter()
+            .zip(&self.values)
+            .filter(move |(_, value)| (**value == SCENERY) == is_scenery)
+            .map(|(point, _)| *point)
+    }
+
     pub fn to_bytes(&self, is_first: bool, has_cells: bool) -> Vec<u8> {
         let (triangles, lines) =
             if has_cells { (&self.triangles[..], &self.lines[..]) } else { Default::default() };

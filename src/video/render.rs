@@ -2,7 +2,7 @@
 
 use super::camera::{Camera, SUN};
 use super::picture::{PAPER, Picture, Rgb, field_color, to_bytes};
-use super::{Point, Shot};
+use super::{Point, SCENERY, Shot};
 
 /// Bodies are drawn with this many samples across each pixel.
 const SAMPLES: usize = 2;
@@ -15,6 +15,7 @@ const LINE_RADIUS: f32 = 0.005;
 const SHADOW_BLUR: f32 = 0.008;
 
 const GROUND: Rgb = Rgb::new(0.88, 0.89, 0.91);
+const OBSTACLE: Rgb = Rgb::new(0.68, 0.7, 0.74);
 const SHADOW_DARKNESS: f32 = 0.3;
 
 /// A corner on the screen, with its normal and its share of the colour scale.
@@ -104,8 +105,9 @@ impl Stage {
                         // Both sides of a face are lit, as a cloth or an inverted element needs.
                         let normal = if normal.z < 0.0 { -normal } else { normal };
                         let light = 0.38 + 0.55 * normal.dot(&key).max(0.0) + 0.2 * normal.z;
-                        let color = (field_color(shares.dot(&weights)) * light)
-                            .add_scalar(0.16 * normal.dot(&glint).max(0.0).powi(32));
+                        let paint =
+                            if shares.x == SCENERY { OBSTACLE } else { field_color(shares.dot(&weights)) };
+                        let color = (paint * light).add_scalar(0.16 * normal.dot(&glint).max(0.0).powi(32));
                         samples[index] = (depths.dot(&weights), color.map(|channel| channel.min(1.0)));
                     }
                 });
@@ -144,8 +146,15 @@ impl Stage {
     /// Calls `visit` with each triangle on the screen, once `place` has moved its points. A line is two of them,
     /// with the normals of a tube.
     fn visit_faces(&self, shot: &Shot, place: impl Fn(Point) -> Point, mut visit: impl FnMut([Corner; 3])) {
-        let points: Vec<Point> =
-            shot.points.iter().map(|&point| self.camera.project(place(self.camera.confine(point)))).collect();
+        let shown = |(&point, &value): (&Point, &f32)| {
+            if value == SCENERY { point } else { self.camera.confine(point) }
+        };
+        let points: Vec<Point> = shot
+            .points
+            .iter()
+            .zip(&shot.values)
+            .map(|node| self.camera.project(place(shown(node))))
+            .collect();
         let share =
             |node: u32| (shot.values[node as usize] - self.range[0]) / (self.range[1] - self.range[0]);
         let normal = |face: &[u32; 3]| {

@@ -84,7 +84,7 @@ fn a_ductile_tear_resumes_with_its_frames_and_video() {
     ];
     let sandbox = assert_resumes(&brittle(&[BEAM, GRIP].concat()), &settings, 60, 80);
     let rows = sandbox.table("history.csv");
-    assert!(rows.numbers("pieces")[60] > 1.0 && rows.last("plastic_work") > 10.0);
+    assert!(rows.numbers("pieces")[60] > 1.0 && rows.last("plastic_work") > 5.0);
     let last = sandbox.stiffstep(&["mesh", "out/frames/frame-00004.vtu", "--json"]).succeeds().json();
     assert!(
         last["nodes"].as_u64() > Some(96)

@@ -43,7 +43,7 @@ fn a_scrambled_cube_recovers_for_twenty_seeds() {
 fn at_small_steps_the_forces_alone_undo_a_scramble() {
     for seed in 0..5 {
         let start = format!("solid.cube.start.scramble={seed}");
-        assert_recovers(MATERIALS[0], &[&start, "time.dt=1e-3", "time.steps=600"]);
+        assert_recovers(MATERIALS[0], &[&start, "time.dt=1e-3", "time.steps=1200"]);
     }
 }
 

@@ -89,6 +89,11 @@ fn the_inelastic_cases_hold() {
     every_case_holds("tests/reference/inelastic");
 }
 
+#[test]
+fn the_contact_cases_hold() {
+    every_case_holds("tests/reference/contact");
+}
+
 fn every_case_holds(folder: &str) {
     let files = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
     let cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "toml").collect();

@@ -2,6 +2,7 @@
 
 use super::loading;
 use super::traces::{ENERGIES, MOST_PLOTTED, Traces};
+use crate::format::short;
 use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::scene::{Pace, Scene};
 
@@ -14,6 +15,7 @@ pub fn names(scene: &Scene, pace: Pace, is_static: bool) -> Vec<&'static str> {
         ("probes", !scene.probes.is_empty()),
         ("reactions", is_static && !scene.model.pins.is_empty()),
         ("loading", loading::is_wanted(scene, pace.end())),
+        ("contact", scene.model.contact.is_some()),
         ("steps", matches!(pace, Pace::Adaptive(_))),
     ];
     wanted.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name).collect()
@@ -36,6 +38,7 @@ impl Plots<'_> {
         let figure = match name {
             "energy" => self.energy(),
             "steps" => self.steps(),
+            "contact" => self.contact(),
             "loading" => loading::figure(self.scene, self.traces, self.end),
             "probes" => {
                 let names = self.scene.probes.iter().map(|probe| probe.name.as_str()).collect();
@@ -73,15 +76,30 @@ impl Plots<'_> {
             Style::dashed(Color::nth(4)),
             Style { line: Line::Solid(2.4), ..Style::line(Color::INK) },
         ];
-        let shown = ENERGIES
+        let (contact, caption) = match self.scene.model.contact {
+            Some(_) => (
+                Some(("contact_energy", Style::line(Color::nth(1)))),
+                "The total is kinetic + elastic + potential + contact. It changes by the work of pins, loads and obstacles, less what damping, friction and yielding dissipate; any other change is numerical.",
+            ),
+            None => (
+                None,
+                "The total is kinetic + elastic + potential. It changes by the work of pins and loads, less what damping and yielding dissipate; any other change is numerical.",
+            ),
+        };
+        let shown = contact
             .into_iter()
-            .zip(styles)
+            .chain(ENERGIES.into_iter().zip(styles))
             .filter(|(name, _)| *name == "total" || self.traces.columns[*name].peak() > 0.0);
         let (legend, series) =
             shown.map(|(name, style)| ((name.to_owned(), style), self.curve(name, style))).unzip();
         Figure {
-            caption: "The total is kinetic + elastic + potential. It changes by the work of pins and loads, less what damping and yielding dissipate; any other change is numerical.".to_owned(),
-            panels: vec![Panel { x: self.time.clone(), y: Axis::linear("energy (J)"), series, ..Panel::default() }],
+            caption: caption.to_owned(),
+            panels: vec![Panel {
+                x: self.time.clone(),
+                y: Axis::linear("energy (J)"),
+                series,
+                ..Panel::default()
+            }],
             legend,
             ..Figure::default()
         }
@@ -110,6 +128,28 @@ impl Plots<'_> {
             panels: ['x', 'y', 'z'].map(panel).into(),
             legend: shown().collect(),
             ..Figure::default()
+        }
+    }
+
+    /// The smallest gap, above the forces of any obstacles.
+    fn contact(&self) -> Figure {
+        let names: Vec<&str> = self.scene.model.obstacle_names().collect();
+        let mut figure = match names[..] {
+            [] => Figure::default(),
+            _ => self.vectors(names, ["force", "f", "N"], " Below it is the force that each obstacle exerts"),
+        };
+        let series = vec![self.curve("min_gap", Style::line(Color::INK))];
+        figure.panels.insert(
+            0,
+            Panel { x: self.time.clone(), y: Axis::linear("smallest gap (m)"), series, ..Panel::default() },
+        );
+        let cap = short(self.scene.model.contact.as_ref().map_or(0.0, |contact| contact.law.distance));
+        Figure {
+            caption: format!(
+                "The gap is negative inside a surface, and is capped at {cap} m.{}",
+                figure.caption
+            ),
+            ..figure
         }
     }
 

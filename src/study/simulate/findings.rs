@@ -1,6 +1,7 @@
 //! What the closing summary says of a simulation.
 
 use super::{HISTORY, Method};
+use crate::contact::{self, Contact};
 use crate::format::{counted, point, short};
 use crate::math::{Vec3, at_node};
 use crate::newton::SolveFailure;
@@ -54,6 +55,10 @@ pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
             short(change.abs())
         ));
     }
+    lines.extend(scene.model.contact.as_deref().map(describe_contact));
+    lines.extend(scene.parted.iter().map(|touch| {
+        format!("At the start {touch}, so what touched was moved apart by less than that distance.")
+    }));
     if scene.model.is_plastic() {
         let strains = scene.solids().flat_map(|solid| solid.readings(simulation.state.kinematics()));
         let peak = strains.map(|reading| reading.plastic_strain).fold(0.0, f64::max);
@@ -77,6 +82,26 @@ pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
         format!("Probe {} at {} ends displaced by {} m.", probe.name, point(&rest), point(&moved))
     }));
     lines
+}
+
+fn describe_contact(contact: &Contact) -> String {
+    let law = contact.law;
+    let creep = if contact.has_friction() {
+        format!("; in an implicit solve, what sticks creeps at under {} m/s", short(law.creep_speed))
+    } else {
+        String::new()
+    };
+    match law.method {
+        contact::Method::Barrier => {
+            format!("Contact: a barrier from a distance of {} m{creep}.", short(law.distance))
+        }
+        contact::Method::Penalty => {
+            format!("Contact: penalty springs of {} N/m{creep}.", short(law.stiffness))
+        }
+        contact::Method::Projection => {
+            format!("Contact: projection, with a restitution of {}.", short(law.restitution))
+        }
+    }
 }
 
 pub fn failed_start(failure: SolveFailure) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! The frames of a simulation: files for other programs, and the reel that its video is made from.
 
 use super::geometry::View;
+use super::scenery::scenery;
 use crate::error::Result;
 use crate::output::Folder;
 use crate::scene::{Coloring, FrameFormat, Scene, Video};
@@ -107,16 +108,21 @@ impl Frames {
             folder.write(&file_name(frame, *format), text)?;
         }
         let Some((view, coloring)) = &mut self.reel else { return Ok(()) };
-        let values = view.field(scene, state, *coloring).into_iter().map(|value| value as f32).collect();
+        let (scenery, nodes) = (scenery(scene, state), view.nodes() as u32);
+        let field = view.field(scene, state, *coloring).into_iter().map(|value| value as f32);
+        let values = field.chain(scenery.points.iter().map(|_| video::SCENERY)).collect();
         // From a node of the scene, so that single precision is enough however far that is from the origin.
         let points = view
             .at(scene, state)
             .points
             .iter()
+            .chain(&scenery.points)
             .map(|point| (point - scene.model.nodes.rest[0]).cast())
             .collect();
         let is_sound = frame == 0 || scene.is_static || simulation.ledger.gain() < SOUND_GAIN;
-        let (triangles, lines) = (view.cells().triangles.clone(), view.cells().lines.clone());
+        let (mut triangles, mut lines) = (view.cells().triangles.clone(), view.cells().lines.clone());
+        triangles.extend(scenery.triangles.iter().map(|face| face.map(|point| nodes + point)));
+        lines.extend(scenery.lines.iter().map(|line| line.map(|point| nodes + point)));
         let shot = Shot { time: state.time, is_sound, points, values, triangles, lines };
         results.write(REEL, shot.to_bytes(frame == 0, frame == 0 || simulation.is_cracked()))
     }

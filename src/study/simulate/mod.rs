@@ -7,6 +7,7 @@ mod frames;
 mod geometry;
 mod loading;
 mod log;
+mod scenery;
 mod traces;
 
 pub use checkpoint::{CHECKPOINT, Checkpoint};

@@ -28,9 +28,14 @@ impl Traces {
     pub fn new(scene: &Scene, history: &History) -> Self {
         let probes = scene.probes.iter().take(MOST_PLOTTED).map(|probe| format!("{}.u", probe.name));
         let pins = scene.model.pins.iter().take(MOST_PLOTTED).map(|pin| format!("{}.f", pin.name));
-        let vectors = probes.chain(pins).flat_map(|stem| ['x', 'y', 'z'].map(|axis| format!("{stem}{axis}")));
+        let obstacles = scene.model.obstacle_names().take(MOST_PLOTTED).map(|name| format!("{name}.f"));
+        let contact = scene.model.contact.iter().flat_map(|_| ["min_gap", "contact_energy"]);
+        let vectors = probes
+            .chain(pins)
+            .chain(obstacles)
+            .flat_map(|stem| ['x', 'y', 'z'].map(|axis| format!("{stem}{axis}")));
         let names: Vec<String> =
-            ENERGIES.into_iter().chain(["dt"]).map(String::from).chain(vectors).collect();
+            ENERGIES.into_iter().chain(["dt"]).chain(contact).map(String::from).chain(vectors).collect();
         let place = |name: &str| history.index_of(name).expect("the history has these columns");
         Self {
             places: (names.iter().map(|name| place(name)).collect(), place("px")),

@@ -1,8 +1,8 @@
 //! The three figures of a stability study.
 
-use super::Case;
 use super::plan::Plan;
 use super::trial::{Outcome, Trial};
+use super::{Case, Traced};
 use crate::format::{counted, short};
 
 use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
@@ -45,7 +45,7 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
             theory = vec![[place - 0.25, dt], [place + 0.25, dt]];
         }
         // Where theory draws the line, the measurements are markers alone, so that both can be seen.
-        let style = if cases.iter().all(|case| case.predicted_dt.is_some()) {
+        let style = if cases.iter().all(|case| case.predicted_dt.is_some() || case.trials.is_empty()) {
             Style { line: Line::None, ..style }
         } else {
             style
@@ -65,6 +65,8 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
         flags.push(Series { points: unsolved, style: Style::marks(style.color, UNSOLVED) });
         let note = if cases.iter().any(|case| case.critical.dt == 0.0) {
             " (no mark: no stable step found)"
+        } else if cases.iter().any(|case| case.trials.is_empty()) {
+            " (cannot carry the barrier)"
         } else {
             ""
         };
@@ -172,14 +174,14 @@ pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     }
 }
 
-/// `traced` holds a trial of each integrator at the telling step.
-pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Trial]) -> Figure {
+pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Traced]) -> Figure {
     // Damping and instability both distort a trial's own estimate, so the most faithful one is taken.
     let unfaithfulness = |trial: &Trial| trial.retained.map_or(f64::INFINITY, |share| (share - 1.0).abs());
-    let faithful = traced.iter().min_by(|a, b| unfaithfulness(a).total_cmp(&unfaithfulness(b)));
+    let faithful =
+        traced.iter().map(|(_, trial)| trial).min_by(|a, b| unfaithfulness(a).total_cmp(&unfaithfulness(b)));
     let available = faithful.map_or(0.0, |trial| trial.available);
     let (mut series, mut legend) = (Vec::new(), Vec::new());
-    for (integrator, trial) in plan.integrators.iter().zip(traced) {
+    for (integrator, trial) in traced {
         let style = Style::overlaid(integrator.rank);
         let points =
             trial.drift.points.iter().map(|&[time, change]| [time, 100.0 * (1.0 + change / available)]);

@@ -24,11 +24,14 @@ struct Case<'a> {
     integrator: &'a IntegratorEntry,
     value: &'a Cell,
     scene: &'a Scene,
-    /// One for each step of the plan.
+    /// One for each step of the plan, or none if the integrator cannot carry the method of contact.
     trials: Vec<Trial>,
     critical: Critical,
     predicted_dt: Option<f64>,
 }
+
+/// A trial at the telling step.
+type Traced<'a> = (&'a IntegratorEntry, Trial);
 
 pub fn run(job: &mut Job) -> Result<Results, Halt> {
     let plan = Plan::new(job)?;
@@ -46,10 +49,14 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
                 Ok(plan.rule.run(&job.scene, integrator, plan.telling_dt, true, effort))
             })
         };
-        Ok((Case::new(job, &plan, group, store)?, (group % values == 0).then(trace).transpose()?))
+        let is_traced = group % values == 0 && job.scene.suits(integrator);
+        Ok((
+            Case::new(job, &plan, group, store)?,
+            is_traced.then(trace).transpose()?.map(|trial| (integrator, trial)),
+        ))
     })?;
-    let (cases, traced): (Vec<Case>, Vec<Option<Trial>>) = found.into_iter().unzip();
-    let traced: Vec<Trial> = traced.into_iter().flatten().collect();
+    let (cases, traced): (Vec<Case>, Vec<_>) = found.into_iter().unzip();
+    let traced: Vec<Traced> = traced.into_iter().flatten().collect();
     let figures = [
         figures::limits(job.title(), &plan, &cases),
         figures::outcomes(job.title(), &plan, &cases),
@@ -61,7 +68,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         (!job.scene.probes.is_empty()).then(|| "Probes are not recorded in a stability study.".to_owned());
     Ok(Results {
         findings: findings(&plan, &cases, trials).into_iter().chain(unrecorded).collect(),
-        tables: vec![limits_table(&cases), outcome_table(&cases), energy_table(&plan, &traced)],
+        tables: vec![limits_table(&cases), outcome_table(&cases), energy_table(&traced)],
         figures: FIGURES.into_iter().zip(figures).collect(),
         ..results
     })
@@ -73,6 +80,11 @@ impl<'a> Case<'a> {
             (&plan.integrators[group / plan.variants.list.len()], group % plan.variants.list.len());
         let variant = &plan.variants.list[index];
         let (scene, own) = (&variant.scene, variant.integrator(job, &integrator.name)?);
+        let value = &plan.variants.values[index];
+        if !scene.suits(&own) {
+            let critical = Critical { dt: f64::NAN, limited_by: None, trials: Vec::new() };
+            return Ok(Self { integrator, value, scene, trials: Vec::new(), critical, predicted_dt: None });
+        }
         let attempt = |dt: f64| {
             store.recall(&format!("case-{group}-dt-{dt:e}"), |effort| {
                 Ok(plan.rule.run(scene, &own, dt, false, effort))
@@ -81,7 +93,7 @@ impl<'a> Case<'a> {
         let trials: Vec<Trial> = plan.steps.iter().map(|&dt| attempt(dt)).collect::<Result<_>>()?;
         let (critical, predicted_dt) =
             (search::critical_step(&trials, &plan.rule, attempt)?, step_advice::predicted_dt(scene, &own));
-        Ok(Self { integrator, value: &plan.variants.values[index], scene, trials, critical, predicted_dt })
+        Ok(Self { integrator, value, scene, trials, critical, predicted_dt })
     }
 
     fn is_limited_by_solver(&self) -> bool {
@@ -120,7 +132,7 @@ fn limits_table(cases: &[Case]) -> Table {
             "min_edge",
             "limited_by",
         ],
-        cases.iter().map(row),
+        cases.iter().filter(|case| !case.trials.is_empty()).map(row),
     )
 }
 
@@ -137,8 +149,8 @@ fn outcome_table(cases: &[Case]) -> Table {
     Table::new(TABLES[1], &["integrator", "value", "dt", "outcome", "energy_retained", "steps"], rows)
 }
 
-fn energy_table(plan: &Plan, traced: &[Trial]) -> Table {
-    let rows = plan.integrators.iter().zip(traced).flat_map(|(integrator, trial)| {
+fn energy_table(traced: &[Traced]) -> Table {
+    let rows = traced.iter().flat_map(|(integrator, trial)| {
         trial.drift.points.iter().map(|&[time, change]| {
             vec![integrator.name.as_str().into(), trial.dt.into(), time.into(), change.into()]
         })
@@ -146,18 +158,20 @@ fn energy_table(plan: &Plan, traced: &[Trial]) -> Table {
     Table::new(TABLES[2], &["integrator", "dt", "time", "energy_error"], rows)
 }
 
-/// A table of the limits, for the first and the last value.
+/// A table of the limits, for as many values as there is room for.
 fn findings(plan: &Plan, cases: &[Case], trials: usize) -> Vec<String> {
     let [smallest, largest] = plan.step_range().map(short);
     let limit = |case: &Case| match (case.critical.dt, case.predicted_dt) {
+        _ if case.trials.is_empty() => "cannot carry it".to_owned(),
         (f64::INFINITY, _) => format!("stable up to {largest}"),
         (0.0, _) => format!("{} from {smallest}", case.critical.limited_by.map_or("", Outcome::name)),
         (dt, _) if case.is_limited_by_solver() => format!("{} (then not-converged)", short(dt)),
         (dt, Some(predicted)) => format!("{} (theory {})", short(dt), short(predicted)),
         (dt, None) => short(dt),
     };
-    let shown = if plan.variants.list.len() > 1 { vec![0, plan.variants.list.len() - 1] } else { vec![0] };
-    let which = if plan.variants.list.len() > 2 { ", for the first and last values" } else { "" };
+    let count = plan.variants.list.len();
+    let shown = if count > 3 { vec![0, count - 1] } else { (0..count).collect() };
+    let which = if count > 3 { ", for the first and last values" } else { "" };
     let heading = |&index: &usize| {
         plan.variants.key.as_ref().map_or("critical step".to_owned(), |key| {
             format!("{key} = {}", plan.variants.values[index].display())

@@ -1,0 +1,142 @@
+//! Rigid things whose motion is prescribed.
+
+use crate::math::Vec3;
+use crate::mesh::{Cells, RawMesh};
+use nalgebra::Matrix3;
+use serde::{Deserialize, Serialize};
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+/// The rings of a sphere as it is drawn.
+const RINGS: u32 = 32;
+
+#[derive(Clone)]
+pub struct Obstacle {
+    pub name: String,
+    pub shape: Shape,
+    /// At rest.
+    pub center: Vec3,
+    pub friction: f64,
+}
+
+#[derive(Clone)]
+pub enum Shape {
+    /// All behind it is solid. The normal has length 1.
+    Plane {
+        point: Vec3,
+        normal: Vec3,
+    },
+    Sphere {
+        center: Vec3,
+        radius: f64,
+    },
+    /// Its triangles face outward if it is solid. Otherwise it can be met from either side.
+    Mesh {
+        cells: Arc<Cells>,
+        is_solid: bool,
+    },
+}
+
+/// Where an obstacle is: a point that rests at x is at `linear` x + `offset`. Its velocity at the place y is `spin` y + `drift`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Placement {
+    pub linear: Matrix3<f64>,
+    pub offset: Vec3,
+    pub spin: Matrix3<f64>,
+    pub drift: Vec3,
+}
+
+impl Placement {
+    pub fn carry(&self, rest: Vec3) -> Vec3 {
+        self.linear * rest + self.offset
+    }
+
+    pub fn velocity_at(&self, place: Vec3) -> Vec3 {
+        self.spin * place + self.drift
+    }
+
+    /// Each point moves this `share` of its straight way to `end`, whose velocity it takes.
+    pub fn toward(&self, end: &Self, share: f64) -> Self {
+        if share == 1.0 {
+            return *end;
+        }
+        let linear = self.linear + (end.linear - self.linear) * share;
+        Self { linear, offset: self.offset.lerp(&end.offset, share), ..*end }
+    }
+
+    /// With the mean velocity of a move from `earlier` that took `duration`.
+    pub fn reached_from(&self, earlier: &Self, duration: f64) -> Self {
+        let turn = (self.linear - earlier.linear) * self.linear.try_inverse().unwrap_or_default();
+        Self {
+            spin: turn / duration,
+            drift: (self.offset - earlier.offset - turn * self.offset) / duration,
+            ..*self
+        }
+    }
+
+    pub fn is_at(&self, other: &Self) -> bool {
+        (self.linear, self.offset) == (other.linear, other.offset)
+    }
+}
+
+/// Two unit vectors whose cross product is `normal`.
+pub fn tangents(normal: Vec3) -> [Vec3; 2] {
+    let first = normal.cross(&Vec3::ith(normal.iamin(), 1.0)).normalize();
+    [first, normal.cross(&first)]
+}
+
+impl Shape {
+    pub fn block(low: Vec3, high: Vec3) -> Cells {
+        let (mesh, _) = RawMesh::kuhn_box([1.0; 3], [1; 3]).clean().expect("a cube has no flaw");
+        let points = mesh.points.iter().map(|share| low + share.component_mul(&(high - low))).collect();
+        Cells { points, triangles: mesh.boundary(), ..Cells::default() }
+    }
+
+    /// Its centre at rest.
+    pub fn center(&self) -> Vec3 {
+        match self {
+            Self::Plane { point: center, .. } | Self::Sphere { center, .. } => *center,
+            Self::Mesh { cells, .. } => {
+                let (low, high) = crate::mesh::bounds(&cells.points);
+                0.5 * (low + high)
+            }
+        }
+    }
+
+    /// Triangles to show it by. A plane is shown as a rectangle under the box from `low` to `high`.
+    pub fn drawing(&self, (low, high): (Vec3, Vec3)) -> Cells {
+        match *self {
+            Self::Plane { point, normal } => {
+                let center = 0.5 * (low + high);
+                let [across, along] =
+                    tangents(normal).map(|axis| axis * (0.6 * axis.abs().dot(&(high - low))));
+                let foot = center - normal * normal.dot(&(center - point));
+                let points =
+                    [-across - along, across - along, across + along, along - across].map(|arm| foot + arm);
+                Cells { points: points.into(), triangles: vec![[0, 1, 2], [0, 2, 3]], ..Cells::default() }
+            }
+            Self::Sphere { center, radius } => sphere(center, radius),
+            Self::Mesh { ref cells, .. } => Cells::clone(cells),
+        }
+    }
+}
+
+fn sphere(center: Vec3, radius: f64) -> Cells {
+    let (around, mut cells) = (2 * RINGS, Cells::default());
+    let corner = |ring: u32, step: u32| match ring {
+        0 => 0,
+        _ => (1 + (ring - 1) * around + step % around).min(1 + (RINGS - 1) * around),
+    };
+    cells.points = vec![center; corner(RINGS, 0) as usize + 1];
+    for (ring, step) in (0..=RINGS).flat_map(|ring| (0..around).map(move |step| (ring, step))) {
+        let [(width, height), (sine, cosine)] =
+            [ring, step].map(|turn| (PI * f64::from(turn) / f64::from(RINGS)).sin_cos());
+        cells.points[corner(ring, step) as usize] =
+            center + Vec3::new(width * sine, height, width * cosine) * radius;
+        let [a, b, c, d] = [(0, 0), (1, 0), (1, 1), (0, 1)].map(|(down, on)| corner(ring + down, step + on));
+        cells
+            .triangles
+            .extend([[a, b, c], [a, c, d]].into_iter().filter(|[a, b, c]| a != b && b != c && c != a));
+    }
+    cells
+}
