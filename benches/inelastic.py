@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times plastic flow beside elasticity, and a crack beside plain Newton, at 15,000 elements: inelastic.py BINARY
+"""Times plastic flow beside elasticity, and a crack beside plain Newton, at 15k elements: inelastic.py BINARY
 
 Exits 0 if none costs more than five times its baseline.
 """
@@ -60,7 +60,7 @@ def compare(binary: str, name: str, experiments: tuple[str, str], column: str) -
     assert values[-1] > 1 if column == "pieces" else len(set(values)) == len(values), name
     plain, inelastic = map(min, zip(*rounds, strict=True))
     print(f"| {name} | {inelastic:.3f} | {plain:.3f} | {inelastic / plain:.1f} |", flush=True)
-    return inelastic / plain
+    return float(inelastic / plain)
 
 
 def main(binary: str) -> bool:

@@ -2,6 +2,7 @@
 """Writes the example meshes beside this file. The curved ones need `pip install gmsh`."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -68,6 +69,19 @@ def notched(length: float, height: float, thickness: float) -> None:
     occ.extrude([(2, occ.addPlaneSurface([occ.addCurveLoop(lines)]))], 0, 0, thickness)
 
 
+def write_roller(sides: int, radius: float, length: float) -> None:
+    turns = [2 * math.pi * side / sides for side in range(sides)]
+    rim = [
+        (round(radius * math.cos(turn), 7) + 0.0, round(radius * math.sin(turn), 7) + 0.0) for turn in turns
+    ]
+    lines = [f"# A cylinder along z, of radius {radius} m and length {length} m."]
+    lines += [f"v {x:g} {y:g} {z:g}" for z in (-length / 2, length / 2) for x, y in rim]
+    back, front = range(1, sides + 1), range(sides + 1, 2 * sides + 1)
+    faces = [[back[i - 1], back[i], front[i], front[i - 1]] for i in range(sides)]
+    lines += ["f " + " ".join(map(str, face)) for face in [*faces, back[::-1], front]]
+    Path(__file__).with_name("roller.obj").write_text("\n".join(lines) + "\n")
+
+
 def main() -> None:
     gmsh.initialize()
     gmsh.option.setNumber("General.Terminal", 0)
@@ -85,7 +99,10 @@ def main() -> None:
     write("notched-plate", "A plate of 0.2 x 0.15 x 0.03 m, with a notch in its top edge.", *plate)
     bar = meshed(lambda: notched(0.2, 0.05, 0.04), 0.009)
     write("notched-bar", "A bar of 0.2 x 0.05 x 0.04 m, with a notch in its top edge.", *bar)
+    tile = meshed(lambda: occ.addBox(-0.15, 0, -0.1, 0.3, 0.03, 0.2), 0.014)
+    write("tile", "A plate of 0.3 x 0.03 x 0.2 m.", *tile)
     gmsh.finalize()
+    write_roller(48, 0.12, 0.3)
 
 
 if __name__ == "__main__":

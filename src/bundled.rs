@@ -44,6 +44,20 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "notched-plate",
         "brittle-ductile",
         "warped",
+        "tet-fall-explicit",
+        "tet-fall-implicit",
+        "cube-fall-explicit",
+        "cube-fall-implicit",
+        "sphere-fall-explicit",
+        "sphere-fall-implicit",
+        "ellipsoid-fall-explicit",
+        "ellipsoid-fall-implicit",
+        "pile",
+        "fold",
+        "braid",
+        "rollers",
+        "shatter",
+        "contact-stability",
     ]
 );
 
@@ -61,6 +75,8 @@ const INPUTS: &[(&str, &str)] = embed!(
         "../example-meshes/bracket.mesh",
         "../example-meshes/notched-plate.mesh",
         "../example-meshes/notched-bar.mesh",
+        "../example-meshes/tile.mesh",
+        "../example-meshes/roller.obj",
         "inputs/ground-motion.csv",
     ]
 );

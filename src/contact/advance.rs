@@ -2,8 +2,10 @@
 
 use super::Kind;
 use super::distance::Corners;
+use crate::math::Vec3;
 
 const MOST_ADVANCES: usize = 100;
+const MOST_HALVINGS: usize = 12;
 
 /// Advancing stops once it has used up all but this share of the room that there was.
 const NEAR_ENOUGH: f64 = 0.1;
@@ -41,9 +43,35 @@ pub fn first_approach(kind: Kind, from: &Corners, to: &Corners, floor: f64, slac
         } else if nearest.distance <= floor + slack {
             return Some(share);
         }
-        share += (1.0 - share) * advance * (1.0 - NEAR_ENOUGH * slack / (nearest.distance - floor));
+        advance *= 1.0 - NEAR_ENOUGH * slack / (nearest.distance - floor);
+        let mut longer = std::iter::successors(Some(1.0), |part| Some(0.5 * part))
+            .take_while(|&part| part > advance)
+            .take(MOST_HALVINGS);
+        match longer.find(|&part| stay_unaligned(kind, &now, &between(&now, to, part), floor)) {
+            Some(1.0) => return None,
+            part => share += (1.0 - share) * part.unwrap_or(advance),
+        }
     }
     Some(share)
+}
+
+/// Whether a point stays `floor` away from the whole plane of a triangle, or two edges' whole lines from each other.
+/// Unlike a fixed plane between them, this lets them turn. The distance is a cubic volume over a quadratic area,
+/// and each of those is bounded by its Bernstein coefficients.
+fn stay_unaligned(kind: Kind, from: &Corners, to: &Corners, floor: f64) -> bool {
+    let spans = match kind {
+        Kind::Face => [[0, 1], [2, 1], [3, 1]],
+        Kind::Edges => [[0, 2], [1, 0], [3, 2]],
+        _ => return false,
+    };
+    let [arm, a, b] = spans.map(|[head, tail]| [from, to].map(|x| x[head] - x[tail]));
+    let areas = [a[0].cross(&b[0]), 0.5 * (a[0].cross(&b[1]) + a[1].cross(&b[0])), a[1].cross(&b[1])];
+    let [early, late] = arm.map(|arm| areas.map(|area| arm.dot(&area)));
+    let volumes = [early[0], (2.0 * early[1] + late[0]) / 3.0, (early[2] + 2.0 * late[1]) / 3.0, late[2]];
+    let longest = |ends: [Vec3; 2]| ends[0].norm().max(ends[1].norm());
+    let least = floor * areas.iter().map(Vec3::norm).fold(0.0, f64::max)
+        + 1e-14 * longest(arm) * longest(a) * longest(b);
+    volumes.iter().all(|volume| volume * volumes[0].signum() > least)
 }
 
 /// Nothing can tunnel through a half-space, so only the end of the move counts.

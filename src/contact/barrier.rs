@@ -13,7 +13,9 @@ const LEAST_REMAINDER: f64 = 0.1;
 const LANDING: f64 = 0.5;
 
 /// The stiffness is doubled after a step that leaves a gap below this share of its reach, this many times at most.
+/// A doubling is undone after a step that leaves all gaps above the second share.
 const TIGHT: f64 = 0.03;
+const LOOSE: f64 = 0.7;
 const MOST_DOUBLINGS_AT_ONCE: i32 = 3;
 const MOST_DOUBLINGS: i32 = 40;
 
@@ -46,8 +48,7 @@ impl Contact {
         let mut near: Vec<(Pair, f64)> = Vec::new();
         for &key in search.along(self, &positions, &positions) {
             let Some(reach) = self.reach(touch, key) else { continue };
-            let gap = self.gap(key, &positions);
-            if gap < reach {
+            if let Some(gap) = self.gap_below(key, &positions, reach) {
                 near.push((Pair { key, reach, side: None, expected: None }, gap));
             }
         }
@@ -83,7 +84,6 @@ impl Contact {
         }
         touch.pairs.sort_unstable_by_key(|pair| pair.key);
     }
-
     /// The forces that the pairs have now, or had before the barrier was stiffened.
     pub fn present_forces(&self, touch: &Touch, displacement: &[f64]) -> Expectation {
         self.pushes(touch, displacement)
@@ -96,8 +96,18 @@ impl Contact {
         let ends = [from, to].map(|layout| self.positions(layout));
         let hit = |&key: &Key| {
             let (points, reach) = (self.points(key), self.reach(touch, key)?);
+            let [from, to] = [gather(&ends[0], points), gather(&ends[1], points)];
+            let travel = (1..4)
+                .map(|corner| (to[corner] - from[corner] - to[0] + from[0]).norm_squared())
+                .fold(0.0, f64::max)
+                .sqrt();
+            if key.kind != Kind::Plane
+                && key.kind.is_beyond(&from, reach + 2.0 * travel + self.thickness(points))
+            {
+                return None;
+            }
             let floor = (LEAST_REMAINDER * self.gap(key, &ends[0])).min(LANDING * reach);
-            let [from, to] = ends.each_ref().map(|positions| gather(positions, points));
+
             Some((key, first_approach(key.kind, &from, &to, floor + self.thickness(points), 0.5 * floor)?))
         };
         let hits: Vec<(Key, f64)> = search.along(self, &ends[0], &ends[1]).iter().filter_map(hit).collect();
@@ -162,24 +172,38 @@ impl Contact {
         expected
     }
 
-    /// Stiffens the barrier where gaps have become tiny. Returns whether it did.
+    /// Stiffens the barrier if gaps have become tiny, and softens it again later. Returns whether it changed.
     pub(super) fn stiffen(&self, touch: &mut Touch, displacement: &[f64]) -> bool {
         let tightest = self
             .pushes(touch, displacement)
             .map(|(pair, push)| push.meeting.gap / pair.reach)
             .fold(1.0, f64::min);
-        let wanted = ((TIGHT / tightest).log2().ceil() as i32)
-            .clamp(0, MOST_DOUBLINGS_AT_ONCE)
-            .min(MOST_DOUBLINGS - touch.doublings);
+        let wanted = match tightest {
+            LOOSE.. => -touch.doublings.min(1),
+            _ => ((TIGHT / tightest).log2().ceil() as i32)
+                .clamp(0, MOST_DOUBLINGS_AT_ONCE)
+                .min(MOST_DOUBLINGS - touch.doublings),
+        };
         let forces = self.present_forces(touch, displacement);
         touch
             .pairs
             .iter_mut()
             .zip(forces)
-            .filter(|_| wanted > 0)
+            .filter(|_| wanted != 0)
             .for_each(|(pair, (_, force))| pair.expected = Some(force));
         touch.doublings += wanted;
-        wanted > 0
+        wanted != 0
+    }
+
+    /// The same within a solve, where both the gap and the force that is expected say so.
+    pub fn stiffen_at_once(&self, touch: &mut Touch, displacement: &[f64]) {
+        let is_crushed = |(pair, push): (&Pair, super::normal::Push)| {
+            let crushed = 0.01 * pair.reach;
+            push.meeting.gap < crushed && !push.is_faded() && pair.expected > Some(push.spring.at(crushed)[1])
+        };
+        if touch.doublings < MOST_DOUBLINGS && self.pushes(touch, displacement).any(is_crushed) {
+            touch.doublings += 1;
+        }
     }
 
     /// Adds the change of the normal forces as the obstacles move to their places in `target`.

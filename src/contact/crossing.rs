@@ -38,7 +38,7 @@ impl Contact {
         for &key in search.along(self, &from, &to) {
             let pair = Pair { key, reach: 0.0, side: None, expected: None };
             if key.kind != Kind::Face {
-                caught.extend((self.gap(key, &to) < 0.0).then_some((pair, 0.0)));
+                caught.extend(self.gap_below(key, &to, 0.0).map(|_| (pair, 0.0)));
             } else if let Some((side, miss)) =
                 self.crossing(key, &from, &to).filter(|_| self.reach(touch, key).is_some())
             {
@@ -72,8 +72,9 @@ impl Contact {
     /// If the node has gone through the triangle: the side that it came from, and how far outside the edges it passed.
     fn crossing(&self, key: Key, from: &[Vec3], to: &[Vec3]) -> Option<(f64, f64)> {
         let (points, tolerance) = (self.points(key), ON_FACE * self.law.distance);
-        let [start, end] = [from, to].map(|positions| gather(positions, points));
-        let height = |x: &Corners| Nearest::of_point_and_plane(x).map(|plane| plane.distance);
+        let [start, end] = [gather(from, points), gather(to, points)];
+        let height =
+            |x: &Corners| Some((x[2] - x[1]).cross(&(x[3] - x[1])).try_normalize(0.0)?.dot(&(x[0] - x[1])));
         let (first, last) = (height(&start)?, height(&end)?);
         let is_two_sided = self.obstacle_of(points).is_some_and(|obstacle| {
             matches!(self.obstacles[obstacle].shape, Shape::Mesh { is_solid: false, .. })

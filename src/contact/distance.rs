@@ -29,17 +29,21 @@ pub struct Nearest {
 }
 
 impl Nearest {
+    #[inline(always)]
     fn new([i, j]: [usize; 2], spans: [Option<Span>; 2], x: &Corners, normal: Vec3, distance: f64) -> Self {
         let mut weights = [0.0; 4];
         (weights[i], weights[j]) = (1.0, -1.0);
-        for Span { head, tail, dual } in spans.into_iter().flatten() {
-            let share = dual.dot(&(x[j] - x[i]));
-            weights[head] += share;
-            weights[tail] -= share;
+        for span in &spans {
+            if let Some(Span { head, tail, dual }) = *span {
+                let share = dual.dot(&(x[j] - x[i]));
+                weights[head] += share;
+                weights[tail] -= share;
+            }
         }
         Self { weights, normal, distance, spans }
     }
 
+    #[inline(always)]
     fn along(between: Vec3, ends: [usize; 2], span: Option<Span>, x: &Corners) -> Self {
         let distance = between.norm();
         Self::new(
@@ -73,14 +77,18 @@ impl Nearest {
     }
 
     /// Across two spans. The distance is negative behind their cross product. `None` if they are parallel.
+    #[inline(always)]
     fn across(x: &Corners, ends: [usize; 2], spans: [[usize; 2]; 2]) -> Option<Self> {
-        let [a, b] = spans.map(|[head, tail]| x[head] - x[tail]);
+        let [[a_head, a_tail], [b_head, b_tail]] = spans;
+        let (a, b) = (x[a_head] - x[a_tail], x[b_head] - x[b_tail]);
         let area = a.cross(&b);
         let size = area.norm_squared();
         (size > PARALLEL * a.norm_squared() * b.norm_squared()).then(|| {
-            let duals = [b.cross(&area) / size, area.cross(&a) / size];
-            let spans = [0, 1].map(|m| Some(Span { head: spans[m][0], tail: spans[m][1], dual: duals[m] }));
-            let normal = area / size.sqrt();
+            let (reciprocal, normal) = (area * size.recip(), area * size.sqrt().recip());
+            let spans = [
+                Some(Span { head: a_head, tail: a_tail, dual: b.cross(&reciprocal) }),
+                Some(Span { head: b_head, tail: b_tail, dual: reciprocal.cross(&a) }),
+            ];
             Self::new(ends, spans, x, normal, normal.dot(&(x[ends[0]] - x[ends[1]])))
         })
     }

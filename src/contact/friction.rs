@@ -12,14 +12,27 @@ use serde::{Deserialize, Serialize};
 /// An increment of an equilibrium counts as a slide of this many seconds.
 const STATIC_DURATION: f64 = 1e-3;
 
-/// On the way to a solution a pair may be pressed far harder than it will end up. It grips with at most this multiple of that.
-const MOST_OVERLOAD: f64 = 2.0;
+/// The pace of a bound changes by the first factor while that keeps its way, and by the second when it turns round.
+const PACE_FACTORS: [f64; 2] = [1.3, 0.5];
+const SLOWEST_PACE: f64 = 0.15;
+
+/// After this many freezings in one solve a bound slows down further, which ends any cycle.
+const PATIENCE: f64 = 50.0;
+
+/// A pair's tangent plane and nearest points are taken afresh once they have changed by this much, and twice as much
+/// each further time. Near an edge they swing with the least move, and following them exactly would never end.
+const FIRST_SLACK: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Grip {
     pub key: Key,
     pub(super) weights: [f64; 4],
     pub(super) normal: Vec3,
+    slack: f64,
+    /// The share of its way to the present μ λ that the bound goes at each freezing, and which way it last went.
+    pace: f64,
+    trend: f64,
+    freezings: u32,
     /// μ λ, and ε.
     pub(super) bound: f64,
     pub(super) creep: f64,
@@ -37,6 +50,30 @@ pub type Motion<'a> = [&'a [f64]; 2];
 impl Grip {
     fn tangential(&self, vector: Vec3) -> Vec3 {
         vector - self.normal * self.normal.dot(&vector)
+    }
+
+    fn followed_by(self, fresh: Self) -> Self {
+        let slides = self.weights.iter().zip(fresh.weights).map(|(earlier, weight)| (weight - earlier).abs());
+        if slides.fold((fresh.normal - self.normal).norm(), f64::max) < self.slack {
+            return self;
+        }
+        let (Self { pace, trend, freezings, bound, .. }, heading) =
+            (self, self.heading.map(|heading| fresh.tangential(heading)));
+        Self { slack: fresh.slack.max(2.0 * self.slack), pace, trend, freezings, bound, heading, ..fresh }
+    }
+
+    /// Friction changes the normal forces that bound it, so the bound slows down where it swings to and fro.
+    fn bearing(self, bound: f64) -> Self {
+        let trend = bound - self.bound;
+        let pace = (self.pace * PACE_FACTORS[usize::from(trend * self.trend < 0.0)]).clamp(SLOWEST_PACE, 1.0);
+        let weariness = (f64::from(self.freezings) / PATIENCE).powi(2).max(1.0);
+        Self {
+            bound: bound - (1.0 - pace.min(weariness.recip())) * trend,
+            pace,
+            trend,
+            freezings: self.freezings + 1,
+            ..self
+        }
     }
 
     /// φ and its slope.
@@ -76,6 +113,15 @@ impl Grip {
     }
 }
 
+impl Touch {
+    /// Has the next freezing start afresh but for the headings, as it must once the obstacles have moved.
+    pub fn loosen_grips(&mut self) {
+        self.grips
+            .iter_mut()
+            .for_each(|grip| (grip.slack, grip.pace, grip.trend, grip.freezings) = (0.0, 1.0, 0.0, 0));
+    }
+}
+
 impl Contact {
     fn relative_motion(&self, grip: &Grip, motion: Motion) -> Vec3 {
         let values = self.at_corners(motion[usize::from(!grip.is_static)], self.points(grip.key));
@@ -105,37 +151,54 @@ impl Contact {
         })
     }
 
-    /// Freezes the pairs as they are now, and keeps their headings. An equilibrium slides from where its increment `began`.
+    /// Freezes the pairs as they are now. An equilibrium slides from where its increment `began`. A pair that has let go
+    /// keeps an empty grip, in case it comes back.
     pub fn grip(&self, touch: &mut Touch, displacement: &[f64], began: Option<Layout>) {
-        let grips = self.pushes(touch, displacement).filter_map(|(pair, push)| {
-            let force =
-                push.force().min(pair.expected.map_or(f64::INFINITY, |expected| MOST_OVERLOAD * expected));
-            let Meeting { points, nearest, corners, .. } = push.meeting;
-            let bound = Some(force * self.coefficient(points)).filter(|&bound| bound > 0.0)?;
-            let offset = began.map_or_else(
-                || self.obstacle_velocity(&push.meeting, touch.layout(displacement)),
-                |began| {
-                    let travel =
-                        [0, 1, 2, 3].map(|corner| corners[corner] - self.position(began, points[corner]));
-                    nearest.relative(&self.at_corners(displacement, points)) - nearest.relative(&travel)
-                },
-            );
-            let creep = self.law.creep_speed * if began.is_some() { STATIC_DURATION } else { 1.0 };
-            let (weights, normal) = (nearest.weights, nearest.normal);
-            let grip = Grip {
-                key: pair.key,
-                weights,
-                normal,
-                bound,
-                creep,
-                offset,
-                is_static: began.is_some(),
-                heading: None,
-            };
-            let heading = find(&touch.grips, pair.key, |grip| grip.key).and_then(|earlier| earlier.heading);
-            Some(Grip { heading: heading.map(|heading| grip.tangential(heading)), ..grip })
-        });
-        touch.grips = grips.collect();
+        let mut grips: Vec<Grip> = Vec::new();
+        for (pair, push) in self.pushes(touch, displacement) {
+            // On the way to a solution a pair may be pressed far harder than it will end up.
+            let force = push.force().min(pair.expected.unwrap_or(f64::INFINITY));
+            let bound = force * self.coefficient(push.meeting.points);
+            if bound > 0.0 {
+                let fresh = self.fresh_grip(pair.key, &push.meeting, touch.layout(displacement), began);
+                let earlier = find(&touch.grips, pair.key, |grip| grip.key);
+                grips
+                    .push(earlier.map_or(Grip { bound, ..fresh }, |earlier| {
+                        earlier.bearing(bound).followed_by(fresh)
+                    }));
+            }
+        }
+        let empty = touch.grips.iter().filter(|earlier| find(&grips, earlier.key, |grip| grip.key).is_none());
+        touch.grips = empty.map(|earlier| earlier.bearing(0.0)).chain(grips.iter().copied()).collect();
+        touch.grips.sort_unstable_by_key(|grip| grip.key);
+    }
+
+    fn fresh_grip(&self, key: Key, meeting: &Meeting, now: Layout, began: Option<Layout>) -> Grip {
+        let Meeting { points, nearest, corners, .. } = *meeting;
+        let offset = began.map_or_else(
+            || self.obstacle_velocity(meeting, now),
+            |began| {
+                let travel =
+                    [0, 1, 2, 3].map(|corner| corners[corner] - self.position(began, points[corner]));
+                nearest.relative(&self.at_corners(now.displacement, points)) - nearest.relative(&travel)
+            },
+        );
+        let creep = self.law.creep_speed * if began.is_some() { STATIC_DURATION } else { 1.0 };
+        let (weights, normal, is_static) = (nearest.weights, nearest.normal, began.is_some());
+        Grip {
+            key,
+            weights,
+            normal,
+            slack: FIRST_SLACK,
+            pace: 1.0,
+            trend: 0.0,
+            freezings: 0,
+            bound: 0.0,
+            creep,
+            offset,
+            is_static,
+            heading: None,
+        }
     }
 
     /// Updates the headings for a `change` of the `motion`.

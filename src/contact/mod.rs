@@ -4,6 +4,7 @@
 
 mod advance;
 mod barrier;
+mod coupling;
 mod crossing;
 mod distance;
 mod friction;
@@ -21,6 +22,7 @@ mod tree;
 mod wrench;
 
 pub use barrier::{Expectation, Passage};
+pub use coupling::Coupling;
 pub use friction::{Grip, Motion};
 pub use obstacle::{Obstacle, Placement, Shape, tangents};
 pub use overlap::Overlap;

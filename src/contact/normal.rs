@@ -4,7 +4,7 @@ use super::distance::Corners;
 use super::pair::Meeting;
 use super::{Contact, Kind, Layout, Method, Pair, Touch};
 use crate::math::{Mat3, Vec3, add_at_node};
-use crate::sparse::BlockMatrix;
+use crate::sparse::{BlockMatrix, Structure};
 use nalgebra::Matrix3;
 
 /// The energy of two edges fades once the squared sine of their angle is below about this, or it would not be smooth.
@@ -241,13 +241,25 @@ impl Contact {
         touch: &Touch,
         displacement: &[f64],
         scale: f64,
-        is_exact: bool,
+        structure: Structure,
         matrix: &mut BlockMatrix,
     ) {
+        let is_exact = structure == Structure::Exact;
         for (pair, push) in self.pushes(touch, displacement) {
             let Meeting { points, nearest, gap, .. } = push.meeting;
             let stiffness = push.spring.secant(gap, pair.expected);
-            if !is_exact && push.fade.is_none() {
+            // The turning of the normal balances the stress that the force causes in a body that rolls. Around an edge or a
+            // corner it is of the order of force over gap, and would only make the matrix indefinite.
+            let is_curved = structure == Structure::Symmetric
+                && pair.key.kind != Kind::Plane
+                && nearest.freedom() == 2
+                && push.fade.is_none();
+            let bending = if is_curved {
+                push.force().min(pair.expected.unwrap_or(f64::INFINITY)).max(0.0)
+            } else {
+                0.0
+            };
+            if !is_exact && push.fade.is_none() && bending == 0.0 {
                 self.add_blocks(
                     points,
                     nearest.weights,
@@ -261,7 +273,12 @@ impl Contact {
                     let moves = std::array::from_fn(|other| {
                         Vec3::ith(axis, if other == corner { scale } else { 0.0 })
                     });
-                    if is_exact { push.exact_product(&moves) } else { push.convex_product(stiffness, &moves) }
+                    if is_exact {
+                        return push.exact_product(&moves);
+                    }
+                    let (convex, curvature) =
+                        (push.convex_product(stiffness, &moves), nearest.curvature(&moves));
+                    [0, 1, 2, 3].map(|i| convex[i] - curvature[i] * bending)
                 });
                 for (other, row) in self.moving_corners(points) {
                     matrix.columns_mut().add(

@@ -26,6 +26,22 @@ impl Kind {
         }
     }
 
+    /// Whether the distance is surely over `limit`, by a test that costs a fraction of finding it.
+    #[inline(always)]
+    pub fn is_beyond(self, x: &Corners, limit: f64) -> bool {
+        let (direction, arm) = match self {
+            Self::Ball => return (x[0] - x[1]).norm_squared() > limit * limit,
+            Self::Plane | Self::Face => ((x[2] - x[1]).cross(&(x[3] - x[1])), x[0] - x[1]),
+            Self::Edges => ((x[1] - x[0]).cross(&(x[3] - x[2])), x[0] - x[2]),
+        };
+        let height = direction.dot(&arm);
+        let is_sure =
+            direction.norm_squared() > 1e-12 * ((x[1] - x[0]).norm_squared() * (x[3] - x[2]).norm_squared());
+        is_sure
+            && (height > 0.0 || self != Self::Plane)
+            && height * height > limit * limit * direction.norm_squared()
+    }
+
     /// The distance of a plane is signed.
     pub fn nearest(self, x: &Corners) -> Nearest {
         match self {
@@ -69,8 +85,10 @@ pub fn find<T>(items: &[T], key: Key, key_of: impl Fn(&T) -> Key) -> Option<&T> 
     items.binary_search_by_key(&key, key_of).ok().map(|place| &items[place])
 }
 
+#[inline(always)]
 pub fn gather(values: &[Vec3], points: [u32; 4]) -> Corners {
-    points.map(|point| values[point as usize])
+    let [a, b, c, d] = points;
+    [values[a as usize], values[b as usize], values[c as usize], values[d as usize]]
 }
 
 impl Contact {
@@ -123,6 +141,13 @@ impl Contact {
 
     pub(super) fn gap(&self, key: Key, positions: &[Vec3]) -> f64 {
         self.meeting_at(key, None, |point| positions[point as usize]).gap
+    }
+
+    /// The gap, if it is below `limit`.
+    pub(super) fn gap_below(&self, key: Key, positions: &[Vec3], limit: f64) -> Option<f64> {
+        let points = self.points(key);
+        let is_beyond = key.kind.is_beyond(&gather(positions, points), limit + self.thickness(points));
+        (!is_beyond).then(|| self.gap(key, positions)).filter(|&gap| gap < limit)
     }
 
     /// A nodal vector at each corner, and zero at those of an obstacle.

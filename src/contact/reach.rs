@@ -102,10 +102,11 @@ impl Contact {
             .iter()
             .filter(|&&key| self.reach(touch, key).is_some());
         touch.min_gap = near
-            .map(|&key| self.gap(key, &positions))
+            .filter_map(|&key| self.gap_below(key, &positions, self.law.distance))
             .chain(pairs.iter().map(gap))
             .fold(self.law.distance, f64::min);
         touch.pairs = pairs;
+        touch.grips.retain(|grip| grip.bound > 0.0);
     }
 
     /// The `touch` of an `earlier` surface, once cracks have made this one. Each node is a copy of its entry in `sources`.

@@ -1,5 +1,6 @@
 //! Contacts that have not happened: for the derivative check, and for predicting the stable step.
 
+use super::distance::{Corners, Nearest};
 use super::{Contact, Key, Kind, Method, Pair, Touch};
 use crate::math::{Random, Vec3};
 use nalgebra::Matrix3;
@@ -8,8 +9,10 @@ use std::collections::BTreeMap;
 const DRAWS: usize = 40_000;
 const SAMPLES_OF_A_SORT: usize = 4;
 
-/// A sample's weights keep this far from 0, where its second derivatives jump.
-const INNER: f64 = 0.02;
+/// Second derivatives jump where the nearest points reach an edge or a corner. A sample must not, when nudged a few
+/// times by this share of the mean edge.
+const INNER: f64 = 0.002;
+const NUDGES: usize = 4;
 
 /// Two nodes that meet head on are each caught by a triangle of the other, and both move.
 const HEAD_ON: f64 = 4.0;
@@ -50,24 +53,30 @@ impl Contact {
     pub fn sample(&self, touch: &mut Touch, [displacement, velocity]: [&[f64]; 2], random: &mut Random) {
         let (positions, mut sorts) =
             (self.positions(touch.layout(displacement)), BTreeMap::<_, Vec<Pair>>::new());
+        let nudges = [(); NUDGES]
+            .map(|()| [(); 4].map(|()| Vec3::from_vec(random.vector(3)) * (INNER * self.surface.mean_edge)));
         for kind in [Kind::Plane, Kind::Ball, Kind::Face, Kind::Edges].into_iter().cycle().take(4 * DRAWS) {
             let Some(key) = self.draw(kind, random) else { continue };
             let side = (self.law.method != Method::Barrier && kind == Kind::Face).then_some(1.0);
             let meeting = self.meeting_at(key, side, |point| positions[point as usize]);
             let pair = Pair { key, reach: meeting.gap + meeting.gap.abs(), side, expected: None };
-            let is_inner = kind == Kind::Plane
-                || meeting
-                    .nearest
-                    .weights
-                    .iter()
-                    .all(|&weight| weight == 0.0 || (INNER..=1.0).contains(&weight.abs()));
+            let feature = |nearest: Nearest| nearest.weights.map(|weight| weight == 0.0);
+            let is_same = |nudge: &Corners, sense: f64| {
+                feature(kind.nearest(&[0, 1, 2, 3].map(|i| meeting.corners[i] + nudge[i] * sense)))
+                    == feature(meeting.nearest)
+            };
+            let is_inner = || {
+                side.is_some()
+                    || kind == Kind::Plane
+                    || nudges.iter().all(|nudge| is_same(nudge, 1.0) && is_same(nudge, -1.0))
+            };
             let is_finite = self.law.method != Method::Barrier || meeting.gap > 0.0;
-            if is_inner && is_finite && meeting.gap.abs() > INNER * self.surface.mean_edge {
+            if is_finite && meeting.gap.abs() > 10.0 * INNER * self.surface.mean_edge {
                 let is_faded = self.push(touch, &pair, touch.layout(displacement)).is_faded();
                 let sort = sorts
                     .entry((kind, meeting.nearest.freedom(), is_faded, self.obstacle_of(meeting.points)))
                     .or_default();
-                sort.extend((sort.len() < SAMPLES_OF_A_SORT).then_some(pair));
+                sort.extend((sort.len() < SAMPLES_OF_A_SORT && is_inner()).then_some(pair));
             }
         }
         touch.pairs = sorts.into_values().flatten().collect();
@@ -76,7 +85,8 @@ impl Contact {
         self.grip(touch, displacement, None);
         for index in 0..touch.grips.len() {
             let speed = self.slip(&touch.grips[index], [displacement, velocity]).norm();
-            touch.grips[index].creep = speed.max(self.law.creep_speed) * [0.5, 2.0][index % 2];
+            touch.grips[index].creep =
+                if speed > 0.0 { speed * [0.5, 2.0][index % 2] } else { self.surface.mean_edge };
         }
     }
 

@@ -30,13 +30,7 @@ impl Term for Normal {
         structure: Structure,
         matrix: &mut BlockMatrix,
     ) {
-        self.0.add_normal_matrix(
-            at.touch,
-            at.displacement,
-            jacobian.stiffness,
-            structure == Structure::Exact,
-            matrix,
-        );
+        self.0.add_normal_matrix(at.touch, at.displacement, jacobian.stiffness, structure, matrix);
     }
 
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {

@@ -11,6 +11,7 @@ mod state;
 mod term;
 mod timeline;
 
+pub use crate::sparse::Structure;
 pub use forces::Forces;
 pub use load::{DeadLoad, GRAVITY, Load};
 pub use modes::Mode;
@@ -18,7 +19,7 @@ pub use motion::{Formulas, Key, Motion, Pose};
 pub use pin::Pin;
 pub use plastic::Plastic;
 pub use state::State;
-pub use term::{Jacobian, Kinematics, Structure, Term};
+pub use term::{Jacobian, Kinematics, Term};
 pub use timeline::{Ramp, Side};
 
 use crate::contact::Contact;
@@ -193,6 +194,11 @@ impl Model {
     /// The energy that strains of order 1 would store, against which round-off is judged.
     pub fn energy_scale(&self) -> f64 {
         self.terms.iter().map(|term| term.energy_scale()).sum()
+    }
+
+    /// Roughly, in N/m, for elements with this `edge`.
+    pub fn element_stiffness(&self, edge: f64) -> f64 {
+        self.energy_scale() / (self.nodes.rest.len() as f64 * edge * edge)
     }
 
     pub fn graph(&self) -> &Arc<Graph> {

@@ -3,7 +3,7 @@
 use super::{Plastic, State};
 use crate::contact::{Motion, Touch};
 use crate::math::Mat3;
-use crate::sparse::BlockMatrix;
+use crate::sparse::{BlockMatrix, Structure};
 use std::ops::Range;
 
 /// The displacements u and velocities v at which forces are evaluated.
@@ -37,16 +37,6 @@ pub struct Jacobian {
 impl Jacobian {
     pub const STIFFNESS: Self = Self { stiffness: 1.0, damping: 0.0 };
     pub const DAMPING: Self = Self { stiffness: 0.0, damping: 1.0 };
-}
-
-/// How much of a Jacobian is given up so that it can be factorised.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Structure {
-    Exact,
-    /// Without the unsymmetric part of the K of dissipative terms and of pressures.
-    Symmetric,
-    /// Symmetric, with each element's negative eigenvalues removed.
-    Semidefinite,
 }
 
 /// A set of elements of one kind. It knows nothing of integrators.

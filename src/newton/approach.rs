@@ -70,6 +70,7 @@ impl StageSolver {
             ) {
                 std::mem::swap(&mut self.current, &mut self.trial);
                 dense::scale(&mut self.step, length);
+                self.current.state.touch.loosen_grips();
                 self.follow_contacts(stage);
                 self.tangent.turn_to(&self.current.state.displacement);
                 self.lbfgs.clear();

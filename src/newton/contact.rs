@@ -37,6 +37,7 @@ impl Contacts {
         let (Self { contact, search, expected, .. }, state) = (self, &mut point.state);
         if contact.is_barrier() {
             contact.find_pairs(search, &mut state.touch, &state.displacement, expected);
+            contact.stiffen_at_once(&mut state.touch, &state.displacement);
         } else {
             contact.track(search, &mut state.touch, stage.start.layout(), &state.displacement, may_let_go);
         }
@@ -62,6 +63,7 @@ impl StageSolver {
         let state = &mut self.current.state;
         state.touch.clone_from(&start.touch);
         state.touch.time = state.time;
+        state.touch.loosen_grips();
         if has_arrived || !contacts.contact.is_barrier() {
             state.touch.placements.clone_from(goal);
         }
@@ -132,7 +134,11 @@ impl StageSolver {
         if !(was_idle && self.current.state.touch.is_idle()) {
             self.counts.force_evaluations += 1;
             self.current.evaluate(&self.model, stage);
+            self.lbfgs.clear();
         }
         self.tangent.heed_contacts(self.current.state.kinematics());
+        if !self.current.state.touch.is_idle() && !self.tangent.renewal.is_expired() {
+            self.tangent.turn_to(&self.current.state.displacement);
+        }
     }
 }

@@ -8,10 +8,14 @@ use crate::math::dense;
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 
 /// The same for a relaxed step, which costs more and must earn it. Relaxing also stops at such a gain.
+/// It holds in contact too, where nothing learns from an overshoot, so that steps could swing to and fro.
 const RELAXED_DECREASE: f64 = 0.1;
 
 /// Once a body has turned, its energy is uncertain by about this share of modulus × volume.
 const ENERGY_NOISE: f64 = 1e-14;
+
+/// As a multiple of the update.
+const WILD: f64 = 4.0;
 
 const MOST_TRIALS: usize = 40;
 const MOST_RELAXATIONS: usize = 8;
@@ -43,11 +47,13 @@ impl StageSolver {
             1.0
         };
         let longest = longest.min(self.free_share());
+        let sufficient =
+            if self.current.state.touch.is_idle() { SUFFICIENT_DECREASE } else { RELAXED_DECREASE };
         for length in std::iter::successors(Some(longest), |length| Some(0.5 * length)).take(MOST_TRIALS) {
             let promised = length * decrement;
             dense::assign(&mut self.step, [&self.direction], |[direction]| length * direction);
             let rise = self.try_step(stage, promised);
-            let softness = if rise <= -SUFFICIENT_DECREASE * promised {
+            let softness = if rise <= -sufficient * promised {
                 self.lbfgs.record(&self.step, &self.current.gradient, &self.trial.gradient)
                     / (length * promised)
             } else if accuracy.is_at_round_off() {
@@ -65,7 +71,7 @@ impl StageSolver {
     }
 
     /// Evaluates `trial` at `step` from `current`, and returns the change of the potential.
-    fn try_step(&mut self, stage: &Stage, promised: f64) -> f64 {
+    pub(super) fn try_step(&mut self, stage: &Stage, promised: f64) -> f64 {
         dense::assign(&mut self.trial.shift, [&self.current.shift, &self.step], |[shift, step]| shift + step);
         if !self.evaluate_trial(stage, None) {
             return f64::INFINITY;
@@ -87,11 +93,6 @@ impl StageSolver {
         let loads = [&from.forces.applied, &to.forces.applied, &self.step].map(Vec::as_slice);
         to.potential - from.potential + viscous
             - 0.5 * dense::sum_of(loads, |[before, after, step]| (before + after) * step)
-    }
-
-    /// The same for a step that is not known to be free of collisions.
-    pub(super) fn try_detour(&mut self, stage: &Stage, promised: f64) -> f64 {
-        if self.is_step_free() { self.try_step(stage, promised) } else { f64::INFINITY }
     }
 
     /// A straight step that turns a stiff body also stretches it, by the square of the angle, and would
@@ -123,12 +124,18 @@ impl StageSolver {
                     &self.scratch,
                 );
             }
-            let before = std::mem::replace(&mut rise, self.try_detour(stage, promised));
+            // So wild a step would crumple a body, and finding its contacts would take all pairs.
+            if self.contacts.is_some() && dense::max_abs(&self.step) > WILD * dense::max_abs(&self.direction)
+            {
+                rise = f64::INFINITY;
+                break;
+            }
+            let before = std::mem::replace(&mut rise, self.try_step(stage, promised));
             if before - rise < 0.5 * before.max(0.0) + RELAXED_DECREASE * promised {
                 break;
             }
         }
-        let accepted = rise <= -RELAXED_DECREASE * promised;
+        let accepted = rise <= -RELAXED_DECREASE * promised && self.is_step_free();
         self.tangent.turn_to(&if accepted { &self.trial } else { &self.current }.state.displacement);
         Ok(accepted)
     }

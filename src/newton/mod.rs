@@ -44,6 +44,9 @@ use tangent::Tangent;
 const KRYLOV_REDUCTION: f64 = 1e-4;
 const MOST_KRYLOV_ITERATIONS: usize = 30;
 
+/// The most updates that pins and obstacles wait for, when a barrier has held them up.
+const LONGEST_PAUSE: usize = 20;
+
 /// How the linear systems of a stage are solved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -184,14 +187,15 @@ impl StageSolver {
         self.start(stage)?;
         self.log.record(&self.model, &self.current.gradient, self.tangent.counts);
         self.lbfgs.clear();
-        let mut trend = Trend::default();
+        let (mut trend, mut pause) = (Trend::default(), 0);
         for _ in 0..self.settings.max_iterations {
-            let has_arrived = self.approach(stage)?;
+            let has_arrived = pause == 0 && self.approach(stage)?;
             let scales = self.rescale(stage);
             let (decrement, accuracy) = self.choose_direction(&scales)?;
             if decrement == 0.0 && has_arrived {
                 return self.finish_at_round_off(stage, &scales);
             } else if decrement == 0.0 {
+                pause = 0;
                 continue;
             }
             self.counts.newton_iterations += 1;
@@ -204,7 +208,9 @@ impl StageSolver {
             }
             self.log.record(&self.model, &self.current.gradient, self.tangent.counts);
             if !has_arrived {
-                trend = Trend::default();
+                // Pushing on before the bodies have given way would only crush the gaps.
+                let has_given_way = step.is_none_or(|step| step.length >= 1.0) || pause == LONGEST_PAUSE;
+                (trend, pause) = (Trend::default(), if has_given_way { 0 } else { pause + 1 });
                 self.tangent.renewal.count_iteration(step.map_or(0.0, |step| step.length));
                 continue;
             }

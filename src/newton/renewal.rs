@@ -82,6 +82,10 @@ impl Renewal {
         *self = Self { patience, renewed_in_stage: true, expired: false, ..Self::at_price(self.price) };
     }
 
+    pub fn price(&self) -> usize {
+        self.price
+    }
+
     pub fn is_expired(&self) -> bool {
         self.expired
     }

@@ -18,7 +18,7 @@ impl StageSolver {
         let is_tangled = |nodes: &&Vec<u32>| tangled.iter().any(|body| body.contains(&(nodes[0] as usize)));
         for nodes in model.components().iter().filter(is_tangled) {
             self.aim_at_rigid_pose(stage, nodes);
-            if self.try_detour(stage, f64::INFINITY) < 0.0 {
+            if self.try_step(stage, f64::INFINITY) < 0.0 && self.is_step_free() {
                 std::mem::swap(&mut self.current, &mut self.trial);
             }
         }

@@ -18,10 +18,10 @@ const DISTANCE_BY_EDGE: f64 = 0.05;
 /// In m/s, for bodies of a metre or more. Smaller ones creep in proportion.
 const CREEP_SPEED: f64 = 9e-5;
 
-/// At half its distance, the barrier bears this multiple of the bodies' weight on one side of them,
-/// and at least the force of this strain.
+/// At half its distance, the barrier bears this multiple of the bodies' weight on one side of them.
+/// It has at least this share of an element's stiffness.
 const OVERLOAD: f64 = 10.0;
-const LEAST_STRAIN: f64 = 1e-5;
+const LEAST_STIFFNESS: f64 = 0.1;
 
 /// Turns contact on, as an obstacle does.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -109,7 +109,8 @@ impl Plan {
         let given = table.distance.filter(|_| self.method == Method::Barrier);
         let distance = given
             .map_or((DISTANCE_BY_SIZE * size).min(DISTANCE_BY_EDGE * surface.mean_edge), |given| given.0);
-        let bearing = nodal_load(&model, &surface, dense::max_abs(velocity).powi(2) / size) / distance;
+        let load = nodal_load(&model, &surface, dense::max_abs(velocity).powi(2) / size);
+        let bearing = (load / distance).max(LEAST_STIFFNESS * model.element_stiffness(surface.mean_edge));
         let stiffness = match (self.method, table.stiffness) {
             (Method::Penalty, Some(given)) => given.0,
             (Method::Penalty, None) => {
@@ -147,8 +148,7 @@ fn nodal_load(model: &Model, surface: &Surface, acceleration: f64) -> f64 {
     let loads: f64 = forces.applied.as_chunks().0.iter().map(|&force| Vec3::from(force).norm()).sum();
     let weight =
         OVERLOAD * loads.max(model.total_mass * acceleration / OVERLOAD) * 6.0 / surface.nodes.len() as f64;
-    let strained = LEAST_STRAIN * model.energy_scale() / (model.nodes.rest.len() as f64 * model.element_size);
-    Some(weight.max(strained)).filter(|&load| load > 0.0).unwrap_or(model.total_mass)
+    if weight > 0.0 || model.energy_scale() > 0.0 { weight } else { model.total_mass }
 }
 
 fn surface(model: &Model, bodies: &[Body], obstacles: &[Obstacle]) -> Surface {

@@ -129,7 +129,7 @@ impl SolidTable {
                 "`invertible` has no effect, since the material recovers from inversion as it is",
             );
         }
-        if mesh.thin_share(&boundary) > LOCKING_THIN_SHARE {
+        if mesh.tets.len() > 1 && mesh.thin_share(&boundary) > LOCKING_THIN_SHARE {
             builder.warn(&key, "much of it is only an element or two thick, so it will lock and bend too stiffly; use three or more elements across");
         }
         self.common().finish(body, &key, builder)

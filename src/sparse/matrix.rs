@@ -10,6 +10,16 @@ use std::sync::Arc;
 /// Below this many nodes, handing a product to other threads costs more than it saves.
 const NODES_PER_TASK: usize = 1024;
 
+/// How much of a Jacobian is given up so that it can be factorised.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Structure {
+    Exact,
+    /// Without the unsymmetric part of the K of dissipative terms and of pressures.
+    Symmetric,
+    /// Symmetric, with each element's negative eigenvalues removed.
+    Semidefinite,
+}
+
 /// Both triangles are stored, so it can hold an unsymmetric Jacobian.
 pub struct BlockMatrix {
     graph: Arc<Graph>,

@@ -5,5 +5,5 @@ mod matrix;
 mod slabs;
 
 pub use graph::Graph;
-pub use matrix::{BlockColumns, BlockMatrix};
+pub use matrix::{BlockColumns, BlockMatrix, Structure};
 pub use slabs::Slabs;

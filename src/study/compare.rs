@@ -83,6 +83,9 @@ fn run_one(job: &Job, integrator: &IntegratorEntry, options: &Options) -> Result
     let mut document = job.document.clone();
     document.remove("study");
     document.set("time.integrator", integrator.name.as_str().into(), document.place("study.integrators"))?;
+    if let Some(contact) = &job.scene.model.contact {
+        document.set("contact.method", contact.law.method.name().into(), document.place("study"))?;
+    }
     let mut own = Job::new(document, job.registry, job.files, job.title(), options)?;
     let (results, traces) = simulate::run(&mut own)?;
     own.warnings.retain(|warning| !warning.starts_with("scheme.") && !warning.starts_with("solver:"));

@@ -38,6 +38,9 @@ impl<'a> Job<'a> {
         spec.title.get_or_insert_with(|| name.to_owned());
         let tightened = tighten_solver(&mut spec, &mut document)?;
         let scene = Scene::build(&spec, &document, files, registry)?;
+        if let Some(contact) = scene.model.contact.as_ref().filter(|_| !spec.varies("contact.method")) {
+            spec.contact.get_or_insert_default().method = Some(contact.law.method);
+        }
         let out = options.out.clone().unwrap_or_else(|| PathBuf::from("out").join(name));
         let mut job =
             Self { document, registry, files, options, spec, scene, warnings: Vec::new(), out, started };

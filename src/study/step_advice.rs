@@ -9,6 +9,9 @@ use crate::scene::{Body, Scene, Schedule};
 /// An integrator with no stable step is tolerated while the fastest mode grows by less than this over a run.
 const TOLERABLE_GROWTH: f64 = 10.0;
 
+/// In ω h.
+const LONGEST_PROJECTED_STEP: f64 = 4.0;
+
 /// The largest step at which the fastest mode grows by at most `growth` a step, in seconds.
 fn limit(scene: &Scene, integrator: &IntegratorEntry, growth: f64) -> Limit {
     // Without a limit, finding the fastest mode would be wasted work.
@@ -36,7 +39,14 @@ pub fn predicted_dt(scene: &Scene, integrator: &IntegratorEntry) -> Option<f64> 
 pub fn warning(scene: &Scene, integrator: &IntegratorEntry, schedule: Schedule) -> Option<String> {
     let (name, dt) = (&integrator.name, schedule.step(1).1);
     let omega = || short(scene.fastest_mode().omega);
+    let is_projected = scene.model.contact.is_some() && scene.model.forceful_contact().is_none();
     match limit(scene, integrator, 1.0) {
+        Limit::Unlimited if is_projected && dt * scene.fastest_mode().omega > LONGEST_PROJECTED_STEP => {
+            Some(format!(
+                "contact.method: `projection` moves nodes after the solve, which adds energy at a step this far past the explicit limit (ω_max = {} rad/s); use `barrier` or `penalty`",
+                omega()
+            ))
+        }
         Limit::At(limit) if dt > limit * (1.0 + 1e-9) => Some(format!(
             "time.dt: the step {} s is above {name}'s predicted stability limit of {} s (ω_max = {} rad/s)",
             short(dt),

@@ -33,6 +33,8 @@ fn each_runs_as_a_demo() {
         let shortened = match name.as_str() {
             "scramble" => Some("output.every=40"),
             "stability" | "refinement" | "plastic-stability" => Some("study.min_steps=30"),
+            "contact-stability" => Some("study.min_steps=10"),
+            "pile" | "braid" | "shatter" => Some("time.steps=14"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),
             "side-by-side" => Some("time.steps=16"),
             "advise" => Some("study.error=0.3"),

@@ -7,6 +7,7 @@ mod batch;
 mod bundled;
 mod checkpoints;
 mod command;
+mod contact;
 mod extension;
 mod fracture;
 mod frames;

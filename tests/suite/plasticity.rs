@@ -42,13 +42,11 @@ proptest! {
     fn an_even_flow_keeps_the_volume(stretch in [1.1..1.25, 0.8..0.95, 0.9..1.1f64]) {
         let start = format!("solid.beam.start.stretch={stretch:?}");
         for model in MODELS.into_iter().filter(|model| model.2) {
-            // One element is free to take its new rest shape, and has no stress left once it has.
+            // One element is free to take its new rest shape, and has no stress left once drag has stopped its spin.
             let (sandbox, experiment) = (Sandbox::new(), edited(&weightless_free_beam(), BOX, "mesh = 'tet.mesh'"));
-            sandbox.write("tet.mesh", TET).run(&plastic(&experiment, model), &[&start, "time.dt=0.02", "time.steps=600"]).succeeds();
+            sandbox.write("tet.mesh", TET).run(&plastic(&experiment, model), &[&start, "time.dt=0.02", "time.steps=600", "solid.beam.rayleigh.mass=1"]).succeeds();
             let rows = sandbox.table("history.csv");
-            // It may be left turning slowly, which stresses it a little.
-            let work = rows.last("plastic_work");
-            prop_assert!(work > 10.0 && rows.last("elastic") < 1e-8 * work, "{model:?}");
+prop_assert!(rows.last("plastic_work") > 10.0 && rows.last("elastic") < 1e-9, "{model:?}");
             assert_near(rows.last("volume"), 1.0 / 6.0, 1e-7);
         }
     }

@@ -1,6 +1,9 @@
 //! The approximate inverse of a stage's matrix: what it is made of, and how it copes with a matrix
 //! that cannot be factorised.
 
+mod amendment;
+mod contact;
+
 use super::convergence::DiagonalNorms;
 use super::floating::Floating;
 use super::renewal::Renewal;
@@ -11,6 +14,7 @@ use crate::linear::{Analysis, Cholesky, ConjugateGradient, Indefinite, LinearSol
 use crate::math::dense;
 use crate::model::{Kinematics, Model, State, Structure};
 use crate::sparse::BlockMatrix;
+use amendment::Amendment;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -48,6 +52,7 @@ pub struct Tangent {
     /// The pairs in contact that the matrix has room for, and its symbolic factorisation if there are any.
     coupled: Vec<Key>,
     analysis: Option<Arc<Analysis>>,
+    amendment: Option<Amendment>,
     solver: Box<dyn LinearSolver>,
     single_precision: bool,
     /// Whether it has given up the rounded copy of its factor.
@@ -80,6 +85,7 @@ impl Tangent {
             matrix: model.new_matrix(),
             coupled: Vec::new(),
             analysis: None,
+            amendment: model.forceful_contact().map(Amendment::new),
             single_precision: kept,
             is_unrounded: false,
             factorized_at: State::default(),
@@ -136,43 +142,6 @@ impl Tangent {
             Box::new(Cholesky::<f64>::new(self.analysis.as_ref().unwrap_or(self.model.analysis()).clone()));
     }
 
-    /// Changes to a pattern that has room for these pairs.
-    fn couple(&mut self, keys: Vec<Key>) {
-        if self.is_direct() {
-            let (matrix, analysis) = self.model.matrix_with(&keys);
-            (self.matrix, self.analysis) = (matrix, Some(analysis));
-            self.use_double_precision();
-            self.counts.reanalyses += 1;
-        } else {
-            self.matrix = BlockMatrix::new(self.model.graph_with(&keys));
-        }
-        self.coupled = keys;
-    }
-
-    /// The pattern is padded with the pairs that are near, so that it seldom changes.
-    fn make_room(&mut self, at: Kinematics) {
-        let Some(contact) = self.model.forceful_contact() else { return };
-        if !at.touch.keys().all(|key| self.matrix.graph().couples(contact.nodes(key))) {
-            self.couple(contact.pairs_to_couple(&self.model.free, at.touch, at.displacement, &self.coupled));
-        }
-    }
-
-    /// Contact changes the matrix far faster than a body's own motion does.
-    pub fn heed_contacts(&mut self, at: Kinematics) {
-        let is_same = || {
-            at.touch.acts_like(&self.factorized_at.touch)
-                && (at.touch.is_idle() || at.displacement == self.factorized_at.displacement)
-        };
-        if self.model.forceful_contact().is_some() && !is_same() {
-            self.renewal.expire();
-        }
-    }
-
-    /// By the matrix as it was last factorised.
-    pub fn multiply(&self, x: &[f64], out: &mut [f64]) {
-        self.matrix.multiply_transposed(x, out);
-    }
-
     pub fn is_direct(&self) -> bool {
         self.method != LinearMethod::Cg
     }
@@ -208,6 +177,9 @@ impl Tangent {
 
     pub fn turn_to(&mut self, displacement: &[f64]) {
         self.warp.follow(&self.model, displacement);
+        self.amendment
+            .iter_mut()
+            .for_each(|amendment| amendment.is_needed |= !amendment.factorized.is_empty());
     }
 
     /// Factorises the matrix at `at`: the exact one if it is definite, or else its projection.
@@ -220,6 +192,11 @@ impl Tangent {
         self.factorized_at.plastic.clone_from(at.plastic);
         self.factorized_at.touch.clone_from(at.touch);
         self.warp.reset(&self.model, at.displacement);
+        let couplings = self.couplings(at);
+        if let Some(amendment) = &mut self.amendment {
+            (amendment.present, amendment.factorized, amendment.is_needed) =
+                (couplings.clone(), couplings, false);
+        }
         if self.single_precision {
             if self.factorize_exact_or_projected(at).is_ok() && self.is_precise_enough() {
                 return Ok(());
@@ -231,6 +208,9 @@ impl Tangent {
 
     /// Overwrites `x` with H⁻¹x, and says whether the linear solve converged.
     pub fn solve(&mut self, at: Kinematics, x: &mut [f64]) -> Result<bool, SolveFailure> {
+        if self.solve_amended(at, x)? {
+            return Ok(true);
+        }
         self.floating.balance(x);
         // Conjugate gradients find out that a matrix is indefinite only as they solve with it.
         let rhs = if self.is_direct() { Vec::new() } else { x.to_vec() };
