@@ -4,6 +4,7 @@
 //! pair that was in the way is expected to end up with some force, and the next Newton step allows for them all.
 
 use super::advance::first_approach;
+use super::normal::Push;
 use super::pair::{find, gather};
 use super::{Contact, Key, Kind, Layout, Pair, Search, Touch};
 use crate::math::{Vec3, at_node};
@@ -19,6 +20,12 @@ const LOOSE: f64 = 0.7;
 const MOST_DOUBLINGS_AT_ONCE: i32 = 3;
 const MOST_DOUBLINGS: i32 = 40;
 
+/// It is doubled within a solve at this share.
+const CRUSHED: f64 = 0.01;
+
+/// A step resolves a barrier that is softer than this multiple of a node's inertia.
+const RESOLVED: f64 = 30.0;
+
 /// As shares of the mean edge: the gap within which a pair gets room in the matrix, and within which it keeps that.
 const PADDING: f64 = 0.25;
 const KEPT: f64 = 0.6;
@@ -33,6 +40,15 @@ pub struct Passage {
     /// Each pair in the way, with the share at which it is met.
     hits: Vec<(Key, f64)>,
     ends: [Vec<Vec3>; 2],
+}
+
+impl Push {
+    /// The gap as a share of the reach, where `inertia` is a node's mass over the step squared. A barrier that the
+    /// step resolves never counts as tight: it gives back all its energy, so stiffening it would add some.
+    fn tightness(&self, pair: &Pair, inertia: f64) -> f64 {
+        let (share, [.., stiffness]) = (self.meeting.gap / pair.reach, self.spring.at(self.meeting.gap));
+        if stiffness < RESOLVED * inertia { share.max(TIGHT) } else { share }
+    }
 }
 
 impl Contact {
@@ -122,14 +138,14 @@ impl Contact {
         passage: &Passage,
         compliances: &[f64],
     ) -> Expectation {
-        let closing = |push: &super::normal::Push| {
+        let closing = |push: &Push| {
             let [from, to] = passage.ends.each_ref().map(|positions| gather(positions, push.meeting.points));
             push.meeting
                 .nearest
                 .normal
                 .dot(&push.meeting.nearest.relative(&[0, 1, 2, 3].map(|i| from[i] - to[i])))
         };
-        let predicted = |(pair, push): (&Pair, super::normal::Push)| {
+        let predicted = |(pair, push): (&Pair, Push)| {
             (pair.key, push.force() + push.spring.secant(push.meeting.gap, pair.expected) * closing(&push))
         };
         let mut expected: Expectation = self.pushes(touch, displacement).map(predicted).collect();
@@ -173,10 +189,10 @@ impl Contact {
     }
 
     /// Stiffens the barrier if gaps have become tiny, and softens it again later. Returns whether it changed.
-    pub(super) fn stiffen(&self, touch: &mut Touch, displacement: &[f64]) -> bool {
+    pub(super) fn stiffen(&self, touch: &mut Touch, displacement: &[f64], inertia: f64) -> bool {
         let tightest = self
             .pushes(touch, displacement)
-            .map(|(pair, push)| push.meeting.gap / pair.reach)
+            .map(|(pair, push)| push.tightness(pair, inertia))
             .fold(1.0, f64::min);
         let wanted = match tightest {
             LOOSE.. => -touch.doublings.min(1),
@@ -196,10 +212,11 @@ impl Contact {
     }
 
     /// The same within a solve, where both the gap and the force that is expected say so.
-    pub fn stiffen_at_once(&self, touch: &mut Touch, displacement: &[f64]) {
-        let is_crushed = |(pair, push): (&Pair, super::normal::Push)| {
-            let crushed = 0.01 * pair.reach;
-            push.meeting.gap < crushed && !push.is_faded() && pair.expected > Some(push.spring.at(crushed)[1])
+    pub fn stiffen_at_once(&self, touch: &mut Touch, displacement: &[f64], inertia: f64) {
+        let is_crushed = |(pair, push): (&Pair, Push)| {
+            push.tightness(pair, inertia) < CRUSHED
+                && !push.is_faded()
+                && pair.expected > Some(push.spring.at(CRUSHED * pair.reach)[1])
         };
         if touch.doublings < MOST_DOUBLINGS && self.pushes(touch, displacement).any(is_crushed) {
             touch.doublings += 1;

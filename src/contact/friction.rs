@@ -201,6 +201,18 @@ impl Contact {
         }
     }
 
+    /// Smooths each grip over its present slip, keeping its force. A step that only takes the tangent then cannot overshoot.
+    pub fn soften_grips(&self, touch: &mut Touch, motion: Motion) {
+        for grip in &mut touch.grips {
+            let speed = self.slip(grip, motion).norm();
+            if 2.0 * speed > grip.creep {
+                // At half the creep speed, the force is three quarters of the bound.
+                let force = grip.bound * speed / grip.divisor(Vec3::x() * speed)[0];
+                (grip.creep, grip.bound) = (2.0 * speed, force / 0.75);
+            }
+        }
+    }
+
     /// Updates the headings for a `change` of the `motion`.
     pub fn steer_grips(&self, touch: &mut Touch, motion: Motion, change: Motion) {
         for grip in &mut touch.grips {

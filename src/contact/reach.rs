@@ -81,12 +81,19 @@ impl Contact {
         }
     }
 
-    /// Adapts the law to the state that a step starts from. Returns whether the forces have changed.
-    pub fn begin_step(&self, search: &mut Search, touch: &mut Touch, displacement: &[f64]) -> bool {
+    /// Adapts the law to the state that a step starts from. `inertia` is a node's mass over the step squared.
+    /// Returns whether the forces have changed.
+    pub fn begin_step(
+        &self,
+        search: &mut Search,
+        touch: &mut Touch,
+        displacement: &[f64],
+        inertia: f64,
+    ) -> bool {
         if !touch.reaches.is_empty() {
             self.lengthen_reaches(search, touch, &self.positions(touch.layout(displacement)));
         }
-        self.is_barrier() && self.stiffen(touch, displacement)
+        self.is_barrier() && self.stiffen(touch, displacement, inertia)
     }
 
     /// Drops the pairs that have parted, and measures the smallest gap.

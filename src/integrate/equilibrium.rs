@@ -48,7 +48,7 @@ fn follow(
     let (mut trial, mut guide) = (state.clone(), state.clone());
     while done < 1.0 {
         let share = if done + increment > 1.0 - 1e-9 { 1.0 } else { done + increment };
-        system.adapt_contact(state);
+        system.adapt_contact(state, f64::INFINITY);
         trial.copy_motion_from(state);
         trial.touch.placements = poses()
             .skip(model.pins.len())

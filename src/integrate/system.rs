@@ -163,7 +163,8 @@ impl System {
     ) -> Result<(), SolveFailure> {
         let weights = Weights { position: position_weight, velocity: velocity_weight };
         self.prepare_stage(stage);
-        self.evaluate(from, stage.time);
+        let touching = self.for_linearizing(from, stage.time);
+        self.evaluate(touching.as_ref().unwrap_or(from), stage.time);
         self.evaluated_at.velocity.copy_from_slice(&from.velocity);
         let solver = self.solvers.solver_for(weights);
         solver.log.is_wanted = self.log.as_ref().is_some_and(Vec::is_empty);

@@ -1,9 +1,9 @@
 //! The contacts of the states that an integrator makes, and what happens to them at the ends of a step.
 
 use super::System;
-use crate::contact::{Contact, Method, Moving, Search, Touch};
+use crate::contact::{Contact, Method, Moving, Parts, Search, Touch};
 use crate::model::{Model, State};
-use crate::newton::Weights;
+use crate::newton::{SolveFailure, Weights};
 use std::sync::Arc;
 
 pub struct Touching {
@@ -47,6 +47,14 @@ impl System {
         Some(touch)
     }
 
+    /// `from`, with the obstacles of `time`, and with friction whose tangent is safe to step by.
+    pub(super) fn for_linearizing(&mut self, from: &State, time: f64) -> Option<State> {
+        self.solve_friction();
+        let mut touch = self.later_touch(&from.touch, &from.displacement, time)?;
+        self.model.contact.as_ref()?.soften_grips(&mut touch, from.kinematics().motion());
+        Some(State { touch, ..from.clone() })
+    }
+
     /// That of the step's start, with the obstacles moved on.
     fn moved_touch(&self, time: f64) -> Option<Touch> {
         let mut touch = self.touching.as_ref()?.began.touch.clone();
@@ -57,9 +65,8 @@ impl System {
 
     /// Sets the places that the obstacles must reach in `stage`. An equilibrium has its own.
     pub(super) fn aim_obstacles(&mut self, from: &State, stage: &mut State, weights: Weights) {
-        let Some(touching) = &mut self.touching else { return };
-        touching.has_solved = true;
-        if weights.is_static() {
+        self.solve_friction();
+        if self.touching.is_none() || weights.is_static() {
             return;
         }
         stage.touch.placements = self.model.placements(stage.time, self.side(stage.time));
@@ -71,14 +78,31 @@ impl System {
         }
     }
 
-    /// Adapts the law of contact to `state`. Returns whether its forces have changed.
-    pub(crate) fn adapt_contact(&mut self, state: &mut State) -> bool {
-        let touching = self.touching.as_mut();
-        touching
-            .is_some_and(|own| own.contact.begin_step(&mut own.search, &mut state.touch, &state.displacement))
+    /// Adapts the law of contact to `state`, for steps of about `dt`. Returns whether its forces have changed.
+    pub(crate) fn adapt_contact(&mut self, state: &mut State, dt: f64) -> bool {
+        let (touching, inertia) = (self.touching.as_mut(), self.model.mean_mass() / (dt * dt));
+        touching.is_some_and(|own| {
+            own.contact.begin_step(&mut own.search, &mut state.touch, &state.displacement, inertia)
+        })
     }
 
-    /// Finds the pairs of `state` on this system's surface, which cracks have just made.
+    /// Pinned nodes may touch an obstacle or each other. This parts those that have just been let go.
+    pub(crate) fn part_released(&mut self, state: &mut State) -> Result<(), SolveFailure> {
+        let Some(contact) = self.model.contact.as_ref().filter(|contact| contact.is_barrier()) else {
+            return Ok(());
+        };
+        let parts = Parts { components: self.model.components(), free: &self.model.free };
+        contact.part(&mut state.touch, &mut state.displacement, parts).map_err(|_| SolveFailure::NoRoom)?;
+        self.find_contacts(state);
+        Ok(())
+    }
+
+    /// Has the solves of this step take care of friction.
+    fn solve_friction(&mut self) {
+        self.touching.iter_mut().for_each(|touching| touching.has_solved = true);
+    }
+
+    /// Finds the pairs of `state` afresh, for a system that has just been made.
     pub(crate) fn find_contacts(&mut self, state: &mut State) {
         if let Some(Touching { contact, search, .. }) = &mut self.touching {
             let placements = state.touch.placements.clone();

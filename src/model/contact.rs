@@ -98,6 +98,10 @@ impl Model {
         self.contact.as_ref().filter(|contact| contact.law.method != Method::Projection)
     }
 
+    pub fn is_projected(&self) -> bool {
+        self.contact.is_some() && self.forceful_contact().is_none()
+    }
+
     pub fn obstacle_names(&self) -> impl Iterator<Item = &str> {
         self.contact.iter().flat_map(|contact| &contact.obstacles).map(|obstacle| obstacle.name.as_str())
     }

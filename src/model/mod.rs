@@ -196,6 +196,10 @@ impl Model {
         self.terms.iter().map(|term| term.energy_scale()).sum()
     }
 
+    pub fn mean_mass(&self) -> f64 {
+        self.total_mass / self.nodes.rest.len() as f64
+    }
+
     /// Roughly, in N/m, for elements with this `edge`.
     pub fn element_stiffness(&self, edge: f64) -> f64 {
         self.energy_scale() / (self.nodes.rest.len() as f64 * edge * edge)

@@ -15,6 +15,9 @@ const NOISE: f64 = 1e-19;
 /// again with this one.
 const SMALL_SHIFT: f64 = 1e-16;
 
+/// The factor magnifies round-off along rigid motions by one over the shift. Where that stalls the search, this is tried.
+const LARGE_SHIFT: f64 = 1e-8;
+
 pub struct Mode {
     /// In rad/s. It is 0 for a rigid motion or a mechanism, and negative for a mode that grows at that rate.
     pub omega: f64,
@@ -57,7 +60,9 @@ impl Model {
     /// The `count` lowest modes about `state`, or `None` if they do not converge. `omega_max` sets the scale,
     /// and frequencies below `resolution` count as zero.
     pub fn lowest_modes(&self, state: &State, count: usize, scales: [f64; 2]) -> Option<Vec<Mode>> {
-        let modes = self.shifted_modes(state, count, scales, SHIFT)?;
+        let modes = [SHIFT, LARGE_SHIFT]
+            .into_iter()
+            .find_map(|shift| self.shifted_modes(state, count, scales, shift))?;
         let is_low = |mode: &Mode| mode.omega != 0.0 && mode.omega.powi(2) < SHIFT * scales[0].powi(2);
         if modes.iter().any(is_low) {
             self.shifted_modes(state, count, scales, SMALL_SHIFT)
@@ -103,14 +108,17 @@ impl Model {
                 .map(|(unknown, root)| root * f64::from(unknown % 3 == axis))
                 .collect::<Vec<f64>>()
         });
+        let vectors: Vec<Vec<f64>> = pairs.into_iter().map(|(_, vector)| vector).collect();
+        let pairs = self.refine(&still, &vectors, &operator.inverse_roots)?;
+        // All the eigenvalues share the round-off of the largest.
+        let resolution = resolution.max((16.0 * f64::EPSILON * pairs.last()?.0).sqrt());
         let mode = |(square, vector): (f64, Vec<f64>)| Mode {
             omega: if square.abs().sqrt() <= resolution { 0.0 } else { square.abs().sqrt().copysign(square) },
             effective_mass: translations
                 .each_ref()
                 .map(|along| (dense::dot(along, &vector).powi(2) / dense::dot(along, along)).max(0.0)),
         };
-        let vectors: Vec<Vec<f64>> = pairs.into_iter().map(|(_, vector)| vector).collect();
-        Some(self.refine(&still, &vectors, &operator.inverse_roots)?.into_iter().map(mode).collect())
+        Some(pairs.into_iter().map(mode).collect())
     }
 
     /// Solves again within the span of `vectors`. Each entry of the assembled matrix has a round-off that can

@@ -11,6 +11,7 @@ use crate::model::{Model, Side};
 const LONGEST_TURN: f64 = 0.4;
 const MOST_WAYPOINTS: f64 = 64.0;
 
+const CRUSHING_DOUBLINGS: i32 = 10;
 const MOST_HALVINGS: usize = 30;
 
 impl Contacts {
@@ -29,6 +30,12 @@ impl Contacts {
 }
 
 impl StageSolver {
+    /// Whether they are still on their way, and have had to stiffen the barrier beyond any real need.
+    pub(super) fn is_held_up(&self) -> bool {
+        self.contacts.as_ref().is_some_and(|contacts| !contacts.waypoints.is_empty())
+            && self.current.state.touch.doublings > CRUSHING_DOUBLINGS
+    }
+
     /// Moves the pins and the obstacles on, if they are not yet there. Returns whether they have arrived.
     pub(super) fn approach(&mut self, stage: &Stage) -> Result<bool, SolveFailure> {
         let Some((legs, goal)) = self

@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub struct Contacts {
     pub contact: Arc<Contact>,
     pub search: Search,
+    mean_mass: f64,
     pub expected: Expectation,
     /// The places that the obstacles have yet to pass through under the barrier, the next one last.
     pub waypoints: Vec<Vec<Placement>>,
@@ -20,6 +21,7 @@ impl Contacts {
             contact: contact.clone(),
             search: Search::new(contact, &model.free),
             expected: Vec::new(),
+            mean_mass: model.mean_mass(),
             waypoints: Vec::new(),
         })
     }
@@ -34,10 +36,14 @@ impl Contacts {
 
     /// Brings the pairs of `point` up to date, and freezes its friction anew.
     fn meet(&mut self, stage: &Stage, point: &mut Point, may_let_go: bool) {
-        let (Self { contact, search, expected, .. }, state) = (self, &mut point.state);
+        let (Self { contact, search, expected, mean_mass, .. }, state) = (self, &mut point.state);
         if contact.is_barrier() {
             contact.find_pairs(search, &mut state.touch, &state.displacement, expected);
-            contact.stiffen_at_once(&mut state.touch, &state.displacement);
+            contact.stiffen_at_once(
+                &mut state.touch,
+                &state.displacement,
+                *mean_mass * stage.weights.inertia(),
+            );
         } else {
             contact.track(search, &mut state.touch, stage.start.layout(), &state.displacement, may_let_go);
         }

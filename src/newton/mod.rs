@@ -126,6 +126,9 @@ pub enum SolveFailure {
     /// There is no equilibrium, since the loads do not balance on a body that the pins leave free.
     #[error("the loads push a body that no pin holds in that direction")]
     Unheld,
+    /// Under the barrier, pins or obstacles could not get to their places, or a pin let go of nodes that are inside something.
+    #[error("the pins or the obstacles leave a body no room")]
+    NoRoom,
     /// No adaptive step was short enough for its tolerance.
     #[error("the adaptive step fell below 1e-12 of the duration")]
     StepVanished,
@@ -182,6 +185,13 @@ impl StageSolver {
 
     /// Solves `stage` to convergence, and returns its state with the forces there.
     pub fn solve(&mut self, stage: &Stage) -> Result<(&State, &Forces), SolveFailure> {
+        match self.converge(stage).err() {
+            None => Ok((&self.current.state, &self.current.forces)),
+            Some(failure) => Err(if self.is_held_up() { SolveFailure::NoRoom } else { failure }),
+        }
+    }
+
+    fn converge(&mut self, stage: &Stage) -> Result<(&State, &Forces), SolveFailure> {
         self.log.begin(self.tangent.counts);
         self.tangent.begin_stage(stage.weights);
         self.start(stage)?;

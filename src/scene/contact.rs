@@ -4,6 +4,7 @@ use super::values::{NonNegative, Positive, Share};
 use super::{Body, Builder, Document, Scene, Spec};
 use crate::contact::{Contact, Hull, Law, Method, Obstacle, Overlap, Parts, Search, Surface};
 use crate::error::Result;
+use crate::format::short;
 use crate::math::{Vec3, dense};
 use crate::mesh::bounds;
 use crate::model::{Forces, Kinematics, Model, Motion, State};
@@ -193,6 +194,12 @@ impl Scene {
                 (body, other) => format!("`{body}` {verb} `{other}`"),
             };
         match parted {
+            Ok(_) if self.placed.touch.min_gap < -contact.law.distance => {
+                self.warnings.push(format!(
+                    "contact: a node starts {} m inside an obstacle, and will be thrown out",
+                    short(-self.placed.touch.min_gap)
+                ));
+            }
             Ok(touching) => self.parted = touching.map(|pair| describe(pair, "touches")),
             Err(pair) if contact.is_barrier() => {
                 let body = names[pair[0].min(pair[1])];
@@ -200,7 +207,7 @@ impl Scene {
                     format!("{}.{body}", if spec.solid.contains_key(body) { "solid" } else { "network" });
                 let remedy = if pair[0] == pair[1] { "set contact.self = false" } else { "move them apart" };
                 let cause = format!(
-                    "{} at the start, which `barrier` cannot undo; {remedy}",
+                    "{} at the start, or is pinned against it, which `barrier` cannot undo; {remedy}",
                     describe(pair, "overlaps")
                 );
                 return Err(document.error(&key, cause));

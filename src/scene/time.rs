@@ -201,6 +201,8 @@ impl TimeTable {
             .max(1e-10 * end);
         let FastestMode { omega, damping_ratio } = scene.fastest_mode();
         let trusted_dt = (omega * (1.0 + 2.0 * damping_ratio)).recip().min(first_dt).min(max_dt);
+        // No error estimate sees a projection, which is safe only at steps that resolve the elements.
+        let max_dt = if scene.model.is_projected() { max_dt.min(omega.recip()) } else { max_dt };
         Ok(Pace::Adaptive(Adaptive { tolerance: tolerance.0, first_dt, max_dt, end, trusted_dt }))
     }
 

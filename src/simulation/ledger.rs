@@ -52,6 +52,8 @@ pub struct Ledger {
     first_total: f64,
     /// The most energy that has been supplied so far, by the start, gravity, the loads and the pins.
     supplied: f64,
+    /// Counts as supplied too, so that contact finding its gap is not taken for a gain.
+    pub settling: f64,
     /// The most kinetic energy that the run would have had so far, had it lost nothing.
     available: f64,
     /// Σ f²/m of the loads.
@@ -80,6 +82,7 @@ impl Ledger {
             first_potential: potential(model, start),
             first_total: energies.total(),
             supplied: NOISE_STRAIN * NOISE_STRAIN * model.energy_scale(),
+            settling: settling(model, forces),
             available: 0.0,
             load_strength: load_strength(model, forces),
         };
@@ -229,7 +232,7 @@ impl Ledger {
     /// What yielding took counts as gained, since an unstable run can yield as fast as it grows.
     pub fn gain(&self) -> f64 {
         (self.energies.total() + self.energies.plastic_work - self.first_total - self.energies.work)
-            / self.supplied
+            / (self.supplied + self.settling)
     }
 
     /// The energy that the integrator itself has added; negative where it damps.
@@ -245,6 +248,13 @@ impl Ledger {
     pub fn retained(&self) -> f64 {
         if self.available > 0.0 { (1.0 + self.numerical_change() / self.available).max(0.0) } else { 1.0 }
     }
+}
+
+/// What the loads can do or undo as bodies settle within the distance of contact, with room to spare.
+fn settling(model: &Model, forces: &Forces) -> f64 {
+    model.contact.as_ref().map_or(0.0, |contact| {
+        4.0 * contact.law.distance * dense::sum_of([&forces.applied], |[force]| force.abs())
+    })
 }
 
 fn kinetic_energy(model: &Model, state: &State) -> f64 {

@@ -138,7 +138,7 @@ impl<'s> Simulation<'s> {
     fn take_fixed_step(&mut self, (time, dt): (f64, f64)) -> Result<f64, Stop> {
         let mut left = dt;
         loop {
-            self.cross_events(SLIVER * dt);
+            self.cross_events(SLIVER * dt)?;
             let release = self.system.model.release_time();
             let part = if release < time - SLIVER * dt {
                 (release, release - self.state.time)
@@ -156,14 +156,14 @@ impl<'s> Simulation<'s> {
     }
 
     fn take_adaptive_step(&mut self) -> Result<f64, Stop> {
-        self.cross_events(SLIVER * self.dt);
+        self.cross_events(SLIVER * self.dt)?;
         let controller = self.controller.as_mut().expect("an adaptive pace has one");
         let dt = controller.step(&mut self.system, &mut *self.integrator, &self.state, &mut self.next)?;
         self.accept(dt).map(|()| dt)
     }
 
     /// Lets go of the pins that are due within `slack`. That, or a jump of a load, makes the past a poor guide.
-    fn cross_events(&mut self, slack: f64) {
+    fn cross_events(&mut self, slack: f64) -> Result<(), SolveFailure> {
         let (model, time) = (&self.system.model, self.state.time);
         let has_jumped = model
             .load_factors(time, Side::After)
@@ -172,8 +172,12 @@ impl<'s> Simulation<'s> {
         let has_let_go = model.release_time() <= time + slack;
         if has_let_go {
             self.replace_system((time + slack).next_up());
+            self.system.part_released(&mut self.state)?;
         }
-        if self.system.adapt_contact(&mut self.state) {
+        if self
+            .system
+            .adapt_contact(&mut self.state, if self.whole.is_static { f64::INFINITY } else { self.dt })
+        {
             self.restart_ledger();
         }
         if has_jumped || has_let_go {
@@ -181,6 +185,7 @@ impl<'s> Simulation<'s> {
             self.system.step_end = f64::INFINITY;
             self.restart_ledger();
         }
+        Ok(())
     }
 
     /// Moves on to the scene's model without the pins that let go before `time`.

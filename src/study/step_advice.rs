@@ -39,9 +39,10 @@ pub fn predicted_dt(scene: &Scene, integrator: &IntegratorEntry) -> Option<f64> 
 pub fn warning(scene: &Scene, integrator: &IntegratorEntry, schedule: Schedule) -> Option<String> {
     let (name, dt) = (&integrator.name, schedule.step(1).1);
     let omega = || short(scene.fastest_mode().omega);
-    let is_projected = scene.model.contact.is_some() && scene.model.forceful_contact().is_none();
     match limit(scene, integrator, 1.0) {
-        Limit::Unlimited if is_projected && dt * scene.fastest_mode().omega > LONGEST_PROJECTED_STEP => {
+        Limit::Unlimited
+            if scene.model.is_projected() && dt * scene.fastest_mode().omega > LONGEST_PROJECTED_STEP =>
+        {
             Some(format!(
                 "contact.method: `projection` moves nodes after the solve, which adds energy at a step this far past the explicit limit (ω_max = {} rad/s); use `barrier` or `penalty`",
                 omega()

@@ -63,15 +63,25 @@ impl<'a> Mp4<'a> {
 /// It loops, with each picture shown for `seconds`.
 pub fn gif(pictures: &[Picture], seconds: f64) -> Result<Vec<u8>> {
     let [width, height] = pictures[0].size.map(|side| side as u16);
-    let frame = |picture: &Picture| gif::Frame {
-        // In hundredths. Browsers slow down anything shorter than two.
-        delay: ((100.0 * seconds).round() as u16).max(2),
-        ..gif::Frame::from_rgb_speed(width, height, picture.pixels.as_flattened(), 10)
+    // Pixels that have not changed are left transparent, which takes almost no room.
+    let frame = |(index, picture): (usize, &Picture)| {
+        let is_new = |pixel: usize| index == 0 || pictures[index - 1].pixels[pixel] != picture.pixels[pixel];
+        let pixels = picture.pixels.iter().enumerate();
+        let mut bytes: Vec<u8> = pixels
+            .flat_map(|(pixel, &[r, g, b])| if is_new(pixel) { [r, g, b, 255] } else { [0; 4] })
+            .collect();
+        gif::Frame {
+            // In hundredths. Browsers slow down anything shorter than two.
+            delay: ((100.0 * seconds).round() as u16).max(2),
+            dispose: gif::DisposalMethod::Keep,
+            ..gif::Frame::from_rgba_speed(width, height, &mut bytes, 10)
+        }
     };
     let mut encoder = gif::Encoder::new(Vec::new(), width, height, &[])?;
     encoder.set_repeat(gif::Repeat::Infinite)?;
     pictures
         .par_iter()
+        .enumerate()
         .map(frame)
         .collect::<Vec<_>>()
         .iter()

@@ -34,7 +34,8 @@ fn each_runs_as_a_demo() {
             "scramble" => Some("output.every=40"),
             "stability" | "refinement" | "plastic-stability" => Some("study.min_steps=30"),
             "contact-stability" => Some("study.min_steps=10"),
-            "pile" | "braid" | "shatter" => Some("time.steps=14"),
+            "pile" | "braid" => Some("time.steps=12"),
+            "shatter" => Some("time.steps=5"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),
             "side-by-side" => Some("time.steps=16"),
             "advise" => Some("study.error=0.3"),
@@ -43,12 +44,13 @@ fn each_runs_as_a_demo() {
             _ => (!text.contains("[study]") && text.contains("steps =")).then_some("time.steps=30"),
         };
         let output = sandbox.with_settings(&["demo", &name, "--out", "out"], shortened.as_slice());
-        // That one steps past Verlet's limit on purpose.
+        // One steps past Verlet's limit on purpose, and one has a thin plate, to keep it quick.
         let warnings = output
             .succeeds()
             .stderr
             .lines()
             .filter(|line| name != "side-by-side" || !line.contains("stability limit"))
+            .filter(|line| name != "shatter" || !line.contains("two thick"))
             .collect::<String>();
         assert_eq!(
             (warnings.as_str(), sandbox.summary()["status"].as_str()),

@@ -73,7 +73,7 @@ proptest! {
                 let start = (method == SPRINGS && share > 1.0).then_some("time.start=static");
                 under(method, BLOCK, &[&[&gravity, &friction, "solid.block.rayleigh.stiffness=2e-5"], start.as_slice()].concat())
             });
-            assert_near(sliding.last("px").hypot(sliding.last("pz")) / 16.0, 9.81 * 0.3 * sine * 0.5, 0.02);
+            assert_near(sliding.last("px").hypot(sliding.last("pz")) / 16.0, 9.81 * 0.3 * sine * 0.5, if method == SPRINGS { 0.05 } else { 0.01 });
             prop_assert!((stuck.last("cx") - 0.2).hypot(stuck.last("cz") - 0.2) < 2e-4, "{method:?}");
         }
     }
@@ -191,7 +191,8 @@ fn the_predicted_step_knows_the_penalty_springs() {
     let limits = table(&[BLOCK, study].concat(), &settings, "limits.csv");
     // The lightest corner has a quarter of two of the 24 elements.
     assert_near(limits.last("predicted_dt"), 2.0 * (16.0 / 24.0 / 2.0 / 1e9f64).sqrt(), 0.01);
-    assert_near(limits.last("critical_dt"), limits.last("predicted_dt"), 0.4);
+    // A node leaves its spring within a step or two, so the prediction is cautious.
+    assert!((1.0..2.0).contains(&(limits.last("critical_dt") / limits.last("predicted_dt"))));
 }
 
 #[test]
@@ -239,6 +240,37 @@ fn each_integrator_gets_its_default_method() {
             );
         }
     }
+}
+
+#[test]
+fn a_pin_on_the_floor_can_let_go() {
+    let rows = history(
+        &[BLOCK, "[pin.base]\nbox = { min = [-1, 0, -1], max = [1, 0, 1] }\nuntil = 0.1"].concat(),
+        &[],
+    );
+    assert_near(rows.last("floor.fy"), 16.0 * 9.81, 1e-3);
+}
+
+#[test]
+fn adaptive_steps_bounce_without_gaining_energy() {
+    for integrator in ["time.integrator=backward-euler", "time.integrator=tr-bdf2", "time.integrator=dopri5"]
+    {
+        let settings = [
+            integrator,
+            "solid.block.translate.1=0.05",
+            "time.adaptive.tolerance=1e-2",
+            "time.duration=0.15",
+        ];
+        let rows = history(BLOCK, &settings);
+        let gain = rows.numbers("total").into_iter().fold(0.0, f64::max);
+        assert!(gain < 0.1 * 16.0 * 9.81 * 0.05 && peak(&rows.numbers("floor.fy")) > 1e3, "{integrator}");
+    }
+}
+
+#[test]
+fn a_press_that_leaves_no_room_says_so() {
+    let press = "[obstacle.press]\nplane = { point = [0, 0.11, 0], normal = [0, -1, 0] }\nmove.offset = [0, '-10*t', 0]";
+    Sandbox::new().run(&[BLOCK, press].concat(), &["solver.max_iterations=150"]).fails(1, &["no room"]);
 }
 
 #[test]

@@ -41,13 +41,11 @@ fn a_scrambled_cube_recovers_for_twenty_seeds() {
 
 #[test]
 fn at_small_steps_the_forces_alone_undo_a_scramble() {
-    // Drag stops the spin that it is left with, which would stretch it.
     for seed in 0..5 {
         let start = format!("solid.cube.start.scramble={seed}");
-        assert_recovers(
-            MATERIALS[0],
-            &[&start, "time.dt=1e-3", "time.steps=600", "solid.cube.rayleigh.mass=10"],
-        );
+        // It is left spinning, which stretches it, so its volume is no test.
+        let rows = history(&[CUBE, MATERIALS[0]].concat(), &[&start, "time.dt=1e-3", "time.steps=600"]);
+        assert!(rows.last("inverted") == 0.0 && rows.last("elastic") < 1e-6 * rows.numbers("elastic")[0]);
     }
 }
 

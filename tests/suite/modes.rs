@@ -67,3 +67,10 @@ fn soft_modes_show_beside_steel_and_a_follower_load_is_doubted() {
     let pushed = "[load.end]\nbox = { min = [0.6, -1, -1], max = [0.6, 1, 1] }\npressure = 1e4\n[time]\nstart = 'static'\n[study]\nkind = 'modes'";
     assert!(Sandbox::new().run(&beam_with(pushed), &[]).succeeds().stderr.contains("not symmetric"));
 }
+
+#[test]
+fn a_small_free_cube_has_six_rigid_modes() {
+    let cube = "[solid.a]\nbox = { size = [0.1, 0.1, 0.1], cells = [2, 2, 2] }\nyoung = 1e6\npoisson = 0.3\ndensity = 1000\n[study]\nkind = 'modes'";
+    let omegas = table(cube, &[], "modes.csv").numbers("omega");
+    assert!(omegas[..6] == [0.0; 6] && omegas[6] > 100.0);
+}

@@ -78,7 +78,7 @@ impl Plots<'_> {
         ];
         let (contact, caption) = match self.scene.model.contact {
             Some(_) => (
-                Some(("contact_energy", Style::line(Color::nth(1)))),
+                Some(("contact_energy", Style::line(Color::nth(9)))),
                 "The total is kinetic + elastic + potential + contact. It changes by the work of pins, loads and obstacles, less what damping, friction and yielding dissipate; any other change is numerical.",
             ),
             None => (

@@ -143,7 +143,7 @@ fn static_remedy(failure: SolveFailure) -> &'static str {
             "a pin along the direction of the load; gravity = [0, 0, 0] turns gravity off"
         }
         _ => {
-            "pins that hold every rigid motion, or a smaller load: past a limit load there may be no equilibrium"
+            "pins that hold every rigid motion, or a smaller load: past a limit load, or the angle of friction, there may be no equilibrium"
         }
     }
 }
@@ -172,6 +172,9 @@ fn remedy(simulation: &Simulation, method: &Method, stop: Stop, step: u64) -> St
         .find(|pin| pin.motion.jumps_between(schedule.step(step - 1).0, schedule.step(step).0));
     match (stop, step_advice::predicted_dt(scene, integrator)) {
         _ if let Some(pin) = jumping => format!("spreading the jump of pin `{}` over some steps", pin.name),
+        (Stop::NotConverged(SolveFailure::NoRoom), _) => {
+            "a motion that stops short of crushing it flat".to_owned()
+        }
         (Stop::NotConverged(SolveFailure::IterationLimit), _) => {
             "a larger solver.max_iterations, or a smaller time.dt".to_owned()
         }

@@ -17,6 +17,9 @@ const ADAPTIVE_GAIN: f64 = 0.1;
 const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The progress bar of an adaptive run counts time, in this many parts.
+/// With contact, a run that gains this share of the energy supplied gets a warning.
+const IMPACT_GAIN: f64 = 0.5;
+
 const PROGRESS_PARTS: u64 = 1000;
 
 pub struct Log {
@@ -143,6 +146,10 @@ impl Log {
         .then(|| {
             format!("the energy rose by {gain} times what was supplied; tighten time.adaptive.tolerance")
         });
+        let is_jolted = self.history.index_of("min_gap").is_some() && drifting.is_none() && !method.is_static;
+        let jolted = (is_jolted && (IMPACT_GAIN..=SUSPECT_GAIN).contains(&peak)).then(|| {
+            format!("the energy rose by {gain} times what was supplied; impacts that a step does not resolve do that, except under backward-euler with `barrier` or `penalty`")
+        });
         let is_still_inverted =
             self.history.index_of("inverted").is_some_and(|column| self.history.row.get(column) > Some(&0.0));
         let inverted = self.course.first_inversion.and_then(|step| match step {
@@ -150,6 +157,6 @@ impl Log {
                 .then(|| "elements are still inside out at the end; see the `inverted` column".to_owned()),
             _ => Some(format!("elements turned inside out, first at step {step}; see the `inverted` column")),
         });
-        unstable.into_iter().chain(drifting).chain(inverted)
+        unstable.into_iter().chain(drifting).chain(jolted).chain(inverted)
     }
 }

@@ -96,6 +96,8 @@ impl Rule {
             Pace::Fixed(schedule),
             excited(scene, start.clone()),
         );
+        // Unstable contact chatters at an energy that this would hide.
+        simulation.ledger.settling = 0.0;
         let mut drift = Trace { points: if traced { vec![[0.0; 2]] } else { Vec::new() } };
         let ended = (1..=schedule.steps).try_for_each(|step| {
             let stepped = simulation.advance(self.max_gain);
