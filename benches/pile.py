@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times the bundled pile beside MuJoCo's flex, and measures the deepest penetration of each: pile.py BINARY
 
-It needs `pip install mujoco ipctk meshio scipy`. Explicit methods get the largest of STEPS that they survive.
+It needs `pip install mujoco ipctk meshio scipy`.
+Projection and MuJoCo get the largest step that they survive.
 """
 
 import json
@@ -24,7 +25,7 @@ from scipy.spatial.transform import Rotation
 PILE = Path(__file__).resolve().parent.parent / "experiments/pile.toml"
 SCENE = tomllib.loads(PILE.read_text())
 DURATION, FRAME = 0.6, 0.02
-STEPS = [2e-3, 1e-3, 5e-4, 2e-4, 1e-4, 5e-5]
+STEPS = [2e-2, 1e-2, 5e-3, 2e-3, 1e-3, 5e-4, 2e-4, 1e-4]
 Points = NDArray[np.float64]
 
 
@@ -92,22 +93,24 @@ def words(values: object) -> str:
     return " ".join(map(str, np.ravel(np.asarray(values))))
 
 
-def by_mujoco(dt: float) -> tuple[float, list[Points]] | None:
-    """With its default contact softness, and without self-collision, which this pile does not need."""
+def by_mujoco(dt: float, hardness: str = "") -> tuple[float, list[Points]] | None:
+    """By its implicit integrator, and without self-collision, which this pile does not need."""
     friction, young = SCENE["contact"]["friction"], SCENE["parameters"]["young"]
     walls = [
         f'<geom type="plane" size="0 0 1" pos="{words(plane["point"])}"'
-        f' zaxis="{words(plane["normal"])}" friction="{friction}"/>'
+        f' zaxis="{words(plane["normal"])}" friction="{friction}" {hardness}/>'
         for plane in PLANES
     ]
     flexes = [
         f'<flexcomp name="{body.name}" type="direct" dim="3" radius="1e-4" mass="{body.mass}"'
         f' point="{words(body.points)}" element="{words(body.tets)}">'
         f'<elasticity young="{young}" poisson="{body.poisson}"/>'
-        f'<contact selfcollide="none" friction="{friction}"/></flexcomp>'
+        f'<contact selfcollide="none" friction="{friction}" {hardness}/></flexcomp>'
         for body in BODIES
     ]
-    options = f'<size memory="2G"/><option timestep="{dt}" gravity="0 -9.81 0" solver="CG" tolerance="1e-6"/>'
+    options = (
+        f'<size memory="2G"/><option timestep="{dt}" integrator="discrete" solver="CG" tolerance="1e-6"/>'
+    )
     model = mujoco.MjModel.from_xml_string(
         f"<mujoco>{options}<worldbody>{''.join(walls + flexes)}</worldbody></mujoco>"
     )
@@ -138,6 +141,8 @@ def main(binary: str) -> None:
         report(explicit, dt, by_stiffstep(binary, "projection", "symplectic-euler", dt)) for dt in STEPS
     )
     assert any(report(f"MuJoCo {mujoco.__version__}", dt, by_mujoco(dt)) for dt in STEPS)
+    hard = 'solref="0.002 1" solimp="0.99 0.999 0.001"'
+    assert report("MuJoCo, with hard contact", 1e-3, by_mujoco(1e-3, hard))
 
 
 if __name__ == "__main__":

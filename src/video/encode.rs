@@ -63,19 +63,14 @@ impl<'a> Mp4<'a> {
 /// It loops, with each picture shown for `seconds`.
 pub fn gif(pictures: &[Picture], seconds: f64) -> Result<Vec<u8>> {
     let [width, height] = pictures[0].size.map(|side| side as u16);
-    // Pixels that have not changed are left transparent, which takes almost no room.
     let frame = |(index, picture): (usize, &Picture)| {
-        let is_new = |pixel: usize| index == 0 || pictures[index - 1].pixels[pixel] != picture.pixels[pixel];
-        let pixels = picture.pixels.iter().enumerate();
-        let mut bytes: Vec<u8> = pixels
-            .flat_map(|(pixel, &[r, g, b])| if is_new(pixel) { [r, g, b, 255] } else { [0; 4] })
-            .collect();
-        gif::Frame {
-            // In hundredths. Browsers slow down anything shorter than two.
-            delay: ((100.0 * seconds).round() as u16).max(2),
-            dispose: gif::DisposalMethod::Keep,
-            ..gif::Frame::from_rgba_speed(width, height, &mut bytes, 10)
+        let mut frame = gif::Frame::from_rgb_speed(width, height, picture.pixels.as_flattened(), 10);
+        // In hundredths. Browsers slow down anything shorter than two.
+        (frame.delay, frame.dispose) = (((100.0 * seconds).round() as u16).max(2), gif::DisposalMethod::Keep);
+        if index > 0 {
+            clear_unchanged(&mut frame, |pixel| pictures[index - 1].pixels[pixel] == picture.pixels[pixel]);
         }
+        frame
     };
     let mut encoder = gif::Encoder::new(Vec::new(), width, height, &[])?;
     encoder.set_repeat(gif::Repeat::Infinite)?;
@@ -87,6 +82,19 @@ pub fn gif(pictures: &[Picture], seconds: f64) -> Result<Vec<u8>> {
         .iter()
         .try_for_each(|frame| encoder.write_frame(frame))?;
     Ok(encoder.into_inner()?)
+}
+
+/// Transparent pixels take almost no room. They need a colour that the others leave unused, as they nearly always do.
+fn clear_unchanged(frame: &mut gif::Frame, is_unchanged: impl Fn(usize) -> bool) {
+    let mut is_used = vec![false; frame.palette.as_ref().map_or(0, |palette| palette.len() / 3)];
+    let changed = frame.buffer.iter().enumerate().filter(|&(pixel, _)| !is_unchanged(pixel));
+    changed.for_each(|(_, &color)| is_used[usize::from(color)] = true);
+    frame.transparent = is_used.iter().position(|is_used| !is_used).map(|spare| spare as u8);
+    if let Some(spare) = frame.transparent {
+        let unchanged =
+            frame.buffer.to_mut().iter_mut().enumerate().filter(|&(pixel, _)| is_unchanged(pixel));
+        unchanged.for_each(|(_, color)| *color = spare);
+    }
 }
 
 pub fn contact_sheet(pictures: &[Picture]) -> Vec<u8> {
