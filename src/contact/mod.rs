@@ -144,6 +144,13 @@ impl Contact {
         }
     }
 
+    /// Lists the pairs of a state that no step has led to, and measures its smallest gap.
+    pub fn find_afresh(&self, search: &mut Search, touch: &mut Touch, displacement: &[f64]) {
+        let placements = touch.placements.clone();
+        self.update(search, touch, Layout { displacement, placements: &placements }, displacement);
+        self.end_step(search, touch, displacement);
+    }
+
     fn position(&self, layout: Layout, point: u32) -> Vec3 {
         let rest = self.surface.rest[point as usize];
         match self.surface.node(point) {

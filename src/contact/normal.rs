@@ -2,7 +2,7 @@
 
 use super::distance::Corners;
 use super::pair::Meeting;
-use super::{Contact, Kind, Layout, Method, Pair, Touch};
+use super::{Contact, Kind, Layout, Pair, Touch};
 use crate::math::{Mat3, Vec3, add_at_node};
 use crate::sparse::{BlockMatrix, Structure};
 use nalgebra::Matrix3;
@@ -172,7 +172,7 @@ impl Contact {
     }
 
     pub(super) fn push(&self, touch: &Touch, pair: &Pair, layout: Layout) -> Push {
-        let (meeting, is_barrier) = (self.meeting(pair, layout), self.law.method == Method::Barrier);
+        let (meeting, is_barrier) = (self.meeting(pair, layout), self.is_barrier());
         // A barrier with a short reach is as much stiffer as keeps its energy.
         let factor = || {
             self.weight(pair, meeting.points)

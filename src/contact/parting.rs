@@ -4,7 +4,7 @@
 //! Whole bodies are then moved instead where they have room, since that strains nothing.
 
 use super::pair::Meeting;
-use super::{Contact, Key, Kind, Layout, Method, Overlap, Search, Touch};
+use super::{Contact, Key, Kind, Layout, Overlap, Search, Touch};
 use crate::math::{Vec3, add_at_node, at_node};
 use std::collections::BTreeMap;
 
@@ -46,15 +46,15 @@ impl Contact {
                     Some(_) => hair *= 10.0,
                 }
             };
-            if self.law.method == Method::Barrier {
+            if self.is_barrier() {
                 *displacement =
                     self.moved_apart(search, touch, [displacement, &drawn], parts, hair).unwrap_or(drawn);
             }
         }
-        if self.law.method == Method::Barrier {
+        if self.is_barrier() {
             self.shorten_reaches(search, touch, &self.positions(touch.layout(displacement)));
         }
-        Ok(conflict.filter(|_| self.law.method == Method::Barrier))
+        Ok(conflict.filter(|_| self.is_barrier()))
     }
 
     fn nearer_than(
@@ -79,10 +79,7 @@ impl Contact {
         gap: f64,
     ) -> Option<Overlap> {
         let positions = self.positions(touch.layout(displacement));
-        let near = self
-            .nearer_than(search, touch, &positions, gap)
-            .into_iter()
-            .find(|_| self.law.method == Method::Barrier);
+        let near = self.nearer_than(search, touch, &positions, gap).into_iter().find(|_| self.is_barrier());
         let touching =
             near.map(|(_, meeting)| [0, 3].map(|corner| self.surface.owner(meeting.points[corner])));
         touching.or_else(|| if touch.reaches.is_empty() { self.overlap(search, &positions) } else { None })

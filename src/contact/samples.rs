@@ -23,7 +23,7 @@ impl Contact {
         let mut index = |count: usize| {
             (count > 0).then(|| ((0.5 * (random.signed() + 1.0) * count as f64) as usize).min(count - 1))
         };
-        let is_barrier = self.law.method == Method::Barrier;
+        let is_barrier = self.is_barrier();
         let (first, second) = match kind {
             Kind::Plane => (index(surface.nodes.len())? as u32, surface.planes[index(surface.planes.len())?]),
             Kind::Ball => {
@@ -57,7 +57,7 @@ impl Contact {
             .map(|()| [(); 4].map(|()| Vec3::from_vec(random.vector(3)) * (INNER * self.surface.mean_edge)));
         for kind in [Kind::Plane, Kind::Ball, Kind::Face, Kind::Edges].into_iter().cycle().take(4 * DRAWS) {
             let Some(key) = self.draw(kind, random) else { continue };
-            let side = (self.law.method != Method::Barrier && kind == Kind::Face).then_some(1.0);
+            let side = (!self.is_barrier() && kind == Kind::Face).then_some(1.0);
             let meeting = self.meeting_at(key, side, |point| positions[point as usize]);
             let pair = Pair { key, reach: meeting.gap + meeting.gap.abs(), side, expected: None };
             let feature = |nearest: Nearest| nearest.weights.map(|weight| weight == 0.0);
@@ -70,7 +70,7 @@ impl Contact {
                     || kind == Kind::Plane
                     || nudges.iter().all(|nudge| is_same(nudge, 1.0) && is_same(nudge, -1.0))
             };
-            let is_finite = self.law.method != Method::Barrier || meeting.gap > 0.0;
+            let is_finite = !self.is_barrier() || meeting.gap > 0.0;
             if is_finite && meeting.gap.abs() > 10.0 * INNER * self.surface.mean_edge {
                 let is_faded = self.push(touch, &pair, touch.layout(displacement)).is_faded();
                 let sort = sorts

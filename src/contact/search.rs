@@ -6,7 +6,7 @@
 use super::advance::first_approach;
 use super::pair::gather;
 use super::tree::{Forest, Leaf};
-use super::{Contact, Key, Kind, Method};
+use super::{Contact, Key, Kind};
 use crate::math::{Vec3, at_node};
 
 /// How far a point may stray, as a share of the mean edge.
@@ -61,7 +61,7 @@ impl Search {
 
     /// The pairs whose gaps come within `margin` on the way, and a few that nearly do.
     pub(super) fn within(&self, contact: &Contact, [from, to]: [&[Vec3]; 2], margin: f64) -> Vec<Key> {
-        let (surface, is_barrier) = (&contact.surface, contact.law.method == Method::Barrier);
+        let (surface, is_barrier) = (&contact.surface, contact.is_barrier());
         let offer = |key: Key, found: &mut Vec<Key>| {
             let (points, split) = (contact.points(key), key.kind.ends()[0]);
             let is_near = || {

@@ -105,10 +105,7 @@ impl System {
     /// Finds the pairs of `state` afresh, for a system that has just been made.
     pub(crate) fn find_contacts(&mut self, state: &mut State) {
         if let Some(Touching { contact, search, .. }) = &mut self.touching {
-            let placements = state.touch.placements.clone();
-            let here = crate::contact::Layout { displacement: &state.displacement, placements: &placements };
-            contact.update(search, &mut state.touch, here, &state.displacement);
-            contact.end_step(search, &mut state.touch, &state.displacement);
+            contact.find_afresh(search, &mut state.touch, &state.displacement);
         }
     }
 

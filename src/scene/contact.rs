@@ -176,14 +176,7 @@ impl Scene {
             displacement,
             Parts { components: self.model.components(), free: &self.model.free },
         );
-        let (search, placements) = (&mut Search::new(&contact, &self.model.free), touch.placements.clone());
-        contact.update(
-            search,
-            &mut touch,
-            crate::contact::Layout { displacement, placements: &placements },
-            displacement,
-        );
-        contact.end_step(search, &mut touch, displacement);
+        contact.find_afresh(&mut Search::new(&contact, &self.model.free), &mut touch, displacement);
         self.placed.touch = touch;
         let names: Vec<&str> =
             self.bodies.iter().map(|body| body.name.as_str()).chain(self.model.obstacle_names()).collect();

@@ -10,14 +10,13 @@ use crate::video;
 /// A floor is the video's own ground, and has only one point, to set its height. A wall that would hide the bodies is
 /// an outline. The cells are the same at every time.
 pub fn scenery(scene: &Scene, state: &State) -> Cells {
-    let (mut all, mut floor) = (Cells::default(), f64::MIN);
-    let (rest, obstacles) =
-        (&scene.model.nodes.rest, scene.model.contact.iter().flat_map(|contact| &contact.obstacles));
+    let Some(contact) = &scene.model.contact else { return Cells::default() };
+    let (rest, mut all, mut floor) = (&scene.model.nodes.rest, Cells::default(), f64::MIN);
     let moved: Vec<Vec3> =
         rest.iter().enumerate().map(|(node, rest)| rest + at_node(&state.displacement, node)).collect();
     let (low, high) = bounds(&moved);
     for ((obstacle, motion), placement) in
-        obstacles.zip(&scene.model.obstacle_motions).zip(&state.touch.placements)
+        contact.obstacles.iter().zip(&scene.model.obstacle_motions).zip(&state.touch.placements)
     {
         let mut cells = match obstacle.shape {
             Shape::Plane { point, normal } if normal == Vec3::y() && motion.is_still() => {
