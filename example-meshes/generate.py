@@ -82,6 +82,26 @@ def write_roller(sides: int, radius: float, length: float) -> None:
     Path(__file__).with_name("roller.obj").write_text("\n".join(lines) + "\n")
 
 
+def write_balloon(levels: int, radius: float) -> None:
+    """An icosahedron whose faces are each split in four, `levels` times over."""
+    signs = itertools.product((-1.0, 1.0), (-(1 + 5**0.5) / 2, (1 + 5**0.5) / 2))
+    corners = [point for a, b in signs for point in ((0.0, a, b), (a, b, 0.0), (b, 0.0, a))]
+    faces: Sequence[Sequence[tuple[float, ...]]] = [
+        face
+        for face in itertools.combinations(corners, 3)
+        if all(math.dist(*edge) < 2.1 for edge in itertools.combinations(face, 2))
+    ]
+    for _ in range(levels):
+        middles = [[tuple((p + q) / 2 for p, q in zip(f[i - 1], f[i], strict=True)) for i in range(3)] for f in faces]
+        tips = [[f[i], m[(i + 1) % 3], m[i]] for f, m in zip(faces, middles, strict=True) for i in range(3)]
+        faces = [*middles, *tips]
+    number = {point: index for index, point in enumerate(dict.fromkeys(itertools.chain(*faces)), 1)}
+    lines = [f"# A sphere of radius {radius} m. Its faces wind either way."]
+    lines += ["v " + " ".join(f"{radius * x / math.hypot(*point):.6g}" for x in point) for point in number]
+    lines += ["f " + " ".join(str(number[point]) for point in face) for face in faces]
+    Path(__file__).with_name("balloon.obj").write_text("\n".join(lines) + "\n")
+
+
 def main() -> None:
     gmsh.initialize()
     gmsh.option.setNumber("General.Terminal", 0)
@@ -103,6 +123,7 @@ def main() -> None:
     write("tile", "A plate of 0.3 x 0.03 x 0.2 m.", *tile)
     gmsh.finalize()
     write_roller(48, 0.12, 0.3)
+    write_balloon(3, 0.1)
 
 
 if __name__ == "__main__":

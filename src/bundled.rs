@@ -58,6 +58,18 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "rollers",
         "shatter",
         "contact-stability",
+        "thread",
+        "thread-springs",
+        "thread-at-rest",
+        "hair",
+        "drape",
+        "drape-barrier",
+        "balloon",
+        "flag",
+        "tear",
+        "pbd-stiffness",
+        "cloth-solvers",
+        "ensemble",
     ]
 );
 
@@ -77,6 +89,7 @@ const INPUTS: &[(&str, &str)] = embed!(
         "../example-meshes/notched-bar.mesh",
         "../example-meshes/tile.mesh",
         "../example-meshes/roller.obj",
+        "../example-meshes/balloon.obj",
         "inputs/ground-motion.csv",
     ]
 );

@@ -28,6 +28,7 @@ pub mod benchmark;
 mod bundled;
 mod check;
 pub mod cli;
+mod constraint;
 mod contact;
 mod error;
 mod experiment;

@@ -1,9 +1,10 @@
 //! The names that an experiment can give to materials and integrators.
 
 use crate::error::unknown;
+use crate::format::counted;
 use crate::integrate::{
-    AlphaParameters, Bdf2, GeneralizedAlpha, ImplicitEuler, Integrator, NewIntegrator, RungeKutta,
-    SymplecticEuler, Tableau, Verlet,
+    AlphaParameters, Bdf2, Constrained, Family, GeneralizedAlpha, Global, ImplicitEuler, Integrator,
+    NewIntegrator, Preset, Rules, RungeKutta, SymplecticEuler, Tableau, Verlet,
 };
 use crate::material::{Material, Moduli};
 use crate::solid::{Builtin, Made, Recipe};
@@ -19,6 +20,20 @@ const MATERIALS: [(&str, &str, Builtin); 7] = [
     ("stable-neo-hookean", "neo-Hookean with a finite energy under inversion", Builtin::StableNeoHookean),
     ("arap", "as rigid as possible: corotated without a volume term", Builtin::Arap),
     ("warped", "linear stiffness, rotated element by element; its Jacobian is approximate", Builtin::Warped),
+];
+
+const LEADERS: [(&str, &str, Preset); 7] = [
+    ("ftl", "strands; follow-the-leader, which keeps every length and gains energy", Preset::Plain),
+    ("dftl", "strands; ftl with corrected velocities, which are false at rest (s_damping)", Preset::Dynamic),
+    ("dftl-fade", "strands; dftl whose correction fades over the run", Preset::Fade),
+    ("dftl-memory", "strands; ftl that corrects the next prediction, and damps (s_position)", Preset::Memory),
+    (
+        "dftl-switch",
+        "strands; dftl while the energy stays in a band, and else ftl (energy_band)",
+        Preset::Switch,
+    ),
+    ("dftl-combined", "strands; from dftl to dftl-memory over the run", Preset::Combined),
+    ("dftl-carry", "strands; the positions of dftl, with true velocities", Preset::Carry),
 ];
 
 pub(crate) struct Entry<F: ?Sized> {
@@ -43,6 +58,23 @@ impl IntegratorEntry {
 
     pub fn is_implicit(&self) -> bool {
         (self.new)().is_implicit()
+    }
+
+    /// Its name, with the fixed effort that makes a constraint method what it is.
+    pub fn label(&self) -> String {
+        let Some(rules) = self.rules() else { return self.name.clone() };
+        let substeps = (rules.substeps > 1).then(|| counted(rules.substeps, "substep"));
+        let iterations =
+            (!matches!(rules.family, Family::Leader(_))).then(|| counted(rules.iterations, "iteration"));
+        match substeps.into_iter().chain(iterations).collect::<Vec<_>>().join(" of ") {
+            effort if effort.is_empty() => self.name.clone(),
+            effort => format!("{} ({effort})", self.name),
+        }
+    }
+
+    /// Those of a constraint method.
+    pub fn rules(&self) -> Option<Rules> {
+        (self.new)().rules()
     }
 }
 
@@ -124,6 +156,24 @@ impl Default for Registry {
                 "explicit, order 5; estimates its own error for adaptive steps",
                 stepper(Tableau::dormand_prince()),
             );
+        let sweeping = [
+            (
+                "projective",
+                "constraint; springs and arap on one factor (iterations, substeps, solver)",
+                Family::Projective(Global::default()),
+            ),
+            (
+                "pbd",
+                "constraint; as stiff as its sweeps make it (iterations, substeps, stiffness)",
+                Family::Pbd { stiffness: 1.0 },
+            ),
+            ("xpbd", "constraint; pbd with the body's own stiffness (iterations, substeps)", Family::Xpbd),
+        ];
+        let sweeping = sweeping.map(|(name, description, family)| (name, description, Rules::new(family)));
+        let leaders = LEADERS.map(|(name, description, preset)| (name, description, Rules::leader(preset)));
+        for (name, description, rules) in sweeping.into_iter().chain(leaders) {
+            registry.add_integrator(name, description, move || Constrained::new(rules));
+        }
         registry
     }
 }

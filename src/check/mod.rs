@@ -63,7 +63,12 @@ impl Finding {
 /// Checks each term alone, then all of them assembled. A `saved` state stands in for the seeded ones.
 /// `on_progress` hears the work done and the total.
 pub fn check(model: &Model, saved: Option<State>, on_progress: &dyn Fn(u64, u64)) -> Vec<Finding> {
-    let terms: Vec<&dyn Term> = model.all_terms().collect();
+    let stand_ins: Vec<_> = model.all_terms().map(Term::stand_in).collect();
+    let terms: Vec<&dyn Term> = model
+        .all_terms()
+        .zip(&stand_ins)
+        .map(|(term, stand_in)| stand_in.as_deref().unwrap_or(term))
+        .collect();
     let subjects: Vec<(&str, &[&dyn Term])> = terms
         .iter()
         .map(|term| (term.name(), std::slice::from_ref(term)))

@@ -124,7 +124,10 @@ impl Contact {
             }
             let floor = (LEAST_REMAINDER * self.gap(key, &ends[0])).min(LANDING * reach);
 
-            Some((key, first_approach(key.kind, &from, &to, floor + self.thickness(points), 0.5 * floor)?))
+            Some((
+                key,
+                first_approach(key.kind, &from, &to, floor + self.standoff(key.kind, points), 0.5 * floor)?,
+            ))
         };
         let hits: Vec<(Key, f64)> = search.along(self, &ends[0], &ends[1]).iter().filter_map(hit).collect();
         Passage { share: hits.iter().map(|hit| hit.1).fold(1.0, f64::min), hits, ends }

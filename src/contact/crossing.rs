@@ -76,31 +76,31 @@ impl Contact {
         let height =
             |x: &Corners| Some((x[2] - x[1]).cross(&(x[3] - x[1])).try_normalize(0.0)?.dot(&(x[0] - x[1])));
         let (first, last) = (height(&start)?, height(&end)?);
-        let is_two_sided = self.obstacle_of(points).is_some_and(|obstacle| {
+        let is_two_sided = self.obstacle_of(points).map_or(self.surface.is_thin(points[1]), |obstacle| {
             matches!(self.obstacles[obstacle].shape, Shape::Mesh { is_solid: false, .. })
         });
-        let side = if is_two_sided && last > 0.0 { -1.0 } else { 1.0 };
-        if side * last >= 0.0 || side * first < -tolerance {
+        let standoff = self.standoff(key.kind, points);
+        let is_from_behind = if first.abs() > tolerance { first < 0.0 } else { last > 0.0 };
+        let side = if is_two_sided && is_from_behind { -1.0 } else { 1.0 };
+        if side * last >= standoff || side * first < -tolerance {
             return None;
         }
         // By false position, since a triangle that turns makes the height nonlinear.
-        let (mut before, mut after) = ((0.0, (side * first).max(0.0)), (1.0, side * last));
+        let (mut before, mut after) =
+            ((0.0, (side * first - standoff).max(0.0)), (1.0, side * last - standoff));
         let mut plane = None;
         for _ in 0..3 {
             let share = before.0 + (after.0 - before.0) * before.1 / (before.1 - after.1);
             let found =
                 *plane.insert(Nearest::of_point_and_plane(&between(&start, &end, share))?.seen_from(side));
-            *if found.distance < 0.0 { &mut after } else { &mut before } = (share, found.distance);
+            let gap = (found.distance - standoff).max(if share == 0.0 { 0.0 } else { f64::MIN });
+            *if gap < 0.0 { &mut after } else { &mut before } = (share, gap);
         }
         let plane = plane?;
         let miss = (0..3).map(|corner| plane.beyond(corner)).fold(f64::MIN, f64::max);
-        let is_over = Nearest::of_point_and_triangle(&between(
-            &start,
-            &end,
-            if before.1 < -after.1 { before.0 } else { after.0 },
-        ))
-        .distance
-            <= self.law.distance;
+        let caught = between(&start, &end, if before.1 < -after.1 { before.0 } else { after.0 });
+        let is_over = Nearest::of_point_and_triangle(&caught).distance <= self.law.distance + standoff
+            && miss <= self.law.distance;
         let outward = || self.surface.outward(key.first, from);
         let is_facing = || match outward() {
             outward if outward == Vec3::zeros() => side * first > 0.0 || side > 0.0,

@@ -4,8 +4,10 @@
 
 mod advance;
 mod barrier;
+mod collisions;
 mod coupling;
 mod crossing;
+mod crowd;
 mod distance;
 mod friction;
 mod normal;
@@ -19,9 +21,11 @@ mod samples;
 mod search;
 mod surface;
 mod tree;
+mod walls;
 mod wrench;
 
 pub use barrier::{Expectation, Passage};
+pub use collisions::Collisions;
 pub use coupling::Coupling;
 pub use friction::{Grip, Motion};
 pub use obstacle::{Obstacle, Placement, Shape, tangents};
@@ -30,7 +34,8 @@ pub use pair::{Key, Kind, Pair};
 pub use parting::Parts;
 pub use projection::{Impulses, Moving};
 pub use search::Search;
-pub use surface::{Hull, Surface};
+pub use surface::{Build, Hull, Surface};
+pub use walls::{Bead, Walls};
 pub use wrench::Wrench;
 
 use crate::math::{Vec3, at_node};

@@ -166,6 +166,7 @@ impl Contact {
                 0.5 * (surface.edge_areas[key.first as usize] + surface.edge_areas[key.second as usize])
             }
             _ if surface.node(key.first).is_some() => area(key.first),
+            _ if surface.is_bond(key.second) => 1.0,
             _ => surface.area_vector(key.second, &surface.rest).norm() / (6.0 * surface.mean_area),
         };
         if self.obstacle_of(points).is_some() { share } else { 0.5 * share }

@@ -48,7 +48,11 @@ impl Contact {
                 }
             }
         };
-        Forest::new(&self.surface, [positions; 2], 0.0).meetings(|a, b| self.can_meet(a, b), meet)
+        Forest::new(&self.surface, [positions; 2], 0.0).meetings(
+            &self.surface,
+            |a, b| self.can_meet(a, b),
+            meet,
+        )
     }
 
     /// A piece that lies wholly within a solid body or a box.
@@ -56,7 +60,7 @@ impl Contact {
         let surface = &self.surface;
         let is_solid = |owner: usize| match owner.checked_sub(surface.bodies) {
             Some(obstacle) => matches!(self.obstacles[obstacle].shape, Shape::Mesh { is_solid: true, .. }),
-            None => true,
+            None => surface.builds[owner].is_solid,
         };
         let lone = surface.body_points().filter(|&point| surface.stars[point as usize].is_empty());
         let probes: Vec<u32> =

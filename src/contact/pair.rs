@@ -112,7 +112,18 @@ impl Contact {
         self.points(key).into_iter().filter_map(|point| self.surface.nodes.get(point as usize).copied())
     }
 
-    /// The part of a distance that is not gap.
+    /// The part of a distance that is not gap. Parts of one body that are near at rest are thinner to each other, so
+    /// that they stay free to move.
+    pub(super) fn standoff(&self, kind: Kind, points: [u32; 4]) -> f64 {
+        let thickness = self.thickness(points);
+        if thickness > 0.0 && self.is_within_one_body(points) {
+            thickness.min(0.5 * kind.nearest(&gather(&self.surface.rest, points)).distance)
+        } else {
+            thickness
+        }
+    }
+
+    /// The most that [`Self::standoff`] can be.
     pub(super) fn thickness(&self, points: [u32; 4]) -> f64 {
         self.surface.radii[points[0] as usize] + self.surface.radii[points[3] as usize]
     }
@@ -132,7 +143,7 @@ impl Contact {
             Some(side) => Kind::Plane.nearest(&corners).seen_from(side),
             None => key.kind.nearest(&corners),
         };
-        Meeting { points, corners, nearest, gap: nearest.distance - self.thickness(points) }
+        Meeting { points, corners, nearest, gap: nearest.distance - self.standoff(key.kind, points) }
     }
 
     pub(super) fn meeting(&self, pair: &Pair, layout: Layout) -> Meeting {

@@ -99,10 +99,19 @@ impl Contact {
             for (corner, node) in self.moving_corners(points) {
                 let way = match -self.surface.outward(points[corner], &positions) {
                     inward if inward != Vec3::zeros() => inward,
-                    _ if key.kind == Kind::Face => {
+                    _ if key.kind == Kind::Face && corner == 0 && !self.surface.is_thin(points[1]) => {
                         self.surface.area_vector(key.second, &positions).normalize()
                     }
-                    _ => nearest.normal,
+                    // What is thin has no inside to go to, so it moves off the other thing.
+                    _ => {
+                        let is_first = corner < key.kind.ends()[0];
+                        let away = self.surface.outward(points[if is_first { 3 } else { 0 }], &positions);
+                        away.try_normalize(0.0).unwrap_or(if is_first {
+                            nearest.normal
+                        } else {
+                            -nearest.normal
+                        })
+                    }
                 };
                 *ways.entry(node).or_insert(Vec3::zeros()) += way.component_mul(&at_node(free, node));
             }

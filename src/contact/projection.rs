@@ -39,6 +39,17 @@ pub struct Impulses {
 }
 
 impl Impulses {
+    /// Adds what the obstacles did in `other`.
+    pub fn add(&mut self, other: &Self) {
+        self.from_obstacles
+            .resize(self.from_obstacles.len().max(other.from_obstacles.len()), Wrench::default());
+        self.from_obstacles
+            .iter_mut()
+            .zip(&other.from_obstacles)
+            .for_each(|(own, other)| own.force += other.force);
+        (self.work, self.dissipated) = (self.work + other.work, self.dissipated + other.dissipated);
+    }
+
     pub fn clear(&mut self) {
         self.on_nodes.clear();
         self.from_obstacles.clear();

@@ -105,7 +105,7 @@ impl Search {
                 }
             }
         };
-        let mut found = forest.meetings(|a, b| contact.can_meet(a, b), meet);
+        let mut found = forest.meetings(surface, |a, b| contact.can_meet(a, b), meet);
         for first in surface.body_points() {
             surface
                 .planes

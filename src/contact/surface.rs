@@ -16,6 +16,25 @@ const FLAT: f64 = 1e-6;
 pub struct Hull<'a> {
     pub nodes: Range<usize>,
     pub triangles: &'a [[u32; 3]],
+    /// Those of a strand that touch along their length. Each is a triangle whose last two corners are one.
+    pub bonds: Vec<[u32; 2]>,
+    pub build: Build,
+}
+
+/// What a body is like to touch.
+#[derive(Clone, Copy)]
+pub struct Build {
+    /// Whether it has an inside. Otherwise it can be met from either side.
+    pub is_solid: bool,
+    /// Half its thickness.
+    pub radius: f64,
+    /// The radius of its nodes, where they meet others as particles, and whether those leave no gaps between them.
+    pub grain: f64,
+    pub is_dense: bool,
+}
+
+impl Build {
+    pub const SOLID: Self = Self { is_solid: true, radius: 0.0, grain: 0.0, is_dense: false };
 }
 
 #[derive(Default)]
@@ -26,7 +45,8 @@ pub struct Surface {
     /// Of each point: a body, or `bodies` plus an obstacle.
     owners: Vec<u32>,
     pub bodies: usize,
-    /// A sphere is one point with a radius.
+    pub(super) builds: Vec<Build>,
+    /// A sphere is one point with a radius. So is each node of a thick cloth or strand.
     pub(super) radii: Vec<f64>,
     pub(super) triangles: Vec<[u32; 3]>,
     pub(super) edges: Vec<[u32; 2]>,
@@ -55,7 +75,7 @@ impl Surface {
     pub fn new(rest: &[Vec3], hulls: &[Hull], obstacles: &[Obstacle], spacing: f64) -> Self {
         let mut surface = Self { bodies: hulls.len(), mean_edge: f64::INFINITY, ..Self::default() };
         (0..).zip(hulls).for_each(|(owner, hull)| surface.add_body(owner, hull, rest));
-        if surface.triangles.is_empty() {
+        if surface.mean_edge.is_infinite() {
             surface.mean_edge = spacing;
         }
         (hulls.len() as u32..)
@@ -82,6 +102,15 @@ impl Surface {
         self.owners[point as usize] as usize
     }
 
+    /// Whether it is a point of a cloth, a strand or a network.
+    pub(super) fn is_thin(&self, point: u32) -> bool {
+        self.builds.get(self.owner(point)).is_some_and(|build| !build.is_solid)
+    }
+
+    pub(super) fn is_bond(&self, triangle: u32) -> bool {
+        self.triangles[triangle as usize][1] == self.triangles[triangle as usize][2]
+    }
+
     /// The points of the bodies.
     pub(super) fn body_points(&self) -> Range<u32> {
         0..self.nodes.len() as u32
@@ -98,9 +127,9 @@ impl Surface {
         (b - a).cross(&(c - a))
     }
 
-    /// The mean of the normals around a point, or zero for one that is on no triangle.
+    /// The mean of the normals around a point, or zero for one that has no outside.
     pub fn outward(&self, point: u32, positions: &[Vec3]) -> Vec3 {
-        let weighted = self.stars[point as usize].iter().map(|&triangle| {
+        let weighted = self.stars[point as usize].iter().filter(|_| !self.is_thin(point)).map(|&triangle| {
             let [a, b] = [1, 2].map(|turn| {
                 let corners = self.triangles[triangle as usize];
                 let own = corners.iter().position(|&corner| corner == point).unwrap_or(0);
@@ -126,9 +155,11 @@ impl Surface {
         };
         nodes.sort_unstable();
         nodes.dedup();
-        let first = self.add_points(owner, nodes.iter().map(|&node| rest[node as usize]), 0.0);
+        let first = self.add_points(owner, nodes.iter().map(|&node| rest[node as usize]), hull.build.radius);
         let point = |node: u32| first + nodes.partition_point(|&other| other < node) as u32;
         self.triangles.extend(hull.triangles.iter().map(|triangle| triangle.map(point)));
+        self.triangles.extend(hull.bonds.iter().map(|&[a, b]| [a, b, b].map(point)));
+        self.builds.push(hull.build);
         let lengths = hull.triangles.iter().map(|&[a, b, _]| (rest[a as usize] - rest[b as usize]).norm());
         self.mean_edge = self.mean_edge.min(lengths.sum::<f64>() / hull.triangles.len() as f64);
         self.nodes.extend(nodes);
@@ -161,6 +192,10 @@ impl Surface {
         for (triangle, corners) in
             (0..).zip(&self.triangles).filter(|(triangle, _)| !self.planes.contains(triangle))
         {
+            if corners[1] == corners[2] {
+                sides.entry([corners[0].min(corners[1]), corners[0].max(corners[1])]).or_default();
+                continue;
+            }
             for corner in 0..3 {
                 let [a, b] = [1, 2].map(|turn| corners[(corner + turn) % 3]);
                 sides.entry([a.min(b), a.max(b)]).or_default().push((triangle, corner));
@@ -200,7 +235,11 @@ impl Surface {
         let edge_area = |&[a, b]: &[u32; 2]| {
             let beside =
                 self.stars[a as usize].iter().filter(|triangle| self.stars[b as usize].contains(triangle));
-            if self.node(a).is_some() { beside.map(third).sum::<f64>() / mean } else { 0.0 }
+            match self.node(a) {
+                Some(_) if self.stars[a as usize].is_empty() => 1.0,
+                Some(_) => beside.map(third).sum::<f64>() / mean,
+                None => 0.0,
+            }
         };
         self.edge_areas = self.edges.iter().map(edge_area).collect();
         self.point_areas = areas.iter().map(|&area| if area > 0.0 { area / mean } else { 1.0 }).collect();
@@ -226,7 +265,14 @@ impl Surface {
         }
         let lone: Vec<u32> =
             self.body_points().filter(|&point| self.stars[point as usize].is_empty()).collect();
-        facets.extend(lone.iter().chain(&self.spheres).map(|&point| Facet::of_point(point)));
+        let mut is_bonded = vec![false; self.rest.len()];
+        self.edges.as_flattened().iter().for_each(|&point| is_bonded[point as usize] = true);
+        facets.extend(
+            lone.iter()
+                .filter(|&&point| !is_bonded[point as usize])
+                .chain(&self.spheres)
+                .map(|&point| Facet::of_point(point)),
+        );
         let joined = Graph::from_stencils(self.rest.len(), |couple| {
             self.triangles.iter().for_each(|corners| couple(corners));
             // The lone points of a body make one piece, and so does an obstacle.

@@ -55,7 +55,7 @@ proptest! {
         let mut random = Random::new(seed);
         let (mesh, _) = crate::mesh::RawMesh::kuhn_box([1.0; 3], [2, 1, 1]).clean().unwrap();
         let (triangles, count) = (mesh.boundary(), mesh.points.len());
-        let surface = Surface::new(&mesh.points, &[Hull { nodes: 0..count, triangles: &triangles }], &[], 1.0);
+        let surface = Surface::new(&mesh.points, &[Hull { nodes: 0..count, triangles: &triangles, bonds: Vec::new(), build: Build::SOLID }], &[], 1.0);
         let law = Law { method: Method::Barrier, stiffness: 1.0, distance: 0.02, friction: 0.0, creep_speed: 1.0, restitution: 0.0, tangential_scale: 1.0, is_self_colliding: true };
         let contact = Contact { law, surface, obstacles: Vec::new() };
         let mut search = Search::new(&contact, &vec![1.0; 3 * count]);

@@ -46,7 +46,7 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    fn around(from: Vec3, to: Vec3, radius: f64) -> Self {
+    pub fn around(from: Vec3, to: Vec3, radius: f64) -> Self {
         let center = [from.x, from.y, from.z, to.x, to.y, to.z];
         Self { low: center.map(|center| center - radius), high: center.map(|center| center + radius) }
     }
@@ -95,16 +95,15 @@ impl Branch {
 pub type Leaf<'a> = (&'a Facet, &'a Bounds);
 
 /// The trees of a surface's pieces, for one move.
-pub struct Forest<'a> {
-    surface: &'a Surface,
+pub struct Forest {
     pub points: Vec<Bounds>,
     branches: Vec<Bounds>,
     roots: Vec<Branch>,
 }
 
-impl<'a> Forest<'a> {
+impl Forest {
     /// For finding what comes within `margin`.
-    pub fn new(surface: &'a Surface, [from, to]: [&[Vec3]; 2], margin: f64) -> Self {
+    pub fn new(surface: &Surface, [from, to]: [&[Vec3]; 2], margin: f64) -> Self {
         let points = (0..from.len())
             .map(|point| Bounds::around(from[point], to[point], surface.radii[point] + 0.5 * margin));
         let roots = surface.pieces.iter().map(|piece| Branch {
@@ -113,20 +112,19 @@ impl<'a> Forest<'a> {
             count: piece.len(),
         });
         let branches = vec![Bounds::default(); 2 * surface.facets.len()];
-        let mut forest = Self { surface, points: points.collect(), branches, roots: roots.collect() };
-        (0..forest.roots.len()).for_each(|piece| forest.fit(forest.roots[piece]));
+        let mut forest = Self { points: points.collect(), branches, roots: roots.collect() };
+        (0..forest.roots.len()).for_each(|piece| forest.fit(surface, forest.roots[piece]));
         forest
     }
 
-    fn fit(&mut self, branch: Branch) {
+    fn fit(&mut self, surface: &Surface, branch: Branch) {
         self.branches[branch.index] = if branch.count == 1 {
-            let [a, b, c] =
-                self.surface.facets[branch.first].corners.map(|point| &self.points[point as usize]);
+            let [a, b, c] = surface.facets[branch.first].corners.map(|point| &self.points[point as usize]);
             a.with(b).with(c)
         } else {
             let [first, second] = branch.halves();
-            self.fit(first);
-            self.fit(second);
+            self.fit(surface, first);
+            self.fit(surface, second);
             self.branches[first.index].with(&self.branches[second.index])
         };
     }
@@ -134,6 +132,7 @@ impl<'a> Forest<'a> {
     /// What `meet` finds for each two facets whose bounds may meet, in the pieces that `are_wanted`.
     pub fn meetings<T: Send>(
         &self,
+        surface: &Surface,
         are_wanted: impl Fn(usize, usize) -> bool,
         meet: impl Fn(Leaf, Leaf, &mut Vec<T>) + Sync,
     ) -> Vec<T> {
@@ -145,7 +144,7 @@ impl<'a> Forest<'a> {
                 }
             }
         }
-        let leaf = |branch: Branch| (&self.surface.facets[branch.first], &self.branches[branch.index]);
+        let leaf = |branch: Branch| (&surface.facets[branch.first], &self.branches[branch.index]);
         let run = |&(a, b): &(Branch, Branch)| {
             let mut found = Vec::new();
             self.descend(a, b, 2, &mut |a, b| {
@@ -155,10 +154,23 @@ impl<'a> Forest<'a> {
             });
             found
         };
-        if self.surface.facets.len() < FACETS_PER_TASK {
+        if surface.facets.len() < FACETS_PER_TASK {
             tasks.iter().flat_map(run).collect()
         } else {
             tasks.par_iter().flat_map_iter(run).collect()
+        }
+    }
+
+    /// Visits the place of each facet of `piece` whose bounds may meet `bounds`.
+    pub fn visit(&self, piece: usize, bounds: &Bounds, visit: &mut impl FnMut(usize)) {
+        self.visit_branch(self.roots[piece], bounds, visit);
+    }
+
+    fn visit_branch(&self, branch: Branch, bounds: &Bounds, visit: &mut impl FnMut(usize)) {
+        match branch.count {
+            _ if !self.branches[branch.index].may_meet(bounds) => {}
+            1 => visit(branch.first),
+            _ => branch.halves().into_iter().for_each(|half| self.visit_branch(half, bounds, visit)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The force −α M v of Rayleigh damping.
 
+use crate::constraint::Constraints;
 use crate::math::{Mat3, dense};
 use crate::model::{Jacobian, Kinematics, Nodes, Structure, Term};
 use crate::sparse::BlockMatrix;
@@ -7,6 +8,7 @@ use std::ops::Range;
 
 pub struct Drag {
     name: String,
+    rate: f64,
     unknowns: Range<usize>,
     /// α m, for each of those.
     coefficients: Vec<f64>,
@@ -17,6 +19,7 @@ impl Drag {
         let unknowns = 3 * dragged.start..3 * dragged.end;
         Self {
             name,
+            rate,
             unknowns,
             coefficients: nodes.masses[dragged].iter().flat_map(|mass| [rate * mass; 3]).collect(),
         }
@@ -40,6 +43,10 @@ impl Term for Drag {
 
     fn is_dissipative(&self) -> bool {
         true
+    }
+
+    fn add_constraints(&self, constraints: &mut Constraints) {
+        constraints.drags.push((self.unknowns.start / 3..self.unknowns.end / 3, self.rate));
     }
 
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {

@@ -1,9 +1,15 @@
 //! The force terms other than those of solids.
 
+mod bending;
+mod bulk;
 mod drag;
 mod pressure;
 mod springs;
+mod wind;
 
+pub use bending::Bending;
+pub use bulk::Bulk;
 pub use drag::Drag;
 pub use pressure::Pressure;
-pub use springs::{Bond, Springs};
+pub use springs::Springs;
+pub use wind::{Air, Wind};

@@ -15,7 +15,7 @@ struct Face {
 
 pub struct Pressure {
     name: String,
-    /// Its place among the model's loads.
+    /// Its place among the model's loads. With a place past them all, it always acts in full.
     index: usize,
     /// Positive where it pushes inward.
     pressure: f64,

@@ -1,7 +1,8 @@
 //! Springs that pull with k (l − l₀) + c l̇.
 
+use crate::constraint::{Bond, Constraints, Stretched, Tuft};
 use crate::material::Deformation;
-use crate::math::{Mat3, Vec3, add_at_node, at_node};
+use crate::math::{Mat3, Vec3, add_at_node};
 use crate::model::{Jacobian, Kinematics, Structure, Term};
 use crate::sparse::BlockMatrix;
 use nalgebra::Matrix3;
@@ -11,64 +12,38 @@ use std::sync::Arc;
 /// Settles the turn of a node whose bonds do not span all three directions.
 const TWIST_BIAS: f64 = 1e-6;
 
+/// Adds `vector` at the second end of `bond`, and takes it from the first.
+#[inline(always)]
+fn spread(bond: &Bond, vector: Vec3, out: &mut [f64]) {
+    add_at_node(out, bond.ends[1] as usize, vector);
+    add_at_node(out, bond.ends[0] as usize, -vector);
+}
+
+/// The stiffness of a set of bonds, or their damping. If they cannot stretch, it has no forces.
 #[derive(Clone)]
-pub struct Bond {
-    pub ends: [u32; 2],
-    /// From the first end to the second, at rest.
-    pub span: Vec3,
-    pub stiffness: f64,
-    pub damping: f64,
-}
-
-/// A bond as it is now.
-struct Stretched {
-    direction: Vec3,
-    length: f64,
-    extension: f64,
-}
-
-impl Bond {
-    fn difference(&self, values: &[f64]) -> Vec3 {
-        at_node(values, self.ends[1] as usize) - at_node(values, self.ends[0] as usize)
-    }
-
-    fn stretched(&self, displacement: &[f64]) -> Stretched {
-        let change = self.difference(displacement);
-        let length = (self.span + change).norm();
-        // l − l₀ = (l² − l₀²) / (l + l₀), which does not cancel.
-        let extension = (2.0 * self.span + change).dot(&change) / (length + self.span.norm());
-        Stretched { direction: (self.span + change) / length, length, extension }
-    }
-
-    /// Adds `vector` at the second end, and takes it from the first.
-    fn spread(&self, vector: Vec3, out: &mut [f64]) {
-        add_at_node(out, self.ends[1] as usize, vector);
-        add_at_node(out, self.ends[0] as usize, -vector);
-    }
-}
-
-/// The stiffness of a set of bonds, or their damping.
 pub struct Springs {
     name: String,
     nodes: Range<usize>,
     bonds: Arc<[Bond]>,
     dissipative: bool,
+    pub tuft: Option<Tuft>,
 }
 
 impl Springs {
-    pub fn new(name: String, nodes: Range<usize>, bonds: Vec<Bond>) -> Self {
-        Self { name, nodes, bonds: bonds.into(), dissipative: false }
+    /// Those of the `body` of that name.
+    pub fn new(body: &str, nodes: Range<usize>, bonds: Vec<Bond>) -> Self {
+        let springs =
+            Self { name: String::new(), nodes, bonds: bonds.into(), dissipative: false, tuft: None };
+        Self {
+            name: format!("{body}.{}", if springs.is_inextensible() { "length" } else { "elastic" }),
+            ..springs
+        }
     }
 
     /// The term for the same bonds' damping, if they have any.
     pub fn damping(&self, name: String) -> Option<Self> {
         let is_damped = self.bonds.iter().any(|bond| bond.damping != 0.0);
-        is_damped.then(|| Self {
-            name,
-            nodes: self.nodes.clone(),
-            bonds: self.bonds.clone(),
-            dissipative: true,
-        })
+        is_damped.then(|| Self { name, dissipative: true, ..self.clone() })
     }
 
     /// The same bonds, once their nodes have the numbers `nodes`.
@@ -77,17 +52,31 @@ impl Springs {
             ends: bond.ends.map(|end| (end as usize - self.nodes.start + nodes.start) as u32),
             ..*bond
         };
-        Self::new(self.name.clone(), nodes.clone(), self.bonds.iter().map(moved).collect())
+        let tuft = self.tuft.map(|tuft| Tuft { first_node: nodes.start, ..tuft });
+        Self { bonds: self.bonds.iter().map(moved).collect(), tuft, nodes, ..self.clone() }
     }
 
     pub fn bonds(&self) -> &[Bond] {
         &self.bonds
     }
 
-    /// The largest |l / l₀ − 1|.
-    pub fn max_strain(&self, displacement: &[f64]) -> f64 {
-        let strain = |bond: &Bond| (bond.stretched(displacement).extension / bond.span.norm()).abs();
-        self.bonds.iter().map(strain).fold(0.0, f64::max)
+    pub fn is_inextensible(&self) -> bool {
+        self.bonds.first().is_some_and(|bond| bond.stiffness.is_infinite())
+    }
+
+    /// The bonds that have forces.
+    fn elastic(&self) -> &[Bond] {
+        if self.is_inextensible() { &[] } else { &self.bonds }
+    }
+
+    /// The least and the largest l / l₀ − 1.
+    pub fn strains(&self, displacement: &[f64]) -> [f64; 2] {
+        let growth =
+            |bond: &Bond| bond.squared_growth(bond.difference(displacement)) / (bond.length * bond.length);
+        let extremes = self.bonds.iter().map(growth).fold([0.0; 2], |[low, high], growth| {
+            [if growth < low { growth } else { low }, if growth > high { growth } else { high }]
+        });
+        extremes.map(|growth| growth / ((1.0 + growth).max(0.0).sqrt() + 1.0))
     }
 
     /// How the pull on a bond's first end changes with the motion of its second.
@@ -125,8 +114,25 @@ impl Term for Springs {
         true
     }
 
+    fn is_of_bonds(&self) -> bool {
+        true
+    }
+
+    fn stand_in(&self) -> Option<Box<dyn Term>> {
+        let unit = self.bonds.iter().map(|bond| Bond { stiffness: 1.0, ..*bond });
+        self.is_inextensible()
+            .then(|| Box::new(Self { bonds: unit.collect(), ..self.clone() }) as Box<dyn Term>)
+    }
+
+    fn add_constraints(&self, constraints: &mut Constraints) {
+        if !self.dissipative {
+            constraints.bonds.extend_from_slice(&self.bonds);
+            constraints.tufts.extend(self.tuft);
+        }
+    }
+
     fn energy_scale(&self) -> f64 {
-        let scales = self.bonds.iter().map(|bond| bond.stiffness * bond.span.norm_squared());
+        let scales = self.elastic().iter().map(|bond| bond.stiffness * bond.span.norm_squared());
         if self.dissipative { 0.0 } else { scales.sum() }
     }
 
@@ -136,14 +142,14 @@ impl Term for Springs {
 
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
         let mut potential = 0.0;
-        for bond in self.bonds.iter() {
+        for bond in self.elastic() {
             let Stretched { direction, extension, .. } = bond.stretched(at.displacement);
             let (coefficient, cause) = if self.dissipative {
                 (bond.damping, direction.dot(&bond.difference(at.velocity)))
             } else {
                 (bond.stiffness, extension)
             };
-            bond.spread(direction * (-coefficient * cause), forces);
+            spread(bond, direction * (-coefficient * cause), forces);
             potential += 0.5 * coefficient * cause * cause;
         }
         potential
@@ -168,7 +174,7 @@ impl Term for Springs {
         matrix: &mut BlockMatrix,
     ) {
         let mut columns = matrix.columns_mut();
-        for bond in self.bonds.iter() {
+        for bond in self.elastic() {
             let (block, [a, b]) = (self.block(bond, at, jacobian, structure), bond.ends);
             for (row, column, sign) in [(a, a, 1.0), (b, b, 1.0), (a, b, -1.0), (b, a, -1.0)] {
                 columns.add(row, column, &Mat3::from_fn(|i, j| sign * block[(i, j)]));
@@ -177,8 +183,8 @@ impl Term for Springs {
     }
 
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
-        for bond in self.bonds.iter() {
-            bond.spread(self.block(bond, at, jacobian, Structure::Exact) * bond.difference(direction), out);
+        for bond in self.elastic() {
+            spread(bond, self.block(bond, at, jacobian, Structure::Exact) * bond.difference(direction), out);
         }
     }
 
@@ -188,7 +194,7 @@ impl Term for Springs {
             return;
         }
         rotations[self.nodes.clone()].fill(Mat3::IDENTITY.scaled(TWIST_BIAS));
-        for bond in self.bonds.iter() {
+        for bond in self.elastic() {
             let (now, rest) = (bond.stretched(displacement).direction, bond.span.normalize());
             for end in bond.ends.map(|end| end as usize) {
                 rotations[end] = rotations[end] + Mat3::from_fn(|i, j| now[i] * rest[j]);

@@ -1,12 +1,13 @@
-//! Cracks, made by splitting nodes. Elements keep their order, so all that they carry stays in place.
+//! Cracks and tears, made by splitting nodes. Elements keep their order, so all that they carry stays in place.
 
 mod growth;
 mod renumbering;
 mod stars;
+mod tearing;
 
 pub use renumbering::Renumbering;
 
-use crate::math::{Mat3, Vec3};
+use crate::math::{Mat3, Vec3, at_node};
 use growth::Growth;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -15,6 +16,9 @@ use std::collections::BTreeMap;
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Cracks {
     tets: Vec<[u32; 4]>,
+    /// Those of cloth.
+    #[serde(default)]
+    triangles: Vec<[u32; 3]>,
     /// For each node, the uncracked one that it comes from.
     origins: Vec<u32>,
     /// For each element, the number of the latest crack to pass it, negative on one side; or 0.
@@ -41,7 +45,10 @@ pub struct Moment<'a> {
     /// 0 for each pinned unknown.
     pub free: &'a [f64],
     pub components: &'a [Vec<u32>],
+    /// Empty if no tetrahedron is overloaded.
     pub elements: &'a [Stressed],
+    /// The edges of cloth that are past their strain, worst first.
+    pub edges: &'a [[u32; 2]],
 }
 
 /// The load on one element.
@@ -67,10 +74,11 @@ impl Stressed {
 
 impl Cracks {
     /// None yet.
-    pub fn new(nodes: usize, tets: Vec<[u32; 4]>) -> Self {
+    pub fn new(nodes: usize, tets: Vec<[u32; 4]>, triangles: Vec<[u32; 3]>) -> Self {
         Self {
             sides: vec![0; tets.len()],
             tets,
+            triangles,
             origins: (0..nodes as u32).collect(),
             tips: BTreeMap::new(),
             count: 0,
@@ -81,10 +89,26 @@ impl Cracks {
     ///
     /// If any node is split, it returns the earlier number of each node in the new numbering.
     pub fn grow(&mut self, moment: Moment) -> Option<Vec<u32>> {
-        let before = self.places();
-        let count = before.len();
-        let earlier;
-        (*self, earlier) = Growth::new(self.clone(), before, moment).run();
+        let mut earlier = self.places();
+        let count = earlier.len();
+        if !moment.elements.is_empty() {
+            let triangles = std::mem::take(&mut self.triangles);
+            (*self, earlier) = Growth::new(self.clone(), earlier, moment).run();
+            self.triangles = triangles;
+        }
+        if !moment.edges.is_empty() {
+            let mut positions = vec![Vec3::zeros(); count];
+            for (&place, &origin) in earlier[..count].iter().zip(&self.origins) {
+                positions[place as usize] =
+                    moment.rest[origin as usize] + at_node(moment.displacement, place as usize);
+            }
+            self.tear(
+                moment.edges,
+                &positions,
+                |node| at_node(moment.free, node as usize) != Vec3::zeros(),
+                &mut earlier,
+            );
+        }
         (earlier.len() > count).then(|| self.order().into_iter().map(|node| earlier[node as usize]).collect())
     }
 
@@ -109,6 +133,7 @@ impl Cracks {
             origins,
             births,
             self.tets.iter().map(|tet| tet.map(|node| places[node as usize])).collect(),
+            self.triangles.iter().map(|triangle| triangle.map(|node| places[node as usize])).collect(),
         )
     }
 }

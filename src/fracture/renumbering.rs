@@ -8,8 +8,9 @@ pub struct Renumbering {
     pub origins: Vec<u32>,
     pub births: Vec<u32>,
     pub tets: Vec<[u32; 4]>,
-    /// An element on each uncracked face that has a split node.
-    owners: HashMap<[u32; 3], usize>,
+    pub triangles: Vec<[u32; 3]>,
+    /// The corners of an element on each uncracked face that has a split node.
+    owners: HashMap<[u32; 3], [u32; 4]>,
 }
 
 fn sorted(mut face: [u32; 3]) -> [u32; 3] {
@@ -18,17 +19,23 @@ fn sorted(mut face: [u32; 3]) -> [u32; 3] {
 }
 
 impl Renumbering {
-    pub(super) fn new(origins: Vec<u32>, births: Vec<u32>, tets: Vec<[u32; 4]>) -> Self {
+    pub(super) fn new(
+        origins: Vec<u32>,
+        births: Vec<u32>,
+        tets: Vec<[u32; 4]>,
+        triangles: Vec<[u32; 3]>,
+    ) -> Self {
         let is_split = |&node: &u32| {
             let origin = origins.get(node as usize);
             origin == origins.get(node as usize + 1) || origin == origins.get((node as usize).wrapping_sub(1))
         };
         let mut owners = HashMap::new();
-        for (element, tet) in tets.iter().enumerate().filter(|(_, tet)| tet.iter().any(is_split)) {
-            let [a, b, c, d] = tet.map(|node| origins[node as usize]);
+        let elements = tets.iter().copied().chain(triangles.iter().map(|&[a, b, c]| [a, b, c, c]));
+        for element in elements.filter(|corners| corners.iter().any(is_split)) {
+            let [a, b, c, d] = element.map(|node| origins[node as usize]);
             owners.extend([[a, b, c], [a, b, d], [a, c, d], [b, c, d]].map(|face| (sorted(face), element)));
         }
-        Self { origins, births, tets, owners }
+        Self { origins, births, tets, triangles, owners }
     }
 
     /// The first of the copies of an uncracked node. Each split left it the most elements.
@@ -41,9 +48,13 @@ impl Renumbering {
         self.heir(nodes.start)..self.heir(nodes.end)
     }
 
+    pub fn is_split(&self, node: usize) -> bool {
+        self.copies(node..node + 1).len() > 1
+    }
+
     /// An uncracked boundary face stays with its element.
     pub fn face(&self, face: [u32; 3]) -> [u32; 3] {
-        let corners = self.owners.get(&sorted(face)).map_or(&[][..], |&element| &self.tets[element]);
+        let corners = self.owners.get(&sorted(face)).map_or(&[][..], |corners| corners);
         face.map(|node| {
             let corner = corners.iter().find(|&&corner| self.origins[corner as usize] == node);
             corner.copied().unwrap_or_else(|| self.heir(node as usize) as u32)

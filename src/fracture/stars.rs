@@ -1,18 +1,18 @@
 //! The elements around each node, and how a node is shared out among them.
 
 #[derive(Clone)]
-pub struct Stars {
-    pub tets: Vec<[u32; 4]>,
+pub struct Stars<const N: usize> {
+    pub cells: Vec<[u32; N]>,
     stars: Vec<Vec<usize>>,
 }
 
-impl Stars {
-    pub fn new(nodes: usize, tets: Vec<[u32; 4]>) -> Self {
+impl<const N: usize> Stars<N> {
+    pub fn new(nodes: usize, cells: Vec<[u32; N]>) -> Self {
         let mut stars = vec![Vec::new(); nodes];
-        for (element, tet) in tets.iter().enumerate() {
-            tet.iter().for_each(|&node| stars[node as usize].push(element));
+        for (element, cell) in cells.iter().enumerate() {
+            cell.iter().for_each(|&node| stars[node as usize].push(element));
         }
-        Self { tets, stars }
+        Self { cells, stars }
     }
 
     pub fn of(&self, node: u32) -> &[usize] {
@@ -21,16 +21,17 @@ impl Stars {
 
     /// The corners of some elements, in order and each once.
     pub fn corners(&self, elements: impl IntoIterator<Item = usize>) -> Vec<u32> {
-        let mut nodes: Vec<u32> = elements.into_iter().flat_map(|element| self.tets[element]).collect();
+        let mut nodes: Vec<u32> = elements.into_iter().flat_map(|element| self.cells[element]).collect();
         nodes.sort_unstable();
         nodes.dedup();
         nodes
     }
 
-    /// The elements around `node`, in groups that hold together by faces and are on one `side`. The largest is first.
+    /// The elements around `node`, in groups that hold together by faces (edges, for triangles) and are on one `side`. The largest is first.
     pub fn groups(&self, node: u32, side: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
-        let share_face =
-            |a: usize, b: usize| self.tets[a].iter().filter(|node| self.tets[b].contains(node)).count() == 3;
+        let share_face = |a: usize, b: usize| {
+            self.cells[a].iter().filter(|node| self.cells[b].contains(node)).count() == N - 1
+        };
         let (mut left, mut groups) = (self.of(node).to_vec(), Vec::new());
         while let Some(seed) = left.pop() {
             let (mut group, mut next) = (vec![seed], 0);
@@ -53,8 +54,8 @@ impl Stars {
         self.stars[node as usize] = groups.remove(0);
         for (copy, group) in (first..).zip(groups) {
             for &element in &group {
-                self.tets[element] =
-                    self.tets[element].map(|corner| if corner == node { copy } else { corner });
+                self.cells[element] =
+                    self.cells[element].map(|corner| if corner == node { copy } else { corner });
             }
             self.stars.push(group);
         }

@@ -26,7 +26,14 @@ fn pull(direction: Vec3, stress: f64) -> Stressed {
 fn grow(cracks: &mut Cracks, mesh: &TetMesh, elements: &[Stressed]) -> Option<Vec<u32>> {
     let before = cracks.renumbering();
     let [displacement, free] = &[0.0, 1.0].map(|value| vec![value; 3 * before.origins.len()]);
-    cracks.grow(Moment { rest: &mesh.points, displacement, free, components: &pieces(&before), elements })
+    cracks.grow(Moment {
+        rest: &mesh.points,
+        displacement,
+        free,
+        components: &pieces(&before),
+        elements,
+        edges: &[],
+    })
 }
 
 proptest! {
@@ -38,7 +45,7 @@ proptest! {
         let (mesh, direction) = (jostled(&mut random), Vec3::from_vec(random.vector(3)));
         let nearness = |tet: &[u32; 4]| 1.0 / (1.0 + (mesh.points[tet[0] as usize] - Vec3::new(3.0, 2.0, 2.0)).norm());
         let elements: Vec<Stressed> = mesh.tets.iter().map(|tet| pull(direction, 1.01 + 0.1 * nearness(tet))).collect();
-        let mut cracks = Cracks::new(mesh.points.len(), mesh.tets.clone());
+        let mut cracks = Cracks::new(mesh.points.len(), mesh.tets.clone(), Vec::new());
         prop_assert!(grow(&mut cracks, &mesh, &vec![pull(direction, 0.99); elements.len()]).is_none());
         prop_assert!(grow(&mut cracks, &mesh, &vec![pull(direction, -9.0); elements.len()]).is_none());
         grow(&mut cracks, &mesh, &elements).unwrap();
@@ -49,7 +56,7 @@ proptest! {
     fn any_stresses_leave_closed_pieces_and_no_hinge(seed in 0..1000u64) {
         let mut random = Random::new(seed);
         let mesh = jostled(&mut random);
-        let mut cracks = Cracks::new(mesh.points.len(), mesh.tets.clone());
+        let mut cracks = Cracks::new(mesh.points.len(), mesh.tets.clone(), Vec::new());
         for _ in 0..6 {
             let elements: Vec<Stressed> = mesh.tets.iter().map(|_| pull(Vec3::from_vec(random.vector(3)), 3.0 * random.signed())).collect();
             let (before, earlier) = (cracks.renumbering(), grow(&mut cracks, &mesh, &elements));

@@ -35,6 +35,10 @@ pub struct Account {
     /// The displacement that `transfer` covers. It is empty if no stage was entered.
     pub travel: Vec<f64>,
     pub impulses: Impulses,
+    /// From a method that has no forces but its multipliers: their mean over the step, on each pinned unknown.
+    pub pulls: Vec<f64>,
+    /// From a constraint method, in m/s²: how far its last substep is from backward Euler's equations.
+    pub residual: f64,
 }
 
 impl Account {
@@ -42,6 +46,7 @@ impl Account {
         self.transfer = Transfer::default();
         self.travel.clear();
         self.impulses.clear();
+        self.pulls.clear();
     }
 
     pub fn add(&mut self, model: &Model, forces: &Forces, duration: f64, velocity: &[f64]) {

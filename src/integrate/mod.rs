@@ -4,6 +4,7 @@ mod account;
 mod adaptive;
 mod alpha;
 mod bdf2;
+mod constrained;
 mod drive;
 mod equilibrium;
 mod implicit_euler;
@@ -19,6 +20,9 @@ pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
 pub use alpha::{AlphaParameters, GeneralizedAlpha};
 pub use bdf2::Bdf2;
+pub use constrained::{
+    Constrained, Family, Global, GlobalSolver, Leader, Preset, Replicas, Rules, SharedFactor,
+};
 pub use equilibrium::{Statics, first_equilibrium};
 pub use implicit_euler::ImplicitEuler;
 pub use limit::{Limit, stability_limit};
@@ -79,5 +83,11 @@ pub trait Integrator: Send {
     /// It sets the quadrature of the `work` and `dissipated` columns.
     fn end_weight(&self) -> f64 {
         0.5
+    }
+
+    /// Only the built-in constraint methods have any.
+    #[doc(hidden)]
+    fn rules(&self) -> Option<Rules> {
+        None
     }
 }

@@ -1,7 +1,8 @@
 //! What an integrator does to a linear oscillator, measured by stepping one.
 
 use super::{Integrator, System};
-use crate::force::{Bond, Springs};
+use crate::constraint::Bond;
+use crate::force::Springs;
 use crate::math::Vec3;
 use crate::model::{Load, Model, Nodes, Pin, Ramp, State, Term};
 use crate::newton::{LinearMethod, Settings};
@@ -115,17 +116,11 @@ impl Oscillator {
             masses: vec![1.0; count],
             clearances: vec![1.0; count],
         };
-        let bond = |(anchor, &Oscillator { stiffness, damping })| Bond {
-            ends: [anchor, anchor + 1],
-            span: Vec3::x() * length,
-            stiffness,
-            damping,
+        let bond = |(anchor, &Oscillator { stiffness, damping })| {
+            Bond::new([anchor, anchor + 1], Vec3::x() * length, stiffness, damping)
         };
-        let springs = Springs::new(
-            "oscillator.elastic".to_owned(),
-            0..count,
-            (0..).step_by(2).zip(oscillators).map(bond).collect(),
-        );
+        let springs =
+            Springs::new("oscillator", 0..count, (0..).step_by(2).zip(oscillators).map(bond).collect());
         let terms = [springs.damping("oscillator.damping".to_owned()), Some(springs)].into_iter().flatten();
         let gravity = Load::gravity(Vec3::zeros(), &nodes.masses, Ramp::Constant);
         let pin = Pin::fixed((0..3 * count).filter(|unknown| unknown % 6 != 3).collect());

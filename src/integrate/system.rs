@@ -19,6 +19,10 @@ pub struct System {
     guide: State,
     /// A jump at this time still lies ahead of the step; one at any earlier time lies behind.
     pub(crate) step_end: f64,
+    /// When the run ends.
+    pub(super) horizon: f64,
+    /// Whether the integrator holds bonds in its own way, so that they have no forces and no energy.
+    replaces_bonds: bool,
     /// The stages solved so far in this step.
     solves: usize,
     pub(super) touching: Option<Touching>,
@@ -42,12 +46,21 @@ impl System {
             evaluated_at: State::default(),
             guide: State::at_rest(model.unknowns()),
             step_end: 0.0,
+            horizon: f64::INFINITY,
+            replaces_bonds: false,
             solves: 0,
             touching: Touching::new(model),
             account: Account::default(),
             own_counts: Counts::default(),
             log: None,
         }
+    }
+
+    /// Gets ready for a run of `integrator` that ends at `horizon`. A constraint method has contact of its own, except where `solids_meet` other surfaces.
+    pub(crate) fn serve(&mut self, integrator: &dyn Integrator, horizon: f64, solids_meet: bool) {
+        (self.horizon, self.replaces_bonds) =
+            (horizon, integrator.rules().is_some_and(|rules| rules.replaces_bonds()));
+        self.touching.take_if(|_| integrator.rules().is_some() && !solids_meet);
     }
 
     pub(crate) fn counts(&self) -> Counts {
@@ -85,6 +98,15 @@ impl System {
         (&self.model, &self.forces)
     }
 
+    /// The same at the end of a step, with any pulls of its `account` as the forces within the bodies at the pins.
+    pub(crate) fn final_forces(&mut self, state: &State, account: &Account) -> (&Model, &Forces) {
+        self.evaluate(state, state.time);
+        for (&unknown, pull) in self.model.pinned.iter().zip(&account.pulls) {
+            self.forces.elastic[unknown] = pull - self.forces.viscous[unknown];
+        }
+        (&self.model, &self.forces)
+    }
+
     /// Sets `forces` to those at `state`, with the loads of `time`.
     fn evaluate(&mut self, state: &State, time: f64) {
         let (mut at, later) = (
@@ -106,7 +128,9 @@ impl System {
         if is_known {
             self.forces.follow_ramps(&self.model, at.kinematics());
         } else {
-            self.forces.evaluate(&self.model, at.kinematics());
+            self.forces.evaluate_some(&self.model, at.kinematics(), |term| {
+                !(self.replaces_bonds && term.is_of_bonds())
+            });
             self.own_counts.force_evaluations += 1;
         }
         self.evaluated_at = at;

@@ -71,7 +71,7 @@ impl Analysis {
 }
 
 /// Orders nodes, not unknowns: the graph is nine times smaller, and blocks stay whole.
-fn nested_dissection(graph: &Graph) -> Vec<u32> {
+pub(super) fn nested_dissection(graph: &Graph) -> Vec<u32> {
     let starts: Vec<i32> = (0..=graph.nodes()).map(|node| graph.start(node) as i32).collect();
     let rows: Vec<i32> =
         (0..graph.nodes()).flat_map(|node| graph.neighbours(node)).map(|&row| row as i32).collect();

@@ -32,6 +32,8 @@ pub struct Cholesky<T> {
     fronts: Vec<T>,
     /// If there is one, solves read this in place of `factor`.
     rounded: Option<(Rounded, View<T>)>,
+    /// For each dense part v vᵀ of the matrix: z / (1 + v · z), where z solves for v with the parts before it.
+    responses: Vec<Vec<f64>>,
     parallelism: Par,
     scratch: MemBuffer,
 }
@@ -66,6 +68,7 @@ impl<T: Scalar> Cholesky<T> {
             fronts: vec![T::default(); analysis.tree.fronts_length()],
             scratch: MemBuffer::new(scratch),
             rounded: None,
+            responses: Vec::new(),
             parallelism,
             analysis,
         }
@@ -115,8 +118,19 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
         )
         .map_err(|_| Indefinite)?;
         analysis.tree.invert_diagonal(&mut self.factor);
+        // The responses would be wrong once the rounded copy had been given up.
+        self.rounded.take_if(|_| !matrix.outers().is_empty());
         if let Some((rounded, _)) = &mut self.rounded {
             rounded.fill(|supernode| analysis.tree.panel(supernode, &self.factor));
+        }
+        self.responses.clear();
+        for outer in matrix.outers() {
+            let mut response = vec![0.0; self.scales.len()];
+            outer.add_scaled(1.0, &mut response);
+            self.solve(matrix, &mut response, 0.0)?;
+            let share = (1.0 + outer.dot(&response)).recip();
+            dense::scale(&mut response, share);
+            self.responses.push(response);
         }
         Ok(())
     }
@@ -125,7 +139,7 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
         self.rounded.take().is_some()
     }
 
-    fn solve(&mut self, _: &BlockMatrix, x: &mut [f64], _: f64) -> Result<Solved, Indefinite> {
+    fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64], _: f64) -> Result<Solved, Indefinite> {
         dense::update(x, [&self.scales], |x, [scale]| x * scale);
         let magnitude = dense::max_abs(x);
         if magnitude.is_normal() {
@@ -136,6 +150,10 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
                 self.rounded.as_ref().map_or(&plain as &dyn Panels<T>, |(rounded, view)| view(rounded));
             tree.solve(panels, nodes, &mut self.fronts, x);
             dense::update(x, [&self.scales], |x, [scale]| x * scale * magnitude);
+        }
+        // Sherman and Morrison's formula.
+        for (outer, response) in matrix.outers().iter().zip(&self.responses) {
+            dense::add_scaled(x, -outer.dot(x), response);
         }
         Ok(Solved { iterations: 1, converged: true })
     }

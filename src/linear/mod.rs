@@ -1,4 +1,4 @@
-//! Linear solvers and eigenvalues for [`BlockMatrix`](crate::sparse::BlockMatrix).
+//! Linear solvers and eigenvalues for [`BlockMatrix`](crate::sparse::BlockMatrix), and solvers for a [`ScalarMatrix`].
 
 mod analysis;
 mod cg;
@@ -8,6 +8,8 @@ mod gmres;
 mod lanczos;
 mod panel;
 mod rounded;
+mod scalar;
+mod stationary;
 mod substitution;
 
 pub use analysis::Analysis;
@@ -16,6 +18,8 @@ pub use cholesky::Cholesky;
 pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs};
 pub use gmres::Gmres;
 pub use lanczos::largest_eigenvalue;
+pub use scalar::{ScalarFactor, ScalarMatrix};
+pub use stationary::Relaxation;
 
 use crate::sparse::BlockMatrix;
 

@@ -22,10 +22,13 @@ pub use svd::Svd;
 pub type Vec3 = nalgebra::Vector3<f64>;
 
 /// The three entries of a flat nodal vector that belong to `node`.
+#[inline(always)]
 pub fn at_node(values: &[f64], node: usize) -> Vec3 {
-    Vec3::from_column_slice(&values[3 * node..3 * node + 3])
+    values.as_chunks::<3>().0[node].into()
 }
 
+#[inline(always)]
 pub fn add_at_node(values: &mut [f64], node: usize, vector: Vec3) {
-    values[3 * node..3 * node + 3].iter_mut().zip(&vector).for_each(|(value, entry)| *value += entry);
+    let own = &mut values.as_chunks_mut::<3>().0[node];
+    *own = (Vec3::from(*own) + vector).into();
 }

@@ -1,14 +1,16 @@
-//! Tetrahedral meshes: reading, generating, cleaning and measuring them.
+//! Meshes: reading, generating, cleaning and measuring them.
 
 mod clean;
 mod kuhn;
 mod read;
+mod sheet;
 mod surface;
 mod tidy;
 mod write;
 
 pub use clean::Flaw;
 pub use read::{Source, read};
+pub use sheet::{Edges, Sheet, Texture};
 pub use surface::boundary;
 pub use tidy::Tidy;
 pub use write::Cells;

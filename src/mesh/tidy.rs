@@ -22,7 +22,7 @@ pub struct Tidy {
 }
 
 /// For each cell, the first one that has the same nodes.
-fn firsts<const N: usize>(cells: &[[u32; N]]) -> Vec<u32> {
+pub(super) fn firsts<const N: usize>(cells: &[[u32; N]]) -> Vec<u32> {
     let mut keyed: Vec<([u32; N], u32)> = cells.iter().copied().zip(0..).collect();
     keyed.par_iter_mut().for_each(|(nodes, _)| nodes.sort_unstable());
     keyed.par_sort_unstable();
@@ -148,13 +148,17 @@ impl Cells {
         (0..).zip(parents).filter(|(node, parent)| node == parent).count()
     }
 
-    /// The triangles with the vertices that stand in one place joined, as a cloth needs them.
-    pub fn welded(&self) -> Self {
+    /// For each vertex, the first that stands in the same place.
+    pub(super) fn joined(&self) -> Vec<u32> {
         let (low, high) = super::bounds(&self.points);
         let (cell, mut grid) = (WELD * (high - low).amax(), HashMap::new());
         let place = |point: &Vec3| ((point - low) / cell).map(|share| share.round() as i64);
-        let joined: Vec<u32> =
-            (0..).zip(&self.points).map(|(node, point)| *grid.entry(place(point)).or_insert(node)).collect();
+        (0..).zip(&self.points).map(|(node, point)| *grid.entry(place(point)).or_insert(node)).collect()
+    }
+
+    /// The triangles with the vertices that stand in one place joined, as a cloth needs them.
+    pub fn welded(&self) -> Self {
+        let joined = self.joined();
         let triangles = self
             .triangles
             .iter()

@@ -1,8 +1,10 @@
 //! Meshes and fields in the formats of other programs.
 
+use super::Texture;
 use crate::math::Vec3;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use indexmap::IndexMap;
 use std::fmt::Write;
 
 /// Nodes, with cells of each dimension.
@@ -68,6 +70,37 @@ impl Cells {
             );
         }
         text
+    }
+
+    /// Its triangles, as an OBJ object with a normal at each vertex and these `textures`. `earlier` counts the vertices
+    /// and the texture coordinates of the objects before it, and gains its own.
+    pub fn to_shaded_obj(&self, name: &str, textures: &[Texture], earlier: &mut [usize; 2]) -> String {
+        let (mut normals, mut coordinates) =
+            (vec![Vec3::zeros(); self.points.len()], vec![None; self.points.len()]);
+        let (mut text, mut faces, mut seams) = (format!("o {name}\n"), String::new(), IndexMap::new());
+        for (face, texture) in self.triangles.iter().zip(textures) {
+            let [a, b, c] = face.map(|node| self.points[node as usize]);
+            faces.push('f');
+            for (node, &own) in face.map(|node| node as usize).into_iter().zip(texture) {
+                normals[node] += (b - a).cross(&(c - a));
+                // A vertex shares its number with its first coordinates. Others, along seams, follow them all.
+                let place = if *coordinates[node].get_or_insert(own) == own {
+                    node
+                } else {
+                    self.points.len() + seams.insert_full(own.map(f64::to_bits), own).0
+                };
+                write!(faces, " {0}/{1}/{0}", earlier[0] + node + 1, earlier[1] + place + 1)
+                    .expect("a string grows");
+            }
+            faces.push('\n');
+        }
+        self.points.iter().for_each(|point| push_line(&mut text, "v", point));
+        coordinates.iter().flatten().chain(seams.values()).for_each(|own| push_line(&mut text, "vt", own));
+        normals
+            .iter()
+            .for_each(|normal| push_line(&mut text, "vn", &normal.try_normalize(0.0).unwrap_or(Vec3::y())));
+        *earlier = [earlier[0] + self.points.len(), earlier[1] + self.points.len() + seams.len()];
+        text + &faces
     }
 
     pub fn to_vtu(&self, on_nodes: &[Field], on_cells: &[Field]) -> String {

@@ -1,6 +1,6 @@
 //! The forces at one state.
 
-use super::{Kinematics, Model};
+use super::{Kinematics, Model, Term};
 use crate::math::dense;
 use serde::{Deserialize, Serialize};
 
@@ -48,12 +48,17 @@ impl Forces {
     }
 
     pub fn evaluate(&mut self, model: &Model, at: Kinematics) {
+        self.evaluate_some(model, at, |_| true);
+    }
+
+    /// With all the loads, but only the terms that are `wanted`.
+    pub fn evaluate_some(&mut self, model: &Model, at: Kinematics, wanted: impl Fn(&dyn Term) -> bool) {
         self.elastic.fill(0.0);
         self.elastic_energy = 0.0;
         if model.is_viscous() {
             self.viscous.fill(0.0);
         }
-        for term in &model.terms {
+        for term in model.terms.iter().filter(|term| wanted(&***term)) {
             if term.is_dissipative() {
                 term.add_forces(at, &mut self.viscous);
             } else if term.is_contact() {

@@ -22,6 +22,7 @@ pub use state::State;
 pub use term::{Jacobian, Kinematics, Term};
 pub use timeline::{Ramp, Side};
 
+use crate::constraint::Constraints;
 use crate::contact::Contact;
 use crate::formula::Formula;
 use crate::linear::{Analysis, largest_eigenvalue};
@@ -175,9 +176,15 @@ impl Model {
         self.terms.iter().any(|term| term.is_dissipative())
     }
 
-    /// Whether it has damping other than friction.
+    /// Whether any force but friction depends on the velocity.
     pub fn has_viscous_bodies(&self) -> bool {
-        self.terms.iter().any(|term| term.is_dissipative() && !term.is_contact())
+        self.all_terms().any(|term| term.is_dissipative() && !term.is_contact())
+    }
+
+    pub fn constraints(&self) -> Constraints {
+        let mut constraints = Constraints::default();
+        self.terms.iter().for_each(|term| term.add_constraints(&mut constraints));
+        constraints
     }
 
     pub fn is_plastic(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The interface between a kind of force and everything that integrates or checks it.
 
 use super::{Plastic, State};
+use crate::constraint::Constraints;
 use crate::contact::{Motion, Touch};
 use crate::math::Mat3;
 use crate::sparse::{BlockMatrix, Structure};
@@ -57,6 +58,19 @@ pub trait Term: Send + Sync {
     fn is_contact(&self) -> bool {
         false
     }
+
+    /// Whether it is the stiffness or the damping of bonds, which some constraint methods replace.
+    fn is_of_bonds(&self) -> bool {
+        false
+    }
+
+    /// For constraints that have no stiffness, and so no forces: a term by which their gradients can be checked.
+    fn stand_in(&self) -> Option<Box<dyn Term>> {
+        None
+    }
+
+    /// Adds its elements to those that the constraint methods step.
+    fn add_constraints(&self, _constraints: &mut Constraints) {}
 
     /// Whether its forces are the same however the nodes move.
     fn is_dead(&self) -> bool {

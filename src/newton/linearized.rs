@@ -53,7 +53,9 @@ impl StageSolver {
             (Jacobian::STIFFNESS, &point.state.displacement, &start.displacement),
             (Jacobian::DAMPING, &point.state.velocity, &start.velocity),
         ];
-        for (jacobian, new, old) in changes.into_iter().take(if model.is_viscous() { 2 } else { 1 }) {
+        for (jacobian, new, old) in
+            changes.into_iter().take(if model.all_terms().any(|term| term.is_dissipative()) { 2 } else { 1 })
+        {
             dense::assign(&mut self.direction, [new, old], |[new, old]| new - old);
             model.multiply(start.kinematics(), jacobian, &self.direction, &mut self.step);
             dense::update(residual, [&model.free, &self.step], |force, [free, change]| {

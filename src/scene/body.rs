@@ -1,9 +1,11 @@
 //! What all kinds of body share: their place in the model, and the keys that place and start them.
 
 use super::Builder;
+use super::fabric::Cloth;
 use super::start::Start;
 use super::values::{NonNegative, Positive, Rotate, Triple, Vector, by_shape};
 use super::varying::{Position, Varying};
+use crate::constraint::Bond;
 use crate::error::Result;
 use crate::force::{Drag, Springs};
 use crate::format::point;
@@ -21,11 +23,16 @@ use std::sync::Arc;
 #[derive(Clone, Default)]
 pub struct Body {
     pub name: String,
+    /// `solid`, `cloth`, `strand` or `network`.
+    pub kind: &'static str,
     pub nodes: Range<usize>,
     /// One for each material of a solid.
     pub solids: Vec<Arc<dyn Solid>>,
     pub makeups: Vec<Makeup>,
     pub springs: Option<Arc<Springs>>,
+    pub cloth: Option<Arc<Cloth>>,
+    /// Of a cloth or a strand, where it is given.
+    pub thickness: Option<f64>,
     /// The number that each of its nodes has in its source, and how many nodes that has.
     pub source_nodes: Vec<u32>,
     pub source_count: usize,
@@ -33,7 +40,7 @@ pub struct Body {
     pub groups: IndexMap<String, Vec<u32>>,
     /// Every mode is damped at least as by these Rayleigh coefficients.
     pub least_damping: Rayleigh,
-    /// The outward faces of a solid.
+    /// The outward faces of a solid, or the triangles of a cloth.
     pub boundary: Vec<[u32; 3]>,
     pub min_edge: f64,
 }
@@ -42,6 +49,7 @@ pub struct Body {
 #[derive(Clone)]
 pub struct Makeup {
     pub name: String,
+    pub material: String,
     pub density: f64,
     /// φ and ψ.
     pub viscosity: [f64; 2],
@@ -51,6 +59,46 @@ pub struct Makeup {
 }
 
 impl Body {
+    /// One that is made of `bonds`, and whose nodes are the last of `nodes`. It gives those their clearances.
+    pub(super) fn bonded(kind: &'static str, name: &str, bonds: Vec<Bond>, nodes: &mut Nodes) -> Self {
+        let own = nodes.clearances.len()..nodes.rest.len();
+        let min_edge = bonds.iter().map(|bond| bond.length).reduce(f64::min).unwrap_or(1.0);
+        nodes.clearances.resize(own.end, f64::INFINITY);
+        for (bond, end) in bonds.iter().flat_map(|bond| bond.ends.map(|end| (bond, end as usize))) {
+            nodes.clearances[end] = nodes.clearances[end].min(bond.length);
+        }
+        nodes.clearances[own.clone()]
+            .iter_mut()
+            .filter(|clearance| clearance.is_infinite())
+            .for_each(|clearance| *clearance = min_edge);
+        let retardation =
+            bonds.iter().map(|bond| bond.damping / bond.stiffness).fold(f64::INFINITY, f64::min);
+        Self {
+            name: name.to_owned(),
+            kind,
+            source_nodes: (0..own.len() as u32).collect(),
+            source_count: own.len(),
+            springs: Some(Arc::new(Springs::new(name, own.clone(), bonds))),
+            nodes: own,
+            least_damping: Rayleigh { stiffness: NonNegative(retardation), ..Rayleigh::default() },
+            min_edge,
+            ..Self::default()
+        }
+    }
+
+    /// That of its table.
+    pub fn key(&self) -> String {
+        format!("{}.{}", self.kind, self.name)
+    }
+
+    pub fn bonds(&self) -> &[Bond] {
+        self.springs.as_ref().map_or(&[], |springs| springs.bonds())
+    }
+
+    pub fn is_inextensible(&self) -> bool {
+        self.springs.as_ref().is_some_and(|springs| springs.is_inextensible())
+    }
+
     /// Its elasticity and its damping.
     pub fn terms(&self, nodes: &Nodes) -> Vec<Arc<dyn Term>> {
         let mut terms: Vec<Arc<dyn Term>> = Vec::new();
@@ -67,6 +115,7 @@ impl Body {
                 springs.damping(format!("{}.damping", self.name)).map(|term| Arc::new(term) as Arc<dyn Term>),
             );
         }
+        terms.extend(self.cloth.iter().flat_map(|cloth| cloth.terms.iter().cloned()));
         let drag = self.least_damping.mass.0;
         if drag > 0.0 {
             terms.push(Arc::new(Drag::new(format!("{}.drag", self.name), drag, self.nodes.clone(), nodes)));
@@ -79,10 +128,10 @@ impl Body {
         self.nodes.clone().zip(self.source_nodes.iter().copied())
     }
 
-    /// Tetrahedra, or bonds.
+    /// Tetrahedra, triangles or bonds.
     pub fn elements(&self) -> usize {
-        let bonds = self.springs.iter().map(|springs| springs.bonds().len());
-        self.solids.iter().map(|solid| solid.elements().count).chain(bonds).sum()
+        let others = if self.cloth.is_some() { self.boundary.len() } else { self.bonds().len() };
+        self.solids.iter().map(|solid| solid.elements().count).sum::<usize>() + others
     }
 }
 
@@ -187,8 +236,21 @@ impl Placing<'_> {
 }
 
 impl Common<'_> {
+    /// The stiffness and the whole damping of a bond. With no `stiffness` it cannot stretch.
+    pub fn spring(&self, stiffness: Option<f64>, damping: f64) -> [f64; 2] {
+        stiffness.map_or([f64::INFINITY, 0.0], |stiffness| {
+            [stiffness, damping + self.rayleigh.stiffness.0 * stiffness]
+        })
+    }
+
     /// Gives `body`, whose nodes are the last of the builder's, its start and its drag.
     pub fn finish(&self, mut body: Body, key: &str, builder: &mut Builder) -> Result<Body> {
+        for field in ["damping", "rayleigh.stiffness"].into_iter().filter(|_| body.is_inextensible()) {
+            let key = format!("{key}.{field}");
+            if builder.document.get(&key).is_some_and(|value| super::as_number(value) != Some(0.0)) {
+                builder.warn(&key, "no effect, since without a `stiffness` nothing stretches");
+            }
+        }
         let (points, masses) =
             (&builder.nodes.rest[body.nodes.clone()], &builder.nodes.masses[body.nodes.clone()]);
         let center = points.iter().zip(masses).map(|(point, mass)| point * *mass).sum::<Vec3>()

@@ -1,5 +1,6 @@
 //! What the tables share while a scene is built.
 
+use super::load::Applied;
 use super::selection::Fault;
 use super::series::{Series, read_series};
 use super::{Document, Files};
@@ -28,6 +29,8 @@ pub struct Builder<'a> {
     pub velocity: Vec<f64>,
     /// The table and the name of each that starts deformed.
     pub started: Vec<(String, String)>,
+    /// The loads that they bring with them.
+    pub applied: Vec<Applied>,
     pub plastic_solids: usize,
     pub warnings: Vec<String>,
 }
@@ -40,6 +43,17 @@ impl Builder<'_> {
 
     pub fn fault(&self, table: &str) -> impl Fn(Fault) -> Error {
         move |(field, cause)| self.error(table, field, cause)
+    }
+
+    /// Counts the elements that `field` of `table` is about to make against the limit.
+    pub fn take_elements(&mut self, count: f64, table: &str, field: &str) -> Result<()> {
+        if count > self.elements_left as f64 {
+            let cause =
+                format!("its {} elements take the experiment past the limit of 20 million", short(count));
+            return Err(self.error(table, field, cause));
+        }
+        self.elements_left -= count as usize;
+        Ok(())
     }
 
     pub fn warn(&mut self, table: &str, warning: impl Display) {

@@ -2,7 +2,7 @@
 
 use super::values::{NonNegative, Positive, Share};
 use super::{Body, Builder, Document, Scene, Spec};
-use crate::contact::{Contact, Hull, Law, Method, Obstacle, Overlap, Parts, Search, Surface};
+use crate::contact::{Build, Contact, Hull, Law, Method, Obstacle, Overlap, Parts, Search, Surface};
 use crate::error::Result;
 use crate::format::short;
 use crate::math::{Vec3, dense};
@@ -28,7 +28,7 @@ const LEAST_STIFFNESS: f64 = 0.1;
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table [contact]")]
 pub struct ContactTable {
-    /// By default `barrier` for the implicit schemes that can carry it, `projection` for explicit ones, and otherwise `penalty`.
+    /// By default `barrier` for the implicit schemes that can carry it, `projection` for explicit and constraint methods, and otherwise `penalty`.
     pub method: Option<Method>,
     /// Coulomb's coefficient. By default 0.
     friction: Option<NonNegative>,
@@ -55,12 +55,29 @@ pub struct Plan {
 
 impl Plan {
     /// `None` for an experiment without contact.
-    pub fn new(spec: &Spec, schemes: &[IntegratorEntry], builder: &mut Builder) -> Result<Option<Self>> {
+    pub fn new(
+        spec: &Spec,
+        schemes: &[IntegratorEntry],
+        bodies: &[Body],
+        builder: &mut Builder,
+    ) -> Result<Option<Self>> {
         if spec.contact.is_none() && spec.obstacle.is_empty() {
+            for body in bodies.iter().filter(|body| body.thickness.is_some()) {
+                builder.warn(
+                    &format!("{}.thickness", body.key()),
+                    "no effect, since there is no obstacle and no [contact] table",
+                );
+            }
             return Ok(None);
         }
         let table = spec.contact.clone().unwrap_or_default();
-        let method = spec.contact_method(table.method, schemes, builder.registry, builder.document)?;
+        let method = spec.contact_method(
+            table.method,
+            bodies.iter().any(Body::is_inextensible),
+            schemes,
+            builder.registry,
+            builder.document,
+        )?;
         let friction = table.friction.unwrap_or_default().0;
         let built = spec.obstacle.iter().map(|(name, obstacle)| obstacle.build(name, friction, builder));
         let (obstacles, motions) = built.collect::<Result<(Vec<_>, Vec<_>)>>()?;
@@ -101,7 +118,7 @@ impl Plan {
 
     /// `model`, with contact. The bodies start at this `velocity`.
     pub fn add_to(mut self, model: Model, bodies: &[Body], velocity: &[f64]) -> Model {
-        let (table, surface) = (&self.table, surface(&model, bodies, &self.obstacles));
+        let (table, surface) = (&self.table, surface(&model, bodies, &self.obstacles, self.method));
         let sizes = bodies
             .iter()
             .map(|body| bounds(&model.nodes.rest[body.nodes.clone()]))
@@ -152,23 +169,44 @@ fn nodal_load(model: &Model, surface: &Surface, acceleration: f64) -> f64 {
     if weight > 0.0 || model.energy_scale() > 0.0 { weight } else { model.total_mass }
 }
 
-fn surface(model: &Model, bodies: &[Body], obstacles: &[Obstacle]) -> Surface {
-    let hulls: Vec<Hull> =
-        bodies.iter().map(|body| Hull { nodes: body.nodes.clone(), triangles: &body.boundary }).collect();
+fn surface(model: &Model, bodies: &[Body], obstacles: &[Obstacle], method: Method) -> Surface {
+    let hulls = bodies.iter().map(|body| {
+        let bonds = if body.kind == "strand" && method == Method::Barrier { body.bonds() } else { &[] };
+        let bonds = bonds.iter().map(|bond| bond.ends).collect();
+        Hull { nodes: body.nodes.clone(), triangles: &body.boundary, bonds, build: body.build() }
+    });
+    let hulls: Vec<Hull> = hulls.collect();
     Surface::new(&model.nodes.rest, &hulls, obstacles, model.element_size)
+}
+
+impl Body {
+    /// Particles with no thickness of their own are as wide as the bonds are long, so that none slips between them.
+    fn build(&self) -> Build {
+        if !self.solids.is_empty() {
+            return Build::SOLID;
+        }
+        let radius = 0.5 * self.thickness.unwrap_or(0.0);
+        let grain = 0.5 * self.thickness.unwrap_or(self.mean_bond());
+        Build { is_solid: false, radius, grain, is_dense: self.cloth.is_some() || self.thickness.is_some() }
+    }
+
+    pub(super) fn mean_bond(&self) -> f64 {
+        self.bonds().iter().map(|bond| bond.length).sum::<f64>() / self.bonds().len().max(1) as f64
+    }
 }
 
 impl Scene {
     /// `model`, which its cracks have made, with its contact.
     pub(super) fn with_same_contact(&self, model: Model, bodies: &[Body]) -> Model {
         let Some(whole) = &self.model.contact else { return model };
-        let surface = surface(&model, bodies, &whole.obstacles).with_scales_of(&whole.surface);
+        let surface =
+            surface(&model, bodies, &whole.obstacles, whole.law.method).with_scales_of(&whole.surface);
         let contact = Contact { law: whole.law, surface, obstacles: whole.obstacles.clone() };
         model.with_contact(contact, self.model.obstacle_motions.clone())
     }
 
     /// Gives `placed` its contacts, and parts what only touches there.
-    pub(super) fn begin_contact(&mut self, spec: &Spec, document: &Document) -> Result<()> {
+    pub(super) fn begin_contact(&mut self, document: &Document) -> Result<()> {
         let Some(contact) = self.model.contact.clone() else { return Ok(()) };
         let (mut touch, State { displacement, .. }) = (self.model.untouched(), &mut self.placed);
         let parted = contact.part(
@@ -195,10 +233,12 @@ impl Scene {
             }
             Ok(touching) => self.parted = touching.map(|pair| describe(pair, "touches")),
             Err(pair) if contact.is_barrier() => {
-                let body = names[pair[0].min(pair[1])];
-                let key =
-                    format!("{}.{body}", if spec.solid.contains_key(body) { "solid" } else { "network" });
-                let remedy = if pair[0] == pair[1] { "set contact.self = false" } else { "move them apart" };
+                let key = self.bodies[pair[0].min(pair[1])].key();
+                let remedy = match pair.map(|owner| self.bodies.get(owner).and_then(|body| body.thickness)) {
+                    _ if pair[0] == pair[1] => "set contact.self = false",
+                    [None, None] => "move them apart",
+                    _ => "move them apart, allowing for half of each `thickness`",
+                };
                 let cause = format!(
                     "{} at the start, or is pinned against it, which `barrier` cannot undo; {remedy}",
                     describe(pair, "overlaps")

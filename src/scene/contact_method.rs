@@ -1,13 +1,17 @@
 //! Which method of contact an experiment gets. All the integrators of one study share it.
 
-use super::{DEFAULT_INTEGRATOR, Document, Scene, Spec, StudyKind, Subject};
+use super::{DEFAULT_INTEGRATOR, Document, ENSEMBLE_INTEGRATOR, Scene, Spec, StudyKind, Subject};
 use crate::contact::Method;
 use crate::error::Result;
 use crate::registry::{IntegratorEntry, Registry};
 
 impl IntegratorEntry {
     fn can_carry(&self, method: Method) -> bool {
-        method != Method::Barrier || (self.new)().ends_on_solved_stage()
+        match method {
+            Method::Barrier => (self.new)().ends_on_solved_stage(),
+            Method::Penalty => self.rules().is_none(),
+            Method::Projection => true,
+        }
     }
 
     fn default_contact(&self) -> Method {
@@ -60,7 +64,10 @@ impl Spec {
                         .collect(),
                 )
             }
-            StudyKind::Sweep | StudyKind::Solvers => Some(own()),
+            StudyKind::Ensemble if self.time.integrator.is_none() => {
+                Some(vec![ENSEMBLE_INTEGRATOR.to_owned()])
+            }
+            StudyKind::Sweep | StudyKind::Solvers | StudyKind::Ensemble => Some(own()),
             _ => study.integrators.clone(),
         }
     }
@@ -69,18 +76,27 @@ impl Spec {
     pub(super) fn contact_method(
         &self,
         given: Option<Method>,
+        is_inextensible: bool,
         schemes: &[IntegratorEntry],
         registry: &Registry,
         document: &Document,
     ) -> Result<Method> {
         let Some(names) = self.integrator_names() else {
-            return self.fit_for_equilibria(given, Method::Penalty, document);
+            let default = if is_inextensible { Method::Projection } else { Method::Penalty };
+            return self.fit_for_equilibria(given, default, document);
         };
         let integrators: Vec<_> =
             names.iter().filter_map(|name| registry.integrator(name, schemes).ok()).collect();
         let unfit =
             integrators.iter().find(|integrator| given.is_some_and(|method| !integrator.can_carry(method)));
         if let Some(integrator) = unfit.filter(|_| !self.compares_contact_methods()) {
+            if integrator.rules().is_some() {
+                let cause = format!(
+                    "{} moves particles out within its own sweeps, so its method is `projection`",
+                    integrator.name
+                );
+                return Err(document.error("contact.method", cause));
+            }
             let reason = if integrator.is_implicit() {
                 "does not end on a converged solve, so no collision test would see its last move"
             } else {
@@ -92,8 +108,10 @@ impl Spec {
             );
             return Err(document.error("contact.method", cause));
         }
+        let is_swept = integrators.iter().any(|integrator| integrator.rules().is_some());
+        let compromise = if is_swept { Method::Projection } else { Method::Penalty };
         let defaults = integrators.iter().map(IntegratorEntry::default_contact);
-        let shared = defaults.reduce(|first, other| if first == other { first } else { Method::Penalty });
+        let shared = defaults.reduce(|first, other| if first == other { first } else { compromise });
         self.fit_for_equilibria(given, shared.unwrap_or(Method::Barrier), document)
     }
 

@@ -6,7 +6,7 @@ use super::selection::{BodyNames, Bounds, Selection, Sphere};
 use super::values::{Finite, Index, Vector, by_shape};
 use super::varying::Signal;
 use crate::error::Result;
-use crate::force::Pressure;
+use crate::force::{Air, Pressure, Wind};
 use crate::fracture::Renumbering;
 use crate::math::Vec3;
 use crate::model::{DeadLoad, Load, Nodes, Ramp, Term};
@@ -51,11 +51,14 @@ pub struct RampKey {
 }
 
 #[derive(Clone, Copy)]
-enum Kind {
+pub enum Kind {
     Force(Vec3),
     Traction(Vec3),
     Pressure(f64),
     Acceleration(Vec3),
+    /// The pressure within a closed cloth.
+    Gas(f64),
+    Wind(Air),
 }
 
 /// A load, with the nodes and the boundary faces that it acts on.
@@ -89,11 +92,21 @@ impl Applied {
         }
     }
 
-    /// The faces of a crack bear no load.
+    pub fn on_faces(name: String, kind: Kind, faces: &[[u32; 3]], builder: &Builder) -> Self {
+        Self { name, kind, ramp: builder.default_ramp.clone(), selected: Vec::new(), faces: faces.into() }
+    }
+
+    /// The faces of a crack bear no load, and a torn cloth holds no gas.
     pub fn cracked(&self, renumbering: &Renumbering) -> Self {
+        let has_escaped = matches!(self.kind, Kind::Gas(_))
+            && self.faces.as_flattened().iter().any(|&node| renumbering.is_split(node as usize));
         Self {
-            selected: renumbering.origins.iter().map(|&origin| self.selected[origin as usize]).collect(),
-            faces: self.faces.iter().map(|&face| renumbering.face(face)).collect(),
+            selected: renumbering
+                .origins
+                .iter()
+                .map(|&origin| self.selected.get(origin as usize) == Some(&true))
+                .collect(),
+            faces: self.faces.iter().filter(|_| !has_escaped).map(|&face| renumbering.face(face)).collect(),
             ..self.clone()
         }
     }
@@ -107,6 +120,7 @@ impl Applied {
             let [a, b, c] = face.map(|node| rest[node as usize]);
             face.iter().for_each(|&node| areas[node as usize] += (b - a).cross(&(c - a)).norm() / 6.0);
         }
+        let name = self.name.clone();
         let (shares, density) = match self.kind {
             Kind::Force(force) => {
                 let shares = if self.faces.is_empty() { &masses } else { &areas };
@@ -114,15 +128,11 @@ impl Applied {
             }
             Kind::Acceleration(acceleration) => (&masses, acceleration),
             Kind::Traction(traction) => (&areas, traction),
-            Kind::Pressure(pressure) => {
-                return Arc::new(Pressure::new(self.name.clone(), index, pressure, &self.faces, rest));
-            }
+            Kind::Pressure(inward) => return Arc::new(Pressure::new(name, index, inward, &self.faces, rest)),
+            Kind::Gas(outward) => return Arc::new(Pressure::new(name, index, -outward, &self.faces, rest)),
+            Kind::Wind(air) => return Arc::new(Wind::new(name, index, air, &self.faces, rest)),
         };
-        Arc::new(DeadLoad::new(
-            self.name.clone(),
-            index,
-            &shares.iter().map(|&share| density * share).collect::<Vec<_>>(),
-        ))
+        Arc::new(DeadLoad::new(name, index, &shares.iter().map(|&share| density * share).collect::<Vec<_>>()))
     }
 }
 

@@ -2,11 +2,14 @@
 
 mod body;
 mod builder;
+mod cloth;
 mod contact;
 mod contact_method;
 mod cracked;
 mod document;
+mod fabric;
 mod files;
+mod fitness;
 mod inelastic;
 mod load;
 mod motion;
@@ -24,6 +27,7 @@ mod series;
 mod solid;
 mod spec;
 mod start;
+mod strand;
 mod study;
 mod time;
 mod values;
@@ -37,9 +41,10 @@ pub use probe::Probe;
 pub use range::{Numbers, as_number};
 pub use spec::Spec;
 pub use study::{Reduce, StudyKind, StudyTable, Subject, Vary};
-pub use time::{Critical, DEFAULT_INTEGRATOR, Pace, Schedule, SolverTable, StepSize};
+pub use time::{Critical, DEFAULT_INTEGRATOR, ENSEMBLE_INTEGRATOR, Pace, Schedule, SolverTable, StepSize};
 pub use values::{Count, Positive};
 
+use crate::constraint::Enclosure;
 use crate::error::Result;
 use crate::integrate::{System, first_equilibrium};
 use crate::model::{FastestMode, Kinematics, Model, Nodes, Pin, Ramp, Side, State};
@@ -89,6 +94,7 @@ impl Scene {
             displacement: Vec::new(),
             velocity: Vec::new(),
             started: Vec::new(),
+            applied: Vec::new(),
             plastic_solids: 0,
             warnings: spec
                 .unused_parameters
@@ -103,11 +109,19 @@ impl Scene {
         for (name, table) in &spec.solid {
             bodies.push(table.build(name, &mut builder)?);
         }
+        for (name, table) in &spec.cloth {
+            bodies.push(table.build(name, &mut builder)?);
+        }
+        for (name, table) in &spec.strand {
+            bodies.push(table.build(name, &mut builder)?);
+        }
         for (name, table) in &spec.network {
             bodies.push(table.build(name, &mut builder)?);
         }
+        spec.refuse_inextensible(&bodies, document)?;
         let pins = pin::build_pins(&spec.pin, &mut builder, &bodies)?;
         let mut applied = vec![Applied::gravity(spec.gravity.get(), &builder)];
+        applied.append(&mut builder.applied);
         for (name, table) in &spec.load {
             applied.push(table.build(name, &mut builder, &bodies)?);
         }
@@ -116,7 +130,7 @@ impl Scene {
             .iter()
             .map(|(name, table)| table.build(name, &mut builder, &bodies))
             .collect::<Result<_>>()?;
-        let contact = contact::Plan::new(spec, &schemes, &mut builder)?;
+        let contact = contact::Plan::new(spec, &schemes, &bodies, &mut builder)?;
         let Builder { nodes, displacement, velocity, started, mut warnings, starts_in_equilibrium, .. } =
             builder;
         let (terms, loads) =
@@ -160,7 +174,7 @@ impl Scene {
             scene.refuse_inverted_start(document)?;
         }
         started.iter().try_for_each(|(key, name)| scene.require_finite_start(key, name, document))?;
-        scene.begin_contact(spec, document)?;
+        scene.begin_contact(document)?;
         Ok(scene)
     }
 
@@ -228,8 +242,27 @@ impl Scene {
         self.bodies.iter().any(|body| !body.solids.is_empty())
     }
 
-    pub fn has_networks(&self) -> bool {
+    pub fn has_bonds(&self) -> bool {
         self.bodies.iter().any(|body| body.springs.is_some())
+    }
+
+    pub fn has_strands(&self) -> bool {
+        self.bodies.iter().any(|body| body.kind == "strand")
+    }
+
+    pub fn is_inextensible(&self) -> bool {
+        self.bodies.iter().any(Body::is_inextensible)
+    }
+
+    /// The closed parts of its cloths.
+    pub fn enclosures(&self) -> impl Iterator<Item = &Enclosure> {
+        self.bodies.iter().flat_map(|body| &body.cloth).flat_map(|cloth| &cloth.enclosures)
+    }
+
+    /// The largest |l / l₀ − 1| of any bond.
+    pub fn max_strain(&self, displacement: &[f64]) -> Option<f64> {
+        let springs = self.bodies.iter().flat_map(|body| &body.springs);
+        springs.flat_map(|springs| springs.strains(displacement)).map(f64::abs).reduce(f64::max)
     }
 
     pub fn elements(&self) -> usize {

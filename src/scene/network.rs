@@ -1,14 +1,13 @@
 //! The `[network.NAME]` table.
 
 use super::Builder;
-use super::body::{Body, Rayleigh, body_table};
+use super::body::{Body, body_table};
 use super::values::{Index, NonNegative, Positive, Vector, by_shape};
+use crate::constraint::Bond;
 use crate::error::Result;
-use crate::force::{Bond, Springs};
 use crate::math::Vec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
 body_table! {
     /// Point masses joined by springs: a truss or a molecule.
@@ -20,8 +19,8 @@ body_table! {
         masses: Masses,
         /// Pairs of points, numbered from 0. Each is at its rest length as placed.
         bonds: Vec<Vec<Index>>,
-        /// In N/m, for each bond.
-        stiffness: Coefficients,
+        /// In N/m, for each bond. With none, they are inextensible.
+        stiffness: Option<Coefficients>,
         /// In N·s/m, for each bond.
         #[serde(default)]
         damping: Coefficients,
@@ -51,7 +50,7 @@ impl Coefficients {
 
 impl NetworkTable {
     pub fn build(&self, name: &str, builder: &mut Builder) -> Result<Body> {
-        let (key, count, first) = (format!("network.{name}"), self.points.len(), builder.nodes.rest.len());
+        let (key, count) = (format!("network.{name}"), self.points.len());
         let masses = match &self.masses {
             _ if count == 0 => return Err(builder.error(&key, "points", "the list is empty")),
             Masses::All(mass) => vec![mass.0; count],
@@ -67,39 +66,17 @@ impl NetworkTable {
         let mut points: Vec<Vec3> = self.points.iter().map(|point| point.get()).collect();
         self.common().placing.place(&mut points, &key, builder)?;
         let bonds = self.bonds(&points, &key, builder)?;
-        let min_edge = bonds.iter().map(|bond| bond.span.norm()).reduce(f64::min).unwrap_or(1.0);
-        let nodes = &mut builder.nodes;
-        nodes.rest.extend(points);
-        nodes.masses.extend(masses);
-        nodes.clearances.resize(first + count, f64::INFINITY);
-        for (bond, end) in bonds.iter().flat_map(|bond| bond.ends.map(|end| (bond, end as usize))) {
-            nodes.clearances[end] = nodes.clearances[end].min(bond.span.norm());
-        }
-        nodes.clearances[first..]
-            .iter_mut()
-            .filter(|clearance| clearance.is_infinite())
-            .for_each(|clearance| *clearance = min_edge);
-        let retardation =
-            bonds.iter().map(|bond| bond.damping / bond.stiffness).fold(f64::INFINITY, f64::min);
-        let springs = Arc::new(Springs::new(format!("{name}.elastic"), first..first + count, bonds));
-        let body = Body {
-            name: name.to_owned(),
-            nodes: first..first + count,
-            springs: Some(springs),
-            source_nodes: (0..count as u32).collect(),
-            source_count: count,
-            least_damping: Rayleigh { stiffness: NonNegative(retardation), ..Rayleigh::default() },
-            min_edge,
-            ..Body::default()
-        };
-        self.common().finish(body, &key, builder)
+        builder.nodes.rest.extend(points);
+        builder.nodes.masses.extend(masses);
+        self.common().finish(Body::bonded("network", name, bonds, &mut builder.nodes), &key, builder)
     }
 
     fn bonds(&self, points: &[Vec3], key: &str, builder: &Builder) -> Result<Vec<Bond>> {
         let values = |field, given: &Coefficients| {
             given.values(self.bonds.len()).map_err(|cause| builder.error(key, field, cause))
         };
-        let (stiffness, damping) = (values("stiffness", &self.stiffness)?, values("damping", &self.damping)?);
+        let stiffness = self.stiffness.as_ref().map(|given| values("stiffness", given)).transpose()?;
+        let damping = values("damping", &self.damping)?;
         let bond = |(index, pair): (usize, &Vec<Index>)| {
             let fail = |cause: &str| Err(builder.error(key, &format!("bonds.{index}"), cause));
             let [Index(a), Index(b)] = pair[..] else { return fail("a bond is a pair of point numbers") };
@@ -113,12 +90,14 @@ impl NetworkTable {
             if (end - start).norm() <= 1e-50 {
                 return fail(&format!("points {a} and {b} are in one place, so the bond has no length"));
             }
-            Ok(Bond {
-                ends: [a, b].map(|end| end + builder.nodes.rest.len() as u32),
-                span: end - start,
-                stiffness: stiffness[index],
-                damping: damping[index] + self.rayleigh.stiffness.0 * stiffness[index],
-            })
+            let [stiffness, damping] =
+                self.common().spring(stiffness.as_ref().map(|all| all[index]), damping[index]);
+            Ok(Bond::new(
+                [a, b].map(|end| end + builder.nodes.rest.len() as u32),
+                end - start,
+                stiffness,
+                damping,
+            ))
         };
         self.bonds.iter().enumerate().map(bond).collect()
     }

@@ -23,6 +23,9 @@ pub struct OutputTable {
     video: Option<VideoKey>,
     /// The steps between checkpoints, for --resume.
     pub checkpoint: Option<Count>,
+    /// Whether to write the final shape of the cloth to baked.obj, with normals and texture coordinates.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bake: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -82,12 +85,18 @@ pub enum Coloring {
     /// The equivalent one.
     #[serde(rename = "plastic_strain", alias = "plastic-strain")]
     PlasticStrain,
+    /// The largest stretch of the edges at a node of a cloth, a strand or a network.
+    Strain,
     None,
 }
 
 impl OutputTable {
     pub fn is_empty(&self) -> bool {
-        self.every.is_none() && self.frames.is_none() && self.video.is_none() && self.checkpoint.is_none()
+        self.every.is_none()
+            && self.frames.is_none()
+            && self.video.is_none()
+            && self.checkpoint.is_none()
+            && !self.bake
     }
 
     pub fn video(&self) -> Option<&Video> {

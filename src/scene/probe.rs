@@ -41,7 +41,7 @@ impl ProbeTable {
         let (node, (body, _)) = nodes
             .min_by(|a, b| distance(a.0).total_cmp(&distance(b.0)).then(a.1.cmp(&b.1)))
             .expect("a body has nodes");
-        let bonds = bodies[body].springs.iter().flat_map(|springs| springs.bonds());
+        let bonds = bodies[body].bonds().iter();
         let mut neighbours: Vec<u32> =
             bonds.filter(|bond| bond.ends.contains(&(node as u32))).flat_map(|bond| bond.ends).collect();
         let corners = bodies[body].solids.iter().flat_map(|solid| solid.elements().corners());

@@ -1,19 +1,33 @@
 //! The `[scheme.NAME]` table.
 
 use super::Builder;
-use super::values::{Finite, NonNegative, Positive, Share};
+use super::selection::{Bounds, Fault};
+use super::values::{Count, Finite, NonNegative, Positive, Share};
 use crate::error::Result;
-use crate::integrate::{AlphaParameters, GeneralizedAlpha, Integrator, NewIntegrator, Tableau};
+use crate::integrate::{
+    AlphaParameters, Constrained, Family, GeneralizedAlpha, Global, GlobalSolver, Integrator, Leader,
+    NewIntegrator, Rules, Tableau,
+};
 use crate::registry::{IntegratorEntry, canonical, stepper};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The parameters that each integrator takes.
-const PARAMETERS: [(&str, &[&str]); 3] = [
+const PARAMETERS: [(&str, &[&str]); 13] = [
     ("newmark", &["beta", "gamma"]),
     ("generalized-alpha", &["rho_infinity", "alpha_m", "alpha_f", "beta", "gamma"]),
     ("tr-bdf2", &["gamma"]),
+    ("projective", &["iterations", "substeps", "solver", "sweeps", "bounds"]),
+    ("pbd", &["iterations", "substeps", "stiffness"]),
+    ("xpbd", &["iterations", "substeps"]),
+    ("ftl", &["substeps"]),
+    ("dftl", &["substeps", "s_damping"]),
+    ("dftl-fade", &["substeps", "s_damping"]),
+    ("dftl-memory", &["substeps", "s_position"]),
+    ("dftl-switch", &["substeps", "s_damping", "energy_band"]),
+    ("dftl-combined", &["substeps", "s_damping", "s_position"]),
+    ("dftl-carry", &["substeps", "s_damping"]),
 ];
 const TABLEAU: [&str; 4] = ["a", "b", "c", "embedded"];
 
@@ -31,6 +45,24 @@ pub struct SchemeTable {
     rho_infinity: Option<Share>,
     alpha_m: Option<Finite>,
     alpha_f: Option<Finite>,
+    /// Of projective, pbd and xpbd, in each substep. By default 10.
+    iterations: Option<Count>,
+    /// Of every constraint method, in each step. By default 1.
+    substeps: Option<Count>,
+    /// Of projective: its global solve. By default `cholesky`.
+    solver: Option<GlobalSolver>,
+    /// Of an iterative global solve. By default 1, and for `cg` enough to cut its residual a thousandfold.
+    sweeps: Option<Count>,
+    /// Of `projected-gauss-seidel`: the box that every free node is kept in.
+    bounds: Option<Bounds>,
+    /// Of pbd: the share of its stretch that a bond loses in each sweep. By default 1.
+    stiffness: Option<Share>,
+    /// Of the dftl presets: scales the correction of the velocities. By default 1.
+    s_damping: Option<Share>,
+    /// Of dftl-memory and dftl-combined: scales the correction of the prediction. By default 1.
+    s_position: Option<Share>,
+    /// Of dftl-switch, in J for each strand. By default 30.
+    energy_band: Option<NonNegative>,
     /// The rows of a lower triangular tableau. A fraction may be written "1/3".
     a: Option<Vec<Vec<Finite>>>,
     /// Its weights.
@@ -124,6 +156,46 @@ impl SchemeTable {
         Ok(shared(stepper(tableau)))
     }
 
+    fn rules(&self, defaults: Rules) -> Result<Rules, Fault> {
+        let share = |given: Option<Share>, default: f64| given.map_or(default, |given| given.0);
+        let family = match defaults.family {
+            Family::Projective(_) => Family::Projective(self.global()?),
+            Family::Pbd { stiffness } => Family::Pbd { stiffness: share(self.stiffness, stiffness) },
+            Family::Xpbd => Family::Xpbd,
+            Family::Leader(own) => Family::Leader(Leader {
+                s_damping: share(self.s_damping, own.s_damping),
+                s_position: share(self.s_position, own.s_position),
+                energy_band: self.energy_band.map_or(own.energy_band, |given| given.0),
+                ..own
+            }),
+        };
+        let count = |given: Option<Count>, default: u64| given.map_or(default, |given| given.0);
+        Ok(Rules {
+            family,
+            iterations: count(self.iterations, defaults.iterations),
+            substeps: count(self.substeps, defaults.substeps),
+        })
+    }
+
+    fn global(&self) -> Result<Global, Fault> {
+        let (solver, bounds) = (self.solver.unwrap_or_default(), self.bounds.as_ref().map(Bounds::corners));
+        let (field, cause) = match bounds {
+            _ if solver.is_direct() && self.sweeps.is_some() => {
+                ("sweeps", "a factor solves at once; choose an iterative `solver`")
+            }
+            Some(_) if solver != GlobalSolver::ProjectedGaussSeidel => {
+                ("bounds", "only solver = \"projected-gauss-seidel\" has bounds")
+            }
+            Some([low, high])
+                if low.inf(&high) != low || low.max() == f64::INFINITY || high.min() == f64::NEG_INFINITY =>
+            {
+                ("bounds", "`min` exceeds `max`, so there is no room")
+            }
+            _ => return Ok(Global { solver, sweeps: self.sweeps.map(|given| given.0), bounds }),
+        };
+        Err((field, cause.to_owned()))
+    }
+
     fn with_parameters(
         &self,
         base: &IntegratorEntry,
@@ -144,6 +216,10 @@ impl SchemeTable {
                 return fail(&stray, &format!("the parameters of {} are {}", base.name, allowed.join(", ")));
             }
             None => {}
+        }
+        if let Some(rules) = base.rules() {
+            let rules = self.rules(rules).map_err(builder.fault(key))?;
+            return Ok(shared(move || Constrained::new(rules)));
         }
         let (beta, gamma) = (self.beta.map(|beta| beta.0), self.gamma.map(|gamma| gamma.0));
         let [alpha_m, alpha_f] = [self.alpha_m, self.alpha_f].map(|alpha| alpha.map(|alpha| alpha.0));

@@ -29,6 +29,10 @@ pub struct Sphere {
 }
 
 impl Bounds {
+    pub fn corners(&self) -> [Vec3; 2] {
+        [self.min, self.max].map(|corner| corner.0.map(|bound| bound.0).into())
+    }
+
     pub fn contains(&self, point: Vec3, slack: f64) -> bool {
         (0..3).all(|axis| (self.min.0[axis].0 - slack..=self.max.0[axis].0 + slack).contains(&point[axis]))
     }

@@ -94,6 +94,7 @@ impl SolidTable {
         let (first, boundary) = (builder.nodes.rest.len(), mesh.boundary());
         let mut body = Body {
             name: name.to_owned(),
+            kind: "solid",
             nodes: first..first + mesh.points.len(),
             source_nodes: mesh.source_nodes.clone(),
             source_count: source.mesh.points.len(),
@@ -200,7 +201,7 @@ impl SolidTable {
                 if count == 0 {
                     return Err(Error::in_file(
                         &path,
-                        "this is a surface, and a solid needs tetrahedra; fill it with a mesher such as fTetWild, Gmsh or TetGen",
+                        "this is a surface, and a solid needs tetrahedra; make it a [cloth.NAME], or fill it with a mesher such as fTetWild, Gmsh or TetGen",
                     ));
                 }
                 let past_limit = || {
@@ -265,8 +266,8 @@ impl Part<'_> {
                 fracture,
             },
         ) = (self, &self.substance);
-        let entry =
-            builder.registry.material(material).map_err(|cause| builder.error(key, "material", cause))?;
+        let registry = builder.registry;
+        let entry = registry.material(material).map_err(|cause| builder.error(key, "material", cause))?;
         let rule = plasticity.map(|table| table.rule(builder.starts_in_equilibrium)).transpose();
         let rule = rule.map_err(builder.fault(&format!("{key}.plasticity")))?;
         let recipe = Recipe {
@@ -292,6 +293,7 @@ impl Part<'_> {
         let strength = fracture.map_or(f64::INFINITY, |fracture| fracture.stress.0);
         body.makeups.push(Makeup {
             name: name.clone(),
+            material: entry.name.clone(),
             density: *density,
             viscosity: [phi, psi],
             plasticity: rule,

@@ -1,5 +1,6 @@
 //! The top level of an experiment.
 
+use super::cloth::ClothTable;
 use super::contact::ContactTable;
 use super::document::{Document, lookup};
 use super::load::LoadTable;
@@ -11,6 +12,7 @@ use super::pin::PinTable;
 use super::probe::ProbeTable;
 use super::scheme::SchemeTable;
 use super::solid::SolidTable;
+use super::strand::StrandTable;
 use super::study::{StudyKind, StudyTable, Subject};
 use super::time::{SolverTable, TimeTable};
 use super::values::{Count, Finite, Triple, Vector};
@@ -44,6 +46,10 @@ pub struct Spec {
     pub unused_parameters: Vec<String>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub solid: IndexMap<String, SolidTable>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub cloth: IndexMap<String, ClothTable>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub strand: IndexMap<String, StrandTable>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub network: IndexMap<String, NetworkTable>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
@@ -90,9 +96,9 @@ impl Spec {
         let needs_body = !is_spectrum
             || spec.contact.is_some()
             || spec.pin.len() + spec.load.len() + spec.probe.len() + spec.obstacle.len() > 0;
-        if needs_body && spec.solid.is_empty() && spec.network.is_empty() {
+        if needs_body && spec.solid.len() + spec.cloth.len() + spec.strand.len() + spec.network.len() == 0 {
             return Err(document
-                .error("", "the experiment has no body; add a [solid.NAME] or a [network.NAME] table"));
+                .error("", "the experiment has no body; add a [solid.NAME], [cloth.NAME], [strand.NAME] or [network.NAME] table"));
         }
         spec.validate_names(document)?;
         spec.time.validate(document)?;
@@ -136,6 +142,8 @@ impl Spec {
     fn validate_names(&self, document: &Document) -> Result<()> {
         let tables = [
             ("solid", self.solid.keys().collect::<Vec<_>>()),
+            ("cloth", self.cloth.keys().collect()),
+            ("strand", self.strand.keys().collect()),
             ("network", self.network.keys().collect()),
             ("pin", self.pin.keys().collect()),
             ("load", self.load.keys().collect()),

@@ -2,9 +2,8 @@
 
 use super::Document;
 use super::range::{Numbers, Range};
-use super::values::{Count, Fraction, NonNegative, Positive, by_shape};
+use super::values::{Count, Fraction, Index, NonNegative, Positive, by_shape};
 use crate::error::Result;
-use crate::newton::LinearMethod;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -29,8 +28,14 @@ pub struct StudyTable {
     pub max_steps: Option<Count>,
     /// spectrum: the values of ω h.
     pub omega_dt: Option<Numbers>,
-    /// solvers: by default, all three.
-    pub solvers: Option<Vec<LinearMethod>>,
+    /// solvers: `auto`, `cholesky` and `cg` of Newton's method, the global solves of projective, and constraint methods.
+    pub solvers: Option<Vec<String>>,
+    /// ensemble: how many.
+    pub replicas: Option<Count>,
+    /// ensemble: each free component of each velocity gains up to this much either way, in m/s.
+    pub perturb: Option<NonNegative>,
+    /// ensemble: of those gains. By default 0.
+    pub seed: Option<Index>,
     /// modes: how many of the lowest.
     pub count: Option<Count>,
     /// static: the equilibria are at times k / steps.
@@ -64,6 +69,8 @@ pub enum StudyKind {
     Static,
     /// A run for each value of any keys.
     Sweep,
+    /// Many replicas with perturbed velocities.
+    Ensemble,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -126,6 +133,7 @@ impl StudyTable {
             (StudyKind::Spectrum, _) => (&["omega_dt"], &["integrators"]),
             (StudyKind::Compare, _) => (&[], &["integrators"]),
             (StudyKind::Solvers, _) => (&[], &["solvers"]),
+            (StudyKind::Ensemble, _) => (&["replicas", "perturb"], &["seed"]),
             (StudyKind::Modes, _) => (&[], &["count"]),
             (StudyKind::Static, _) => (&[], &["steps"]),
             (StudyKind::Sweep, Subject::Simulation) => (&["vary"], &["cross", "of", "reduce"]),

@@ -11,6 +11,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_INTEGRATOR: &str = "backward-euler";
+
+/// The default of an ensemble, whose replicas can share its factor.
+pub const ENSEMBLE_INTEGRATOR: &str = "projective";
 const MAX_STEPS: f64 = 1e9;
 
 /// An error estimate any smaller is round-off.

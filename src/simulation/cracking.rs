@@ -29,14 +29,23 @@ impl Simulation<'_> {
     }
 
     pub(super) fn crack(&mut self) {
-        let Some(elements) = self.scene().overloads(self.state.kinematics()) else { return };
+        let elements = self.scene().overloads(self.state.kinematics()).unwrap_or_default();
+        let edges = self.scene().overstrained(&self.state.displacement);
+        if elements.is_empty() && edges.is_empty() {
+            return;
+        }
         let mut cracks =
             self.cracked.as_ref().map_or_else(|| self.whole.no_cracks(), |cracked| cracked.cracks.clone());
         let (rest, before) = (&self.whole.model.nodes.rest, self.system.model.clone());
         let (displacement, components) = (&self.state.displacement, self.scene().model.components());
-        let Some(sources) =
-            cracks.grow(Moment { rest, displacement, free: &before.free, components, elements: &elements })
-        else {
+        let Some(sources) = cracks.grow(Moment {
+            rest,
+            displacement,
+            free: &before.free,
+            components,
+            elements: &elements,
+            edges: &edges,
+        }) else {
             // A tip that could not be split has been given up.
             self.cracked.iter_mut().for_each(|cracked| cracked.cracks.clone_from(&cracks));
             return;

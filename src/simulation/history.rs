@@ -3,6 +3,7 @@
 use super::Simulation;
 use crate::math::{Vec3, at_node};
 use crate::model::Side;
+use crate::registry::IntegratorEntry;
 use crate::scene::Scene;
 use crate::solid::Survey;
 
@@ -31,16 +32,20 @@ const RUN: [&str; 20] = [
 const PROBE: [&str; 7] = ["ux", "uy", "uz", "vx", "vy", "vz", "stress"];
 const PIN: [&str; 6] = ["fx", "fy", "fz", "mx", "my", "mz"];
 const CONTACT: [&str; 2] = ["min_gap", "contact_energy"];
-const SOLIDS: [&str; 3] = ["inverted", "max_stress", "volume"];
+const SOLIDS: [&str; 2] = ["inverted", "max_stress"];
 
 /// The names of the columns, and their latest values.
 pub struct History {
     pub columns: Vec<String>,
     pub row: Vec<f64>,
+    has_volume: bool,
+    has_residual: bool,
 }
 
 impl History {
-    pub fn new(scene: &Scene) -> Self {
+    pub fn new(scene: &Scene, integrator: &IntegratorEntry) -> Self {
+        let (has_volume, has_residual) =
+            (scene.has_solids() || scene.enclosures().next().is_some(), scene.scores(integrator));
         let mut columns: Vec<String> = RUN.map(String::from).into();
         columns.extend(
             scene.probes.iter().flat_map(|probe| PROBE.map(|column| format!("{}.{column}", probe.name))),
@@ -55,11 +60,14 @@ impl History {
                 .flat_map(|name| PIN[..3].iter().map(move |column| format!("{name}.{column}"))),
         );
         columns.extend(SOLIDS.map(String::from).into_iter().filter(|_| scene.has_solids()));
-        columns.extend(scene.has_networks().then(|| "max_strain".to_owned()));
+        columns.extend(has_volume.then(|| "volume".to_owned()));
+        columns.extend(scene.has_bonds().then(|| "max_strain".to_owned()));
+        columns.extend(scene.has_strands().then(|| "max_speed".to_owned()));
         columns.extend(scene.can_crack().then(|| "pieces".to_owned()));
         columns.extend(scene.model.is_plastic().then(|| "plastic_work".to_owned()));
         columns.extend(CONTACT.map(String::from).into_iter().filter(|_| scene.model.contact.is_some()));
-        Self { columns, row: Vec::new() }
+        columns.extend(has_residual.then(|| "residual".to_owned()));
+        Self { columns, row: Vec::new(), has_volume, has_residual }
     }
 
     pub fn index_of(&self, column: &str) -> Option<usize> {
@@ -91,15 +99,24 @@ impl History {
         row.extend(ledger.obstacles.forces.iter().flatten());
         let survey = scene.survey(state.kinematics());
         if scene.has_solids() {
-            row.extend([survey.inverted as f64, survey.max_stress, survey.volume]);
+            row.extend([survey.inverted as f64, survey.max_stress]);
         }
-        let springs = scene.bodies.iter().flat_map(|body| &body.springs);
-        row.extend(springs.map(|springs| springs.max_strain(&state.displacement)).reduce(f64::max));
+        let enclosed =
+            scene.enclosures().map(|part| part.measure(|node| at_node(&state.displacement, node)).0);
+        row.extend(self.has_volume.then(|| survey.volume + enclosed.sum::<f64>()));
+        row.extend(scene.max_strain(&state.displacement));
+        row.extend(scene.has_strands().then(|| max_speed(&state.velocity)));
         row.extend(scene.can_crack().then(|| scene.model.components().len() as f64));
         row.extend(scene.model.is_plastic().then_some(energies.plastic_work));
         row.extend(scene.model.contact.iter().flat_map(|_| [state.touch.min_gap, energies.contact]));
+        row.extend(self.has_residual.then_some(simulation.residual));
         survey
     }
+}
+
+fn max_speed(velocity: &[f64]) -> f64 {
+    let squares = velocity.as_chunks::<3>().0.iter().map(|&own| Vec3::from(own).norm_squared());
+    squares.fold(0.0, |most, square| if square > most { square } else { most }).sqrt()
 }
 
 /// The centre of mass, the momentum, and the angular momentum about the origin.

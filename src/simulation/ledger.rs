@@ -44,6 +44,9 @@ pub struct Ledger {
     travel: Vec<f64>,
     end_weight: f64,
     is_explicit: bool,
+    /// Whether a constraint method steps it. What that leaves stretched is softness, and no gain of energy.
+    #[serde(default)]
+    pub is_swept: bool,
     is_static: bool,
     overshoot: f64,
     /// Σ f²/m of all the forces, at the start or at the latest jump.
@@ -76,6 +79,7 @@ impl Ledger {
             travel: vec![0.0; model.unknowns()],
             end_weight: integrator.end_weight(),
             is_explicit: !integrator.is_implicit(),
+            is_swept: integrator.rules().is_some(),
             is_static: scene.is_static,
             overshoot: integrator.overshoot(),
             jolt: jolt(model, forces),
@@ -88,6 +92,15 @@ impl Ledger {
         };
         ledger.record(model, [start, start], (forces, forces.elastic_energy), &Account::default(), 0.0);
         ledger
+    }
+
+    /// A constraint method can undo any stretch of the `start`, or of round-off, in one substep of `dt`.
+    pub fn allow_for_snapping(&mut self, model: &Model, start: &State, dt: f64) {
+        let (low, high) = crate::mesh::bounds(&model.nodes.rest);
+        let noise = NOISE_STRAIN * (high - low).norm();
+        self.supplied += dense::sum_of([&model.mass, &start.displacement], |[mass, moved]| {
+            0.5 * mass * (moved * moved + noise * noise)
+        }) / (dt * dt);
     }
 
     /// The next step starts from these `forces`, not from those that the last one ended with.
@@ -188,8 +201,8 @@ impl Ledger {
         // What gravity does is counted as potential, not as work.
         let gravity = if model.has_loads() { self.energies.potential - before.potential } else { 0.0 };
         let common = model.pinned.iter().map(gained).sum::<f64>() + gravity;
-        let [work, trapezoidal_work] =
-            [self.end_weight, 0.5].map(|weight| common + mean(|part| part.pins + part.loads, weight));
+        let [work, trapezoidal_work] = [self.end_weight, if self.is_swept { 1.0 } else { 0.5 }]
+            .map(|weight| common + mean(|part| part.pins + part.loads, weight));
         let dissipated = mean(|part| part.dissipated, self.end_weight);
         let dissipated = if dissipated < 0.0 { 0.0 } else { dissipated };
         // Backward Euler pushes with the final force for the whole step. That misstates the work of a slow,
@@ -231,7 +244,10 @@ impl Ledger {
     /// The rise in total energy, less the work of pins and loads, as a multiple of the energy supplied.
     /// What yielding took counts as gained, since an unstable run can yield as fast as it grows.
     pub fn gain(&self) -> f64 {
-        (self.energies.total() + self.energies.plastic_work - self.first_total - self.energies.work)
+        let softness = if self.is_swept { self.energies.elastic } else { 0.0 };
+        (self.energies.total() - softness + self.energies.plastic_work
+            - self.first_total
+            - self.energies.work)
             / (self.supplied + self.settling)
     }
 

@@ -51,6 +51,8 @@ pub struct Simulation<'s> {
     pub steps: u64,
     pub dt: f64,
     pub iterations: u64,
+    /// In m/s², for a constraint method: how far the last step is from backward Euler's equations.
+    pub residual: f64,
 }
 
 impl<'s> Simulation<'s> {
@@ -66,8 +68,12 @@ impl<'s> Simulation<'s> {
         mut start: State,
     ) -> Self {
         let mut system = System::new(&scene.model, scene.settings, integrator.is_implicit());
+        system.serve(&*integrator, pace.end(), scene.solids_meet());
         system.set_load_factors(&mut start);
-        let ledger = Ledger::new(scene, &*integrator, &start, system.forces(&start).1);
+        let mut ledger = Ledger::new(scene, &*integrator, &start, system.forces(&start).1);
+        if let (Some(rules), Pace::Fixed(schedule)) = (integrator.rules(), pace) {
+            ledger.allow_for_snapping(&scene.model, &start, schedule.dt / rules.substeps as f64);
+        }
         Self {
             whole: scene,
             cracked: None,
@@ -85,6 +91,7 @@ impl<'s> Simulation<'s> {
             steps: 0,
             dt: 0.0,
             iterations: 0,
+            residual: 0.0,
         }
     }
 
@@ -107,6 +114,13 @@ impl<'s> Simulation<'s> {
     /// The start and the length of each attempt that the latest step rejected.
     pub fn rejected(&self) -> &[[f64; 2]] {
         self.controller.as_ref().map_or(&[], |controller| &controller.rejected)
+    }
+
+    /// Goes on with another `integrator`.
+    pub fn hand_over(&mut self, integrator: Box<dyn Integrator>) {
+        self.integrator = integrator;
+        self.ledger.is_swept = self.integrator.rules().is_some();
+        self.system.serve(&*self.integrator, self.pace.end(), self.whole.solids_meet());
     }
 
     /// Has the next implicit solve recorded, for [`Self::solve_log`].
@@ -195,6 +209,7 @@ impl<'s> Simulation<'s> {
             model = model.released();
         }
         let mut system = System::new(model, self.whole.settings, false);
+        system.serve(&*self.integrator, self.pace.end(), self.whole.solids_meet());
         (system.own_counts, system.log, system.step_end) =
             (self.system.counts(), self.system.log.take(), self.system.step_end);
         self.system = system;
@@ -209,13 +224,14 @@ impl<'s> Simulation<'s> {
     fn accept(&mut self, dt: f64) -> Result<(), Stop> {
         self.system.set_load_factors(&mut self.next);
         let account = std::mem::take(&mut self.system.account);
-        let (model, forces) = self.system.forces(&self.next);
+        let (model, forces) = self.system.final_forces(&self.next, &account);
         let elastic = forces.elastic_energy - model.flow(&mut self.next);
         let is_finite = self.ledger.record(model, [&self.state, &self.next], (forces, elastic), &account, dt);
         self.system.account = account;
         if !is_finite {
             return Err(Stop::NotFinite);
         }
+        self.residual = self.system.account.residual;
         std::mem::swap(&mut self.state, &mut self.next);
         Ok(())
     }

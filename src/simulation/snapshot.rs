@@ -13,6 +13,8 @@ pub struct Snapshot {
     pub cracks: Option<Cracks>,
     dt: f64,
     iterations: u64,
+    #[serde(default)]
+    residual: f64,
     ledger: Ledger,
     /// When the next pin lets go, which tells those that already have.
     release_time: f64,
@@ -30,6 +32,7 @@ impl Simulation<'_> {
             cracks: self.cracked.as_ref().map(|cracked| cracked.cracks.clone()),
             dt: self.dt,
             iterations: self.iterations,
+            residual: self.residual,
             ledger: self.ledger.clone(),
             release_time: self.system.model.release_time(),
             solvers: self.system.solvers.save(),
@@ -50,6 +53,6 @@ impl Simulation<'_> {
             (controller.dt, controller.peaks) = control;
         }
         (self.steps, self.dt, self.iterations) = (snapshot.steps, snapshot.dt, snapshot.iterations);
-        (self.state, self.ledger) = (snapshot.state, snapshot.ledger);
+        (self.state, self.ledger, self.residual) = (snapshot.state, snapshot.ledger, snapshot.residual);
     }
 }

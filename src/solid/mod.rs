@@ -13,6 +13,7 @@ pub use elements::Elements;
 pub use recipe::{Builtin, Made, Plasticity, Recipe};
 pub use stress::{Reading, Survey, von_mises};
 
+use crate::constraint::{Constraints, Tets};
 use crate::material::Moduli;
 use crate::math::{Mat3, WIDTH};
 use crate::model::{Jacobian, Kinematics, State, Structure, Term};
@@ -124,6 +125,11 @@ impl<L: Law> Term for Continuum<L> {
     fn energy_scale(&self) -> f64 {
         let Moduli { lambda, mu } = self.law.moduli();
         if L::DISSIPATIVE { 0.0 } else { (lambda.abs() + 2.0 * mu) * self.elements.volume }
+    }
+
+    fn add_constraints(&self, constraints: &mut Constraints) {
+        let (Moduli { lambda, mu }, corners) = (self.law.moduli(), self.elements.corners().collect());
+        constraints.tets.push(Tets { corners, moduli: [lambda, mu], is_viscous: L::DISSIPATIVE });
     }
 
     fn stencils(&self, couple: &mut dyn FnMut(&[u32])) {

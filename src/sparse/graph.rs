@@ -116,3 +116,25 @@ impl Graph {
         }
     }
 }
+
+/// Shares `items` out, each to the first colour in which no other has any of its `nodes`. They keep their order.
+pub fn colours<T>(items: impl IntoIterator<Item = T>, nodes: impl Fn(&T) -> &[u32]) -> Vec<Vec<T>> {
+    let (mut colours, mut taken): (Vec<Vec<T>>, Vec<Vec<u64>>) = (Vec::new(), Vec::new());
+    for item in items {
+        let own = nodes(&item);
+        taken.resize(own.iter().fold(taken.len(), |count, &node| count.max(node as usize + 1)), Vec::new());
+        let used = |word: usize| {
+            own.iter().fold(0, |used, &node| used | taken[node as usize].get(word).unwrap_or(&0))
+        };
+        let word = (0..).find(|&word| used(word) != u64::MAX).expect("some colour is free");
+        let bit = used(word).trailing_ones() as usize;
+        for &node in own {
+            let words = &mut taken[node as usize];
+            words.resize(words.len().max(word + 1), 0);
+            words[word] |= 1 << bit;
+        }
+        colours.resize_with(colours.len().max(64 * word + bit + 1), Vec::new);
+        colours[64 * word + bit].push(item);
+    }
+    colours
+}

@@ -1,7 +1,7 @@
 //! A square sparse matrix of 3 × 3 blocks, whose pattern is built once and refilled in place.
 
 use super::{Graph, Slabs};
-use crate::math::Mat3;
+use crate::math::{Mat3, dense};
 use nalgebra_sparse::CscMatrix;
 use rayon::prelude::*;
 use std::ops::Range;
@@ -20,10 +20,30 @@ pub enum Structure {
     Semidefinite,
 }
 
+/// A dense part v vᵀ of a matrix, such as an enclosed volume has.
+pub struct Outer {
+    /// v is zero but for a run of unknowns, which starts at `first`.
+    pub first: usize,
+    pub vector: Vec<f64>,
+}
+
+impl Outer {
+    pub fn dot(&self, x: &[f64]) -> f64 {
+        dense::dot(&self.vector, &x[self.first..])
+    }
+
+    /// out += `scale` v.
+    pub fn add_scaled(&self, scale: f64, out: &mut [f64]) {
+        dense::add_scaled(&mut out[self.first..][..self.vector.len()], scale, &self.vector);
+    }
+}
+
 /// Both triangles are stored, so it can hold an unsymmetric Jacobian.
 pub struct BlockMatrix {
     graph: Arc<Graph>,
     entries: CscMatrix<f64>,
+    /// They count in products, but not in columns or the diagonal.
+    outers: Vec<Outer>,
 }
 
 impl BlockMatrix {
@@ -41,7 +61,7 @@ impl BlockMatrix {
         }
         let entries = CscMatrix::try_from_csc_data(size, size, starts, rows, vec![0.0; count])
             .expect("a graph's neighbours are sorted and in range");
-        Self { graph, entries }
+        Self { graph, entries, outers: Vec::new() }
     }
 
     pub fn graph(&self) -> &Graph {
@@ -50,6 +70,19 @@ impl BlockMatrix {
 
     pub fn clear(&mut self) {
         self.entries.values_mut().fill(0.0);
+        self.outers.clear();
+    }
+
+    pub fn add_outer(&mut self, outer: Outer) {
+        self.outers.push(outer);
+    }
+
+    pub fn outers(&self) -> &[Outer] {
+        &self.outers
+    }
+
+    fn add_outer_products(&self, x: &[f64], out: &mut [f64]) {
+        self.outers.iter().for_each(|outer| outer.add_scaled(outer.dot(x), out));
     }
 
     pub fn columns_mut(&mut self) -> BlockColumns<'_> {
@@ -96,7 +129,9 @@ impl BlockMatrix {
 
     /// A x, by nalgebra-sparse's own product.
     pub fn multiply(&self, x: &[f64]) -> Vec<f64> {
-        (&self.entries * nalgebra::DVector::from_column_slice(x)).data.into()
+        let mut out: Vec<f64> = (&self.entries * nalgebra::DVector::from_column_slice(x)).data.into();
+        self.add_outer_products(x, &mut out);
+        out
     }
 
     /// out = Aᵀ x, which for a symmetric matrix is A x.
@@ -118,6 +153,7 @@ impl BlockMatrix {
         } else {
             out.par_chunks_mut(3 * NODES_PER_TASK).enumerate().for_each(multiply);
         }
+        self.add_outer_products(x.as_flattened(), out);
     }
 }
 

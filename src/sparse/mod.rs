@@ -4,6 +4,6 @@ mod graph;
 mod matrix;
 mod slabs;
 
-pub use graph::Graph;
-pub use matrix::{BlockColumns, BlockMatrix, Structure};
+pub use graph::{Graph, colours};
+pub use matrix::{BlockColumns, BlockMatrix, Outer, Structure};
 pub use slabs::Slabs;

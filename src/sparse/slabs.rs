@@ -9,6 +9,9 @@ use std::ops::Range;
 /// Work on one slab: its items, the index at which its storage starts, and that storage.
 type Work<'a> = dyn Fn(Range<usize>, usize, &mut [f64]) -> f64 + Sync + 'a;
 
+/// The same, with what it may change of those items.
+type Update<'a, T> = dyn Fn(Range<usize>, &mut [T], usize, &mut [f64]) -> f64 + Sync + 'a;
+
 struct Slab {
     items: Range<usize>,
     first_node: usize,
@@ -42,27 +45,44 @@ impl Slabs {
         start_of: &(dyn Fn(usize) -> usize + Sync),
         work: &Work,
     ) -> f64 {
-        self.phases.iter().map(|slabs| run(slabs, 0, storage, start_of, work)).sum()
+        self.update(&mut [(); usize::MAX], storage, start_of, &|items, _, skipped, own| {
+            work(items, skipped, own)
+        })
+    }
+
+    /// As [`Self::accumulate`], for work that changes its `items` too.
+    pub fn update<T: Send>(
+        &self,
+        items: &mut [T],
+        storage: &mut [f64],
+        start_of: &(dyn Fn(usize) -> usize + Sync),
+        work: &Update<T>,
+    ) -> f64 {
+        self.phases.iter().map(|slabs| run(slabs, (0, items), (0, storage), start_of, work)).sum()
     }
 }
 
-fn run(
+/// The items and the storage each come with how many are before them.
+fn run<T: Send>(
     slabs: &[Slab],
-    skipped: usize,
-    storage: &mut [f64],
+    (passed, items): (usize, &mut [T]),
+    (skipped, storage): (usize, &mut [f64]),
     start_of: &(dyn Fn(usize) -> usize + Sync),
-    work: &Work,
+    work: &Update<T>,
 ) -> f64 {
     match slabs {
         [] => 0.0,
-        [slab] => work(slab.items.clone(), skipped, storage),
+        [Slab { items: own, .. }] => {
+            work(own.clone(), &mut items[own.start - passed..own.end - passed], skipped, storage)
+        }
         _ => {
             let (low, high) = slabs.split_at(slabs.len() / 2);
-            let cut = start_of(high[0].first_node);
-            let (before, after) = storage.split_at_mut(cut - skipped);
+            let (middle, cut) = (high[0].items.start, start_of(high[0].first_node));
+            let ((earlier, later), (before, after)) =
+                (items.split_at_mut(middle - passed), storage.split_at_mut(cut - skipped));
             let (a, b) = rayon::join(
-                || run(low, skipped, before, start_of, work),
-                || run(high, cut, after, start_of, work),
+                || run(low, (passed, earlier), (skipped, before), start_of, work),
+                || run(high, (middle, later), (cut, after), start_of, work),
             );
             a + b
         }

@@ -21,6 +21,12 @@ const MOST_PROBES: usize = 4;
 /// A positive quantity that spans more than this ratio gets a log axis.
 const WIDE_RATIO: f64 = 1e3;
 
+/// Of a column that only some of the integrators have.
+static NO_TRACE: Trace = Trace { points: Vec::new() };
+
+/// Speeds are drawn down to this share of the largest.
+const SLOWEST: f64 = 1e-6;
+
 #[derive(Deserialize, Serialize)]
 struct Run {
     status: Status,
@@ -35,6 +41,11 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     let mut names = vec!["energy", "ledger", "momenta"];
     names.extend((!job.scene.probes.is_empty()).then_some("probes"));
     names.extend(matches!(pace, Pace::Adaptive(_)).then_some("steps"));
+    names.extend(
+        (integrators.iter().any(|own| own.rules().is_some()) && job.scene.has_bonds())
+            .then_some("constraints"),
+    );
+    names.extend(job.scene.has_strands().then_some("speed"));
     let video = job.spec.output.video().cloned();
     let files: Vec<&str> = [TABLE].into_iter().chain(video.iter().flat_map(|_| video::FILES)).collect();
     let batch = Batch { groups: integrators.len(), is_timed: true, tables: &files, figures: &names };
@@ -50,8 +61,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         })
     })?;
     for (integrator, run) in integrators.iter().zip(&runs) {
-        let own: Vec<_> =
-            run.warnings.iter().filter(|warning| !job.scene.warnings.contains(warning)).collect();
+        let own: Vec<_> = run.warnings.iter().filter(|warning| !job.warnings.contains(warning)).collect();
         own.into_iter().for_each(|warning| job.warn(format!("{}: {warning}", integrator.name)));
     }
     if let Some((video, destination)) = video
@@ -60,7 +70,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     {
         let folders: Vec<_> = integrators.iter().map(|integrator| job.out.join(&integrator.name)).collect();
         let reels = folders.iter().zip(&integrators).zip(&runs).map(|((folder, integrator), run)| {
-            let (caption, ending) = simulate::video_caption(&integrator.name, pace, run.status);
+            let (caption, ending) = simulate::video_caption(&integrator.label(), pace, run.status);
             (folder.as_path(), caption, ending)
         });
         simulate::film(job, &video, &reels.collect::<Vec<_>>(), &mut destination.folder)?;
@@ -101,6 +111,8 @@ fn run_one(job: &Job, integrator: &IntegratorEntry, options: &Options) -> Result
 }
 
 fn table(integrators: &[IntegratorEntry], runs: &[Run]) -> Table {
+    let is_recorded = |name: &&str| runs.iter().any(|run| run.traces.columns.contains_key(*name));
+    let optional: Vec<&str> = ["max_speed", "residual"].into_iter().filter(is_recorded).collect();
     let row = |(integrator, run): (&IntegratorEntry, &Run)| {
         let Traces { columns, numerical, .. } = &run.traces;
         let energies = [&columns["total"], &columns["work"], &columns["dissipated"], numerical]
@@ -115,6 +127,9 @@ fn table(integrators: &[IntegratorEntry], runs: &[Run]) -> Table {
             .into_iter()
             .chain(energies)
             .chain([run.effort.counts.force_evaluations.into(), run.seconds.into()])
+            .chain(
+                optional.iter().map(|name| columns.get(*name).and_then(|trace| trace.values().last()).into()),
+            )
             .collect()
     };
     let columns = [
@@ -129,7 +144,7 @@ fn table(integrators: &[IntegratorEntry], runs: &[Run]) -> Table {
         "force_evaluations",
         "seconds",
     ];
-    Table::new(TABLE, &columns, integrators.iter().zip(runs).map(row))
+    Table::new(TABLE, &[&columns[..], &optional].concat(), integrators.iter().zip(runs).map(row))
 }
 
 struct Overlay<'a> {
@@ -185,7 +200,7 @@ impl Overlay<'_> {
     }
 
     fn column(&self, label: &str, column: &str) -> Panel {
-        self.panel(label, |traces| &traces.columns[column])
+        self.panel(label, |traces| traces.columns.get(column).unwrap_or(&NO_TRACE))
     }
 
     fn ledger_panels(&self) -> Vec<Panel> {
@@ -226,6 +241,28 @@ impl Overlay<'_> {
                 vec![Panel { y: Axis::log("step (s)"), ..self.column("", "dt") }],
                 "Each integrator's folder shows its rejections.",
             ),
+            "constraints" => {
+                let shown = simulate::LEFTOVERS.into_iter().filter(|(column, _)| {
+                    self.runs.iter().any(|run| run.traces.columns.contains_key(*column))
+                });
+                (
+                    shown.map(|(column, label)| self.column(label, column)).collect(),
+                    simulate::LEFTOVERS_CAPTION,
+                )
+            }
+            "speed" => {
+                let completed = self.runs.iter().filter(|run| run.status == Status::Completed);
+                let fastest = completed
+                    .map(|run| run.traces.columns["max_speed"].peak())
+                    .fold(f64::MIN_POSITIVE, f64::max);
+                (
+                    vec![Panel {
+                        y: Axis::log("largest speed (m/s)").within(SLOWEST * fastest, 2.0 * fastest),
+                        ..self.column("", "max_speed")
+                    }],
+                    "It is the stored velocity. That of dftl does not vanish when the strand comes to rest.",
+                )
+            }
             "momenta" => (
                 vec![
                     self.panel("|momentum| (kg m/s)", |traces| &traces.momenta[0]),
@@ -245,7 +282,7 @@ impl Overlay<'_> {
             } else {
                 format!(" ({} at {end} s)", run.status.name())
             };
-            (format!("{}{note}", integrator.name), self.style(index))
+            (format!("{}{note}", integrator.label()), self.style(index))
         };
         Figure {
             title: format!("{}: {name}", self.job.title()),

@@ -66,9 +66,14 @@ impl<'a> Job<'a> {
 
     /// The integrator of a single run.
     pub(super) fn own_integrator(&mut self) -> Result<IntegratorEntry> {
+        self.fit_integrator().inspect(|entry| self.warn_of_unused(std::slice::from_ref(entry)))
+    }
+
+    /// The same, with no warnings yet.
+    pub(super) fn fit_integrator(&mut self) -> Result<IntegratorEntry> {
         let name = self.spec.time.integrator.get_or_insert(DEFAULT_INTEGRATOR.to_owned()).clone();
         let entry = self.integrator("time.integrator", &name)?;
-        self.warn_of_unused(std::slice::from_ref(&entry));
+        require_fit(&entry, "time.integrator", (&self.spec, &self.scene, &self.document))?;
         Ok(entry)
     }
 
@@ -81,15 +86,23 @@ impl<'a> Job<'a> {
         }
         let mut every: Vec<String> = Vec::new();
         for entry in self.registry.integrators.iter().chain(&self.scene.schemes) {
-            let name = self.integrator("study", &entry.name)?.name;
-            let is_fit = self.spec.compares_contact_methods() || self.scene.suits(entry);
-            every.extend((is_fit && !every.contains(&name)).then_some(name));
+            let entry = self.integrator("study", &entry.name)?;
+            // A constraint method is there only if it is needed, or has been given a scheme.
+            let is_wanted = entry.rules().is_none()
+                || self.scene.is_inextensible()
+                || self.scene.schemes.iter().any(|scheme| scheme.name == entry.name);
+            let is_fit = (self.spec.compares_contact_methods() || self.scene.suits(&entry))
+                && require_fit(&entry, "", (&self.spec, &self.scene, &self.document)).is_ok();
+            every.extend((is_wanted && is_fit && !every.contains(&entry.name)).then_some(entry.name));
         }
+        // Its refusal will say why there are none.
+        every.extend(every.is_empty().then(|| "xpbd".to_owned()));
         let own = self.spec.time.integrator.take().filter(|_| stands_alone).map(|name| vec![name]);
         let mut entries: Vec<IntegratorEntry> = Vec::new();
         for (index, name) in self.study().integrators.take().or(own).unwrap_or(every).iter().enumerate() {
             let key = format!("study.integrators.{index}");
             let entry = self.integrator(&key, name)?;
+            require_fit(&entry, &key, (&self.spec, &self.scene, &self.document))?;
             if entries.iter().any(|other| other.rank == entry.rank) {
                 return Err(self.document.error(&key, format!("{} is listed twice", entry.name)));
             }
@@ -103,12 +116,13 @@ impl<'a> Job<'a> {
         Ok(entries)
     }
 
-    /// Warns of the schemes and solver settings that none of the integrators `in_use` needs.
+    /// Warns of the schemes and solver settings that none of the integrators `in_use` needs, and of what those leave out.
     pub(super) fn warn_of_unused(&mut self, in_use: &[IntegratorEntry]) {
         let unused =
             self.scene.schemes.iter().filter(|scheme| in_use.iter().all(|entry| entry.name != scheme.name));
         let warnings: Vec<String> = unused
             .map(|scheme| format!("scheme.{}: it has no effect, since no run uses it", scheme.name))
+            .chain(in_use.iter().flat_map(|entry| self.scene.caveats(entry)))
             .collect();
         warnings.into_iter().for_each(|warning| self.warn(warning));
         let study = self.spec.study.as_ref();
@@ -122,7 +136,11 @@ impl<'a> Job<'a> {
             || self.spec.time.start.is_some()
             || in_use.iter().any(IntegratorEntry::is_implicit);
         if (is_varied || self.spec.solver != SolverTable::default()) && !is_solved {
-            let reason = if in_use.is_empty() { "in this study" } else { "on an explicit integrator" };
+            let reason = match in_use.first().map(IntegratorEntry::rules) {
+                None => "in this study",
+                Some(None) => "on an explicit integrator",
+                Some(Some(_)) => "on a constraint method, whose parameters go in a [scheme.NAME]",
+            };
             self.warn(format!("solver: these settings have no effect {reason}"));
         }
     }
@@ -167,6 +185,22 @@ impl<'a> Job<'a> {
 
     pub(super) fn progress(&self, label: &'static str, total: u64) -> Progress {
         Progress::new(self.options.progress, label, total)
+    }
+}
+
+/// `key` is where the experiment names the `integrator`.
+pub(super) fn require_fit(
+    integrator: &IntegratorEntry,
+    key: &str,
+    (spec, scene, document): (&Spec, &Scene, &Document),
+) -> Result<()> {
+    let name = &integrator.name;
+    let is_spectrum = spec.study.as_ref().is_some_and(|study| study.kind == StudyKind::Spectrum);
+    match integrator.rules() {
+        Some(_) if is_spectrum => Err(document.error(key, format!("{name} has no spectrum of its own: on a single spring projective and xpbd are backward-euler, and the other constraint methods have no stiffness"))),
+        None if is_spectrum => Ok(()),
+        Some(_) if spec.time.adaptive.is_some() => Err(document.error("time.adaptive", format!("{name} takes a fixed number of iterations, whose error no estimate of a step sees; give it a `dt`"))),
+        _ => scene.refusal(integrator).map_or(Ok(()), |cause| Err(document.error(key, cause))),
     }
 }
 

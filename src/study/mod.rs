@@ -5,6 +5,7 @@ mod advise;
 mod compare;
 mod convergence;
 mod derivatives;
+mod ensemble;
 mod identity;
 mod job;
 mod modes;
@@ -49,6 +50,7 @@ pub fn run(mut job: Job) -> Result<Summary> {
         Some(StudyKind::Spectrum) => spectrum::run(&mut job),
         Some(StudyKind::Compare) => compare::run(&mut job),
         Some(StudyKind::Solvers) => solvers::run(&mut job),
+        Some(StudyKind::Ensemble) => ensemble::run(&mut job),
         Some(StudyKind::Sweep) => sweep::run(&mut job),
     };
     match ended {

@@ -57,14 +57,14 @@ pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<(Vec<Mode>, Opti
         None => scene.model.unloaded(),
     };
     let omega_max = scene.fastest_mode().omega;
-    let resolution = omega_max * if scene.has_networks() { NETWORK_RESOLUTION } else { SOLID_RESOLUTION };
+    let resolution = omega_max * if scene.has_bonds() { NETWORK_RESOLUTION } else { SOLID_RESOLUTION };
     let modes = scene
         .model
         .lowest_modes(&state, count, [omega_max, resolution])
         .ok_or("The eigenvalues did not converge.")?;
     let doubt = match modes[0].omega {
     _ if !scene.model.is_conservative(&state) => Some("a pressure acts on a surface with a free edge, so its stiffness is not symmetric. These modes leave that part out, and can be wrong in frequency and in sign; simulate it instead".to_owned()),
-    0.0 if !scene.has_networks() && !scene.model.pins.is_empty() => Some(format!("the pins leave some rigid motion free, or else a mode is below {} rad/s, where round-off hides it", short(resolution))),
+    0.0 if !scene.has_bonds() && !scene.model.pins.is_empty() => Some(format!("the pins leave some rigid motion free, or else a mode is below {} rad/s, where round-off hides it", short(resolution))),
     omega if omega < 0.0 => Some("the equilibrium is unstable; a negative omega is the rate at which its mode grows".to_owned()),
             _ if modes.iter().any(|mode| mode.omega > 0.0 && mode.omega < NETWORK_RESOLUTION * omega_max) => Some("some modes are below 1e-7 of ω_max, where round-off can cost them digits".to_owned()),
         _ => None,

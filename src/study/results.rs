@@ -1,7 +1,7 @@
 //! From what a job found to the files in its folder.
 
 use super::Job;
-use super::simulate::{CHECKPOINT, INDEX, REEL};
+use super::simulate::{BAKED, CHECKPOINT, INDEX, REEL};
 use crate::batch::Effort;
 use crate::error::{Error, Result};
 use crate::output::{Folder, Report, Seconds, Status, Summary, Table};
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 const COMMON_FILES: [&str; 3] = ["experiment.toml", "summary.json", "report.html"];
 
 /// Every table that a run can write. Any other CSV file in a results folder is the copy of an input.
-const TABLES: [&str; 12] = [
+const TABLES: [&str; 13] = [
     "history.csv",
     "limits.csv",
     "stability.csv",
@@ -25,6 +25,7 @@ const TABLES: [&str; 12] = [
     "solvers.csv",
     "modes.csv",
     "sweep.csv",
+    "ensemble.csv",
 ];
 
 /// What a run found.
@@ -145,7 +146,7 @@ impl Job<'_> {
 fn is_result_of_a_run(name: &str) -> bool {
     let is_figure = name.ends_with(".png") || name.ends_with(".svg");
     TABLES.contains(&name)
-        || [INDEX, REEL, CHECKPOINT]
+        || [INDEX, REEL, CHECKPOINT, BAKED]
             .iter()
             .chain(&video::FILES)
             .any(|known| name.trim_end_matches(".part") == *known)

@@ -35,8 +35,17 @@ struct Measured {
 
 pub fn run(job: &mut Job) -> Result<Results, Halt> {
     let integrators = job.integrators()?;
-    let unused =
-        ["solid", "network", "time.dt", "time.steps", "time.duration", "time.adaptive", "time.start"];
+    let unused = [
+        "solid",
+        "cloth",
+        "strand",
+        "network",
+        "time.dt",
+        "time.steps",
+        "time.duration",
+        "time.adaptive",
+        "time.start",
+    ];
     let solver = if job.spec.solver == SolverTable::default() { &[][..] } else { &["solver"] };
     job.ignore(&[&unused, solver].concat(), "this study steps an oscillator of its own");
     let values = job.study().omega_dt.as_ref().map_or(Ok(Vec::new()), Numbers::values).and_then(|values| {

@@ -15,7 +15,10 @@ const LONGEST_PROJECTED_STEP: f64 = 4.0;
 /// The largest step at which the fastest mode grows by at most `growth` a step, in seconds.
 fn limit(scene: &Scene, integrator: &IntegratorEntry, growth: f64) -> Limit {
     // Without a limit, finding the fastest mode would be wasted work.
-    if stability_limit(&*integrator.new, 0.0, 1.0) == Limit::Unlimited || scene.fastest_mode().omega == 0.0 {
+    if integrator.rules().is_some()
+        || stability_limit(&*integrator.new, 0.0, 1.0) == Limit::Unlimited
+        || scene.fastest_mode().omega == 0.0
+    {
         return Limit::Unlimited;
     }
     // Some integrators are limited by the least damped mode, and others by the most damped.
@@ -40,6 +43,7 @@ pub fn warning(scene: &Scene, integrator: &IntegratorEntry, schedule: Schedule) 
     let (name, dt) = (&integrator.name, schedule.step(1).1);
     let omega = || short(scene.fastest_mode().omega);
     match limit(scene, integrator, 1.0) {
+        _ if integrator.rules().is_some() => None,
         Limit::Unlimited
             if scene.model.is_projected() && dt * scene.fastest_mode().omega > LONGEST_PROJECTED_STEP =>
         {

@@ -1,6 +1,7 @@
 //! The experiment again, with other values for some keys.
 
 use super::Job;
+use super::job::require_fit;
 use crate::error::Result;
 use crate::output::Cell;
 use crate::registry::IntegratorEntry;
@@ -8,8 +9,20 @@ use crate::scene::{DEFAULT_INTEGRATOR, Document, Scene, Spec, Vary, as_number};
 use toml::Value;
 
 /// Only these tables describe the scene.
-const SCENE_TABLES: [&str; 10] =
-    ["solid", "network", "pin", "load", "obstacle", "contact", "gravity", "parameters", "scheme", "solver"];
+const SCENE_TABLES: [&str; 12] = [
+    "solid",
+    "cloth",
+    "strand",
+    "network",
+    "pin",
+    "load",
+    "obstacle",
+    "contact",
+    "gravity",
+    "parameters",
+    "scheme",
+    "solver",
+];
 
 pub struct Variant {
     pub document: Document,
@@ -79,9 +92,11 @@ impl Variant {
 
     /// A scheme's parameters may be among those varied, so each variant has its own.
     pub fn integrator(&self, job: &Job, name: &str) -> Result<IntegratorEntry> {
-        job.registry
+        let entry = job
+            .registry
             .integrator(name, &self.scene.schemes)
-            .map_err(|cause| self.document.error("time.integrator", cause))
+            .map_err(|cause| self.document.error("time.integrator", cause))?;
+        require_fit(&entry, "time.integrator", (&self.spec, &self.scene, &self.document)).map(|()| entry)
     }
 
     pub fn own_integrator(&self, job: &Job) -> Result<IntegratorEntry> {

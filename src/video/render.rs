@@ -14,6 +14,9 @@ const CREASE: f32 = 0.72;
 const LINE_RADIUS: f32 = 0.005;
 const SHADOW_BLUR: f32 = 0.008;
 
+/// More lines than this are drawn thinner, or a tuft of hair would be one blot.
+const FEW_LINES: f32 = 300.0;
+
 const GROUND: Rgb = Rgb::new(0.88, 0.89, 0.91);
 const OBSTACLE: Rgb = Rgb::new(0.68, 0.7, 0.74);
 const SHADOW_DARKNESS: f32 = 0.3;
@@ -176,7 +179,8 @@ impl Stage {
                 }
             }));
         }
-        let radius = (LINE_RADIUS * self.size[1] as f32).max(1.0);
+        let fineness = (FEW_LINES / shot.lines.len() as f32).sqrt().min(1.0);
+        let radius = (LINE_RADIUS * fineness * self.size[1] as f32).max(1.0);
         for &[from, to] in &shot.lines {
             let span = points[to as usize] - points[from as usize];
             let along = Point::new(span.x, span.y, 0.0).try_normalize(0.0).unwrap_or(Point::x());

@@ -20,7 +20,7 @@ const TRIAL_MARGIN: f64 = 1.5;
 
 #[derive(Clone)]
 pub struct Growth<'a> {
-    stars: Stars,
+    stars: Stars<4>,
     origins: Vec<u32>,
     sides: Vec<i32>,
     tips: BTreeMap<u32, Tip>,
@@ -44,7 +44,7 @@ pub struct Growth<'a> {
 impl<'a> Growth<'a> {
     pub fn new(cracks: Cracks, earlier: Vec<u32>, moment: Moment<'a>) -> Self {
         let Moment { rest, components, .. } = moment;
-        let Cracks { tets, origins, sides, tips, count } = cracks;
+        let Cracks { tets, origins, sides, tips, count, .. } = cracks;
         let (mut pieces, mut is_cracked) = (vec![0; earlier.len()], vec![false; rest.len()]);
         for (piece, nodes) in components.iter().enumerate() {
             nodes.iter().for_each(|&node| pieces[node as usize] = piece);
@@ -67,13 +67,13 @@ impl<'a> Growth<'a> {
         }
     }
 
-    /// Also returns `earlier`.
+    /// The cracks without their triangles, and `earlier`.
     pub fn run(mut self) -> (Cracks, Vec<u32>) {
         self.tips.clone().into_keys().for_each(|node| self.enqueue(node));
         self.advance_tips();
         let (elements, mut by_piece) = (self.moment.elements, vec![Vec::new(); self.relieved.len()]);
         for element in (0..elements.len()).filter(|&element| elements[element].is_overloaded()) {
-            by_piece[self.piece(self.stars.tets[element][0])].push(element);
+            by_piece[self.piece(self.stars.cells[element][0])].push(element);
         }
         for (piece, mut overloaded) in by_piece.into_iter().enumerate() {
             overloaded.sort_by(|&a, &b| elements[b].overload.total_cmp(&elements[a].overload));
@@ -82,7 +82,7 @@ impl<'a> Growth<'a> {
             (0..unrelieved).find(|&first| self.relieve(&overloaded[first..]));
         }
         let Self { stars, origins, sides, tips, count, earlier, .. } = self;
-        (Cracks { tets: stars.tets, origins, sides, tips, count }, earlier)
+        (Cracks { tets: stars.cells, triangles: Vec::new(), origins, sides, tips, count }, earlier)
     }
 
     fn piece(&self, node: u32) -> usize {
@@ -94,7 +94,7 @@ impl<'a> Growth<'a> {
     }
 
     fn centroid(&self, element: usize) -> Vec3 {
-        self.stars.tets[element].iter().map(|&node| self.position(node)).sum::<Vec3>() / 4.0
+        self.stars.cells[element].iter().map(|&node| self.position(node)).sum::<Vec3>() / 4.0
     }
 
     fn overload(&self, node: u32) -> f64 {
@@ -158,7 +158,7 @@ impl<'a> Growth<'a> {
 
     /// The corners of an element, and their neighbours.
     fn nearby(&self, element: usize) -> Vec<u32> {
-        self.stars.corners(self.stars.tets[element].iter().flat_map(|&node| self.stars.of(node)).copied())
+        self.stars.corners(self.stars.cells[element].iter().flat_map(|&node| self.stars.of(node)).copied())
     }
 
     /// The corners of `element` at which a crack can start, the most stressed first.
@@ -169,7 +169,7 @@ impl<'a> Growth<'a> {
         }
         let own = self.tension(&[element], None).1;
         let mut corners =
-            self.stars.tets[element].map(|node| (node, self.tension(self.stars.of(node), Some(own))));
+            self.stars.cells[element].map(|node| (node, self.tension(self.stars.of(node), Some(own))));
         corners.sort_by(|(_, a), (_, b)| b.0.total_cmp(&a.0));
         let starts = corners.map(|(node, (_, normal))| {
             (node, Tip { crack: self.count + 1, normal: normal.into(), offset: 0.0 })

@@ -23,7 +23,7 @@ impl Growth<'_> {
 
     /// The gradient of a nodal `field` in `element` times its rest volume, and that volume. Both are six times over.
     fn integral(&self, element: usize, field: impl Fn(u32) -> Vec3) -> (Matrix3<f64>, f64) {
-        let corners = self.stars.tets[element];
+        let corners = self.stars.cells[element];
         let rest = edges(corners.map(|node| self.position(node)));
         (
             edges(corners.map(field)) * rest.try_inverse().unwrap_or_default() * rest.determinant(),
@@ -87,7 +87,7 @@ impl Growth<'_> {
         let side = |element: usize| match clamp {
             _ if is_passed(element) => self.sides[element] > 0,
             Some(toward) => {
-                self.stars.tets[element].iter().any(|&corner| self.is_clamped(corner))
+                self.stars.cells[element].iter().any(|&corner| self.is_clamped(corner))
                     == (toward.dot(&Vec3::from(tip.normal)) > 0.0)
             }
             None => height(element) > tip.offset,

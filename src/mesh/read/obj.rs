@@ -17,9 +17,17 @@ pub fn is_obj(mut cursor: Cursor) -> bool {
 
 pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
     let (mut groups, mut object, mut nodes) = (Vec::new(), None, Vec::new());
+    let (mut coordinates, mut corners): (Vec<[f64; 2]>, Vec<[f64; 2]>) = (Vec::new(), Vec::new());
     while let Some(mut line) = cursor.next_line() {
         match line.word().unwrap_or_default() {
             b"v" | b"V" => source.mesh.points.push(line.point(Scalar::DOUBLE)?),
+            // Nothing is simulated with these, so a flaw in them is not an error.
+            b"vt" => coordinates.push([(); 2].map(|()| {
+                line.word()
+                    .and_then(|word| text(word).parse().ok())
+                    .filter(|value: &f64| value.is_finite())
+                    .unwrap_or(0.0)
+            })),
             b"o" | b"O" => {
                 object = (!line.is_over()).then(|| source.group(text(line.rest).trim()));
                 groups = Vec::from_iter(object);
@@ -33,13 +41,14 @@ pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
             b"f" | b"F" => {
                 let count = source.mesh.points.len();
                 nodes.clear();
+                corners.clear();
                 while let Some(word) = line.word() {
                     if word == b"\\" {
                         line = cursor.require_line("the rest of the face")?;
                         continue;
                     }
-                    let number = word
-                        .split(|&byte| byte == b'/')
+                    let mut numbers = word.split(|&byte| byte == b'/');
+                    let number = numbers
                         .next()
                         .and_then(parse_int)
                         .ok_or_else(|| line.unexpected("a vertex number", Some(word)))?;
@@ -48,8 +57,18 @@ pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
                         Numbering::consecutive(if number < 0 { -(count as i64) } else { 1 }, count)
                             .node(number, &line)?,
                     );
+                    let place = numbers
+                        .next()
+                        .and_then(parse_int)
+                        .map(|number| number + if number < 0 { coordinates.len() as i64 } else { -1 });
+                    corners.extend(place.and_then(|place| coordinates.get(usize::try_from(place).ok()?)));
                 }
                 source.add(Shape::Polygon(nodes.len()), &nodes, &groups, &line)?;
+                if corners.len() == nodes.len() {
+                    source
+                        .textures
+                        .extend(corners[1..].windows(2).map(|edge| [corners[0], edge[0], edge[1]]));
+                }
             }
             _ => {}
         }

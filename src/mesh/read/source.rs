@@ -37,6 +37,8 @@ pub struct Source {
     pub format: &'static str,
     pub mesh: RawMesh,
     pub triangles: Vec<[u32; 3]>,
+    /// One for each triangle, if the file has them for all.
+    pub textures: Vec<crate::mesh::Texture>,
     pub groups: IndexMap<String, Group>,
     /// The tetrahedra that had more nodes than their corners.
     pub higher_order: usize,

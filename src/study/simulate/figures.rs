@@ -1,7 +1,7 @@
 //! The plots of a simulation.
 
-use super::loading;
 use super::traces::{ENERGIES, MOST_PLOTTED, Traces};
+use super::{Method, loading};
 use crate::format::short;
 use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::scene::{Pace, Scene};
@@ -9,13 +9,19 @@ use crate::scene::{Pace, Scene};
 /// With fewer rows than this, each gets a marker.
 const FEW_ROWS: usize = 32;
 
-pub fn names(scene: &Scene, pace: Pace, is_static: bool) -> Vec<&'static str> {
+/// The columns that show what a constraint method leaves undone, with their labels.
+pub const LEFTOVERS: [(&str, &str); 2] =
+    [("max_strain", "largest strain of an edge"), ("residual", "residual (m/s²)")];
+pub const LEFTOVERS_CAPTION: &str = "A constraint method takes a fixed number of iterations. Where every body has a stiffness, its residual is the mean acceleration that backward Euler's equations leave unexplained in the last substep.";
+
+pub fn names(scene: &Scene, &Method { ref integrator, pace, is_static }: &Method) -> Vec<&'static str> {
     let wanted = [
         ("energy", true),
         ("probes", !scene.probes.is_empty()),
         ("reactions", is_static && !scene.model.pins.is_empty()),
         ("loading", loading::is_wanted(scene, pace.end())),
         ("contact", scene.model.contact.is_some()),
+        ("constraints", integrator.rules().is_some()),
         ("steps", matches!(pace, Pace::Adaptive(_))),
     ];
     wanted.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name).collect()
@@ -38,6 +44,7 @@ impl Plots<'_> {
         let figure = match name {
             "energy" => self.energy(),
             "steps" => self.steps(),
+            "constraints" => self.constraints(),
             "contact" => self.contact(),
             "loading" => loading::figure(self.scene, self.traces, self.end),
             "probes" => {
@@ -151,6 +158,18 @@ impl Plots<'_> {
             ),
             ..figure
         }
+    }
+
+    /// What a constraint method has left undone.
+    fn constraints(&self) -> Figure {
+        let panels = LEFTOVERS
+            .into_iter()
+            .filter(|(column, _)| self.traces.columns.contains_key(*column))
+            .map(|(column, label)| {
+                let series = vec![self.curve(column, Style::line(Color::INK))];
+                Panel { x: self.time.clone(), y: Axis::linear(label), series, ..Panel::default() }
+            });
+        Figure { caption: LEFTOVERS_CAPTION.to_owned(), panels: panels.collect(), ..Figure::default() }
     }
 
     fn steps(&self) -> Figure {

@@ -1,6 +1,6 @@
 //! What the closing summary says of a simulation.
 
-use super::{HISTORY, Method};
+use super::{HISTORY, Method, Traces};
 use crate::contact::{self, Contact};
 use crate::format::{counted, point, short};
 use crate::math::{Vec3, at_node};
@@ -12,10 +12,10 @@ use crate::study::step_advice;
 /// The probes, or pins, that it has room for.
 const MOST_LISTED: usize = 4;
 
-pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
+pub fn success(simulation: &Simulation, method: &Method, traces: &Traces) -> Vec<String> {
     let (scene, counts, ledger) = (simulation.scene(), simulation.counts(), &simulation.ledger);
     let (name, steps, end) =
-        (&method.integrator.name, counted(simulation.steps, "step"), short(method.pace.end()));
+        (method.integrator.label(), counted(simulation.steps, "step"), short(method.pace.end()));
     let mut lines = vec![match method.pace {
         _ if method.is_static => match counts.rejected_steps {
             0 => format!("Equilibrium found in {steps} of load."),
@@ -29,7 +29,11 @@ pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
             format!("{name} took {steps} and rejected {}, to time {end} s.", counts.rejected_steps)
         }
     }];
-    if counts.newton_iterations > 0 {
+    if method.integrator.rules().is_some() {
+        let peak = |column: &str| traces.columns.get(column).map(|trace| short(trace.peak()));
+        lines.extend(peak("residual").map(|peak| format!("It stops at a fixed count, converged or not: its residual in backward Euler's equations was up to {peak} m/s².")));
+        lines.extend(peak("max_strain").map(|peak| format!("Edges strained by up to {peak}.")));
+    } else if counts.newton_iterations > 0 {
         lines.push(format!(
             "Solver: {} and {}.",
             counted(counts.newton_iterations, "iteration"),
@@ -70,10 +74,11 @@ pub fn success(simulation: &Simulation, method: &Method) -> Vec<String> {
     }
     if scene.can_crack() {
         let pieces = counted(scene.model.components().len() as u64, "piece");
+        let verb = if scene.can_tear() { "tore" } else { "cracked" };
         lines.push(if simulation.is_cracked() {
-            format!("It cracked, and ends in {pieces}.")
+            format!("It {verb}, and ends in {pieces}.")
         } else {
-            "Nothing cracked.".to_owned()
+            format!("Nothing {verb}.")
         });
     }
     lines.extend(scene.probes.iter().take(MOST_LISTED).map(|probe| {
@@ -191,6 +196,9 @@ fn remedy(simulation: &Simulation, method: &Method, stop: Stop, step: u64) -> St
             "a smaller step, since deformation can lower the limit of {} s predicted at rest, or integrator = \"backward-euler\"",
             short(limit)
         ),
+        _ if integrator.rules().is_some() => {
+            "a smaller time.dt, or more `substeps` in a [scheme.NAME]".to_owned()
+        }
         _ if integrator.name == DEFAULT_INTEGRATOR => "a smaller time.dt".to_owned(),
         _ => "a smaller time.dt, or integrator = \"backward-euler\"".to_owned(),
     }

@@ -147,6 +147,7 @@ pub fn film(job: &Job, video: &Video, reels: &[(&Path, String, &str)], results: 
         Coloring::Stress => "von Mises stress (Pa)",
         Coloring::VolumeRatio => "volume ratio J",
         Coloring::PlasticStrain => "plastic strain",
+        Coloring::Strain => "strain of edges",
         Coloring::None => "",
     };
     let film = Film {

@@ -13,11 +13,12 @@ pub struct View {
     nodes: Vec<usize>,
 }
 
+/// Those that are drawn as lines.
 fn bonds(body: &Body) -> impl Iterator<Item = [u32; 2]> {
-    body.springs.iter().flat_map(|springs| springs.bonds()).map(|bond| bond.ends)
+    body.bonds().iter().filter(|_| body.cloth.is_none()).map(|bond| bond.ends)
 }
 
-/// The fields of the elements, by their names in a frame, each with its value for a bond.
+/// The fields of the elements, by their names in a frame, each with its value for a triangle or a bond.
 type Field = (&'static str, fn(&Reading) -> f64, f64);
 const FIELDS: [Field; 3] = [
     ("von_mises", |reading| von_mises(reading.stress), 0.0),
@@ -50,12 +51,24 @@ impl View {
         Self { cells, nodes }
     }
 
-    /// Every node, every tetrahedron and every bond.
+    /// Every node, every tetrahedron, every triangle of cloth and every other bond.
     pub fn whole(scene: &Scene) -> Self {
         let tets = scene.solids().flat_map(|solid| solid.elements().corners()).collect();
+        let triangles = scene
+            .bodies
+            .iter()
+            .filter(|body| body.cloth.is_some())
+            .flat_map(|body| &body.boundary)
+            .copied()
+            .collect();
         Self::new(
             scene.bodies.iter(),
-            Cells { tets, lines: scene.bodies.iter().flat_map(bonds).collect(), ..Cells::default() },
+            Cells {
+                tets,
+                triangles,
+                lines: scene.bodies.iter().flat_map(bonds).collect(),
+                ..Cells::default()
+            },
             |_, _| true,
         )
     }
@@ -95,7 +108,11 @@ impl View {
         let readings: Vec<Reading> =
             scene.solids().flat_map(|solid| solid.readings(state.kinematics())).collect();
         let values = FIELDS.map(|(_, value, of_bond)| {
-            readings.iter().map(value).chain(self.cells.lines.iter().map(|_| of_bond)).collect::<Vec<f64>>()
+            readings
+                .iter()
+                .map(value)
+                .chain(self.cells.all().skip(readings.len()).map(|_| of_bond))
+                .collect::<Vec<f64>>()
         });
         let fields = FIELDS.iter().zip(&values).map(|((name, ..), values)| (*name, &values[..]));
         let fields: Vec<_> = fields.take(if scene.model.is_plastic() { 3 } else { 2 }).collect();
@@ -109,6 +126,17 @@ impl View {
         let (_, value, _) = match coloring {
             Coloring::Displacement => return lengths(&state.displacement),
             Coloring::Velocity => return lengths(&state.velocity),
+            Coloring::Strain => {
+                let mut strains = vec![f64::NAN; scene.model.nodes.rest.len()];
+                for bond in scene.bodies.iter().flat_map(Body::bonds) {
+                    let strain = bond.strain(&state.displacement).max(0.0);
+                    bond.ends
+                        .map(|end| end as usize)
+                        .into_iter()
+                        .for_each(|end| strains[end] = strains[end].max(strain));
+                }
+                return self.nodes.iter().map(|&node| strains[node]).collect();
+            }
             Coloring::None => return vec![f64::NAN; self.nodes.len()],
             Coloring::Stress => FIELDS[0],
             Coloring::VolumeRatio => FIELDS[1],

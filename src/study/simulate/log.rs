@@ -16,10 +16,10 @@ const ADAPTIVE_GAIN: f64 = 0.1;
 /// A run that is killed loses at most this much of its history.
 const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 
-/// The progress bar of an adaptive run counts time, in this many parts.
 /// With contact, a run that gains this share of the energy supplied gets a warning.
 const IMPACT_GAIN: f64 = 0.5;
 
+/// The progress bar of an adaptive run counts time, in this many parts.
 const PROGRESS_PARTS: u64 = 1000;
 
 pub struct Log {
@@ -34,8 +34,8 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn new(scene: &Scene, frames: Frames, checkpoints: Option<(u64, String)>) -> Self {
-        let history = History::new(scene);
+    pub fn new(scene: &Scene, method: &Method, frames: Frames, checkpoints: Option<(u64, String)>) -> Self {
+        let history = History::new(scene, &method.integrator);
         let course = Course { traces: Traces::new(scene, &history), ..Course::default() };
         Self { unsaved: Csv::new(&history.columns), history, course, frames, checkpoints, indexed: 0 }
     }
@@ -146,7 +146,10 @@ impl Log {
         .then(|| {
             format!("the energy rose by {gain} times what was supplied; tighten time.adaptive.tolerance")
         });
-        let is_jolted = self.history.index_of("min_gap").is_some() && drifting.is_none() && !method.is_static;
+        let is_jolted = self.history.index_of("min_gap").is_some()
+            && drifting.is_none()
+            && !method.is_static
+            && method.integrator.rules().is_none();
         let jolted = (is_jolted && (IMPACT_GAIN..=SUSPECT_GAIN).contains(&peak)).then(|| {
             format!("the energy rose by {gain} times what was supplied; impacts that a step does not resolve do that, except under backward-euler with `barrier` or `penalty`")
         });

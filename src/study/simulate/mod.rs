@@ -1,5 +1,6 @@
 //! A single simulation or a series of equilibria, and its history.
 
+mod baked;
 mod checkpoint;
 mod figures;
 mod findings;
@@ -10,7 +11,9 @@ mod log;
 mod scenery;
 mod traces;
 
+pub use baked::BAKED;
 pub use checkpoint::{CHECKPOINT, Checkpoint};
+pub use figures::{LEFTOVERS, LEFTOVERS_CAPTION};
 pub use frames::{INDEX, REEL, film};
 pub use traces::Traces;
 
@@ -108,7 +111,7 @@ impl Method {
         if self.is_static {
             return format!("Equilibria; gravity and loads without a ramp grow with time{ending}.");
         }
-        format!("{}, {}{ending}.", self.integrator.name, Self::describe_steps(self.pace))
+        format!("{}, {}{ending}.", self.integrator.label(), Self::describe_steps(self.pace))
     }
 }
 
@@ -158,17 +161,24 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
     if output.frames.is_none() && output.video().is_none() {
         job.ignore(&["output.every"], "there are no frames and no video");
     }
-    let (scene, figure_names) = (&job.scene, figures::names(&job.scene, method.pace, method.is_static));
+    if output.bake && job.scene.bodies.iter().all(|body| body.cloth.is_none()) {
+        return Err(job.document.error(
+            "output.bake",
+            "only cloth is baked, and there is none; frames = \"obj\" writes any body",
+        ));
+    }
+    let (scene, figure_names) = (&job.scene, figures::names(&job.scene, &method));
     let mut files = vec![HISTORY];
     files.extend(output.frames.map(|_| INDEX).into_iter().chain(output.checkpoint.map(|_| CHECKPOINT)));
     files.extend(output.video().into_iter().flat_map(|_| video::FILES.into_iter().chain([REEL])));
+    files.extend(output.bake.then_some(BAKED));
     let kept: &[&str] = if checkpoint.is_some() { &[HISTORY, REEL, CHECKPOINT] } else { &[] };
     let frames =
         Frames::open(job, checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.course.frame_times.len()))?;
     let mut destination = job.open_keeping(&files, &figure_names, kept)?;
     let started = Simulation::new(scene, (method.integrator.new)(), method.pace);
     let mut log =
-        Log::new(scene, frames, output.checkpoint.map(|every| (every.0, checkpoint::identity(job))));
+        Log::new(scene, &method, frames, output.checkpoint.map(|every| (every.0, checkpoint::identity(job))));
     let (mut results, folder) = (job.results(None), &mut destination.folder);
     match started {
         Err(failure) => {
@@ -183,15 +193,18 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
                 (status(stop), resumed_from, log.course.stepping - earlier);
             results.effort = Effort { steps: simulation.steps, counts: simulation.counts() };
             results.findings = stop.map_or_else(
-                || findings::success(&simulation, &method),
+                || findings::success(&simulation, &method, &log.course.traces),
                 |stop| findings::failure(&simulation, &method, stop),
             );
+            if output.bake && stop.is_none() {
+                folder.write(BAKED, baked::cloth(simulation.scene(), &simulation.state))?;
+            }
             results.postscript =
                 (resumed_from > 0).then(|| format!("It went on from the checkpoint at step {resumed_from}."));
         }
     }
     if let Some(video) = output.video().filter(|_| !log.course.frame_times.is_empty()) {
-        let (caption, ending) = video_caption(&method.integrator.name, method.pace, results.status);
+        let (caption, ending) = video_caption(&method.integrator.label(), method.pace, results.status);
         film(
             job,
             video,

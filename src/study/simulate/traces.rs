@@ -30,12 +30,21 @@ impl Traces {
         let pins = scene.model.pins.iter().take(MOST_PLOTTED).map(|pin| format!("{}.f", pin.name));
         let obstacles = scene.model.obstacle_names().take(MOST_PLOTTED).map(|name| format!("{name}.f"));
         let contact = scene.model.contact.iter().flat_map(|_| ["min_gap", "contact_energy"]);
+        let optional = ["max_strain", "max_speed", "residual"]
+            .into_iter()
+            .filter(|name| history.index_of(name).is_some());
         let vectors = probes
             .chain(pins)
             .chain(obstacles)
             .flat_map(|stem| ['x', 'y', 'z'].map(|axis| format!("{stem}{axis}")));
-        let names: Vec<String> =
-            ENERGIES.into_iter().chain(["dt"]).chain(contact).map(String::from).chain(vectors).collect();
+        let names: Vec<String> = ENERGIES
+            .into_iter()
+            .chain(["dt"])
+            .chain(contact)
+            .chain(optional)
+            .map(String::from)
+            .chain(vectors)
+            .collect();
         let place = |name: &str| history.index_of(name).expect("the history has these columns");
         Self {
             places: (names.iter().map(|name| place(name)).collect(), place("px")),

@@ -104,7 +104,7 @@ impl Row {
     }
 
     fn simulate(&mut self, scene: &Scene, method: &Method, reduce: &Reduce, effort: &mut Effort) {
-        let mut history = History::new(scene);
+        let mut history = History::new(scene, &method.integrator);
         let mut reductions = Reduction::all(reduce, &history).expect("the plan checked the columns");
         if let Ok(mut simulation) = Simulation::new(scene, (method.integrator.new)(), method.pace) {
             let (mut stop, mut peak_gain) = (None, 0.0_f64);

@@ -118,7 +118,7 @@ impl Plan {
             variant.scene.warnings.iter().for_each(|warning| job.warn(warning.clone()));
             let Some(Method { integrator, pace, .. }) = self.method(job, &variant)? else { continue };
             let reduce = reduce_of(&variant);
-            Reduction::all(&reduce, &History::new(&variant.scene))
+            Reduction::all(&reduce, &History::new(&variant.scene, &integrator))
                 .map_err(|(key, cause)| job.document.error(&key, cause))?;
             if reduce.after.0 > pace.end() {
                 return Err(job.document.error(

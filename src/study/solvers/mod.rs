@@ -1,48 +1,48 @@
 //! The solvers study: how the residual of one implicit solve falls, by iteration and by time.
 
+mod contenders;
+
 use super::simulate::{DIVERGED_GAIN, status};
 use super::variants::{Variant, Varied};
 use super::{Batch, Halt, Job, Results};
 use crate::batch::Effort;
 use crate::error::Result;
 use crate::format::short;
+use crate::integrate::Constrained;
 use crate::newton::{Iterate, LinearMethod};
 use crate::output::{Cell, Status, Table};
 use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
 use crate::registry::IntegratorEntry;
-use crate::scene::{Count, Pace, Scene, Schedule};
+use crate::scene::{Count, DEFAULT_INTEGRATOR, Pace, Scene, Schedule};
 use crate::simulation::Simulation;
+use contenders::{Contender, contenders};
 use serde::{Deserialize, Serialize};
 
 const TABLE: &str = "solvers.csv";
 const FIGURE: &str = "solvers";
-const ALL: [LinearMethod; 3] = [LinearMethod::Auto, LinearMethod::Cholesky, LinearMethod::Cg];
+
+/// A longer curve among many has no markers, and the axes are then logarithmic.
+const FEW_ITERATIONS: usize = 30;
 
 #[derive(Deserialize, Serialize)]
 struct Solve {
     status: Status,
-    /// Each residual is relative to the first. It is empty if an earlier step failed.
+    /// It is empty if an earlier step failed.
     iterates: Vec<Iterate>,
 }
 
 pub fn run(job: &mut Job) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
-    let (integrator, methods) =
-        (job.own_integrator()?, job.study().solvers.get_or_insert(ALL.into()).clone());
-    if !integrator.is_implicit() {
+    let own = job.fit_integrator()?;
+    if !own.is_implicit() && own.rules().is_none() {
         return Err(job
             .document
-            .error("time.integrator", format!("{} is explicit, so it has no solve to study", integrator.name))
+            .error("time.integrator", format!("{} is explicit, so it has no solve to study", own.name))
             .into());
     }
-    if methods.is_empty()
-        || ALL.iter().any(|method| methods.iter().filter(|listed| *listed == method).count() > 1)
-    {
-        return Err(job
-            .document
-            .error("study.solvers", "list some of auto, cholesky and cg, each at most once")
-            .into());
-    }
+    let (names, contenders) = contenders(job, &own)?;
+    let integrator =
+        if own.is_implicit() { own } else { job.integrator("time.integrator", DEFAULT_INTEGRATOR)? };
     if job.scene.settings.linear != LinearMethod::default() {
         job.ignore(&["solver.linear"], "study.solvers lists those to run");
     }
@@ -50,18 +50,31 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         job.spec.time.steps.get_or_insert(Count(1));
     }
     let schedule = job.spec.time.schedule(&job.scene, &job.document)?;
-    let names: Vec<String> = methods.iter().map(|method| format!("{method:?}").to_lowercase()).collect();
+    let linear = |contender: &Contender| {
+        if let Contender::Newton(linear) = *contender { linear } else { "auto" }.into()
+    };
     let varied = Varied {
         key: "solver.linear".to_owned(),
-        values: names.iter().map(|name| name.as_str().into()).collect(),
+        values: contenders.iter().map(linear).collect(),
         origin: job.document.place("study"),
     };
-    let batch = Batch { groups: methods.len(), is_timed: true, tables: &[TABLE], figures: &[FIGURE] };
-    let (results, solves) = job.perform(batch, |group, store| {
-        store.recall(&names[group], |effort| {
-            Ok(Solve::new(&Variant::new(job, &[(&varied, group)])?.scene, &integrator, schedule, effort))
+    let batch = Batch { groups: names.len(), is_timed: true, tables: &[TABLE], figures: &[FIGURE] };
+    let (results, mut solves) = job.perform(batch, |group, store| {
+        store.recall(&format!("solver-{group}"), |effort| {
+            Ok(Solve::new(
+                &Variant::new(job, &[(&varied, group)])?.scene,
+                &integrator,
+                contenders[group],
+                schedule,
+                effort,
+            ))
         })
     })?;
+    // Every constraint method starts where the nodes would coast to. Beside those, Newton's own guess counts as part of its first iteration.
+    let coasting =
+        contenders.iter().zip(&solves).filter(|(contender, _)| matches!(contender, Contender::Constraint(_)));
+    let common = coasting.filter_map(|(_, solve)| solve.iterates.first()).map(|first| first.residual).next();
+    solves.iter_mut().for_each(|solve| solve.scale(common));
     let columns =
         ["solver", "iteration", "residual", "seconds", "linear_iterations", "factorizations", "status"];
     let rows_of = |(name, solve): (&String, &Solve)| -> Vec<Vec<Cell>> {
@@ -89,36 +102,68 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     Ok(Results {
         findings: [format!("{subject}, ends at:")].into_iter().chain(last_rows).chain(missing).collect(),
         tables: vec![Table::new(TABLE, &columns, names.iter().zip(&solves).flat_map(rows_of))],
-        figures: vec![(FIGURE, figure(job, &subject, &methods, &names, &solves))],
+        figures: vec![(FIGURE, figure(job, &subject, &names, &solves))],
         ..results
     })
 }
 
 impl Solve {
-    /// Each solver takes the earlier steps itself, so that one which keeps its factor arrives with it.
-    fn new(scene: &Scene, integrator: &IntegratorEntry, schedule: Schedule, effort: &mut Effort) -> Self {
+    /// `integrator` takes the earlier steps anew for each solver, so that one which keeps its factor arrives with it.
+    fn new(
+        scene: &Scene,
+        integrator: &IntegratorEntry,
+        contender: Contender,
+        schedule: Schedule,
+        effort: &mut Effort,
+    ) -> Self {
         let Ok(mut simulation) = Simulation::new(scene, (integrator.new)(), Pace::Fixed(schedule)) else {
             return Self { status: Status::NotConverged, iterates: Vec::new() };
         };
         let ended = (1..=schedule.steps).try_for_each(|step| {
             if step == schedule.steps {
                 simulation.log_next_solve();
+                if let Contender::Constraint(rules) = contender {
+                    simulation.hand_over(Box::new(Constrained::new(rules)));
+                }
             }
             simulation.advance(DIVERGED_GAIN)
         });
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
-        let log = simulation.solve_log();
-        let relative = |at: &Iterate| Iterate { residual: (at.residual / log[0].residual).max(0.0), ..*at };
-        Self { status: status(ended.err()), iterates: log.iter().map(relative).collect() }
+        let (mut status, mut iterates) = (status(ended.err()), simulation.solve_log().to_vec());
+        if let Contender::Constraint(_) = contender
+            && status == Status::Completed
+        {
+            match iterates
+                .iter()
+                .position(|at| at.residual <= scene.settings.tolerance * iterates[0].residual)
+            {
+                Some(last) => iterates.truncate(last + 1),
+                None => status = Status::NotConverged,
+            }
+        }
+        Self { status, iterates }
+    }
+
+    /// Makes the residuals relative to the first, which is `common` if that is given.
+    fn scale(&mut self, common: Option<f64>) {
+        let Some(first) = self.iterates.first_mut() else { return };
+        first.residual = common.unwrap_or(first.residual);
+        let unit = first.residual;
+        self.iterates.iter_mut().for_each(|at| at.residual = (at.residual / unit).max(0.0));
     }
 }
 
-fn figure(job: &Job, subject: &str, methods: &[LinearMethod], names: &[String], solves: &[Solve]) -> Figure {
+fn figure(job: &Job, subject: &str, names: &[String], solves: &[Solve]) -> Figure {
+    let longest = solves.iter().map(|solve| solve.iterates.len()).max().unwrap_or(0);
+    let is_mixed = longest > FEW_ITERATIONS && names.len() > 3;
     let style = |index: usize| {
-        let rank = ALL.iter().position(|method| *method == methods[index]).unwrap_or_default();
-        let marker = [Marker::Dot, Style::nth(1).marker, Style::nth(2).marker][rank];
-        Style { marker, ..Style::line(Color::clearest(rank)) }
+        let marker = [Marker::Dot, Style::nth(1).marker, Style::nth(2).marker][index % 3];
+        let marker =
+            if is_mixed && solves[index].iterates.len() > FEW_ITERATIONS { Marker::None } else { marker };
+        let line = if is_mixed { Style::overlaid(index + 1).line } else { Style::line(Color::INK).line };
+        Style { marker, line, ..Style::line(Color::clearest(index)) }
     };
+    let axis = if is_mixed { Axis::log } else { Axis::linear };
     let panel = |x: Axis, place: fn(usize, &Iterate) -> f64| {
         let curve = |(index, solve): (usize, &Solve)| Series {
             points: solve
@@ -143,12 +188,12 @@ fn figure(job: &Job, subject: &str, methods: &[LinearMethod], names: &[String], 
     Figure {
         title: format!("{}: one implicit solve", job.title()),
         caption: format!(
-            "{subject}, to a tolerance of {}. The residual is the root of Σ r²/m over the free unknowns. Times include any assembly and factorisation within the solve; auto may arrive with a factor from earlier steps.",
+            "{subject}, to a tolerance of {}. The residual is the root of Σ r²/m over the free unknowns. Times include any assembly and factorisation within the solve; auto and projective may arrive with a factor from earlier steps.",
             short(job.scene.settings.tolerance)
         ),
         panels: vec![
-            panel(Axis::linear("iteration"), |iteration, _| iteration as f64),
-            panel(Axis::linear("wall time (s)"), |_, at| at.seconds),
+            panel(axis("iteration"), |iteration, _| iteration as f64),
+            panel(axis("wall time (s)"), |_, at| at.seconds),
         ],
         columns: 2,
         legend: names.iter().zip(solves).enumerate().map(entry).collect(),

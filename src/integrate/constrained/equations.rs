@@ -1,0 +1,39 @@
+//! Backward Euler's equations for one substep, by which every constraint method is scored.
+
+use crate::math::dense;
+use crate::model::{Forces, Model, State};
+
+pub struct Equations {
+    pub forces: Forces,
+    /// M a − f on the free unknowns. A caller puts a here, without what contact has added to it.
+    pub residual: Vec<f64>,
+}
+
+impl Equations {
+    pub fn new(model: &Model) -> Self {
+        Self { forces: Forces::new(model.unknowns()), residual: vec![0.0; model.unknowns()] }
+    }
+
+    /// Turns the acceleration in `residual` into the residual at `state`.
+    pub fn evaluate(&mut self, model: &Model, state: &State) {
+        self.forces.evaluate(model, state.kinematics());
+        let Forces { elastic, viscous, applied, .. } = &self.forces;
+        dense::update(
+            &mut self.residual,
+            [&model.free, &model.mass, elastic, viscous, applied],
+            |acceleration, [free, mass, elastic, viscous, applied]| {
+                free * (mass * acceleration - applied - elastic - viscous)
+            },
+        );
+    }
+
+    /// The root of Σ r²/m, as Newton's method measures it.
+    pub fn imbalance(&self, model: &Model) -> f64 {
+        dense::sum_of([&self.residual, &model.mobility], |[force, mobility]| force * force * mobility).sqrt()
+    }
+
+    /// The root mean square, by mass, of the acceleration that is not accounted for.
+    pub fn mean_error(&self, model: &Model) -> f64 {
+        self.imbalance(model) / model.total_mass.sqrt()
+    }
+}

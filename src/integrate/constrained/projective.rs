@@ -1,0 +1,124 @@
+//! Projective dynamics (Bouaziz et al. 2014).
+//!
+//! Its local step gives each spring its rest length and each tetrahedron its nearest rotation, and its global step
+//! solves A x = b. But b − A x is just the force less the inertia, so the two together are x ← x − A⁻¹r, with r the
+//! residual of backward Euler (Liu et al. 2017). In that form damping and bending converge to backward Euler too.
+
+use super::{Global, GlobalSolver};
+use crate::constraint::{Constraints, Particles, Point, point, vector};
+use crate::linear::{Indefinite, Relaxation, ScalarFactor, ScalarMatrix};
+use crate::math::{Vec3, dense};
+use crate::mesh::edge_matrix;
+use crate::model::Model;
+use crate::newton::SolveFailure;
+
+/// A node within this share of the bounds' distance from the origin is on them.
+const ON_BOUND: f64 = 1e-12;
+
+enum Solver {
+    Direct(ScalarFactor),
+    Iterative(Relaxation),
+}
+
+pub struct GlobalStep {
+    global: Global,
+    solver: Solver,
+    update: Vec<Point>,
+}
+
+/// A, for substeps of `dt`.
+fn matrix(model: &Model, constraints: &Constraints, dt: f64) -> ScalarMatrix {
+    let mut matrix = ScalarMatrix::new(model.graph().clone());
+    for (node, mass) in model.nodes.masses.iter().enumerate() {
+        matrix.add_outer([node as u32], [1.0], mass * (dt.recip() + constraints.drag(node)) / dt);
+    }
+    constraints
+        .bonds
+        .iter()
+        .for_each(|bond| matrix.add_outer(bond.ends, [-1.0, 1.0], bond.stiffness + bond.damping / dt));
+    constraints
+        .hinges
+        .iter()
+        .for_each(|hinge| matrix.add_outer(hinge.nodes, hinge.flat_weights(), hinge.stiffness));
+    for tets in &constraints.tets {
+        let [lambda, mu] = tets.moduli;
+        let modulus = if tets.is_viscous { (2.0 * mu + 3.0 * lambda.max(0.0)) / dt } else { 2.0 * mu };
+        for &corners in &tets.corners {
+            let edges = edge_matrix(&model.nodes.rest, corners);
+            for slopes in edges.try_inverse().unwrap_or_default().column_iter() {
+                matrix.add_outer(
+                    corners,
+                    [-slopes.sum(), slopes[0], slopes[1], slopes[2]],
+                    modulus * edges.determinant() / 6.0,
+                );
+            }
+        }
+    }
+    matrix
+}
+
+pub fn factor(
+    model: &Model,
+    constraints: &Constraints,
+    solver: GlobalSolver,
+    dt: f64,
+) -> Result<ScalarFactor, SolveFailure> {
+    ScalarFactor::new(&matrix(model, constraints, dt), &model.free, solver == GlobalSolver::Cholesky)
+        .map_err(|Indefinite| SolveFailure::Singular)
+}
+
+impl GlobalStep {
+    pub fn new(
+        model: &Model,
+        constraints: &Constraints,
+        global: Global,
+        dt: f64,
+    ) -> Result<Self, SolveFailure> {
+        let solver = if global.solver.is_direct() {
+            Solver::Direct(factor(model, constraints, global.solver, dt)?)
+        } else {
+            Solver::Iterative(Relaxation::new(matrix(model, constraints, dt), &model.free))
+        };
+        Ok(Self { global, solver, update: Vec::new() })
+    }
+
+    /// Moves the particles against the `residual`. Returns the solves or sweeps that it took.
+    pub fn step(&mut self, residual: &[f64], particles: &mut Particles) -> u64 {
+        self.update.clear();
+        self.update.extend(residual.as_chunks::<3>().0.iter().map(|&own| point(-Vec3::from(own))));
+        let (update, mut sweeps) = (&mut self.update[..], self.global.sweeps.unwrap_or(1));
+        match (&mut self.solver, self.global.solver, self.global.bounds) {
+            (Solver::Direct(factor), ..) => factor.solve(update),
+            (Solver::Iterative(own), GlobalSolver::Jacobi, _) => own.jacobi(update, sweeps),
+            (Solver::Iterative(own), GlobalSolver::ColouredGaussSeidel, _) => {
+                own.coloured_gauss_seidel(update, sweeps)
+            }
+            (Solver::Iterative(own), GlobalSolver::Cg, _) => {
+                sweeps = own.conjugate_gradients(update, self.global.sweeps)
+            }
+            (Solver::Iterative(own), _, None) => own.gauss_seidel(update, sweeps, |_, shift| shift),
+            (Solver::Iterative(own), _, Some(bounds)) => own.gauss_seidel(update, sweeps, |node, shift| {
+                let [low, high] =
+                    bounds.map(|bound| bound - particles.origin - vector(particles.places[node]));
+                let clamped = vector(shift).sup(&low).inf(&high);
+                point(clamped.zip_map(&vector(particles.mobility[node]), |shift, mobility| {
+                    if mobility > 0.0 { shift } else { 0.0 }
+                }))
+            }),
+        }
+        dense::add_scaled(particles.places.as_flattened_mut(), 1.0, update.as_flattened());
+        sweeps
+    }
+
+    /// Takes from the `residual` the forces with which the bounds push back.
+    pub fn discount_bounds(&self, particles: &Particles, residual: &mut [f64]) {
+        let Some([low, high]) = self.global.bounds else { return };
+        for (unknown, residual) in residual.iter_mut().enumerate() {
+            let (axis, place) = (unknown % 3, particles.places[unknown / 3][unknown % 3]);
+            let bound = if *residual > 0.0 { low[axis] } else { high[axis] } - particles.origin[axis];
+            if (place - bound).abs() <= ON_BOUND * (place.abs() + particles.origin[axis].abs()) {
+                *residual = 0.0;
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The ensemble study: many replicas of one scene, each with its velocities perturbed.
+
+mod figure;
+mod replica;
+
+use super::simulate::Method;
+use super::{Batch, Halt, Job, Results};
+use crate::format::{counted, short};
+use crate::integrate::SharedFactor;
+use crate::math::WIDTH;
+use crate::output::{Cell, Status, Table};
+use crate::scene::{ENSEMBLE_INTEGRATOR, Pace};
+use replica::{Plan, Replica};
+use std::sync::OnceLock;
+
+const TABLE: &str = "ensemble.csv";
+const FIGURE: &str = "ensemble";
+
+const MOST_REPLICAS: u64 = 100_000;
+
+pub fn run(job: &mut Job) -> Result<Results, Halt> {
+    job.refuse_adaptive()?;
+    job.spec.time.integrator.get_or_insert(ENSEMBLE_INTEGRATOR.to_owned());
+    let (integrator, schedule) = (job.own_integrator()?, job.spec.time.schedule(&job.scene, &job.document)?);
+    let method = Method { integrator, pace: Pace::Fixed(schedule), is_static: false };
+    method.warning(&job.scene).into_iter().for_each(|warning| job.warn(warning));
+    let study = job.study();
+    let (count, seed) = (study.replicas.map_or(1, |count| count.0), study.seed.get_or_insert_default().0);
+    let perturb = study.perturb.unwrap_or_default().0;
+    if count > MOST_REPLICAS {
+        return Err(job.document.error("study.replicas", format!("must be at most {MOST_REPLICAS}")).into());
+    }
+    let (scene, rules, count) = (&job.scene, method.integrator.rules(), count as usize);
+    let obstacle = SharedFactor::obstacle(&scene.model, rules)
+        .or(scene.can_crack().then_some("it can tear"))
+        .or((count == 1).then_some("there is only one"));
+    let plan =
+        Plan { scene, integrator: &method.integrator, schedule, perturb, seed, factors: OnceLock::new() };
+    let width = if obstacle.is_some() { 1 } else { WIDTH };
+    let batch =
+        Batch { groups: count.div_ceil(width), is_timed: false, tables: &[TABLE], figures: &[FIGURE] };
+    let (results, groups) = job.perform(batch, |group, store| {
+        let numbers = group * width..count.min((group + 1) * width);
+        store.recall(&format!("replicas-{group}"), |effort| {
+            Ok(match rules.filter(|_| obstacle.is_none()) {
+                Some(rules) => plan.in_lanes(rules, numbers, effort),
+                None => vec![plan.alone(numbers.start, effort)],
+            })
+        })
+    })?;
+    let (replicas, columns): (Vec<Replica>, _) = (groups.into_iter().flatten().collect(), plan.columns());
+    let completed: Vec<&Replica> =
+        replicas.iter().filter(|replica| replica.status == Status::Completed).collect();
+    let way = obstacle
+        .map_or(format!("They shared one factor, {WIDTH} at a time in vector lanes."), |obstacle| {
+            format!("Each ran on its own, since {obstacle}.")
+        });
+    let steps = format!("{}, {}", method.integrator.label(), Method::describe_steps(method.pace));
+    let heading =
+        format!("{} of {} completed under {steps}. {way}", completed.len(), counted(count, "replica"));
+    let caption = format!(
+        "{}, with {steps}. Each free component of each velocity began up to {} m/s off.",
+        counted(count, "replica"),
+        short(perturb)
+    );
+    Ok(Results {
+        findings: [heading].into_iter().chain(spread(&columns, &completed).first_lines()).collect(),
+        figures: vec![(FIGURE, figure::figure(job.title(), caption, &columns, &replicas))],
+        tables: vec![table(&columns, &replicas)],
+        ..results
+    })
+}
+
+/// A row for each replica, as it ended.
+fn table(columns: &[String], replicas: &[Replica]) -> Table {
+    let row = |(number, replica): (u64, &Replica)| {
+        let values =
+            (0..columns.len()).map(|column| Cell::from(replica.samples.last().map(|last| last[column])));
+        [number.into(), replica.status.name().into()].into_iter().chain(values).collect()
+    };
+    let names: Vec<&str> =
+        ["replica", "status"].into_iter().chain(columns.iter().map(String::as_str)).collect();
+    Table::new(TABLE, &names, (0..).zip(replicas).map(row))
+}
+
+/// The mean and the standard deviation.
+fn moments(values: impl Iterator<Item = f64> + Clone) -> [f64; 2] {
+    let count = values.clone().count() as f64;
+    let mean = values.clone().sum::<f64>() / count;
+    [mean, (values.map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0)).sqrt()]
+}
+
+fn spread(columns: &[String], completed: &[&Replica]) -> Table {
+    let shown = columns.iter().enumerate().filter(|(_, name)| {
+        !completed.is_empty()
+            && (["total", "gyration", "max_strain", "residual"].contains(&name.as_str())
+                || name.contains(".u"))
+    });
+    let rows = shown.map(|(column, name)| {
+        let [mean, deviation] =
+            moments(completed.iter().filter_map(|replica| Some(replica.samples.last()?[column])));
+        vec![name.as_str().into(), mean.into(), deviation.into()]
+    });
+    Table::new("", &["at the end", "mean", "deviation"], rows)
+}
