@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Has ipctk look for intersections in every frame of a pile and of a folding beam: judge_contact.py BINARY"""
+"""Has ipctk look for intersections in every frame of a pile, a beam and a cloth: judge_contact.py BINARY"""
 
 import csv
 import subprocess
@@ -29,6 +29,13 @@ def run(binary: str, name: str, out: Path, *settings: str) -> tuple[list[bool], 
     return [intersects(frame.points, frame.get_cells_type("triangle")) for frame in frames], rows
 
 
+def read_baked(path: Path) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    rows = [line.split() for line in path.read_text().splitlines()]
+    points = [[float(word) for word in row[1:]] for row in rows if row[0] == "v"]
+    faces = [[int(word.split("/")[0]) - 1 for word in row[1:]] for row in rows if row[0] == "f"]
+    return np.array(points), np.array(faces, dtype=np.int32)
+
+
 def main(binary: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         crossed, rows = run(binary, "pile", Path(scratch, "pile"))
@@ -39,7 +46,9 @@ def main(binary: str) -> None:
         assert not any(run(binary, "fold", Path(scratch, "fold"))[0])
         # The judge can convict: without self-collision the same beam passes through itself.
         assert any(run(binary, "fold", Path(scratch, "ghost"), "contact.self=false", "time.steps=50")[0])
-    print("ipctk found no intersection in the pile or in the folding beam")
+        assert not any(run(binary, "drape-barrier", Path(scratch, "drape"), "output.bake=true")[0])
+        assert not intersects(*read_baked(Path(scratch, "drape/baked.obj")))
+    print("ipctk found no intersection in the pile, the folding beam or the draped cloth")
 
 
 if __name__ == "__main__":

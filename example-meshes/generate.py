@@ -92,7 +92,9 @@ def write_balloon(levels: int, radius: float) -> None:
         if all(math.dist(*edge) < 2.1 for edge in itertools.combinations(face, 2))
     ]
     for _ in range(levels):
-        middles = [[tuple((p + q) / 2 for p, q in zip(f[i - 1], f[i], strict=True)) for i in range(3)] for f in faces]
+        middles = [
+            [tuple((p + q) / 2 for p, q in zip(f[i - 1], f[i], strict=True)) for i in range(3)] for f in faces
+        ]
         tips = [[f[i], m[(i + 1) % 3], m[i]] for f, m in zip(faces, middles, strict=True) for i in range(3)]
         faces = [*middles, *tips]
     number = {point: index for index, point in enumerate(dict.fromkeys(itertools.chain(*faces)), 1)}

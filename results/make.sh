@@ -42,3 +42,13 @@ for experiment in {tet,cube,sphere,ellipsoid}-fall-{explicit,implicit} pile fold
   keep run "$experiment" video
 done
 keep run contact-stability limits
+for experiment in thread thread-gains thread-springs; do
+  keep run "$experiment" energy
+done
+keep run thread-at-rest speed
+keep run pbd-stiffness sweep
+keep run cloth-solvers solvers
+keep run ensemble ensemble
+for experiment in hair drape drape-barrier balloon flag tear; do
+  keep run "$experiment" video
+done

@@ -1,10 +1,12 @@
 //! What `benches/` and `fuzz/` need from inside the crate. It is not part of the API, and may change in any release.
 
+use crate::integrate::{Constrained, Integrator, Preset, Rules, System};
 use crate::material::Moduli;
-use crate::math::Random;
+use crate::math::{Random, at_node};
 use crate::mesh::RawMesh;
 use crate::model::{Nodes, State};
 use crate::registry::Registry;
+use crate::scene::{Document, Files, Scene, Spec};
 use crate::solid::{Elements, Recipe};
 use pulp::Arch;
 
@@ -25,10 +27,28 @@ pub fn force_kernels(cells: [u32; 3], vectorized: bool) -> Vec<(String, impl FnM
     kernels.collect()
 }
 
+/// Steps of `dftl` on a tuft of level strands of 1 m, without the history. Each returns the first tip's displacement.
+pub fn tuft_stepper(strands: usize, particles: usize, dt: f64) -> crate::Result<impl FnMut() -> [f64; 3]> {
+    let text = format!(
+        "strand.hair = {{ from = [0, 0, 0], to = [1, 0, 0], particles = {particles}, mass = 1, tuft = {{ count = {strands}, radius = 1 }} }}
+         pin.scalp.group = 'roots'
+         probe.tip.at = [1, 0, 0]"
+    );
+    let document = Document::parse("tuft".as_ref(), &text)?;
+    let scene = Scene::build(&Spec::read(&document)?, &document, &Files::new(None), &Registry::default())?;
+    let (mut system, mut integrator) =
+        (System::new(&scene.model, scene.settings, false), Constrained::new(Rules::leader(Preset::Dynamic)));
+    let (from, mut state) = (State::default(), State { time: dt, ..State::at_rest(scene.model.unknowns()) });
+    Ok(move || {
+        system.account.clear();
+        integrator.step(&mut system, &from, &mut state, dt).expect("follow-the-leader cannot fail");
+        at_node(&state.displacement, scene.probes[0].node).into()
+    })
+}
+
 /// Reads a mesh file as a run does, and returns its nodes.
 pub fn read_mesh_file(path: &str) -> crate::Result<usize> {
-    let source =
-        crate::scene::Files::new(Some("".into())).read_mesh(path, |cause| crate::Error::new(path, cause))?;
+    let source = Files::new(Some("".into())).read_mesh(path, |cause| crate::Error::new(path, cause))?;
     Ok(source.mesh.points.len())
 }
 

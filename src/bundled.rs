@@ -59,6 +59,7 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "shatter",
         "contact-stability",
         "thread",
+        "thread-gains",
         "thread-springs",
         "thread-at-rest",
         "hair",

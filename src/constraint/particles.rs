@@ -61,6 +61,13 @@ impl Particles {
         vector(self.places[node]) - vector(self.starts[node])
     }
 
+    /// Before a substep that needs `moves`.
+    pub fn remember_moves(&mut self) {
+        for (moved, (place, start)) in self.moves.iter_mut().zip(self.places.iter().zip(&self.starts)) {
+            *moved = [0, 1, 2, 3].map(|axis| place[axis] - start[axis]);
+        }
+    }
+
     /// Moves it by `pull`, which is mass times distance.
     pub fn push(&mut self, node: usize, pull: Vec3) {
         self.places[node] =

@@ -37,6 +37,8 @@ pub struct Account {
     pub impulses: Impulses,
     /// From a method that has no forces but its multipliers: their mean over the step, on each pinned unknown.
     pub pulls: Vec<f64>,
+    /// From a method that takes substeps: the work of the loads, summed over those.
+    pub work_of_loads: Option<f64>,
     /// From a constraint method, in m/s²: how far its last substep is from backward Euler's equations.
     pub residual: f64,
 }
@@ -47,6 +49,7 @@ impl Account {
         self.travel.clear();
         self.impulses.clear();
         self.pulls.clear();
+        self.work_of_loads = None;
     }
 
     pub fn add(&mut self, model: &Model, forces: &Forces, duration: f64, velocity: &[f64]) {

@@ -64,6 +64,7 @@ impl StageSolver {
             } else {
                 continue;
             };
+            self.tangent.blend.iter_mut().for_each(|blend| blend.heed(length / longest));
             std::mem::swap(&mut self.current, &mut self.trial);
             return Ok(Some(Step { length, softness }));
         }

@@ -166,9 +166,8 @@ impl Ledger {
         self.supplied = self
             .supplied
             .max(self.first_total + (-energies.potential).max(first_fall + overshoot) + energies.work.abs());
-        self.available = self
-            .available
-            .max(self.first_total + energies.work - energies.elastic - energies.contact - energies.potential);
+        let stored = energies.elastic - self.softness() + energies.contact + energies.potential;
+        self.available = self.available.max(self.first_total + energies.work - stored);
         (energies.total() + energies.work + energies.dissipated).is_finite()
     }
 
@@ -190,7 +189,7 @@ impl Ledger {
             transfer.pins += pushed.pins;
             transfer.dissipated += pushed.dissipated;
             transfer.add(model, forces, 1.0, &self.travel);
-            transfer
+            Transfer { loads: account.work_of_loads.unwrap_or(transfer.loads), ..transfer }
         });
         let mean = |part: fn(Transfer) -> f64, end_weight: f64| {
             part(first) + end_weight * (part(last) - part(first))
@@ -241,11 +240,14 @@ impl Ledger {
         }
     }
 
+    fn softness(&self) -> f64 {
+        if self.is_swept { self.energies.elastic } else { 0.0 }
+    }
+
     /// The rise in total energy, less the work of pins and loads, as a multiple of the energy supplied.
     /// What yielding took counts as gained, since an unstable run can yield as fast as it grows.
     pub fn gain(&self) -> f64 {
-        let softness = if self.is_swept { self.energies.elastic } else { 0.0 };
-        (self.energies.total() - softness + self.energies.plastic_work
+        (self.energies.total() - self.softness() + self.energies.plastic_work
             - self.first_total
             - self.energies.work)
             / (self.supplied + self.settling)

@@ -73,6 +73,15 @@ impl BlockMatrix {
         self.outers.clear();
     }
 
+    pub fn values(&self) -> &[f64] {
+        self.entries.values()
+    }
+
+    /// To this `share` of the way between two sets of its [`Self::values`].
+    pub fn set_between(&mut self, ends: [&[f64]; 2], share: f64) {
+        dense::assign(self.entries.values_mut(), ends, |[from, to]| from + share * (to - from));
+    }
+
     pub fn add_outer(&mut self, outer: Outer) {
         self.outers.push(outer);
     }

@@ -26,6 +26,7 @@ static NO_TRACE: Trace = Trace { points: Vec::new() };
 
 /// Speeds are drawn down to this share of the largest.
 const SLOWEST: f64 = 1e-6;
+const SPEED_SPANS: usize = 50;
 
 #[derive(Deserialize, Serialize)]
 struct Run {
@@ -255,12 +256,19 @@ impl Overlay<'_> {
                 let fastest = completed
                     .map(|run| run.traces.columns["max_speed"].peak())
                     .fold(f64::MIN_POSITIVE, f64::max);
+                let mut panel = Panel {
+                    y: Axis::log("largest speed (m/s)").within(SLOWEST * fastest, 2.0 * fastest),
+                    ..self.column("", "max_speed")
+                };
+                for series in &mut panel.series {
+                    let spans = series.points.chunks(series.points.len().div_ceil(SPEED_SPANS).max(1));
+                    series.points = spans
+                        .filter_map(|span| span.iter().copied().max_by(|a, b| a[1].total_cmp(&b[1])))
+                        .collect();
+                }
                 (
-                    vec![Panel {
-                        y: Axis::log("largest speed (m/s)").within(SLOWEST * fastest, 2.0 * fastest),
-                        ..self.column("", "max_speed")
-                    }],
-                    "It is the stored velocity. That of dftl does not vanish when the strand comes to rest.",
+                    vec![panel],
+                    "The peak of the stored velocities in each fiftieth of the run. Those of dftl do not vanish when the strand comes to rest.",
                 )
             }
             "momenta" => (

@@ -35,7 +35,8 @@ fn each_runs_as_a_demo() {
             "stability" | "refinement" | "plastic-stability" => Some("study.min_steps=30"),
             "contact-stability" => Some("study.min_steps=10"),
             "pile" | "braid" => Some("time.steps=12"),
-            "shatter" => Some("time.steps=5"),
+            "shatter" | "drape-barrier" => Some("time.steps=5"),
+            "cloth-solvers" => Some("solver.max_iterations=100"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),
             "side-by-side" => Some("time.steps=16"),
             "advise" => Some("study.error=0.3"),
@@ -44,13 +45,17 @@ fn each_runs_as_a_demo() {
             _ => (!text.contains("[study]") && text.contains("steps =")).then_some("time.steps=30"),
         };
         let output = sandbox.with_settings(&["demo", &name, "--out", "out"], shortened.as_slice());
-        // One steps past Verlet's limit on purpose, and one has a thin plate, to keep it quick.
+        // One steps past Verlet's limit on purpose, one has a thin plate, to keep it quick, and two show what a method leaves out.
         let warnings = output
             .succeeds()
             .stderr
             .lines()
             .filter(|line| name != "side-by-side" || !line.contains("stability limit"))
             .filter(|line| name != "shatter" || !line.contains("two thick"))
+            .filter(|line| {
+                !["thread-at-rest", "pbd-stiffness"].contains(&name.as_str())
+                    || !line.contains("only score the residual")
+            })
             .collect::<String>();
         assert_eq!(
             (warnings.as_str(), sandbox.summary()["status"].as_str()),

@@ -42,6 +42,47 @@ nodes = [0]
 at = [1, 0, 0]
 "#;
 
+/// The standard thread: 11 particles of 1 kg, level at the start.
+pub const THREAD: &str = r#"gravity = [0, -9.8, 0]
+
+[strand.thread]
+from = [0, 0, 0]
+to = [10, 0, 0]
+particles = 11
+mass = 1
+
+[pin.root]
+group = "roots"
+
+[probe.tip]
+at = [10, 0, 0]
+
+[time]
+integrator = "dftl"
+dt = 0.05
+steps = 200
+"#;
+
+/// 0.5 kg of cloth, held along one side.
+pub const SHEET: &str = r#"[cloth.sheet]
+grid = { size = [1, 1], cells = [6, 6] }
+density = 0.5
+stiffness = 200
+
+[pin.rail]
+box = { min = [0, -1, -1], max = [0, 1, 2] }
+
+[probe.tip]
+at = [1, 0, 1]
+
+[time]
+integrator = "backward-euler"
+dt = 0.02
+steps = 10
+"#;
+
+pub const RAIL: &str = "[pin.rail]\nbox = { min = [0, -1, -1], max = [0, 1, 2] }\n";
+
 pub const IMPLICIT: [&str; 7] =
     ["backward-euler", "bdf2", "implicit-midpoint", "newmark", "generalized-alpha", "tr-bdf2", "sdirk3"];
 

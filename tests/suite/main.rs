@@ -1,16 +1,21 @@
 //! Tests of the product as users meet it. They are one program, so that it is linked once.
 
 mod adaptive;
+mod bad_bonded_input;
 mod bad_input;
 mod bad_lab_input;
 mod batch;
 mod bundled;
 mod checkpoints;
+mod cloth;
 mod command;
+mod constraint_methods;
 mod contact;
+mod ensemble;
 mod extension;
 mod fracture;
 mod frames;
+mod hair;
 mod harness;
 mod inversion;
 mod meshes;

@@ -94,6 +94,11 @@ fn the_contact_cases_hold() {
     every_case_holds("tests/reference/contact");
 }
 
+#[test]
+fn the_constraint_cases_hold() {
+    every_case_holds("tests/reference/constraint");
+}
+
 fn every_case_holds(folder: &str) {
     let files = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
     let cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "toml").collect();

@@ -5,7 +5,8 @@
 
 use super::sweeps::{Element, Run};
 use crate::constraint::{Bond, Particles, Point, vector};
-use crate::math::WIDTH;
+use crate::math::Quad;
+use pulp::Simd;
 use std::array::from_fn;
 
 #[derive(Clone, Copy)]
@@ -44,7 +45,7 @@ impl Element for Link {
     }
 
     #[inline(always)]
-    fn project(&mut self, run: &mut Run) {
+    fn project<S: Simd>(&mut self, _: S, run: &mut Run) {
         let [a, b] = self.ends.map(|end| end as usize);
         let span = run.place(b) - run.place(a);
         let length = span.norm();
@@ -62,105 +63,84 @@ impl Element for Link {
     }
 }
 
-/// Links that share no node and touch no pin. What a simple one does not need comes last, and is never read.
-#[repr(C, align(64))]
+/// The links in a [`Batch`].
+pub const LANES: usize = 4;
+
+/// Links that share no node and touch no pin. What a simple one does not need is apart, and is never read.
 pub struct Batch {
-    ends: [[u32; WIDTH]; 2],
-    lengths: [f64; WIDTH],
-    /// The share of the excess by which each end moves. The rest of it goes into the slack.
-    shares: [[f64; WIDTH]; 2],
-    is_damped: bool,
-    has_slack: bool,
-    viscous: [f64; WIDTH],
-    slack: [f64; WIDTH],
+    ends: [[u32; LANES]; 2],
+    lengths: [f64; LANES],
+    /// The share of the excess by which each end moves towards the second. The rest of it goes into the slack.
+    shares: [[f64; LANES]; 2],
+    softness: Option<Box<Softness>>,
+}
+
+struct Softness {
+    viscous: Option<[f64; LANES]>,
+    slack: [f64; LANES],
 }
 
 impl Batch {
     /// It need not keep its slack unless it `is_repeated` within a substep.
-    pub fn new(links: &[Link; WIDTH], particles: &Particles, is_repeated: bool) -> Self {
+    pub fn new(links: &[Link; LANES], particles: &Particles, is_repeated: bool) -> Self {
         let share = |link: &Link, end: usize| {
             let weights = link.ends.map(|node| particles.mobility[node as usize][0]);
-            link.share * weights[end] / (weights[0] + weights[1] + link.compliance)
+            [link.share, -link.share][end] * weights[end] / (weights[0] + weights[1] + link.compliance)
         };
+        let viscous = links.iter().any(|link| link.viscous > 0.0).then(|| links.map(|link| link.viscous));
+        let has_slack = is_repeated && links.iter().any(|link| link.compliance > 0.0);
         Self {
             ends: from_fn(|end| links.map(|link| link.ends[end])),
             lengths: links.map(|link| link.length),
             shares: from_fn(|end| links.map(|link| share(&link, end))),
-            is_damped: links.iter().any(|link| link.viscous > 0.0),
-            has_slack: is_repeated && links.iter().any(|link| link.compliance > 0.0),
-            viscous: links.map(|link| link.viscous),
-            slack: [0.0; WIDTH],
+            softness: (has_slack || viscous.is_some())
+                .then(|| Box::new(Softness { viscous, slack: [0.0; LANES] })),
         }
     }
 }
 
+/// From the first `ends` to the second. The `places` are those from node `first` on.
 #[inline(always)]
-fn difference(a: Point, b: Point) -> Point {
-    [a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3]]
-}
-
-#[inline(always)]
-fn plus_scaled(a: Point, scale: f64, b: Point) -> Point {
-    [a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2], a[3] + scale * b[3]]
-}
-
-#[inline(always)]
-fn dot(a: Point, b: Point) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+fn spans<S: Simd>(simd: S, ends: &[[u32; LANES]; 2], places: &[Point], first: usize) -> [Point; LANES] {
+    let mut spans = [[0.0; 4]; LANES];
+    for (lane, span) in spans.iter_mut().enumerate() {
+        let (a, b) = (ends[0][lane] as usize - first, ends[1][lane] as usize - first);
+        *span = (Quad(simd, places[b]) - Quad(simd, places[a])).1;
+    }
+    spans
 }
 
 impl Element for Batch {
-    const LEAST_PER_TASK: usize = 256;
+    const LEAST_PER_TASK: usize = 1024;
 
     fn nodes(&self) -> &[u32] {
         self.ends.as_flattened()
     }
 
     #[inline(always)]
-    #[allow(
-        clippy::needless_range_loop,
-        reason = "one index over many arrays is what the compiler vectorises"
-    )]
-    fn project(&mut self, run: &mut Run) {
-        let ([firsts, seconds], first) = (self.ends, run.first);
-        let (mut spans, mut lengths, mut excess) = ([[0.0; 4]; WIDTH], [0.0; WIDTH], [0.0; WIDTH]);
-        for lane in 0..WIDTH {
-            spans[lane] = difference(
-                run.places[seconds[lane] as usize - first],
-                run.places[firsts[lane] as usize - first],
-            );
-            lengths[lane] = dot(spans[lane], spans[lane]);
-        }
-        for lane in 0..WIDTH {
-            lengths[lane] = lengths[lane].sqrt();
-            excess[lane] = lengths[lane] - self.lengths[lane];
-            lengths[lane] = (lengths[lane] + f64::MIN_POSITIVE.sqrt()).recip();
-        }
-        if self.is_damped {
-            for lane in 0..WIDTH {
-                let before =
-                    difference(run.starts[seconds[lane] as usize], run.starts[firsts[lane] as usize]);
-                let growth = dot(spans[lane], difference(spans[lane], before)) * lengths[lane];
-                excess[lane] += self.viscous[lane] * (growth - excess[lane]);
+    fn project<S: Simd>(&mut self, simd: S, run: &mut Run) {
+        let (ends, shares) = (self.ends, [Quad(simd, self.shares[0]), Quad(simd, self.shares[1])]);
+        let now = spans(simd, &ends, run.places, run.first);
+        let [x, y, z] = Quad::axes(simd, now);
+        let length = (x * x + y * y + (z * z + Quad(simd, [f64::MIN_POSITIVE; LANES]))).sqrt();
+        let mut excess = length - Quad(simd, self.lengths);
+        if let Some(Softness { viscous, slack }) = self.softness.as_deref_mut() {
+            if let Some(viscous) = *viscous {
+                let [p, q, r] = Quad::axes(simd, spans(simd, &ends, run.starts, 0));
+                let growth = (x * (x - p) + y * (y - q) + z * (z - r)) / length;
+                excess = excess + Quad(simd, viscous) * (growth - excess);
             }
+            let earlier = Quad(simd, if run.is_first { [0.0; LANES] } else { *slack });
+            excess = excess + earlier;
+            *slack = (earlier - excess * (Quad(simd, [1.0; LANES]) - shares[0] + shares[1])).1;
         }
-        if self.has_slack {
-            for lane in 0..WIDTH {
-                let slack = if run.is_first { 0.0 } else { self.slack[lane] };
-                excess[lane] += slack;
-                self.slack[lane] = slack - excess[lane] * (1.0 - self.shares[0][lane] - self.shares[1][lane]);
+        let strain = excess / length;
+        let moves = [(strain * shares[0]).1, (strain * shares[1]).1];
+        for (lane, span) in now.into_iter().enumerate() {
+            for end in 0..2 {
+                let place = &mut run.places[ends[end][lane] as usize - run.first];
+                *place = Quad(simd, *place).plus_scaled(moves[end][lane], Quad(simd, span)).1;
             }
-        }
-        let mut moves = [[0.0; WIDTH]; 2];
-        for lane in 0..WIDTH {
-            let strain = excess[lane] * lengths[lane];
-            (moves[0][lane], moves[1][lane]) =
-                (strain * self.shares[0][lane], -strain * self.shares[1][lane]);
-        }
-        for lane in 0..WIDTH {
-            let (a, b) = (firsts[lane] as usize - first, seconds[lane] as usize - first);
-            run.places[a] = plus_scaled(run.places[a], moves[0][lane], spans[lane]);
-            run.places[b] = plus_scaled(run.places[b], moves[1][lane], spans[lane]);
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::constraint::{Enclosure, Hinge, Particles, vector};
 use crate::material::{Deformation, Material, Moduli, StableNeoHookean};
 use crate::math::{Mat3, Vec3, triple};
 use nalgebra::Matrix3;
+use pulp::Simd;
 
 /// The multiplier of one constraint, with its compliance 1 / (k h²).
 struct Multiplier {
@@ -52,7 +53,7 @@ impl Element for Fold {
     }
 
     #[inline(always)]
-    fn project(&mut self, run: &mut Run) {
+    fn project<S: Simd>(&mut self, _: S, run: &mut Run) {
         let Self(hinge, multiplier) = self;
         let arms = hinge.arms(|node| run.displacement(node));
         let gradient = Hinge::gradient::<f64>(triple(|arm| arms[arm].into()));
@@ -123,7 +124,7 @@ impl Element for Tet {
     /// One Newton step toward the stress that the element has once that stress has moved its corners. The tangent is
     /// shear · I + bulk · c ⊗ c, with c the cofactor of F, which is never below the true one.
     #[inline(always)]
-    fn project(&mut self, run: &mut Run) {
+    fn project<S: Simd>(&mut self, _: S, run: &mut Run) {
         let [a, b, c, d] = self.corners.map(|node| node as usize);
         let base = run.displacement(a);
         let gradient = Matrix3::from_columns(&[

@@ -7,11 +7,21 @@ pub struct Equations {
     pub forces: Forces,
     /// M a − f on the free unknowns. A caller puts a here, without what contact has added to it.
     pub residual: Vec<f64>,
+    free_mass: f64,
+}
+
+/// It is never zero, so that a body that is all pinned has no residual.
+pub fn free_mass(model: &Model) -> f64 {
+    (dense::dot(&model.mass, &model.free) / 3.0).max(f64::MIN_POSITIVE)
 }
 
 impl Equations {
     pub fn new(model: &Model) -> Self {
-        Self { forces: Forces::new(model.unknowns()), residual: vec![0.0; model.unknowns()] }
+        Self {
+            forces: Forces::new(model.unknowns()),
+            residual: vec![0.0; model.unknowns()],
+            free_mass: free_mass(model),
+        }
     }
 
     /// Turns the acceleration in `residual` into the residual at `state`.
@@ -34,6 +44,6 @@ impl Equations {
 
     /// The root mean square, by mass, of the acceleration that is not accounted for.
     pub fn mean_error(&self, model: &Model) -> f64 {
-        self.imbalance(model) / model.total_mass.sqrt()
+        self.imbalance(model) / self.free_mass.sqrt()
     }
 }

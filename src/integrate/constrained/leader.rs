@@ -23,6 +23,8 @@ pub struct Followers {
     substep: f64,
     /// Each with the particles that are pinned from its roots on, and its Rayleigh's α.
     tufts: Vec<(Tuft, usize, f64)>,
+    /// For each pinned unknown, its Rayleigh's α, and its place among the strands' pulls if it bears one.
+    anchors: Vec<(f64, Option<usize>)>,
     walls: Option<Walls>,
     loads: Forces,
     /// Of the loads. It is empty until the first step.
@@ -88,12 +90,21 @@ impl Followers {
         let held = |tuft: &Tuft| {
             (0..tuft.particles).take_while(|&particle| model.free[3 * tuft.node(0, particle)] == 0.0).count()
         };
+        let tufts: Vec<_> = constraints
+            .tufts
+            .iter()
+            .map(|tuft| (*tuft, held(tuft), constraints.drag(tuft.first_node)))
+            .collect();
+        let anchor = |&unknown: &usize| {
+            let place = tufts.partition_point(|(tuft, ..)| tuft.first_node <= unknown / 3) - 1;
+            let (tuft, held, drag) = tufts[place];
+            let (strand, particle) = tuft.locate(unknown / 3);
+            let strand = strand + tufts[..place].iter().map(|(tuft, ..)| tuft.strands).sum::<usize>();
+            (drag, (particle + 1 == held).then_some(3 * strand + unknown % 3))
+        };
         Self {
-            tufts: constraints
-                .tufts
-                .iter()
-                .map(|tuft| (*tuft, held(tuft), constraints.drag(tuft.first_node)))
-                .collect(),
+            anchors: model.pinned.iter().map(anchor).collect(),
+            tufts,
             walls: model.contact.as_ref().map(|contact| Walls::new(contact, substeps)),
             loads: Forces::new(model.unknowns()),
             accelerations: Vec::new(),
@@ -209,19 +220,12 @@ impl Followers {
     /// The forces on the pins, the gap, and the residual of the last substep.
     fn report(&mut self, system: &mut System, state: &mut State, pulls: &[f64]) {
         let model = &system.model;
-        let pull = |&unknown: &usize| {
-            let place = self.tufts.partition_point(|(tuft, ..)| tuft.first_node <= unknown / 3) - 1;
-            let (tuft, held, drag) = self.tufts[place];
-            let (strand, particle) = tuft.locate(unknown / 3);
-            let strand = strand + self.tufts[..place].iter().map(|(tuft, ..)| tuft.strands).sum::<usize>();
-            let pull = if particle + 1 == held {
-                pulls[3 * strand + unknown % 3] / self.substeps as f64
-            } else {
-                0.0
-            };
-            pull - drag * model.mass[unknown] * state.velocity[unknown]
+        let share = (self.substeps as f64).recip();
+        let pull = |(&unknown, &(drag, own)): (&usize, &(f64, Option<usize>))| {
+            let dragged = if drag > 0.0 { drag * model.mass[unknown] * state.velocity[unknown] } else { 0.0 };
+            own.map_or(0.0, |own| pulls[own] * share) - dragged
         };
-        system.account.pulls.extend(model.pinned.iter().map(pull));
+        system.account.pulls.extend(model.pinned.iter().zip(&self.anchors).map(pull));
         if let Some((walls, contact)) = self.walls.as_ref().zip(model.contact.as_ref()) {
             let gaps = self.tufts.iter().flat_map(|&(tuft, ..)| {
                 let (radius, nodes) = (
@@ -250,7 +254,8 @@ impl Stride<'_> {
     /// Bundles of `L` strands. A row of them has `N` = 3 `L` unknowns.
     #[inline(always)]
     fn follow_all<const L: usize, const N: usize>(&self, mut locks: Locks) -> Impulses {
-        let mut toucher = self.walls.map(|(walls, radius)| Toucher::new(walls, radius, self.mass, self.dt));
+        let mut toucher =
+            self.walls.map(|(walls, radius)| Toucher::new(walls, radius, self.mass / self.kept, self.dt));
         while !locks.rest.is_empty() {
             let mut bundle = locks.split_off(L * self.tuft.particles, L);
             if self.leader.preset == Preset::Switch && self.is_fresh {
@@ -336,7 +341,7 @@ impl Stride<'_> {
             (rows[row], leader) = (place, place);
         }
         for k in 0..N {
-            bundle.pulls[k] -= self.mass * rate * rate * given[k];
+            bundle.pulls[k] -= self.mass * rate * rate * given[k] / kept;
         }
     }
 

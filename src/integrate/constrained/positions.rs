@@ -37,7 +37,13 @@ pub struct Positions {
 impl Positions {
     pub fn new(system: &mut System, rules: Rules, substep: f64) -> Result<Self, SolveFailure> {
         let (model, constraints) = (&system.model, system.model.constraints());
-        let (particles, count) = (Particles::new(&model.nodes.rest, &model.mobility), model.nodes.rest.len());
+        let count = model.nodes.rest.len();
+        let kept: Vec<f64> =
+            (0..count).map(|node| (1.0 + substep * constraints.drag(node)).recip()).collect();
+        // Drag is implicit, so it makes a node heavier for every force alike.
+        let mobility: Vec<f64> =
+            model.mobility.iter().enumerate().map(|(unknown, own)| own * kept[unknown / 3]).collect();
+        let particles = Particles::new(&model.nodes.rest, &mobility);
         let iteration = match rules.family {
             Family::Projective(global) => {
                 system.own_counts.factorizations += u64::from(global.solver.is_direct());
@@ -52,7 +58,7 @@ impl Positions {
                 .map(|contact| Collisions::new(contact, model.graph(), &particles, rules.substeps)),
             falls: Vec::new(),
             held: vec![[0.0; 4]; count],
-            kept: (0..count).map(|node| (1.0 + substep * constraints.drag(node)).recip()).collect(),
+            kept,
             loads: Forces::new(model.unknowns()),
             equations: Equations::new(model),
             is_scored: constraints.bonds.iter().all(|bond| bond.stiffness.is_finite()),
@@ -70,6 +76,13 @@ impl Positions {
         self.load(from);
         for (substep, time) in (1..).zip(substep_ends(from.time, end, self.rules.substeps)) {
             to.time = time;
+            let is_last = substep == self.rules.substeps;
+            if self.collisions.is_some()
+                || matches!(self.iteration, Iteration::Global(_))
+                || (is_last && self.is_scored)
+            {
+                self.particles.remember_moves();
+            }
             self.predict(system, to);
             if let Some(collisions) = &mut self.collisions {
                 let earlier =
@@ -81,9 +94,14 @@ impl Positions {
                 self.iterate(system, to, iteration == 0);
             }
             watch.take().iter_mut().for_each(|watch| self.log(system, to, watch));
-            if substep == self.rules.substeps && self.is_scored {
+            if is_last && self.is_scored {
                 self.evaluate(&model, to);
                 system.account.residual = self.equations.mean_error(&model);
+            }
+            if model.has_loads() {
+                let work = |node| at_node(&self.loads.applied, node).dot(&self.particles.travel(node));
+                *system.account.work_of_loads.get_or_insert(0.0) +=
+                    (0..self.kept.len()).map(work).sum::<f64>();
             }
             if let Some(collisions) = &self.collisions {
                 collisions.end_substep(&mut self.particles, self.substep, &mut system.account.impulses);
@@ -141,18 +159,17 @@ impl Positions {
             self.falls.clear();
             self.falls.extend((0..self.kept.len()).map(fall).map(point));
         }
-        let Particles { places, starts, moves, rest, .. } = &mut self.particles;
+        let Particles { places, starts, rest, .. } = &mut self.particles;
+        std::mem::swap(places, starts);
         dense::vectorized(
             #[inline(always)]
             || {
-                for (((place, start), moved), (fall, kept)) in
-                    places.iter_mut().zip(starts).zip(moves).zip(self.falls.iter().zip(&self.kept))
+                for ((place, &now), (fall, kept)) in
+                    places.iter_mut().zip(&*starts).zip(self.falls.iter().zip(&self.kept))
                 {
-                    let (now, before, fall) = (*place, *start, *fall);
-                    let travel =
-                        [now[0] - before[0], now[1] - before[1], now[2] - before[2], now[3] - before[3]];
-                    let coast = |axis: usize| now[axis] + (travel[axis] + fall[axis]) * kept;
-                    (*place, *start, *moved) = ([coast(0), coast(1), coast(2), coast(3)], now, travel);
+                    let (before, fall) = (*place, *fall);
+                    let coast = |axis: usize| now[axis] + (now[axis] - before[axis] + fall[axis]) * kept;
+                    *place = [coast(0), coast(1), coast(2), coast(3)];
                 }
             },
         );
@@ -185,7 +202,7 @@ impl Positions {
         for (node, acceleration) in self.equations.residual.as_chunks_mut::<3>().0.iter_mut().enumerate() {
             *acceleration = ((self.particles.travel(node)
                 - vector(self.particles.moves[node])
-                - vector(self.held[node]))
+                - vector(self.held[node]) / self.kept[node])
                 * scale)
                 .into();
         }

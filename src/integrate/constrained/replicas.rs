@@ -2,6 +2,7 @@
 //!
 //! Values are stored by node, then axis, then replica, so each spring and each entry of the factor fills vector lanes.
 
+use super::equations::free_mass;
 use super::projective::factor;
 use super::{Family, Rules, substep_ends};
 use crate::constraint::Constraints;
@@ -150,7 +151,8 @@ impl<'a> Replicas<'a> {
         {
             sums.iter_mut().zip(forces).for_each(|(sum, force)| *sum += force * force * mobility);
         }
-        [energies, sums.map(|sum| (sum / self.model.total_mass).sqrt())]
+        let mass = free_mass(self.model);
+        [energies, sums.map(|sum| (sum / mass).sqrt())]
     }
 
     #[inline(always)]

@@ -3,12 +3,13 @@
 //! Elements of one colour share no node, so their order changes nothing, and they go into vector lanes and threads.
 //! Those at a pin come first, one by one, and record what they pull with.
 
-use super::bonds::{Batch, Link};
+use super::bonds::{Batch, LANES, Link};
 use super::elements::{Fold, Tet, Volume};
 use super::{Family, Rules};
 use crate::constraint::{Constraints, Particles, Point, point, vector};
-use crate::math::{Vec3, WIDTH, dense};
+use crate::math::Vec3;
 use crate::sparse::{Slabs, colours};
+use pulp::{Arch, Simd, WithSimd};
 
 /// The particles from `first` on, as far as some elements may move them.
 pub struct Run<'a> {
@@ -63,19 +64,23 @@ pub trait Element: Send {
     fn nodes(&self) -> &[u32];
 
     /// It must be `inline(always)`, to get the processor's vector instructions.
-    fn project(&mut self, run: &mut Run);
+    fn project<S: Simd>(&mut self, simd: S, run: &mut Run);
 }
 
-#[inline(always)]
-fn project_all<T: Element>(elements: &mut [T], mut run: Run) {
-    dense::vectorized(
+fn project_all<T: Element>(elements: &mut [T], run: Run) {
+    struct Kernel<'a, 'b, T>(&'a mut [T], Run<'b>);
+    impl<T: Element> WithSimd for Kernel<'_, '_, T> {
+        type Output = ();
+
         #[inline(always)]
-        || {
+        fn with_simd<S: Simd>(self, simd: S) {
+            let Self(elements, mut run) = self;
             for element in elements {
-                element.project(&mut run);
+                element.project(simd, &mut run);
             }
-        },
-    );
+        }
+    }
+    Arch::new().dispatch(Kernel(elements, run));
 }
 
 struct Colours<T>(Vec<(Slabs, Vec<T>)>);
@@ -144,7 +149,7 @@ impl Sweeps {
         let links = constraints.bonds.iter().filter_map(|bond| Link::new(bond, particles, share, dt));
         let (mut links, coloured) = Colours::apart(links, particles);
         let batches = coloured.into_iter().map(|colour| {
-            let (full, rest) = colour.as_chunks::<WIDTH>();
+            let (full, rest) = colour.as_chunks::<LANES>();
             links.extend_from_slice(rest);
             full.iter().map(|links| Batch::new(links, particles, rules.iterations > 1)).collect()
         });

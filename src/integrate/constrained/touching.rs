@@ -66,6 +66,7 @@ impl<'a> Toucher<'a> {
 
     #[inline(never)]
     fn settle(&mut self, link: Link, bead: Bead, mut place: Vec3, mut correction: Vec3) -> [Vec3; 3] {
+        let free = correction.norm();
         self.holds.fill(Vec3::zeros());
         for _ in 0..TURNS {
             for (wall, hold) in self.holds.iter_mut().enumerate() {
@@ -102,6 +103,7 @@ impl<'a> Toucher<'a> {
                 &mut self.impulses,
             );
         }
-        [place, correction, self.holds.iter().sum()]
+        // A link that is wedged against a wall bears more than it would in the open. Passing that on to the leader is unstable.
+        [place, correction.cap_magnitude(free), self.holds.iter().sum()]
     }
 }

@@ -2,6 +2,7 @@
 //! that cannot be factorised.
 
 mod amendment;
+mod blend;
 mod contact;
 
 use super::convergence::DiagonalNorms;
@@ -15,6 +16,7 @@ use crate::math::dense;
 use crate::model::{Kinematics, Model, State, Structure};
 use crate::sparse::BlockMatrix;
 use amendment::Amendment;
+use blend::Blend;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -40,6 +42,7 @@ pub struct SavedTangent {
     weights: [Weights; 2],
     single_precision: bool,
     is_unrounded: bool,
+    blend: Option<Blend>,
     residual_goal: f64,
     renewal: Renewal,
     counts: Counts,
@@ -57,6 +60,8 @@ pub struct Tangent {
     single_precision: bool,
     /// Whether it has given up the rounded copy of its factor.
     is_unrounded: bool,
+    /// Only where the model has bonds.
+    pub blend: Option<Blend>,
     /// Where the factor was made. It has no nodes before the first.
     factorized_at: State,
     warp: Warp,
@@ -88,6 +93,7 @@ impl Tangent {
             amendment: model.forceful_contact().map(Amendment::new),
             single_precision: kept,
             is_unrounded: false,
+            blend: model.terms.iter().any(|term| term.is_of_bonds()).then(Blend::default),
             factorized_at: State::default(),
             warp: Warp::new(model),
             weights: Weights::STATIC,
@@ -111,6 +117,7 @@ impl Tangent {
             weights: [self.factorized_weights, self.weights],
             single_precision: self.single_precision,
             is_unrounded: self.is_unrounded,
+            blend: self.blend,
             residual_goal: self.residual_goal,
             renewal: self.renewal.clone(),
             counts: self.counts,
@@ -126,11 +133,13 @@ impl Tangent {
         if self.single_precision && !saved.single_precision {
             self.use_double_precision();
         }
-        self.weights = saved.weights[0];
+        (self.weights, self.blend) =
+            (saved.weights[0], saved.blend.map(|blend| Blend { next: blend.share, ..blend }));
         let is_rebuilt = saved.factorized_at.displacement.is_empty()
             || self.renew(saved.factorized_at.kinematics()).is_ok();
         (self.weights, self.residual_goal, self.renewal, self.counts) =
             (saved.weights[1], saved.residual_goal, saved.renewal, saved.counts);
+        self.blend = saved.blend;
         if !is_rebuilt {
             self.renewal.expire();
         }
@@ -255,11 +264,35 @@ impl Tangent {
     }
 
     fn factorize_exact_or_projected(&mut self, at: Kinematics) -> Result<(), Indefinite> {
-        self.assemble(at, Structure::Symmetric);
-        self.factorize().or_else(|Indefinite| {
-            self.assemble(at, Structure::Semidefinite);
-            self.factorize()
-        })
+        let Some(blend) = self.blend else {
+            self.assemble(at, Structure::Symmetric);
+            return self.factorize().or_else(|Indefinite| {
+                self.assemble(at, Structure::Semidefinite);
+                self.factorize()
+            });
+        };
+        if blend.next < 1.0 {
+            self.assemble(at, Structure::Symmetric);
+        }
+        let mut ends: Option<[Vec<f64>; 2]> = None;
+        for share in blend.trials() {
+            if share > 0.0 {
+                let [exact, projected] = ends.get_or_insert_with(|| {
+                    let exact = self.matrix.values().to_vec();
+                    self.assemble(at, Structure::Semidefinite);
+                    [exact, self.matrix.values().to_vec()]
+                });
+                self.matrix.set_between(
+                    [if share < 1.0 { &exact[..] } else { &projected[..] }, &projected[..]],
+                    share,
+                );
+            }
+            self.blend = Some(Blend { share, next: share });
+            if self.factorize().is_ok() {
+                return Ok(());
+            }
+        }
+        Err(Indefinite)
     }
 
     fn factorize_shifted(&mut self) -> Result<(), SolveFailure> {

@@ -31,7 +31,7 @@ pub fn contenders(job: &mut Job, own: &IntegratorEntry) -> Result<(Vec<String>, 
         contenders.push(contender);
     }
     if names.is_empty() {
-        return Err(job.document.error("study.solvers", "the list is empty"));
+        return Err(job.document.error("study.solvers", "it is empty; list some solvers"));
     }
     job.warn_of_unused(&in_use);
     job.study().solvers = Some(names.clone());
