@@ -30,9 +30,14 @@ impl Pin {
     }
 
     pub fn apply(&self, rest: &[Vec3], pose: &Pose, state: &mut State) {
+        if self.motion.is_still() {
+            for &unknown in &self.held {
+                (state.displacement[unknown], state.velocity[unknown]) = (0.0, 0.0);
+            }
+            return;
+        }
         for unknowns in self.held.chunk_by(|a, b| a / 3 == b / 3) {
-            let (displacement, velocity) =
-                if self.motion.is_still() { Default::default() } else { pose.carry(rest[unknowns[0] / 3]) };
+            let (displacement, velocity) = pose.carry(rest[unknowns[0] / 3]);
             for &unknown in unknowns {
                 state.displacement[unknown] = displacement[unknown % 3];
                 state.velocity[unknown] = velocity[unknown % 3];

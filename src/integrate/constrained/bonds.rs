@@ -5,7 +5,7 @@
 
 use super::sweeps::{Element, Run};
 use crate::constraint::{Bond, Particles, Point, vector};
-use crate::math::Quad;
+use crate::math::Pack;
 use pulp::Simd;
 use std::array::from_fn;
 
@@ -105,7 +105,7 @@ fn spans<S: Simd>(simd: S, ends: &[[u32; LANES]; 2], places: &[Point], first: us
     let mut spans = [[0.0; 4]; LANES];
     for (lane, span) in spans.iter_mut().enumerate() {
         let (a, b) = (ends[0][lane] as usize - first, ends[1][lane] as usize - first);
-        *span = (Quad(simd, places[b]) - Quad(simd, places[a])).1;
+        *span = (Pack(simd, places[b]) - Pack(simd, places[a])).1;
     }
     spans
 }
@@ -119,27 +119,27 @@ impl Element for Batch {
 
     #[inline(always)]
     fn project<S: Simd>(&mut self, simd: S, run: &mut Run) {
-        let (ends, shares) = (self.ends, [Quad(simd, self.shares[0]), Quad(simd, self.shares[1])]);
+        let (ends, shares) = (self.ends, [Pack(simd, self.shares[0]), Pack(simd, self.shares[1])]);
         let now = spans(simd, &ends, run.places, run.first);
-        let [x, y, z] = Quad::axes(simd, now);
-        let length = (x * x + y * y + (z * z + Quad(simd, [f64::MIN_POSITIVE; LANES]))).sqrt();
-        let mut excess = length - Quad(simd, self.lengths);
+        let [x, y, z] = Pack::axes(simd, now);
+        let length = (x * x + y * y + (z * z + f64::MIN_POSITIVE)).sqrt();
+        let mut excess = length - Pack(simd, self.lengths);
         if let Some(Softness { viscous, slack }) = self.softness.as_deref_mut() {
             if let Some(viscous) = *viscous {
-                let [p, q, r] = Quad::axes(simd, spans(simd, &ends, run.starts, 0));
+                let [p, q, r] = Pack::axes(simd, spans(simd, &ends, run.starts, 0));
                 let growth = (x * (x - p) + y * (y - q) + z * (z - r)) / length;
-                excess = excess + Quad(simd, viscous) * (growth - excess);
+                excess = excess + Pack(simd, viscous) * (growth - excess);
             }
-            let earlier = Quad(simd, if run.is_first { [0.0; LANES] } else { *slack });
+            let earlier = Pack(simd, if run.is_first { [0.0; LANES] } else { *slack });
             excess = excess + earlier;
-            *slack = (earlier - excess * (Quad(simd, [1.0; LANES]) - shares[0] + shares[1])).1;
+            *slack = (earlier - excess * (Pack(simd, [1.0; LANES]) - shares[0] + shares[1])).1;
         }
         let strain = excess / length;
         let moves = [(strain * shares[0]).1, (strain * shares[1]).1];
         for (lane, span) in now.into_iter().enumerate() {
             for end in 0..2 {
                 let place = &mut run.places[ends[end][lane] as usize - run.first];
-                *place = Quad(simd, *place).plus_scaled(moves[end][lane], Quad(simd, span)).1;
+                *place = Pack(simd, *place).plus_scaled(moves[end][lane], Pack(simd, span)).1;
             }
         }
     }

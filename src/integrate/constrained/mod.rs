@@ -6,6 +6,7 @@
 mod bonds;
 mod elements;
 mod equations;
+mod following;
 mod leader;
 mod positions;
 mod projective;

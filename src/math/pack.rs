@@ -1,26 +1,36 @@
-//! Four `f64`: a point with a spare entry, or one number of each of four points.
+//! Short vectors in registers of four lanes, where the compiler does not find those by itself.
 //!
-//! Where a vector register has four lanes, it is one. The compiler does not find the steps from the one use to the
-//! other by itself.
+//! On any other instruction set they are plain arrays.
 
 use bytemuck::cast;
 use pulp::Simd;
 use std::ops::{Add, Div, Mul, Sub};
 
 #[derive(Clone, Copy)]
-pub struct Quad<S>(pub S, pub [f64; 4]);
+pub struct Pack<S, const N: usize>(pub S, pub [f64; N]);
 
 macro_rules! operator {
     ($name:ident, $method:ident, $instruction:ident) => {
-        impl<S: Simd> $name for Quad<S> {
+        impl<S: Simd, const N: usize> $name for Pack<S, N> {
             type Output = Self;
             #[inline(always)]
-            fn $method(self, Self(_, b): Self) -> Self {
-                let Self(simd, a) = self;
-                if S::F64_LANES == 4 {
-                    return Self(simd, cast(simd.$instruction(cast(a), cast(b))));
+            fn $method(mut self, Self(simd, other): Self) -> Self {
+                if Self::FITS {
+                    for (a, b) in self.1.as_chunks_mut::<4>().0.iter_mut().zip(other.as_chunks::<4>().0) {
+                        *a = cast(simd.$instruction(cast(*a), cast(*b)));
+                    }
+                } else {
+                    self.1.iter_mut().zip(other).for_each(|(a, b)| *a = a.$method(b));
                 }
-                Self(simd, [a[0].$method(b[0]), a[1].$method(b[1]), a[2].$method(b[2]), a[3].$method(b[3])])
+                self
+            }
+        }
+
+        impl<S: Simd, const N: usize> $name<f64> for Pack<S, N> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: f64) -> Self {
+                self.$method(Self(self.0, [other; N]))
             }
         }
     };
@@ -31,13 +41,24 @@ operator!(Sub, sub, sub_f64s);
 operator!(Mul, mul, mul_f64s);
 operator!(Div, div, div_f64s);
 
-impl<S: Simd> Quad<S> {
-    #[inline(always)]
-    pub fn sqrt(self) -> Self {
-        let Self(simd, values) = self;
-        Self(simd, if S::F64_LANES == 4 { cast(simd.sqrt_f64s(cast(values))) } else { values.map(f64::sqrt) })
-    }
+impl<S: Simd, const N: usize> Pack<S, N> {
+    const FITS: bool = S::F64_LANES == 4 && N.is_multiple_of(4);
 
+    #[inline(always)]
+    pub fn sqrt(mut self) -> Self {
+        if Self::FITS {
+            for quad in self.1.as_chunks_mut::<4>().0 {
+                *quad = cast(self.0.sqrt_f64s(cast(*quad)));
+            }
+        } else {
+            self.1 = self.1.map(f64::sqrt);
+        }
+        self
+    }
+}
+
+/// A point with a spare entry, or one number of each of four points.
+impl<S: Simd> Pack<S, 4> {
     /// `self` + `scale` · `other`.
     #[inline(always)]
     pub fn plus_scaled(self, scale: f64, other: Self) -> Self {
@@ -45,7 +66,7 @@ impl<S: Simd> Quad<S> {
         if S::F64_LANES == 4 {
             return Self(simd, cast(simd.mul_add_e_f64s(simd.splat_f64s(scale), cast(other.1), cast(own))));
         }
-        self + Self(simd, [scale; 4]) * other
+        self + other * scale
     }
 
     /// The x, the y and the z of four `points`.
@@ -72,8 +93,8 @@ mod tests {
         fn with_simd<S: Simd>(self, simd: S) -> [f64; 4] {
             let points =
                 [[1.0, 2.0, 2.0, 9.0], [2.0, 3.0, 6.0, 9.0], [1.0, 4.0, 8.0, 9.0], [2.0, 6.0, 9.0, 9.0]];
-            let [x, y, z] = Quad::axes(simd, points);
-            ((x * x + y * y + z * z).sqrt().plus_scaled(2.0, x) - (y + y) / (y + y + y + y)).1
+            let [x, y, z] = Pack::axes(simd, points);
+            ((x * x + y * y + z * z).sqrt().plus_scaled(2.0, x) - y / (y * 2.0)).1
         }
     }
 
