@@ -35,7 +35,7 @@ pub struct Account {
     /// The displacement that `transfer` covers. It is empty if no stage was entered.
     pub travel: Vec<f64>,
     pub impulses: Impulses,
-    /// From a method that has no forces but its multipliers: their mean over the step, on each pinned unknown.
+    /// From a constraint method: the mean over the step of the bodies' forces on each pinned unknown.
     pub pulls: Vec<f64>,
     /// From a method that takes substeps: the work of the loads, summed over those.
     pub work_of_loads: Option<f64>,

@@ -36,7 +36,7 @@ impl ScalarMatrix {
 
     /// The column and the value of each entry.
     #[inline(always)]
-    pub(super) fn row(&self, node: usize) -> impl Iterator<Item = (usize, f64)> {
+    pub fn row(&self, node: usize) -> impl Iterator<Item = (usize, f64)> {
         let columns = self.graph.neighbours(node).iter().map(|&column| column as usize);
         columns.zip(self.entries[self.graph.start(node)..].iter().copied())
     }

@@ -96,6 +96,10 @@ impl ClothTable {
             bending: self.bending.0,
             bulk: self.bulk.0,
             tear: self.tear.map_or(f64::INFINITY, |given| given.0),
+            wind_rate: self
+                .wind
+                .as_ref()
+                .map_or(0.0, |wind| wind.density.0 * wind.velocity.get().norm() / self.density.0),
             textures: sheet.textures.into(),
         };
         let triangles = sheet.triangles.iter().map(|corners| corners.map(|node| first + node)).collect();

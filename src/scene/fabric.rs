@@ -19,6 +19,8 @@ pub struct Fabric {
     pub bulk: f64,
     /// The strain at which an edge tears, which may be infinite.
     pub tear: f64,
+    /// In 1/s: how fast its wind takes hold of it, which is ρ w over its density.
+    pub wind_rate: f64,
     /// One for each triangle.
     pub textures: Arc<[Texture]>,
 }

@@ -44,7 +44,7 @@ body_table! {
 struct TuftTable {
     count: Count,
     /// In m.
-    radius: NonNegative,
+    radius: Positive,
 }
 
 impl StrandTable {

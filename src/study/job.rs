@@ -82,7 +82,7 @@ impl<'a> Job<'a> {
         // These say something of one integrator alone. The other studies are comparisons.
         let stands_alone = matches!(self.study().kind, StudyKind::Stability | StudyKind::Convergence);
         if self.study().integrators.is_some() || !stands_alone {
-            self.ignore(&["time.integrator"], "the study runs study.integrators, which by default are all");
+            self.ignore(&["time.integrator"], "the study runs study.integrators; name it there");
         }
         let mut every: Vec<String> = Vec::new();
         for entry in self.registry.integrators.iter().chain(&self.scene.schemes) {

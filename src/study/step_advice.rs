@@ -39,10 +39,24 @@ pub fn predicted_dt(scene: &Scene, integrator: &IntegratorEntry) -> Option<f64> 
     if let Limit::At(dt) = limit(scene, integrator, 1.0) { Some(dt) } else { None }
 }
 
+/// Only the implicit integrators have the wind in their matrix.
+fn gust(scene: &Scene, integrator: &IntegratorEntry, dt: f64) -> Option<String> {
+    let substep = dt / integrator.rules().map_or(1.0, |rules| rules.substeps as f64);
+    let rates = scene.bodies.iter().filter_map(|body| Some((body, body.cloth.as_ref()?.fabric.wind_rate)));
+    let (body, rate) = rates.filter(|(_, rate)| rate * substep > 1.0).find(|_| !integrator.is_implicit())?;
+    Some(format!(
+        "{}.wind: under {} it throws a cloth this light past its own speed, unless the steps or substeps are below a limit of {} s",
+        body.key(),
+        integrator.name,
+        short(rate.recip())
+    ))
+}
+
 pub fn warning(scene: &Scene, integrator: &IntegratorEntry, schedule: Schedule) -> Option<String> {
     let (name, dt) = (&integrator.name, schedule.step(1).1);
     let omega = || short(scene.fastest_mode().omega);
     match limit(scene, integrator, 1.0) {
+        _ if let Some(warning) = gust(scene, integrator, dt) => Some(warning),
         _ if integrator.rules().is_some() => None,
         Limit::Unlimited
             if scene.model.is_projected() && dt * scene.fastest_mode().omega > LONGEST_PROJECTED_STEP =>

@@ -194,3 +194,29 @@ fn a_draping_sheet_resumes_to_the_same_bits() {
         assert_resumes(SHEET, &settings, 3, 6);
     }
 }
+
+#[test]
+fn pins_bear_the_weight_before_projective_dynamics_has_converged() {
+    let settings = [
+        "gravity=[9.81, 0, 0]",
+        "cloth.sheet.stiffness=1e5",
+        "cloth.sheet.rayleigh.mass=10",
+        "cloth.sheet.bending=1",
+    ];
+    let scheme =
+        ["time={ integrator = 'projective', dt = 0.02, duration = 20 }", "scheme.projective.iterations=1"];
+    assert_near(history(SHEET, &[&settings[..], &scheme].concat()).last("rail.fx"), -0.5 * 9.81, 1e-6);
+    let upper = "cloth.upper={ grid = { size = [0.4, 0.4], cells = [4, 4] }, translate = [0.3, 0.2, 0.3], density = 1, stiffness = 200, rayleigh.mass = 10 }";
+    let time = "time={ integrator = 'projective', dt = 0.004, duration = 2 }";
+    let run = history(SHEET, &[upper, "pin.rail={ body = 'sheet' }", "contact.friction=0.5", time]);
+    assert_near(run.last("rail.fy"), (0.5 + 0.16) * 9.81, 1e-3);
+}
+
+#[test]
+fn what_a_few_iterations_get_wrong_is_warned_of() {
+    let warnings = |settings: &[&str]| Sandbox::new().run(SHEET, settings).stderr;
+    let gale = "cloth.sheet.wind.velocity=[0, 30, 0]";
+    assert!(warnings(&["time.integrator=xpbd", gale]).contains("below a limit of 0.01389 s"));
+    assert_eq!(warnings(&[gale]), "");
+    assert!(warnings(&["time.integrator=xpbd", "cloth.sheet.stiffness=1e7"]).contains("far from converged"));
+}

@@ -141,3 +141,14 @@ fn a_strand_of_springs_lies_on_a_floor_under_every_contact_method() {
         assert_near(run.last("tip.uy"), -0.4, 0.03);
     }
 }
+
+#[test]
+fn the_stability_study_takes_an_inextensible_strand() {
+    let study =
+        "study={ kind = 'stability', integrators = ['ftl', 'dftl'], dt = [0.01, 0.05], max_gain = 1 }";
+    let trials = table(THREAD, &[study, "time={ duration = 10 }"], "stability.csv");
+    let outcomes = |name: &str| {
+        trials.filter("integrator", |own| own == name).filter("outcome", |own| own == "stable").rows.len()
+    };
+    assert!(outcomes("dftl") == 2 && outcomes("ftl") < 2, "{trials:?}");
+}

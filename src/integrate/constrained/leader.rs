@@ -134,7 +134,7 @@ impl Followers {
                 shares,
                 leader: self.leader,
                 walls,
-is_uniform: !model.has_loads(),
+                is_uniform: !model.has_loads(),
                 is_fresh,
             };
             let most = WIDTH * PARTICLES_PER_TASK.div_ceil(WIDTH * tuft.particles);

@@ -93,6 +93,9 @@ impl Positions {
                 watch.iter_mut().for_each(|watch| self.log(system, to, watch));
                 self.iterate(system, to, iteration == 0);
             }
+            if let Iteration::Global(global) = &self.iteration {
+                global.add_pulls(&model, &self.equations.forces, self.substep, &mut self.particles);
+            }
             watch.take().iter_mut().for_each(|watch| self.log(system, to, watch));
             if is_last && self.is_scored {
                 self.evaluate(&model, to);
@@ -112,17 +115,16 @@ impl Positions {
         if let Some(collisions) = &self.collisions {
             (to.touch.time, to.touch.min_gap) = (end, collisions.min_gap(&self.particles));
         }
-        if let Iteration::Sweep(_) = self.iteration {
-            let scale = (self.substep * self.substep * self.rules.substeps as f64).recip();
-            let pull = |&unknown: &usize| {
-                let drag = (self.kept[unknown / 3].recip() - 1.0) / self.substep
-                    * model.mass[unknown]
-                    * to.velocity[unknown];
-                self.particles.pulls[unknown / 3][unknown % 3] * scale - drag
-            };
-            system.account.pulls.extend(model.pinned.iter().map(pull));
-            model.pinned.iter().for_each(|&unknown| self.particles.pulls[unknown / 3] = [0.0; 4]);
-        }
+        let scale = (self.substep * self.substep * self.rules.substeps as f64).recip();
+        // The sweeps leave out the drag on the pinned nodes themselves.
+        let rate = if let Iteration::Sweep(_) = self.iteration { self.substep.recip() } else { 0.0 };
+        let pull = |&unknown: &usize| {
+            let drag =
+                (self.kept[unknown / 3].recip() - 1.0) * rate * model.mass[unknown] * to.velocity[unknown];
+            self.particles.pulls[unknown / 3][unknown % 3] * scale - drag
+        };
+        system.account.pulls.extend(model.pinned.iter().map(pull));
+        model.pinned.iter().for_each(|&unknown| self.particles.pulls[unknown / 3] = [0.0; 4]);
     }
 
     fn load(&mut self, state: &State) {

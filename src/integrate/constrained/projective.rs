@@ -9,7 +9,7 @@ use crate::constraint::{Constraints, Particles, Point, point, vector};
 use crate::linear::{Indefinite, Relaxation, ScalarFactor, ScalarMatrix};
 use crate::math::{Vec3, dense};
 use crate::mesh::edge_matrix;
-use crate::model::Model;
+use crate::model::{Forces, Model};
 use crate::newton::SolveFailure;
 
 /// A node within this share of the bounds' distance from the origin is on them.
@@ -24,10 +24,12 @@ pub struct GlobalStep {
     global: Global,
     solver: Solver,
     update: Vec<Point>,
+    /// The row of A for each pinned unknown.
+    pinned_rows: Vec<Vec<(usize, f64)>>,
 }
 
 /// A, for substeps of `dt`.
-fn matrix(model: &Model, constraints: &Constraints, dt: f64) -> ScalarMatrix {
+pub fn matrix(model: &Model, constraints: &Constraints, dt: f64) -> ScalarMatrix {
     let mut matrix = ScalarMatrix::new(model.graph().clone());
     for (node, mass) in model.nodes.masses.iter().enumerate() {
         matrix.add_outer([node as u32], [1.0], mass * (dt.recip() + constraints.drag(node)) / dt);
@@ -58,12 +60,11 @@ fn matrix(model: &Model, constraints: &Constraints, dt: f64) -> ScalarMatrix {
 }
 
 pub fn factor(
+    matrix: &ScalarMatrix,
     model: &Model,
-    constraints: &Constraints,
     solver: GlobalSolver,
-    dt: f64,
 ) -> Result<ScalarFactor, SolveFailure> {
-    ScalarFactor::new(&matrix(model, constraints, dt), &model.free, solver == GlobalSolver::Cholesky)
+    ScalarFactor::new(matrix, &model.free, solver == GlobalSolver::Cholesky)
         .map_err(|Indefinite| SolveFailure::Singular)
 }
 
@@ -74,12 +75,24 @@ impl GlobalStep {
         global: Global,
         dt: f64,
     ) -> Result<Self, SolveFailure> {
+        let matrix = matrix(model, constraints, dt);
+        let pinned_rows = model.pinned.iter().map(|unknown| matrix.row(unknown / 3).collect()).collect();
         let solver = if global.solver.is_direct() {
-            Solver::Direct(factor(model, constraints, global.solver, dt)?)
+            Solver::Direct(factor(&matrix, model, global.solver)?)
         } else {
-            Solver::Iterative(Relaxation::new(matrix(model, constraints, dt), &model.free))
+            Solver::Iterative(Relaxation::new(matrix, &model.free))
         };
-        Ok(Self { global, solver, update: Vec::new() })
+        Ok(Self { global, solver, update: Vec::new(), pinned_rows })
+    }
+
+    /// Adds the pulls on the pins in a substep of `dt`: the `forces` before the last step, less A times that step. Unlike the
+    /// forces after it, these balance what the free nodes were given, however far from converged they are.
+    pub fn add_pulls(&self, model: &Model, forces: &Forces, dt: f64, particles: &mut Particles) {
+        for (&unknown, row) in model.pinned.iter().zip(&self.pinned_rows) {
+            let eased: f64 = row.iter().map(|&(node, entry)| entry * self.update[node][unknown % 3]).sum();
+            particles.pulls[unknown / 3][unknown % 3] +=
+                (forces.elastic[unknown] + forces.viscous[unknown] - eased) * dt * dt;
+        }
     }
 
     /// Moves the particles against the `residual`. Returns the solves or sweeps that it took.

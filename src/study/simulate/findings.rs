@@ -12,6 +12,9 @@ use crate::study::step_advice;
 /// The probes, or pins, that it has room for.
 const MOST_LISTED: usize = 4;
 
+/// As a share of the energy of motion.
+const DOUBTFUL_GAIN: f64 = 0.5;
+
 pub fn success(simulation: &Simulation, method: &Method, traces: &Traces) -> Vec<String> {
     let (scene, counts, ledger) = (simulation.scene(), simulation.counts(), &simulation.ledger);
     let (name, steps, end) =
@@ -89,6 +92,21 @@ pub fn success(simulation: &Simulation, method: &Method, traces: &Traces) -> Vec
     lines
 }
 
+/// What is doubtful about the state that a run ended in.
+pub fn doubts(simulation: &Simulation, method: &Method) -> Vec<String> {
+    let (ledger, name) = (&simulation.ledger, &method.integrator.name);
+    let is_scored = method.integrator.rules().is_some_and(|rules| !rules.replaces_bonds());
+    let gain = (is_scored && ledger.numerical_change() > DOUBTFUL_GAIN * ledger.available()).then(|| {
+        format!("{name} ends with {} J that nothing supplied, so it is far from converged; give its [scheme.NAME] more `substeps`", short(ledger.numerical_change()))
+    });
+    let is_tearing =
+        method.is_static && !simulation.scene().overstrained(&simulation.state.displacement).is_empty();
+    let tear = is_tearing.then(|| {
+        "study: a tear runs on only after each equilibrium, and some edges are still past `tear` in the last; take more `steps`, or simulate it".to_owned()
+    });
+    gain.into_iter().chain(tear).collect()
+}
+
 fn describe_contact(contact: &Contact) -> String {
     let law = contact.law;
     let creep = if contact.has_friction() {
@@ -127,6 +145,9 @@ pub fn failure(simulation: &Simulation, method: &Method, stop: Stop) -> Vec<Stri
     let what = match stop {
         Stop::Gained => {
             format!("diverged {place}: the energy rose by over a million times what was supplied")
+        }
+        Stop::NotFinite if !simulation.scene().has_solids() => {
+            format!("diverged {place}: the energy is not finite")
         }
         Stop::NotFinite => {
             format!(

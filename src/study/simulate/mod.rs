@@ -179,7 +179,7 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
     let started = Simulation::new(scene, (method.integrator.new)(), method.pace);
     let mut log =
         Log::new(scene, &method, frames, output.checkpoint.map(|every| (every.0, checkpoint::identity(job))));
-    let (mut results, folder) = (job.results(None), &mut destination.folder);
+    let (mut results, folder, mut doubts) = (job.results(None), &mut destination.folder, Vec::new());
     match started {
         Err(failure) => {
             log.save(folder)?;
@@ -196,6 +196,7 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
                 || findings::success(&simulation, &method, &log.course.traces),
                 |stop| findings::failure(&simulation, &method, stop),
             );
+            doubts = findings::doubts(&simulation, &method);
             if output.bake && stop.is_none() {
                 folder.write(BAKED, baked::cloth(simulation.scene(), &simulation.state))?;
             }
@@ -245,6 +246,9 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
         figures: figure_names.into_iter().map(|name| (name, plots.figure(name))).collect(),
         ..results
     };
-    log.doubts(&method).filter(|_| results.status == Status::Completed).for_each(|doubt| job.warn(doubt));
+    log.doubts(&method)
+        .chain(doubts)
+        .filter(|_| results.status == Status::Completed)
+        .for_each(|doubt| job.warn(doubt));
     Ok((results, log.course.traces))
 }

@@ -200,10 +200,14 @@ pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Traced]) -> Fig
     Figure {
         title: format!("{title}: energy at one step size"),
         caption: format!(
-            "The experiment as written, before any key is varied, at h = {} s (ωₘₐₓ h = {}). The exact motion stays at 100%, \
+            "The experiment as written, before any key is varied, at h = {} s{}. The exact motion stays at 100%, \
              which is its {} J of energy of motion. The work of pins and viscous losses are allowed for, so any change is the integrator's.",
             short(plan.telling_dt),
-            short(scene.fastest_mode().omega * plan.telling_dt),
+            if scene.is_inextensible() {
+                String::new()
+            } else {
+                format!(" (ωₘₐₓ h = {})", short(scene.fastest_mode().omega * plan.telling_dt))
+            },
             short(available)
         ),
         panels: vec![Panel { x, y, series, ..Panel::default() }],

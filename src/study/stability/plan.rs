@@ -36,12 +36,15 @@ impl Plan {
             .and_then(|steps| steps.iter().try_for_each(|&dt| rule.schedule(dt).map(drop)).map(|()| steps));
         let steps = steps.map_err(|cause| job.document.error("study.dt", cause))?;
         let variants = Variants::new(job)?;
-        if job.scene.fastest_mode().omega == 0.0 {
+        let is_stiff = job.scene.fastest_mode().omega > 0.0;
+        if !is_stiff && !job.scene.is_inextensible() {
             return Err(job
                 .document
                 .error("study", "every node is pinned or has no stiffness, so nothing can be unstable"));
         }
-        let telling_dt = job.spec.time.dt.get_or_insert(TELLING_STEP).seconds(&job.scene, &job.document)?;
+        let shortest = StepSize::Seconds(Positive(steps.iter().copied().fold(f64::INFINITY, f64::min)));
+        let telling = if job.scene.is_inextensible() { shortest } else { TELLING_STEP };
+        let telling_dt = job.spec.time.dt.get_or_insert(telling).seconds(&job.scene, &job.document)?;
         rule.schedule(telling_dt).map_err(|cause| job.document.error("time.duration", cause))?;
         Ok(Self { integrators, steps, variants, rule, telling_dt })
     }
