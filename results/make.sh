@@ -52,3 +52,8 @@ keep run ensemble ensemble
 for experiment in hair drape drape-barrier balloon flag tear; do
   keep run "$experiment" video
 done
+keep run arm linkage
+keep run four-bar linkage
+keep run jansen linkage video
+keep run jansen-fit paths error
+keep run jansen-random paths error

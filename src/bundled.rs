@@ -71,6 +71,11 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "pbd-stiffness",
         "cloth-solvers",
         "ensemble",
+        "arm",
+        "four-bar",
+        "jansen",
+        "jansen-fit",
+        "jansen-random",
     ]
 );
 
@@ -92,6 +97,7 @@ const INPUTS: &[(&str, &str)] = embed!(
         "../example-meshes/roller.obj",
         "../example-meshes/balloon.obj",
         "inputs/ground-motion.csv",
+        "inputs/stride.csv",
     ]
 );
 

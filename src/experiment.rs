@@ -3,6 +3,7 @@
 use crate::batch::Slurm;
 use crate::bundled;
 use crate::error::{Error, Result, excerpt};
+use crate::linkage::Linkage;
 use crate::output::Summary;
 use crate::registry::Registry;
 use crate::scene::{Document, Files, Spec, read_text};
@@ -95,6 +96,17 @@ impl Experiment {
     /// Checks every force and Jacobian against finite differences, and writes a table and a plot.
     pub fn check(&self, registry: &Registry, options: &Options) -> Result<CheckReport> {
         self.with_job(registry, options, study::check)
+    }
+
+    /// Its `[linkage.NAME]` as drawn, to turn, drag and resize. No study is run, and nothing is written.
+    pub fn linkage(&self) -> Result<Linkage> {
+        let spec = Spec::read(&self.document)?;
+        let (name, table) =
+            spec.linkage.first().ok_or_else(|| self.document.error("", "it has no [linkage.NAME]"))?;
+        let mut assembly = table.build(name, &self.document)?.0;
+        let unaligned =
+            |_| self.document.error(&format!("linkage.{name}.angles"), "it cannot be assembled with these");
+        assembly.align().map_err(unaligned).map(|()| Linkage(assembly))
     }
 
     fn with_job<T: Send>(

@@ -1,6 +1,9 @@
 //! Forces and Jacobians against central differences.
 
+mod linkage;
 mod states;
+
+pub use linkage::check_linkage;
 
 use crate::math::{Random, dense};
 use crate::model::{Jacobian, Model, State, Structure, Term};
@@ -25,9 +28,15 @@ pub enum Derivative {
     Force,
     PositionJacobian,
     VelocityJacobian,
+    /// Of the residuals of a linkage's joints, by the unknowns and by the lengths.
+    ConstraintJacobian,
+    LengthJacobian,
+    /// Of its points by the lengths, with the joints closed.
+    Sensitivity,
 }
 
 impl Derivative {
+    /// Those of a term.
     pub const ALL: [Self; 3] = [Self::Force, Self::PositionJacobian, Self::VelocityJacobian];
 
     pub fn name(self) -> &'static str {
@@ -35,6 +44,9 @@ impl Derivative {
             Self::Force => "force",
             Self::PositionJacobian => "position-jacobian",
             Self::VelocityJacobian => "velocity-jacobian",
+            Self::ConstraintJacobian => "constraint-jacobian",
+            Self::LengthJacobian => "length-jacobian",
+            Self::Sensitivity => "sensitivity",
         }
     }
 }
@@ -120,6 +132,7 @@ impl Subject<'_> {
             Derivative::Force => self.force_errors(),
             Derivative::PositionJacobian => self.jacobian_errors(Jacobian::STIFFNESS, matrix),
             Derivative::VelocityJacobian => self.jacobian_errors(Jacobian::DAMPING, matrix),
+            _ => unreachable!("only a linkage has the others"),
         }
     }
 

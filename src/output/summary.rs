@@ -16,6 +16,8 @@ pub enum Status {
     NotConverged,
     /// Some shards of a study failed on the cluster.
     Incomplete,
+    /// A linkage could move no further.
+    Locked,
 }
 
 impl Status {
@@ -25,6 +27,7 @@ impl Status {
             Self::Diverged => "diverged",
             Self::NotConverged => "not-converged",
             Self::Incomplete => "incomplete",
+            Self::Locked => "locked",
         }
     }
 }
@@ -53,15 +56,24 @@ pub struct Summary {
     pub title: String,
     /// How the run ended.
     pub status: Status,
-    /// The nodes in use.
+    /// The nodes in use, or the points of a linkage.
     pub nodes: usize,
-    /// The tetrahedra and bonds.
+    /// The tetrahedra, a cloth's triangles and other bonds, or the links of a linkage.
     pub elements: usize,
     /// The triangles on the surfaces of the solids.
     pub boundary_triangles: usize,
     /// The highest natural frequency in rad/s, from the modes study.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omega_max: Option<f64>,
+    /// The degrees of freedom of a linkage, without its drive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mobility: Option<usize>,
+    /// How far the drive of a linkage turned before it locked, in degrees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locked_at: Option<f64>,
+    /// The root mean square distance from the target that the design study reached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rms_error: Option<f64>,
     /// The steps taken, over all the trials of a study.
     pub steps: u64,
     /// The step that the run started from.

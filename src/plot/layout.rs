@@ -51,7 +51,7 @@ impl<'a> Layout<'a> {
         let rows = figure.panels.len().div_ceil(columns);
         let width = (right - LEFT_OF_PANEL + BETWEEN_COLUMNS) / columns as f64 - BETWEEN_COLUMNS;
         let height = match rows {
-            _ if figure.panels.iter().any(|panel| panel.is_square) => width,
+            _ if let Some(aspect) = figure.panels.iter().find_map(|panel| panel.aspect) => aspect * width,
             1 => 400.0,
             _ => 220.0,
         };

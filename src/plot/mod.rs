@@ -8,7 +8,8 @@ mod style;
 mod trace;
 
 pub use axis::Axis;
-pub use canvas::{encode_png, rasterize, text_width};
+pub use canvas::{Canvas, Text, encode_png, rasterize, text_width};
+pub use panel::{Frame, draw_contents};
 pub use style::{Color, Line, Marker, Style};
 pub use trace::Trace;
 
@@ -34,8 +35,9 @@ pub struct Panel {
     pub tiles: Vec<Tile>,
     /// Rectangles that merge into one shape, under the grid.
     pub areas: Vec<Tile>,
-    /// Whether it is as high as it is wide.
-    pub is_square: bool,
+    pub labels: Vec<Label>,
+    /// Its height over its width, where that matters.
+    pub aspect: Option<f64>,
 }
 
 /// A point that an axis cannot show breaks the line.
@@ -44,11 +46,36 @@ pub struct Series {
     pub style: Style,
 }
 
+/// A name beside a point.
+pub struct Label {
+    pub text: String,
+    pub at: [f64; 2],
+    /// The unit vector to the side that it is on.
+    pub side: [f64; 2],
+}
+
 /// A filled rectangle, which may carry a marker.
 pub struct Tile {
     pub x: [f64; 2],
     pub y: [f64; 2],
     pub style: Style,
+}
+
+impl Panel {
+    /// Of a plane, with one scale on both axes, around the `points` and with this `aspect` or else one that suits them.
+    pub fn of_plane<'a>(points: impl Iterator<Item = &'a [f64; 2]>, aspect: Option<f64>) -> Self {
+        let [low, high] = points.fold([[f64::MAX; 2], [f64::MIN; 2]], |[low, high], point| {
+            [[0, 1].map(|axis| low[axis].min(point[axis])), [0, 1].map(|axis| high[axis].max(point[axis]))]
+        });
+        let [width, height] = [0, 1].map(|axis| (high[axis] - low[axis]).max(1e-50));
+        let aspect = aspect.unwrap_or((height / width).clamp(0.4, 0.9));
+        let half = 0.62 * width.max(height / aspect);
+        let [x, y] = [("x", 0, half), ("y", 1, half * aspect)].map(|(label, axis, half)| {
+            let middle = 0.5 * (low[axis] + high[axis]);
+            Axis::linear(label).within(middle - half, middle + half)
+        });
+        Self { x, y, aspect: Some(aspect), ..Self::default() }
+    }
 }
 
 impl Figure {

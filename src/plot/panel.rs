@@ -2,13 +2,14 @@
 
 use super::axis::Ruler;
 use super::canvas::{Canvas, Point, Text, text_width};
-use super::{Color, Line, Marker, Panel, Series, Style, Tile};
+use super::{Color, Label, Line, Marker, Panel, Series, Style, Tile};
 use plotters::style::text_anchor::HPos;
 use std::f64::consts::TAU;
 
 pub const LABEL_SIZE: f64 = 13.5;
 pub const TICK_SIZE: f64 = 12.0;
 const DASH: f64 = 6.0;
+const LABEL_GAP: f64 = 12.0;
 
 /// The rectangle that holds a panel's data.
 pub struct Frame {
@@ -27,9 +28,7 @@ impl Frame {
 }
 
 pub fn draw(canvas: &mut dyn Canvas, panel: &Panel, frame: &Frame) {
-    let values =
-        |axis: usize| panel.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
-    let (x, y) = (panel.x.fit(values(0)), panel.y.fit(values(1)));
+    let [x, y] = rulers(panel);
     let clipped =
         |[across, up]: Point| frame.at([x.place(across), y.place(up)].map(|share| share.clamp(0.0, 1.0)));
     for Tile { x: [left, right], y: [low, high], style } in &panel.areas {
@@ -51,17 +50,7 @@ pub fn draw(canvas: &mut dyn Canvas, panel: &Panel, frame: &Frame) {
             frame.at([x.place(*right), y.place(*low)]),
         );
     }
-    for Series { points, style } in &panel.series {
-        let places: Vec<Point> = points.iter().map(|point| [x.place(point[0]), y.place(point[1])]).collect();
-        for run in visible_runs(&places) {
-            draw_line(
-                canvas,
-                style,
-                &extremes_by_bucket(&run.into_iter().map(|place| frame.at(place)).collect::<Vec<_>>(), 0.5),
-            );
-        }
-        places.into_iter().filter(is_inside).for_each(|place| draw_marker(canvas, style, frame.at(place)));
-    }
+    draw_contents(canvas, panel, frame);
     canvas.path(
         &[[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0], [0.0, 0.0]].map(|corner| frame.at(corner)),
         0.9,
@@ -74,6 +63,34 @@ pub fn draw(canvas: &mut dyn Canvas, panel: &Panel, frame: &Frame) {
         TICK_SIZE,
         HPos::Center,
     ));
+}
+
+fn rulers(panel: &Panel) -> [Ruler<'_>; 2] {
+    let values =
+        |axis: usize| panel.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
+    [panel.x.fit(values(0)), panel.y.fit(values(1))]
+}
+
+/// Its series and its labels alone.
+pub fn draw_contents(canvas: &mut dyn Canvas, panel: &Panel, frame: &Frame) {
+    let [x, y] = rulers(panel);
+    for Series { points, style } in &panel.series {
+        let places: Vec<Point> = points.iter().map(|point| [x.place(point[0]), y.place(point[1])]).collect();
+        for run in visible_runs(&places) {
+            draw_line(
+                canvas,
+                style,
+                &extremes_by_bucket(&run.into_iter().map(|place| frame.at(place)).collect::<Vec<_>>(), 0.5),
+            );
+        }
+        places.into_iter().filter(is_inside).for_each(|place| draw_marker(canvas, style, frame.at(place)));
+    }
+    for Label { text, at, side: [right, up] } in &panel.labels {
+        let ([left, middle], half) =
+            (frame.at([x.place(at[0]), y.place(at[1])]), 0.5 * text_width(text, TICK_SIZE));
+        let start = [left - half + right * (half + LABEL_GAP), middle - up * (0.5 * TICK_SIZE + LABEL_GAP)];
+        canvas.text(Text::new(text, start, TICK_SIZE, HPos::Left));
+    }
 }
 
 fn draw_horizontal_axis(canvas: &mut dyn Canvas, ruler: &Ruler, frame: &Frame, grid: bool) {

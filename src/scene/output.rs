@@ -60,6 +60,7 @@ pub struct Video {
     pub size: Vec<Count>,
     /// Pictures a second. There is one for each frame.
     pub fps: Positive,
+    #[serde(skip_serializing_if = "Coloring::is_default")]
     pub color: Coloring,
 }
 
@@ -90,6 +91,12 @@ pub enum Coloring {
     None,
 }
 
+impl Coloring {
+    fn is_default(&self) -> bool {
+        *self == Self::Displacement
+    }
+}
+
 impl OutputTable {
     pub fn is_empty(&self) -> bool {
         self.every.is_none()
@@ -97,6 +104,11 @@ impl OutputTable {
             && self.video.is_none()
             && self.checkpoint.is_none()
             && !self.bake
+    }
+
+    /// For a study that makes a video unless it is told not to.
+    pub fn default_to_video(&mut self) {
+        self.video.get_or_insert_with(|| VideoKey::Table(Video::default()));
     }
 
     pub fn video(&self) -> Option<&Video> {

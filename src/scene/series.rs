@@ -1,10 +1,10 @@
-//! Numbers against time, from a CSV file.
+//! Columns of numbers, from a CSV file as any spreadsheet saves it.
 
 use crate::error::{Error, Result, excerpt};
 use std::path::Path;
 
 pub struct Series<const N: usize> {
-    /// At least one, in order of their first entry, which is the time.
+    /// At least one. If their first entry is the time, they are in order of it.
     pub rows: Vec<[f64; N]>,
     /// The file's other columns.
     pub unread: Vec<String>,
@@ -13,13 +13,12 @@ pub struct Series<const N: usize> {
 /// Reads `columns`, in any order and letter case. A file without a header must hold just those, in order.
 pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) -> Result<Series<N>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('−', "-");
-    let (numbers, lines): (Vec<usize>, Vec<&str>) = table_lines(&text, columns[0]).into_iter().unzip();
-    let first_line = lines.first().copied().unwrap_or_default();
-    let delimiter =
-        [b';', b',', b'\t'].into_iter().find(|&byte| first_line.contains(char::from(byte))).unwrap_or(b',');
-    // Where semicolons part the cells, a comma is a decimal point.
-    let number =
-        |cell: &str| if delimiter == b';' { cell.replace(',', ".").parse::<f64>() } else { cell.parse() };
+    let (numbers, lines): (Vec<usize>, Vec<&str>) = table_lines(&text, &columns).into_iter().unzip();
+    let first_line = lines.first().copied().unwrap_or_default().replace(",\t", ",");
+    let delimiter = [b';', b'\t']
+        .into_iter()
+        .find(|&byte| first_line.trim_end().contains(char::from(byte)))
+        .unwrap_or(b',');
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(delimiter);
     let content = lines.join("\n");
@@ -27,35 +26,40 @@ pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) 
 
     let (mut places, mut width, mut unread) = (std::array::from_fn(|place| place), N, Vec::new());
     if let Some((Ok(header), line)) =
-        records.next_if(|(record, _)| record.as_ref().is_ok_and(|cells| number(&cells[0]).is_err()))
+        records.next_if(|(record, _)| record.as_ref().is_ok_and(|cells| !is_number(&cells[0])))
     {
-        let names: Vec<String> = header.iter().map(|name| name.trim_matches('"').to_lowercase()).collect();
+        let names: Vec<String> = header.iter().map(|cell| column_name(cell, &columns)).collect();
         places = find_columns(&names, columns).map_err(|cause| Error::at_line(path, line, cause))?;
         width = names.len();
-        unread.extend(
-            names
-                .iter()
-                .filter(|name| !name.is_empty() && !columns.contains(&name.as_str()))
-                .map(|name| excerpt(name)),
-        );
+        let others = names.iter().filter(|name| !name.is_empty() && !columns.contains(&name.as_str()));
+        unread.extend(others.map(|name| excerpt(name)));
     }
-    let mut rows: Vec<[f64; N]> = Vec::new();
+    let mut cells: Vec<(usize, [String; N])> = Vec::new();
     for (record, line) in records {
-        let fail = |cause: String| Error::at_line(path, line, cause);
-        let cells = record.map_err(|error| fail(error.to_string()))?;
-        if cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-            return Err(fail(format!("expected {width} cells, found {}", cells.len())));
+        let record = record.map_err(|error| Error::at_line(path, line, error))?;
+        if record.iter().skip(width).any(|cell| !cell.is_empty()) {
+            let doubt = "; it is ambiguous whether a comma parts two cells or is a decimal point, so part them with semicolons";
+            let cause = format!(
+                "expected {width} cells, found {}{}",
+                record.len(),
+                if delimiter == b',' { doubt } else { "" }
+            );
+            return Err(Error::at_line(path, line, cause));
         }
+        cells.push((
+            line,
+            places.map(|place| record.get(place).unwrap_or_default().trim_matches('"').to_owned()),
+        ));
+    }
+    let marks = Marks::of(cells.iter().flat_map(|(_, row)| row), delimiter);
+    let mut rows: Vec<[f64; N]> = Vec::new();
+    for (line, cells) in &cells {
         let mut row = [0.0; N];
-        for ((value, place), column) in row.iter_mut().zip(places).zip(columns) {
-            let cell = cells.get(place).unwrap_or_default().trim_matches('"');
-            let parsed = number(cell).ok().filter(|value| value.abs() <= 1e50);
-            *value = parsed.ok_or_else(|| {
-                fail(format!("`{column}` must be a finite number, found `{}`", excerpt(cell)))
-            })?;
+        for ((value, cell), column) in row.iter_mut().zip(cells).zip(columns) {
+            *value = marks.read(cell, column).map_err(|cause| Error::at_line(path, *line, cause))?;
         }
-        if rows.last().is_some_and(|last| last[0] > row[0]) {
-            return Err(fail("rows must be in order of time".to_owned()));
+        if columns[0] == TIME && rows.last().is_some_and(|last| last[0] > row[0]) {
+            return Err(Error::at_line(path, *line, "rows must be in order of time"));
         }
         rows.push(row);
     }
@@ -68,8 +72,65 @@ pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) 
     Ok(Series { rows, unread })
 }
 
-/// The lines from the header on, with their numbers. The header is the first to name `column`.
-fn table_lines<'a>(text: &'a str, column: &str) -> Vec<(usize, &'a str)> {
+const TIME: &str = "time";
+
+fn is_number(cell: &str) -> bool {
+    cell.replace(',', ".").parse::<f64>().is_ok()
+}
+
+/// A path is in the units of its drawing, whatever they are, so its header may name them: `X (mm)`.
+fn column_name(cell: &str, columns: &[&str]) -> String {
+    let name = if columns[0] == TIME { cell } else { cell.split(['(', '[']).next().unwrap_or(cell) };
+    name.trim().trim_matches('"').to_lowercase()
+}
+
+/// Which marks a file is seen to use as its decimal point.
+struct Marks {
+    has_comma: bool,
+    has_dot: bool,
+}
+
+/// Whether `mark` could be parting the thousands of `cell`, as in 1,234.
+fn may_group(cell: &str, mark: char) -> bool {
+    cell.trim_start_matches(['-', '+']).split_once(mark).is_some_and(|(high, low)| {
+        (1..=3).contains(&high.len())
+            && !high.starts_with('0')
+            && low.len() == 3
+            && low.bytes().all(|byte| byte.is_ascii_digit())
+    })
+}
+
+impl Marks {
+    /// Where semicolons part the cells, a comma is a decimal point unless dots are.
+    fn of<'a>(cells: impl Iterator<Item = &'a String> + Clone, delimiter: u8) -> Self {
+        let proves =
+            |mark| cells.clone().any(|cell| cell.contains(mark) && is_number(cell) && !may_group(cell, mark));
+        let is_implied = delimiter == b';' && !proves('.') && cells.clone().any(|cell| cell.contains(','));
+        Self { has_comma: proves(',') || is_implied, has_dot: proves('.') }
+    }
+
+    fn read(&self, cell: &str, column: &str) -> Result<f64, String> {
+        let doubtful = [(',', "comma", self.has_dot || !self.has_comma), ('.', "dot", self.has_comma)];
+        match doubtful.into_iter().find(|&(mark, _, is_doubtful)| is_doubtful && may_group(cell, mark)) {
+            Some((_, mark, _)) => Err(format!(
+                "`{cell}` is ambiguous: its {mark} may be a decimal point, or may part thousands"
+            )),
+            _ if cell.contains(',') && cell.contains('.') => Err(format!(
+                "`{}` is ambiguous, with both a comma and a dot; save it without a mark for thousands",
+                excerpt(cell)
+            )),
+            _ => cell
+                .replace(',', ".")
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.abs() <= 1e50)
+                .ok_or_else(|| format!("`{column}` must be a finite number, found `{}`", excerpt(cell))),
+        }
+    }
+}
+
+/// The lines from the header on, with their numbers. Titles come before it, or before the numbers if there is none.
+fn table_lines<'a>(text: &'a str, columns: &[&str]) -> Vec<(usize, &'a str)> {
     let cells = |line: &'a str| line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"'));
     // A spreadsheet's errors, such as #REF! and #N/A, are not comments.
     let is_comment = |line: &'a str| {
@@ -82,11 +143,24 @@ fn table_lines<'a>(text: &'a str, column: &str) -> Vec<(usize, &'a str)> {
         .zip(text.lines())
         .filter(|(_, line)| !is_comment(line) && cells(line).any(|cell| !cell.is_empty()));
     let mut lines: Vec<(usize, &str)> = lines.collect();
-    let mut titles = lines
-        .iter()
-        .take_while(|(_, line)| cells(line).next().is_none_or(|first| first.parse::<f64>().is_err()));
-    let header = titles.position(|(_, line)| cells(line).any(|cell| cell.eq_ignore_ascii_case(column)));
-    lines.split_off(header.unwrap_or(0))
+    let titles = || {
+        lines
+            .iter()
+            .take_while(|(_, line)| cells(line).filter(|cell| is_number(cell)).count() < columns.len())
+    };
+    let naming = |wanted: &[&str]| {
+        titles().position(|(_, line)| {
+            wanted.iter().all(|column| cells(line).any(|cell| column_name(cell, columns) == *column))
+        })
+    };
+    let is_title = |line: &'a str| {
+        let mut filled = cells(line).filter(|cell| !cell.is_empty());
+        filled.next().is_some_and(|first| !is_number(first) && !first.starts_with('#'))
+            && filled.next().is_none()
+    };
+    let header = naming(columns).or_else(|| naming(&columns[..1]));
+    let first = header.unwrap_or_else(|| titles().take_while(|(_, line)| is_title(line)).count());
+    lines.split_off(first)
 }
 
 fn find_columns<const N: usize>(names: &[String], columns: [&str; N]) -> Result<[usize; N], String> {
@@ -120,6 +194,9 @@ mod tests {
             "# note\r\n\"Factor\", \"TIME\",\r\n\r\n1.5, 0,\r\n3, 2,\r\n,,\r\n",
             "time;factor;label\r0;1,5;a\r2;3;\"b;c\"\r",
             "0\t1.5\n2\t3\n",
+            "Gusts\t\n0\t1,5\n2\t3\n",
+            "2024,\ntime,factor\n0,\"1,5\"\n2,3\n",
+            "time;factor\n0;1,500\n2;3\n",
             "sep=;\nRun 7, gusts\ntime;factor\n−0;1.5\n2;3",
         ];
         texts.iter().for_each(|text| assert_eq!(read(text), Ok(vec![[0.0, 1.5], [2.0, 3.0]]), "{text}"));
@@ -132,6 +209,9 @@ mod tests {
             ("time,factor\n\n# note\n0,nan", "line 4: `factor` must be"),
             ("time,factor\n0,1,5", "line 2: expected 2 cells"),
             ("time,factor\n#REF!,1", "line 2: `time` must be"),
+            ("0\t1,500", "line 1: `1,500` is ambiguous"),
+            ("0;1,5\n1;2.500", "line 2: `2.500` is ambiguous"),
+            ("0;1.234,5", "both a comma and a dot"),
             ("1,0\n0,0", "line 2: rows must be in order"),
             ("time,factor\n", "no row"),
         ];

@@ -3,6 +3,7 @@
 use super::cloth::ClothTable;
 use super::contact::ContactTable;
 use super::document::{Document, lookup};
+use super::linkage::LinkageTable;
 use super::load::LoadTable;
 use super::network::NetworkTable;
 use super::obstacle::ObstacleTable;
@@ -53,6 +54,8 @@ pub struct Spec {
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub network: IndexMap<String, NetworkTable>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub linkage: IndexMap<String, LinkageTable>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub pin: IndexMap<String, PinTable>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub load: IndexMap<String, LoadTable>,
@@ -96,9 +99,13 @@ impl Spec {
         let needs_body = !is_spectrum
             || spec.contact.is_some()
             || spec.pin.len() + spec.load.len() + spec.probe.len() + spec.obstacle.len() > 0;
-        if needs_body && spec.solid.len() + spec.cloth.len() + spec.strand.len() + spec.network.len() == 0 {
+        spec.validate_linkage(document)?;
+        if needs_body
+            && spec.linkage.is_empty()
+            && spec.solid.len() + spec.cloth.len() + spec.strand.len() + spec.network.len() == 0
+        {
             return Err(document
-                .error("", "the experiment has no body; add a [solid.NAME], [cloth.NAME], [strand.NAME] or [network.NAME] table"));
+                .error("", "the experiment has no body; add a [solid.NAME], [cloth.NAME], [strand.NAME], [network.NAME] or [linkage.NAME] table"));
         }
         spec.validate_names(document)?;
         spec.time.validate(document)?;
@@ -117,6 +124,10 @@ impl Spec {
         let settings = self.solver.settings();
         let adaptive = self.time.adaptive.map_or(1.0, |adaptive| 0.1 * adaptive.tolerance.0);
         Settings { tolerance: settings.tolerance.min(adaptive), ..settings }
+    }
+
+    pub fn has_own_gravity(&self) -> bool {
+        self.gravity != default_gravity()
     }
 
     /// Whether its runs are equilibria.
@@ -139,12 +150,36 @@ impl Spec {
         document.set(key, value, origin)
     }
 
+    /// A linkage has no mass and no time, so it shares an experiment with nothing that has.
+    fn validate_linkage(&self, document: &Document) -> Result<()> {
+        const OTHERS: [&str; 10] =
+            ["solid", "cloth", "strand", "network", "pin", "load", "obstacle", "contact", "probe", "scheme"];
+        let is_own =
+            self.study.as_ref().map(|study| matches!(study.kind, StudyKind::Kinematics | StudyKind::Design));
+        let (key, cause) = match self.linkage.len() {
+            0 if is_own == Some(true) => ("study.kind", "this study needs a [linkage.NAME]"),
+            0 => return Ok(()),
+            2.. => ("linkage", "an experiment has one linkage, which may be in separate parts"),
+            _ if is_own == Some(false) => {
+                ("study.kind", "the studies of a linkage are `kinematics` and `design`")
+            }
+            _ => match OTHERS.into_iter().find(|table| document.get(table).is_some()) {
+                Some(table) => {
+                    (table, "a linkage has no mass and no forces, so it has an experiment to itself")
+                }
+                None => return Ok(()),
+            },
+        };
+        Err(document.error(key, cause))
+    }
+
     fn validate_names(&self, document: &Document) -> Result<()> {
         let tables = [
             ("solid", self.solid.keys().collect::<Vec<_>>()),
             ("cloth", self.cloth.keys().collect()),
             ("strand", self.strand.keys().collect()),
             ("network", self.network.keys().collect()),
+            ("linkage", self.linkage.keys().collect()),
             ("pin", self.pin.keys().collect()),
             ("load", self.load.keys().collect()),
             ("obstacle", self.obstacle.keys().collect()),
@@ -185,11 +220,11 @@ impl Spec {
 }
 
 /// Whether it can stand in a dotted key, and in the header of a table.
-fn is_plain(name: &str) -> bool {
+pub(super) fn is_plain(name: &str) -> bool {
     !name.is_empty() && !name.contains(|c: char| c == '.' || c == ',' || c.is_control())
 }
 
-fn not_plain(name: &str) -> String {
+pub(super) fn not_plain(name: &str) -> String {
     format!("the name `{}` must not be empty, or hold a dot, a comma or a control character", excerpt(name))
 }
 
@@ -207,10 +242,10 @@ fn restore_formulas(value: &mut Value, typed: Option<&Value>) {
     }
 }
 
-/// Files are named by `mesh`, `move` and `ramp`, and by the `values` that a study gives to those.
+/// Files are named by `mesh`, `move`, `ramp` and `target`, and by the `values` that a study gives to those.
 fn rename_files(key: &str, value: &mut Value, rename: &dyn Fn(&str) -> Option<String>) {
     match value {
-        Value::String(name) if ["mesh", "move", "ramp", "values"].contains(&key) => {
+        Value::String(name) if ["mesh", "move", "ramp", "target", "values"].contains(&key) => {
             *name = rename(name).unwrap_or(name.clone())
         }
         Value::Array(items) => items.iter_mut().for_each(|item| rename_files(key, item, rename)),

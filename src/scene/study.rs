@@ -2,8 +2,9 @@
 
 use super::Document;
 use super::range::{Numbers, Range};
-use super::values::{Count, Fraction, Index, NonNegative, Positive, by_shape};
+use super::values::{Count, Fraction, Index, NonNegative, Pair, Positive, by_shape};
 use crate::error::Result;
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -34,11 +35,11 @@ pub struct StudyTable {
     pub replicas: Option<Count>,
     /// ensemble: each free component of each velocity gains up to this much either way, in m/s.
     pub perturb: Option<NonNegative>,
-    /// ensemble: of those gains. By default 0.
+    /// ensemble: of those gains. design: of the random designs. By default 0.
     pub seed: Option<Index>,
     /// modes: how many of the lowest.
     pub count: Option<Count>,
-    /// static: the equilibria are at times k / steps.
+    /// static: the equilibria are at times k / steps. kinematics: in each turn, or on the way to the target.
     pub steps: Option<Count>,
     /// sweep: whether to run every combination of the values, or else the first of each, the second, and so on.
     pub cross: Option<bool>,
@@ -46,6 +47,34 @@ pub struct StudyTable {
     pub of: Option<Subject>,
     /// sweep.
     pub reduce: Option<Reduce>,
+    /// kinematics: of the drive. By default 1.
+    pub turns: Option<Count>,
+    /// design: the one that is to trace the target.
+    pub point: Option<String>,
+    /// design: a CSV file with the columns x and y, at even angles over one turn from the drawn one.
+    pub target: Option<String>,
+    /// design.
+    pub method: Option<DesignMethod>,
+    /// design: the lengths that stay as drawn. Name a link, or one length of it as "link:from:to".
+    pub hold: Option<Vec<String>>,
+    /// design: [least, most] for lengths, named in the same way. By default, a quarter and four times the drawn one.
+    pub bounds: Option<IndexMap<String, Pair<Positive>>>,
+    /// design: random designs have a length without `bounds` within this share of the drawn one. By default 0.05.
+    pub spread: Option<Fraction>,
+    /// design by random-search: how many designs. By default 1000.
+    pub samples: Option<Count>,
+    /// design by levenberg-marquardt: the most random designs to start again from. By default 16.
+    pub restarts: Option<Index>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DesignMethod {
+    /// On exact sensitivities, with restarts.
+    #[default]
+    #[serde(alias = "lm")]
+    LevenbergMarquardt,
+    RandomSearch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -71,6 +100,10 @@ pub enum StudyKind {
     Sweep,
     /// Many replicas with perturbed velocities.
     Ensemble,
+    /// The motion of a linkage.
+    Kinematics,
+    /// The lengths with which a linkage traces a path.
+    Design,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -104,6 +137,12 @@ pub struct Reduce {
 }
 
 impl StudyTable {
+    /// With none of its keys.
+    pub fn of_kind(kind: StudyKind) -> Self {
+        let kind = toml::Value::try_from(kind).expect("a kind is a string");
+        toml::Table::from_iter([("kind".to_owned(), kind)]).try_into().expect("no other key is required")
+    }
+
     /// Each varied key, with the dotted key of its own table.
     pub fn varied(&self) -> Vec<(String, &Vary)> {
         match &self.vary {
@@ -134,6 +173,13 @@ impl StudyTable {
             (StudyKind::Compare, _) => (&[], &["integrators"]),
             (StudyKind::Solvers, _) => (&[], &["solvers"]),
             (StudyKind::Ensemble, _) => (&["replicas", "perturb"], &["seed"]),
+            (StudyKind::Kinematics, _) => (&[], &["steps", "turns"]),
+            (StudyKind::Design, _) if self.method == Some(DesignMethod::RandomSearch) => {
+                (&["point", "target"], &["method", "hold", "bounds", "spread", "seed", "samples"])
+            }
+            (StudyKind::Design, _) => {
+                (&["point", "target"], &["method", "hold", "bounds", "spread", "seed", "restarts"])
+            }
             (StudyKind::Modes, _) => (&[], &["count"]),
             (StudyKind::Static, _) => (&[], &["steps"]),
             (StudyKind::Sweep, Subject::Simulation) => (&["vary"], &["cross", "of", "reduce"]),

@@ -88,6 +88,23 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Triple<T> {
     }
 }
 
+/// An x and a y, or the ends of a range.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Pair<T>(pub [T; 2]);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Pair<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let items: Vec<T> = UntaggedEnumVisitor::new()
+            .expecting("a list of two numbers")
+            .seq(|items| items.deserialize())
+            .deserialize(deserializer)?;
+        let wrong_count =
+            |items: Vec<T>| D::Error::custom(format!("expected two numbers, found {}", items.len()));
+        items.try_into().map(Self).map_err(wrong_count)
+    }
+}
+
 pub type Vector = Triple<Finite>;
 
 impl Vector {

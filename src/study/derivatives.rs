@@ -20,7 +20,7 @@ pub const FILES: [&str; 3] = ["check.csv", "check.png", "check.svg"];
 pub struct CheckedDerivative {
     /// The term, such as `beam.elastic`, or `assembled` for all of them together.
     pub name: String,
-    /// `force`, `position-jacobian` or `velocity-jacobian`.
+    /// `force`, `position-jacobian` or `velocity-jacobian`; of a linkage, `constraint-jacobian`, `length-jacobian` or `sensitivity`.
     pub derivative: String,
     /// The relative error at the best perturbation, in the worst state.
     pub error: f64,
@@ -81,6 +81,9 @@ fn saved_state(job: &mut Job) -> Result<State> {
 
 pub fn check(mut job: Job) -> Result<CheckReport> {
     job.refuse_sharing()?;
+    if job.options.resume && job.linkage.is_some() {
+        return Err(Error::new("--resume", "a linkage has no checkpoint to check"));
+    }
     let saved = job.options.resume.then(|| saved_state(&mut job)).transpose()?;
     // A spectrum study has no body of its own.
     let oscillator = job
@@ -90,9 +93,12 @@ pub fn check(mut job: Job) -> Result<CheckReport> {
         .then(|| Oscillator::model(&[Oscillator { stiffness: 1.0, damping: 1.0 }], 1.0));
     let mut folder = Folder::open(&job.out, &FILES.map(String::from), |_| false)?;
     let progress = job.progress("derivatives", 1);
-    let findings = check::check(oscillator.as_ref().unwrap_or(&job.scene.model), saved, &|done, total| {
-        progress.set(done, total)
-    });
+    let findings = match &job.linkage {
+        Some((drawn, reach)) => check::check_linkage(drawn, *reach),
+        None => check::check(oscillator.as_ref().unwrap_or(&job.scene.model), saved, &|done, total| {
+            progress.set(done, total)
+        }),
+    };
     write_figures(&mut folder, &[("check", figure(job.title(), &findings))])?;
     let checked = |finding: &Finding| CheckedDerivative {
         name: finding.name.clone(),
@@ -113,7 +119,16 @@ pub fn check(mut job: Job) -> Result<CheckReport> {
 }
 
 fn figure(title: &str, findings: &[Finding]) -> Figure {
-    let terms = || findings.chunks(Derivative::ALL.len()).enumerate();
+    let terms = || findings.chunk_by(|a, b| a.name == b.name).enumerate();
+    // The last term is all of them assembled, which has every kind.
+    let kinds: Vec<Derivative> =
+        terms().last().into_iter().flat_map(|(_, own)| own).map(|own| own.derivative).collect();
+    let states = if kinds[0] == Derivative::Force {
+        "at rest, strained, turned and distorted, inverted, and yielded; or that of a checkpoint"
+    } else {
+        "as drawn, scattered, and turned"
+    };
+    let having = |index: usize| terms().filter(move |(_, findings)| findings.len() > index);
     let (smallest, largest) = (PERTURBATIONS[PERTURBATIONS.len() - 1], PERTURBATIONS[0]);
     let panel = |(index, derivative): (usize, Derivative)| {
         let curve = |(term, findings): (usize, &[Finding])| Series {
@@ -126,25 +141,28 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
         };
         Panel {
             title: derivative.name().to_owned()
-                + if terms().all(|(_, findings)| findings[index].error() == 0.0) {
+                + if having(index).all(|(_, findings)| findings[index].error() == 0.0) {
                     " (exactly zero)"
                 } else {
                     ""
                 },
             x: Axis::log("perturbation (share of the element size)").within(smallest / 3.0, largest * 3.0),
             y: Axis::log("relative error").within(1e-17, 10.0),
-            series: [threshold].into_iter().chain(terms().map(curve)).collect(),
+            series: [threshold].into_iter().chain(having(index).map(curve)).collect(),
             ..Panel::default()
         }
     };
     let legend = terms().map(|(term, findings)| (findings[0].name.clone(), Style::nth(term)));
     Figure {
         title: format!("{title}: derivatives against central differences"),
-        caption: "Each curve is a term's worst of its states: at rest, strained, turned and distorted, inverted, and yielded; or that of a checkpoint. A right derivative falls with the square of the \
+        caption: format!(
+            "Each curve is a term's worst of its states: {states}. A right derivative falls with the square of the \
                   perturbation until round-off takes over; a wrong or an approximate one levels off. A derivative that is exactly zero has no curve."
-            .to_owned(),
-        panels: Derivative::ALL.into_iter().enumerate().map(panel).collect(),
-        columns: Derivative::ALL.len(),
-        legend: legend.chain([("passes if it dips below this".to_owned(), Style::dashed(Color::GREY))]).collect(),
+        ),
+        panels: kinds.iter().copied().enumerate().map(panel).collect(),
+        columns: kinds.len(),
+        legend: legend
+            .chain([("passes if it dips below this".to_owned(), Style::dashed(Color::GREY))])
+            .collect(),
     }
 }

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::experiment::Options;
 use crate::format::short;
+use crate::linkage::{Assembly, Reach};
 use crate::output::Progress;
 use crate::registry::{IntegratorEntry, Registry};
 use crate::scene::{DEFAULT_INTEGRATOR, Document, Files, Scene, SolverTable, Spec, StudyKind, StudyTable};
@@ -19,7 +20,9 @@ pub struct Job<'a> {
     pub(super) options: &'a Options,
     /// Defaults are filled in as they are chosen, for `experiment.toml`.
     pub(super) spec: Spec,
+    /// With a linkage, the scene is empty.
     pub(super) scene: Scene,
+    pub(super) linkage: Option<(Assembly, Option<Reach>)>,
     pub(super) warnings: Vec<String>,
     pub(super) out: PathBuf,
     pub(super) started: Instant,
@@ -41,9 +44,20 @@ impl<'a> Job<'a> {
         if let Some(contact) = scene.model.contact.as_ref().filter(|_| !spec.varies("contact.method")) {
             spec.contact.get_or_insert_default().method = Some(contact.law.method);
         }
+        let linkage = spec.linkage.first().map(|(name, table)| table.build(name, &document)).transpose()?;
         let out = options.out.clone().unwrap_or_else(|| PathBuf::from("out").join(name));
-        let mut job =
-            Self { document, registry, files, options, spec, scene, warnings: Vec::new(), out, started };
+        let mut job = Self {
+            document,
+            registry,
+            files,
+            options,
+            spec,
+            scene,
+            linkage,
+            warnings: Vec::new(),
+            out,
+            started,
+        };
         if let Some(name) = &job.spec.time.integrator {
             job.spec.time.integrator = Some(job.integrator("time.integrator", name)?.name);
         }

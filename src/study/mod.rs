@@ -8,6 +8,7 @@ mod derivatives;
 mod ensemble;
 mod identity;
 mod job;
+mod linkage;
 mod modes;
 mod perform;
 mod reference;
@@ -25,12 +26,14 @@ pub use job::Job;
 
 use crate::error::Result;
 use crate::output::Summary;
-use crate::scene::StudyKind;
+use crate::scene::{StudyKind, StudyTable};
 use perform::{Batch, Halt};
 use results::Results;
 
 pub fn run(mut job: Job) -> Result<Summary> {
-    if !matches!(
+    if job.linkage.is_some() {
+        job.spec.study.get_or_insert_with(|| StudyTable::of_kind(StudyKind::Kinematics));
+    } else if !matches!(
         job.spec.study.as_ref().map(|study| study.kind),
         None | Some(StudyKind::Static | StudyKind::Compare)
     ) {
@@ -52,6 +55,8 @@ pub fn run(mut job: Job) -> Result<Summary> {
         Some(StudyKind::Solvers) => solvers::run(&mut job),
         Some(StudyKind::Ensemble) => ensemble::run(&mut job),
         Some(StudyKind::Sweep) => sweep::run(&mut job),
+        Some(StudyKind::Kinematics) => linkage::kinematics(&mut job).map_err(Halt::from),
+        Some(StudyKind::Design) => linkage::design(&mut job).map_err(Halt::from),
     };
     match ended {
         Ok(results) => job.finish(results),

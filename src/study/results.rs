@@ -1,6 +1,7 @@
 //! From what a job found to the files in its folder.
 
 use super::Job;
+use super::linkage::FITTED;
 use super::simulate::{BAKED, CHECKPOINT, INDEX, REEL};
 use crate::batch::Effort;
 use crate::error::{Error, Result};
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 const COMMON_FILES: [&str; 3] = ["experiment.toml", "summary.json", "report.html"];
 
 /// Every table that a run can write. Any other CSV file in a results folder is the copy of an input.
-const TABLES: [&str; 13] = [
+const TABLES: [&str; 15] = [
     "history.csv",
     "limits.csv",
     "stability.csv",
@@ -26,6 +27,8 @@ const TABLES: [&str; 13] = [
     "modes.csv",
     "sweep.csv",
     "ensemble.csv",
+    "design.csv",
+    "evaluations.csv",
 ];
 
 /// What a run found.
@@ -37,6 +40,9 @@ pub struct Results {
     pub setup: f64,
     pub stepping: f64,
     pub omega_max: Option<f64>,
+    pub mobility: Option<usize>,
+    pub locked_at: Option<f64>,
+    pub rms_error: Option<f64>,
     pub resumed_from: u64,
     pub findings: Vec<String>,
     /// Follows the findings.
@@ -62,6 +68,9 @@ impl Job<'_> {
             setup: self.started.elapsed().as_secs_f64(),
             stepping: 0.0,
             omega_max: None,
+            mobility: None,
+            locked_at: None,
+            rms_error: None,
             resumed_from: 0,
             findings: Vec::new(),
             postscript: None,
@@ -106,15 +115,19 @@ impl Job<'_> {
 
     pub(super) fn finish(self, results: Results) -> Result<Summary> {
         let Results { destination, setup, stepping, tables, figures, .. } = results;
+        let mechanism = self.linkage.as_ref().map(|(assembly, _)| &assembly.mechanism);
         let mut summary = Summary {
             format: 1,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             title: self.title().to_owned(),
             status: results.status,
-            nodes: self.scene.model.nodes.rest.len(),
-            elements: self.scene.elements(),
+            nodes: mechanism.map_or(self.scene.model.nodes.rest.len(), |own| own.drawn.len()),
+            elements: mechanism.map_or(self.scene.elements(), |own| own.links.len()),
             boundary_triangles: self.scene.bodies.iter().map(|body| body.boundary.len()).sum(),
             omega_max: results.omega_max,
+            mobility: results.mobility,
+            locked_at: results.locked_at,
+            rms_error: results.rms_error,
             steps: results.effort.steps,
             resumed_from: results.resumed_from,
             threads: rayon::current_num_threads(),
@@ -146,7 +159,7 @@ impl Job<'_> {
 fn is_result_of_a_run(name: &str) -> bool {
     let is_figure = name.ends_with(".png") || name.ends_with(".svg");
     TABLES.contains(&name)
-        || [INDEX, REEL, CHECKPOINT, BAKED]
+        || [INDEX, REEL, CHECKPOINT, BAKED, FITTED]
             .iter()
             .chain(&video::FILES)
             .any(|known| name.trim_end_matches(".part") == *known)

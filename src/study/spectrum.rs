@@ -193,7 +193,7 @@ fn regions(title: &str, integrators: &[IntegratorEntry], measured: &[Measured]) 
                     style: Style { line: Line::Solid(0.7), ..Style::line(Color::GREY) },
                 })
                 .into(),
-            is_square: true,
+            aspect: Some(1.0),
             ..Panel::default()
         }
     };

@@ -2,11 +2,13 @@
 
 mod camera;
 mod encode;
+mod flat;
 mod picture;
 mod reel;
 mod render;
 
 pub use camera::faces_viewer;
+pub use flat::animate;
 pub use reel::{SCENERY, Shot, Take};
 
 use crate::error::{Error, Result};
@@ -41,36 +43,44 @@ fn spread(count: usize, most: usize) -> Vec<usize> {
     (0..picked).map(|index| index * (count - 1) / (picked - 1).max(1)).collect()
 }
 
+/// The contents of [`FILES`], for this `count` of pictures.
+fn record(
+    count: usize,
+    size: [usize; 2],
+    fps: f64,
+    picture: &(dyn Fn(usize) -> Result<Picture> + Sync),
+    on_progress: &dyn Fn(u64, u64),
+) -> Result<[Vec<u8>; 3]> {
+    let failed = |error| Error::new(FILES[0], format!("cannot encode it: {error}"));
+    let picks = [GIF_PICTURES, SHEET_PICTURES].map(|most| spread(count, most));
+    let (mut bytes, mut small, batch) =
+        (Vec::new(), [Vec::new(), Vec::new()], 2 * rayon::current_num_threads());
+    let mut mp4 = encode::Mp4::new(&mut bytes, size, fps).map_err(failed)?;
+    for first in (0..count).step_by(batch) {
+        let pictures = (first..count.min(first + batch)).into_par_iter().map(picture);
+        for (index, picture) in (first..).zip(pictures.collect::<Result<Vec<_>>>()?) {
+            mp4.push(&picture).map_err(failed)?;
+            let wanting = small.iter_mut().zip(&picks).filter(|(_, picks)| picks.contains(&index));
+            wanting.for_each(|(kept, _)| kept.push(picture.shrunk(SMALL_WIDTH)));
+            on_progress(index as u64 + 1, count as u64);
+        }
+    }
+    mp4.finish().map_err(failed)?;
+    let gif = encode::gif(&small[0], count as f64 / fps / small[0].len() as f64).map_err(failed)?;
+    Ok([bytes, gif, encode::contact_sheet(&small[1])])
+}
+
 impl Film<'_> {
     /// The contents of [`FILES`]. `on_progress` hears the pictures done and the total.
     pub fn render(&self, on_progress: &dyn Fn(u64, u64)) -> Result<[Vec<u8>; 3]> {
-        let failed = |error| Error::new(FILES[0], format!("cannot encode it: {error}"));
         let (stage, range, times) = self.survey()?;
         // The take that gets furthest sets the times. A take that has ended stays on its last shot.
         let timeline = times
             .iter()
             .max_by(|a, b| (a.last(), a.len()).partial_cmp(&(b.last(), b.len())).expect("times are finite"))
             .expect("a film has a take");
-        let picks = [GIF_PICTURES, SHEET_PICTURES].map(|most| spread(timeline.len(), most));
-        let (mut bytes, mut small) = (Vec::new(), [Vec::new(), Vec::new()]);
-        let (mut mp4, mut done) = (encode::Mp4::new(&mut bytes, self.size, self.fps).map_err(failed)?, 0);
-        for moments in timeline.chunks(2 * rayon::current_num_threads()) {
-            let pictures = moments.par_iter().map(|&time| self.picture(&stage, range, &times, time));
-            for picture in pictures.collect::<Result<Vec<_>>>()? {
-                mp4.push(&picture).map_err(failed)?;
-                small
-                    .iter_mut()
-                    .zip(&picks)
-                    .filter(|(_, picks)| picks.contains(&done))
-                    .for_each(|(kept, _)| kept.push(picture.shrunk(SMALL_WIDTH)));
-                done += 1;
-                on_progress(done as u64, timeline.len() as u64);
-            }
-        }
-        mp4.finish().map_err(failed)?;
-        let gif = encode::gif(&small[0], timeline.len() as f64 / self.fps / small[0].len() as f64)
-            .map_err(failed)?;
-        Ok([bytes, gif, encode::contact_sheet(&small[1])])
+        let picture = |index: usize| self.picture(&stage, range, &times, timeline[index]);
+        record(timeline.len(), self.size, self.fps, &picture, on_progress)
     }
 
     fn text_size(&self) -> f32 {

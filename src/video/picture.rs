@@ -44,7 +44,7 @@ impl Picture {
     }
 
     /// What falls outside is left out.
-    fn blend(&mut self, [x, y]: [i32; 2], color: Rgb, share: f32) {
+    pub fn blend(&mut self, [x, y]: [i32; 2], color: Rgb, share: f32) {
         if (0..self.size[0] as i32).contains(&x) && (0..self.size[1] as i32).contains(&y) {
             let pixel = &mut self.pixels[y as usize * self.size[0] + x as usize];
             *pixel = to_bytes(Rgb::from(pixel.map(|channel| f32::from(channel) / 255.0)).lerp(&color, share));

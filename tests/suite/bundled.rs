@@ -36,6 +36,7 @@ fn each_runs_as_a_demo() {
             "contact-stability" => Some("study.min_steps=10"),
             "pile" | "braid" => Some("time.steps=12"),
             "shatter" | "drape-barrier" => Some("time.steps=5"),
+            "jansen-random" => Some("study.samples=50"),
             "cloth-solvers" => Some("solver.max_iterations=100"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),
             "side-by-side" => Some("time.steps=16"),
@@ -71,7 +72,7 @@ fn each_can_be_copied_and_checked() {
         let sandbox = Sandbox::new();
         sandbox.stiffstep(&["init", &name]).succeeds();
         let report = sandbox.stiffstep(&["check", &format!("{name}.toml"), "--json"]).succeeds().json();
-        assert!(report["passed"] == true && report["terms"].as_array().unwrap().len() >= 9, "{name}");
+        assert!(report["passed"] == true && report["terms"].as_array().unwrap().len() >= 8, "{name}");
         assert!(sandbox.path(&format!("out/{name}/check.png")).exists());
     }
 }

@@ -99,6 +99,11 @@ fn the_constraint_cases_hold() {
     every_case_holds("tests/reference/constraint");
 }
 
+#[test]
+fn the_linkage_cases_hold() {
+    every_case_holds("tests/reference/linkage");
+}
+
 fn every_case_holds(folder: &str) {
     let files = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
     let cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "toml").collect();

@@ -1,0 +1,105 @@
+//! Dragging a point as near to a target as the joints allow. The drive lets go meanwhile.
+//!
+//! A weak residual to the target gives each move its direction. The joints are then closed without it, so they never stretch.
+
+use super::assembly::{CLOSED, DAMPING, ROUND_OFF};
+use super::follow::LARGEST_TURN;
+use super::joint::{Seat, wrapped};
+use super::{Assembly, Joint, Vec2};
+use crate::math::{Random, dense};
+
+/// The weight of the target's residual, beside those of the joints.
+const WEAK: f64 = 1e-3;
+
+/// The range of Levenberg's damping, beside that weight squared.
+const DAMPINGS: [f64; 2] = [DAMPING / (WEAK * WEAK), 1e6];
+
+const MOST_MOVES: usize = 2000;
+
+/// A straight arm that is pushed along itself has no way to go. So this many nudges are tried, each of this many radians.
+const NUDGES: u64 = 3;
+const NUDGE: f64 = 0.05;
+
+/// A point, and where it is to go.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub point: usize,
+    pub target: Vec2,
+}
+
+impl Assembly {
+    /// Returns the distance that is left.
+    pub fn drag(&mut self, point: usize, target: Vec2) -> f64 {
+        let mechanism = self.mechanism.clone();
+        let Some(&seat) = mechanism.seats[point].first().filter(|_| !mechanism.is_fixed(point)) else {
+            return (self.point(point) - target).norm();
+        };
+        let drive = mechanism.drawing.drive.inspect(|_| self.joints.truncate(mechanism.joints.len() - 1));
+        let (goal, mut distance) = (target - mechanism.origin, f64::INFINITY);
+        for nudge in 0..=NUDGES {
+            let (start, turned) = (self.pose.clone(), self.turned);
+            let reached = (nudge == 0 || self.nudge(nudge)).then(|| self.pull(seat, goal));
+            match reached.filter(|reached| reached + CLOSED * mechanism.size < distance) {
+                Some(reached) => distance = reached,
+                None => (self.pose, self.turned) = (start, turned),
+            }
+            if distance <= CLOSED * mechanism.size {
+                break;
+            }
+        }
+        self.joints
+            .extend(drive.map(|link| Joint::Angle(link, None, self.pose.turn(&mechanism.links, link))));
+        self.pace.start_afresh();
+        self.refresh();
+        distance
+    }
+
+    /// Downhill, by Levenberg's method.
+    fn pull(&mut self, seat: Seat, goal: Vec2) -> f64 {
+        let (mechanism, mut damping) = (self.mechanism.clone(), 1e-2);
+        let mut distance = (self.pose.place(seat) - goal).norm();
+        for _ in 0..MOST_MOVES {
+            if distance <= ROUND_OFF * mechanism.size || damping > DAMPINGS[1] {
+                break;
+            }
+            let (mut rows, mut tether) =
+                (self.rows(), Joint::Fixed(seat, goal).rows(&mechanism.links, &self.pose));
+            tether.residual = tether.residual.cap_magnitude(mechanism.size);
+            rows.push(tether.scaled(WEAK));
+            let pulls: Vec<Vec2> = rows.iter().map(|rows| -rows.residual).collect();
+            self.factorize(rows, damping * WEAK * WEAK);
+            let (change, start, turned) = (self.response(pulls.into_iter()), self.pose.clone(), self.turned);
+            let has_moved = self.glide(&change, (0.5 * LARGEST_TURN / self.extent(&change)).min(1.0));
+            let nearer = (self.pose.place(seat) - goal).norm();
+            if has_moved && nearer < distance {
+                (distance, damping) = (nearer, (0.25 * damping).max(DAMPINGS[0]));
+            } else {
+                (self.pose, self.turned, damping) = (start, turned, 8.0 * damping);
+            }
+        }
+        distance
+    }
+
+    /// A random motion of those that the joints leave free.
+    fn nudge(&mut self, seed: u64) -> bool {
+        self.refresh();
+        let mut change = Random::new(seed).vector(self.pose.unknowns.len());
+        dense::scale(&mut change, DAMPING);
+        self.solve(&mut change);
+        dense::norm(&change) > WEAK && self.glide(&change, NUDGE / self.extent(&change))
+    }
+
+    /// Moves by `scale` times `change` and closes the joints, if that keeps to the branch.
+    fn glide(&mut self, change: &[f64], scale: f64) -> bool {
+        let (mechanism, start) = (self.mechanism.clone(), self.pose.clone());
+        self.refresh();
+        self.pose.shift(&mechanism.links, scale, change);
+        let has_moved = self.settle(&start).is_some();
+        if let Some(link) = mechanism.drawing.drive {
+            self.turned +=
+                wrapped(self.pose.turn(&mechanism.links, link) - start.turn(&mechanism.links, link))
+                    .to_degrees();
+        }
+        has_moved
+    }
+}
