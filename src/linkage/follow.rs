@@ -149,7 +149,7 @@ impl Assembly {
     pub(super) fn settle(&mut self, start: &Pose) -> Option<f64> {
         let (mechanism, predicted) = (self.mechanism.clone(), self.pose.clone());
         let moved = self.extent(&predicted.since(&mechanism.links, start));
-        if !self.gap().is_finite() || moved > LARGEST_TURN {
+        if !self.pose.is_finite() || moved > LARGEST_TURN {
             return None;
         }
         let change = if moved > FLOOR { self.change_of_jacobian() } else { 0.0 };

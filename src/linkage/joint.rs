@@ -78,6 +78,11 @@ impl Pose {
         self.lengths.copy_from_slice(lengths);
     }
 
+    /// Whether its lengths make a shape of every link.
+    pub fn is_finite(&self) -> bool {
+        self.seats.iter().flatten().chain(&self.unknowns).all(|number| number.is_finite())
+    }
+
     /// Adds `scale` times `change` to the unknowns. Whole turns are dropped, so no number of them costs digits.
     pub fn shift(&mut self, links: &[Link], scale: f64, change: &[f64]) {
         crate::math::dense::add_scaled(&mut self.unknowns, scale, change);

@@ -15,6 +15,8 @@ enum Placing {
     Beside(f64),
     /// Measured from this end of the base, towards and past the other. It keeps the little that it is `off` the line.
     InLine { end: usize, off: f64 },
+    /// By its coordinates along the base and across it, in place of its two lengths.
+    Loose,
 }
 
 #[derive(Clone)]
@@ -82,6 +84,22 @@ impl Link {
         self.axis.y.atan2(self.axis.x)
     }
 
+    /// Lets each point whose two lengths are both `free` go by its coordinates. Then no triangle stands in its way.
+    /// Returns the place of each such pair among all the lengths, with those coordinates as `drawn`.
+    pub fn loosen(&mut self, drawn: &[Vec2], is_free: impl Fn(usize) -> bool) -> Vec<(usize, Vec2)> {
+        let (mut next, mut loosened) = (self.first_length + 1, Vec::new());
+        for (placing, &point) in self.placings.iter_mut().zip(&self.points[2..]) {
+            let (is_beside, arm) =
+                (matches!(placing, Placing::Beside(_)), drawn[point] - drawn[self.points[0]]);
+            if is_beside && is_free(next) && is_free(next + 1) {
+                *placing = Placing::Loose;
+                loosened.push((next, Vec2::new(self.axis.dot(&arm), self.axis.perp(&arm))));
+            }
+            next += 1 + usize::from(is_beside);
+        }
+        loosened
+    }
+
     /// For each point, where it sits on the unturned link of these `lengths`, and how that changes if they change at
     /// these `rates`. It is not finite where the lengths make no triangle.
     pub fn shape(&self, lengths: &[f64], rates: impl Fn(usize) -> f64) -> Vec<[Vec2; 2]> {
@@ -94,6 +112,10 @@ impl Link {
         let others = self.placings.iter().map(|&placing| match (placing, take()) {
             (Placing::InLine { end: 0, off }, (reach, rate)) => [[reach, off], [rate, 0.0]],
             (Placing::InLine { off, .. }, (reach, rate)) => [[base - reach, off], [base_rate - rate, 0.0]],
+            (Placing::Loose, (along, along_rate)) => {
+                let (off, off_rate) = take();
+                [[along, off], [along_rate, off_rate]]
+            }
             (Placing::Beside(side), (first, first_rate)) => {
                 let (second, second_rate) = take();
                 let along = 0.5 * (base + (first - second) * (first + second) / base);

@@ -26,6 +26,7 @@ pub struct Drawing {
     pub drive: Option<usize>,
 }
 
+#[derive(Clone)]
 pub struct Mechanism {
     pub drawing: Drawing,
     /// The solver measures from here, so that a drawing far from the origin loses no digits.

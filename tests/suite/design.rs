@@ -208,3 +208,17 @@ fn bad_designs_are_refused() {
         assert!(!sandbox.path("out").exists());
     }
 }
+
+#[test]
+fn neither_an_idle_point_nor_bounds_beyond_the_drawing_stand_in_the_way() {
+    let idle =
+        ["linkage.bar.points.spare=[2.2, 1.4]", "linkage.bar.links.coupler=['pin', 'knuckle', 'spare']"];
+    for (lengths, settings) in
+        [([1.0, 4.3, 2.8], &idle[..]), ([1.0, 8.0, 8.0], &["study.bounds.rocker=[7.9, 10]"])]
+    {
+        let sandbox = with_target(&knuckles(lengths));
+        sandbox.run(FOUR_BAR, &[&[STUDY, "study.restarts=0"], settings].concat()).succeeds();
+        assert!(error(&sandbox) < 1e-9, "{settings:?}");
+        assert_runs_as_reported(&sandbox, "knuckle", &knuckles(lengths));
+    }
+}

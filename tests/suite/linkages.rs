@@ -196,7 +196,8 @@ fn mobility_is_reported_for_free_and_for_rigid_linkages() {
 fn a_lock_keeps_its_poses_and_its_pictures() {
     let sandbox = Sandbox::new();
     let text = edited(&drawn([3.0, 0.0], [3.5, 1.5]), "false", "{ size = [128, 96] }");
-    sandbox.run(&text, &[]).fails(1, &["locks", "angle of 50.3", "steps 0 to 50"]);
+    // There the pin is √10 from the pivot, so the cosine is (9 + 16 − 10) / 24.
+    sandbox.run(&text, &[]).fails(1, &["locks", "angle of 51.32°", "steps 0 to 51"]);
     assert_eq!(sandbox.summary()["status"], "locked");
     assert!(
         ["linkage.png", "video.mp4", "report.html"]

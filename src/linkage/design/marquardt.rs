@@ -1,6 +1,6 @@
 //! Levenberg-Marquardt within bounds, with Nielsen's rule for the damping. A design that locks counts as a step that failed.
 
-use super::{Misses, Problem, Trial};
+use super::{Assembly, Misses, Problem, Trial};
 use nalgebra::{DMatrix, DVector};
 
 const MOST_TRIALS: usize = 300;
@@ -8,7 +8,7 @@ const MOST_TRIALS: usize = 300;
 /// As a share of the largest curvature.
 const FIRST_DAMPING: f64 = 1e-4;
 
-/// It ends once a step promises less than this share of the squared error, or changes no length by more than this share of itself.
+/// It ends once a step promises less than this share of the squared error, or changes no length by more than this share of the size.
 const LEAST_GAIN: f64 = 1e-9;
 const LEAST_STEP: f64 = 1e-14;
 
@@ -16,18 +16,23 @@ const LEAST_STEP: f64 = 1e-14;
 const NOISE: f64 = 2e-15;
 
 impl Problem<'_> {
-    /// Every design that it tries on the way from these `values`. If they lock, that is the only one.
-    pub(super) fn descend(&self, start: u64, values: Vec<f64>) -> Vec<Trial> {
-        let (mut best, misses) = self.evaluate(start, values, true);
-        let mut trials = vec![best.clone()];
-        let Some(mut misses) = misses else { return trials };
+    /// From these `values`, on the branch of the design that they are changed `from`. It adds to the `trials`, and returns where it ends,
+    /// unless it locks at once.
+    pub(super) fn descend(
+        &self,
+        from: &Assembly,
+        values: Vec<f64>,
+        trials: &mut Vec<Trial>,
+    ) -> Option<Assembly> {
+        let ((mut best, misses), most) = (self.evaluate(from, values, true), trials.len() + MOST_TRIALS);
+        trials.push(best.clone());
+        let mut misses = misses?;
         let (mut damping, mut growth) = (FIRST_DAMPING, 2.0);
-        while trials.len() < MOST_TRIALS && best.error > NOISE * self.start.mechanism.size {
+        while trials.len() < most && best.error > NOISE * self.start.mechanism.size {
             let Some(step) = self.propose(&best.values, &misses, damping) else { break };
             let squares = misses.values.norm_squared();
             let promised = squares - (&misses.values + &misses.slopes * &step).norm_squared();
-            let is_slight =
-                step.iter().zip(&best.values).all(|(step, value)| step.abs() <= LEAST_STEP * value);
+            let is_slight = step.amax() <= LEAST_STEP * self.start.mechanism.size;
             if is_slight || promised.abs() <= LEAST_GAIN * squares {
                 break;
             }
@@ -35,7 +40,7 @@ impl Problem<'_> {
             let values = moved.map(|((variable, value), step)| {
                 (value + step).clamp(variable.bounds[0], variable.bounds[1])
             });
-            let (trial, found) = self.evaluate(start, values.collect(), true);
+            let (trial, found) = self.evaluate(&misses.assembly, values.collect(), true);
             trials.push(trial.clone());
             match found.filter(|_| trial.error < best.error) {
                 Some(found) => {
@@ -46,7 +51,7 @@ impl Problem<'_> {
                 None => (damping, growth) = (damping * growth, 2.0 * growth),
             }
         }
-        trials
+        Some(misses.assembly)
     }
 
     /// The damped step. A length that it would take out of bounds stops there, and the others are solved for again.

@@ -46,7 +46,7 @@ pub fn run(job: &mut Job) -> Result<Results> {
     require_one_freedom(job, &start, freedom)?;
     let mut destination = job.open(&[&TABLES[..], &[FITTED], video_files(job)].concat(), &FIGURES)?;
     let (mut results, problem) =
-        (job.results(None), Problem { start: &start, point, target: &target, variables, seed });
+        (job.results(None), Problem { start: start.clone(), point, target: &target, variables, seed });
     let progress = job.progress("designs", count);
     let trials = match method {
         DesignMethod::RandomSearch => problem.search_at_random(count, &|| progress.advance()),
@@ -62,11 +62,12 @@ pub fn run(job: &mut Job) -> Result<Results> {
         counts: trials.iter().fold(Default::default(), |sum, trial| sum + trial.counts),
     };
     (results.mobility, results.tables) = (Some(freedom.mobility), vec![evaluations(&trials)]);
-    let Some((best, fitted)) = best else {
+    let Some((place, fitted)) = best else {
         let tried = counted(trials.len(), "design");
         results.findings = vec![
             format!("Each of the {tried} that were tried locks before it completes a turn."),
-            "Try a larger study.spread, wider study.bounds, or a drawing that turns.".to_owned(),
+            "Try a larger study.spread, wider study.bounds, or a drawing that turns and is within those."
+                .to_owned(),
         ];
         return Ok(Results { destination: Some(destination), status: Status::Locked, ..results });
     };
@@ -74,8 +75,9 @@ pub fn run(job: &mut Job) -> Result<Results> {
     let mut sketches = [&start, &fitted].map(Sketch::turning);
     (sketches[1].traced, sketches[1].target) = (vec![point], target.clone());
     film(job, &sketches[1], &mut destination.folder)?;
-    let lengths = lengths(&problem, best);
-    results.findings = findings(&problem, &trials, best).into_iter().chain(lengths.first_lines()).collect();
+    let (best, lengths) = (&trials[place], problem.lengths(&fitted));
+    let (lines, lengths) = (findings(&problem, &trials, place, &lengths), table(&problem, &lengths));
+    results.findings = lines.into_iter().chain(lengths.first_lines()).collect();
     results.findings.push(format!("{FITTED} is the fitted linkage, ready to run."));
     results.tables.insert(0, lengths);
     let drawing = Figure {
@@ -136,8 +138,8 @@ fn experiment(job: &Job, fitted: &Assembly, steps: usize) -> String {
     toml::Table::from_iter(parts).to_string()
 }
 
-fn findings(problem: &Problem, trials: &[Trial], best: &Trial) -> Vec<String> {
-    let mechanism = &problem.start.mechanism;
+fn findings(problem: &Problem, trials: &[Trial], place: usize, lengths: &[f64]) -> Vec<String> {
+    let (mechanism, best) = (&problem.start.mechanism, &trials[place]);
     let before = if trials[0].error.is_finite() {
         format!("it began at {}", short(trials[0].error))
     } else {
@@ -147,14 +149,10 @@ fn findings(problem: &Problem, trials: &[Trial], best: &Trial) -> Vec<String> {
         (trials.iter().filter(|trial| trial.error.is_infinite()).count(), trials[trials.len() - 1].start);
     let restarts =
         if restarts > 0 { format!(", with {}", counted(restarts, "restart")) } else { String::new() };
-    let bounded = problem
-        .variables
-        .iter()
-        .zip(&best.values)
-        .filter(|(variable, value)| variable.bounds.contains(value));
+    let bounded =
+        problem.variables.iter().filter(|variable| variable.bounds.contains(&lengths[variable.length]));
     let spans: Vec<_> = mechanism.spans().collect();
-    let mut bounded: Vec<&str> =
-        bounded.map(|(variable, _)| spans[variable.length].0.name.as_str()).collect();
+    let mut bounded: Vec<&str> = bounded.map(|variable| spans[variable.length].0.name.as_str()).collect();
     bounded.dedup();
     let lines = [
         format!(
@@ -167,16 +165,25 @@ fn findings(problem: &Problem, trials: &[Trial], best: &Trial) -> Vec<String> {
             counted(trials.len(), "design")
         ),
     ];
+    // A descent that ends among designs which lock has been stopped by them.
+    let mut last_steps =
+        trials[place.saturating_sub(2)..].iter().take(5).filter(|trial| trial.start == best.start);
+    let is_on_edge = trials[trials.len() - 1].start > 0
+        && best.error > EXACT * mechanism.size
+        && last_steps.any(|trial| trial.error.is_infinite());
+    let edge = is_on_edge
+        .then(|| "It is on the edge of locking, which stopped the search: a real one would bind.".to_owned());
     lines
         .into_iter()
         .chain((!bounded.is_empty()).then(|| format!("At a bound: {}.", bounded.join(", "))))
+        .chain(edge)
         .collect()
 }
 
-fn lengths(problem: &Problem, best: &Trial) -> Table {
-    let (mechanism, fitted) = (&problem.start.mechanism, problem.lengths(&best.values));
+fn table(problem: &Problem, fitted: &[f64]) -> Table {
+    let mechanism = &problem.start.mechanism;
     let rows = mechanism.spans().zip(problem.start.pose.lengths.iter().zip(fitted)).map(
-        |((link, ends), (&initial, fitted))| {
+        |((link, ends), (&initial, &fitted))| {
             let [from, to] = ends.map(|end| mechanism.point_name(end).into());
             vec![link.name.as_str().into(), from, to, initial.into(), fitted.into()]
         },
@@ -187,7 +194,7 @@ fn lengths(problem: &Problem, best: &Trial) -> Table {
 /// The number and the error of each trial, and the least error so far.
 fn progression(trials: &[Trial]) -> impl Iterator<Item = [f64; 3]> {
     (1_u32..).zip(trials).scan(f64::INFINITY, |least, (number, trial)| {
-        *least = least.min(trial.error);
+        *least = least.min(trial.score());
         Some([number.into(), trial.error, *least])
     })
 }

@@ -42,7 +42,7 @@ pub fn target(job: &mut Job) -> Result<Vec<Vec2>> {
             .error(KEY, format!("{name} has {} rows, and the limit is {MOST_ROWS}", rows.len())));
     }
     let apart = |[a, b]: [usize; 2]| (Vec2::from(rows[a]) - Vec2::from(rows[b])).norm();
-    if rows.len() > 2 && apart([0, rows.len() - 1]) < 1e-6 * apart([0, 1]) {
+    if rows.len() > 2 && apart([0, rows.len() - 1]) < 1e-2 * apart([0, 1]) {
         rows.pop();
         job.warn(format!("{KEY}: the last row of {name} repeats the first, so it is taken to close the turn, and is left out"));
     }
@@ -64,7 +64,7 @@ pub fn variables(job: &mut Job, start: &Assembly) -> Result<Vec<Variable>> {
     let default = |(length, ((link, _), drawn)): (usize, (_, &f64))| {
         let bounds = [drawn / LEEWAY, drawn * LEEWAY];
         let range = [(drawn * (1.0 - spread)).max(bounds[0]), drawn * (1.0 + spread)];
-        (!mechanism.is_ground(link)).then_some(Variable { length, bounds, range })
+        (!mechanism.is_ground(link)).then_some(Variable { length, bounds, is_bounded: false, range })
     };
     let mut variables: Vec<Option<Variable>> =
         mechanism.spans().zip(&start.pose.lengths).enumerate().map(default).collect();
@@ -84,13 +84,14 @@ pub fn variables(job: &mut Job, start: &Assembly) -> Result<Vec<Variable>> {
                 short(bounds[0]),
                 short(bounds[1])
             )));
+        } else if variables[lengths.clone()].iter().flatten().any(|variable| variable.is_bounded) {
+            return Err(fail("one of its lengths has been given bounds already".to_owned()));
         } else if variables[lengths.clone()].iter().all(Option::is_none) {
             return Err(fail("it is held, by study.hold or by two fixed points".to_owned()));
         }
-        variables[lengths]
-            .iter_mut()
-            .flatten()
-            .for_each(|variable| (variable.bounds, variable.range) = (bounds, bounds));
+        variables[lengths].iter_mut().flatten().for_each(|variable| {
+            *variable = Variable { bounds, is_bounded: true, range: bounds, ..*variable }
+        });
     }
     let variables: Vec<Variable> = variables.into_iter().flatten().collect();
     if variables.is_empty() {
