@@ -57,3 +57,5 @@ keep run four-bar linkage
 keep run jansen linkage video
 keep run jansen-fit paths error
 keep run jansen-random paths error
+npm install
+STIFFSTEP=target/release/stiffstep node results/viewer/record.js

@@ -36,13 +36,29 @@ pub struct Options {
     pub(crate) slurm: Option<Slurm>,
 }
 
+impl Options {
+    pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
+        if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
+            return Err(Error::new("--threads", format!("must be from 1 to {MAX_THREADS}")));
+        }
+        let builder =
+            rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).stack_size(16 << 20);
+        builder.build().map_err(|error| Error::new("--threads", error))
+    }
+
+    /// The results folder of the experiment `name`.
+    pub(crate) fn folder(&self, name: &str) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| PathBuf::from("out").join(name))
+    }
+}
+
 /// An experiment in TOML. Its keys are checked when it is run or checked.
 #[derive(Clone)]
 pub struct Experiment {
-    name: String,
-    document: Document,
+    pub(crate) name: String,
+    pub(crate) document: Document,
     /// Where its meshes are; `None` for a bundled experiment.
-    folder: Option<PathBuf>,
+    pub(crate) folder: Option<PathBuf>,
 }
 
 impl Experiment {
@@ -115,21 +131,15 @@ impl Experiment {
         options: &Options,
         work: fn(Job) -> Result<T>,
     ) -> Result<T> {
-        if options.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
-            return Err(Error::new("--threads", format!("must be from 1 to {MAX_THREADS}")));
-        }
+        let pool = options.pool()?;
         if let Some((index, count)) = options.shard.filter(|(index, count)| index >= count) {
             return Err(Error::new(
                 format_args!("--shard {index}/{count}"),
                 "K counts from 0, and must be below N",
             ));
         }
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(options.threads.unwrap_or(0))
-            .stack_size(16 << 20)
-            .build();
         let files = Files::new(self.folder.clone());
         let job = || Job::new(self.document.clone(), registry, &files, &self.name, options);
-        pool.map_err(|error| Error::new("--threads", error))?.install(|| work(job()?))
+        pool.install(|| work(job()?))
     }
 }

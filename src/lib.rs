@@ -56,6 +56,7 @@ mod study;
 #[cfg(test)]
 mod testing;
 mod video;
+mod viewer;
 
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Options};

@@ -82,3 +82,13 @@ fn a_planted_error_of_a_thousandth_is_caught_where_it_is_and_nowhere_else() {
     }
     assert_eq!(failures(true, Fault::AssembledDamping), [Derivative::VelocityJacobian]);
 }
+
+#[test]
+fn the_hand_of_the_viewer_passes() {
+    use crate::force::{Finger, Hand};
+    use crate::math::Vec3;
+    let fingers = [0, 3].map(|node| Finger { node, stiffness: 50.0, anchor: Vec3::x() });
+    let hand = std::sync::Arc::new(Hand::new(fingers.into(), Vec3::y()));
+    let findings = check(&crate::testing::box_model([1.0; 3], [1; 3], |_| hand), None, &|_, _| ());
+    assert!(findings[0].name == "hand" && findings.iter().all(Finding::passed));
+}

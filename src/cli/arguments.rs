@@ -73,6 +73,17 @@ pub enum Command {
         #[arg(value_name = "FILE.toml")]
         file: PathBuf,
     },
+    /// Run an experiment live in the browser: a file, or the name of a bundled one
+    View {
+        #[arg(value_name = "FILE.toml")]
+        file: PathBuf,
+        /// The port on 127.0.0.1 [default: 7878, or any that is free]
+        #[arg(long, value_name = "P")]
+        port: Option<u16>,
+        /// Print the address, and open no browser
+        #[arg(long)]
+        no_open: bool,
+    },
     /// Run a bundled experiment; with no name, the stability comparison
     Demo { name: Option<String> },
     /// Copy a bundled experiment and its meshes into the current folder, to edit
@@ -94,14 +105,15 @@ impl Arguments {
     pub fn refuse_unused_options(&self) -> Result<()> {
         let (command, takes_out) = match self.command {
             Command::Init { .. } => ("init", true),
+            Command::View { .. } => ("view", true),
             Command::Mesh { .. } => ("mesh", false),
             Command::List => ("list", false),
             Command::Schema => ("schema", false),
             _ => return Ok(()),
         };
         let given = [
-            ("--set", !self.set.is_empty()),
-            ("--threads", self.threads.is_some()),
+            ("--set", !self.set.is_empty() && command != "view"),
+            ("--threads", self.threads.is_some() && command != "view"),
             ("--resume", self.resume),
             ("--shard", self.shard.is_some()),
             ("--slurm", self.slurm),

@@ -4,6 +4,7 @@ mod arguments;
 mod catalog;
 mod init;
 mod mesh;
+mod view;
 
 use crate::batch::Slurm;
 use crate::error::{Error, Result};
@@ -93,6 +94,9 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
         }
         Command::Check { file } => {
             with_settings(Experiment::load(file)?)?.check(registry, &options).map(check_reply)
+        }
+        Command::View { file, port, no_open } => {
+            view::serve(file, &with_settings, registry, &options, arguments, (*port, !no_open))
         }
         Command::Init { name } => init::copy(name, arguments.out.as_deref()),
         Command::Mesh { file, convert } => mesh::report(file, convert.as_deref()),

@@ -3,6 +3,7 @@
 mod bending;
 mod bulk;
 mod drag;
+mod hand;
 mod pressure;
 mod springs;
 mod wind;
@@ -10,6 +11,7 @@ mod wind;
 pub use bending::Bending;
 pub use bulk::Bulk;
 pub use drag::Drag;
+pub use hand::{Finger, Hand};
 pub use pressure::Pressure;
 pub use springs::Springs;
 pub use wind::{Air, Wind};

@@ -63,6 +63,11 @@ impl System {
         self.touching.take_if(|_| integrator.rules().is_some() && !solids_meet);
     }
 
+    /// For when a term has changed, and the state has not.
+    pub(crate) fn forget_forces(&mut self) {
+        self.evaluated_at.displacement.clear();
+    }
+
     pub(crate) fn counts(&self) -> Counts {
         self.own_counts + self.solvers.counts()
     }

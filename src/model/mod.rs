@@ -120,6 +120,18 @@ impl Model {
         })
     }
 
+    /// With one more load, which must couple no nodes.
+    pub fn with_load(&self, term: Arc<dyn Term>) -> Self {
+        let loads = self.loads.iter().cloned().chain([Load { term, ramp: Ramp::Constant }]).collect();
+        Self {
+            contact: self.contact.clone(),
+            obstacle_motions: self.obstacle_motions.clone(),
+            graph: self.graph().clone().into(),
+            analysis: self.analysis.clone(),
+            ..Self::new(self.nodes.clone(), self.terms.clone(), loads, self.pins.clone())
+        }
+    }
+
     /// Those of the pins, then those of the obstacles.
     pub fn motions(&self) -> impl Iterator<Item = &Motion> {
         self.pins.iter().map(|pin| &pin.motion).chain(&self.obstacle_motions)

@@ -93,9 +93,12 @@ impl Document {
         Ok(())
     }
 
+    /// A dotted `key` of tables alone.
     pub fn remove(&mut self, key: &str) {
-        if let Value::Table(table) = &mut self.root {
-            table.remove(key);
+        let mut names = key.split('.');
+        let last = names.next_back().unwrap_or_default();
+        if let Some(Value::Table(table)) = names.try_fold(&mut self.root, |value, name| value.get_mut(name)) {
+            table.remove(last);
         }
     }
 

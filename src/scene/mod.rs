@@ -180,6 +180,11 @@ impl Scene {
         Ok(scene)
     }
 
+    /// The state at time 0, before any equilibrium is found.
+    pub fn placed(&self) -> &State {
+        &self.placed
+    }
+
     /// The state at time 0.
     pub fn start(&self) -> Result<&State, SolveFailure> {
         let Some(equilibrium) = &self.equilibrium else {

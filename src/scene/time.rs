@@ -108,6 +108,7 @@ impl Pace {
 /// The steps of a run. All but the last are `dt` long.
 #[derive(Clone, Copy, Debug)]
 pub struct Schedule {
+    start: f64,
     pub dt: f64,
     pub steps: u64,
     last_dt: f64,
@@ -116,7 +117,12 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn uniform(dt: f64, steps: u64) -> Self {
-        Self { dt, steps, last_dt: dt, end: steps as f64 * dt }
+        Self { start: 0.0, dt, steps, last_dt: dt, end: steps as f64 * dt }
+    }
+
+    /// Steps from `start` on, which pass the `end` that the experiment has.
+    pub fn endless(start: f64, dt: f64, end: f64) -> Self {
+        Self { start, end, ..Self::uniform(dt, u64::MAX) }
     }
 
     pub fn dividing(end: f64, steps: u64) -> Self {
@@ -136,12 +142,16 @@ impl Schedule {
             ));
         }
         let last_dt = if steps - ratio <= slack + 1e-14 * ratio { dt } else { end - (steps - 1.0) * dt };
-        Ok(Self { dt, steps: steps as u64, last_dt, end })
+        Ok(Self { start: 0.0, dt, steps: steps as u64, last_dt, end })
     }
 
     /// The time at which `step`, counted from 1, ends, and its length.
     pub fn step(&self, step: u64) -> (f64, f64) {
-        if step == self.steps { (self.end, self.last_dt) } else { (step as f64 * self.dt, self.dt) }
+        if step == self.steps {
+            (self.end, self.last_dt)
+        } else {
+            (self.start + step as f64 * self.dt, self.dt)
+        }
     }
 }
 

@@ -54,6 +54,7 @@ impl Simulation<'_> {
         // acceleration of its faces would make Newmark's methods ring, and shatter the body.
         self.state = self.state.gathered(&sources);
         self.cracked = Some(Cracked { scene: self.whole.cracked(&cracks), cracks });
+        self.renumber_hand(&sources);
         self.replace_system(before.release_time());
         if let Some((contact, earlier)) = self.system.model.contact.clone().zip(before.contact.as_ref()) {
             self.state.touch = contact.after_cracks(earlier, &self.state.touch, &sources);

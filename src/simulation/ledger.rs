@@ -103,6 +103,14 @@ impl Ledger {
         }) / (dt * dt);
     }
 
+    /// For a blow that has just left `state` with other velocities.
+    pub fn record_blow(&mut self, model: &Model, state: &State) {
+        let gained = kinetic_energy(model, state) - self.energies.kinetic;
+        self.energies.kinetic += gained;
+        self.energies.work += gained;
+        self.supplied += gained.abs();
+    }
+
     /// The next step starts from these `forces`, not from those that the last one ended with.
     pub fn restart(&mut self, model: &Model, forces: &Forces) {
         self.jolt = jolt(model, forces);

@@ -1,20 +1,24 @@
 //! One scene stepped by one integrator, with its energy accounted for.
 
 mod cracking;
+mod handling;
 mod history;
 mod ledger;
 mod obstacles;
 mod snapshot;
 
+pub use handling::Carried;
 pub use history::History;
 pub use ledger::Ledger;
 pub use snapshot::Snapshot;
 
+use crate::force::Hand;
 use crate::integrate::{Controller, Integrator, System};
 use crate::model::{Model, Side, State};
 use crate::newton::{Counts, Iterate, SolveFailure};
 use crate::scene::{Pace, Scene};
 use cracking::Cracked;
+use std::sync::Arc;
 
 /// A pin that lets go within this share of a step from either end of it does so at that end.
 const SLIVER: f64 = 1e-9;
@@ -40,6 +44,7 @@ impl From<SolveFailure> for Stop {
 pub struct Simulation<'s> {
     whole: &'s Scene,
     cracked: Option<Cracked>,
+    hand: Option<Arc<Hand>>,
     system: System,
     integrator: Box<dyn Integrator>,
     pace: Pace,
@@ -77,6 +82,7 @@ impl<'s> Simulation<'s> {
         Self {
             whole: scene,
             cracked: None,
+            hand: None,
             system,
             integrator,
             pace,
@@ -202,13 +208,14 @@ impl<'s> Simulation<'s> {
         Ok(())
     }
 
-    /// Moves on to the scene's model without the pins that let go before `time`.
+    /// Moves on to the scene's model without the pins that let go before `time`, and with any hand.
     fn replace_system(&mut self, time: f64) {
         let mut model = &self.scene().model;
         while model.release_time() < time {
             model = model.released();
         }
-        let mut system = System::new(model, self.whole.settings, false);
+        let held = self.hand.clone().map(|hand| Arc::new(model.with_load(hand)));
+        let mut system = System::new(held.as_ref().unwrap_or(model), self.whole.settings, false);
         system.serve(&*self.integrator, self.pace.end(), self.whole.solids_meet());
         (system.own_counts, system.log, system.step_end) =
             (self.system.counts(), self.system.log.take(), self.system.step_end);

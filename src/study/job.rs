@@ -45,7 +45,7 @@ impl<'a> Job<'a> {
             spec.contact.get_or_insert_default().method = Some(contact.law.method);
         }
         let linkage = spec.linkage.first().map(|(name, table)| table.build(name, &document)).transpose()?;
-        let out = options.out.clone().unwrap_or_else(|| PathBuf::from("out").join(name));
+        let out = options.folder(name);
         let mut job = Self {
             document,
             registry,

@@ -9,6 +9,7 @@ mod ensemble;
 mod identity;
 mod job;
 mod linkage;
+mod live;
 mod modes;
 mod perform;
 mod reference;
@@ -23,6 +24,8 @@ mod variants;
 
 pub use derivatives::{CheckReport, CheckedDerivative, check};
 pub use job::Job;
+pub use live::{Dynamics, Kinematics, Live, Subject};
+pub use simulate::{DIVERGED_GAIN, SUSPECT_GAIN, View, bake, floor, scenery};
 
 use crate::error::Result;
 use crate::output::Summary;

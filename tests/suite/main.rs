@@ -32,4 +32,5 @@ mod solver;
 mod stability;
 mod statics;
 mod studies;
+mod viewer;
 mod warnings;

@@ -83,7 +83,7 @@ impl Followers {
                 system.apply_pins(to);
             }
             if model.has_loads() || self.accelerations.is_empty() {
-                self.loads.follow_ramps(&model, to.kinematics());
+                self.loads.evaluate_some(&model, to.kinematics(), |_| false);
                 self.accelerations =
                     self.loads.applied.iter().zip(&model.mass).map(|(force, mass)| force / mass).collect();
             }

@@ -102,7 +102,7 @@ pub struct Shares {
 impl Leader {
     /// For a step that starts at this share of the run.
     pub fn shares(self, progress: f64) -> Shares {
-        let (late, half) = (progress * progress, 0.5 * self.s_position);
+        let (late, half) = (progress.min(1.0).powi(2), 0.5 * self.s_position);
         let (velocity, earlier) = match self.preset {
             Preset::Plain | Preset::Switch => (0.0, [0.0; 2]),
             Preset::Dynamic => (self.s_damping, [0.0; 2]),

@@ -2,7 +2,7 @@
 
 mod design;
 mod kinematics;
-mod problem;
+pub(super) mod problem;
 mod sketch;
 
 pub use design::{FITTED, run as design};

@@ -82,6 +82,23 @@ impl View {
         Self::new(bodies.iter(), cells, |body, node| is_outside[node] || body.solids.is_empty())
     }
 
+    /// What can be seen of all the bodies, on every node, with the faces of solids first. If it `has_tets`, it has those too.
+    pub fn opened(scene: &Scene, has_tets: bool) -> Self {
+        let (solid, cloth): (Vec<&Body>, _) = scene.bodies.iter().partition(|body| body.cloth.is_none());
+        let cells = Cells {
+            tets: scene.solids().filter(|_| has_tets).flat_map(|solid| solid.elements().corners()).collect(),
+            triangles: solid.iter().chain(&cloth).flat_map(|body| &body.boundary).copied().collect(),
+            lines: scene.bodies.iter().flat_map(bonds).collect(),
+            ..Cells::default()
+        };
+        Self::new(scene.bodies.iter(), cells, |_, _| true)
+    }
+
+    /// The model's number for each of its nodes.
+    pub fn numbers(&self) -> &[usize] {
+        &self.nodes
+    }
+
     pub fn nodes(&self) -> usize {
         self.nodes.len()
     }

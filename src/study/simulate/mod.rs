@@ -11,10 +11,12 @@ mod log;
 mod scenery;
 mod traces;
 
-pub use baked::BAKED;
+pub use baked::{BAKED, everything as bake};
 pub use checkpoint::{CHECKPOINT, Checkpoint};
 pub use figures::{LEFTOVERS, LEFTOVERS_CAPTION};
 pub use frames::{INDEX, REEL, film};
+pub use geometry::View;
+pub use scenery::{floor, scenery};
 pub use traces::Traces;
 
 use super::{Job, Results, step_advice};

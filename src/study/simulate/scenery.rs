@@ -7,11 +7,23 @@ use crate::model::State;
 use crate::scene::Scene;
 use crate::video;
 
+/// The height of the highest level plane that stands still.
+pub fn floor(scene: &Scene) -> Option<f64> {
+    let obstacles = scene.model.contact.iter().flat_map(|contact| &contact.obstacles);
+    let heights =
+        obstacles.zip(&scene.model.obstacle_motions).filter_map(|(obstacle, motion)| match obstacle.shape {
+            Shape::Plane { point, normal } if normal == Vec3::y() && motion.is_still() => Some(point.y),
+            _ => None,
+        });
+    heights.reduce(f64::max)
+}
+
 /// A floor is the video's own ground, and has only one point, to set its height. A wall that would hide the bodies is
 /// an outline. The cells are the same at every time.
 pub fn scenery(scene: &Scene, state: &State) -> Cells {
     let Some(contact) = &scene.model.contact else { return Cells::default() };
-    let (rest, mut all, mut floor) = (&scene.model.nodes.rest, Cells::default(), f64::MIN);
+    let (rest, mut all, floor) =
+        (&scene.model.nodes.rest, Cells::default(), floor(scene).unwrap_or(f64::MIN));
     let moved: Vec<Vec3> =
         rest.iter().enumerate().map(|(node, rest)| rest + at_node(&state.displacement, node)).collect();
     let (low, high) = bounds(&moved);
@@ -20,7 +32,6 @@ pub fn scenery(scene: &Scene, state: &State) -> Cells {
     {
         let mut cells = match obstacle.shape {
             Shape::Plane { point, normal } if normal == Vec3::y() && motion.is_still() => {
-                floor = floor.max(point.y);
                 Cells { points: vec![Vec3::new(low.x, point.y, low.z)], ..Cells::default() }
             }
             Shape::Plane { point, normal } => {

@@ -1,0 +1,53 @@
+//! What a session runs: bodies, or a linkage.
+
+use super::command::Spot;
+use super::packet::{Packet, Shape};
+use crate::math::Vec3;
+use crate::scene::{Coloring, Spec};
+use crate::simulation::Carried;
+use serde_json::Value;
+
+/// How the page wants it drawn.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub color: Coloring,
+    pub is_wireframe: bool,
+}
+
+/// A run as it is handed on to other settings, with the potential energy that it has come to.
+pub type Legacy = Vec<(Carried, f64)>;
+
+pub trait World {
+    /// Takes a step and returns its length in seconds, unless nothing can move.
+    fn advance(&mut self) -> Option<f64>;
+
+    fn time(&self) -> f64;
+
+    /// Adds the points of each pane to a frame, and returns what to say of that pane, with its shape.
+    fn draw(&mut self, look: Look, frame: &mut Packet) -> Vec<(Value, Shape)>;
+
+    /// A spot that is not there, as after a crack that the page has yet to see, is left alone.
+    fn grab(&mut self, spot: Spot);
+
+    fn drag(&mut self, offset: Vec3);
+
+    fn release(&mut self);
+
+    fn poke(&mut self, _spot: Spot, _direction: Vec3) {}
+
+    /// The error says why a length cannot change so.
+    fn resize(&mut self, _length: usize, _factor: f64) -> Result<(), String> {
+        Err("Only a linkage has lengths to change.".to_owned())
+    }
+
+    /// It is empty where the run must start again.
+    fn legacy(&self) -> Legacy {
+        Vec::new()
+    }
+
+    /// The present shape of the first pane, as OBJ.
+    fn bake(&self) -> String;
+
+    /// Puts into an experiment what has been changed by hand.
+    fn amend(&self, _spec: &mut Spec) {}
+}
