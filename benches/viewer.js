@@ -3,11 +3,11 @@
 // Where there is no graphics card, Chromium draws on the processor. So the solver is timed on one core with the browser
 // on another, as it would be beside a card, and then with both sharing two cores. Exits 0 if the first keeps 80%.
 
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { BINARY, launch, view } from "../tests/browser/harness.js";
 
-const [ROUNDS, SECONDS] = [3, 6];
+const [ROUNDS, SECONDS] = [4, 5];
 
 /** The wall sways, so that the steps never get easier. */
 const BEAM = `solid.beam = { box = { size = [1, 0.2, 0.2], cells = [40, 8, 8] }, young = 1e6, poisson = 0.45, density = 1000 }
@@ -20,11 +20,16 @@ const on = (cores) => ["taskset", "--cpu-list", cores];
 
 /**
  * The steps a second with the page and without it, over the same steps, and the frames a second.
- * @param {import("playwright-core").Browser} browser @param {string} cores
+ * @param {import("playwright-core").Browser} browser @param {string} cores The solver's. @param {string} drawing The browser's.
  */
-async function round(browser, cores) {
+async function round(browser, cores, drawing) {
   const options = ["--threads", String(cores.split(",").length)];
   const { page, read, until, folder, close } = await view(browser, BEAM, { options, wrapper: on(cores) });
+  // Its rasteriser picks cores for its own threads as they start, so they are moved afterwards.
+  const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
+  for (const { id } of [...processInfo, { id: process.pid }]) {
+    spawnSync("taskset", ["--all-tasks", "--cpu-list", "--pid", drawing, String(id)]);
+  }
   await page.selectOption("#pace", "0");
   await until(({ seen }) => seen.settings.pace === 0 && seen.frame.steps > 30);
   const frames = await read(async ({ seen }, seconds) => {
@@ -48,9 +53,8 @@ async function round(browser, cores) {
 
 console.log("solver on  browser on  steps/s watched  alone  ratio  frames/s");
 for (const [solver, drawing] of [["0", "1"], ["0,1", "0,1"]]) {
-  execFileSync("taskset", ["--all-tasks", "--cpu-list", "--pid", drawing, String(process.pid)]);
   const [browser, rounds] = [await launch(), []];
-  while (rounds.length < ROUNDS) rounds.push(await round(browser, solver));
+  while (rounds.length < ROUNDS) rounds.push(await round(browser, solver, drawing));
   await browser.close();
   const [watched, alone, frames] = ["watched", "alone", "frames"].map((key) => Math.max(...rounds.map((own) => own[key])));
   const cells = [[solver, 9], [drawing, 12], [watched.toFixed(1), 17], [alone.toFixed(1), 7], [(watched / alone).toFixed(2), 7], [frames.toFixed(1), 10]];

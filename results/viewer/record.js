@@ -47,7 +47,7 @@ await film(16);
 const [x, y] = await pixelOf([0.95, 0.1, 0.2]);
 await page.mouse.move(x, y);
 await page.mouse.down();
-await film(20, (share) => page.mouse.move(x + 40 * Math.sin(3 * share) - 70 * share ** 2, y - 240 * Math.sin(1.6 * share)));
+await film(20, (share) => page.mouse.move(x + 40 * Math.sin(3 * share) - 70 * share ** 2, y - 190 * Math.sin(1.6 * share)));
 await page.mouse.up();
 await film(22);
 const filter = "scale=780:-1:flags=lanczos,split[a][b];[a]palettegen=128[p];[b][p]paletteuse=dither=none";

@@ -10,8 +10,9 @@ use crate::model::{Side, State};
 use crate::scene::{Pace, Scene, Schedule};
 use std::sync::Arc;
 
-/// The radius of a patch, as a share of its body's size.
-const PATCH: f64 = 0.1;
+/// The radii of the patches that are grabbed and poked, as shares of their body's size.
+const GRABBED: f64 = 0.1;
+const POKED: f64 = 0.25;
 
 /// In rad/s: how briskly a free body follows the hand. In slow motion it is at least this share of a radian in each step.
 const BRISKNESS: f64 = 20.0;
@@ -21,7 +22,7 @@ const LEAST_TURN: f64 = 0.01;
 const SAFE_TURN: f64 = 0.5;
 
 /// A poke gives the middle of its patch this share of the body's size in a radian of the hand's time.
-const POKE: f64 = 0.4;
+const POKE: f64 = 0.3;
 
 /// What a run hands on to one with other settings.
 pub struct Carried {
@@ -84,7 +85,7 @@ impl<'s> Simulation<'s> {
     }
 
     /// The nodes near `center`, both at rest and now, each with a weight that falls from 1 to 0. Also the size of its body.
-    fn patch(&self, center: usize) -> (Vec<(usize, f64)>, f64) {
+    fn patch(&self, center: usize, radius: f64) -> (Vec<(usize, f64)>, f64) {
         let rest = &self.model().nodes.rest;
         let body = self
             .scene()
@@ -99,14 +100,14 @@ impl<'s> Simulation<'s> {
                 rest[node] - rest[center],
                 at_node(&self.state.displacement, node) - at_node(&self.state.displacement, center),
             );
-            (node, 1.0 - apart.norm().max(0.5 * (apart + moved).norm()) / (PATCH * size))
+            (node, 1.0 - apart.norm().max(0.5 * (apart + moved).norm()) / (radius * size))
         };
         (body.nodes.clone().map(weight).filter(|&(_, weight)| weight > 0.0).collect(), size)
     }
 
     /// Holds the patch around `node`, with a spring that can lift all that is joined to it. The steps are `dt` long.
     pub fn grab(&mut self, node: usize, dt: f64) {
-        let (model, (patch, _)) = (self.model(), self.patch(node));
+        let (model, (patch, _)) = (self.model(), self.patch(node, GRABBED));
         let masses = &model.nodes.masses;
         let joined = model
             .components()
@@ -165,7 +166,7 @@ impl<'s> Simulation<'s> {
 
     /// A blow on the patch around `node`, along a unit `direction`.
     pub fn poke(&mut self, node: usize, direction: Vec3, dt: f64) {
-        let ((patch, size), model) = (self.patch(node), self.system.model.clone());
+        let ((patch, size), model) = (self.patch(node, POKED), self.system.model.clone());
         for (node, weight) in patch {
             let speed = POKE * size * briskness(dt) * weight;
             add_at_node(

@@ -53,6 +53,8 @@ pub struct Ledger {
     jolt: f64,
     first_potential: f64,
     first_total: f64,
+    #[serde(default)]
+    first_plastic_work: f64,
     /// The most energy that has been supplied so far, by the start, gravity, the loads and the pins.
     supplied: f64,
     /// Counts as supplied too, so that contact finding its gap is not taken for a gain.
@@ -85,6 +87,7 @@ impl Ledger {
             jolt: jolt(model, forces),
             first_potential: potential(model, start),
             first_total: energies.total(),
+            first_plastic_work: start.plastic.work,
             supplied: NOISE_STRAIN * NOISE_STRAIN * model.energy_scale(),
             settling: settling(model, forces),
             available: 0.0,
@@ -255,7 +258,7 @@ impl Ledger {
     /// The rise in total energy, less the work of pins and loads, as a multiple of the energy supplied.
     /// What yielding took counts as gained, since an unstable run can yield as fast as it grows.
     pub fn gain(&self) -> f64 {
-        (self.energies.total() - self.softness() + self.energies.plastic_work
+        (self.energies.total() - self.softness() + (self.energies.plastic_work - self.first_plastic_work)
             - self.first_total
             - self.energies.work)
             / (self.supplied + self.settling)

@@ -42,32 +42,20 @@ impl<'s> Bodies<'s> {
         )
     }
 
-    /// In each pane that still runs, the node that is where the one at `spot` is at rest.
+    /// In each pane that still runs, the node that is nearest to the `spot` at rest. Of its copies, the one that is nearest now.
     fn each_at(&mut self, spot: Spot, mut act: impl FnMut(&mut Pane, usize)) {
-        let Some((touched, drawn)) =
-            self.0.get(spot.pane).and_then(|pane| Some((pane, pane.drawn.as_ref()?)))
-        else {
-            return;
-        };
-        let is_current =
-            drawn.shape.id == spot.shape && drawn.view.nodes() == touched.run.model().nodes.rest.len();
-        let Some(&node) = drawn.view.numbers().get(spot.node).filter(|_| is_current) else { return };
-        let (rest, moved) =
-            (touched.run.model().nodes.rest[node], at_node(&touched.run.state.displacement, node));
         for pane in self.0.iter_mut().filter(|pane| pane.stopped.is_none()) {
-            let twins = pane
-                .run
-                .model()
-                .nodes
-                .rest
-                .iter()
-                .enumerate()
-                .filter(|(_, own)| **own == rest)
-                .map(|(twin, _)| twin);
-            let distance = |&twin: &usize| (at_node(&pane.run.state.displacement, twin) - moved).norm();
-            if let Some(twin) = twins.min_by(|a, b| distance(a).total_cmp(&distance(b))) {
-                act(pane, twin);
-            }
+            let distances = pane.run.model().nodes.rest.iter().enumerate().map(|(node, rest)| {
+                let (rest, moved) = (rest - pane.origin, at_node(&pane.run.state.displacement, node));
+                (
+                    node,
+                    [rest - Vec3::from(spot.rest), rest + moved - Vec3::from(spot.place)]
+                        .map(|miss| miss.norm()),
+                )
+            });
+            let nearest =
+                distances.min_by(|(_, a), (_, b)| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
+            nearest.into_iter().for_each(|(node, _)| act(pane, node));
         }
     }
 }
@@ -176,9 +164,19 @@ impl<'s> Pane<'s> {
         frame.push_points(moved.chain(obstacles.points.iter().map(|point| (point - origin, NO_VALUE))));
         let (energies, integrator) = (self.run.ledger.energies, &self.setup.integrator);
         let is_iterated = integrator.is_implicit() || integrator.rules().is_some();
+        let work = if is_iterated {
+            format!("{} in the last step", counted(self.run.iterations, "iteration"))
+        } else {
+            "explicit".to_owned()
+        };
+        let contact = scene
+            .model
+            .contact
+            .as_ref()
+            .map(|own| format!("\ncontact by {:?}", own.law.method).to_lowercase());
         let status = json!({
             "name": integrator.label(),
-            "readout": if is_iterated { format!("{} in the last step", counted(self.run.iterations, "iteration")) } else { "explicit".to_owned() },
+            "readout": work + &contact.unwrap_or_default(),
             "stopped": self.stopped,
             "is_sound": self.run.steps == 0 || self.run.ledger.gain() < SUSPECT_GAIN,
             "energies": [energies.kinetic, energies.elastic + energies.contact, energies.total() + self.potential],

@@ -17,12 +17,11 @@ pub struct Choice {
     pub stiffness: f64,
 }
 
-/// A node as a page knows it: by its place in one shape of one pane.
+/// A node as a page knows it: by where it is at rest and now, since a crack may have changed its number.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Spot {
-    pub pane: usize,
-    pub shape: u64,
-    pub node: usize,
+    pub rest: [f64; 3],
+    pub place: [f64; 3],
 }
 
 #[derive(Debug, Deserialize)]
@@ -85,6 +84,11 @@ impl Command {
             }
             Self::Pace { pace } if !(0.0..=LARGEST).contains(pace) => "the pace must be zero or positive",
             Self::Drag { offset: vector } | Self::Poke { direction: vector, .. } if !is_vector(vector) => {
+                "that is too far"
+            }
+            Self::Grab(spot) | Self::Poke { spot, .. }
+                if !(is_vector(&spot.rest) && is_vector(&spot.place)) =>
+            {
                 "that is too far"
             }
             Self::Resize { factor, .. } if !(0.1..=10.0).contains(factor) => {

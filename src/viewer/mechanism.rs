@@ -75,7 +75,7 @@ impl<'s> Machine<'s> {
     fn outline(&self) -> (Shape, String) {
         let (mechanism, design, mut packet) =
             (&self.linkage.0.mechanism, self.setup.design.as_ref(), Packet::default());
-        packet.push_points(self.places().map(|place| (place, NO_VALUE)));
+        packet.push_points(mechanism.drawn.iter().map(|place| (place.push(0.0), NO_VALUE)));
         let lines: Vec<[u32; 2]> = mechanism.spans().map(|(_, ends)| ends.map(|end| end as u32)).collect();
         [&[], &[], &[], &lines[..], &[], &[]].into_iter().for_each(|cells| packet.push_cells(cells, 0));
         let is_traced = |&point: &usize| {
@@ -153,8 +153,12 @@ impl World for Machine<'_> {
         vec![(status, self.drawn.insert(drawn).0.clone())]
     }
 
-    fn grab(&mut self, Spot { node, .. }: Spot) {
-        self.held = self.linkage.0.points().get(node).map(|&place| (node, place));
+    /// It is held from where it was when the page last drew it, which may be some steps ago.
+    fn grab(&mut self, Spot { rest, place }: Spot) {
+        let mechanism = &self.linkage.0.mechanism;
+        let distance = |&point: &usize| (mechanism.drawn[point] - Vec3::from(rest).xy()).norm();
+        let nearest = (0..mechanism.drawn.len()).min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        self.held = nearest.map(|point| (point, mechanism.origin + Vec3::from(place).xy()));
     }
 
     fn drag(&mut self, offset: Vec3) {

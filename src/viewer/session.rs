@@ -28,7 +28,7 @@ const IDLING: Duration = Duration::from_millis(5);
 const WATCHING: Duration = Duration::from_millis(250);
 
 /// In seconds. No step is drawn out for longer to keep to the pace.
-const LONGEST_STEP: f64 = 0.5;
+const LONGEST_STEP: f64 = 2.0;
 
 /// A run that has fallen behind its pace makes up at most this much.
 const ARREARS: Duration = Duration::from_millis(50);

@@ -15,7 +15,7 @@ const ORIGIN: &str = "the viewer";
 /// The tables of bodies, each with the keys that its stiffness is in proportion to.
 const STIFFNESSES: [(&str, &[&str]); 4] = [
     ("solid", &["young", "lambda", "mu"]),
-    ("cloth", &["stiffness", "bending"]),
+    ("cloth", &["stiffness", "bending", "bulk"]),
     ("strand", &["stiffness"]),
     ("network", &["stiffness"]),
 ];

@@ -26,7 +26,6 @@ pub trait World {
     /// Adds the points of each pane to a frame, and returns what to say of that pane, with its shape.
     fn draw(&mut self, look: Look, frame: &mut Packet) -> Vec<(Value, Shape)>;
 
-    /// A spot that is not there, as after a crack that the page has yet to see, is left alone.
     fn grab(&mut self, spot: Spot);
 
     fn drag(&mut self, offset: Vec3);

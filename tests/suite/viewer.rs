@@ -147,8 +147,9 @@ impl Page {
         self.until(|page, _| page.shape["id"] != shape)
     }
 
+    /// Of a body at rest, whose places count from its low corner.
     fn grab_and_move(&mut self, node: usize, offset: [f64; 3]) {
-        self.send(json!({ "type": "grab", "pane": 0, "shape": self.shape["id"], "node": node }));
+        self.send(json!({ "type": "grab", "rest": self.points[node][..3], "place": self.points[node][..3] }));
         self.send(json!({ "type": "drag", "offset": offset }));
         self.until(|_, frame| !frame["panes"][0]["held"].is_null());
     }
@@ -207,13 +208,13 @@ fn bad_messages_are_refused_and_the_run_goes_on() {
         json!("play"),
         json!({ "type": "shutdown" }),
         json!({ "type": "drag", "offset": [1e300, 0, 0] }),
-        json!({ "type": "grab", "pane": -1, "shape": 0, "node": 0 }),
+        json!({ "type": "grab", "rest": [0, 0], "place": [0, 0, 0] }),
         json!({ "type": "choose", "choice": { "integrators": [], "dt": 0.01, "stiffness": 1 } }),
         json!({ "type": "choose", "choice": { "integrators": ["rk4"], "dt": 0, "stiffness": 1 } }),
     ];
     refused.into_iter().for_each(|command| page.send(command));
     page.socket.send(Message::binary(vec![1, 2, 3])).and_then(|()| page.socket.send("{".into())).unwrap();
-    page.send(json!({ "type": "grab", "pane": 0, "shape": page.shape["id"], "node": 1_000_000 }));
+    page.send(json!({ "type": "resize", "length": 1_000_000, "factor": 1 }));
     page.send(json!({ "type": "choose", "choice": { "integrators": ["pbd"], "dt": 0.01, "stiffness": 1 } }));
     page.until(|page, _| {
         page.refusals == 8 && page.settings["notice"].as_str().unwrap().contains("pbd cannot step")
@@ -320,4 +321,23 @@ fn a_body_stays_on_its_floor_from_one_contact_method_to_the_next() {
         page.run_for(0.4);
         assert!((page.points[0][1] + 0.02).abs() < 2e-3, "{integrator}: {:?}", page.points[0]);
     }
+}
+
+#[test]
+fn earlier_yielding_does_not_count_as_a_gain_after_a_change() {
+    let settings = [
+        "solid.beam.plasticity={ model = 'von-mises', yield_stress = 2e4 }",
+        "solid.beam.rayleigh.mass=20",
+        "gravity=[0, 0, 0]",
+    ];
+    let server = Server::new(BEAM, &settings);
+    let mut page = server.page();
+    page.frame();
+    page.grab_and_move(95, [0.0, 0.3, 0.0]);
+    page.run_for(0.5);
+    page.send(json!({ "type": "release" }));
+    page.run_for(2.0);
+    assert!(page.points[95][1] > 0.3);
+    page.choose("bdf2", 0.01, 1.0);
+    assert_eq!(page.run_for(0.1)["panes"][0]["is_sound"], true);
 }

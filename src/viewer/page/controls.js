@@ -44,6 +44,8 @@ export class Controls {
     for (const [type, selector] of Object.entries(commands)) {
       document.querySelectorAll(selector).forEach((button) => button.addEventListener("click", () => send({ type })));
     }
+    // Or Space would press the same button again.
+    document.querySelectorAll("button").forEach((button) => button.addEventListener("pointerup", () => button.blur()));
     element("play").onclick = () => send({ type: "play", playing: !this.playing });
     element("color").onchange = () => send({ type: "color", color: field("color").value });
     element("pace").onchange = () => send({ type: "pace", pace: Number(field("pace").value) });

@@ -18,7 +18,7 @@ import { dot, minus, plusScaled, pointAt } from "./vector.js";
  * @property {number} pane
  * @property {number[]} first Where it began in its pane, in pixels.
  * @property {number[]} last
- * @property {(Hit & { place: Vector, shape: number }) | undefined} hit
+ * @property {(Hit & { place: Vector, rest: Vector }) | undefined} hit
  * @property {Vector | null} offset How far the hand has moved, once it has.
  */
 
@@ -79,7 +79,7 @@ export class Hands {
     const pane = Math.min(Math.floor(offsetX / this.camera.size[0]), frame.panes.length - 1);
     const [pixel, { points }] = [[offsetX - pane * this.camera.size[0], offsetY], frame.panes[pane]];
     const hit = button === 0 ? pick(shapes[pane], points, this.camera, pixel) : undefined;
-    this.press = { pane, first: pixel, last: pixel, offset: null, hit: hit && { ...hit, place: pointAt(points, hit.node), shape: shapes[pane].id } };
+    this.press = { pane, first: pixel, last: pixel, offset: null, hit: hit && { ...hit, place: pointAt(points, hit.node), rest: pointAt(shapes[pane].rest, hit.node) } };
   }
 
   /** @param {Press} press @param {PointerEvent} event */
@@ -89,7 +89,7 @@ export class Hands {
     if (!hit) return this.camera.turn(pixel[0] - last[0], pixel[1] - last[1]);
     if (!press.offset) {
       if (Math.hypot(pixel[0] - first[0], pixel[1] - first[1]) < CLICK) return;
-      this.send({ type: "grab", pane, shape: hit.shape, node: hit.node });
+      this.send({ type: "grab", rest: hit.rest, place: hit.place });
     }
     // A body is moved across the line of sight, and a linkage in its plane.
     const [eye, normal] = [this.camera.eye, this.seen.shapes[pane].sketch ? /** @type {Vector} */ ([0, 0, 1]) : this.camera.axes[2]];
@@ -106,7 +106,7 @@ export class Hands {
     this.press = null;
     if (offset) this.send({ type: "release" });
     else if (hit && this.seen.shapes[pane].sketch) this.selected = hit.line;
-    else if (hit) this.send({ type: "poke", pane, shape: hit.shape, node: hit.node, direction: this.camera.ray(first) });
+    else if (hit) this.send({ type: "poke", rest: hit.rest, place: hit.place, direction: this.camera.ray(first) });
   }
 
   /** Returns whether the key was one of the viewer's. @param {KeyboardEvent} event */

@@ -79,6 +79,8 @@ function draw() {
   camera.size = [scene.clientWidth / panes.length, scene.clientHeight];
   renderer.draw(models.slice(0, panes.length), camera, scenery);
   drawOverlay(pen, seen.frame, seen.shapes, camera, hands);
+  // A canvas that has only been cleared can go on showing what it held.
+  overlay.style.opacity = seen.shapes[0].sketch || hands.press?.offset ? "1" : "0";
 }
 
 const send = connect({
@@ -89,7 +91,10 @@ const send = connect({
   },
   shape: (shape) => coming.push(shape),
   frame: accept,
-  refused: showError,
+  refused(cause) {
+    if (seen.settings) controls.showSettings(seen.settings);
+    showError(cause);
+  },
   closed: () => showError("stiffstep view has stopped. Start it again, and reload this page."),
 });
 
