@@ -37,7 +37,7 @@ export class Scenery {
     const drop = sketch ? 0.08 * radius : Math.min(floor === null ? 0.8 * radius : box.lowest - floor, 30 * radius);
     this.ground = floor ?? box.lowest - drop;
     this.center = plusScaled(box.center, -0.45 * drop, [0, 1, 0]);
-    this.radius = 1.05 * (radius + 0.4 * drop);
+    this.radius = 1.12 * (radius + 0.4 * drop);
   }
 
   /** Draws in the nodes that an explosion has thrown far, or they would swallow the camera. @param {Float32Array} points @param {number} nodes */
