@@ -67,7 +67,7 @@ viewing("the canvas shows the body, and T opens it into a wireframe", BEAM, asyn
 viewing("a drag moves nodes, and letting go frees them", BEAM, async (viewer) => {
   const [x, y] = await viewer.pixelAt(ON_TIP);
   await drag(viewer, [x, y], [x, y - 80]);
-  await viewer.until(({ seen }, tip) => seen.frame.panes[0].points[4 * tip + 1] > 0.35, TIP);
+  await viewer.until(({ seen, camera }, [tip, y]) => camera.projector()(seen.frame.panes[0].points.slice(4 * tip))[1] < y - 70, [TIP, y]);
   assert.deepEqual(await viewer.place(0), [0, 0, 0]);
   await viewer.page.mouse.up();
   await viewer.until(({ seen }, tip) => seen.frame.panes[0].held === null && seen.frame.panes[0].points[4 * tip + 1] < 0.2, TIP);
@@ -116,8 +116,8 @@ viewing("stiffened, the explicit beam explodes beside the implicit one", BEAM.re
   await page.selectOption("#second", "bdf2");
   await until(({ seen }) => seen.frame.panes.map(({ name }) => name).join() === "verlet,bdf2");
   assert.ok(await read(({ seen }) => seen.frame.starts === 1 && seen.frame.panes.every(({ stopped }) => !stopped)));
-  await page.fill("#stiffness", "100");
-  await page.keyboard.press("Enter");
+  await page.dblclick("#stiffness");
+  await page.keyboard.type("1e2\n");
   assert.match(await page.innerText("#panes .stopped:not([hidden])"), /verlet diverged/);
   await until(({ seen }, time) => seen.frame.time > time + 0.1 && !seen.frame.panes[1].stopped, await read(({ seen }) => seen.frame.time));
   await page.click("#panes .stopped:not([hidden]) button");

@@ -67,7 +67,11 @@ export class Hands {
       camera.zoom(Math.exp(event.deltaY * (event.deltaMode ? 0.04 : 0.0012)));
       redraw();
     }, { passive: false });
-    window.onkeydown = (event) => this.type(event) && (event.preventDefault(), redraw());
+    window.addEventListener("keydown", (event) => {
+      if (!this.type(event)) return;
+      event.preventDefault();
+      redraw();
+    });
     window.onkeyup = (event) => (this.walk(), this.walking.delete(event.code), redraw());
     window.onblur = () => this.walking.clear();
   }
