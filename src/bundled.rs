@@ -76,6 +76,12 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "jansen",
         "jansen-fit",
         "jansen-random",
+        "fit-beam",
+        "fit-truss",
+        "deepwarp",
+        "train-neo-hookean",
+        "train-stvk",
+        "train-corotated",
     ]
 );
 
@@ -98,6 +104,8 @@ const INPUTS: &[(&str, &str)] = embed!(
         "../example-meshes/balloon.obj",
         "inputs/ground-motion.csv",
         "inputs/stride.csv",
+        "inputs/beam-markers.csv",
+        "inputs/truss-markers.csv",
     ]
 );
 

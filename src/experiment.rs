@@ -125,6 +125,20 @@ impl Experiment {
         assembly.align().map_err(unaligned).map(|()| Linkage(assembly))
     }
 
+    /// The same, with a `train` study if it has none.
+    pub(crate) fn for_training(mut self) -> Result<Self> {
+        match self.document.get("study.kind").map(toml::Value::as_str) {
+            None => self.document.set("study.kind", "train".into(), "the command `train`".to_owned())?,
+            Some(Some("train")) => {}
+            Some(_) => {
+                return Err(self
+                    .document
+                    .error("study.kind", "`stiffstep train` needs kind = \"train\", or no study"));
+            }
+        }
+        Ok(self)
+    }
+
     fn with_job<T: Send>(
         &self,
         registry: &Registry,

@@ -32,6 +32,7 @@ mod constraint;
 mod contact;
 mod error;
 mod experiment;
+mod fit;
 mod force;
 mod format;
 mod formula;
@@ -57,6 +58,7 @@ mod study;
 mod testing;
 mod video;
 mod viewer;
+mod warp;
 
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Options};

@@ -3,11 +3,12 @@
 use crate::error::unknown;
 use crate::format::counted;
 use crate::integrate::{
-    AlphaParameters, Bdf2, Constrained, Family, GeneralizedAlpha, Global, ImplicitEuler, Integrator,
-    NewIntegrator, Preset, Rules, RungeKutta, SymplecticEuler, Tableau, Verlet,
+    AlphaParameters, Bdf2, Constrained, DeepWarp, Family, GeneralizedAlpha, Global, ImplicitEuler,
+    Integrator, NewIntegrator, Preset, Rules, RungeKutta, SymplecticEuler, Tableau, Verlet,
 };
 use crate::material::{Material, Moduli};
 use crate::solid::{Builtin, Made, Recipe};
+use crate::warp::Correction;
 use std::sync::Arc;
 
 type NewSolid = dyn Fn(Recipe) -> Made + Send + Sync;
@@ -70,6 +71,11 @@ impl IntegratorEntry {
             effort if effort.is_empty() => self.name.clone(),
             effort => format!("{} ({effort})", self.name),
         }
+    }
+
+    /// That of deepwarp.
+    pub fn correction(&self) -> Option<Correction> {
+        (self.new)().correction()
     }
 
     /// Those of a constraint method.
@@ -174,6 +180,11 @@ impl Default for Registry {
         for (name, description, rules) in sweeping.into_iter().chain(leaders) {
             registry.add_integrator(name, description, move || Constrained::new(rules));
         }
+        registry.add_integrator(
+            "deepwarp",
+            "learned; one linear solve a step, corrected by a small network (model, network)",
+            || DeepWarp::new(Correction::Embedded),
+        );
         registry
     }
 }

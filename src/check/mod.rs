@@ -1,8 +1,10 @@
 //! Forces and Jacobians against central differences.
 
+mod gradients;
 mod linkage;
 mod states;
 
+pub use gradients::check_gradients;
 pub use linkage::check_linkage;
 
 use crate::math::{Random, dense};
@@ -33,6 +35,9 @@ pub enum Derivative {
     LengthJacobian,
     /// Of its points by the lengths, with the joints closed.
     Sensitivity,
+    /// Of a fit's loss by its parameters, from the adjoint; and of its probes' paths.
+    Gradient,
+    PathJacobian,
 }
 
 impl Derivative {
@@ -47,6 +52,8 @@ impl Derivative {
             Self::ConstraintJacobian => "constraint-jacobian",
             Self::LengthJacobian => "length-jacobian",
             Self::Sensitivity => "sensitivity",
+            Self::Gradient => "gradient",
+            Self::PathJacobian => "path-jacobian",
         }
     }
 }
@@ -132,7 +139,7 @@ impl Subject<'_> {
             Derivative::Force => self.force_errors(),
             Derivative::PositionJacobian => self.jacobian_errors(Jacobian::STIFFNESS, matrix),
             Derivative::VelocityJacobian => self.jacobian_errors(Jacobian::DAMPING, matrix),
-            _ => unreachable!("only a linkage has the others"),
+            _ => unreachable!("only a linkage or a fit has the others"),
         }
     }
 
@@ -205,7 +212,7 @@ impl Subject<'_> {
         difference
     }
 
-    /// Checks the matrix-free product and the assembled matrix, and the worse of the two counts.
+    /// Checks the matrix-free products and the assembled matrix, and the worst of them counts.
     fn jacobian_errors(&self, jacobian: Jacobian, matrix: &mut BlockMatrix) -> [f64; PERTURBATIONS.len()] {
         matrix.clear();
         self.terms
@@ -218,14 +225,29 @@ impl Subject<'_> {
             .collect();
         let assembled: Vec<f64> =
             self.directions.iter().flat_map(|direction| matrix.multiply(direction)).collect();
+        let transposed = self.transposed_error(jacobian, matrix);
         sweep(|step| {
             let differences: Vec<f64> = self
                 .directions
                 .iter()
                 .flat_map(|direction| self.force_difference(jacobian, direction, step))
                 .collect();
-            relative_error(&differences, &products, 0.0).max(relative_error(&differences, &assembled, 0.0))
+            relative_error(&differences, &products, 0.0)
+                .max(relative_error(&differences, &assembled, 0.0))
+                .max(transposed)
         })
+    }
+
+    /// Of the transposed product, which adjoints use, against the assembled `matrix`. No adjoint passes through contact.
+    fn transposed_error(&self, jacobian: Jacobian, matrix: &BlockMatrix) -> f64 {
+        if self.terms.iter().any(|term| term.is_contact()) {
+            return 0.0;
+        }
+        let (at, direction) = (self.at.kinematics(), &self.directions[0]);
+        let [mut product, mut assembled] = [(); 2].map(|()| vec![0.0; direction.len()]);
+        self.terms.iter().for_each(|term| term.add_transposed_product(at, jacobian, direction, &mut product));
+        matrix.multiply_transposed(direction, &mut assembled);
+        relative_error(&assembled, &product, 0.0)
     }
 }
 

@@ -84,6 +84,11 @@ pub enum Command {
         #[arg(long)]
         no_open: bool,
     },
+    /// Train a model for deepwarp on the solids of an experiment
+    Train {
+        #[arg(value_name = "FILE.toml")]
+        file: PathBuf,
+    },
     /// Run a bundled experiment; with no name, the stability comparison
     Demo { name: Option<String> },
     /// Copy a bundled experiment and its meshes into the current folder, to edit

@@ -92,6 +92,9 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
                 .run(registry, &options)
                 .map(run_reply)
         }
+        Command::Train { file } => {
+            with_settings(Experiment::load(file)?)?.for_training()?.run(registry, &options).map(run_reply)
+        }
         Command::Check { file } => {
             with_settings(Experiment::load(file)?)?.check(registry, &options).map(check_reply)
         }

@@ -30,6 +30,7 @@ pub struct Constraints {
 
 /// The elements of one material.
 pub struct Tets {
+    pub material: String,
     pub corners: Vec<[u32; 4]>,
     /// λ and μ, or the φ and ψ of a viscosity.
     pub moduli: [f64; 2],

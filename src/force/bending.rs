@@ -27,6 +27,10 @@ impl Term for Bending {
         &self.name
     }
 
+    fn constants(&self) -> Vec<f64> {
+        self.hinges.iter().map(|hinge| hinge.stiffness).collect()
+    }
+
     fn is_internal(&self) -> bool {
         true
     }

@@ -45,6 +45,10 @@ impl Term for Bulk {
         &self.name
     }
 
+    fn constants(&self) -> Vec<f64> {
+        vec![self.stiffness]
+    }
+
     fn is_internal(&self) -> bool {
         true
     }

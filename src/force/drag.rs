@@ -5,6 +5,7 @@ use crate::math::{Mat3, dense};
 use crate::model::{Jacobian, Kinematics, Nodes, Structure, Term};
 use crate::sparse::BlockMatrix;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub struct Drag {
     name: String,
@@ -47,6 +48,21 @@ impl Term for Drag {
 
     fn add_constraints(&self, constraints: &mut Constraints) {
         constraints.drags.push((self.unknowns.start / 3..self.unknowns.end / 3, self.rate));
+    }
+
+    fn constants(&self) -> Vec<f64> {
+        self.coefficients.clone()
+    }
+
+    fn with_constants(&self, constants: &[(usize, f64)]) -> Option<Arc<dyn Term>> {
+        let (skipped, coefficients) = dense::run_of(constants);
+        let first = self.unknowns.start + skipped;
+        Some(Arc::new(Self {
+            name: String::new(),
+            unknowns: first..first + coefficients.len(),
+            coefficients,
+            ..*self
+        }))
     }
 
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {

@@ -115,6 +115,19 @@ impl Term for Pressure {
         }
     }
 
+    fn constants(&self) -> Vec<f64> {
+        vec![self.pressure]
+    }
+
+    fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
+        for face in &self.faces {
+            let total = face.gather(direction).iter().sum::<Vec3>() * jacobian.stiffness * self.strength(at);
+            for (node, edge) in face.nodes.into_iter().zip(face.edges(at.displacement)) {
+                add_at_node(out, node as usize, total.cross(&edge));
+            }
+        }
+    }
+
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
         for face in &self.faces {
             let (edges, moves) = (face.edges(at.displacement), face.gather(direction));

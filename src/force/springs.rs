@@ -188,6 +188,26 @@ impl Term for Springs {
         }
     }
 
+    fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
+        for bond in self.elastic() {
+            spread(
+                bond,
+                self.block(bond, at, jacobian, Structure::Exact).tr_mul(&bond.difference(direction)),
+                out,
+            );
+        }
+    }
+
+    fn constants(&self) -> Vec<f64> {
+        self.bonds.iter().map(|bond| if self.dissipative { bond.damping } else { bond.stiffness }).collect()
+    }
+
+    fn with_constants(&self, constants: &[(usize, f64)]) -> Option<Arc<dyn Term>> {
+        let bond =
+            |&(bond, value): &(usize, f64)| Bond { stiffness: value, damping: value, ..self.bonds[bond] };
+        Some(Arc::new(Self { bonds: constants.iter().map(bond).collect(), ..self.clone() }))
+    }
+
     /// The rotation that best takes each node's bonds from their rest directions to their present ones.
     fn nodal_rotations(&self, displacement: &[f64], rotations: &mut [Mat3<f64>]) {
         if self.dissipative {

@@ -63,6 +63,18 @@ impl Wind {
         let lift = across * (1.0 - GRAZING) / size;
         (strength * square, triple(|i| (passing[i] * GRAZING + doubled[i] * lift) * strength))
     }
+
+    /// How the force on any corner of a triangle falls with the motion of each.
+    fn blocks(&self, motion: Motion<f64>, at: Kinematics, jacobian: Jacobian) -> [Mat3<f64>; 3] {
+        let unit = |part, axis| std::array::from_fn(|entry| f64::from(entry == 3 * part + axis));
+        let varying = triple(|part| {
+            triple(|axis| Dual::<f64, 9> { value: motion[part][axis], slopes: unit(part, axis) })
+        });
+        let force = self.drag(varying, at).1;
+        let [first, second, velocity] = triple(|part| Mat3::from_fn(|i, j| -force[i].slopes[3 * part + j]));
+        [-(first + second), first, second]
+            .map(|turning| turning.scaled(jacobian.stiffness) + velocity.scaled(jacobian.damping / 3.0))
+    }
 }
 
 impl Term for Wind {
@@ -97,16 +109,23 @@ impl Term for Wind {
         let stiffness = if structure == Structure::Exact { jacobian.stiffness } else { 0.0 };
         let mut columns = matrix.columns_mut();
         for (nodes, motion) in self.motions(at) {
-            let unit = |part, axis| std::array::from_fn(|entry| f64::from(entry == 3 * part + axis));
-            let varying = triple(|part| {
-                triple(|axis| Dual::<f64, 9> { value: motion[part][axis], slopes: unit(part, axis) })
-            });
-            let force = self.drag(varying, at).1;
-            let [first, second, velocity] =
-                triple(|part| Mat3::from_fn(|i, j| -force[i].slopes[3 * part + j]));
-            for (column, turning) in nodes.into_iter().zip([-(first + second), first, second]) {
-                let block = turning.scaled(stiffness) + velocity.scaled(jacobian.damping / 3.0);
+            for (column, block) in
+                nodes.into_iter().zip(self.blocks(motion, at, Jacobian { stiffness, ..jacobian }))
+            {
                 nodes.iter().for_each(|&row| columns.add(row, column, &block));
+            }
+        }
+    }
+
+    fn constants(&self) -> Vec<f64> {
+        self.air.velocity.iter().copied().chain([self.air.density]).collect()
+    }
+
+    fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
+        for (nodes, motion) in self.motions(at) {
+            let total: Vec3 = nodes.iter().map(|&node| at_node(direction, node as usize)).sum();
+            for (node, block) in nodes.into_iter().zip(self.blocks(motion, at, jacobian)) {
+                add_at_node(out, node as usize, block.transpose().apply(total.into()).into());
             }
         }
     }

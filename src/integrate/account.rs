@@ -5,6 +5,7 @@
 use crate::contact::Impulses;
 use crate::math::dense;
 use crate::model::{Forces, Model};
+use crate::warp::Reach;
 
 #[derive(Clone, Copy, Default)]
 pub struct Transfer {
@@ -41,6 +42,8 @@ pub struct Account {
     pub work_of_loads: Option<f64>,
     /// From a constraint method, in m/s²: how far its last substep is from backward Euler's equations.
     pub residual: f64,
+    /// From deepwarp: how far the body is deformed.
+    pub reach: Reach,
 }
 
 impl Account {

@@ -5,6 +5,7 @@ mod adaptive;
 mod alpha;
 mod bdf2;
 mod constrained;
+mod deepwarp;
 mod drive;
 mod equilibrium;
 mod implicit_euler;
@@ -23,6 +24,7 @@ pub use bdf2::Bdf2;
 pub use constrained::{
     Constrained, Family, Global, GlobalSolver, Leader, Preset, Replicas, Rules, SharedFactor,
 };
+pub use deepwarp::DeepWarp;
 pub use equilibrium::{Statics, first_equilibrium};
 pub use implicit_euler::ImplicitEuler;
 pub use limit::{Limit, stability_limit};
@@ -34,6 +36,7 @@ pub use tableau::Tableau;
 
 use crate::model::State;
 use crate::newton::SolveFailure;
+use crate::warp::Correction;
 
 /// A way to take one step in time. Each run gets its own instance, so it may keep scratch space.
 pub trait Integrator: Send {
@@ -88,6 +91,12 @@ pub trait Integrator: Send {
     /// Only the built-in constraint methods have any.
     #[doc(hidden)]
     fn rules(&self) -> Option<Rules> {
+        None
+    }
+
+    /// Only deepwarp has one. Its memory is then part of the motion, and is never cleared.
+    #[doc(hidden)]
+    fn correction(&self) -> Option<Correction> {
         None
     }
 }

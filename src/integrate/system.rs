@@ -68,6 +68,12 @@ impl System {
         self.evaluated_at.displacement.clear();
     }
 
+    /// Has these `forces` stand for those at `state`.
+    pub(super) fn supply_forces(&mut self, state: &State, forces: &Forces) {
+        self.evaluated_at.copy_motion_from(state);
+        self.forces.copy_from(forces);
+    }
+
     pub(crate) fn counts(&self) -> Counts {
         self.own_counts + self.solvers.counts()
     }

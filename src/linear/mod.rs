@@ -6,6 +6,7 @@ mod cholesky;
 mod davidson;
 mod gmres;
 mod lanczos;
+mod lbfgs;
 mod panel;
 mod rounded;
 mod scalar;
@@ -18,6 +19,7 @@ pub use cholesky::Cholesky;
 pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs};
 pub use gmres::Gmres;
 pub use lanczos::largest_eigenvalue;
+pub use lbfgs::Lbfgs;
 pub use scalar::{ScalarFactor, ScalarMatrix};
 pub use stationary::Relaxation;
 

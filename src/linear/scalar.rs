@@ -1,9 +1,9 @@
 //! A matrix with one entry for each pair of nodes, which serves all three axes, and its factor.
 
-use super::Indefinite;
 use super::analysis::nested_dissection;
+use super::{Indefinite, LinearSolver, Solved};
 use crate::math::dense::vectorized;
-use crate::sparse::Graph;
+use crate::sparse::{BlockMatrix, Graph};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::linalg::cholesky::simplicial;
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMat};
@@ -147,6 +147,7 @@ impl Triangle {
 }
 
 /// One factor for all the axes that are pinned at the same nodes, as they usually are.
+#[derive(Default)]
 pub struct ScalarFactor(Vec<(Vec<usize>, Triangle)>);
 
 impl ScalarFactor {
@@ -187,5 +188,17 @@ impl ScalarFactor {
                     .for_each(|run| row[run.clone()].copy_from_slice(&solved[run]));
             }
         }
+    }
+}
+
+/// It stands for whatever matrix it is asked to factorise.
+impl LinearSolver for ScalarFactor {
+    fn factorize(&mut self, _: &BlockMatrix) -> Result<(), Indefinite> {
+        Ok(())
+    }
+
+    fn solve(&mut self, _: &BlockMatrix, x: &mut [f64], _: f64) -> Result<Solved, Indefinite> {
+        Self::solve(self, x.as_chunks_mut::<3>().0);
+        Ok(Solved { iterations: 1, converged: true })
     }
 }

@@ -107,3 +107,11 @@ pub fn add_scaled(y: &mut [f64], a: f64, x: &[f64]) {
 pub fn scale(y: &mut [f64], a: f64) {
     update(y, [], |y, []| a * y);
 }
+
+/// Where some `entries`, in rising order of their places, begin, and the run of values from there to the last.
+pub fn run_of(entries: &[(usize, f64)]) -> (usize, Vec<f64>) {
+    let first = entries.first().map_or(0, |entry| entry.0);
+    let mut run = vec![0.0; entries.last().map_or(0, |entry| entry.0 + 1) - first];
+    entries.iter().for_each(|&(place, value)| run[place - first] = value);
+    (first, run)
+}

@@ -1,5 +1,6 @@
 //! Numbers, small matrices and flat vectors. Nothing here knows about physics.
 
+mod damping;
 pub mod dense;
 mod dual;
 mod eigen;
@@ -11,6 +12,7 @@ mod random;
 mod real;
 mod svd;
 
+pub use damping::Damping;
 pub use dual::Dual;
 pub use eigen::make_semidefinite;
 pub use lanes::{Lanes, WIDTH};

@@ -17,6 +17,20 @@ impl Random {
         ((bits ^ (bits >> 31)) >> 11) as f64 / (1u64 << 52) as f64 - 1.0
     }
 
+    /// Uniform in 0..`count`.
+    pub fn below(&mut self, count: usize) -> usize {
+        ((0.5 * (self.signed() + 1.0) * count as f64) as usize).min(count - 1)
+    }
+
+    /// Uniform on the unit sphere.
+    pub fn direction(&mut self) -> Vec3 {
+        let in_cube = std::iter::repeat_with(|| Vec3::from_vec(self.vector(3)));
+        in_cube
+            .filter(|vector| vector.norm() <= 1.0)
+            .find_map(|vector| vector.try_normalize(1e-3))
+            .expect("it never ends")
+    }
+
     pub fn vector(&mut self, length: usize) -> Vec<f64> {
         (0..length).map(|_| self.signed()).collect()
     }

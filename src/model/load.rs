@@ -23,6 +23,8 @@ pub struct DeadLoad {
     /// The forces on a run of unknowns, which starts at `first`.
     first: usize,
     forces: Vec<f64>,
+    /// Of the whole model.
+    unknowns: usize,
 }
 
 impl DeadLoad {
@@ -31,7 +33,8 @@ impl DeadLoad {
         let is_loaded = |force: &Vec3| *force != Vec3::zeros();
         let first = forces.iter().position(is_loaded).unwrap_or(0);
         let end = forces.iter().rposition(is_loaded).map_or(0, |last| last + 1);
-        Self { name, index, first: 3 * first, forces: forces[first..end].iter().flatten().copied().collect() }
+        let run = forces[first..end].iter().flatten().copied().collect();
+        Self { name, index, first: 3 * first, forces: run, unknowns: 3 * forces.len() }
     }
 }
 
@@ -59,6 +62,16 @@ impl Term for DeadLoad {
 
     fn potential(&self, at: Kinematics) -> f64 {
         -at.load_factor(self.index) * dense::dot(&self.forces, &at.displacement[self.first..])
+    }
+
+    fn constants(&self) -> Vec<f64> {
+        [&vec![0.0; self.first][..], &self.forces, &vec![0.0; self.unknowns - self.first - self.forces.len()]]
+            .concat()
+    }
+
+    fn with_constants(&self, constants: &[(usize, f64)]) -> Option<Arc<dyn Term>> {
+        let (first, forces) = dense::run_of(constants);
+        Some(Arc::new(Self { name: String::new(), first, forces, ..*self }))
     }
 
     // A constant force has no Jacobian.

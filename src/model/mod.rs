@@ -7,6 +7,7 @@ mod modes;
 mod motion;
 mod pin;
 mod plastic;
+mod projective;
 mod state;
 mod term;
 mod timeline;
@@ -180,6 +181,17 @@ impl Model {
         self.loads.iter().map(move |load| load.ramp.factor(time, side))
     }
 
+    /// The nodes that are pinned on every axis.
+    pub fn clamped(&self) -> impl Iterator<Item = usize> + Clone {
+        self.free
+            .as_chunks::<3>()
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(_, free)| **free == [0.0; 3])
+            .map(|(node, _)| node)
+    }
+
     pub fn unknowns(&self) -> usize {
         self.mass.len()
     }
@@ -240,6 +252,12 @@ impl Model {
         self.analysis.get_or_init(|| Arc::new(Analysis::new(self.graph(), &self.free)))
     }
 
+    /// Spares it an analysis of its own, where `twin` has the same stencils and pins.
+    pub fn share_analysis(&self, twin: &Self) {
+        self.graph.get_or_init(|| twin.graph().clone());
+        self.analysis.get_or_init(|| twin.analysis().clone());
+    }
+
     /// A zero matrix that has room for the Jacobian of every term, while no bodies touch.
     pub fn new_matrix(&self) -> BlockMatrix {
         BlockMatrix::new(self.graph().clone())
@@ -260,6 +278,18 @@ impl Model {
     pub fn multiply(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
         out.fill(0.0);
         self.all_terms().for_each(|term| term.add_product(at, jacobian, direction, out));
+    }
+
+    /// The same with the transpose.
+    pub fn multiply_transposed(
+        &self,
+        at: Kinematics,
+        jacobian: Jacobian,
+        direction: &[f64],
+        out: &mut [f64],
+    ) {
+        out.fill(0.0);
+        self.all_terms().for_each(|term| term.add_transposed_product(at, jacobian, direction, out));
     }
 
     /// Sets the rotation of the material around each node, wherever the stiffness turns with it.

@@ -25,6 +25,8 @@ pub struct State {
     pub(crate) load_factors: Vec<f64>,
     pub(crate) plastic: Plastic,
     pub(crate) touch: Touch,
+    /// Under deepwarp, the displacement of the linear body. It is empty otherwise.
+    pub(crate) unwarped: Vec<f64>,
 }
 
 impl State {
@@ -36,6 +38,7 @@ impl State {
     pub fn copy_from(&mut self, other: &Self) {
         self.copy_motion_from(other);
         self.memory.clone_from(&other.memory);
+        self.unwarped.clone_from(&other.unwarped);
         self.last_dt = other.last_dt;
     }
 
@@ -69,6 +72,7 @@ impl State {
             load_factors: &self.load_factors,
             plastic: &self.plastic,
             touch: &self.touch,
+            unwarped: &self.unwarped,
         }
     }
 

@@ -6,6 +6,7 @@ use crate::contact::{Motion, Touch};
 use crate::math::Mat3;
 use crate::sparse::{BlockMatrix, Structure};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The displacements u and velocities v at which forces are evaluated.
 #[derive(Clone, Copy)]
@@ -16,6 +17,8 @@ pub struct Kinematics<'a> {
     pub load_factors: &'a [f64],
     pub plastic: &'a Plastic,
     pub touch: &'a Touch,
+    /// If it is not empty, the stresses that are reported are those of linear elasticity at this displacement.
+    pub unwarped: &'a [f64],
 }
 
 impl<'a> Kinematics<'a> {
@@ -129,6 +132,22 @@ pub trait Term: Send + Sync {
 
     /// Adds the product of the exact `jacobian` with `direction` to `out`.
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]);
+
+    /// The same with the transpose, which differs only for forces that have no energy. Friction has none yet.
+    fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
+        self.add_product(at, jacobian, direction, out);
+    }
+
+    /// The numbers that set its forces, by which a fit finds the terms that a parameter changes.
+    fn constants(&self) -> Vec<f64> {
+        Vec::new()
+    }
+
+    /// Where it has many constants and is linear in them: the same term with these, by their places in
+    /// rising order, and the others zero.
+    fn with_constants(&self, _constants: &[(usize, f64)]) -> Option<Arc<dyn Term>> {
+        None
+    }
 
     /// Sets the rotation at each node whose stiffness turns with the material.
     fn nodal_rotations(&self, _displacement: &[f64], _rotations: &mut [Mat3<f64>]) {}

@@ -17,6 +17,8 @@ pub struct Krylov {
     /// The tangent's estimate of the error before the latest iteration.
     pub update: Vec<f64>,
     product: Vec<f64>,
+    /// Whether it solves with the transpose.
+    pub is_transposed: bool,
 }
 
 impl Krylov {
@@ -28,6 +30,7 @@ impl Krylov {
             residual: zeros(),
             update: zeros(),
             product: zeros(),
+            is_transposed: false,
         }
     }
 
@@ -35,6 +38,26 @@ impl Krylov {
     pub fn begin(&mut self) -> &mut [f64] {
         self.gmres.restart();
         &mut self.residual
+    }
+
+    /// Starts a solve for `rhs`, from a first `guess`.
+    pub fn begin_at(&mut self, at: Kinematics, weights: Weights, rhs: &[f64], guess: &[f64]) {
+        self.gmres.restart();
+        self.update.copy_from_slice(guess);
+        self.multiply(at, weights);
+        dense::assign(&mut self.residual, [rhs, &self.product], |[rhs, product]| rhs - product);
+    }
+
+    /// Sets `product` to the matrix times `update`.
+    fn multiply(&mut self, at: Kinematics, weights: Weights) {
+        let (model, inertia) = (&self.model, weights.inertia());
+        let multiply = if self.is_transposed { Model::multiply_transposed } else { Model::multiply };
+        multiply(model, at, weights.jacobian(), &self.update, &mut self.product);
+        dense::update(
+            &mut self.product,
+            [&model.free, &model.mass, &self.update],
+            |product, [free, mass, update]| free * (product + inertia * mass * update),
+        );
     }
 
     /// Improves `x`. Returns the decrement before that, or `None` if the tangent's solve did not converge.
@@ -45,19 +68,13 @@ impl Krylov {
         weights: Weights,
         x: &mut [f64],
     ) -> Result<Option<f64>, SolveFailure> {
-        let (model, inertia) = (&self.model, weights.inertia());
         self.update.copy_from_slice(&self.residual);
         let solved = tangent.solve(at, &mut self.update)?;
         let decrement = dense::dot(&self.update, &self.residual);
         if !decrement.is_finite() {
             return Err(SolveFailure::NotFinite);
         }
-        model.multiply(at, weights.jacobian(), &self.update, &mut self.product);
-        dense::update(
-            &mut self.product,
-            [&model.free, &model.mass, &self.update],
-            |product, [free, mass, update]| free * (product + inertia * mass * update),
-        );
+        self.multiply(at, weights);
         self.gmres.advance(&self.update, &self.product, tangent.compliances(), x, &mut self.residual);
         Ok(solved.then_some(decrement))
     }

@@ -8,13 +8,13 @@ mod contact;
 mod convergence;
 mod floating;
 mod krylov;
-mod lbfgs;
 mod line_search;
 mod linearized;
 mod log;
 mod pool;
 mod predictor;
 mod renewal;
+mod sensitivity;
 mod stage;
 mod start;
 mod tangent;
@@ -25,12 +25,12 @@ pub use log::Iterate;
 pub use pool::{Pool, SavedPool};
 pub use stage::{Stage, Weights};
 
+use crate::linear::Lbfgs;
 use crate::math::dense;
 use crate::model::{Forces, Model, State};
 use contact::Contacts;
 use convergence::{Accuracy, Scales, Trend};
 use krylov::Krylov;
-use lbfgs::Lbfgs;
 use line_search::Step;
 use log::Log;
 use predictor::Predictor;
@@ -58,6 +58,9 @@ pub enum LinearMethod {
     Cholesky,
     /// Newton's method, with preconditioned conjugate gradients.
     Cg,
+    /// L-BFGS on the constant factor of projective dynamics. A fit converges that method's steps by it.
+    #[serde(skip)]
+    Projective,
 }
 
 #[derive(Clone, Copy, Debug)]

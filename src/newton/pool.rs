@@ -73,6 +73,10 @@ impl Pool {
         }
     }
 
+    pub fn serves(&self, model: &Arc<Model>) -> bool {
+        Arc::ptr_eq(&self.model, model)
+    }
+
     pub fn counts(&self) -> Counts {
         self.solvers.iter().fold(Counts::default(), |counts, (solver, _)| counts + solver.counts())
     }

@@ -33,6 +33,11 @@ impl Renewal {
         Self::at_price(1)
     }
 
+    /// For a factor that does not depend on the motion.
+    pub fn never() -> Self {
+        Self::at_price(usize::MAX / 4)
+    }
+
     pub fn when_it_pays(model: &Model) -> Self {
         // A factorisation does about eight multiply-adds in the time that a solve does one.
         let (factorization, solve) = model.analysis().operations();

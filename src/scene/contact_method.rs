@@ -67,7 +67,7 @@ impl Spec {
             StudyKind::Ensemble if self.time.integrator.is_none() => {
                 Some(vec![ENSEMBLE_INTEGRATOR.to_owned()])
             }
-            StudyKind::Sweep | StudyKind::Solvers | StudyKind::Ensemble => Some(own()),
+            StudyKind::Sweep | StudyKind::Solvers | StudyKind::Ensemble | StudyKind::Fit => Some(own()),
             _ => study.integrators.clone(),
         }
     }

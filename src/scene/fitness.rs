@@ -30,6 +30,13 @@ impl Spec {
 impl Scene {
     /// Why `integrator` cannot step it, if it cannot.
     pub fn refusal(&self, integrator: &IntegratorEntry) -> Option<String> {
+        if let Some(correction) = integrator.correction() {
+            return Some(format!(
+                "{} cannot step this experiment: {}",
+                integrator.name,
+                self.obstacle_to_warping(&correction)?
+            ));
+        }
         let rules = integrator.rules();
         self.bodies.iter().find_map(|body| {
             Some(format!("{} cannot step `{}`: {}", integrator.name, body.key(), self.obstacle(body, rules)?))
@@ -112,6 +119,9 @@ impl Scene {
 
     /// What `integrator` does not take from the experiment.
     pub fn caveats(&self, integrator: &IntegratorEntry) -> Vec<String> {
+        if let Some(correction) = integrator.correction() {
+            return self.caveats_of_warping(&correction);
+        }
         let (Some(rules), name) = (integrator.rules(), &integrator.name) else { return Vec::new() };
         let (is_leader, law) = (
             matches!(rules.family, Family::Leader(_)),

@@ -33,16 +33,17 @@ mod study;
 mod time;
 mod values;
 mod varying;
+mod warping;
 
 pub use body::Body;
-pub use document::Document;
+pub use document::{Document, lookup};
 pub use files::{Files, read_text};
 pub use output::{Coloring, FrameFormat, Video};
 pub use probe::Probe;
 pub use range::{Numbers, as_number};
-pub use series::{Series, read_series};
+pub use series::{Columns, Series, read_columns, read_series};
 pub use spec::Spec;
-pub use study::{DesignMethod, Reduce, StudyKind, StudyTable, Subject, Vary};
+pub use study::{Reduce, SearchMethod, StudyKind, StudyTable, Subject, Vary};
 pub use time::{Critical, DEFAULT_INTEGRATOR, ENSEMBLE_INTEGRATOR, Pace, Schedule, SolverTable, StepSize};
 pub use values::{Count, Fraction, Index, Pair, Positive};
 
@@ -198,6 +199,10 @@ impl Scene {
             Ok(State { velocity: self.placed.velocity.clone(), ..state })
         };
         equilibrium.get_or_init(solve).as_ref().map_err(|failure| *failure)
+    }
+
+    pub fn starts_in_equilibrium(&self) -> bool {
+        self.equilibrium.is_some()
     }
 
     pub fn fastest_mode(&self) -> FastestMode {

@@ -3,18 +3,19 @@
 use super::Builder;
 use super::selection::{Bounds, Fault};
 use super::values::{Count, Finite, NonNegative, Positive, Share};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::integrate::{
-    AlphaParameters, Constrained, Family, GeneralizedAlpha, Global, GlobalSolver, Integrator, Leader,
-    NewIntegrator, Rules, Tableau,
+    AlphaParameters, Constrained, DeepWarp, Family, GeneralizedAlpha, Global, GlobalSolver, Integrator,
+    Leader, NewIntegrator, Rules, Tableau,
 };
 use crate::registry::{IntegratorEntry, canonical, stepper};
+use crate::warp::{Correction, Learned};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The parameters that each integrator takes.
-const PARAMETERS: [(&str, &[&str]); 13] = [
+const PARAMETERS: [(&str, &[&str]); 14] = [
     ("newmark", &["beta", "gamma"]),
     ("generalized-alpha", &["rho_infinity", "alpha_m", "alpha_f", "beta", "gamma"]),
     ("tr-bdf2", &["gamma"]),
@@ -28,6 +29,7 @@ const PARAMETERS: [(&str, &[&str]); 13] = [
     ("dftl-switch", &["substeps", "s_damping", "energy_band"]),
     ("dftl-combined", &["substeps", "s_damping", "s_position"]),
     ("dftl-carry", &["substeps", "s_damping"]),
+    ("deepwarp", &["model", "network"]),
 ];
 const TABLEAU: [&str; 4] = ["a", "b", "c", "embedded"];
 
@@ -36,7 +38,7 @@ const TABLEAU: [&str; 4] = ["a", "b", "c", "embedded"];
 #[serde(deny_unknown_fields, expecting = "a table such as [scheme.mine]")]
 pub struct SchemeTable {
     /// See `stiffstep list`. By default, the integrator that has the table's name.
-    base: Option<String>,
+    pub base: Option<String>,
     /// Of newmark and generalized-alpha.
     beta: Option<NonNegative>,
     /// Of newmark, generalized-alpha and tr-bdf2.
@@ -63,6 +65,10 @@ pub struct SchemeTable {
     s_position: Option<Share>,
     /// Of dftl-switch, in J for each strand. By default 30.
     energy_band: Option<NonNegative>,
+    /// Of deepwarp: a file that `stiffstep train` wrote. By default, the embedded one for the material.
+    model: Option<String>,
+    /// Of deepwarp: with false, it only warps. By default true.
+    network: Option<bool>,
     /// The rows of a lower triangular tableau. A fraction may be written "1/3".
     a: Option<Vec<Vec<Finite>>>,
     /// Its weights.
@@ -196,6 +202,23 @@ impl SchemeTable {
         Err((field, cause.to_owned()))
     }
 
+    fn correction(&self, key: &str, builder: &Builder) -> Result<Correction> {
+        match (&self.model, self.network) {
+            (Some(_), Some(false)) => {
+                Err(builder.error(key, "model", "with network = false there is no use for one"))
+            }
+            (None, Some(false)) => Ok(Correction::Warping),
+            (None, _) => Ok(Correction::Embedded),
+            (Some(name), _) => {
+                let text =
+                    builder.files.read_text(name).map_err(|cause| builder.error(key, "model", cause))?;
+                let learned =
+                    Learned::read(&text).map_err(|cause| Error::in_file(&builder.files.path(name), cause))?;
+                Ok(Correction::Network(Arc::new(learned)))
+            }
+        }
+    }
+
     fn with_parameters(
         &self,
         base: &IntegratorEntry,
@@ -216,6 +239,10 @@ impl SchemeTable {
                 return fail(&stray, &format!("the parameters of {} are {}", base.name, allowed.join(", ")));
             }
             None => {}
+        }
+        if base.correction().is_some() {
+            let correction = self.correction(key, builder)?;
+            return Ok(shared(move || DeepWarp::new(correction.clone())));
         }
         if let Some(rules) = base.rules() {
             let rules = self.rules(rules).map_err(builder.fault(key))?;

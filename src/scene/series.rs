@@ -10,10 +10,38 @@ pub struct Series<const N: usize> {
     pub unread: Vec<String>,
 }
 
+/// The same with any number of columns.
+pub struct Columns {
+    /// For each: its place among those asked for, and any unit that its header names, as in `x (mm)`.
+    pub found: Vec<(usize, String)>,
+    pub rows: Vec<Vec<f64>>,
+    pub unread: Vec<String>,
+}
+
 /// Reads `columns`, in any order and letter case. A file without a header must hold just those, in order.
 pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) -> Result<Series<N>> {
+    let Columns { found, rows, unread } = read_columns(path, text, &columns, N)?;
+    // A path is in the units of its drawing, whatever they are.
+    let is_foreign = |(place, unit): &&(usize, String)| {
+        columns[0] == TIME && !["", ["s", "m"][usize::from(*place > 0)]].contains(&unit.as_str())
+    };
+    match found.iter().find(is_foreign) {
+        Some((place, unit)) => Err(Error::in_file(
+            path,
+            format!("`{}` is in `{}`, and must be in SI units", columns[*place], excerpt(unit)),
+        )),
+        None => Ok(Series {
+            rows: rows.iter().map(|row| std::array::from_fn(|place| row[place])).collect(),
+            unread,
+        }),
+    }
+}
+
+/// Reads the first `required` of `columns`, which are in lower case, and those of the others that it has.
+pub fn read_columns(path: &Path, text: &str, columns: &[&str], required: usize) -> Result<Columns> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('−', "-");
-    let (numbers, lines): (Vec<usize>, Vec<&str>) = table_lines(&text, &columns).into_iter().unzip();
+    let (numbers, lines): (Vec<usize>, Vec<&str>) =
+        table_lines(&text, &columns[..required], columns.len().min(required + 1)).into_iter().unzip();
     let first_line = lines.first().copied().unwrap_or_default().replace(",\t", ",");
     let delimiter = [b';', b'\t']
         .into_iter()
@@ -24,17 +52,26 @@ pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) 
     let content = lines.join("\n");
     let mut records = builder.from_reader(content.as_bytes()).into_records().zip(numbers).peekable();
 
-    let (mut places, mut width, mut unread) = (std::array::from_fn(|place| place), N, Vec::new());
+    let mut found: Vec<(usize, String)> = (0..required).map(|place| (place, String::new())).collect();
+    let (mut places, mut width, mut unread) = (Vec::from_iter(0..required), required, Vec::new());
     if let Some((Ok(header), line)) =
         records.next_if(|(record, _)| record.as_ref().is_ok_and(|cells| !is_number(&cells[0])))
     {
-        let names: Vec<String> = header.iter().map(|cell| column_name(cell, &columns)).collect();
-        places = find_columns(&names, columns).map_err(|cause| Error::at_line(path, line, cause))?;
+        let (names, units): (Vec<String>, Vec<String>) = header.iter().map(name_and_unit).unzip();
+        let matches =
+            find_columns(&names, columns, required).map_err(|cause| Error::at_line(path, line, cause))?;
+        (found, places) =
+            matches.into_iter().map(|(column, place)| ((column, units[place].clone()), place)).unzip();
         width = names.len();
         let others = names.iter().filter(|name| !name.is_empty() && !columns.contains(&name.as_str()));
         unread.extend(others.map(|name| excerpt(name)));
+    } else if required < columns.len() {
+        return Err(Error::in_file(
+            path,
+            format!("it needs a header that names its columns, such as {}", columns[..=required].join(",")),
+        ));
     }
-    let mut cells: Vec<(usize, [String; N])> = Vec::new();
+    let mut cells: Vec<(usize, Vec<String>)> = Vec::new();
     for (record, line) in records {
         let record = record.map_err(|error| Error::at_line(path, line, error))?;
         if record.iter().skip(width).any(|cell| !cell.is_empty()) {
@@ -48,16 +85,18 @@ pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) 
         }
         cells.push((
             line,
-            places.map(|place| record.get(place).unwrap_or_default().trim_matches('"').to_owned()),
+            places
+                .iter()
+                .map(|&place| record.get(place).unwrap_or_default().trim_matches('"').to_owned())
+                .collect(),
         ));
     }
     let marks = Marks::of(cells.iter().flat_map(|(_, row)| row), delimiter);
-    let mut rows: Vec<[f64; N]> = Vec::new();
+    let mut rows: Vec<Vec<f64>> = Vec::new();
     for (line, cells) in &cells {
-        let mut row = [0.0; N];
-        for ((value, cell), column) in row.iter_mut().zip(cells).zip(columns) {
-            *value = marks.read(cell, column).map_err(|cause| Error::at_line(path, *line, cause))?;
-        }
+        let row = cells.iter().zip(&found).map(|(cell, (column, _))| marks.read(cell, columns[*column]));
+        let row: Vec<f64> =
+            row.collect::<Result<_, _>>().map_err(|cause| Error::at_line(path, *line, cause))?;
         if columns[0] == TIME && rows.last().is_some_and(|last| last[0] > row[0]) {
             return Err(Error::at_line(path, *line, "rows must be in order of time"));
         }
@@ -69,7 +108,7 @@ pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) 
             format!("it holds no row of numbers; the columns are {}", columns.join(", ")),
         ));
     }
-    Ok(Series { rows, unread })
+    Ok(Columns { found, rows, unread })
 }
 
 const TIME: &str = "time";
@@ -78,10 +117,10 @@ fn is_number(cell: &str) -> bool {
     cell.replace(',', ".").parse::<f64>().is_ok()
 }
 
-/// A path is in the units of its drawing, whatever they are, so its header may name them: `X (mm)`.
-fn column_name(cell: &str, columns: &[&str]) -> String {
-    let name = if columns[0] == TIME { cell } else { cell.split(['(', '[']).next().unwrap_or(cell) };
-    name.trim().trim_matches('"').to_lowercase()
+/// Of a header's cell, such as `X (mm)`.
+fn name_and_unit(cell: &str) -> (String, String) {
+    let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
+    (name.trim().trim_matches('"').to_lowercase(), unit.trim_matches([')', ']', '"', ' ']).to_owned())
 }
 
 /// Which marks a file is seen to use as its decimal point.
@@ -130,7 +169,7 @@ impl Marks {
 }
 
 /// The lines from the header on, with their numbers. Titles come before it, or before the numbers if there is none.
-fn table_lines<'a>(text: &'a str, columns: &[&str]) -> Vec<(usize, &'a str)> {
+fn table_lines<'a>(text: &'a str, columns: &[&str], least_numbers: usize) -> Vec<(usize, &'a str)> {
     let cells = |line: &'a str| line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"'));
     // A spreadsheet's errors, such as #REF! and #N/A, are not comments.
     let is_comment = |line: &'a str| {
@@ -146,11 +185,11 @@ fn table_lines<'a>(text: &'a str, columns: &[&str]) -> Vec<(usize, &'a str)> {
     let titles = || {
         lines
             .iter()
-            .take_while(|(_, line)| cells(line).filter(|cell| is_number(cell)).count() < columns.len())
+            .take_while(|(_, line)| cells(line).filter(|cell| is_number(cell)).count() < least_numbers)
     };
     let naming = |wanted: &[&str]| {
         titles().position(|(_, line)| {
-            wanted.iter().all(|column| cells(line).any(|cell| column_name(cell, columns) == *column))
+            wanted.iter().all(|column| cells(line).any(|cell| name_and_unit(cell).0 == *column))
         })
     };
     let is_title = |line: &'a str| {
@@ -163,18 +202,23 @@ fn table_lines<'a>(text: &'a str, columns: &[&str]) -> Vec<(usize, &'a str)> {
     lines.split_off(first)
 }
 
-fn find_columns<const N: usize>(names: &[String], columns: [&str; N]) -> Result<[usize; N], String> {
-    let mut places = [0; N];
-    for (place, column) in places.iter_mut().zip(columns) {
-        let mut found = (0..names.len()).filter(|&index| names[index] == column);
-        *place = found.next().ok_or_else(|| {
-            format!("no column is named `{column}`; the header needs {}", columns.join(", "))
-        })?;
-        if found.next().is_some() {
-            return Err(format!("two columns are named `{column}`"));
+/// The place of each that is there among the `columns`, and among the header's `names`.
+fn find_columns(names: &[String], columns: &[&str], required: usize) -> Result<Vec<(usize, usize)>, String> {
+    let mut matches = Vec::new();
+    for (index, column) in columns.iter().enumerate() {
+        let mut found = (0..names.len()).filter(|&place| names[place] == *column);
+        match (found.next(), found.next()) {
+            (_, Some(_)) => return Err(format!("two columns are named `{column}`")),
+            (None, _) if index < required => {
+                return Err(format!(
+                    "no column is named `{column}`; the header needs {}",
+                    columns[..required].join(", ")
+                ));
+            }
+            (place, _) => matches.extend(place.map(|place| (index, place))),
         }
     }
-    Ok(places)
+    Ok(matches)
 }
 
 #[cfg(test)]

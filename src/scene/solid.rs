@@ -130,7 +130,10 @@ impl SolidTable {
                 "`invertible` has no effect, since the material recovers from inversion as it is",
             );
         }
-        if mesh.tets.len() > 1 && mesh.thin_share(&boundary) > LOCKING_THIN_SHARE {
+        // A network must learn coarse meshes too.
+        let is_training =
+            builder.document.get("study.kind").is_some_and(|kind| kind.as_str() == Some("train"));
+        if !is_training && mesh.tets.len() > 1 && mesh.thin_share(&boundary) > LOCKING_THIN_SHARE {
             builder.warn(&key, "much of it is only an element or two thick, so it will lock and bend too stiffly; use three or more elements across");
         }
         self.common().finish(body, &key, builder)
@@ -271,6 +274,7 @@ impl Part<'_> {
         let rule = plasticity.map(|table| table.rule(builder.starts_in_equilibrium)).transpose();
         let rule = rule.map_err(builder.fault(&format!("{key}.plasticity")))?;
         let recipe = Recipe {
+            material: entry.name.clone(),
             is_invertible: *is_invertible,
             plasticity: rule.map(|rule| Plasticity { rule, slot: builder.plastic_solids }),
             ..Recipe::elastic(format!("{name}.elastic"), elements, *moduli)

@@ -242,10 +242,10 @@ fn restore_formulas(value: &mut Value, typed: Option<&Value>) {
     }
 }
 
-/// Files are named by `mesh`, `move`, `ramp` and `target`, and by the `values` that a study gives to those.
+/// Files are named by `mesh`, `move`, `ramp`, `target` and `model`, and by the `values` that a study gives to those.
 fn rename_files(key: &str, value: &mut Value, rename: &dyn Fn(&str) -> Option<String>) {
     match value {
-        Value::String(name) if ["mesh", "move", "ramp", "target", "values"].contains(&key) => {
+        Value::String(name) if ["mesh", "move", "ramp", "target", "model", "values"].contains(&key) => {
             *name = rename(name).unwrap_or(name.clone())
         }
         Value::Array(items) => items.iter_mut().for_each(|item| rename_files(key, item, rename)),

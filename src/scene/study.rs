@@ -2,7 +2,7 @@
 
 use super::Document;
 use super::range::{Numbers, Range};
-use super::values::{Count, Fraction, Index, NonNegative, Pair, Positive, by_shape};
+use super::values::{Count, Fraction, Index, NonNegative, Pair, Poisson, Positive, by_shape};
 use crate::error::Result;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -35,11 +35,11 @@ pub struct StudyTable {
     pub replicas: Option<Count>,
     /// ensemble: each free component of each velocity gains up to this much either way, in m/s.
     pub perturb: Option<NonNegative>,
-    /// ensemble: of those gains. design: of the random designs. By default 0.
+    /// ensemble: of those gains. design: of the random designs. train: of the loads and the weights. By default 0.
     pub seed: Option<Index>,
     /// modes: how many of the lowest.
     pub count: Option<Count>,
-    /// static: the equilibria are at times k / steps. kinematics: in each turn, or on the way to the target.
+    /// static: the equilibria are at times k / steps. kinematics: in each turn, or on the way to the target. train: in each loading.
     pub steps: Option<Count>,
     /// sweep: whether to run every combination of the values, or else the first of each, the second, and so on.
     pub cross: Option<bool>,
@@ -51,10 +51,10 @@ pub struct StudyTable {
     pub turns: Option<Count>,
     /// design: the one that is to trace the target.
     pub point: Option<String>,
-    /// design: a CSV file with the columns x and y, at even angles over one turn from the drawn one.
+    /// design: a CSV file with the columns x and y, at even angles over one turn from the drawn one. fit: one with `time` and columns of probes.
     pub target: Option<String>,
-    /// design.
-    pub method: Option<DesignMethod>,
+    /// design, fit.
+    pub method: Option<SearchMethod>,
     /// design: the lengths that stay as drawn. Name a link, or one length of it as "link:from:to".
     pub hold: Option<Vec<String>>,
     /// design: [least, most] for lengths, named in the same way. By default, a quarter and four times the drawn one.
@@ -65,16 +65,34 @@ pub struct StudyTable {
     pub samples: Option<Count>,
     /// design by levenberg-marquardt: the most random designs to start again from. By default 16.
     pub restarts: Option<Index>,
+    /// fit: dotted keys, such as solid.beam.young. A list stands for each of its items.
+    pub parameters: Option<Vec<String>>,
+    /// fit: the most steps of one search. By default 100, and 1000 for l-bfgs.
+    pub iterations: Option<Index>,
+    /// train: how many random loadings of each solid, at each Poisson's ratio. By default 24.
+    pub directions: Option<Count>,
+    /// train: a loading ends once a node has turned this far, in degrees. By default 70.
+    pub rotation: Option<Positive>,
+    /// train: the ratios to give each solid in turn. By default, its own.
+    pub poisson: Option<Vec<Poisson>>,
+    /// train: the passes over the examples. By default 200.
+    pub epochs: Option<Count>,
+    /// train: the solids that only test the model.
+    pub held_out: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum DesignMethod {
-    /// On exact sensitivities, with restarts.
+pub enum SearchMethod {
+    /// Damped Gauss-Newton, on exact sensitivities.
     #[default]
-    #[serde(alias = "lm")]
+    #[serde(alias = "lm", alias = "gauss-newton")]
     LevenbergMarquardt,
+    /// Of a design.
     RandomSearch,
+    /// Of a fit, on the adjoint's gradient.
+    #[serde(rename = "l-bfgs", alias = "lbfgs")]
+    Lbfgs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -104,6 +122,10 @@ pub enum StudyKind {
     Kinematics,
     /// The lengths with which a linkage traces a path.
     Design,
+    /// The parameters with which a run matches a measured path.
+    Fit,
+    /// A model for deepwarp.
+    Train,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -174,11 +196,15 @@ impl StudyTable {
             (StudyKind::Solvers, _) => (&[], &["solvers"]),
             (StudyKind::Ensemble, _) => (&["replicas", "perturb"], &["seed"]),
             (StudyKind::Kinematics, _) => (&[], &["steps", "turns"]),
-            (StudyKind::Design, _) if self.method == Some(DesignMethod::RandomSearch) => {
+            (StudyKind::Design, _) if self.method == Some(SearchMethod::RandomSearch) => {
                 (&["point", "target"], &["method", "hold", "bounds", "spread", "seed", "samples"])
             }
             (StudyKind::Design, _) => {
                 (&["point", "target"], &["method", "hold", "bounds", "spread", "seed", "restarts"])
+            }
+            (StudyKind::Fit, _) => (&["parameters", "target"], &["method", "iterations"]),
+            (StudyKind::Train, _) => {
+                (&[], &["directions", "steps", "rotation", "poisson", "epochs", "seed", "held_out"])
             }
             (StudyKind::Modes, _) => (&[], &["count"]),
             (StudyKind::Static, _) => (&[], &["steps"]),
@@ -207,6 +233,16 @@ impl StudyTable {
             return Err(
                 document.error("study", format!("missing key `{missing}`, which the {kind} study needs"))
             );
+        }
+        match (self.kind, self.method) {
+            (StudyKind::Fit, Some(SearchMethod::RandomSearch)) => {
+                return Err(document.error("study.method", "a fit's methods are gauss-newton and l-bfgs"));
+            }
+            (StudyKind::Design, Some(SearchMethod::Lbfgs)) => {
+                return Err(document
+                    .error("study.method", "a design's methods are levenberg-marquardt and random-search"));
+            }
+            _ => {}
         }
         match self.varied().len() {
             0 if self.vary.is_some() => Err(document.error("study.vary", "the list is empty")),

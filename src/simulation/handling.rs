@@ -67,7 +67,7 @@ impl<'s> Simulation<'s> {
         let mut run = Self::starting_at(scene, integrator, Pace::Fixed(schedule), scene.placed().clone());
         run.cracked = carried.cracks.clone().map(|cracks| Cracked { scene: scene.cracked(&cracks), cracks });
         run.replace_system(carried.release_time);
-        run.state = State { memory: Vec::new(), ..carried.state.clone() };
+        run.state = State { memory: Vec::new(), unwarped: Vec::new(), ..carried.state.clone() };
         if carried.contact != method(scene) {
             run.state.touch = run.system.model.untouched();
             run.state.touch.time = carried.time();
@@ -175,7 +175,7 @@ impl<'s> Simulation<'s> {
                 direction.component_mul(&at_node(&model.free, node)) * speed,
             );
         }
-        self.state.memory.clear();
+        self.forget_earlier_steps();
         self.ledger.record_blow(&model, &self.state);
         self.restart_ledger();
     }

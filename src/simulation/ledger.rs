@@ -5,6 +5,7 @@ use crate::integrate::{Account, Integrator, Transfer};
 use crate::math::dense;
 use crate::model::{Forces, GRAVITY, Model, Motion, Side, State};
 use crate::scene::Scene;
+use crate::warp::Reach;
 use serde::{Deserialize, Serialize};
 
 /// Strains this small are round-off, and so is any energy that they store.
@@ -63,6 +64,8 @@ pub struct Ledger {
     available: f64,
     /// Σ f²/m of the loads.
     load_strength: f64,
+    /// Under deepwarp, the most so far.
+    pub reach: Reach,
 }
 
 impl Ledger {
@@ -91,6 +94,7 @@ impl Ledger {
             supplied: NOISE_STRAIN * NOISE_STRAIN * model.energy_scale(),
             settling: settling(model, forces),
             available: 0.0,
+            reach: Reach::default(),
             load_strength: load_strength(model, forces),
         };
         ledger.record(model, [start, start], (forces, forces.elastic_energy), &Account::default(), 0.0);
@@ -146,6 +150,7 @@ impl Ledger {
         dt: f64,
     ) -> bool {
         let before = self.energies;
+        self.reach = self.reach.max(account.reach);
         self.energies.kinetic = kinetic_energy(model, to);
         (self.energies.elastic, self.energies.contact) =
             (elastic - forces.contact_energy, forces.contact_energy);

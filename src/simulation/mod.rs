@@ -15,7 +15,7 @@ pub use snapshot::Snapshot;
 use crate::force::Hand;
 use crate::integrate::{Controller, Integrator, System};
 use crate::model::{Model, Side, State};
-use crate::newton::{Counts, Iterate, SolveFailure};
+use crate::newton::{Counts, Iterate, Pool, SolveFailure};
 use crate::scene::{Pace, Scene};
 use cracking::Cracked;
 use std::sync::Arc;
@@ -58,6 +58,8 @@ pub struct Simulation<'s> {
     pub iterations: u64,
     /// In m/s², for a constraint method: how far the last step is from backward Euler's equations.
     pub residual: f64,
+    /// Where it is kept: the state after each solved step, with the model that led there.
+    pub tape: Option<Vec<(Arc<Model>, State)>>,
 }
 
 impl<'s> Simulation<'s> {
@@ -98,11 +100,17 @@ impl<'s> Simulation<'s> {
             dt: 0.0,
             iterations: 0,
             residual: 0.0,
+            tape: None,
         }
     }
 
     pub fn counts(&self) -> Counts {
         self.system.counts()
+    }
+
+    /// Those of its latest model, with their factors.
+    pub fn into_solvers(self) -> Pool {
+        self.system.solvers
     }
 
     /// Without the pins that have let go.
@@ -201,11 +209,17 @@ impl<'s> Simulation<'s> {
             self.restart_ledger();
         }
         if has_jumped || has_let_go {
-            self.state.memory.clear();
+            self.forget_earlier_steps();
             self.system.step_end = f64::INFINITY;
             self.restart_ledger();
         }
         Ok(())
+    }
+
+    fn forget_earlier_steps(&mut self) {
+        if self.integrator.correction().is_none() {
+            self.state.memory.clear();
+        }
     }
 
     /// Moves on to the scene's model without the pins that let go before `time`, and with any hand.
@@ -240,6 +254,7 @@ impl<'s> Simulation<'s> {
         }
         self.residual = self.system.account.residual;
         std::mem::swap(&mut self.state, &mut self.next);
+        self.tape.iter_mut().for_each(|tape| tape.push((self.system.model.clone(), self.state.clone())));
         Ok(())
     }
 }

@@ -51,6 +51,7 @@ pub struct Product<'a, L> {
     pub law: &'a L,
     pub at: Kinematics<'a>,
     pub seeds: Seeds,
+    pub is_transposed: bool,
     pub direction: &'a [f64],
     pub out: NodalRun<'a>,
 }
@@ -58,8 +59,11 @@ pub struct Product<'a, L> {
 impl<L: Law> Kernel for Product<'_, L> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
-        let linearized = self.law.linearize(strain::<L, S>(group, self.at), self.seeds);
-        let [change] = linearized.along([group.gradient(self.direction)]);
+        let (strain, direction) = (strain::<L, S>(group, self.at), group.gradient(self.direction));
+        let [mut change] = self.law.linearize(strain, self.seeds).along([direction]);
+        if L::DISSIPATIVE && self.is_transposed {
+            change = change + self.law.transposed_rest(&strain, direction).scaled(self.seeds.gradient);
+        }
         group.add_loads(group.corner_loads(change), &mut self.out);
     }
 }

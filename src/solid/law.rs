@@ -60,6 +60,12 @@ pub trait Law: Sized + Send + Sync + 'static {
         ByDuals { law: self, strain, seeds }
     }
 
+    /// The transpose of the part of a dissipative law's stiffness that is not symmetric, times `direction`.
+    #[inline(always)]
+    fn transposed_rest<T: Real>(&self, _strain: &Strain<T>, direction: Mat3<T>) -> Mat3<T> {
+        direction.scaled(0.0)
+    }
+
     /// The work done against a dissipative stress between two strains, for each unit of rest volume.
     #[inline(always)]
     fn work<T: Real>(&self, from: &Strain<T>, _to: &Strain<T>) -> T {
@@ -183,6 +189,12 @@ impl Law for Viscous {
             dissipation,
             if self.small_strain { stress } else { Deformation::new(strain.gradient).gradient() * stress },
         )
+    }
+
+    #[inline(always)]
+    fn transposed_rest<T: Real>(&self, strain: &Strain<T>, direction: Mat3<T>) -> Mat3<T> {
+        let stress = self.moduli.hooke(self.strain_change(strain.gradient, direction)).1;
+        (strain.rate * stress).scaled(f64::from(!self.small_strain))
     }
 
     /// The mean stress times the change of strain. Unlike force times distance, this is zero for a turn.

@@ -50,13 +50,14 @@ pub trait Solid: Term {
 /// A constitutive law acting on a set of elements.
 struct Continuum<L> {
     name: String,
+    material: String,
     elements: Arc<Elements>,
     law: Arc<L>,
     plasticity: Option<Plasticity>,
 }
 
-fn continuum(Recipe { name, elements, plasticity, .. }: Recipe, law: impl Law) -> Arc<dyn Solid> {
-    Arc::new(Continuum { name, elements: Arc::new(elements), law: Arc::new(law), plasticity })
+fn continuum(Recipe { name, material, elements, plasticity, .. }: Recipe, law: impl Law) -> Arc<dyn Solid> {
+    Arc::new(Continuum { name, material, elements: Arc::new(elements), law: Arc::new(law), plasticity })
 }
 
 impl<L: Law> Continuum<L> {
@@ -69,6 +70,22 @@ impl<L: Law> Continuum<L> {
             is_multiplicative: !L::IS_ADDITIVE,
             ..Span::elastic(self.elements.arch, &self.elements.batches)
         }
+    }
+
+    fn multiply(
+        &self,
+        at: Kinematics,
+        jacobian: Jacobian,
+        is_transposed: bool,
+        direction: &[f64],
+        out: &mut [f64],
+    ) {
+        let structure = if is_transposed { Structure::Symmetric } else { Structure::Exact };
+        let (law, seeds) = (&*self.law, Seeds::new::<L>(jacobian, structure));
+        self.elements.scatter(self.span(at), out, |span, out| {
+            span.run(Product { law, at, seeds, is_transposed, direction, out });
+            0.0
+        });
     }
 }
 
@@ -129,7 +146,8 @@ impl<L: Law> Term for Continuum<L> {
 
     fn add_constraints(&self, constraints: &mut Constraints) {
         let (Moduli { lambda, mu }, corners) = (self.law.moduli(), self.elements.corners().collect());
-        constraints.tets.push(Tets { corners, moduli: [lambda, mu], is_viscous: L::DISSIPATIVE });
+        let material = self.material.clone();
+        constraints.tets.push(Tets { material, corners, moduli: [lambda, mu], is_viscous: L::DISSIPATIVE });
     }
 
     fn stencils(&self, couple: &mut dyn FnMut(&[u32])) {
@@ -166,11 +184,16 @@ impl<L: Law> Term for Continuum<L> {
     }
 
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
-        let (law, seeds) = (&*self.law, Seeds::new::<L>(jacobian, Structure::Exact));
-        self.elements.scatter(self.span(at), out, |span, out| {
-            span.run(Product { law, at, seeds, direction, out });
-            0.0
-        });
+        self.multiply(at, jacobian, false, direction, out);
+    }
+
+    fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
+        self.multiply(at, jacobian, true, direction, out);
+    }
+
+    fn constants(&self) -> Vec<f64> {
+        let Moduli { lambda, mu } = self.law.moduli();
+        vec![lambda, mu]
     }
 
     fn nodal_rotations(&self, displacement: &[f64], rotations: &mut [Mat3<f64>]) {
@@ -199,6 +222,7 @@ impl<L: Law> Solid for Continuum<L> {
     fn rejoined(&self, elements: Elements) -> Arc<dyn Solid> {
         Arc::new(Self {
             name: self.name.clone(),
+            material: self.material.clone(),
             elements: Arc::new(elements),
             law: self.law.clone(),
             ..*self
@@ -208,7 +232,8 @@ impl<L: Law> Solid for Continuum<L> {
     fn viscosity(&self, name: String, phi: f64, psi: f64) -> Arc<dyn Term> {
         let law =
             Viscous { moduli: Moduli { lambda: phi, mu: psi }, small_strain: self.law.is_small_strain() };
-        Arc::new(Continuum { name, elements: self.elements.clone(), law: Arc::new(law), plasticity: None })
+        let (material, elements) = (self.material.clone(), self.elements.clone());
+        Arc::new(Continuum { name, material, elements, law: Arc::new(law), plasticity: None })
     }
 
     fn survey(&self, at: Kinematics) -> Survey {

@@ -26,9 +26,11 @@ pub struct Plasticity {
     pub slot: usize,
 }
 
-/// All that makes a solid, but for its material.
+/// All that makes a solid, but for its law.
 pub struct Recipe {
     pub name: String,
+    /// The name of its material.
+    pub material: String,
     pub elements: Elements,
     pub moduli: Moduli,
     pub is_invertible: bool,
@@ -40,7 +42,7 @@ pub type Made = Result<Arc<dyn Solid>, (&'static str, &'static str)>;
 
 impl Recipe {
     pub fn elastic(name: String, elements: Elements, moduli: Moduli) -> Self {
-        Self { name, elements, moduli, is_invertible: false, plasticity: None }
+        Self { name, material: String::new(), elements, moduli, is_invertible: false, plasticity: None }
     }
 
     fn rule(&self) -> Option<Rule> {

@@ -55,7 +55,11 @@ pub fn von_mises<T: Real>(cauchy: Mat3<T>) -> T {
 fn cauchy<L: Law, S: Simd>(law: &L, group: &Group<S>, at: Kinematics) -> (Mat3<Lanes<S>>, Lanes<S>) {
     let strain = strain::<L, S>(group, at);
     let deformation = Deformation::new(strain.gradient);
-    let (stress, j) = (law.respond(&strain).1, deformation.volume_change() + 1.0);
+    let j = deformation.volume_change() + 1.0;
+    if !at.unwarped.is_empty() {
+        return (law.moduli().hooke(group.gradient(at.unwarped).symmetric_part()).1, j);
+    }
+    let stress = law.respond(&strain).1;
     if law.is_small_strain() {
         return (stress, j);
     }

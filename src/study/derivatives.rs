@@ -9,10 +9,11 @@ use crate::integrate::Oscillator;
 use crate::model::State;
 use crate::output::{Folder, Table};
 use crate::plot::{Axis, Color, Figure, Panel, Series, Style};
+use crate::scene::StudyKind;
 use serde::Serialize;
 
 /// A run into the same folder leaves these alone.
-pub const FILES: [&str; 3] = ["check.csv", "check.png", "check.svg"];
+pub const FILES: [&str; 5] = ["check.csv", "check.png", "check.svg", "gradients.png", "gradients.svg"];
 
 /// How one derivative of one term compares with finite differences.
 #[derive(Clone, Debug, Serialize)]
@@ -20,7 +21,8 @@ pub const FILES: [&str; 3] = ["check.csv", "check.png", "check.svg"];
 pub struct CheckedDerivative {
     /// The term, such as `beam.elastic`, or `assembled` for all of them together.
     pub name: String,
-    /// `force`, `position-jacobian` or `velocity-jacobian`; of a linkage, `constraint-jacobian`, `length-jacobian` or `sensitivity`.
+    /// `force`, `position-jacobian` or `velocity-jacobian`; of a linkage, `constraint-jacobian`, `length-jacobian` or `sensitivity`;
+    /// of a fit, `gradient` or `path-jacobian`.
     pub derivative: String,
     /// The relative error at the best perturbation, in the worst state.
     pub error: f64,
@@ -85,6 +87,8 @@ pub fn check(mut job: Job) -> Result<CheckReport> {
         return Err(Error::new("--resume", "a linkage has no checkpoint to check"));
     }
     let saved = job.options.resume.then(|| saved_state(&mut job)).transpose()?;
+    let is_fit = job.spec.study.as_ref().is_some_and(|study| study.kind == StudyKind::Fit);
+    let gradients = if is_fit { super::fit::check(&mut job)? } else { Vec::new() };
     // A spectrum study has no body of its own.
     let oscillator = job
         .scene
@@ -93,13 +97,19 @@ pub fn check(mut job: Job) -> Result<CheckReport> {
         .then(|| Oscillator::model(&[Oscillator { stiffness: 1.0, damping: 1.0 }], 1.0));
     let mut folder = Folder::open(&job.out, &FILES.map(String::from), |_| false)?;
     let progress = job.progress("derivatives", 1);
-    let findings = match &job.linkage {
+    let mut findings = match &job.linkage {
         Some((drawn, reach)) => check::check_linkage(drawn, *reach),
         None => check::check(oscillator.as_ref().unwrap_or(&job.scene.model), saved, &|done, total| {
             progress.set(done, total)
         }),
     };
-    write_figures(&mut folder, &[("check", figure(job.title(), &findings))])?;
+    let figures =
+        [("check", &findings), ("gradients", &gradients)].into_iter().filter(|(_, own)| !own.is_empty());
+    write_figures(
+        &mut folder,
+        &figures.map(|(name, own)| (name, figure(job.title(), own))).collect::<Vec<_>>(),
+    )?;
+    findings.extend(gradients);
     let checked = |finding: &Finding| CheckedDerivative {
         name: finding.name.clone(),
         derivative: finding.derivative.name().to_owned(),
@@ -123,10 +133,13 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
     // The last term is all of them assembled, which has every kind.
     let kinds: Vec<Derivative> =
         terms().last().into_iter().flat_map(|(_, own)| own).map(|own| own.derivative).collect();
-    let states = if kinds[0] == Derivative::Force {
-        "at rest, strained, turned and distorted, inverted, and yielded; or that of a checkpoint"
-    } else {
-        "as drawn, scattered, and turned"
+    let (curve, size) = match kinds[0] {
+        Derivative::Force => (
+            "a term's worst of its states: at rest, strained, turned and distorted, inverted, and yielded; or that of a checkpoint",
+            "element size",
+        ),
+        Derivative::Gradient => ("for whole runs on either side of the first guess", "parameter"),
+        _ => ("a term's worst of its states: as drawn, scattered, and turned", "element size"),
     };
     let having = |index: usize| terms().filter(move |(_, findings)| findings.len() > index);
     let (smallest, largest) = (PERTURBATIONS[PERTURBATIONS.len() - 1], PERTURBATIONS[0]);
@@ -146,7 +159,8 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
                 } else {
                     ""
                 },
-            x: Axis::log("perturbation (share of the element size)").within(smallest / 3.0, largest * 3.0),
+            x: Axis::log(&format!("perturbation (share of the {size})"))
+                .within(smallest / 3.0, largest * 3.0),
             y: Axis::log("relative error").within(1e-17, 10.0),
             series: [threshold].into_iter().chain(having(index).map(curve)).collect(),
             ..Panel::default()
@@ -156,7 +170,7 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
     Figure {
         title: format!("{title}: derivatives against central differences"),
         caption: format!(
-            "Each curve is a term's worst of its states: {states}. A right derivative falls with the square of the \
+            "Each curve is {curve}. A right derivative falls with the square of the \
                   perturbation until round-off takes over; a wrong or an approximate one levels off. A derivative that is exactly zero has no curve."
         ),
         panels: kinds.iter().copied().enumerate().map(panel).collect(),

@@ -13,6 +13,9 @@ use std::time::Instant;
 /// For the studies that must see past the solver's own error.
 const TIGHT_TOLERANCE: f64 = 1e-10;
 
+/// For a fit, whose search compares runs that differ by little.
+const FIT_TOLERANCE: f64 = 1e-7;
+
 pub struct Job<'a> {
     pub(super) document: Document,
     pub(super) registry: &'a Registry,
@@ -101,8 +104,8 @@ impl<'a> Job<'a> {
         let mut every: Vec<String> = Vec::new();
         for entry in self.registry.integrators.iter().chain(&self.scene.schemes) {
             let entry = self.integrator("study", &entry.name)?;
-            // A constraint method is there only if it is needed, or has been given a scheme.
-            let is_wanted = entry.rules().is_none()
+            // A constraint method or deepwarp is there only if it is needed, or has been given a scheme.
+            let is_wanted = (entry.rules().is_none() && entry.correction().is_none())
                 || self.scene.is_inextensible()
                 || self.scene.schemes.iter().any(|scheme| scheme.name == entry.name);
             let is_fit = (self.spec.compares_contact_methods() || self.scene.suits(&entry))
@@ -143,7 +146,14 @@ impl<'a> Job<'a> {
         let is_varied =
             study.is_some_and(|study| study.varied().iter().any(|(_, vary)| vary.key.starts_with("solver")));
         let always_solves = study.is_some_and(|study| {
-            matches!(study.kind, StudyKind::Convergence | StudyKind::Advise | StudyKind::Solvers)
+            matches!(
+                study.kind,
+                StudyKind::Convergence
+                    | StudyKind::Advise
+                    | StudyKind::Solvers
+                    | StudyKind::Fit
+                    | StudyKind::Train
+            )
         });
         let is_solved = always_solves
             || self.spec.is_static()
@@ -152,6 +162,9 @@ impl<'a> Job<'a> {
         if (is_varied || self.spec.solver != SolverTable::default()) && !is_solved {
             let reason = match in_use.first().map(IntegratorEntry::rules) {
                 None => "in this study",
+                Some(None) if in_use[0].correction().is_some() => {
+                    "on deepwarp, which takes one linear solve a step"
+                }
                 Some(None) => "on an explicit integrator",
                 Some(Some(_)) => "on a constraint method, whose parameters go in a [scheme.NAME]",
             };
@@ -197,6 +210,14 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// For work that is done in one piece.
+    pub(super) fn refuse_resuming(&self) -> Result<()> {
+        if self.options.resume {
+            return Err(Error::new("--resume", "this study keeps nothing to resume from"));
+        }
+        self.refuse_sharing()
+    }
+
     pub(super) fn progress(&self, label: &'static str, total: u64) -> Progress {
         Progress::new(self.options.progress, label, total)
     }
@@ -210,6 +231,16 @@ pub(super) fn require_fit(
 ) -> Result<()> {
     let name = &integrator.name;
     let is_spectrum = spec.study.as_ref().is_some_and(|study| study.kind == StudyKind::Spectrum);
+    if integrator.correction().is_some() && (is_spectrum || spec.time.adaptive.is_some()) {
+        let reason = if is_spectrum {
+            "has the spectrum of backward-euler, by which it steps"
+        } else {
+            "keeps one factor, so it takes fixed steps; give it a `dt`"
+        };
+        return Err(
+            document.error(if is_spectrum { key } else { "time.adaptive" }, format!("{name} {reason}"))
+        );
+    }
     match integrator.rules() {
         Some(_) if is_spectrum => Err(document.error(key, format!("{name} has no spectrum of its own: on a single spring projective and xpbd are backward-euler, and the other constraint methods have no stiffness"))),
         None if is_spectrum => Ok(()),
@@ -224,6 +255,7 @@ fn tighten_solver(spec: &mut Spec, document: &mut Document) -> Result<Option<Str
     let needed = match &spec.study {
         Some(StudyTable { kind: StudyKind::Convergence, .. }) => TIGHT_TOLERANCE,
         Some(StudyTable { kind: StudyKind::Solvers, .. }) if !is_given => TIGHT_TOLERANCE,
+        Some(StudyTable { kind: StudyKind::Fit, .. }) if !is_given => FIT_TOLERANCE,
         Some(StudyTable { kind: StudyKind::Advise, error: Some(error), .. }) => error.0 / 100.0,
         _ => given,
     };

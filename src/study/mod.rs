@@ -6,6 +6,7 @@ mod compare;
 mod convergence;
 mod derivatives;
 mod ensemble;
+mod fit;
 mod identity;
 mod job;
 mod linkage;
@@ -20,6 +21,7 @@ mod spectrum;
 mod stability;
 mod step_advice;
 mod sweep;
+mod train;
 mod variants;
 
 pub use derivatives::{CheckReport, CheckedDerivative, check};
@@ -57,6 +59,8 @@ pub fn run(mut job: Job) -> Result<Summary> {
         Some(StudyKind::Compare) => compare::run(&mut job),
         Some(StudyKind::Solvers) => solvers::run(&mut job),
         Some(StudyKind::Ensemble) => ensemble::run(&mut job),
+        Some(StudyKind::Fit) => fit::run(&mut job).map_err(Halt::from),
+        Some(StudyKind::Train) => train::run(&mut job).map_err(Halt::from),
         Some(StudyKind::Sweep) => sweep::run(&mut job),
         Some(StudyKind::Kinematics) => linkage::kinematics(&mut job).map_err(Halt::from),
         Some(StudyKind::Design) => linkage::design(&mut job).map_err(Halt::from),

@@ -1,7 +1,6 @@
 //! From what a job found to the files in its folder.
 
 use super::Job;
-use super::linkage::FITTED;
 use super::simulate::{BAKED, CHECKPOINT, INDEX, REEL};
 use crate::batch::Effort;
 use crate::error::{Error, Result};
@@ -10,10 +9,13 @@ use crate::plot::Figure;
 use crate::video;
 use rayon::prelude::*;
 
+/// The experiment as a design or a fit leaves it.
+pub const FITTED: &str = "fitted.toml";
+
 const COMMON_FILES: [&str; 3] = ["experiment.toml", "summary.json", "report.html"];
 
 /// Every table that a run can write. Any other CSV file in a results folder is the copy of an input.
-const TABLES: [&str; 15] = [
+const TABLES: [&str; 19] = [
     "history.csv",
     "limits.csv",
     "stability.csv",
@@ -29,6 +31,10 @@ const TABLES: [&str; 15] = [
     "ensemble.csv",
     "design.csv",
     "evaluations.csv",
+    "fit.csv",
+    "paths.csv",
+    "loss.csv",
+    "accuracy.csv",
 ];
 
 /// What a run found.
@@ -55,7 +61,7 @@ pub struct Results {
 /// A results folder that already holds `experiment.toml`, whose text this keeps.
 pub struct Destination {
     pub folder: Folder,
-    experiment: String,
+    pub experiment: String,
 }
 
 impl Job<'_> {
@@ -159,7 +165,7 @@ impl Job<'_> {
 fn is_result_of_a_run(name: &str) -> bool {
     let is_figure = name.ends_with(".png") || name.ends_with(".svg");
     TABLES.contains(&name)
-        || [INDEX, REEL, CHECKPOINT, BAKED, FITTED]
+        || [INDEX, REEL, CHECKPOINT, BAKED, FITTED, super::train::MODEL]
             .iter()
             .chain(&video::FILES)
             .any(|known| name.trim_end_matches(".part") == *known)

@@ -16,6 +16,7 @@ const LONGEST_PROJECTED_STEP: f64 = 4.0;
 fn limit(scene: &Scene, integrator: &IntegratorEntry, growth: f64) -> Limit {
     // Without a limit, finding the fastest mode would be wasted work.
     if integrator.rules().is_some()
+        || integrator.correction().is_some()
         || stability_limit(&*integrator.new, 0.0, 1.0) == Limit::Unlimited
         || scene.fastest_mode().omega == 0.0
     {

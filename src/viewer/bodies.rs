@@ -166,6 +166,8 @@ impl<'s> Pane<'s> {
         let is_iterated = integrator.is_implicit() || integrator.rules().is_some();
         let work = if is_iterated {
             format!("{} in the last step", counted(self.run.iterations, "iteration"))
+        } else if integrator.correction().is_some() {
+            "one linear solve a step".to_owned()
         } else {
             "explicit".to_owned()
         };

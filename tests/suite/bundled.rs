@@ -45,7 +45,9 @@ fn each_runs_as_a_demo() {
             "response" => Some("study.vary.1.values=[4, 8]"),
             _ => (!text.contains("[study]") && text.contains("steps =")).then_some("time.steps=30"),
         };
-        let output = sandbox.with_settings(&["demo", &name, "--out", "out"], shortened.as_slice());
+        let brief = ["study.directions=1", "study.steps=2", "study.epochs=2", "study.poisson=[0.3]"];
+        let settings = if name.starts_with("train-") { &brief } else { shortened.as_slice() };
+        let output = sandbox.with_settings(&["demo", &name, "--out", "out"], settings);
         // One steps past Verlet's limit on purpose, one has a thin plate, to keep it quick, and two show what a method leaves out.
         let warnings = output
             .succeeds()
@@ -71,7 +73,11 @@ fn each_can_be_copied_and_checked() {
     for name in names() {
         let sandbox = Sandbox::new();
         sandbox.stiffstep(&["init", &name]).succeeds();
-        let report = sandbox.stiffstep(&["check", &format!("{name}.toml"), "--json"]).succeeds().json();
+        let shortened = name.starts_with("fit-").then_some("time.steps=8");
+        let report = sandbox
+            .with_settings(&["check", &format!("{name}.toml"), "--json"], shortened.as_slice())
+            .succeeds()
+            .json();
         assert!(report["passed"] == true && report["terms"].as_array().unwrap().len() >= 8, "{name}");
         assert!(sandbox.path(&format!("out/{name}/check.png")).exists());
     }

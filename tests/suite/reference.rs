@@ -104,6 +104,11 @@ fn the_linkage_cases_hold() {
     every_case_holds("tests/reference/linkage");
 }
 
+#[test]
+fn the_learning_cases_hold() {
+    every_case_holds("tests/reference/learning");
+}
+
 fn every_case_holds(folder: &str) {
     let files = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
     let cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "toml").collect();

@@ -8,7 +8,6 @@ use super::{Global, GlobalSolver};
 use crate::constraint::{Constraints, Particles, Point, point, vector};
 use crate::linear::{Indefinite, Relaxation, ScalarFactor, ScalarMatrix};
 use crate::math::{Vec3, dense};
-use crate::mesh::edge_matrix;
 use crate::model::{Forces, Model};
 use crate::newton::SolveFailure;
 
@@ -28,37 +27,6 @@ pub struct GlobalStep {
     pinned_rows: Vec<Vec<(usize, f64)>>,
 }
 
-/// A, for substeps of `dt`.
-pub fn matrix(model: &Model, constraints: &Constraints, dt: f64) -> ScalarMatrix {
-    let mut matrix = ScalarMatrix::new(model.graph().clone());
-    for (node, mass) in model.nodes.masses.iter().enumerate() {
-        matrix.add_outer([node as u32], [1.0], mass * (dt.recip() + constraints.drag(node)) / dt);
-    }
-    constraints
-        .bonds
-        .iter()
-        .for_each(|bond| matrix.add_outer(bond.ends, [-1.0, 1.0], bond.stiffness + bond.damping / dt));
-    constraints
-        .hinges
-        .iter()
-        .for_each(|hinge| matrix.add_outer(hinge.nodes, hinge.flat_weights(), hinge.stiffness));
-    for tets in &constraints.tets {
-        let [lambda, mu] = tets.moduli;
-        let modulus = if tets.is_viscous { (2.0 * mu + 3.0 * lambda.max(0.0)) / dt } else { 2.0 * mu };
-        for &corners in &tets.corners {
-            let edges = edge_matrix(&model.nodes.rest, corners);
-            for slopes in edges.try_inverse().unwrap_or_default().column_iter() {
-                matrix.add_outer(
-                    corners,
-                    [-slopes.sum(), slopes[0], slopes[1], slopes[2]],
-                    modulus * edges.determinant() / 6.0,
-                );
-            }
-        }
-    }
-    matrix
-}
-
 pub fn factor(
     matrix: &ScalarMatrix,
     model: &Model,
@@ -75,7 +43,7 @@ impl GlobalStep {
         global: Global,
         dt: f64,
     ) -> Result<Self, SolveFailure> {
-        let matrix = matrix(model, constraints, dt);
+        let matrix = model.projective_matrix(constraints, dt);
         let pinned_rows = model.pinned.iter().map(|unknown| matrix.row(unknown / 3).collect()).collect();
         let solver = if global.solver.is_direct() {
             Solver::Direct(factor(&matrix, model, global.solver)?)

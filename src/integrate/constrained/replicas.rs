@@ -3,7 +3,7 @@
 //! Values are stored by node, then axis, then replica, so each spring and each entry of the factor fills vector lanes.
 
 use super::equations::free_mass;
-use super::projective::{factor, matrix};
+use super::projective::factor;
 use super::{Family, Rules, substep_ends};
 use crate::constraint::Constraints;
 use crate::linear::ScalarFactor;
@@ -46,7 +46,7 @@ impl SharedFactor {
         let Family::Projective(global) = rules.family else { return Err(SolveFailure::Singular) };
         let (constraints, substep) = (model.constraints(), dt / rules.substeps as f64);
         Ok(Self {
-            factor: factor(&matrix(model, &constraints, substep), model, global.solver)?,
+            factor: factor(&model.projective_matrix(&constraints, substep), model, global.solver)?,
             drags: (0..model.nodes.rest.len()).map(|node| constraints.drag(node) * substep).collect(),
             rules,
             substep,

@@ -1,12 +1,10 @@
-//! Levenberg-Marquardt within bounds, with Nielsen's rule for the damping. A design that locks counts as a step that failed.
+//! Levenberg-Marquardt within bounds. A design that locks counts as a step that failed.
 
 use super::{Assembly, Misses, Problem, Trial};
+use crate::math::Damping;
 use nalgebra::{DMatrix, DVector};
 
 const MOST_TRIALS: usize = 300;
-
-/// As a share of the largest curvature.
-const FIRST_DAMPING: f64 = 1e-4;
 
 /// It ends once a step promises less than this share of the squared error, or changes no length by more than this share of the size.
 const LEAST_GAIN: f64 = 1e-9;
@@ -27,9 +25,9 @@ impl Problem<'_> {
         let ((mut best, misses), most) = (self.evaluate(from, values, true), trials.len() + MOST_TRIALS);
         trials.push(best.clone());
         let mut misses = misses?;
-        let (mut damping, mut growth) = (FIRST_DAMPING, 2.0);
+        let mut damping = Damping::default();
         while trials.len() < most && best.error > NOISE * self.start.mechanism.size {
-            let Some(step) = self.propose(&best.values, &misses, damping) else { break };
+            let Some(step) = self.propose(&best.values, &misses, damping.share) else { break };
             let squares = misses.values.norm_squared();
             let promised = squares - (&misses.values + &misses.slopes * &step).norm_squared();
             let is_slight = step.amax() <= LEAST_STEP * self.start.mechanism.size;
@@ -44,11 +42,10 @@ impl Problem<'_> {
             trials.push(trial.clone());
             match found.filter(|_| trial.error < best.error) {
                 Some(found) => {
-                    let share = (squares - found.values.norm_squared()) / promised;
-                    damping *= (1.0 - (2.0 * share - 1.0).powi(3)).clamp(0.1, 2.0);
-                    (best, misses, growth) = (trial, found, 2.0);
+                    damping.accept((squares - found.values.norm_squared()) / promised);
+                    (best, misses) = (trial, found);
                 }
-                None => (damping, growth) = (damping * growth, 2.0 * growth),
+                None => damping.reject(),
             }
         }
         Some(misses.assembly)

@@ -11,7 +11,7 @@ use super::renewal::Renewal;
 use super::warp::Warp;
 use super::{Counts, LinearMethod, SolveFailure, Weights};
 use crate::contact::Key;
-use crate::linear::{Analysis, Cholesky, ConjugateGradient, Indefinite, LinearSolver};
+use crate::linear::{Analysis, Cholesky, ConjugateGradient, Indefinite, LinearSolver, ScalarFactor};
 use crate::math::dense;
 use crate::model::{Kinematics, Model, State, Structure};
 use crate::sparse::BlockMatrix;
@@ -85,6 +85,7 @@ impl Tangent {
             LinearMethod::Auto => Box::new(Cholesky::rounded(model.analysis().clone())),
             LinearMethod::Cholesky => Box::new(Cholesky::<f64>::new(model.analysis().clone())),
             LinearMethod::Cg => Box::new(ConjugateGradient::new(&model.mobility)),
+            LinearMethod::Projective => Box::new(ScalarFactor::default()),
         };
         Self {
             matrix: model.new_matrix(),
@@ -100,7 +101,11 @@ impl Tangent {
             factorized_weights: Weights::STATIC,
             compliances: vec![0.0; model.unknowns()],
             diagonal_norms: DiagonalNorms::default(),
-            renewal: if kept { Renewal::when_it_pays(model) } else { Renewal::always() },
+            renewal: match method {
+                LinearMethod::Auto => Renewal::when_it_pays(model),
+                LinearMethod::Projective => Renewal::never(),
+                _ => Renewal::always(),
+            },
             floating: Floating::new(model),
             residual_goal: f64::INFINITY,
             counts: Counts::default(),
@@ -185,7 +190,9 @@ impl Tangent {
     }
 
     pub fn turn_to(&mut self, displacement: &[f64]) {
-        self.warp.follow(&self.model, displacement);
+        if self.method != LinearMethod::Projective {
+            self.warp.follow(&self.model, displacement);
+        }
         self.amendment
             .iter_mut()
             .for_each(|amendment| amendment.is_needed |= !amendment.factorized.is_empty());
@@ -194,6 +201,9 @@ impl Tangent {
     /// Factorises the matrix at `at`: the exact one if it is definite, or else its projection.
     pub fn renew(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
         self.renewal.renewed();
+        if self.method == LinearMethod::Projective {
+            return self.renew_projective(at);
+        }
         self.factorized_weights = self.weights;
         at.displacement.clone_into(&mut self.factorized_at.displacement);
         at.velocity.clone_into(&mut self.factorized_at.velocity);
@@ -213,6 +223,18 @@ impl Tangent {
             self.use_double_precision();
         }
         self.factorize_exact_or_projected(at).or_else(|Indefinite| self.factorize_shifted())
+    }
+
+    /// Only the scales of the matrix follow the motion. The factor is made once for each length of step.
+    fn renew_projective(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
+        if std::mem::replace(&mut self.factorized_weights, self.weights) != self.weights {
+            let matrix = self.model.projective_matrix(&self.model.constraints(), self.weights.velocity);
+            let factor = ScalarFactor::new(&matrix, &self.model.free, true);
+            self.solver = Box::new(factor.map_err(|Indefinite| SolveFailure::Singular)?);
+            self.counts.factorizations += 1;
+        }
+        self.assemble(at, Structure::Symmetric);
+        Ok(())
     }
 
     /// Overwrites `x` with H⁻¹x, and says whether the linear solve converged.
@@ -235,6 +257,9 @@ impl Tangent {
     }
 
     fn solve_once(&mut self, x: &mut [f64]) -> Result<bool, Indefinite> {
+        if self.method == LinearMethod::Projective {
+            self.model.pinned.iter().for_each(|&unknown| x[unknown] = 0.0);
+        }
         let solved = self.warp.around(x, |x| self.solver.solve(&self.matrix, x, self.residual_goal))?;
         self.counts.linear_iterations += solved.iterations as u64;
         Ok(solved.converged)

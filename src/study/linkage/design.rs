@@ -9,10 +9,10 @@ use crate::linkage::design::{Problem, Trial};
 use crate::linkage::{Assembly, Freedom};
 use crate::output::{Status, Table};
 use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
-use crate::scene::{Count, DesignMethod, Index, StudyKind, StudyTable};
+use crate::scene::{Count, Index, SearchMethod, StudyKind, StudyTable};
+use crate::study::results::FITTED;
 use crate::study::{Job, Results};
 
-pub const FITTED: &str = "fitted.toml";
 const TABLES: [&str; 2] = ["design.csv", "evaluations.csv"];
 const FIGURES: [&str; 3] = ["paths", "error", "linkage"];
 
@@ -31,12 +31,10 @@ pub fn run(job: &mut Job) -> Result<Results> {
     let (method, seed) =
         (*job.study().method.get_or_insert_default(), job.study().seed.get_or_insert_default().0);
     let (field, count, most) = match method {
-        DesignMethod::RandomSearch => {
+        SearchMethod::RandomSearch => {
             ("study.samples", job.study().samples.get_or_insert(DEFAULT_SAMPLES).0, MOST_SAMPLES)
         }
-        DesignMethod::LevenbergMarquardt => {
-            ("study.restarts", job.study().restarts.get_or_insert(DEFAULT_RESTARTS).0.into(), MOST_RESTARTS)
-        }
+        _ => ("study.restarts", job.study().restarts.get_or_insert(DEFAULT_RESTARTS).0.into(), MOST_RESTARTS),
     };
     if count > most {
         return Err(job.document.error(field, format!("must be at most {most}")));
@@ -49,10 +47,8 @@ pub fn run(job: &mut Job) -> Result<Results> {
         (job.results(None), Problem { start: start.clone(), point, target: &target, variables, seed });
     let progress = job.progress("designs", count);
     let trials = match method {
-        DesignMethod::RandomSearch => problem.search_at_random(count, &|| progress.advance()),
-        DesignMethod::LevenbergMarquardt => {
-            problem.descend_with_restarts(count, EXACT * start.mechanism.size, &|| progress.advance())
-        }
+        SearchMethod::RandomSearch => problem.search_at_random(count, &|| progress.advance()),
+        _ => problem.descend_with_restarts(count, EXACT * start.mechanism.size, &|| progress.advance()),
     };
     drop(progress);
     let best = problem.best(&trials);

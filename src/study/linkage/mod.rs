@@ -5,11 +5,11 @@ mod kinematics;
 pub(super) mod problem;
 mod sketch;
 
-pub use design::{FITTED, run as design};
+pub use design::run as design;
 pub use kinematics::run as kinematics;
 
 use super::Job;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::{counted, short};
 use crate::linkage::{Assembly, Freedom};
 use crate::output::Folder;
@@ -21,10 +21,7 @@ const NOTICEABLE: f64 = 0.01;
 
 /// Checks the options and the settings, and returns the linkage as drawn.
 fn prepare(job: &mut Job) -> Result<Assembly> {
-    job.refuse_sharing()?;
-    if job.options.resume {
-        return Err(Error::new("--resume", "the studies of a linkage keep nothing to resume from"));
-    }
+    job.refuse_resuming()?;
     // A results folder's own experiment has these with their defaults.
     let given = [
         ("gravity", job.spec.has_own_gravity()),

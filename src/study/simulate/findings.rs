@@ -36,6 +36,11 @@ pub fn success(simulation: &Simulation, method: &Method, traces: &Traces) -> Vec
         let peak = |column: &str| traces.columns.get(column).map(|trace| short(trace.peak()));
         lines.extend(peak("residual").map(|peak| format!("It stops at a fixed count, converged or not: its residual in backward Euler's equations was up to {peak} m/s².")));
         lines.extend(peak("max_strain").map(|peak| format!("Edges strained by up to {peak}.")));
+    } else if method.integrator.correction().is_some() {
+        lines.push(format!(
+            "It is an approximation, with the stresses of linear elasticity. Nodes turned by up to {:.0}°.",
+            ledger.reach.rotation
+        ));
     } else if counts.newton_iterations > 0 {
         lines.push(format!(
             "Solver: {} and {}.",
@@ -104,7 +109,11 @@ pub fn doubts(simulation: &Simulation, method: &Method) -> Vec<String> {
     let tear = is_tearing.then(|| {
         "study: a tear runs on only after each equilibrium, and some edges are still past `tear` in the last; take more `steps`, or simulate it".to_owned()
     });
-    gain.into_iter().chain(tear).collect()
+    let reach = method
+        .integrator
+        .correction()
+        .and_then(|correction| simulation.scene().overreach(&correction, ledger.reach));
+    gain.into_iter().chain(tear).chain(reach).collect()
 }
 
 fn describe_contact(contact: &Contact) -> String {

@@ -1,0 +1,97 @@
+//! The paths of a fit over its data, and its loss.
+
+use crate::fit::{Evaluation, Target, Trial};
+use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
+
+const MOST_PANELS: usize = 6;
+const MOST_MARKS: usize = 400;
+
+/// For each channel, its time and value at each step.
+type Paths = Vec<Vec<[f64; 2]>>;
+
+pub fn paths_of(trial: &Trial, target: &Target) -> Paths {
+    let states = || trial.path.states.iter().map(|(_, state)| state);
+    target
+        .channels
+        .iter()
+        .map(|channel| states().map(|state| [state.time, channel.read(state)]).collect())
+        .collect()
+}
+
+pub fn paths(title: &str, target: &Target, [first, fitted]: [Paths; 2]) -> Figure {
+    let styles = [
+        ("data", Style::marks(Color::GREY, Marker::Dot)),
+        ("first guess", Style::dashed(Color::clearest(1))),
+        ("fitted", Style::line(Color::clearest(0))),
+    ];
+    let (width, skip) = (target.channels.len(), target.times.len().div_ceil(MOST_MARKS));
+    let data = |column: usize| {
+        target
+            .times
+            .iter()
+            .zip(target.values[column..].iter().step_by(width))
+            .map(|(&time, &value)| [time, value])
+    };
+    let size =
+        |column: usize| data(column).map(|[_, value]| (value * target.weights[column]).powi(2)).sum::<f64>();
+    let mut shown: Vec<usize> = (0..width).collect();
+    shown.sort_by(|&a, &b| size(b).total_cmp(&size(a)));
+    shown.truncate(MOST_PANELS);
+    shown.sort_unstable();
+    let panel = |&column: &usize| {
+        let (channel, curves) = (
+            &target.channels[column],
+            [data(column).step_by(skip).collect(), first[column].clone(), fitted[column].clone()],
+        );
+        Panel {
+            x: Axis::linear("time (s)"),
+            y: Axis::linear(&format!("{} ({})", channel.name, if channel.is_velocity { "m/s" } else { "m" })),
+            series: curves
+                .into_iter()
+                .zip(styles)
+                .map(|(points, (_, style))| Series { points, style })
+                .collect(),
+            aspect: Some(0.3),
+            ..Panel::default()
+        }
+    };
+    let choice = if width > MOST_PANELS {
+        format!(" These are the {MOST_PANELS} of its {width} columns that move most.")
+    } else {
+        String::new()
+    };
+    Figure {
+        title: format!("{title}: the fitted path over the data"),
+        caption: format!("Between steps a run's path is taken to be straight.{choice}"),
+        panels: shown.iter().map(panel).collect(),
+        columns: 1,
+        legend: styles.map(|(name, style)| (name.to_owned(), style)).into(),
+    }
+}
+
+pub fn loss(title: &str, evaluations: &[Evaluation], target: &Target) -> Figure {
+    let losses = |is_whole: bool| {
+        let own =
+            (1_u32..).zip(evaluations).filter(move |(_, own)| (own.rows == target.times.len()) == is_whole);
+        own.filter_map(|(number, own)| Some([number.into(), own.loss?]))
+    };
+    let least = losses(true).scan(f64::INFINITY, |least, [number, loss]| {
+        *least = least.min(loss);
+        Some([number, *least])
+    });
+    let curves: [(&str, Vec<[f64; 2]>, Style); 3] = [
+        ("a run", losses(true).collect(), Style::marks(Color::GREY, Marker::Cross)),
+        ("a run over a part", losses(false).collect(), Style::marks(Color::clearest(1), Marker::Dot)),
+        ("the best so far", least.collect(), Style::line(Color::clearest(0))),
+    ];
+    let drawn = curves.into_iter().filter(|(_, points, _)| !points.is_empty());
+    let (legend, series) =
+        drawn.map(|(name, points, style)| ((name.to_owned(), style), Series { points, style })).unzip();
+    Figure {
+        title: format!("{title}: the loss"),
+        caption: "The sum of the squared misses, over that of the squared data. It levels off at the noise in the data.".to_owned(),
+        panels: vec![Panel { x: Axis::linear("runs"), y: Axis::log("loss"), series, ..Panel::default() }],
+        columns: 1,
+        legend,
+    }
+}

@@ -1,0 +1,82 @@
+//! The solids that a model is trained and tested on, each in a scene of its own.
+
+use crate::error::{Result, unknown};
+use crate::scene::{Scene, Spec};
+use crate::study::Job;
+use crate::warp::Correction;
+use toml::Value;
+
+pub struct Shape {
+    pub name: String,
+    pub scene: Scene,
+    pub is_held_out: bool,
+}
+
+impl Shape {
+    pub fn material(&self) -> &str {
+        &self.scene.bodies[0].makeups[0].material
+    }
+}
+
+/// One for each solid at each of the study's Poisson's ratios.
+pub fn shapes(job: &mut Job) -> Result<Vec<Shape>> {
+    let (study, names) = (job.study().clone(), job.spec.solid.keys().cloned().collect::<Vec<_>>());
+    let held_out = study.held_out.unwrap_or_default();
+    if let Some(body) = job.scene.bodies.iter().find(|body| body.solids.is_empty()) {
+        return Err(job.document.error(&body.key(), "a model is trained on solids alone"));
+    } else if let Some(stray) = held_out.iter().find(|name| !names.contains(name)) {
+        return Err(job
+            .document
+            .error("study.held_out", unknown("solid", stray, names.iter().map(String::as_str))));
+    } else if names.iter().all(|name| held_out.contains(name)) {
+        return Err(job.document.error("study.held_out", "it leaves no solid to train on"));
+    }
+    let ratios =
+        study.poisson.map_or(vec![None], |ratios| ratios.iter().map(|ratio| Some(ratio.0)).collect());
+    let mut shapes: Vec<Shape> = Vec::new();
+    for (name, &ratio) in names.iter().flat_map(|name| ratios.iter().map(move |ratio| (name, ratio))) {
+        let shape = Shape {
+            name: name.clone(),
+            scene: alone(job, name, ratio)?,
+            is_held_out: held_out.contains(name),
+        };
+        let other = shapes.first().filter(|first| first.material() != shape.material());
+        let mixture = other.map(|first| {
+            format!("`{}` is of `{}`, and a model is for one material", first.name, first.material())
+        });
+        if let Some(cause) = shape.scene.obstacle_to_warping(&Correction::Warping).or(mixture) {
+            return Err(job
+                .document
+                .error(&format!("solid.{name}"), format!("no model can be trained on it: {cause}")));
+        }
+        shapes.push(shape);
+    }
+    if shapes.is_empty() {
+        return Err(job.document.error("study.poisson", "the list is empty"));
+    }
+    Ok(shapes)
+}
+
+/// The scene with only the solid `name` and its pins.
+fn alone(job: &Job, name: &str, poisson: Option<f64>) -> Result<Scene> {
+    let (mut document, origin) = (job.document.clone(), job.document.place("study.poisson"));
+    ["load", "probe", "scheme", "time"].into_iter().for_each(|table| document.remove(table));
+    job.spec
+        .solid
+        .keys()
+        .filter(|other| *other != name)
+        .for_each(|other| document.remove(&format!("solid.{other}")));
+    let own = &job.scene.bodies.iter().find(|body| body.name == name).expect("it was built").nodes;
+    for pin in &job.scene.model.pins {
+        let key = format!("pin.{}", pin.name);
+        if pin.selected.iter().any(|unknown| own.contains(&(unknown / 3))) {
+            document.set(&format!("{key}.body"), name.into(), job.document.place(&key))?;
+        } else {
+            document.remove(&key);
+        }
+    }
+    if let Some(poisson) = poisson {
+        document.set(&format!("solid.{name}.poisson"), Value::Float(poisson), origin)?;
+    }
+    Scene::build(&Spec::read(&document)?, &document, job.files, job.registry)
+}
