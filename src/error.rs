@@ -31,6 +31,11 @@ impl Error {
     }
 }
 
+pub(crate) fn cannot_write(path: &Path) -> impl Fn(std::io::Error) -> Error + use<> {
+    let path = path.to_owned();
+    move |error| Error::in_file(&path, format!("cannot write it: {error}"))
+}
+
 /// "unknown KIND `name`", with the nearest known name where one is close, or else all of them.
 pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();

@@ -61,7 +61,7 @@ mod viewer;
 mod warp;
 
 pub use error::{Error, Result};
-pub use experiment::{Experiment, Options};
+pub use experiment::Experiment;
 pub use integrate::{Integrator, System};
 pub use linkage::Linkage;
 pub use material::{Deformation, Material, Moduli};
@@ -70,4 +70,4 @@ pub use model::State;
 pub use newton::{Counts, SolveFailure};
 pub use output::{Seconds, Status, Summary};
 pub use registry::Registry;
-pub use study::{CheckReport, CheckedDerivative};
+pub use study::{CheckReport, CheckedDerivative, Options};

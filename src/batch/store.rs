@@ -5,14 +5,14 @@
 //! processes can share the folder, and any of them can be killed.
 
 use super::Shard;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, cannot_write};
 use crate::newton::Counts;
 use crate::output::hash;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
@@ -23,6 +23,7 @@ const IDENTITY: &str = "experiment";
 /// How each of its files starts, after any `#!` line.
 const MARK: &str = "# stiffstep ";
 const IDENTITY_HEADER: &str = "# stiffstep study, format 1\n";
+const RUN_KIND: &str = "# stiffstep run, format ";
 const RUN_HEADER: &str = "# stiffstep run, format 1, ";
 
 /// The work that went into one run or more.
@@ -188,6 +189,10 @@ impl Store {
         let bytes = read(&path)?.unwrap_or_default();
         let Some(end) = bytes.iter().position(|&byte| byte == b'\n') else { return Ok(None) };
         let (header, contents) = (String::from_utf8_lossy(&bytes[..end]), &bytes[end + 1..]);
+        if header.starts_with(RUN_KIND) && !header.starts_with(RUN_HEADER) {
+            let cause = "this version of stiffstep reads runs of format 1; choose another folder with --out";
+            return Err(Error::in_file(&path, cause));
+        }
         let hashes = header.strip_prefix(RUN_HEADER).and_then(|hashes| hashes.split_once(' '));
         match hashes.filter(|(_, own)| *own == format!("{:016x}", hash(contents))) {
             Some((experiment, _)) if experiment != format!("{:016x}", self.experiment) => {
@@ -224,9 +229,4 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>> {
         }
         false => Ok(None),
     }
-}
-
-fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error + use<> {
-    let path = path.to_owned();
-    move |error| Error::in_file(&path, format!("cannot write it: {error}"))
 }

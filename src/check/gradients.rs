@@ -15,7 +15,7 @@ const LEAST_ALIGNMENT: f64 = 1e-2;
 pub fn check_gradients(problem: &Problem, on_progress: &dyn Fn(u64, u64)) -> Result<Vec<Finding>, Failure> {
     let (count, rows) = (problem.parameters.len(), problem.target.times.len());
     let mut trial = problem.run(&vec![0.0; count], rows)?;
-    let seeds: Vec<f64> = trial.misses.iter().map(|miss| 2.0 * miss).collect();
+    let seeds = trial.loss_slopes();
     let (gradient, jacobian) = (problem.gradient(&mut trial, &seeds)?, problem.jacobian(&mut trial)?);
     let (size, mut random, mut findings) = (count.div_ceil(MOST_GROUPS), Random::new(0), Vec::new());
     for (index, group) in problem.parameters.chunks(size).enumerate() {

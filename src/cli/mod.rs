@@ -30,6 +30,12 @@ struct Reply {
 /// Runs the command line of this process with the materials and integrators of `registry`.
 ///
 /// The exit code is 0 when done, 1 if a simulation or a derivative check failed, and 2 for bad input.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     stiffstep::cli::main(&stiffstep::Registry::default())
+/// }
+/// ```
 pub fn main(registry: &Registry) -> ExitCode {
     let arguments = Arguments::parse();
     let (reply, failure_code) = match execute(&arguments, registry) {

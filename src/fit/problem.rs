@@ -60,6 +60,11 @@ impl Trial {
     pub fn loss(&self) -> f64 {
         dense::dot(&self.misses, &self.misses)
     }
+
+    /// The slope of the loss by each miss.
+    pub fn loss_slopes(&self) -> Vec<f64> {
+        self.misses.iter().map(|miss| 2.0 * miss).collect()
+    }
 }
 
 impl<'a> Problem<'a> {

@@ -17,7 +17,6 @@ use std::collections::BTreeMap;
 pub struct Cracks {
     tets: Vec<[u32; 4]>,
     /// Those of cloth.
-    #[serde(default)]
     triangles: Vec<[u32; 3]>,
     /// For each node, the uncracked one that it comes from.
     origins: Vec<u32>,

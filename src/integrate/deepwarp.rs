@@ -1,6 +1,6 @@
 //! Backward Euler on linear elasticity, with the loads turned back node by node, and the displacement corrected.
 
-use super::{Integrator, System};
+use super::{Integrator, Nature, Sealed, System};
 use crate::linear::{Cholesky, Indefinite, LinearSolver};
 use crate::math::{Vec3, add_at_node, at_node, dense};
 use crate::model::{Forces, Jacobian, Model, State};
@@ -239,7 +239,7 @@ impl Integrator for DeepWarp {
         1.0
     }
 
-    fn correction(&self) -> Option<Correction> {
-        Some(self.correction.clone())
+    fn nature(&self, _: Sealed) -> Nature {
+        Nature::Warped(self.correction.clone())
     }
 }

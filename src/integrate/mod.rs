@@ -39,6 +39,25 @@ use crate::newton::SolveFailure;
 use crate::warp::Correction;
 
 /// A way to take one step in time. Each run gets its own instance, so it may keep scratch space.
+///
+/// ```
+/// use stiffstep::{Integrator, Registry, SolveFailure, State, System};
+///
+/// struct BackwardEuler;
+///
+/// impl Integrator for BackwardEuler {
+///     fn step(&mut self, system: &mut System, from: &State, to: &mut State, dt: f64) -> Result<(), SolveFailure> {
+///         to.displacement.iter_mut().zip(&from.velocity).for_each(|(u, v)| *u += dt * v);
+///         system.solve_stage(from, to, dt * dt, dt)
+///     }
+///
+///     fn is_implicit(&self) -> bool {
+///         true
+///     }
+/// }
+///
+/// Registry::default().add_integrator("mine", "backward Euler, by hand", || BackwardEuler);
+/// ```
 pub trait Integrator: Send {
     /// Sets the displacements and velocities of `to`, which is `dt` after `from`.
     ///
@@ -88,15 +107,29 @@ pub trait Integrator: Send {
         0.5
     }
 
-    /// Only the built-in constraint methods have any.
     #[doc(hidden)]
-    fn rules(&self) -> Option<Rules> {
-        None
+    fn nature(&self, _: Sealed) -> Nature {
+        Nature::Plain
+    }
+}
+
+/// No other crate can name or make one, so none can call or override [`Integrator::nature`].
+pub struct Sealed(());
+
+/// What sets some of the built-in integrators apart.
+pub enum Nature {
+    Plain,
+    Constrained(Rules),
+    /// Its memory is part of the motion, and is never cleared.
+    Warped(Correction),
+}
+
+impl dyn Integrator + '_ {
+    pub(crate) fn rules(&self) -> Option<Rules> {
+        if let Nature::Constrained(rules) = self.nature(Sealed(())) { Some(rules) } else { None }
     }
 
-    /// Only deepwarp has one. Its memory is then part of the motion, and is never cleared.
-    #[doc(hidden)]
-    fn correction(&self) -> Option<Correction> {
-        None
+    pub(crate) fn correction(&self) -> Option<Correction> {
+        if let Nature::Warped(correction) = self.nature(Sealed(())) { Some(correction) } else { None }
     }
 }

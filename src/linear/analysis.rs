@@ -59,6 +59,10 @@ impl Analysis {
         Self { tree: Tree::new(&factor), nodes, places, free: free.to_vec(), lower, factor }
     }
 
+    pub fn entries(&self) -> usize {
+        self.factor.len_val()
+    }
+
     /// The multiply-adds of one factorisation, and of one solve.
     pub fn operations(&self) -> (f64, f64) {
         let factorization = (0..self.factor.n_supernodes()).map(|s| {

@@ -1,29 +1,37 @@
-//! Conjugate gradients with a block-Jacobi preconditioner.
+//! Conjugate gradients with a multilevel preconditioner.
 
+use super::multigrid::Preconditioner;
 use super::{Indefinite, LinearSolver, Solved};
-use crate::math::{Mat3, dense};
+use crate::math::{Vec3, at_node, dense};
 use crate::sparse::BlockMatrix;
 
-/// The residual falls at least by this factor, in the preconditioner's norm. The caller's outer iteration
+/// The residual falls at least by one of these factors, in the preconditioner's norm. The caller's outer iteration
 /// supplies any further accuracy.
 const REDUCTION: f64 = 1e-4;
+const ROUGH_REDUCTION: f64 = 0.05;
+
+const MOST_ITERATIONS: usize = 5000;
 
 pub struct ConjugateGradient {
     /// One over the mass of each free unknown, and zero for the others.
     mobility: Vec<f64>,
-    /// The inverse of each diagonal block on its free unknowns, and zero on the others.
-    inverses: Vec<Mat3<f64>>,
+    positions: Vec<Vec3>,
+    is_rough: bool,
+    preconditioner: Option<Preconditioner>,
     residual: Vec<f64>,
     direction: Vec<f64>,
     product: Vec<f64>,
 }
 
 impl ConjugateGradient {
-    pub fn new(mobility: &[f64]) -> Self {
+    /// A solver that `is_rough` is for a matrix that is itself out of date, and ignores the goal of a solve.
+    pub fn new(mobility: &[f64], is_rough: bool) -> Self {
         let zeros = || vec![0.0; mobility.len()];
         Self {
             mobility: mobility.to_vec(),
-            inverses: Vec::new(),
+            positions: Vec::new(),
+            is_rough,
+            preconditioner: None,
             residual: zeros(),
             direction: zeros(),
             product: zeros(),
@@ -31,57 +39,57 @@ impl ConjugateGradient {
     }
 
     /// Leaves the preconditioned residual in `product`, and returns its product with the residual.
-    fn precondition(&mut self) -> f64 {
-        let blocks = self.product.as_chunks_mut::<3>().0.iter_mut().zip(self.residual.as_chunks::<3>().0);
-        for ((out, residual), inverse) in blocks.zip(&self.inverses) {
-            *out = inverse.apply(*residual);
+    fn precondition(&mut self) -> Result<f64, Indefinite> {
+        self.preconditioner.as_mut().ok_or(Indefinite)?.apply(&self.residual, &mut self.product);
+        Ok(dense::dot(&self.product, &self.residual))
+    }
+
+    fn is_done(&self, size: f64, first: f64, goal: f64) -> bool {
+        let imbalance =
+            || dense::sum_of([&self.residual, &self.mobility], |[force, mobility]| force * force * mobility);
+        if self.is_rough {
+            return size.abs() <= ROUGH_REDUCTION.powi(2) * first;
         }
-        dense::dot(&self.product, &self.residual)
+        size.abs() <= f64::EPSILON.powi(2) * first
+            || (size.abs() <= REDUCTION.powi(2) * first && imbalance() <= goal)
     }
 }
 
 impl LinearSolver for ConjugateGradient {
+    fn place(&mut self, rest: &[Vec3], displacement: &[f64]) {
+        self.positions =
+            rest.iter().enumerate().map(|(node, rest)| rest + at_node(displacement, node)).collect();
+    }
+
     fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite> {
-        self.inverses.clear();
-        for (node, mobility) in self.mobility.as_chunks::<3>().0.iter().enumerate() {
-            let free = mobility.map(|mobility| f64::from(mobility > 0.0));
-            let Mat3(block) = matrix.diagonal_block(node);
-            let pinned_diagonal = |i: usize, j: usize| if i == j { 1.0 - free[i] } else { 0.0 };
-            let block =
-                nalgebra::Matrix3::from_fn(|i, j| free[i] * free[j] * block[i][j] + pinned_diagonal(i, j));
-            let inverse = block.cholesky().ok_or(Indefinite)?.inverse();
-            self.inverses.push(Mat3::from_fn(|i, j| free[i] * free[j] * inverse[(i, j)]));
-        }
+        // The old levels go first, so that memory never holds both.
+        self.preconditioner = None;
+        self.preconditioner = Some(Preconditioner::new(matrix, &self.mobility, &self.positions)?);
         Ok(())
     }
 
     fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64], goal: f64) -> Result<Solved, Indefinite> {
         self.residual.copy_from_slice(x);
         x.fill(0.0);
-        let mut size = self.precondition();
+        let mut size = self.precondition()?;
         self.direction.copy_from_slice(&self.product);
-        let (first, most) = (size, 1000 + 4 * x.len());
-        for iterations in 0..most {
-            let imbalance = || {
-                dense::sum_of([&self.residual, &self.mobility], |[force, mobility]| force * force * mobility)
-            };
-            if size <= f64::EPSILON.powi(2) * first
-                || (size <= REDUCTION.powi(2) * first && imbalance() <= goal)
-            {
+        let first = size;
+        for iterations in 0..MOST_ITERATIONS {
+            if self.is_done(size, first, goal) {
                 return Ok(Solved { iterations, converged: true });
             }
             matrix.multiply_transposed(&self.direction, &mut self.product);
             let curvature = dense::dot(&self.direction, &self.product);
-            if curvature <= 0.0 {
+            if !(curvature > 0.0 && size > 0.0) {
                 return Err(Indefinite);
             }
             dense::add_scaled(x, size / curvature, &self.direction);
             dense::add_scaled(&mut self.residual, -size / curvature, &self.product);
             let previous = size;
-            size = self.precondition();
+            size = self.precondition()?;
             let carried = size / previous;
             dense::update(&mut self.direction, [&self.product], |direction, [new]| new + carried * direction);
         }
-        Ok(Solved { iterations: most, converged: false })
+        Ok(Solved { iterations: MOST_ITERATIONS, converged: false })
     }
 }

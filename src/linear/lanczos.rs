@@ -7,12 +7,21 @@ const ITERATIONS_PER_TEST: usize = 20;
 
 /// Lanczos's method from a seeded start, until the estimate changes by less than 1e-9 of itself in
 /// twenty iterations. An extreme eigenvalue needs no reorthogonalisation.
-pub fn largest_eigenvalue(size: usize, mut multiply: impl FnMut(&[f64], &mut [f64])) -> f64 {
+pub fn largest_eigenvalue(size: usize, multiply: impl FnMut(&[f64], &mut [f64])) -> f64 {
+    estimate_largest_eigenvalue(size, MOST_ITERATIONS, multiply)
+}
+
+/// The same within so many `iterations`. It errs on the low side.
+pub fn estimate_largest_eigenvalue(
+    size: usize,
+    iterations: usize,
+    mut multiply: impl FnMut(&[f64], &mut [f64]),
+) -> f64 {
     let mut current = Random::new(0).vector(size);
     let mut length = dense::norm(&current);
     let (mut previous, mut next) = (vec![0.0; size], vec![0.0; size]);
     let (mut tridiagonal, mut estimate) = (Vec::new(), 0.0);
-    for iteration in 1..=MOST_ITERATIONS {
+    for iteration in 1..=iterations {
         dense::scale(&mut current, length.recip());
         multiply(&current, &mut next);
         let (diagonal, coupling) = (dense::dot(&current, &next), if iteration == 1 { 0.0 } else { length });

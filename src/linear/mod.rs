@@ -7,6 +7,7 @@ mod davidson;
 mod gmres;
 mod lanczos;
 mod lbfgs;
+mod multigrid;
 mod panel;
 mod rounded;
 mod scalar;
@@ -23,6 +24,7 @@ pub use lbfgs::Lbfgs;
 pub use scalar::{ScalarFactor, ScalarMatrix};
 pub use stationary::Relaxation;
 
+use crate::math::Vec3;
 use crate::sparse::BlockMatrix;
 
 /// The matrix is not positive definite, to working precision.
@@ -39,6 +41,9 @@ pub struct Solved {
 /// Solves symmetric positive definite systems on the free unknowns. The rows and columns of the
 /// others are left out, and their entries of the solution are zero.
 pub trait LinearSolver: Send {
+    /// Says where the nodes are, before a matrix is factorised.
+    fn place(&mut self, _rest: &[Vec3], _displacement: &[f64]) {}
+
     fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite>;
 
     /// From now on, solves with the factor itself. Returns whether it was using a rounded copy.

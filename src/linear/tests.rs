@@ -28,7 +28,7 @@ fn solvers(matrix: &BlockMatrix, free: &[f64]) -> [(Box<dyn LinearSolver>, f64);
     [
         (Box::new(Cholesky::<f64>::new(analysis.clone())), 1e-12),
         (Box::new(Cholesky::<f32>::new(analysis)), 1e-4),
-        (Box::new(ConjugateGradient::new(free)), 1e-2),
+        (Box::new(placed(ConjugateGradient::new(free, false), free.len() / 3)), 1e-2),
     ]
 }
 
@@ -90,4 +90,9 @@ fn lanczos_finds_the_top_of_a_chain_of_springs() {
         let exact = 2.0 + 2.0 * (std::f64::consts::PI / (size + 1) as f64).cos();
         assert!((found - exact).abs() < 1e-8, "{found} against {exact}");
     }
+}
+
+fn placed(mut solver: ConjugateGradient, nodes: usize) -> ConjugateGradient {
+    solver.place(&vec![Default::default(); nodes], &Random::new(1).vector(3 * nodes));
+    solver
 }

@@ -56,6 +56,22 @@ impl Moduli {
 /// A hyperelastic material. Only [`Material::energy`] is required: the solver differentiates it.
 ///
 /// Mark the methods `#[inline(always)]`, or they will not use the processor's vector instructions.
+///
+/// ```
+/// use stiffstep::{Deformation, Material, Moduli, Real, Registry};
+///
+/// struct Rubber(Moduli);
+///
+/// impl Material for Rubber {
+///     #[inline(always)]
+///     fn energy<T: Real>(&self, deformation: &Deformation<T>) -> T {
+///         let change = deformation.volume_change();
+///         (deformation.green_trace() - change.ln_1p()) * self.0.mu + change * change * (0.5 * self.0.lambda)
+///     }
+/// }
+///
+/// Registry::default().add_material("rubber", "quadratic in the change of volume", Rubber);
+/// ```
 pub trait Material: Send + Sync + 'static {
     /// Whether this is a small-strain law. Its stress then does not turn with the body, and its
     /// viscosity acts on the rate of the small strain.

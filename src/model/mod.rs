@@ -19,7 +19,7 @@ pub use modes::Mode;
 pub use motion::{Formulas, Key, Motion, Pose};
 pub use pin::Pin;
 pub use plastic::Plastic;
-pub use state::State;
+pub use state::{State, StoredState};
 pub use term::{Jacobian, Kinematics, Term};
 pub use timeline::{Ramp, Side};
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// Everything that changes as a model is stepped. Vectors hold x, y and z of each node in turn.
 ///
 /// The default has no nodes. It is scratch space, for [`State::copy_from`] to fill.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct State {
     /// In seconds.
@@ -17,7 +17,7 @@ pub struct State {
     /// In metres a second.
     pub velocity: Vec<f64>,
     /// What the integrator carries from step to step: vectors like `velocity`, linear in the motion.
-    /// It is empty at the start, and again after a load jumps or a pin lets go.
+    /// It is empty at the start, and again after a load jumps or a pin lets go (except under `deepwarp`).
     pub memory: Vec<Vec<f64>>,
     /// The length of the step that led here.
     pub last_dt: f64,
@@ -27,6 +27,21 @@ pub struct State {
     pub(crate) touch: Touch,
     /// Under deepwarp, the displacement of the linear body. It is empty otherwise.
     pub(crate) unwarped: Vec<f64>,
+}
+
+/// How a checkpoint holds a [`State`]. It stands apart so that the layout is no part of the public API.
+#[derive(Deserialize, Serialize)]
+#[serde(remote = "State")]
+pub struct StoredState {
+    time: f64,
+    displacement: Vec<f64>,
+    velocity: Vec<f64>,
+    memory: Vec<Vec<f64>>,
+    last_dt: f64,
+    load_factors: Vec<f64>,
+    plastic: Plastic,
+    touch: Touch,
+    unwarped: Vec<f64>,
 }
 
 impl State {

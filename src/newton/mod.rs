@@ -47,6 +47,10 @@ const MOST_KRYLOV_ITERATIONS: usize = 30;
 /// The most updates that pins and obstacles wait for, when a barrier has held them up.
 const LONGEST_PAUSE: usize = 20;
 
+/// A larger factor takes over 1.2 GB, and longer to make than it saves. A larger model is not even analysed.
+const MOST_FACTOR_ENTRIES: usize = 200_000_000;
+const MOST_ANALYSED_NODES: usize = 1_000_000;
+
 /// How the linear systems of a stage are solved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -61,6 +65,18 @@ pub enum LinearMethod {
     /// L-BFGS on the constant factor of projective dynamics. A fit converges that method's steps by it.
     #[serde(skip)]
     Projective,
+    /// L-BFGS on rough multigrid solves with a matrix that is kept and turned. `Auto` becomes this in a large model.
+    #[serde(skip)]
+    Multigrid,
+}
+
+impl LinearMethod {
+    fn settled_for(self, model: &Model) -> Self {
+        let is_large = || {
+            model.nodes.rest.len() > MOST_ANALYSED_NODES || model.analysis().entries() > MOST_FACTOR_ENTRIES
+        };
+        if self == Self::Auto && is_large() { Self::Multigrid } else { self }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -265,7 +281,8 @@ impl StageSolver {
     /// Sets `direction` to the update d = −H⁻¹g, and returns the decrement gᵀH⁻¹g.
     fn choose_direction(&mut self, scales: &Scales) -> Result<(f64, Accuracy), SolveFailure> {
         // A factor that is due for renewal can still show that the solve is over.
-        if !self.tangent.renewal.is_due() || (self.tangent.is_direct() && !self.tangent.renewal.is_expired())
+        if !self.tangent.renewal.is_due()
+            || (self.tangent.is_worth_a_last_solve() && !self.tangent.renewal.is_expired())
         {
             let (decrement, accuracy) = self.propose(scales)?;
             if !self.tangent.renewal.is_due() || accuracy.is_enough() {

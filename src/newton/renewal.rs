@@ -44,6 +44,11 @@ impl Renewal {
         Self::at_price(8 + (factorization / (8.0 * solve)) as usize)
     }
 
+    /// Making the levels takes about as long as this many rough solves with them.
+    pub fn for_multigrid() -> Self {
+        Self::at_price(10)
+    }
+
     fn at_price(price: usize) -> Self {
         Self {
             price,

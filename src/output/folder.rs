@@ -3,7 +3,7 @@
 //! A hidden manifest lists each file written with a hash of its contents. Only a file that is listed
 //! and unchanged is ever replaced or removed. Lines are added as files change, and a file's last line counts.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, cannot_write};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File, TryLockError};
@@ -204,10 +204,6 @@ fn foreign(path: &Path) -> Error {
         path,
         "stiffstep did not write this file, or it has been edited since, and will not overwrite it; move it, or choose another folder with --out",
     )
-}
-
-fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| Error::in_file(path, format!("cannot write it: {error}"))
 }
 
 /// `None` if it is not a manifest, or names anything outside its folder.

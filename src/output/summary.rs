@@ -71,7 +71,7 @@ pub struct Summary {
     /// How far the drive of a linkage turned before it locked, in degrees.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub locked_at: Option<f64>,
-    /// The root mean square distance from the target that the design study reached.
+    /// The root mean square distance from the target that a `design` or a `fit` study reached.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rms_error: Option<f64>,
     /// The steps taken, over all the trials of a study.

@@ -42,7 +42,7 @@ pub use output::{Coloring, FrameFormat, Video};
 pub use probe::Probe;
 pub use range::{Numbers, as_number};
 pub use series::{Columns, Series, read_columns, read_series};
-pub use spec::Spec;
+pub use spec::{FORMAT, Spec};
 pub use study::{Reduce, SearchMethod, StudyKind, StudyTable, Subject, Vary};
 pub use time::{Critical, DEFAULT_INTEGRATOR, ENSEMBLE_INTEGRATOR, Pace, Schedule, SolverTable, StepSize};
 pub use values::{Count, Fraction, Index, Pair, Positive};

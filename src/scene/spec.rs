@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use toml::Value;
 
-const FORMAT: Count = Count(1);
+pub const FORMAT: Count = Count(1);
 
 /// A stiffstep experiment. SI units, y up, angles in degrees.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 #[serde(deny_unknown_fields, expecting = "a table [study]")]
 pub struct StudyTable {
     pub kind: StudyKind,
-    /// By default, every integrator and scheme; for stability and convergence, any `time.integrator`.
+    /// By default, every scheme and every integrator but the constraint methods and deepwarp; for stability and convergence, any `time.integrator`.
     pub integrators: Option<Vec<String>>,
     /// stability, convergence: the steps to try, in seconds.
     pub dt: Option<Numbers>,

@@ -7,9 +7,6 @@ use crate::warp::{Correction, Reach};
 /// A run may pass the range of its model by this factor before that is worth a word.
 const LEEWAY: f64 = 1.02;
 
-/// Warping alone is trusted this far.
-const WARPING_REACH: Reach = Reach { rotation: 70.0, strain: 0.15 };
-
 impl Scene {
     /// Why it cannot be stepped with this `correction`, if it cannot.
     pub fn obstacle_to_warping(&self, correction: &Correction) -> Option<String> {
@@ -103,7 +100,7 @@ impl Scene {
     pub fn overreach(&self, correction: &Correction, reached: Reach) -> Option<String> {
         let (range, source) = match correction.for_material(&self.bodies[0].makeups[0].material)? {
             Correction::Network(learned) => (learned.reach, "its model was trained on"),
-            _ => (WARPING_REACH, "warping can follow"),
+            _ => (Reach::USUAL, "warping can follow"),
         };
         let describe = |reach: Reach| {
             format!("rotations of {:.0}° and a mean strain of {:.2}", reach.rotation, reach.strain)

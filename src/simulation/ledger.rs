@@ -46,7 +46,6 @@ pub struct Ledger {
     end_weight: f64,
     is_explicit: bool,
     /// Whether a constraint method steps it. What that leaves stretched is softness, and no gain of energy.
-    #[serde(default)]
     pub is_swept: bool,
     is_static: bool,
     overshoot: f64,
@@ -54,7 +53,6 @@ pub struct Ledger {
     jolt: f64,
     first_potential: f64,
     first_total: f64,
-    #[serde(default)]
     first_plastic_work: f64,
     /// The most energy that has been supplied so far, by the start, gravity, the loads and the pins.
     supplied: f64,

@@ -2,18 +2,18 @@
 
 use super::{Cracked, Ledger, Simulation};
 use crate::fracture::Cracks;
-use crate::model::State;
+use crate::model::{State, StoredState};
 use crate::newton::{Counts, SavedPool};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, Serialize)]
 pub struct Snapshot {
     pub steps: u64,
+    #[serde(with = "StoredState")]
     pub state: State,
     pub cracks: Option<Cracks>,
     dt: f64,
     iterations: u64,
-    #[serde(default)]
     residual: f64,
     ledger: Ledger,
     /// When the next pin lets go, which tells those that already have.

@@ -4,12 +4,12 @@ use super::simulate::{self, Method, Traces};
 use super::{Batch, Halt, Job, Results};
 use crate::batch::Effort;
 use crate::error::Result;
-use crate::experiment::Options;
 use crate::format::short;
 use crate::output::{Cell, Status, Table};
 use crate::plot::{Axis, Figure, Line, Panel, Series, Style, Trace};
 use crate::registry::IntegratorEntry;
 use crate::scene::Pace;
+use crate::study::Options;
 use crate::video;
 use serde::{Deserialize, Serialize};
 

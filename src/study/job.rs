@@ -1,12 +1,12 @@
 //! An experiment that has been read and built, and the settings that every kind of run must check.
 
 use crate::error::{Error, Result};
-use crate::experiment::Options;
 use crate::format::short;
 use crate::linkage::{Assembly, Reach};
 use crate::output::Progress;
 use crate::registry::{IntegratorEntry, Registry};
 use crate::scene::{DEFAULT_INTEGRATOR, Document, Files, Scene, SolverTable, Spec, StudyKind, StudyTable};
+use crate::study::Options;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -83,14 +83,14 @@ impl<'a> Job<'a> {
 
     /// The integrator of a single run.
     pub(super) fn own_integrator(&mut self) -> Result<IntegratorEntry> {
-        self.fit_integrator().inspect(|entry| self.warn_of_unused(std::slice::from_ref(entry)))
+        self.suitable_integrator().inspect(|entry| self.warn_of_unused(std::slice::from_ref(entry)))
     }
 
     /// The same, with no warnings yet.
-    pub(super) fn fit_integrator(&mut self) -> Result<IntegratorEntry> {
+    pub(super) fn suitable_integrator(&mut self) -> Result<IntegratorEntry> {
         let name = self.spec.time.integrator.get_or_insert(DEFAULT_INTEGRATOR.to_owned()).clone();
         let entry = self.integrator("time.integrator", &name)?;
-        require_fit(&entry, "time.integrator", (&self.spec, &self.scene, &self.document))?;
+        require_suitable(&entry, "time.integrator", (&self.spec, &self.scene, &self.document))?;
         Ok(entry)
     }
 
@@ -104,13 +104,13 @@ impl<'a> Job<'a> {
         let mut every: Vec<String> = Vec::new();
         for entry in self.registry.integrators.iter().chain(&self.scene.schemes) {
             let entry = self.integrator("study", &entry.name)?;
-            // A constraint method or deepwarp is there only if it is needed, or has been given a scheme.
+            // A constraint method or deepwarp needs a scheme to be there, unless no other can step the scene.
             let is_wanted = (entry.rules().is_none() && entry.correction().is_none())
                 || self.scene.is_inextensible()
                 || self.scene.schemes.iter().any(|scheme| scheme.name == entry.name);
-            let is_fit = (self.spec.compares_contact_methods() || self.scene.suits(&entry))
-                && require_fit(&entry, "", (&self.spec, &self.scene, &self.document)).is_ok();
-            every.extend((is_wanted && is_fit && !every.contains(&entry.name)).then_some(entry.name));
+            let is_suitable = (self.spec.compares_contact_methods() || self.scene.suits(&entry))
+                && require_suitable(&entry, "", (&self.spec, &self.scene, &self.document)).is_ok();
+            every.extend((is_wanted && is_suitable && !every.contains(&entry.name)).then_some(entry.name));
         }
         // Its refusal will say why there are none.
         every.extend(every.is_empty().then(|| "xpbd".to_owned()));
@@ -119,7 +119,7 @@ impl<'a> Job<'a> {
         for (index, name) in self.study().integrators.take().or(own).unwrap_or(every).iter().enumerate() {
             let key = format!("study.integrators.{index}");
             let entry = self.integrator(&key, name)?;
-            require_fit(&entry, &key, (&self.spec, &self.scene, &self.document))?;
+            require_suitable(&entry, &key, (&self.spec, &self.scene, &self.document))?;
             if entries.iter().any(|other| other.rank == entry.rank) {
                 return Err(self.document.error(&key, format!("{} is listed twice", entry.name)));
             }
@@ -224,7 +224,7 @@ impl<'a> Job<'a> {
 }
 
 /// `key` is where the experiment names the `integrator`.
-pub(super) fn require_fit(
+pub(super) fn require_suitable(
     integrator: &IntegratorEntry,
     key: &str,
     (spec, scene, document): (&Spec, &Scene, &Document),

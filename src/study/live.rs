@@ -3,10 +3,10 @@
 use super::linkage::problem;
 use super::{Job, step_advice};
 use crate::error::Result;
-use crate::experiment::Options;
 use crate::linkage::{Assembly, Reach, Vec2};
 use crate::registry::{IntegratorEntry, Registry};
 use crate::scene::{Document, Files, Scene, Schedule, Spec, StudyKind};
+use crate::study::Options;
 
 /// In seconds, for an experiment that has no step, or no length.
 const DEFAULT_DT: f64 = 0.01;
@@ -55,7 +55,7 @@ impl Live {
             let subject = Subject::Linkage(Box::new(Kinematics { assembly, reach, design }));
             return Ok(Self { spec: job.spec, document: job.document, warnings: job.warnings, subject });
         }
-        let integrator = job.fit_integrator()?;
+        let integrator = job.suitable_integrator()?;
         let dt =
             job.spec.time.dt.as_ref().map_or(Ok(DEFAULT_DT), |dt| dt.seconds(&job.scene, &job.document))?;
         let schedule = job.spec.time.schedule(&job.scene, &job.document);

@@ -12,6 +12,7 @@ mod job;
 mod linkage;
 mod live;
 mod modes;
+mod options;
 mod perform;
 mod reference;
 mod results;
@@ -27,6 +28,7 @@ mod variants;
 pub use derivatives::{CheckReport, CheckedDerivative, check};
 pub use job::Job;
 pub use live::{Dynamics, Kinematics, Live, Subject};
+pub use options::Options;
 pub use simulate::{DIVERGED_GAIN, SUSPECT_GAIN, View, bake, floor, scenery};
 
 use crate::error::Result;

@@ -23,8 +23,9 @@ const NETWORK_RESOLUTION: f64 = 1e-7;
 pub fn prepare(job: &mut Job) -> Result<usize> {
     job.ignore(&STEPPING_KEYS, "modes take no steps");
     if job.spec.time.start.is_none() {
+        let gravity = job.spec.has_own_gravity().then_some("gravity");
         job.ignore(
-            &["load", "obstacle", "contact"],
+            &["load", "obstacle", "contact"].into_iter().chain(gravity).collect::<Vec<_>>(),
             "modes are of the unloaded rest shape, unless time.start = \"static\"",
         );
     }

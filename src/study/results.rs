@@ -161,11 +161,11 @@ impl Job<'_> {
     }
 }
 
-/// A copy of an input is not: in a folder shared with experiments, one of them may have come to use it.
+/// A copy of an input is not, nor a fitted experiment or a trained model: an experiment may have come to use it.
 fn is_result_of_a_run(name: &str) -> bool {
     let is_figure = name.ends_with(".png") || name.ends_with(".svg");
     TABLES.contains(&name)
-        || [INDEX, REEL, CHECKPOINT, BAKED, FITTED, super::train::MODEL]
+        || [INDEX, REEL, CHECKPOINT, BAKED]
             .iter()
             .chain(&video::FILES)
             .any(|known| name.trim_end_matches(".part") == *known)

@@ -1,7 +1,7 @@
 //! The experiment again, with other values for some keys.
 
 use super::Job;
-use super::job::require_fit;
+use super::job::require_suitable;
 use crate::error::Result;
 use crate::output::Cell;
 use crate::registry::IntegratorEntry;
@@ -96,7 +96,7 @@ impl Variant {
             .registry
             .integrator(name, &self.scene.schemes)
             .map_err(|cause| self.document.error("time.integrator", cause))?;
-        require_fit(&entry, "time.integrator", (&self.spec, &self.scene, &self.document)).map(|()| entry)
+        require_suitable(&entry, "time.integrator", (&self.spec, &self.scene, &self.document)).map(|()| entry)
     }
 
     pub fn own_integrator(&self, job: &Job) -> Result<IntegratorEntry> {

@@ -15,8 +15,9 @@ mod stage;
 mod world;
 
 use crate::error::{Error, Result};
-use crate::experiment::{Experiment, Options};
+use crate::experiment::Experiment;
 use crate::registry::Registry;
+use crate::study::Options;
 use hub::Hub;
 use session::Session;
 use stage::Stage;

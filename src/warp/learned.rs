@@ -42,6 +42,9 @@ pub struct Reach {
 }
 
 impl Reach {
+    /// What warping can follow. The strain matters since a load along a body turns nothing.
+    pub const USUAL: Self = Self { rotation: 70.0, strain: 0.15 };
+
     pub fn max(self, other: Self) -> Self {
         Self { rotation: self.rotation.max(other.rotation), strain: self.strain.max(other.strain) }
     }

@@ -51,7 +51,7 @@ impl Search<'_> {
     }
 
     fn loss_gradient(&mut self, trial: &mut Trial) -> Result<Vec<f64>, Failure> {
-        let seeds: Vec<f64> = trial.misses.iter().map(|miss| 2.0 * miss).collect();
+        let seeds = trial.loss_slopes();
         self.timed(|problem| problem.gradient(trial, &seeds))
     }
 

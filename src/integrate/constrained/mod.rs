@@ -18,7 +18,7 @@ mod touching;
 pub use replicas::{Replicas, SharedFactor};
 pub use rules::{Family, Global, GlobalSolver, Leader, Preset, Rules};
 
-use super::{Integrator, System};
+use super::{Integrator, Nature, Sealed, System};
 use crate::model::{Model, State};
 use crate::newton::SolveFailure;
 use leader::Followers;
@@ -90,7 +90,7 @@ impl Integrator for Constrained {
         1.0
     }
 
-    fn rules(&self) -> Option<Rules> {
-        Some(self.rules)
+    fn nature(&self, _: Sealed) -> Nature {
+        Nature::Constrained(self.rules)
     }
 }

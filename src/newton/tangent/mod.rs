@@ -13,7 +13,7 @@ use super::{Counts, LinearMethod, SolveFailure, Weights};
 use crate::contact::Key;
 use crate::linear::{Analysis, Cholesky, ConjugateGradient, Indefinite, LinearSolver, ScalarFactor};
 use crate::math::dense;
-use crate::model::{Kinematics, Model, State, Structure};
+use crate::model::{Kinematics, Model, State, StoredState, Structure};
 use crate::sparse::BlockMatrix;
 use amendment::Amendment;
 use blend::Blend;
@@ -37,11 +37,13 @@ const STATIC_INERTIA: f64 = 1e-12;
 /// What a tangent is made again from, to the bit.
 #[derive(Deserialize, Serialize)]
 pub struct SavedTangent {
+    #[serde(with = "StoredState")]
     factorized_at: State,
     coupled: Vec<Key>,
     weights: [Weights; 2],
     single_precision: bool,
     is_unrounded: bool,
+    is_shifted: bool,
     blend: Option<Blend>,
     residual_goal: f64,
     renewal: Renewal,
@@ -60,6 +62,8 @@ pub struct Tangent {
     single_precision: bool,
     /// Whether it has given up the rounded copy of its factor.
     is_unrounded: bool,
+    /// Whether a solve has shown its matrix to be indefinite, so that it was projected and shifted.
+    is_shifted: bool,
     /// Only where the model has bonds.
     pub blend: Option<Blend>,
     /// Where the factor was made. It has no nodes before the first.
@@ -80,11 +84,13 @@ pub struct Tangent {
 
 impl Tangent {
     pub fn new(model: &Arc<Model>, method: LinearMethod) -> Self {
+        let method = method.settled_for(model);
         let kept = method == LinearMethod::Auto;
         let solver: Box<dyn LinearSolver> = match method {
             LinearMethod::Auto => Box::new(Cholesky::rounded(model.analysis().clone())),
             LinearMethod::Cholesky => Box::new(Cholesky::<f64>::new(model.analysis().clone())),
-            LinearMethod::Cg => Box::new(ConjugateGradient::new(&model.mobility)),
+            LinearMethod::Cg => Box::new(ConjugateGradient::new(&model.mobility, false)),
+            LinearMethod::Multigrid => Box::new(ConjugateGradient::new(&model.mobility, true)),
             LinearMethod::Projective => Box::new(ScalarFactor::default()),
         };
         Self {
@@ -94,6 +100,7 @@ impl Tangent {
             amendment: model.forceful_contact().map(Amendment::new),
             single_precision: kept,
             is_unrounded: false,
+            is_shifted: false,
             blend: model.terms.iter().any(|term| term.is_of_bonds()).then(Blend::default),
             factorized_at: State::default(),
             warp: Warp::new(model),
@@ -104,6 +111,7 @@ impl Tangent {
             renewal: match method {
                 LinearMethod::Auto => Renewal::when_it_pays(model),
                 LinearMethod::Projective => Renewal::never(),
+                LinearMethod::Multigrid => Renewal::for_multigrid(),
                 _ => Renewal::always(),
             },
             floating: Floating::new(model),
@@ -122,6 +130,7 @@ impl Tangent {
             weights: [self.factorized_weights, self.weights],
             single_precision: self.single_precision,
             is_unrounded: self.is_unrounded,
+            is_shifted: self.is_shifted,
             blend: self.blend,
             residual_goal: self.residual_goal,
             renewal: self.renewal.clone(),
@@ -141,7 +150,8 @@ impl Tangent {
         (self.weights, self.blend) =
             (saved.weights[0], saved.blend.map(|blend| Blend { next: blend.share, ..blend }));
         let is_rebuilt = saved.factorized_at.displacement.is_empty()
-            || self.renew(saved.factorized_at.kinematics()).is_ok();
+            || (self.renew(saved.factorized_at.kinematics()).is_ok()
+                && (!saved.is_shifted || self.make_definite().is_ok()));
         (self.weights, self.residual_goal, self.renewal, self.counts) =
             (saved.weights[1], saved.residual_goal, saved.renewal, saved.counts);
         self.blend = saved.blend;
@@ -156,8 +166,12 @@ impl Tangent {
             Box::new(Cholesky::<f64>::new(self.analysis.as_ref().unwrap_or(self.model.analysis()).clone()));
     }
 
-    pub fn is_direct(&self) -> bool {
+    pub fn is_worth_a_last_solve(&self) -> bool {
         self.method != LinearMethod::Cg
+    }
+
+    fn is_direct(&self) -> bool {
+        !matches!(self.method, LinearMethod::Cg | LinearMethod::Multigrid)
     }
 
     pub fn compliances(&self) -> &[f64] {
@@ -204,7 +218,8 @@ impl Tangent {
         if self.method == LinearMethod::Projective {
             return self.renew_projective(at);
         }
-        self.factorized_weights = self.weights;
+        (self.factorized_weights, self.is_shifted) = (self.weights, false);
+        self.solver.place(&self.model.nodes.rest, at.displacement);
         at.displacement.clone_into(&mut self.factorized_at.displacement);
         at.velocity.clone_into(&mut self.factorized_at.velocity);
         at.load_factors.clone_into(&mut self.factorized_at.load_factors);
@@ -247,13 +262,20 @@ impl Tangent {
         let rhs = if self.is_direct() { Vec::new() } else { x.to_vec() };
         let mut outcome = self.solve_once(x);
         if outcome.is_err() {
-            self.assemble(at, Structure::Semidefinite);
-            self.factorize_shifted()?;
+            self.make_definite()?;
             x.copy_from_slice(&rhs);
             outcome = self.solve_once(x);
         }
         self.floating.hold(x);
         outcome.map_err(|Indefinite| SolveFailure::Singular)
+    }
+
+    /// Projects and shifts the matrix, at the point and for the weights that it was made for.
+    fn make_definite(&mut self) -> Result<(), SolveFailure> {
+        let weights = std::mem::replace(&mut self.weights, self.factorized_weights);
+        self.assemble(self.factorized_at.clone().kinematics(), Structure::Semidefinite);
+        (self.weights, self.is_shifted) = (weights, true);
+        self.factorize_shifted()
     }
 
     fn solve_once(&mut self, x: &mut [f64]) -> Result<bool, Indefinite> {

@@ -121,7 +121,7 @@ fn experiment(job: &Job, fitted: &Assembly, steps: usize) -> String {
     let (name, table) = job.spec.linkage.first().expect("a design has one");
     let study = StudyTable { steps: Some(Count(steps as u64)), ..StudyTable::of_kind(StudyKind::Kinematics) };
     let parts = [
-        ("format", Ok(1.into())),
+        ("format", toml::Value::try_from(crate::scene::FORMAT)),
         ("title", Ok(format!("{}, fitted", job.title()).into())),
         (
             "linkage",

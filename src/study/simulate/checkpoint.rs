@@ -84,7 +84,7 @@ impl Checkpoint {
         if let Some((name, _)) = self.marks.iter().find(|(name, mark)| !mark.is_in(&job.out, name)) {
             return Err(Error::in_file(
                 &job.out.join(name),
-                "it is missing or has been edited since the checkpoint, so the run cannot go on from there",
+                "it is missing or has been edited since the checkpoint, or the list .stiffstep-files beside it is, so the run cannot go on from there",
             ));
         }
         let (steps, time) = (self.snapshot.steps, self.snapshot.state.time);

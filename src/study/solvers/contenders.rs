@@ -4,7 +4,7 @@ use crate::error::{Result, unknown};
 use crate::integrate::{Family, Global, GlobalSolver, Rules};
 use crate::registry::{IntegratorEntry, canonical};
 use crate::study::Job;
-use crate::study::job::require_fit;
+use crate::study::job::require_suitable;
 
 const NEWTON: [&str; 3] = ["auto", "cholesky", "cg"];
 
@@ -117,7 +117,7 @@ fn resolve(
     if !job.scene.suits(&entry) {
         return Err(fail(format!("{name} needs contact.method = \"projection\"")));
     }
-    require_fit(&entry, key, (&job.spec, &job.scene, &job.document))?;
+    require_suitable(&entry, key, (&job.spec, &job.scene, &job.document))?;
     if let Some((solver, _)) = solver {
         let Global { sweeps, bounds, .. } = own_global.unwrap_or_default();
         let (sweeps, bounds) = (

@@ -33,7 +33,7 @@ struct Solve {
 
 pub fn run(job: &mut Job) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
-    let own = job.fit_integrator()?;
+    let own = job.suitable_integrator()?;
     if !own.is_implicit() && own.rules().is_none() {
         return Err(job
             .document

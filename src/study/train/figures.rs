@@ -1,7 +1,7 @@
 //! The loss of a training, and how the model compares.
 
 use super::trial::{METHODS, Scores};
-use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
+use crate::plot::{Axis, Color, Figure, Line, Panel, Series, Style};
 
 /// Equilibria are averaged in this many ranges of rotation.
 const RANGES: usize = 7;
@@ -27,10 +27,6 @@ pub fn loss(title: &str, losses: &[[f64; 2]]) -> Figure {
         columns: 1,
         legend: styles.map(|(name, style)| (name.to_owned(), style)).into(),
     }
-}
-
-fn legend(methods: usize) -> Vec<(String, Style)> {
-    METHODS[..methods].iter().enumerate().map(|(method, name)| ((*name).to_owned(), style(method))).collect()
 }
 
 pub fn equilibria(title: &str, cases: &[(String, Scores)], rotation: f64) -> Figure {
@@ -63,40 +59,33 @@ pub fn equilibria(title: &str, cases: &[(String, Scores)], rotation: f64) -> Fig
             .to_owned(),
         panels: cases.iter().map(panel).collect(),
         columns: cases.len().min(2),
-        legend: legend(3),
+        legend: (0..3).map(|method| (METHODS[method].to_owned(), style(method))).collect(),
     }
 }
 
 pub fn accuracy(title: &str, cases: &[(String, Scores)]) -> Figure {
-    let panel = |(name, scores): &(String, Scores)| {
-        let means = |method: usize| {
-            let [at_rest, moving, seconds] = scores.means(method).map(|mean| mean.unwrap_or(f64::NAN));
-            let (style, milliseconds) = (style(method), 1e3 * seconds);
-            [
-                Series { points: vec![[milliseconds, at_rest]], style: Style { line: Line::None, ..style } },
-                Series {
-                    points: vec![[milliseconds, moving]],
-                    style: Style::marks(style.color, Marker::Cross),
-                },
-            ]
+    let mark = |method: usize| Style { line: Line::None, ..style(method) };
+    let panel = |(name, scores): &(String, Scores), kind: usize| {
+        let means = |method: usize| scores.means(method).map(|mean| mean.unwrap_or(0.0));
+        let point = |method: usize| Series {
+            points: vec![[1e3 * means(method)[2], 100.0 * means(method)[kind]]],
+            style: mark(method),
         };
-        let slowest = (0..METHODS.len()).filter_map(|method| scores.means(method)[2]).fold(1e-9, f64::max);
+        let most =
+            |column: usize| (0..METHODS.len()).map(|method| means(method)[column]).fold(1e-9, f64::max);
         Panel {
-            title: name.clone(),
-            x: Axis::linear("time for a step (ms)").within(0.0, 1.1e3 * slowest),
-            y: Axis::log("mean relative error").within(1e-7, 3.0),
-            series: (0..METHODS.len()).flat_map(means).collect(),
-            aspect: Some(1.1),
+            title: format!("{name}, {}", ["at rest", "in motion"][kind]),
+            x: Axis::linear("time for a step (ms)").within(0.0, 1.1e3 * most(2)),
+            y: Axis::linear("mean error (%)").within(-5.0 * most(kind), 110.0 * most(kind)),
+            series: (0..METHODS.len()).map(point).collect(),
             ..Panel::default()
         }
     };
-    let marks =
-        legend(METHODS.len()).into_iter().map(|(name, style)| (name, Style { line: Line::None, ..style }));
     Figure {
         title: format!("{title}: error and time on what it was not trained on"),
-        caption: "Shapes are the errors of equilibria. Crosses are those of three swings under a sudden load, in 90 steps, which also give the time. `full` is our own nonlinear solver at its usual tolerance.".to_owned(),
-        panels: cases.iter().map(panel).collect(),
-        columns: cases.len().min(2),
-        legend: marks.chain([("in motion".to_owned(), Style::marks(Color::GREY, Marker::Cross))]).collect(),
+        caption: "At rest: equilibria. In motion: three swings under a sudden load, in 90 steps, which also give the times. The reference is our own nonlinear solver, and full is that solver at its usual tolerance.".to_owned(),
+        panels: cases.iter().flat_map(|case| [0, 1].map(|kind| panel(case, kind))).collect(),
+        columns: 2,
+        legend: (0..).zip(METHODS).map(|(method, name)| (name.to_owned(), mark(method))).collect(),
     }
 }

@@ -3,7 +3,7 @@
 use crate::integrate::{Statics, System};
 use crate::math::{Random, Vec3, at_node, dense};
 use crate::model::{DeadLoad, GRAVITY, Load, Model, Ramp};
-use crate::newton::Settings;
+use crate::newton::{Counts, Settings};
 use crate::warp::{Example, LinearBody, Reach, Response, Sight};
 use std::sync::Arc;
 
@@ -29,6 +29,8 @@ pub struct Loading {
     pub forces: Vec<Vec3>,
     /// In rising order. They end early where a solve fails, as it can near buckling.
     pub equilibria: Vec<Equilibrium>,
+    /// That of the full solves.
+    pub work: Counts,
 }
 
 impl Loading {
@@ -54,7 +56,7 @@ impl Loading {
             .zip(&nodes.masses)
             .map(|(rest, mass)| direction * (mass * share(rest)))
             .collect();
-        let mut loading = Self { forces, equilibria: Vec::new() };
+        let mut loading = Self { forces, equilibria: Vec::new(), work: Counts::default() };
         loading.settle_linearly(body, reach, steps, 0.5 * (1.0 - random.signed()));
         loading.settle_in_full(body, settings);
         loading
@@ -97,6 +99,7 @@ impl Loading {
             equilibrium.truth.clone_from(&to.displacement);
             std::mem::swap(&mut from, &mut to);
         }
+        self.work = system.counts();
         self.equilibria.retain(|own| !own.truth.is_empty());
     }
 

@@ -10,6 +10,7 @@ use crate::batch::work_through;
 use crate::error::Result;
 use crate::format::{counted, short};
 use crate::math::Random;
+use crate::newton::Counts;
 use crate::output::{Status, Table};
 use crate::scene::{Count, Positive};
 use crate::warp::{Correction, Example, Learned, LinearBody, Reach, Trainer, mean_error};
@@ -18,12 +19,10 @@ use shapes::Shape;
 use std::sync::Arc;
 use trial::{METHODS, Scores};
 
-pub const MODEL: &str = "model.json";
+const MODEL: &str = "model.json";
 const TABLES: [&str; 2] = ["accuracy.csv", "loss.csv"];
 const FIGURES: [&str; 3] = ["loss", "accuracy", "equilibria"];
 
-/// A loading also ends at this mean strain, since along a body it turns nothing.
-const STRAIN: f64 = 0.15;
 const MOST_ROTATION: f64 = 120.0;
 const MOST_EQUILIBRIA: f64 = 2e5;
 
@@ -46,6 +45,7 @@ struct Harvest {
     held_out: Vec<Loading>,
     /// The equilibria that were found, and that were asked for.
     counts: [u64; 2],
+    work: Counts,
 }
 
 impl Plan {
@@ -54,7 +54,10 @@ impl Plan {
         let plan = Self {
             directions: study.directions.get_or_insert(Count(24)).0,
             steps: study.steps.get_or_insert(Count(8)).0,
-            reach: Reach { rotation: study.rotation.get_or_insert(Positive(70.0)).0, strain: STRAIN },
+            reach: Reach {
+                rotation: study.rotation.get_or_insert(Positive(Reach::USUAL.rotation)).0,
+                ..Reach::USUAL
+            },
             epochs: study.epochs.get_or_insert(Count(200)).0,
             seed: study.seed.get_or_insert_default().0.into(),
         };
@@ -86,6 +89,7 @@ impl Plan {
             examples: Default::default(),
             held_out: Vec::new(),
             counts: [0, (trained + held_out) * self.steps],
+            work: Counts::default(),
         };
         for index in 0..trained + held_out {
             let loading = Loading::new(
@@ -96,6 +100,7 @@ impl Plan {
                 &mut random,
             );
             harvest.counts[0] += loading.equilibria.len() as u64;
+            harvest.work = harvest.work + loading.work;
             if !shape.is_held_out {
                 loading.add_examples(
                     &harvest.body,
@@ -137,6 +142,7 @@ pub fn run(job: &mut Job) -> Result<Results> {
     let [examples, unseen] = [0, 1]
         .map(|kind| harvests.iter().flat_map(|harvest| &harvest.examples[kind]).copied().collect::<Vec<_>>());
     let [found, asked] = [0, 1].map(|kind| harvests.iter().map(|harvest| harvest.counts[kind]).sum::<u64>());
+    results.effort.counts = harvests.iter().fold(Counts::default(), |sum, harvest| sum + harvest.work);
     results.findings = vec![format!(
         "Of {asked} equilibria {found} were found, and gave {} to train on.",
         counted(examples.len(), "example")
