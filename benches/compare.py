@@ -8,42 +8,20 @@ Exits 0 if the geometric mean of the speed-ups reaches GOAL and none is below ha
 Takes about five minutes, and installs the peer into a temporary folder.
 """
 
-import csv
 import itertools
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import beam
 
 BENCHMARKS = Path(__file__).resolve().parent
 CACHE = Path(tempfile.gettempdir()) / "stiffstep-peer"
 PACKAGES = ["ngsolve==6.2.2608", "mkl==2026.2.2", "numpy==2.4.6"]
-EXPERIMENT = """
-[solid.beam]
-mesh = "{mesh}"
-material = "neo-hookean"
-young = {young}
-poisson = 0.45
-density = 1000
-[pin.wall]
-box = {{ min = [-1e-9, -1, -1], max = [1e-9, 1, 1] }}
-[probe.tip]
-at = [1, 0.1, 0.1]
-[time]
-integrator = "backward-euler"
-dt = 0.016666666666666666
-steps = 30
-"""
-
-
-class Run(NamedTuple):
-    seconds: float
-    peak_mib: float
-    tip: list[float]
 
 
 def kuhn_beam(n: int) -> Path:
@@ -79,28 +57,14 @@ def peer(mesh: Path, young: float, *options: str) -> Any:
     return json.loads(output.splitlines()[-1])
 
 
-def ours(binary: str, mesh: Path, young: float) -> Run:
-    with tempfile.TemporaryDirectory() as folder:
-        file, out = Path(folder, "beam.toml"), Path(folder, "out")
-        file.write_text(EXPERIMENT.format(mesh=mesh, young=young))
-        process = subprocess.Popen([binary, "run", file, "--out", out, "--threads", "2", "--quiet"])
-        _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            sys.exit(f"stiffstep failed on {mesh}")
-        with open(out / "history.csv", newline="") as history:
-            tip = [float(row["tip.uy"]) for row in csv.DictReader(history)][1:]
-        seconds = json.loads((out / "summary.json").read_text())["seconds"]["stepping"]
-        return Run(seconds, usage.ru_maxrss / 1024, tip)
-
-
 def main(binary: str, goal: str = "1") -> int:
     CACHE.mkdir(exist_ok=True)
     small, holed, large = kuhn_beam(8), BENCHMARKS / "holed-beam.mesh", kuhn_beam(16)
     cases = [(small, 1e6, 3), (small, 1e9, 3), (holed, 1e6, 3), (holed, 1e9, 3), (large, 1e6, 1)]
     ratios, accurate = [], True
     for mesh, young, rounds in cases:
-        runs = [(ours(binary, mesh, young), peer(mesh, young)) for _ in range(rounds)]
-        best = min(run for run, _ in runs)
+        runs = [(beam.run(binary, mesh, young), peer(mesh, young)) for _ in range(rounds)]
+        best = min((run for run, _ in runs), key=lambda run: run.seconds)
         theirs = min((run for _, run in runs), key=lambda run: run["step_seconds"])
         exact = peer(mesh, young, "--tol", "1e-8")["tip_y"]
         error = max(abs(a - b) for a, b in zip(best.tip, exact, strict=True)) / max(map(abs, exact))

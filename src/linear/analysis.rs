@@ -1,6 +1,6 @@
 //! Symbolic analysis: the elimination order and the shape of the factor. It depends on the pattern alone.
 
-use super::substitution::Tree;
+use super::tree::{Tree, place_in_front};
 use crate::sparse::Graph;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMat;
@@ -8,20 +8,17 @@ use faer::sparse::linalg::SymbolicSupernodalParams;
 use faer::sparse::linalg::cholesky::simplicial;
 use faer::sparse::linalg::cholesky::supernodal::{self, SymbolicSupernodalCholesky};
 
-/// Merge supernodes up to this many columns while at most this share of the entries are padding.
+/// Merge supernodes up to this many nodes while at most this share of the entries are padding.
 /// Solves are bound by memory, so this pads less than faer's default.
-const RELAXATION: &[(usize, f64)] = &[(6, 0.5), (24, 0.15), (48, 0.05), (usize::MAX, 0.01)];
+const RELAXATION: &[(usize, f64)] = &[(2, 0.5), (8, 0.15), (16, 0.05), (usize::MAX, 0.01)];
 
 pub struct Analysis {
     /// The nodes that have a free unknown, in elimination order.
     pub(super) nodes: Vec<u32>,
-    /// Each node's place in `nodes`.
-    pub(super) places: Vec<Option<u32>>,
     /// 1 for each free unknown and 0 for each other.
     pub(super) free: Vec<f64>,
-    /// The blocks on and below the diagonal of the permuted matrix, in the row order of the original.
-    pub(super) lower: SymbolicSparseColMat<usize>,
-    pub(super) factor: SymbolicSupernodalCholesky<usize>,
+    /// For each coupling of the graph on or below the permuted diagonal, where its row sits in its column's front.
+    pub(super) slots: Vec<Option<u32>>,
     pub(super) tree: Tree,
 }
 
@@ -35,42 +32,32 @@ impl Analysis {
         let dissected = renumbered(&active, nested_dissection(&graph.restricted_to(&active)));
         let nodes = renumbered(&dissected, postorder(&graph.restricted_to(&dissected)));
         let mut places = vec![None; graph.nodes()];
-        for (place, &node) in (0..).zip(&nodes) {
-            places[node as usize] = Some(place);
-        }
-        let triangle = |keep: fn(u32, u32) -> bool| {
-            let (mut starts, mut rows) = (vec![0], Vec::new());
-            for column in 0..3 * nodes.len() {
-                let neighbours = graph
-                    .neighbours(nodes[column / 3] as usize)
-                    .iter()
-                    .filter_map(|&node| places[node as usize]);
-                rows.extend(
-                    neighbours
-                        .filter(|&row| keep(row, (column / 3) as u32))
-                        .flat_map(|row| 3 * row as usize..3 * row as usize + 3),
-                );
-                starts.push(rows.len());
+        nodes.iter().enumerate().for_each(|(place, &node)| places[node as usize] = Some(place));
+        let (shape, mut slots) = (supernodes(graph, &nodes, &places), vec![None; graph.start(graph.nodes())]);
+        let tree = Tree::new(&shape);
+        for (index, supernode) in tree.supernodes.iter().enumerate() {
+            for (place, &node) in supernode.nodes.clone().zip(&nodes[supernode.nodes.clone()]) {
+                for (slot, &other) in
+                    slots[graph.start(node as usize)..].iter_mut().zip(graph.neighbours(node as usize))
+                {
+                    let row = places[other as usize].filter(|&row| row >= place);
+                    *slot = row.map(|row| place_in_front(&shape, index, row));
+                }
             }
-            SymbolicSparseColMat::new_unsorted_checked(3 * nodes.len(), 3 * nodes.len(), starts, None, rows)
-        };
-        let factor = supernodes(&triangle(|row, column| row <= column));
-        let lower = triangle(|row, column| row >= column);
-        Self { tree: Tree::new(&factor), nodes, places, free: free.to_vec(), lower, factor }
+        }
+        Self { nodes, free: free.to_vec(), slots, tree }
     }
 
     pub fn entries(&self) -> usize {
-        self.factor.len_val()
+        self.tree.entries()
     }
 
     /// The multiply-adds of one factorisation, and of one solve.
     pub fn operations(&self) -> (f64, f64) {
-        let factorization = (0..self.factor.n_supernodes()).map(|s| {
-            let columns = (self.factor.supernode_end()[s] - self.factor.supernode_begin()[s]) as f64;
-            let below = self.factor.supernode(s).pattern().len() as f64;
-            ((columns + below).powi(3) - below.powi(3)) / 6.0
+        let factorization = self.tree.supernodes.iter().map(|supernode| {
+            ((supernode.rows as f64).powi(3) - ((supernode.rows - supernode.columns()) as f64).powi(3)) / 6.0
         });
-        (factorization.sum(), 2.0 * self.factor.len_val() as f64)
+        (factorization.sum(), 2.0 * self.entries() as f64)
     }
 }
 
@@ -79,8 +66,11 @@ pub(super) fn nested_dissection(graph: &Graph) -> Vec<u32> {
     let starts: Vec<i32> = (0..=graph.nodes()).map(|node| graph.start(node) as i32).collect();
     let rows: Vec<i32> =
         (0..graph.nodes()).flat_map(|node| graph.neighbours(node)).map(|&row| row as i32).collect();
+    // Even halves share two threads better, and both settings give a few percent less fill than the defaults.
+    let mut options = feral_metis::MetisOptions::default();
+    (options.max_imbalance, options.nd_to_amd_switch) = (0.1, 60);
     let order = feral_metis::CscPattern::new(graph.nodes(), &starts, &rows)
-        .and_then(|pattern| feral_metis::metis_order(&pattern).ok());
+        .and_then(|pattern| Some(feral_metis::metis_order_full(&pattern, &options).ok()?.0));
     // Any order gives the right answer, only more slowly.
     order.map_or_else(|| graph.banded_order(), |order| order.iter().map(|&node| node as u32).collect())
 }
@@ -116,8 +106,15 @@ fn postorder(graph: &Graph) -> Vec<u32> {
     order
 }
 
-fn supernodes(upper: &SymbolicSparseColMat<usize>) -> SymbolicSupernodalCholesky<usize> {
-    let size = upper.nrows();
+/// The shape of the factor, counted in `nodes`, which have these `places` in the order.
+fn supernodes(graph: &Graph, nodes: &[u32], places: &[Option<usize>]) -> SymbolicSupernodalCholesky<usize> {
+    let (size, mut starts, mut rows) = (nodes.len(), vec![0], Vec::new());
+    for (column, &node) in nodes.iter().enumerate() {
+        let neighbours = graph.neighbours(node as usize).iter().filter_map(|&other| places[other as usize]);
+        rows.extend(neighbours.filter(|&row| row <= column));
+        starts.push(rows.len());
+    }
+    let upper = SymbolicSparseColMat::new_unsorted_checked(size, size, starts, None, rows);
     let scratch = simplicial::prefactorize_symbolic_cholesky_scratch::<usize>(size, upper.compute_nnz());
     let mut buffer =
         MemBuffer::new(scratch.or(supernodal::factorize_supernodal_symbolic_cholesky_scratch::<usize>(size)));

@@ -8,7 +8,7 @@ use crate::sparse::BlockMatrix;
 /// The residual falls at least by one of these factors, in the preconditioner's norm. The caller's outer iteration
 /// supplies any further accuracy.
 const REDUCTION: f64 = 1e-4;
-const ROUGH_REDUCTION: f64 = 0.05;
+const ROUGH_REDUCTION: f64 = 0.1;
 
 const MOST_ITERATIONS: usize = 5000;
 

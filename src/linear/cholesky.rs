@@ -1,19 +1,13 @@
-//! faer's supernodal Cholesky factor, in single or double precision.
+//! A supernodal Cholesky factor, in single or double precision.
 
-use super::panel::Scalar;
+use super::panel::{PADDING, Scalar};
 use super::rounded::Rounded;
 use super::substitution::Panels;
+use super::tree::Supernode;
 use super::{Analysis, Indefinite, LinearSolver, Solved};
-use crate::math::dense;
+use crate::math::{dense, triple};
 use crate::sparse::BlockMatrix;
-use faer::Par;
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::sparse::SparseColMatRef;
-use faer::sparse::linalg::cholesky::supernodal;
 use std::sync::Arc;
-
-/// Factorisations with fewer multiply-adds than this stay on one thread.
-const PARALLEL_OPERATIONS: f64 = 5e7;
 
 /// A factor of up to this many entries stays in the cache between solves.
 const CACHED_ENTRIES: usize = 400_000;
@@ -27,15 +21,12 @@ pub struct Cholesky<T> {
     analysis: Arc<Analysis>,
     /// S, which is zero for unknowns that are not free.
     scales: Vec<f64>,
-    lower: Vec<T>,
     factor: Vec<T>,
     fronts: Vec<T>,
     /// If there is one, solves read this in place of `factor`.
     rounded: Option<(Rounded, View<T>)>,
     /// For each dense part v vᵀ of the matrix: z / (1 + v · z), where z solves for v with the parts before it.
     responses: Vec<Vec<f64>>,
-    parallelism: Par,
-    scratch: MemBuffer,
 }
 
 impl Cholesky<f32> {
@@ -43,8 +34,8 @@ impl Cholesky<f32> {
     pub fn rounded(analysis: Arc<Analysis>) -> Self {
         let mut solver = Self::new(analysis);
         if solver.factor.len() > CACHED_ENTRIES {
-            let Analysis { tree, factor, .. } = &*solver.analysis;
-            let panels = (0..factor.n_supernodes()).map(|supernode| tree.panel(supernode, &solver.factor));
+            let tree = &solver.analysis.tree;
+            let panels = (0..tree.supernodes.len()).map(|supernode| tree.panel(supernode, &solver.factor));
             solver.rounded = Some((Rounded::new(panels), |rounded| rounded));
         }
         solver
@@ -53,45 +44,38 @@ impl Cholesky<f32> {
 
 impl<T: Scalar> Cholesky<T> {
     pub fn new(analysis: Arc<Analysis>) -> Self {
-        // The degree is a constant, so that the bits do not depend on the thread count.
-        let parallelism =
-            if analysis.operations().0 < PARALLEL_OPERATIONS { Par::Seq } else { Par::rayon(4) };
-        let scratch = supernodal::factorize_supernodal_numeric_llt_scratch::<usize, T>(
-            &analysis.factor,
-            parallelism,
-            Default::default(),
-        );
         Self {
             scales: vec![0.0; analysis.free.len()],
-            lower: Vec::with_capacity(analysis.lower.compute_nnz()),
-            factor: vec![T::default(); analysis.tree.factor_length()],
+            factor: vec![T::default(); analysis.entries() + PADDING],
             fronts: vec![T::default(); analysis.tree.fronts_length()],
-            scratch: MemBuffer::new(scratch),
             rounded: None,
             responses: Vec::new(),
-            parallelism,
             analysis,
         }
     }
+}
 
-    /// Copies S A S into elimination order. An unknown that is not free gets a row of the identity.
-    fn gather_lower(&mut self, matrix: &BlockMatrix) {
-        let Analysis { nodes, places, .. } = &*self.analysis;
-        self.lower.clear();
-        for (place, &node) in (0..).zip(nodes) {
-            let neighbours = matrix.graph().neighbours(node as usize);
-            for column in 3 * node as usize..3 * node as usize + 3 {
-                for (&other, entries) in neighbours.iter().zip(matrix.column(column)) {
-                    if places[other as usize] >= Some(place) {
-                        let scaled = |row, entry| {
-                            if row == column { 1.0 } else { entry * self.scales[row] * self.scales[column] }
-                        };
-                        self.lower
-                            .extend([0, 1, 2].map(|i| T::narrow(scaled(3 * other as usize + i, entries[i]))));
-                    }
-                }
+/// Copies the columns of S A S that `supernode` holds into its `panel`. An unknown that is not free gets a row of the identity.
+fn load<T: Scalar>(
+    analysis: &Analysis,
+    matrix: &BlockMatrix,
+    scales: &[f64],
+    supernode: &Supernode,
+    panel: &mut [T],
+) {
+    let nodes = analysis.nodes[supernode.nodes.clone()].iter().map(|&node| node as usize);
+    let unknowns = nodes.flat_map(|node| 3 * node..3 * node + 3);
+    for (place, (unknown, column)) in unknowns.zip(panel.chunks_mut(supernode.rows)).enumerate() {
+        let (graph, node) = (matrix.graph(), unknown / 3);
+        let couplings = graph.neighbours(node).iter().zip(&analysis.slots[graph.start(node)..]);
+        for ((&other, slot), entries) in couplings.zip(matrix.column(unknown)) {
+            if let Some(slot) = slot {
+                let (own, others) = (scales[unknown], scales.as_chunks::<3>().0[other as usize]);
+                column.as_chunks_mut().0[*slot as usize] =
+                    triple(|i| T::narrow(entries[i] * others[i] * own));
             }
         }
+        column[place] = T::narrow(1.0);
     }
 }
 
@@ -105,19 +89,10 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
         if !self.scales.iter().all(|scale| scale.is_finite()) {
             return Err(Indefinite);
         }
-        self.gather_lower(matrix);
         let analysis = &*self.analysis;
-        supernodal::factorize_supernodal_numeric_llt(
-            &mut self.factor[..analysis.factor.len_val()],
-            SparseColMatRef::new(analysis.lower.as_ref(), &self.lower),
-            Default::default(),
-            &analysis.factor,
-            self.parallelism,
-            MemStack::new(&mut self.scratch),
-            Default::default(),
-        )
-        .map_err(|_| Indefinite)?;
-        analysis.tree.invert_diagonal(&mut self.factor);
+        let load =
+            |supernode: &Supernode, panel: &mut [T]| load(analysis, matrix, &self.scales, supernode, panel);
+        analysis.tree.factorize(&load, &mut self.factor)?;
         // The responses would be wrong once the rounded copy had been given up.
         self.rounded.take_if(|_| !matrix.outers().is_empty());
         if let Some((rounded, _)) = &mut self.rounded {
@@ -140,17 +115,10 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
     }
 
     fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64], _: f64) -> Result<Solved, Indefinite> {
-        dense::update(x, [&self.scales], |x, [scale]| x * scale);
-        let magnitude = dense::max_abs(x);
-        if magnitude.is_normal() {
-            dense::scale(x, magnitude.recip());
-            let Analysis { tree, nodes, .. } = &*self.analysis;
-            let plain = (tree, &self.factor[..]);
-            let panels =
-                self.rounded.as_ref().map_or(&plain as &dyn Panels<T>, |(rounded, view)| view(rounded));
-            tree.solve(panels, nodes, &mut self.fronts, x);
-            dense::update(x, [&self.scales], |x, [scale]| x * scale * magnitude);
-        }
+        let Analysis { tree, nodes, .. } = &*self.analysis;
+        let plain = (tree, &self.factor[..]);
+        let panels = self.rounded.as_ref().map_or(&plain as &dyn Panels<T>, |(rounded, view)| view(rounded));
+        tree.solve(panels, nodes, &self.scales, &mut self.fronts, x);
         // Sherman and Morrison's formula.
         for (outer, response) in matrix.outers().iter().zip(&self.responses) {
             dense::add_scaled(x, -outer.dot(x), response);

@@ -1,24 +1,32 @@
-//! Flexible GMRES in its conjugate-residual form, for systems that are unsymmetric or indefinite.
+//! A flexible Krylov method for systems that may be unsymmetric or indefinite.
+//!
+//! While the matrix seems definite, the residual is kept orthogonal to the directions, which minimises the error's
+//! energy. Otherwise it is GMRES, in its conjugate-residual form. That cannot break down, but it is slower on a stiff
+//! body, whose residual is mostly harmless noise in the stiff modes.
 
 use crate::math::dense;
 
-/// Holds the directions tried so far, and their products with the matrix, which are orthonormal.
+/// The most directions that are kept before a restart.
+const MEMORY: usize = 60;
+
+/// A direction must meet this share of the curvature that the preconditioner promised, or the matrix is in doubt.
+const LEAST_CURVATURE: f64 = 0.01;
+
+/// Holds the directions tried so far, and their products with the matrix.
 #[derive(Default)]
 pub struct Gmres {
     directions: Vec<[Vec<f64>; 2]>,
     used: usize,
+    minimizes_residual: bool,
 }
 
 impl Gmres {
-    /// The most directions that are kept before a restart.
-    const MEMORY: usize = 60;
-
     pub fn restart(&mut self) {
-        self.used = 0;
+        (self.used, self.minimizes_residual) = (0, false);
     }
 
-    /// Adds `direction`, whose product with the matrix is `product`, to the search space, and moves
-    /// `x` to where the `residual` is least in the norm with the given `weights`.
+    /// Adds `direction`, whose product with the matrix is `product`, to the search space, and moves `x` to the best
+    /// point in that. A `residual` is measured in the norm with the given `weights`.
     pub fn advance(
         &mut self,
         direction: &[f64],
@@ -27,29 +35,36 @@ impl Gmres {
         x: &mut [f64],
         residual: &mut [f64],
     ) {
-        let inner = |a: &[f64], b: &[f64]| dense::sum_of([a, b, weights], |[a, b, weight]| a * b * weight);
-        self.used %= Self::MEMORY;
-        if self.used == self.directions.len() {
+        if self.used == MEMORY {
+            (self.used, self.minimizes_residual) = (0, true);
+        } else if self.used == self.directions.len() {
             self.directions.push(Default::default());
         }
+        let minimizes_residual = self.minimizes_residual;
+        let test = |[direction, product]: &[Vec<f64>; 2], forces: &[f64]| match minimizes_residual {
+            true => dense::sum_of([product, forces, weights], |[a, b, weight]| a * b * weight),
+            false => dense::dot(direction, forces),
+        };
         let (earlier, rest) = self.directions.split_at_mut(self.used);
-        let [new_direction, new_product] = &mut rest[0];
-        direction.clone_into(new_direction);
-        product.clone_into(new_product);
-        for [direction, product] in earlier {
-            let overlap = inner(new_product, product);
-            dense::add_scaled(new_direction, -overlap, direction);
-            dense::add_scaled(new_product, -overlap, product);
+        let new = &mut rest[0];
+        direction.clone_into(&mut new[0]);
+        product.clone_into(&mut new[1]);
+        for old in earlier {
+            let overlap = test(old, &new[1]);
+            new.iter_mut().zip(old).for_each(|(new, old)| dense::add_scaled(new, -overlap, old));
         }
-        let length = inner(new_product, new_product).sqrt();
-        if !length.is_normal() {
-            return self.restart();
+        let (curvature, slope) = (test(new, &new[1]), test(new, residual));
+        let is_definite = curvature.is_normal() && curvature > LEAST_CURVATURE * slope.abs();
+        if !minimizes_residual && !is_definite {
+            (self.used, self.minimizes_residual) = (0, true);
+            return self.advance(direction, product, weights, x, residual);
+        } else if !curvature.is_normal() {
+            self.used = 0;
+            return;
         }
-        dense::scale(new_direction, length.recip());
-        dense::scale(new_product, length.recip());
-        let distance = inner(residual, new_product);
-        dense::add_scaled(x, distance, new_direction);
-        dense::add_scaled(residual, -distance, new_product);
+        dense::add_scaled(x, slope / curvature, &new[0]);
+        dense::add_scaled(residual, -slope / curvature, &new[1]);
+        new.iter_mut().for_each(|vector| dense::scale(vector, curvature.sqrt().recip()));
         self.used += 1;
     }
 }

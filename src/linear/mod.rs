@@ -4,6 +4,7 @@ mod analysis;
 mod cg;
 mod cholesky;
 mod davidson;
+mod frontal;
 mod gmres;
 mod lanczos;
 mod lbfgs;
@@ -13,6 +14,7 @@ mod rounded;
 mod scalar;
 mod stationary;
 mod substitution;
+mod tree;
 
 pub use analysis::Analysis;
 pub use cg::ConjugateGradient;

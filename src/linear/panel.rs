@@ -3,6 +3,7 @@
 //! The kernels work in whole registers. Instead of finishing with a scalar loop, they overrun a column
 //! into the next one, and a front into padding of its own.
 
+use crate::math::dispatch_narrow;
 use bytemuck::Pod;
 use pulp::{Arch, Simd, WithSimd};
 use std::ops::{Add, Div, Mul, Sub};
@@ -87,12 +88,12 @@ struct Strip<'a, T: Scalar, S: Simd> {
 impl<'a, T: Scalar> Panel<'a, T> {
     /// Solves for the panel's own unknowns with L, and subtracts their effect from the rows below.
     pub fn eliminate(self, front: &mut [T]) {
-        Arch::new().dispatch(Eliminate(self, front));
+        dispatch_narrow(Arch::new(), Eliminate(self, front));
     }
 
     /// Solves for the panel's own unknowns with Lᵀ. The front's padding must be zero.
     pub fn substitute(self, front: &mut [T]) {
-        Arch::new().dispatch(Substitute(self, front));
+        dispatch_narrow(Arch::new(), Substitute(self, front));
     }
 
     #[inline(always)]

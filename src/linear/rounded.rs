@@ -5,10 +5,15 @@
 
 use super::panel::{PADDING, Panel, Scalar};
 use super::substitution::Panels;
+use crate::math::Prefetcher;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
+use std::ops::Range;
 
 const ROWS: usize = PADDING;
+
+/// How far ahead the factor is fetched, in bytes.
+const AHEAD: isize = 4096;
 
 /// Some rows of one node's three columns.
 type Chunk = [[i16; ROWS]; 3];
@@ -22,43 +27,64 @@ struct Head {
     units: [f32; 3],
 }
 
-struct RoundedPanel {
+struct RoundedPanel<Heads, Chunks> {
     rows: usize,
-    heads: Vec<Head>,
+    heads: Heads,
     /// Node by node, the rows below the diagonal block, padded with zeros.
-    chunks: Vec<Chunk>,
+    chunks: Chunks,
 }
 
-pub struct Rounded(Vec<RoundedPanel>);
+type Reading<'a> = RoundedPanel<&'a [Head], &'a [Chunk]>;
+
+/// The panels lie in the order of elimination, so that a solve streams through them.
+pub struct Rounded {
+    panels: Vec<RoundedPanel<Range<usize>, Range<usize>>>,
+    heads: Vec<Head>,
+    chunks: Vec<Chunk>,
+}
 
 impl Rounded {
     /// Room for the `panels` of a factor.
     pub fn new<'a, T: 'a>(panels: impl Iterator<Item = Panel<'a, T>>) -> Self {
-        let room = |Panel { rows, nodes, .. }: Panel<T>| RoundedPanel {
-            rows,
-            heads: vec![Head::default(); nodes],
-            chunks: vec![Chunk::default(); (0..nodes).map(|node| chunks_below(rows, node)).sum()],
+        let (mut heads, mut chunks) = (0..0, 0..0);
+        let room = |Panel { rows, nodes, .. }: Panel<T>| {
+            heads = heads.end..heads.end + nodes;
+            chunks = chunks.end..chunks.end + (0..nodes).map(|node| chunks_below(rows, node)).sum::<usize>();
+            RoundedPanel { rows, heads: heads.clone(), chunks: chunks.clone() }
         };
-        Self(panels.map(room).collect())
+        let panels = panels.map(room).collect();
+        Self { panels, heads: vec![Head::default(); heads.end], chunks: vec![Chunk::default(); chunks.end] }
     }
 
     pub fn fill<'a, T: Scalar>(&mut self, panel: impl Fn(usize) -> Panel<'a, T> + Sync) {
-        self.0.par_iter_mut().enumerate().for_each(|(supernode, rounded)| {
+        let (mut heads, mut chunks) = (&mut self.heads[..], &mut self.chunks[..]);
+        let share = |own: &RoundedPanel<Range<usize>, Range<usize>>| {
+            let (heads, chunks) =
+                (heads.split_off_mut(..own.heads.len())?, chunks.split_off_mut(..own.chunks.len())?);
+            Some(RoundedPanel { rows: own.rows, heads, chunks })
+        };
+        let panels: Vec<_> = self.panels.iter().filter_map(share).collect();
+        panels.into_par_iter().enumerate().for_each(|(supernode, mut rounded)| {
             crate::math::dense::vectorized(
                 #[inline(always)]
                 || rounded.fill(panel(supernode)),
             );
         });
     }
+
+    fn panel(&self, supernode: usize) -> Reading<'_> {
+        let RoundedPanel { rows, heads, chunks } = &self.panels[supernode];
+        RoundedPanel { rows: *rows, heads: &self.heads[heads.clone()], chunks: &self.chunks[chunks.clone()] }
+    }
 }
 
 impl Panels<f32> for Rounded {
     fn eliminate(&self, supernode: usize, front: &mut [f32]) {
-        Arch::new().dispatch(Eliminate(&self.0[supernode], front));
+        Arch::new().dispatch(Eliminate(self.panel(supernode), front));
     }
 
     fn substitute(&self, supernode: usize, front: &mut [f32]) {
-        Arch::new().dispatch(Substitute(&self.0[supernode], front));
+        Arch::new().dispatch(Substitute(self.panel(supernode), front));
     }
 }
 
@@ -67,7 +93,7 @@ fn chunks_below(rows: usize, node: usize) -> usize {
     (rows - 3 * node - 3).div_ceil(ROWS)
 }
 
-impl RoundedPanel {
+impl RoundedPanel<&mut [Head], &mut [Chunk]> {
     #[inline(always)]
     fn fill<T: Scalar>(&mut self, panel: Panel<T>) {
         /// Adding 1.5 · 2²³ leaves the nearest whole number in the low bits.
@@ -107,7 +133,7 @@ fn widen<S: Simd>(column: &[i16; ROWS], part: usize) -> S::f32s {
     bytemuck::pod_read_unaligned(bytemuck::cast_slice(&entries[..S::F32_LANES]))
 }
 
-struct Eliminate<'a>(&'a RoundedPanel, &'a mut [f32]);
+struct Eliminate<'a>(Reading<'a>, &'a mut [f32]);
 
 impl WithSimd for Eliminate<'_> {
     type Output = ();
@@ -115,7 +141,7 @@ impl WithSimd for Eliminate<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self(panel, front) = self;
-        let mut rest = &panel.chunks[..];
+        let (mut rest, prefetcher) = (panel.chunks, Prefetcher::new());
         for (node, Head { block, units }) in panel.heads.iter().enumerate() {
             let chunks;
             (chunks, rest) = rest.split_at(chunks_below(panel.rows, node));
@@ -127,6 +153,8 @@ impl WithSimd for Eliminate<'_> {
                 simd.splat_f32s(-z * units[2]),
             );
             for (below, [a, b, c]) in below.as_chunks_mut::<ROWS>().0.iter_mut().zip(chunks) {
+                prefetcher.fetch(a, AHEAD);
+                prefetcher.fetch(c, AHEAD);
                 for (part, below) in bytemuck::cast_slice_mut::<_, S::f32s>(below).iter_mut().enumerate() {
                     let sum = simd.mul_add_e_f32s(widen::<S>(a, part), x, *below);
                     let sum = simd.mul_add_e_f32s(widen::<S>(b, part), y, sum);
@@ -137,7 +165,7 @@ impl WithSimd for Eliminate<'_> {
     }
 }
 
-struct Substitute<'a>(&'a RoundedPanel, &'a mut [f32]);
+struct Substitute<'a>(Reading<'a>, &'a mut [f32]);
 
 impl WithSimd for Substitute<'_> {
     type Output = ();
@@ -145,13 +173,15 @@ impl WithSimd for Substitute<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self(panel, front) = self;
-        let mut rest = &panel.chunks[..];
+        let (mut rest, prefetcher) = (panel.chunks, Prefetcher::new());
         for (node, Head { block, units }) in panel.heads.iter().enumerate().rev() {
             let chunks;
             (rest, chunks) = rest.split_at(rest.len() - chunks_below(panel.rows, node));
             let (own, below) = front[3 * node..].split_at_mut(3);
             let [mut x, mut y, mut z] = [simd.splat_f32s(0.0); 3];
             for (below, [a, b, c]) in below.as_chunks::<ROWS>().0.iter().zip(chunks).rev() {
+                prefetcher.fetch(c, -AHEAD);
+                prefetcher.fetch(a, -AHEAD);
                 for (part, &below) in bytemuck::cast_slice::<_, S::f32s>(below).iter().enumerate() {
                     x = simd.mul_add_e_f32s(widen::<S>(a, part), below, x);
                     y = simd.mul_add_e_f32s(widen::<S>(b, part), below, y);

@@ -6,7 +6,7 @@ const PARTIALS: usize = 16;
 /// Runs `work` compiled for the best instruction set of this processor.
 #[inline(always)]
 pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
+    super::dispatch_narrow(pulp::Arch::new(), work)
 }
 
 /// Runs `work` compiled for the instruction set `simd`. The bound makes `work` a true `FnOnce`: any other
@@ -75,7 +75,13 @@ pub fn norm(a: &[f64]) -> f64 {
 
 /// The largest magnitude, ignoring NaN.
 pub fn max_abs(a: &[f64]) -> f64 {
-    reduce([a], |[a]| a.abs(), |a, b| if b > a { b } else { a })
+    max_of([a], |[a]| a.abs())
+}
+
+/// The largest `term` over corresponding entries of `vectors`, or zero. It ignores NaN.
+#[inline(always)]
+pub fn max_of<const N: usize>(vectors: [&[f64]; N], term: impl Fn([f64; N]) -> f64) -> f64 {
+    reduce(vectors, term, |a, b| if b > a { b } else { a })
 }
 
 /// Sets each entry of `out` to `formula` of its present value and the entries of `inputs`.

@@ -36,6 +36,11 @@ impl<S: Simd> Lanes<S> {
     }
 
     #[inline(always)]
+    pub fn lane(&self, index: usize) -> f64 {
+        bytemuck::cast_slice(std::slice::from_ref(&self.register))[index]
+    }
+
+    #[inline(always)]
     pub fn sum(self) -> f64 {
         self.simd.reduce_sum_f64s(self.register)
     }
@@ -149,11 +154,13 @@ impl<S: Simd> Real for Lanes<S> {
             return self.each(f64::ln_1p);
         }
         let s = self / (self + 2.0);
-        let (square, mut series) = (s * s, self.constant(2.0 / 19.0));
-        for odd in [17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
-            series = series.times_plus(square, self.constant(2.0 / odd));
+        // Alternate terms are summed apart, which halves the wait.
+        let (square, mut low, mut high) = (s * s, self.constant(2.0 / 17.0), self.constant(2.0 / 19.0));
+        for odd in [13.0, 9.0, 5.0, 1.0] {
+            low = low.times_plus(square * square, self.constant(2.0 / odd));
+            high = high.times_plus(square * square, self.constant(2.0 / (odd + 2.0)));
         }
-        series * s
+        high.times_plus(square, low) * s
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 mod damping;
 pub mod dense;
+mod dispatch;
 mod dual;
 mod eigen;
 mod lanes;
@@ -13,6 +14,7 @@ mod real;
 mod svd;
 
 pub use damping::Damping;
+pub use dispatch::{Prefetcher, dispatch_narrow};
 pub use dual::Dual;
 pub use eigen::make_semidefinite;
 pub use lanes::{Lanes, WIDTH};

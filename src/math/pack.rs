@@ -101,7 +101,7 @@ mod tests {
     #[test]
     fn lanes_keep_their_order_with_and_without_vectors() {
         for arch in [pulp::Arch::new(), pulp::Arch::Scalar] {
-            assert_eq!(arch.dispatch(Lengths), [4.5, 10.5, 10.5, 14.5]);
+            assert_eq!(crate::math::dispatch_narrow(arch, Lengths), [4.5, 10.5, 10.5, 14.5]);
         }
     }
 }

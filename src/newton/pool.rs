@@ -104,3 +104,40 @@ impl Pool {
         solver
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::dense;
+    use crate::model::State;
+    use crate::newton::Stage;
+    use crate::testing::box_model;
+
+    /// The displacement after backward Euler steps of a spinning bar, with the pool saved and restored on the way.
+    fn spin(linear: LinearMethod, restored_at: Option<usize>) -> Vec<f64> {
+        let model = Arc::new(box_model([1.0, 0.3, 0.3], [12, 4, 4], |solid| solid));
+        let (settings, dt) = (Settings { linear, ..Settings::default() }, 0.05);
+        let (mut pool, weights) = (Pool::new(&model, settings), Weights { position: dt * dt, velocity: dt });
+        let velocity = model.nodes.rest.iter().flat_map(|rest| [-3.0 * rest.y, 3.0 * rest.x, 0.0]).collect();
+        let mut state = State { velocity, ..model.unloaded() };
+        for step in 0..10 {
+            if restored_at == Some(step) {
+                let saved = std::mem::replace(&mut pool, Pool::new(&model, settings)).save();
+                pool.restore(saved);
+            }
+            let mut base = state.clone();
+            dense::add_scaled(&mut base.displacement, dt, &state.velocity);
+            let stage = Stage { start: &state, base: &base, targets: &[], weights, index: 0 };
+            state = pool.solver_for(weights).solve(&stage).unwrap().0.clone();
+        }
+        state.displacement
+    }
+
+    #[test]
+    fn what_auto_becomes_in_a_large_model_agrees_with_newton_and_resumes_with_the_same_bits() {
+        let (exact, mut found) = (spin(LinearMethod::Cholesky, None), spin(LinearMethod::Multigrid, None));
+        assert!(found == spin(LinearMethod::Multigrid, Some(5)));
+        dense::add_scaled(&mut found, -1.0, &exact);
+        assert!(dense::max_abs(&found) < 1e-4 * dense::max_abs(&exact));
+    }
+}

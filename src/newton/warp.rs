@@ -5,6 +5,10 @@
 
 use crate::math::Mat3;
 use crate::model::Model;
+use rayon::prelude::*;
+
+/// Fewer rotations than this are not worth handing to another thread.
+const NODES_PER_TASK: usize = 1024;
 
 pub struct Warp {
     /// Each node's rotation when the factor was made.
@@ -27,12 +31,11 @@ impl Warp {
 
     pub fn follow(&mut self, model: &Model, displacement: &[f64]) {
         model.nodal_rotations(displacement, &mut self.since);
-        for ((since, factorized), free) in
-            self.since.iter_mut().zip(&self.factorized).zip(model.free.as_chunks::<3>().0)
-        {
+        let nodes = self.since.par_iter_mut().zip(&self.factorized).zip(model.free.as_chunks::<3>().0);
+        nodes.with_min_len(NODES_PER_TASK).for_each(|((since, factorized), free)| {
             // The axes of a pin do not turn.
             *since = if *free == [1.0; 3] { *since * factorized.transpose() } else { Mat3::IDENTITY };
-        }
+        });
         self.turned = true;
     }
 
@@ -45,11 +48,11 @@ impl Warp {
     }
 
     #[inline(always)]
-    fn turn(&self, x: &mut [f64], sense: impl Fn(Mat3<f64>) -> Mat3<f64>) {
+    fn turn(&self, x: &mut [f64], sense: impl Fn(Mat3<f64>) -> Mat3<f64> + Sync) {
         if self.turned {
-            for (vector, rotation) in x.as_chunks_mut::<3>().0.iter_mut().zip(&self.since) {
-                *vector = sense(*rotation).apply(*vector);
-            }
+            let nodes =
+                x.as_chunks_mut::<3>().0.par_iter_mut().zip(&self.since).with_min_len(4 * NODES_PER_TASK);
+            nodes.for_each(|(vector, rotation)| *vector = sense(*rotation).apply(*vector));
         }
     }
 }

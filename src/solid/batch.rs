@@ -1,6 +1,6 @@
 //! Elements packed side by side, and the loop that runs a vector kernel over them.
 
-use crate::math::{Lanes, Mat3, WIDTH};
+use crate::math::{Lanes, Mat3, Prefetcher, WIDTH, dispatch_narrow};
 use crate::plasticity::Permanent;
 use pulp::{Arch, Simd, WithSimd};
 use std::ops::Range;
@@ -95,7 +95,12 @@ impl<'a> Span<'a> {
             #[inline(always)]
             fn with_simd<S: Simd>(self, simd: S) -> K {
                 let Sweep(span, mut kernel) = self;
-                for index in 0..span.batches.len() {
+                let prefetcher = Prefetcher::new();
+                for (index, batch) in span.batches.iter().enumerate() {
+                    // A solve between two sweeps has pushed the batches out of the cache.
+                    for offset in (0..size_of::<Batch>()).step_by(align_of::<Batch>()) {
+                        prefetcher.fetch(batch, (2 * size_of::<Batch>() + offset) as isize);
+                    }
                     for part in 0..WIDTH / Lanes::<S>::COUNT {
                         kernel.visit(&span.group(simd, index, part * Lanes::<S>::COUNT));
                     }
@@ -104,7 +109,11 @@ impl<'a> Span<'a> {
             }
         }
 
-        self.arch.dispatch(Sweep(self, kernel))
+        if K::IS_HOT {
+            self.arch.dispatch(Sweep(self, kernel))
+        } else {
+            dispatch_narrow(self.arch, Sweep(self, kernel))
+        }
     }
 
     /// Merges what `measure` finds in its parts, in parallel and in order.
@@ -227,5 +236,8 @@ impl<S: Simd> Group<'_, S> {
 
 /// Work on each group of elements in turn.
 pub trait Kernel {
+    /// Whether it runs so often that it is worth compiling for the widest registers.
+    const IS_HOT: bool = false;
+
     fn visit<S: Simd>(&mut self, group: &Group<S>);
 }

@@ -25,6 +25,8 @@ pub struct Forces<'a, L> {
 }
 
 impl<L: Law> Kernel for Forces<'_, L> {
+    const IS_HOT: bool = true;
+
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
         let (density, stress) = self.law.respond(&strain::<L, S>(group, self.at));
@@ -40,6 +42,8 @@ pub struct Work<'a, L> {
 }
 
 impl<L: Law> Kernel for Work<'_, L> {
+    const IS_HOT: bool = L::DISSIPATIVE;
+
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
         let (from, to) = (strain::<L, S>(group, self.ends[0]), strain::<L, S>(group, self.ends[1]));
@@ -151,15 +155,14 @@ fn add_tangent<S: Simd>(group: &Group<S>, tangent: &[[Lanes<S>; 9]; 9], columns:
     for b in 0..4 {
         first[b] = -(second[b] + third[b] + fourth[b]);
     }
-    for (a, row) in blocks.iter().enumerate() {
-        for (b, block) in row.iter().enumerate() {
-            let Mat3(entries) = Mat3::from_fn(
+    for (lane, corners) in group.corners.iter().enumerate() {
+        for b in 0..4 {
+            columns.add_four(
+                corners,
+                corners[b],
                 #[inline(always)]
-                |i, k| block.0[i][k].to_array(),
+                |a, i, k| blocks[a][b].0[i][k].lane(lane),
             );
-            for (lane, corners) in group.corners.iter().enumerate() {
-                columns.add(corners[a], corners[b], &Mat3::from_fn(|i, k| entries[i][k][lane]));
-            }
         }
     }
 }
@@ -170,6 +173,8 @@ pub struct Rotations<'a> {
 }
 
 impl Kernel for Rotations<'_> {
+    const IS_HOT: bool = true;
+
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
         let rotation = Deformation::new(group.gradient(self.displacement)).rotation();

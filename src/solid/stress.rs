@@ -71,19 +71,20 @@ fn cauchy<L: Law, S: Simd>(law: &L, group: &Group<S>, at: Kinematics) -> (Mat3<L
     )
 }
 
+/// It keeps a total for each lane.
 struct Surveyor<'a, L> {
     law: &'a L,
     at: Kinematics<'a>,
-    inverted: usize,
     peaks: [[f64; WIDTH]; 2],
-    volume: f64,
+    sums: [[f64; WIDTH]; 2],
 }
 
 impl<L: Law> Kernel for Surveyor<'_, L> {
+    const IS_HOT: bool = !L::DISSIPATIVE;
+
     #[inline(always)]
     fn visit<S: Simd>(&mut self, group: &Group<S>) {
         let (stress, j) = cauchy(self.law, group, self.at);
-        self.volume += (j * group.volume).sum();
         // The spare places of a batch do not flow with the element that they repeat.
         let (zero, equivalent) = (j.constant(0.0), von_mises(stress));
         for (peaks, value) in
@@ -92,15 +93,19 @@ impl<L: Law> Kernel for Surveyor<'_, L> {
             let (peak, value) = (Lanes::load(group.simd, peaks), zero.if_less(group.volume, value, zero));
             *peaks = peak.if_less(value, value, peak).to_array();
         }
-        self.inverted += zero.if_less(j, zero, zero.if_less(group.volume, zero + 1.0, zero)).sum() as usize;
+        let inverted = zero.if_less(j, zero, zero.if_less(group.volume, zero + 1.0, zero));
+        for (sums, value) in self.sums.iter_mut().zip([inverted, j * group.volume]) {
+            *sums = (Lanes::load(group.simd, sums) + value).to_array();
+        }
     }
 }
 
 pub fn survey(law: &impl Law, span: Span, at: Kinematics) -> Survey {
-    let Surveyor { inverted, peaks, volume, .. } =
-        span.run(Surveyor { law, at, inverted: 0, peaks: [[0.0; WIDTH]; 2], volume: 0.0 });
+    let zeros = [[0.0; WIDTH]; 2];
+    let Surveyor { peaks, sums, .. } = span.run(Surveyor { law, at, peaks: zeros, sums: zeros });
     let [max_stress, tension_bound] = peaks.map(|peaks| peaks.into_iter().fold(0.0, f64::max));
-    Survey { inverted, max_stress, tension_bound, volume }
+    let [inverted, volume] = sums.map(|sums| sums.into_iter().sum::<f64>());
+    Survey { inverted: inverted as usize, max_stress, tension_bound, volume }
 }
 
 struct Lister<'a, L> {

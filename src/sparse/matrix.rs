@@ -182,6 +182,22 @@ pub struct BlockColumns<'a> {
 }
 
 impl BlockColumns<'_> {
+    /// Adds a block to `column` in each of four `rows`, which one pass finds. `entry` takes the row's number, i and j.
+    #[inline(always)]
+    pub fn add_four(&mut self, rows: &[u32; 4], column: u32, entry: impl Fn(usize, usize, usize) -> f64) {
+        let (neighbours, mut places) = (self.graph.neighbours(column as usize), [0_u32; 4]);
+        for other in neighbours {
+            places.iter_mut().zip(rows).for_each(|(place, row)| *place += u32::from(other < row));
+        }
+        let own = self.values[9 * self.graph.start(column as usize) - self.skipped..].as_chunks_mut::<3>().0;
+        for j in 0..3 {
+            let values = &mut own[j * neighbours.len()..];
+            for (a, &place) in places.iter().enumerate() {
+                values[place as usize].iter_mut().enumerate().for_each(|(i, value)| *value += entry(a, i, j));
+            }
+        }
+    }
+
     #[inline(always)]
     pub fn add(&mut self, row: u32, column: u32, block: &Mat3<f64>) {
         let column = column as usize;

@@ -146,7 +146,7 @@ impl Followers {
                 locks: left.split_off(strands * tuft.particles, strands),
             }));
         }
-        let run = |task: Task| Arch::new().dispatch(task);
+        let run = |task: Task| crate::math::dispatch_narrow(Arch::new(), task);
         let done: Vec<Impulses> = if model.nodes.rest.len() < 2 * PARTICLES_PER_TASK {
             tasks.into_iter().map(run).collect()
         } else {

@@ -80,7 +80,7 @@ fn project_all<T: Element>(elements: &mut [T], run: Run) {
             }
         }
     }
-    Arch::new().dispatch(Kernel(elements, run));
+    crate::math::dispatch_narrow(Arch::new(), Kernel(elements, run));
 }
 
 struct Colours<T>(Vec<(Slabs, Vec<T>)>);

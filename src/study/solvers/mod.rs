@@ -35,10 +35,9 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
     let own = job.suitable_integrator()?;
     if !own.is_implicit() && own.rules().is_none() {
-        return Err(job
-            .document
-            .error("time.integrator", format!("{} is explicit, so it has no solve to study", own.name))
-            .into());
+        let reason = if own.correction().is_some() { "does not iterate" } else { "is explicit" };
+        let cause = format!("{} {reason}, so it has no solve to study", own.name);
+        return Err(job.document.error("time.integrator", cause).into());
     }
     let (names, contenders) = contenders(job, &own)?;
     let integrator =

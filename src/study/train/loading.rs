@@ -27,7 +27,7 @@ pub struct Equilibrium {
 
 pub struct Loading {
     pub forces: Vec<Vec3>,
-    /// In rising order. They end early where a solve fails, as it can near buckling.
+    /// In rising order. They end early where a solve fails, as it can near buckling, or an element collapses, as `stvk` does.
     pub equilibria: Vec<Equilibrium>,
     /// That of the full solves.
     pub work: Counts,
@@ -93,7 +93,8 @@ impl Loading {
         let (mut system, mut from, mut to) =
             (System::new(&model, settings, true), model.unloaded(), model.unloaded());
         for (step, equilibrium) in (1_u32..).zip(&mut self.equilibria) {
-            if system.step(&mut Statics, &from, &mut to, (step.into(), 1.0)).is_err() {
+            let is_solved = system.step(&mut Statics, &from, &mut to, (step.into(), 1.0)).is_ok();
+            if !is_solved || model.terms.iter().any(|term| term.tangled_nodes(to.kinematics()).is_some()) {
                 break;
             }
             equilibrium.truth.clone_from(&to.displacement);

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Reproduces docs/performance.md: all.sh [NAME...]. All of it takes about an hour on an idle machine.
+# It needs Python 3.11, and for `viewer` Node.js and Chromium. The peers are installed into temporary folders.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+cargo build --release
+binary=$PWD/target/release/stiffstep
+python3 -m venv target/bench-tools
+python=target/bench-tools/bin/python
+$python -m pip install --quiet matplotlib numpy==2.4.6 meshio==5.3.5
+
+measure() {
+  case $1 in
+    compare) $python benches/compare.py "$binary" 10 ;;
+    scale) $python benches/scale.py "$binary" results/scale.png ;;
+    readers) $python benches/readers.py ;;
+    force_kernel | strands) cargo bench --bench "$1" ;;
+    viewer) npm install --silent && STIFFSTEP=$binary node benches/viewer.js ;;
+    *) $python "benches/$1.py" "$binary" ;;
+  esac
+}
+
+[ $# -gt 0 ] || set -- compare schemes scale force_kernel gradient readers inelastic pile crowd constraints strands design viewer
+missed=()
+for name; do
+  echo "== $name"
+  measure "$name" || missed+=("$name")
+done
+[ ${#missed[@]} = 0 ] || { echo "These failed, or missed their targets: ${missed[*]}"; exit 1; }
