@@ -7,7 +7,7 @@ cargo build --release
 binary=$PWD/target/release/stiffstep
 python3 -m venv target/bench-tools
 python=target/bench-tools/bin/python
-$python -m pip install --quiet matplotlib numpy==2.4.6 meshio==5.3.5
+$python -m pip install --quiet matplotlib numpy==2.4.6 meshio==5.3.5 scipy ipctk==1.6.1 mujoco==4.2.0
 
 measure() {
   case $1 in

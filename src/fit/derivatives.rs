@@ -25,7 +25,8 @@ struct Step<'a> {
 impl Step<'_> {
     /// Sets `out` to (M/h² + D/h) x. That matrix is symmetric.
     fn carry(&self, x: &[f64], out: &mut [f64]) {
-        dense::assign(out, [&self.model.mass, x], |[mass, x]| self.rate * self.rate * mass * x);
+        let inertia = self.rate * self.rate;
+        dense::assign(out, [&self.model.mass, x], |[mass, x]| inertia * mass * x);
         let jacobian = Jacobian { stiffness: 0.0, damping: self.rate };
         let dissipative = self.model.all_terms().filter(|term| term.is_dissipative());
         dissipative.for_each(|term| term.add_product(self.state.kinematics(), jacobian, x, out));

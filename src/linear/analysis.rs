@@ -19,6 +19,8 @@ pub struct Analysis {
     pub(super) free: Vec<f64>,
     /// For each coupling of the graph on or below the permuted diagonal, where its row sits in its column's front.
     pub(super) slots: Vec<Option<u32>>,
+    /// For each node in `nodes`, where its own unknowns lie among the fronts.
+    pub(super) homes: Vec<Option<usize>>,
     pub(super) tree: Tree,
 }
 
@@ -34,9 +36,10 @@ impl Analysis {
         let mut places = vec![None; graph.nodes()];
         nodes.iter().enumerate().for_each(|(place, &node)| places[node as usize] = Some(place));
         let (shape, mut slots) = (supernodes(graph, &nodes, &places), vec![None; graph.start(graph.nodes())]);
-        let tree = Tree::new(&shape);
+        let (tree, mut homes) = (Tree::new(&shape), vec![None; graph.nodes()]);
         for (index, supernode) in tree.supernodes.iter().enumerate() {
             for (place, &node) in supernode.nodes.clone().zip(&nodes[supernode.nodes.clone()]) {
+                homes[node as usize] = Some(supernode.front + 3 * (place - supernode.nodes.start));
                 for (slot, &other) in
                     slots[graph.start(node as usize)..].iter_mut().zip(graph.neighbours(node as usize))
                 {
@@ -45,7 +48,7 @@ impl Analysis {
                 }
             }
         }
-        Self { nodes, free: free.to_vec(), slots, tree }
+        Self { nodes, free: free.to_vec(), slots, homes, tree }
     }
 
     pub fn entries(&self) -> usize {

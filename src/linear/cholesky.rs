@@ -12,8 +12,13 @@ use std::sync::Arc;
 /// A factor of up to this many entries stays in the cache between solves.
 const CACHED_ENTRIES: usize = 400_000;
 
-/// Only a single-precision factor can be read from a rounded copy.
+/// Only a single-precision factor can be rounded.
 type View<T> = fn(&Rounded) -> &dyn Panels<T>;
+
+enum Storage<T> {
+    Plain(Vec<T>),
+    Rounded(Rounded, View<T>),
+}
 
 /// The factor of S A S, where the diagonal S makes that matrix's diagonal 1. Any choice of units then
 /// stays within the range of `f32`.
@@ -21,35 +26,39 @@ pub struct Cholesky<T> {
     analysis: Arc<Analysis>,
     /// S, which is zero for unknowns that are not free.
     scales: Vec<f64>,
-    factor: Vec<T>,
+    storage: Storage<T>,
     fronts: Vec<T>,
-    /// If there is one, solves read this in place of `factor`.
-    rounded: Option<(Rounded, View<T>)>,
     /// For each dense part v vᵀ of the matrix: z / (1 + v · z), where z solves for v with the parts before it.
     responses: Vec<Vec<f64>>,
 }
 
 impl Cholesky<f32> {
-    /// Solves with a copy in 16 bits, where the factor is too large for the cache.
+    /// Stores the factor in 16 bits, where it is too large for the cache.
     pub fn rounded(analysis: Arc<Analysis>) -> Self {
-        let mut solver = Self::new(analysis);
-        if solver.factor.len() > CACHED_ENTRIES {
-            let tree = &solver.analysis.tree;
-            let panels = (0..tree.supernodes.len()).map(|supernode| tree.panel(supernode, &solver.factor));
-            solver.rounded = Some((Rounded::new(panels), |rounded| rounded));
+        if analysis.entries() <= CACHED_ENTRIES {
+            return Self::new(analysis);
         }
-        solver
+        Self::stored_in(Storage::Rounded(Rounded::new(&analysis.tree), |rounded| rounded), analysis)
+    }
+}
+
+impl<T: Scalar> Storage<T> {
+    fn plain(analysis: &Analysis) -> Self {
+        Self::Plain(vec![T::default(); analysis.entries() + PADDING])
     }
 }
 
 impl<T: Scalar> Cholesky<T> {
     pub fn new(analysis: Arc<Analysis>) -> Self {
+        Self::stored_in(Storage::plain(&analysis), analysis)
+    }
+
+    fn stored_in(storage: Storage<T>, analysis: Arc<Analysis>) -> Self {
         Self {
             scales: vec![0.0; analysis.free.len()],
-            factor: vec![T::default(); analysis.entries() + PADDING],
             fronts: vec![T::default(); analysis.tree.fronts_length()],
-            rounded: None,
             responses: Vec::new(),
+            storage,
             analysis,
         }
     }
@@ -89,14 +98,21 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
         if !self.scales.iter().all(|scale| scale.is_finite()) {
             return Err(Indefinite);
         }
-        let analysis = &*self.analysis;
+        // The responses cancel most of a solution, so they need its digits.
+        if !matrix.outers().is_empty() {
+            self.stop_rounding();
+        }
+        let (analysis, tree) = (&*self.analysis, &self.analysis.tree);
         let load =
             |supernode: &Supernode, panel: &mut [T]| load(analysis, matrix, &self.scales, supernode, panel);
-        analysis.tree.factorize(&load, &mut self.factor)?;
-        // The responses would be wrong once the rounded copy had been given up.
-        self.rounded.take_if(|_| !matrix.outers().is_empty());
-        if let Some((rounded, _)) = &mut self.rounded {
-            rounded.fill(|supernode| analysis.tree.panel(supernode, &self.factor));
+        match &mut self.storage {
+            Storage::Rounded(rounded, _) => tree.factorize(&load, &mut rounded.shelves())?,
+            Storage::Plain(values) => {
+                let mut rest = &mut values[..];
+                let shelves =
+                    tree.supernodes.iter().filter_map(|own| rest.split_off_mut(..own.rows * own.columns()));
+                tree.factorize(&load, &mut shelves.collect::<Vec<_>>())?;
+            }
         }
         self.responses.clear();
         for outer in matrix.outers() {
@@ -111,14 +127,19 @@ impl<T: Scalar> LinearSolver for Cholesky<T> {
     }
 
     fn stop_rounding(&mut self) -> bool {
-        self.rounded.take().is_some()
+        let is_rounded = matches!(self.storage, Storage::Rounded(..));
+        if is_rounded {
+            self.storage = Storage::plain(&self.analysis);
+        }
+        is_rounded
     }
 
     fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64], _: f64) -> Result<Solved, Indefinite> {
-        let Analysis { tree, nodes, .. } = &*self.analysis;
-        let plain = (tree, &self.factor[..]);
-        let panels = self.rounded.as_ref().map_or(&plain as &dyn Panels<T>, |(rounded, view)| view(rounded));
-        tree.solve(panels, nodes, &self.scales, &mut self.fronts, x);
+        let panels: &dyn Panels<T> = match &self.storage {
+            Storage::Plain(values) => &(&self.analysis.tree, &values[..]),
+            Storage::Rounded(rounded, view) => view(rounded),
+        };
+        self.analysis.solve(panels, &self.scales, &mut self.fronts, x);
         // Sherman and Morrison's formula.
         for (outer, response) in matrix.outers().iter().zip(&self.responses) {
             dense::add_scaled(x, -outer.dot(x), response);

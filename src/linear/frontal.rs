@@ -3,7 +3,7 @@
 //! faer's own sparse factorisation takes the supernodes one at a time, and gains little from a second thread.
 
 use super::Indefinite;
-use super::panel::Scalar;
+use super::panel::{Panel, Scalar};
 use super::tree::{Supernode, Task, Tree};
 use crate::math::dense::vectorized;
 use faer::dyn_stack::{MemBuffer, MemStack};
@@ -22,13 +22,28 @@ const NARROW: usize = 24;
 /// Adds the matrix's own entries to the columns of a supernode.
 pub type Load<'a, T> = dyn Fn(&Supernode, &mut [T]) + Sync + 'a;
 
+/// Where a supernode's finished columns go.
+pub trait Shelf<T>: Send {
+    fn keep(&mut self, panel: Panel<T>);
+}
+
+impl<T: Scalar> Shelf<T> for &mut [T] {
+    fn keep(&mut self, panel: Panel<T>) {
+        self.copy_from_slice(panel.values);
+    }
+}
+
 /// What a supernode leaves to its parent: the lower triangle of a square, by columns.
 type Update<T> = Vec<T>;
 
 impl Tree {
-    /// Leaves L in `factor`, with the reciprocals of its diagonal in place of the diagonal.
-    pub fn factorize<T: Scalar>(&self, load: &Load<T>, factor: &mut [T]) -> Result<(), Indefinite> {
-        self.factorize_task(&self.task, load, factor).map(drop)
+    /// There is one of the `shelves` for each supernode.
+    pub fn factorize<T: Scalar>(
+        &self,
+        load: &Load<T>,
+        shelves: &mut [impl Shelf<T>],
+    ) -> Result<(), Indefinite> {
+        self.factorize_task(&self.task, load, shelves).map(drop)
     }
 
     /// Returns the updates of the task's roots, in order.
@@ -36,33 +51,35 @@ impl Tree {
         &self,
         task: &Task,
         load: &Load<T>,
-        factor: &mut [T],
+        shelves: &mut [impl Shelf<T>],
     ) -> Result<Vec<Update<T>>, Indefinite> {
-        let mut updates = Vec::new();
+        let (mut updates, mut panel) = (Vec::new(), Vec::new());
         if let Some([low, high]) = task.halves.as_deref() {
-            let (before, after) = factor.split_at_mut(high.first_value - task.first_value);
+            let (before, after) = shelves.split_at_mut(high.first - task.first);
             let (low, high) = rayon::join(
                 || self.factorize_task(low, load, before),
                 || self.factorize_task(high, load, after),
             );
             updates.extend(low?.into_iter().chain(high?));
         }
-        for supernode in &self.supernodes[task.top.clone()] {
+        for (supernode, shelf) in
+            self.supernodes[task.top.clone()].iter().zip(&mut shelves[task.top.start - task.first..])
+        {
             let (rows, columns) = (supernode.rows, supernode.columns());
-            let (panel, below) =
-                (&mut factor[supernode.values - task.first_value..][..rows * columns], rows - columns);
-            let mut update = vec![T::default(); below * below];
-            panel.fill(T::default());
-            load(supernode, panel);
+            let (below, mut update) = (rows - columns, vec![T::default(); (rows - columns).pow(2)]);
+            panel.clear();
+            panel.resize(rows * columns, T::default());
+            load(supernode, &mut panel);
             let of_children = updates.drain(updates.len() - self.children(supernode).len()..);
             for ((_, places), values) in self.children(supernode).zip(of_children) {
-                extend_add(&values, places, supernode, [panel, &mut update]);
+                extend_add(&values, places, supernode, [&mut panel, &mut update]);
             }
-            let mut whole = MatMut::from_column_major_slice_mut(panel, rows, columns);
+            let mut whole = MatMut::from_column_major_slice_mut(&mut panel, rows, columns);
             factorize_panel(whole.rb_mut())?;
             let update_square = MatMut::from_column_major_slice_mut(&mut update, below, below);
             subtract_square(update_square, whole.rb().subrows(columns, below));
             panel.iter_mut().step_by(rows + 1).for_each(|pivot| *pivot = T::narrow(1.0) / *pivot);
+            shelf.keep(Panel { values: &panel, rows, nodes: supernode.nodes.len() });
             updates.push(update);
         }
         Ok(updates)

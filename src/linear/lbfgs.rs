@@ -43,7 +43,7 @@ impl Lbfgs {
                 self.pairs.push(Pair { step: vec![0.0; self.size], change: vec![0.0; self.size], curvature });
             }
             let pair = &mut self.pairs[self.used];
-            pair.step.copy_from_slice(step);
+            dense::copy(&mut pair.step, step);
             dense::assign(&mut pair.change, [before, after], |[before, after]| after - before);
             pair.curvature = curvature;
             self.used += 1;

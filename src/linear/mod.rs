@@ -48,7 +48,7 @@ pub trait LinearSolver: Send {
 
     fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite>;
 
-    /// From now on, solves with the factor itself. Returns whether it was using a rounded copy.
+    /// Keeps every digit of its later factors. Returns whether it was rounding them, in which case it now has none.
     fn stop_rounding(&mut self) -> bool {
         false
     }

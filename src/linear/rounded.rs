@@ -1,13 +1,14 @@
-//! A copy of a factor in 16 bits an entry. Substitution is bound by memory, and this halves its traffic.
+//! A factor stored in 16 bits an entry. Substitution is bound by memory, and this halves its traffic.
 //!
 //! Rounding L by δ changes a solve by about δ √κ in the energy norm, where rounding the matrix would
 //! change it by δ κ. So 16 bits serve a factor that needed 32 to compute.
 
+use super::frontal::Shelf;
 use super::panel::{PADDING, Panel, Scalar};
 use super::substitution::Panels;
-use crate::math::Prefetcher;
+use super::tree::{Supernode, Tree};
+use crate::math::{Prefetcher, dense};
 use pulp::{Arch, Simd, WithSimd};
-use rayon::prelude::*;
 use std::ops::Range;
 
 const ROWS: usize = PADDING;
@@ -44,32 +45,26 @@ pub struct Rounded {
 }
 
 impl Rounded {
-    /// Room for the `panels` of a factor.
-    pub fn new<'a, T: 'a>(panels: impl Iterator<Item = Panel<'a, T>>) -> Self {
-        let (mut heads, mut chunks) = (0..0, 0..0);
-        let room = |Panel { rows, nodes, .. }: Panel<T>| {
-            heads = heads.end..heads.end + nodes;
-            chunks = chunks.end..chunks.end + (0..nodes).map(|node| chunks_below(rows, node)).sum::<usize>();
-            RoundedPanel { rows, heads: heads.clone(), chunks: chunks.clone() }
+    pub fn new(tree: &Tree) -> Self {
+        let mut chunks = 0..0;
+        let room = |&Supernode { rows, ref nodes, .. }: &Supernode| {
+            chunks =
+                chunks.end..chunks.end + (0..nodes.len()).map(|node| chunks_below(rows, node)).sum::<usize>();
+            RoundedPanel { rows, heads: nodes.clone(), chunks: chunks.clone() }
         };
-        let panels = panels.map(room).collect();
-        Self { panels, heads: vec![Head::default(); heads.end], chunks: vec![Chunk::default(); chunks.end] }
+        let panels = tree.supernodes.iter().map(room).collect();
+        let heads = vec![Head::default(); tree.supernodes.last().map_or(0, |last| last.nodes.end)];
+        Self { panels, heads, chunks: vec![Chunk::default(); chunks.end] }
     }
 
-    pub fn fill<'a, T: Scalar>(&mut self, panel: impl Fn(usize) -> Panel<'a, T> + Sync) {
+    pub fn shelves<T: Scalar>(&mut self) -> Vec<impl Shelf<T>> {
         let (mut heads, mut chunks) = (&mut self.heads[..], &mut self.chunks[..]);
         let share = |own: &RoundedPanel<Range<usize>, Range<usize>>| {
             let (heads, chunks) =
                 (heads.split_off_mut(..own.heads.len())?, chunks.split_off_mut(..own.chunks.len())?);
             Some(RoundedPanel { rows: own.rows, heads, chunks })
         };
-        let panels: Vec<_> = self.panels.iter().filter_map(share).collect();
-        panels.into_par_iter().enumerate().for_each(|(supernode, mut rounded)| {
-            crate::math::dense::vectorized(
-                #[inline(always)]
-                || rounded.fill(panel(supernode)),
-            );
-        });
+        self.panels.iter().filter_map(share).collect()
     }
 
     fn panel(&self, supernode: usize) -> Reading<'_> {
@@ -91,6 +86,15 @@ impl Panels<f32> for Rounded {
 #[inline(always)]
 fn chunks_below(rows: usize, node: usize) -> usize {
     (rows - 3 * node - 3).div_ceil(ROWS)
+}
+
+impl<T: Scalar> Shelf<T> for RoundedPanel<&mut [Head], &mut [Chunk]> {
+    fn keep(&mut self, panel: Panel<T>) {
+        dense::vectorized(
+            #[inline(always)]
+            || self.fill(panel),
+        );
+    }
 }
 
 impl RoundedPanel<&mut [Head], &mut [Chunk]> {

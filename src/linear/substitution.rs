@@ -1,8 +1,13 @@
 //! Forward and back substitution over the supernodes, with subtrees in parallel.
 
+use super::Analysis;
 use super::panel::Scalar;
 use super::tree::{Supernode, Task, Tree};
 use crate::math::{dense, triple};
+use rayon::prelude::*;
+
+/// Fewer nodes than this are not worth handing to another thread.
+const NODES_PER_TASK: usize = 1024;
 
 /// A factor, as dense work within each supernode.
 pub trait Panels<T>: Sync {
@@ -24,12 +29,11 @@ impl<T: Scalar> Panels<T> for (&Tree, &[T]) {
     }
 }
 
-impl Tree {
-    /// Overwrites `x` with S (L Lᵀ)⁻¹ S x, where S has these `scales` on its diagonal. They are zero for nodes not in `order`.
-    pub fn solve<T: Scalar>(
+impl Analysis {
+    /// Overwrites `x` with S (L Lᵀ)⁻¹ S x, where S has these `scales` on its diagonal.
+    pub(super) fn solve<T: Scalar>(
         &self,
         factor: &dyn Panels<T>,
-        order: &[u32],
         scales: &[f64],
         fronts: &mut [T],
         x: &mut [f64],
@@ -41,23 +45,19 @@ impl Tree {
         }
         let (x, scales, unit) = (x.as_chunks_mut::<3>().0, scales.as_chunks::<3>().0, magnitude.recip());
         let load = |place: usize| {
-            let node = order[place] as usize;
+            let node = self.nodes[place] as usize;
             triple(|i| x[node][i] * scales[node][i] * unit)
         };
-        self.forward(&self.task, factor, &load, fronts);
-        self.backward(&self.task, factor, fronts);
-        if order.len() < x.len() {
-            x.fill([0.0; 3]);
-        }
-        for supernode in &self.supernodes {
-            for (&node, solution) in
-                order[supernode.nodes.clone()].iter().zip(fronts[supernode.front..].as_chunks::<3>().0)
-            {
-                x[node as usize] = triple(|i| solution[i].into() * scales[node as usize][i] * magnitude);
-            }
-        }
+        self.tree.forward(&self.tree.task, factor, &load, fronts);
+        self.tree.backward(&self.tree.task, factor, fronts);
+        let nodes = x.par_iter_mut().zip(scales).zip(&self.homes).with_min_len(NODES_PER_TASK);
+        nodes.for_each(|((x, scales), home)| {
+            *x = home.map_or([0.0; 3], |home| triple(|i| fronts[home + i].into() * scales[i] * magnitude));
+        });
     }
+}
 
+impl Tree {
     fn forward<T: Scalar>(
         &self,
         task: &Task,

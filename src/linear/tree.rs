@@ -41,8 +41,9 @@ impl Supernode {
 pub struct Task {
     pub halves: Option<Box<[Task; 2]>>,
     pub top: Range<usize>,
+    /// Its first supernode, and where that one's front starts.
+    pub first: usize,
     pub first_front: usize,
-    pub first_value: usize,
 }
 
 pub struct Tree {
@@ -123,13 +124,13 @@ impl Planner<'_> {
     /// Splits a run of whole subtrees, below any chain of single roots, as evenly as it can.
     fn plan(&self, forest: Range<usize>, depth: usize) -> Task {
         let first_front = self.supernodes.get(forest.start).map_or(0, |first| first.front);
-        let mut end = forest.end;
+        let (first, mut end) = (forest.start, forest.end);
         while end > forest.start && self.subtree_starts[end - 1] == forest.start {
             end -= 1;
         }
         let (low, high) = (self.values[forest.start], self.values[end]);
         if high - low < ENTRIES_PER_TASK || depth == 24 {
-            return Task { halves: None, top: forest, first_front, first_value: low };
+            return Task { halves: None, top: forest, first_front, first };
         }
         let earlier_cut = |&cut: &usize| Some(self.subtree_starts[cut - 1]).filter(|&cut| cut > forest.start);
         let cuts = std::iter::successors(earlier_cut(&end), earlier_cut);
@@ -137,6 +138,6 @@ impl Planner<'_> {
             .min_by_key(|&cut| (2 * self.values[cut]).abs_diff(low + high))
             .expect("two subtrees or more remain");
         let halves = [self.plan(forest.start..cut, depth + 1), self.plan(cut..end, depth + 1)];
-        Task { halves: Some(Box::new(halves)), top: end..forest.end, first_front, first_value: low }
+        Task { halves: Some(Box::new(halves)), top: end..forest.end, first_front, first }
     }
 }

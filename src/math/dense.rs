@@ -1,7 +1,12 @@
 //! Operations on flat vectors. Sums run in a fixed order, so they give the same bits every time.
 
+use std::ops::Add;
+
 /// Independent partial sums, which let the compiler fill vector registers.
 const PARTIALS: usize = 16;
+
+/// Longer vectors are halved for other threads. Between solves they leave the cache, and each core can fetch only so fast.
+const ENTRIES_PER_TASK: usize = 8192;
 
 /// Runs `work` compiled for the best instruction set of this processor.
 #[inline(always)]
@@ -34,15 +39,42 @@ fn narrowed<const N: usize>(mut vectors: [&[f64]; N], start: usize, length: usiz
     vectors
 }
 
+/// Combines what `part` finds in each run of `length` entries from `start`. The runs depend on the length alone.
+fn reduce_parts(
+    start: usize,
+    length: usize,
+    part: &(dyn Fn(usize, usize) -> f64 + Sync),
+    combine: fn(f64, f64) -> f64,
+) -> f64 {
+    if length <= ENTRIES_PER_TASK {
+        return part(start, length);
+    }
+    let half = (length / 2).next_multiple_of(PARTIALS);
+    let (low, high) = rayon::join(
+        || reduce_parts(start, half, part, combine),
+        || reduce_parts(start + half, length - half, part, combine),
+    );
+    combine(low, high)
+}
+
+/// Calls `part` with each run of `out`, and where that starts.
+fn update_parts(start: usize, out: &mut [f64], part: &(dyn Fn(usize, &mut [f64]) + Sync)) {
+    if out.len() <= ENTRIES_PER_TASK {
+        return part(start, out);
+    }
+    let half = (out.len() / 2).next_multiple_of(PARTIALS);
+    let (low, high) = out.split_at_mut(half);
+    rayon::join(|| update_parts(start, low, part), || update_parts(start + half, high, part));
+}
+
 /// Folds `term` of corresponding entries with `combine`, starting from zero.
 #[inline(always)]
-fn reduce<const N: usize>(
+fn fold<const N: usize>(
     vectors: [&[f64]; N],
-    term: impl Fn([f64; N]) -> f64,
+    term: &impl Fn([f64; N]) -> f64,
     combine: impl Fn(f64, f64) -> f64,
 ) -> f64 {
     let length = vectors[0].len();
-
     vectorized(
         #[inline(always)]
         || {
@@ -59,10 +91,16 @@ fn reduce<const N: usize>(
     )
 }
 
+#[inline(always)]
+fn larger(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}
+
 /// The sum of `term` over corresponding entries of `vectors`.
 #[inline(always)]
-pub fn sum_of<const N: usize>(vectors: [&[f64]; N], term: impl Fn([f64; N]) -> f64) -> f64 {
-    reduce(vectors, term, |a, b| a + b)
+pub fn sum_of<const N: usize>(vectors: [&[f64]; N], term: impl Fn([f64; N]) -> f64 + Sync) -> f64 {
+    let part = |start, length| fold(narrowed(vectors, start, length), &term, f64::add);
+    reduce_parts(0, vectors[0].len(), &part, f64::add)
 }
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -80,38 +118,61 @@ pub fn max_abs(a: &[f64]) -> f64 {
 
 /// The largest `term` over corresponding entries of `vectors`, or zero. It ignores NaN.
 #[inline(always)]
-pub fn max_of<const N: usize>(vectors: [&[f64]; N], term: impl Fn([f64; N]) -> f64) -> f64 {
-    reduce(vectors, term, |a, b| if b > a { b } else { a })
+pub fn max_of<const N: usize>(vectors: [&[f64]; N], term: impl Fn([f64; N]) -> f64 + Sync) -> f64 {
+    let part = |start, length| fold(narrowed(vectors, start, length), &term, larger);
+    reduce_parts(0, vectors[0].len(), &part, larger)
 }
 
 /// Sets each entry of `out` to `formula` of its present value and the entries of `inputs`.
 #[inline(always)]
-pub fn update<const N: usize>(out: &mut [f64], inputs: [&[f64]; N], formula: impl Fn(f64, [f64; N]) -> f64) {
-    vectorized(
-        #[inline(always)]
-        || {
-            let inputs = narrowed(inputs, 0, out.len());
-            for (i, entry) in out.iter_mut().enumerate() {
-                *entry = formula(*entry, entries_at(&inputs, i));
-            }
-        },
-    );
+pub fn update<const N: usize>(
+    out: &mut [f64],
+    inputs: [&[f64]; N],
+    formula: impl Fn(f64, [f64; N]) -> f64 + Sync,
+) {
+    update_parts(0, out, &|start, out| {
+        vectorized(
+            #[inline(always)]
+            || apply(out, narrowed(inputs, start, out.len()), &formula),
+        );
+    });
+}
+
+/// As an argument, `out` is known to overlap nothing, so what the formula refers to can stay in registers.
+#[inline(always)]
+fn apply<const N: usize>(out: &mut [f64], inputs: [&[f64]; N], formula: &impl Fn(f64, [f64; N]) -> f64) {
+    let inputs = narrowed(inputs, 0, out.len());
+    for (i, entry) in out.iter_mut().enumerate() {
+        *entry = formula(*entry, entries_at(&inputs, i));
+    }
 }
 
 /// Sets each entry of `out` to `formula` of the entries of `inputs`.
 #[inline(always)]
-pub fn assign<const N: usize>(out: &mut [f64], inputs: [&[f64]; N], formula: impl Fn([f64; N]) -> f64) {
+pub fn assign<const N: usize>(
+    out: &mut [f64],
+    inputs: [&[f64]; N],
+    formula: impl Fn([f64; N]) -> f64 + Sync,
+) {
     update(out, inputs, |_, entries| formula(entries));
 }
 
 /// y += a x.
 pub fn add_scaled(y: &mut [f64], a: f64, x: &[f64]) {
-    update(y, [x], |y, [x]| y + a * x);
+    update(y, [x], move |y, [x]| y + a * x);
+}
+
+pub fn clear(y: &mut [f64]) {
+    update_parts(0, y, &|_, y| y.fill(0.0));
+}
+
+pub fn copy(y: &mut [f64], x: &[f64]) {
+    update_parts(0, y, &|start, y| y.copy_from_slice(&x[start..][..y.len()]));
 }
 
 /// y *= a.
 pub fn scale(y: &mut [f64], a: f64) {
-    update(y, [], |y, []| a * y);
+    update(y, [], move |y, []| a * y);
 }
 
 /// Where some `entries`, in rising order of their places, begin, and the run of values from there to the last.

@@ -35,9 +35,9 @@ impl Forces {
     }
 
     pub fn copy_from(&mut self, other: &Self) {
-        self.elastic.copy_from_slice(&other.elastic);
-        self.viscous.copy_from_slice(&other.viscous);
-        self.applied.copy_from_slice(&other.applied);
+        dense::copy(&mut self.elastic, &other.elastic);
+        dense::copy(&mut self.viscous, &other.viscous);
+        dense::copy(&mut self.applied, &other.applied);
         self.contact.clone_from(&other.contact);
         (self.elastic_energy, self.contact_energy) = (other.elastic_energy, other.contact_energy);
         self.load_factors.clone_from(&other.load_factors);
@@ -53,7 +53,7 @@ impl Forces {
 
     /// With all the loads, but only the terms that are `wanted`.
     pub fn evaluate_some(&mut self, model: &Model, at: Kinematics, wanted: impl Fn(&dyn Term) -> bool) {
-        self.elastic.fill(0.0);
+        dense::clear(&mut self.elastic);
         self.elastic_energy = 0.0;
         if model.is_viscous() {
             self.viscous.fill(0.0);

@@ -2,6 +2,7 @@
 
 use super::{Kinematics, Plastic};
 use crate::contact::{Layout, Touch};
+use crate::math::dense;
 use serde::{Deserialize, Serialize};
 
 /// Everything that changes as a model is stepped. Vectors hold x, y and z of each node in turn.
@@ -60,8 +61,12 @@ impl State {
     /// As [`State::copy_from`], but it keeps its own memory of earlier steps.
     pub(crate) fn copy_motion_from(&mut self, other: &Self) {
         self.time = other.time;
-        self.displacement.clone_from(&other.displacement);
-        self.velocity.clone_from(&other.velocity);
+        for (own, other) in
+            [(&mut self.displacement, &other.displacement), (&mut self.velocity, &other.velocity)]
+        {
+            own.resize(other.len(), 0.0);
+            dense::copy(own, other);
+        }
         self.load_factors.clone_from(&other.load_factors);
         self.plastic.clone_from(&other.plastic);
         self.touch.clone_from(&other.touch);

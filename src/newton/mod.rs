@@ -47,8 +47,8 @@ const MOST_KRYLOV_ITERATIONS: usize = 30;
 /// The most updates that pins and obstacles wait for, when a barrier has held them up.
 const LONGEST_PAUSE: usize = 20;
 
-/// A larger factor takes over 1.2 GB, and longer to make than it saves. A larger model is not even analysed.
-const MOST_FACTOR_ENTRIES: usize = 200_000_000;
+/// A larger factor takes longer to make than it saves, and in double precision over 2.4 GB. A larger model is not even analysed.
+const MOST_FACTOR_ENTRIES: usize = 300_000_000;
 const MOST_ANALYSED_NODES: usize = 1_000_000;
 
 /// How the linear systems of a stage are solved.

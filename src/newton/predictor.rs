@@ -35,7 +35,7 @@ impl Predictor {
     /// Fits the linear recurrence that would best have predicted `shift`.
     pub fn record(&mut self, shift: &[f64], mass: &[f64]) {
         self.shifts.rotate_right(1);
-        self.shifts[0].copy_from_slice(shift);
+        dense::copy(&mut self.shifts[0], shift);
         let mut products = SMatrix::<f64, { TERMS + 1 }, { TERMS + 1 }>::from(self.products);
         let earlier = products.fixed_view::<TERMS, TERMS>(0, 0).into_owned();
         products.fixed_view_mut::<TERMS, TERMS>(1, 1).copy_from(&earlier);
@@ -65,10 +65,7 @@ impl Predictor {
             self.shifts.iter_mut().for_each(|earlier| dense::scale(earlier, ratio));
             dense::scale(self.products.as_flattened_mut(), ratio * ratio);
         }
-        shift.fill(0.0);
-        self.coefficients
-            .iter()
-            .zip(&self.shifts)
-            .for_each(|(&coefficient, earlier)| dense::add_scaled(shift, coefficient, earlier));
+        let ([a, b, c], [latest, earlier, earliest, _]) = (self.coefficients, &self.shifts);
+        dense::assign(shift, [latest, earlier, earliest], |[x, y, z]| a * x + b * y + c * z);
     }
 }

@@ -16,7 +16,7 @@ impl StageSolver {
     pub(super) fn start(&mut self, stage: &Stage) -> Result<(), SolveFailure> {
         self.guess(stage);
         let model = &self.model;
-        self.scratch.copy_from_slice(&self.current.shift);
+        dense::copy(&mut self.scratch, &self.current.shift);
         self.current.aim_at_pins(model, stage);
         let jumps = |&unknown: &usize| {
             (self.current.shift[unknown] - self.scratch[unknown]).abs()

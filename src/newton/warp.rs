@@ -50,8 +50,7 @@ impl Warp {
     #[inline(always)]
     fn turn(&self, x: &mut [f64], sense: impl Fn(Mat3<f64>) -> Mat3<f64> + Sync) {
         if self.turned {
-            let nodes =
-                x.as_chunks_mut::<3>().0.par_iter_mut().zip(&self.since).with_min_len(4 * NODES_PER_TASK);
+            let nodes = x.as_chunks_mut::<3>().0.par_iter_mut().zip(&self.since).with_min_len(NODES_PER_TASK);
             nodes.for_each(|(vector, rotation)| *vector = sense(*rotation).apply(*vector));
         }
     }

@@ -69,7 +69,7 @@ impl BlockMatrix {
     }
 
     pub fn clear(&mut self) {
-        self.entries.values_mut().fill(0.0);
+        dense::clear(self.entries.values_mut());
         self.outers.clear();
     }
 

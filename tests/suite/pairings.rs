@@ -7,11 +7,13 @@ use std::fs;
 fn cells(heading: &str) -> Vec<[String; 3]> {
     let page = fs::read_to_string(project("docs/pairings.md")).unwrap();
     let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
-    let split = |line: &str| line.trim_matches('|').split('|').map(|cell| cell.trim().replace('`', "")).collect();
+    let split =
+        |line: &str| line.trim_matches('|').split('|').map(|cell| cell.trim().replace('`', "")).collect();
     let rows: Vec<Vec<String>> = section.lines().filter(|line| line.starts_with("| ")).map(split).collect();
     let places = (1..rows.len()).flat_map(|row| (1..rows[0].len()).map(move |column| (row, column)));
-    let cells: Vec<_> =
-        places.map(|(row, column)| [&rows[row][0], &rows[0][column], &rows[row][column]].map(String::clone)).collect();
+    let cells: Vec<_> = places
+        .map(|(row, column)| [&rows[row][0], &rows[0][column], &rows[row][column]].map(String::clone))
+        .collect();
     assert!(cells.len() > 50);
     cells
 }
@@ -70,9 +72,12 @@ fn request(column: &str, integrator: &str) -> (String, &'static str) {
 }
 
 fn assert_cell(body: &str, integrator: Option<&str>, column: &str, mark: &str) {
-    let tables = fs::read_to_string(project(&format!("tests/pairings/{}.toml", body.replace(' ', "-")))).unwrap();
+    let tables =
+        fs::read_to_string(project(&format!("tests/pairings/{}.toml", body.replace(' ', "-")))).unwrap();
     let experiment = match integrator {
-        Some(name) => format!("gravity = [0, -9.81, 0]\n{tables}[time]\nintegrator = '{name}'\ndt = 2e-4\nduration = 2e-3\n"),
+        Some(name) => format!(
+            "gravity = [0, -9.81, 0]\n{tables}[time]\nintegrator = '{name}'\ndt = 2e-4\nduration = 2e-3\n"
+        ),
         None => tables,
     };
     let (sandbox, (setting, file)) = (Sandbox::new(), request(column, integrator.unwrap_or("rk4")));
@@ -80,7 +85,10 @@ fn assert_cell(body: &str, integrator: Option<&str>, column: &str, mark: &str) {
         .write("case.toml", experiment)
         .write("target.csv", "time,tip.uy\n0.001,-5e-6\n0.002,-2e-5\n")
         .write("path.csv", "x,y\n1.2,2.8\n1,3\n0.5,2.5\n")
-        .with_settings(&[if column == "check" { "check" } else { "run" }, "case.toml", "--out", "out"], &[&setting]);
+        .with_settings(
+            &[if column == "check" { "check" } else { "run" }, "case.toml", "--out", "out"],
+            &[&setting],
+        );
     let holds = match mark {
         "✓" => output.code == 0 && sandbox.path(&format!("out/{file}")).is_file(),
         "warns" => output.code == 0 && output.stderr.contains("no effect"),

@@ -23,7 +23,7 @@ use std::sync::Arc;
 /// A single-precision factor is dropped if a solve with it is wrong by more than this, in energy norm.
 const WORST_SINGLE_ERROR: f64 = 0.1;
 
-/// The same for its rounded copy, which must not cost iterations.
+/// The same for one that is rounded to 16 bits, which must not cost iterations.
 const WORST_ROUNDED_ERROR: f64 = 0.03;
 
 /// Shares of the diagonal to add when even a semidefinite matrix is singular to working precision,
@@ -60,7 +60,7 @@ pub struct Tangent {
     amendment: Option<Amendment>,
     solver: Box<dyn LinearSolver>,
     single_precision: bool,
-    /// Whether it has given up the rounded copy of its factor.
+    /// Whether it has given up rounding its factor.
     is_unrounded: bool,
     /// Whether a solve has shown its matrix to be indefinite, so that it was projected and shifted.
     is_shifted: bool,
@@ -360,7 +360,7 @@ impl Tangent {
         let mut error = self.solve_error();
         if error > WORST_ROUNDED_ERROR && self.solver.stop_rounding() {
             self.is_unrounded = true;
-            error = self.solve_error();
+            error = self.factorize().map_or(f64::INFINITY, |()| self.solve_error());
         }
         error <= WORST_SINGLE_ERROR
     }
