@@ -57,5 +57,10 @@ keep run four-bar linkage
 keep run jansen linkage video
 keep run jansen-fit paths error
 keep run jansen-random paths error
+keep run fit-beam paths
+keep run fit-truss paths
+keep train train-neo-hookean accuracy equilibria loss
+benches/all.sh scale
 npm install
 STIFFSTEP=target/release/stiffstep node results/viewer/record.js
+target/bench-tools/bin/python results/shrink.py

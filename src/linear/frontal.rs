@@ -12,6 +12,7 @@ use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Dense work of more multiply-adds than this is halved for other threads. The cuts depend on sizes alone.
 const OPERATIONS_PER_TASK: usize = 30_000_000;
@@ -33,8 +34,16 @@ impl<T: Scalar> Shelf<T> for &mut [T] {
     }
 }
 
-/// What a supernode leaves to its parent: the lower triangle of a square, by columns.
+/// What a supernode leaves to its parent: the columns of a lower triangle, end to end.
 type Update<T> = Vec<T>;
+
+struct Factorization<'a, T> {
+    tree: &'a Tree,
+    load: &'a Load<'a, T>,
+    /// Squares that no task is using. Fresh memory costs more to touch than a small front does to factorise.
+    spare: Mutex<Vec<Vec<T>>>,
+    most_rows: usize,
+}
 
 impl Tree {
     /// There is one of the `shelves` for each supernode.
@@ -43,75 +52,98 @@ impl Tree {
         load: &Load<T>,
         shelves: &mut [impl Shelf<T>],
     ) -> Result<(), Indefinite> {
-        self.factorize_task(&self.task, load, shelves).map(drop)
-    }
-
-    /// Returns the updates of the task's roots, in order.
-    fn factorize_task<T: Scalar>(
-        &self,
-        task: &Task,
-        load: &Load<T>,
-        shelves: &mut [impl Shelf<T>],
-    ) -> Result<Vec<Update<T>>, Indefinite> {
-        let (mut updates, mut panel) = (Vec::new(), Vec::new());
-        if let Some([low, high]) = task.halves.as_deref() {
-            let (before, after) = shelves.split_at_mut(high.first - task.first);
-            let (low, high) = rayon::join(
-                || self.factorize_task(low, load, before),
-                || self.factorize_task(high, load, after),
-            );
-            updates.extend(low?.into_iter().chain(high?));
-        }
-        for (supernode, shelf) in
-            self.supernodes[task.top.clone()].iter().zip(&mut shelves[task.top.start - task.first..])
-        {
-            let (rows, columns) = (supernode.rows, supernode.columns());
-            let (below, mut update) = (rows - columns, vec![T::default(); (rows - columns).pow(2)]);
-            panel.clear();
-            panel.resize(rows * columns, T::default());
-            load(supernode, &mut panel);
-            let of_children = updates.drain(updates.len() - self.children(supernode).len()..);
-            for ((_, places), values) in self.children(supernode).zip(of_children) {
-                extend_add(&values, places, supernode, [&mut panel, &mut update]);
-            }
-            let mut whole = MatMut::from_column_major_slice_mut(&mut panel, rows, columns);
-            factorize_panel(whole.rb_mut())?;
-            let update_square = MatMut::from_column_major_slice_mut(&mut update, below, below);
-            subtract_square(update_square, whole.rb().subrows(columns, below));
-            panel.iter_mut().step_by(rows + 1).for_each(|pivot| *pivot = T::narrow(1.0) / *pivot);
-            shelf.keep(Panel { values: &panel, rows, nodes: supernode.nodes.len() });
-            updates.push(update);
-        }
-        Ok(updates)
+        let most_rows = self.supernodes.iter().map(|supernode| supernode.rows).max().unwrap_or(0);
+        Factorization { tree: self, load, spare: Mutex::default(), most_rows }
+            .run(&self.task, shelves)
+            .map(drop)
     }
 }
 
-/// Adds a child's `values`, whose nodes have these `places` in the front of `parent`, to its panel and its update.
-fn extend_add<T: Scalar>(values: &[T], places: &[u32], parent: &Supernode, [panel, update]: [&mut [T]; 2]) {
-    let (size, mut runs, mut start) = (3 * places.len(), Vec::new(), 0);
+impl<T: Scalar> Factorization<'_, T> {
+    fn spare(&self) -> MutexGuard<'_, Vec<Vec<T>>> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns the updates of the task's roots, in order.
+    fn run(&self, task: &Task, shelves: &mut [impl Shelf<T>]) -> Result<Vec<Update<T>>, Indefinite> {
+        let mut updates = Vec::new();
+        if let Some([low, high]) = task.halves.as_deref() {
+            let (before, after) = shelves.split_at_mut(high.first - task.first);
+            let (low, high) = rayon::join(|| self.run(low, before), || self.run(high, after));
+            updates.extend(low?.into_iter().chain(high?));
+        }
+        let mut square = self.spare().pop().unwrap_or_else(|| Vec::with_capacity(self.most_rows.pow(2)));
+        let shelves = &mut shelves[task.top.start - task.first..];
+        for (supernode, shelf) in self.tree.supernodes[task.top.clone()].iter().zip(shelves) {
+            square.resize(square.len().max(supernode.rows.pow(2)), T::default());
+            let front = &mut square[..supernode.rows.pow(2)];
+            self.assemble(supernode, &mut updates, front);
+            updates.push(eliminate(supernode, front, shelf)?);
+        }
+        self.spare().push(square);
+        Ok(updates)
+    }
+
+    /// Sums the matrix's entries and the children's `updates`, which are the last, in the lower triangle of `front`.
+    fn assemble(&self, supernode: &Supernode, updates: &mut Vec<Update<T>>, front: &mut [T]) {
+        let (panel, rest) = front.split_at_mut(supernode.rows * supernode.columns());
+        panel.fill(T::default());
+        for (place, column) in (supernode.columns()..).zip(rest.chunks_mut(supernode.rows)) {
+            column[place..].fill(T::default());
+        }
+        (self.load)(supernode, panel);
+        let children = self.tree.children(supernode);
+        for (values, (_, places)) in updates.drain(updates.len() - children.len()..).zip(children) {
+            extend_add(&values, places, front, supernode.rows);
+        }
+    }
+}
+
+/// Adds a child's `values` to a `front` of this `height`, in which its nodes have these `places`.
+fn extend_add<T: Scalar>(mut values: &[T], places: &[u32], front: &mut [T], height: usize) {
+    let (mut runs, mut size) = (Vec::new(), 0);
     for run in places.chunk_by(|a, b| a + 1 == *b) {
-        runs.push((start..start + 3 * run.len(), 3 * run[0] as usize - start));
-        start += 3 * run.len();
+        runs.push((size..size + 3 * run.len(), 3 * run[0] as usize - size));
+        size += 3 * run.len();
     }
     vectorized(
         #[inline(always)]
         || {
             for (first, (own, shift)) in runs.iter().enumerate() {
                 for column in own.clone() {
-                    let skipped = if column + shift < parent.columns() { 0 } else { parent.columns() };
-                    let (target, height) =
-                        (if skipped == 0 { &mut *panel } else { &mut *update }, parent.rows - skipped);
-                    let target = &mut target[(column + shift - skipped) * height..][..height];
-                    let source = &values[column * size..][..size];
+                    let (target, source);
+                    (target, (source, values)) =
+                        (&mut front[(column + shift) * height..], values.split_at(size - column));
                     for (rows, shift) in &runs[first..] {
                         let start = rows.start.max(column);
-                        let sums = target[start + shift - skipped..].iter_mut();
-                        sums.zip(&source[start..rows.end]).for_each(|(sum, &entry)| *sum += entry);
+                        let entries = &source[start - column..rows.end - column];
+                        target[start + shift..]
+                            .iter_mut()
+                            .zip(entries)
+                            .for_each(|(sum, &entry)| *sum += entry);
                     }
                 }
             }
         },
     );
+}
+
+fn eliminate<T: Scalar>(
+    supernode: &Supernode,
+    front: &mut [T],
+    shelf: &mut impl Shelf<T>,
+) -> Result<Update<T>, Indefinite> {
+    let (rows, columns) = (supernode.rows, supernode.columns());
+    let (mut panel, rest) = MatMut::from_column_major_slice_mut(front, rows, rows).split_at_col_mut(columns);
+    factorize_panel(panel.rb_mut())?;
+    subtract_square(rest.split_at_row_mut(columns).1, panel.rb().split_at_row(columns).1);
+    let (panel, rest) = front.split_at_mut(rows * columns);
+    panel.iter_mut().step_by(rows + 1).for_each(|pivot| *pivot = T::narrow(1.0) / *pivot);
+    shelf.keep(Panel { values: panel, rows, nodes: supernode.nodes.len() });
+    // With few sizes, the allocator can hand the same memory out again.
+    let mut update = Vec::with_capacity(((rows - columns) * (rows - columns + 1) / 2).next_power_of_two());
+    (columns..).zip(rest.chunks(rows)).for_each(|(place, column)| update.extend_from_slice(&column[place..]));
+    Ok(update)
 }
 
 /// Factorises the square at the top, and solves for the rows below it. Halving leaves nearly all the work to products.

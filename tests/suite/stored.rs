@@ -21,9 +21,11 @@ fn stored(name: &str) -> Sandbox {
     sandbox
 }
 
-fn run(sandbox: &Sandbox, options: &[&str]) -> Output {
-    sandbox.write("case.toml", sandbox.read("out/experiment.toml"));
-    sandbox.stiffstep(&[&["run", "case.toml", "--out", "out"], options].concat())
+const SWEEP: &str = include_str!("../stored/format-1/sweep.toml");
+
+fn resume(sandbox: &Sandbox, experiment: &str, settings: &[&str]) -> Output {
+    sandbox.write("case.toml", experiment);
+    sandbox.with_settings(&["run", "case.toml", "--out", "out", "--resume"], settings)
 }
 
 /// Other processors and later solvers give other bits, within the tolerance.
@@ -46,7 +48,7 @@ fn an_experiment_gives_its_stored_history() {
 fn a_checkpoint_resumes() {
     let (sandbox, fresh) = (stored("checkpoint"), Sandbox::new());
     fresh.run(&sandbox.read("out/experiment.toml"), &["time.steps=16"]).succeeds();
-    run(&sandbox, &["--resume", "--set", "time.steps=16"]).succeeds();
+    resume(&sandbox, &sandbox.read("out/experiment.toml"), &["time.steps=16"]).succeeds();
     assert_eq!(sandbox.summary()["resumed_from"], 10);
     assert_alike(&sandbox.table("history.csv"), &fresh.table("history.csv"));
 }
@@ -54,8 +56,8 @@ fn a_checkpoint_resumes() {
 #[test]
 fn a_part_finished_sweep_keeps_its_runs() {
     let (sandbox, fresh) = (stored("sweep"), Sandbox::new());
-    fresh.run(&sandbox.read("out/experiment.toml"), &[]).succeeds();
-    assert!(run(&sandbox, &["--resume"]).succeeds().stdout.contains("Of 4 runs, 2 had been stored already"));
+    fresh.run(SWEEP, &[]).succeeds();
+    assert!(resume(&sandbox, SWEEP, &[]).succeeds().stdout.contains("Of 4 runs, 2 had been stored already"));
     assert_alike(&sandbox.table("sweep.csv"), &fresh.table("sweep.csv"));
 }
 
@@ -63,7 +65,7 @@ fn a_part_finished_sweep_keeps_its_runs() {
 fn a_run_of_a_later_format_is_refused_and_left_alone() {
     let (sandbox, later) = (stored("sweep"), "# stiffstep run, format 2, of its own kind\n");
     sandbox.write("out/runs.store/run-0.run", later);
-    run(&sandbox, &["--resume"]).fails(2, &["run-0.run", "format 1"]);
+    resume(&sandbox, SWEEP, &[]).fails(2, &["run-0.run", "format 1"]);
     assert_eq!(sandbox.read("out/runs.store/run-0.run"), later);
 }
 
