@@ -28,7 +28,11 @@ pub fn force_kernels(cells: [u32; 3], vectorized: bool) -> Vec<(String, impl FnM
 }
 
 /// Steps of `dftl` on a tuft of level strands of 1 m, without the history. Each returns the first tip's displacement.
-pub fn tuft_stepper(strands: usize, particles: usize, dt: f64) -> crate::Result<impl FnMut() -> [f64; 3]> {
+pub fn tuft_stepper(
+    strands: usize,
+    particles: usize,
+    dt: f64,
+) -> crate::error::Result<impl FnMut() -> [f64; 3]> {
     let text = format!(
         "strand.hair = {{ from = [0, 0, 0], to = [1, 0, 0], particles = {particles}, mass = 1, tuft = {{ count = {strands}, radius = 1 }} }}
          pin.scalp.group = 'roots'
@@ -47,13 +51,14 @@ pub fn tuft_stepper(strands: usize, particles: usize, dt: f64) -> crate::Result<
 }
 
 /// Reads a mesh file as a run does, and returns its nodes.
-pub fn read_mesh_file(path: &str) -> crate::Result<usize> {
-    let source = Files::new(Some("".into())).read_mesh(path, |cause| crate::Error::new(path, cause))?;
+pub fn read_mesh_file(path: &str) -> crate::error::Result<usize> {
+    let source =
+        Files::new(Some("".into())).read_mesh(path, |cause| crate::error::Error::new(path, cause))?;
     Ok(source.mesh.points.len())
 }
 
 /// Reads a mesh from memory, and returns its nodes and cells. Any other file that it names holds `companion`.
-pub fn read_mesh(bytes: &[u8], companion: &[u8]) -> crate::Result<[usize; 2]> {
+pub fn read_mesh(bytes: &[u8], companion: &[u8]) -> crate::error::Result<[usize; 2]> {
     let source =
         crate::mesh::read("mesh".as_ref(), bytes, &|name| Ok((name.into(), companion.to_vec().into())))?;
     // The fuzzer also covers what `stiffstep mesh` does next.

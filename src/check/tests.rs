@@ -10,6 +10,7 @@ enum Fault {
     Potential,
     AssembledStiffness,
     StiffnessProduct,
+    TransposedProduct,
     AssembledDamping,
 }
 
@@ -54,6 +55,11 @@ impl Term for Faulty {
         let stiffness = jacobian.stiffness * self.factor(Fault::StiffnessProduct);
         self.0.add_product(at, Jacobian { stiffness, ..jacobian }, direction, out);
     }
+
+    fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
+        let stiffness = jacobian.stiffness * self.factor(Fault::TransposedProduct);
+        self.0.add_transposed_product(at, Jacobian { stiffness, ..jacobian }, direction, out);
+    }
 }
 
 /// The derivatives that fail, of the elastic or the viscous term of a small box with `fault` in it.
@@ -79,6 +85,7 @@ fn a_planted_error_of_a_thousandth_is_caught_where_it_is_and_nowhere_else() {
         assert_eq!(failures(viscous, Fault::Potential), [Derivative::Force]);
         assert_eq!(failures(viscous, Fault::AssembledStiffness), [Derivative::PositionJacobian]);
         assert_eq!(failures(viscous, Fault::StiffnessProduct), [Derivative::PositionJacobian]);
+        assert_eq!(failures(viscous, Fault::TransposedProduct), [Derivative::PositionJacobian]);
     }
     assert_eq!(failures(true, Fault::AssembledDamping), [Derivative::VelocityJacobian]);
 }

@@ -22,7 +22,7 @@ pub fn list(registry: &Registry) -> Reply {
         ("experiments", experiments),
     ] {
         reply.lines.push(format!("{heading}:"));
-        reply.lines.extend(entries.iter().map(|(name, description)| format!("  {name:20}{description}")));
+        reply.lines.extend(entries.iter().map(|(name, description)| format!("  {name:20} {description}")));
         reply.json[heading] = entries
             .iter()
             .map(|(name, description)| json!({ "name": name, "description": description }))

@@ -60,7 +60,8 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
         ),
     ];
     let describe = |(name, nodes, tets): &(String, Vec<u32>, Vec<u32>)| {
-        format!("  group \"{name}\": {}, {}", counted(nodes.len(), "node"), counted(tets.len(), "element"))
+        let holds = if tets.is_empty() { "no volume".to_owned() } else { counted(tets.len(), "element") };
+        format!("  group \"{name}\": {}, {holds}", counted(nodes.len(), "node"))
     };
     lines.extend(tidy.groups.iter().take(MOST_GROUPS_LISTED).map(describe));
     lines.extend(

@@ -7,9 +7,13 @@ mod mesh;
 mod view;
 
 use crate::batch::Slurm;
+use crate::bundled;
 use crate::error::{Error, Result};
+use crate::experiment::Experiment;
 use crate::format::{counted, short};
-use crate::{CheckReport, Experiment, Options, Registry, Status, Summary, bundled};
+use crate::output::{Status, Summary};
+use crate::registry::Registry;
+use crate::study::{CheckReport, Options};
 use arguments::{Arguments, Command};
 use clap::Parser;
 use serde_json::json;

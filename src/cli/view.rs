@@ -2,9 +2,12 @@
 
 use super::Reply;
 use super::arguments::Arguments;
+use crate::bundled;
 use crate::error::Result;
+use crate::experiment::Experiment;
+use crate::registry::Registry;
+use crate::study::Options;
 use crate::viewer::{self, Source};
-use crate::{Experiment, Options, Registry, bundled};
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;

@@ -145,7 +145,12 @@ impl Document {
                     Segment::Map { key } | Segment::Enum { variant: key } => Some(key.clone()),
                     Segment::Unknown => None,
                 });
-                self.error(&names.collect::<Vec<_>>().join("."), reword(error.inner().message()))
+                let key = names.collect::<Vec<_>>().join(".");
+                // serde takes a list for the fields of a table, and would blame the first of three angles.
+                match key.strip_suffix(".0").filter(|key| key.ends_with(".rotate")) {
+                    Some(key) => self.error(key, "expected a table { axis, angle }, found a list"),
+                    None => self.error(&key, reword(error.inner().message())),
+                }
             },
         )
     }

@@ -167,7 +167,11 @@ impl<'s> Pane<'s> {
         let work = if is_iterated {
             format!("{} in the last step", counted(self.run.iterations, "iteration"))
         } else if integrator.correction().is_some() {
-            "one linear solve a step".to_owned()
+            let excess = integrator.correction().and_then(|own| scene.overreach(&own, self.run.ledger.reach));
+            format!(
+                "one linear solve a step{}",
+                excess.map_or("", |_| "\nit has left the range that it can follow")
+            )
         } else {
             "explicit".to_owned()
         };

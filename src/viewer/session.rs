@@ -182,7 +182,7 @@ impl<'a> Session<'a> {
             command,
             Command::Grab(_) | Command::Drag { .. } | Command::Release | Command::Poke { .. }
         );
-        let report = |written: crate::Result<PathBuf>| {
+        let report = |written: crate::error::Result<PathBuf>| {
             written.map_or_else(|error| error.to_string(), |path| format!("Wrote {}.", path.display()))
         };
         match command {

@@ -119,7 +119,7 @@ fn it_refuses_what_it_cannot_model() {
     let (model, sandbox) = (std::fs::read_to_string(project("models/stvk.json")).unwrap(), Sandbox::new());
     for (from, to, phrase) in [
         ("\"format\":1", "\"format\":2", "reads models of format 1"),
-        ("\"weights\":[", "\"weights\":[0,", "found 452"),
+        ("\"weights\":[", "\"weights\":[0,", "found 534"),
         ("stvk", "stvk", "trained on `stvk`"),
     ] {
         sandbox

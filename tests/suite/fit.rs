@@ -218,7 +218,13 @@ fn what_the_data_cannot_tell_is_warned_of() {
         "study.parameters=['solid.beam.young', 'network.far.stiffness']",
     ];
     assert!(warnings(&apart).contains("the data say nothing of network.far.stiffness"));
-    assert!(warnings(&["study.parameters=['gravity.0']"]).contains("misses it by more than noise"));
+    assert!(
+        warnings(&[YOUNG, "gravity=[0, 9.81, 0]"]).contains("check the target's units, signs and columns")
+    );
+    assert!(
+        warnings(&[YOUNG, "solid.beam.rayleigh.mass=10"])
+            .contains("misses it by more than noise, so std_error")
+    );
     sandbox
         .run(&format!("{BEAM}{FIT}"), &[YOUNG, "study.iterations=1"])
         .fails(1, &["did not converge within study.iterations"]);

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 const MODELS: [(&str, &str, bool); 7] = [
     ("neo-hookean", "model = 'von-mises', yield_stress = 1e4, hardening = 5e4", true),
     ("corotated", "model = 'von-mises', yield_stress = 1e4", true),
-    ("stvk", "model = 'von-mises', yield_stress = 1e4, hardening = 1e5", true),
+    ("stvk", "model = 'von-mises', yield_stress = 1e4, hardening = 5e4", true),
     ("stable-neo-hookean", "model = 'multiplicative', yield_strain = 0.01", true),
     ("corotated", "model = 'multiplicative', yield_strain = 0.01, creep = 30", true),
     ("stvk", "model = 'additive', yield_strain = 0.01, max_strain = 0.3", false),

@@ -59,7 +59,10 @@ impl<'a> Search<'a> {
         let (direct, ending) = self.descend(first, iterations);
         let is_good =
             direct.loss() < SMALL_LOSS || (direct.loss() < LARGE_LOSS && target.is_noise(&direct.misses));
-        if is_good || ending == Ending::IterationLimit {
+        // In a poor minimum a search can crawl until its limit.
+        let is_cut_short = ending == Ending::IterationLimit
+            && (direct.loss() < LARGE_LOSS || iterations <= ITERATIONS_ON_A_PART);
+        if is_good || is_cut_short {
             return (direct, ending);
         }
         let (rows, mut variables) = (target.times.len(), start);

@@ -99,7 +99,7 @@ pub fn read(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Sou
         }
     })?;
     if !reader.pending.is_empty() || reader.open.is_some() {
-        return Err(crate::Error::in_file(
+        return Err(crate::error::Error::in_file(
             path,
             "it ends within an element or a part; it may have been cut short",
         ));

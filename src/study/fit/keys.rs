@@ -33,7 +33,7 @@ pub fn parameters(job: &mut Job) -> Result<Vec<Parameter>> {
         let fail = |cause: String| job.document.error(&place, cause);
         if !TABLES.contains(&key.split('.').next().unwrap_or_default()) {
             return Err(fail(format!(
-                "`{}` has no gradient; a key must start with one of {}",
+                "`{}` has no gradient; write a whole key, such as `solid.NAME.young`, which starts with one of {}",
                 excerpt(key),
                 TABLES.join(", ")
             )));
@@ -178,7 +178,8 @@ pub fn measured(job: &mut Job) -> Result<(Vec<Channel>, Vec<Vec<f64>>)> {
         let factor = factor.ok_or_else(|| job.document.error(TARGET, strange()))?;
         rows.iter_mut().for_each(|row| row[place] *= factor);
     }
-    if !unread.is_empty() {
+    let is_a_history = ["step", "kinetic"].iter().all(|column| unread.iter().any(|own| own == column));
+    if !unread.is_empty() && !is_a_history {
         job.warn(format!("{TARGET}: these columns of {name} are not used: {}", unread.join(", ")));
     }
     Ok((found[1..].iter().map(|(column, _)| channels[column - 1].clone()).collect(), rows))
@@ -265,7 +266,7 @@ pub fn stepping(job: &mut Job, last_time: f64) -> Result<(Settings, Schedule)> {
         _ => Err(job.document.error(
             "time.integrator",
             format!(
-                "{} has no gradient yet; a fit steps by backward-euler, or by projective without `bounds`",
+                "{} has no gradient yet; a fit steps by backward-euler, or by projective if its scheme has no `bounds`",
                 entry.name
             ),
         )),

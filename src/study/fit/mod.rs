@@ -25,6 +25,9 @@ const FEW: usize = 16;
 /// Misses above this share of the motion get a warning unless they look like noise, and above the other in any case.
 const POOR: [f64; 2] = [0.02, 0.5];
 
+/// Above this share, the fit has found nothing.
+const FAILED: f64 = 0.8;
+
 /// Differences of runs need them solved to round-off.
 const CHECK_TOLERANCE: f64 = 1e-13;
 
@@ -144,9 +147,12 @@ fn fit(
     results.status = if stop.is_some() { Status::NotConverged } else { Status::Completed };
     let warnings =
         if stop.is_none() && iterations > 0 { warnings(problem, &best, resolution) } else { Vec::new() };
-    results
-        .findings
-        .push(stop.unwrap_or(format!("{FITTED} is the experiment with these values, ready to run.")));
+    let verdict = if iterations > 0 && best.loss().sqrt() > FAILED {
+        "The search ended, but no values that it found match the target.".to_owned()
+    } else {
+        format!("{FITTED} is the experiment with these values, ready to run.")
+    };
+    results.findings.push(stop.unwrap_or(verdict));
     let figures = [
         figures::paths(job.title(), target, [first_paths, figures::paths_of(&best, target)]),
         figures::loss(job.title(), &search.evaluations, target),
@@ -170,6 +176,9 @@ fn warnings(problem: &Problem, best: &Trial, resolution: Option<Resolution>) -> 
             .collect::<Vec<_>>()
             .join(" and ")
     };
+    if best.loss().sqrt() > FAILED {
+        return vec!["study.target: the fit misses it by more than noise, and explains little of it, so do not use these values; check the target's units, signs and columns, then the first guess and the parameters".to_owned()];
+    }
     let Some(Resolution { doubts, .. }) = resolution else {
         return vec!["study.parameters: how well the data determine them is not known, since the solves for that failed".to_owned()];
     };

@@ -65,18 +65,24 @@ pub fn equilibria(title: &str, cases: &[(String, Scores)], rotation: f64) -> Fig
 
 pub fn accuracy(title: &str, cases: &[(String, Scores)]) -> Figure {
     let mark = |method: usize| Style { line: Line::None, ..style(method) };
+    let errors = |scores: &Scores| {
+        (0..METHODS.len())
+            .flat_map(|method| scores.means(method).into_iter().take(2))
+            .flatten()
+            .fold(1e-9, f64::max)
+    };
+    let worst = cases.iter().map(|(_, scores)| errors(scores)).fold(0.0, f64::max);
     let panel = |(name, scores): &(String, Scores), kind: usize| {
         let means = |method: usize| scores.means(method).map(|mean| mean.unwrap_or(0.0));
         let point = |method: usize| Series {
             points: vec![[1e3 * means(method)[2], 100.0 * means(method)[kind]]],
             style: mark(method),
         };
-        let most =
-            |column: usize| (0..METHODS.len()).map(|method| means(method)[column]).fold(1e-9, f64::max);
+        let slowest = (0..METHODS.len()).map(|method| means(method)[2]).fold(1e-9, f64::max);
         Panel {
             title: format!("{name}, {}", ["at rest", "in motion"][kind]),
-            x: Axis::linear("time for a step (ms)").within(0.0, 1.1e3 * most(2)),
-            y: Axis::linear("mean error (%)").within(-5.0 * most(kind), 110.0 * most(kind)),
+            x: Axis::linear("time for a step (ms)").within(0.0, 1.1e3 * slowest),
+            y: Axis::linear("mean error (%)").within(-5.0 * worst, 110.0 * worst),
             series: (0..METHODS.len()).map(point).collect(),
             ..Panel::default()
         }
