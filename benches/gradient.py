@@ -72,7 +72,9 @@ def plain_seconds(binary: str, folder: Path, text: str) -> float:
 
 def fit_seconds(binary: str, folder: Path, text: str, keys: list[str]) -> tuple[float, float]:
     """Those of a run within a fit, and of that with its gradient."""
-    study = f'[study]\nkind = "fit"\nmethod = "l-bfgs"\niterations = 4\ntarget = "t.csv"\nparameters = {keys}\n'
+    study = (
+        f'[study]\nkind = "fit"\nmethod = "l-bfgs"\niterations = 4\ntarget = "t.csv"\nparameters = {keys}\n'
+    )
     run(binary, folder, text + study)
     with open(folder / "out/evaluations.csv", newline="") as file:
         rows = [(float(row["seconds"]), float(row["derivative_seconds"])) for row in csv.DictReader(file)]
@@ -90,16 +92,20 @@ def main(binary: str) -> int:
     for name, (text, keys) in cases.items():
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
-            plain = statistics.median(plain_seconds(binary, folder, text) for _ in range(3))
+            plain_seconds(binary, folder, text)
             with open(folder / "out/history.csv", newline="") as history:
                 rows = [f"{row['time']},{0.97 * float(row['tip.uy'])}\n" for row in csv.DictReader(history)]
             (folder / "t.csv").write_text("time,tip.uy\n" + "".join(rows))
             for count in (1, 100):
+                before = [plain_seconds(binary, folder, text) for _ in range(2)]
                 forward, gradient = fit_seconds(binary, folder, text, keys[:count])
+                plain = statistics.median(before + [plain_seconds(binary, folder, text) for _ in range(2)])
                 # A plain run of projective stops at a fixed count, so the fit's own converged one stands in.
                 base = forward if "projective" in name else plain
                 worst = max(worst, gradient / base)
-                print(f"{name:18} {count:3} parameters  run {base:6.3f} s  gradient {gradient / base:.2f} runs")
+                print(
+                    f"{name:18} {count:3} parameters  run {base:6.3f} s  gradient {gradient / base:.2f} runs"
+                )
     return int(worst > 3)
 
 

@@ -10,6 +10,10 @@ use crate::math::dense;
 use crate::model::{Jacobian, Model, State};
 use crate::newton::{Pool, SolveFailure, Weights};
 use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+/// In a smaller model, the parameters are not worth sharing between threads.
+const LEAST_SHARED_UNKNOWNS: usize = 3000;
 
 /// The step that led to one state of a path, or the equilibrium that it starts from.
 struct Step<'a> {
@@ -64,7 +68,9 @@ impl Path {
     ) -> Result<Vec<f64>, SolveFailure> {
         let zeros = || vec![0.0; self.states[0].0.unknowns()];
         // What a change of the displacements, and of the velocities, is worth to the rest of the path.
-        let (mut worths, mut rhs, mut adjoint, mut scratch) = ([zeros(), zeros()], zeros(), zeros(), zeros());
+        let (mut worths, mut rhs, mut adjoint) = ([zeros(), zeros()], zeros(), zeros());
+        let shares = if rhs.len() < LEAST_SHARED_UNKNOWNS { 1 } else { rayon::current_num_threads() };
+        let (size, mut scratches) = (influences.len().div_ceil(shares).max(1), vec![zeros(); shares]);
         let mut gradient = vec![0.0; influences.len()];
         for place in (0..self.states.len()).rev() {
             self.visit(target, place, |miss, channel, weight| {
@@ -78,10 +84,13 @@ impl Path {
             });
             step.solvers.linearize(at, step.weights, true)?.solve(0, &rhs, &mut adjoint)?;
             let instant = Instant { at, acceleration: &step.acceleration };
-            gradient
-                .iter_mut()
-                .zip(influences)
-                .for_each(|(slope, own)| *slope += own.work(instant, &mut scratch, &adjoint));
+            let tasks = gradient.par_chunks_mut(size).zip(influences.par_chunks(size)).zip(&mut scratches);
+            tasks.for_each(|((slopes, influences), scratch)| {
+                slopes
+                    .iter_mut()
+                    .zip(influences)
+                    .for_each(|(slope, own)| *slope += own.work(instant, scratch, &adjoint));
+            });
             if place > 0 {
                 step.carry(&adjoint, of_displacement);
                 dense::add_scaled(of_displacement, -rate, of_velocity);
