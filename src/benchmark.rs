@@ -1,13 +1,14 @@
 //! What `benches/` and `fuzz/` need from inside the crate. It is not part of the API, and may change in any release.
 
-use crate::integrate::{Constrained, Integrator, Preset, Rules, System};
-use crate::material::Moduli;
+use crate::config::{Registry, Spec, build_scene};
+use crate::fem::material::Moduli;
+use crate::fem::{Elements, MaterialKey, Materials, SolidDefinition};
+use crate::input::{Document, Files};
+use crate::integrate::{Integrator, System};
 use crate::math::{Random, at_node};
 use crate::mesh::RawMesh;
-use crate::model::{Nodes, State};
-use crate::registry::Registry;
-use crate::scene::{Document, Files, Scene, Spec};
-use crate::solid::{Elements, Recipe};
+use crate::methods::constraint::{Constrained, Preset, Rules};
+use crate::model::{Nodes, State, Term};
 use pulp::Arch;
 
 /// Each material's name and its kernel for energy and forces, on a slightly distorted box of `cells`.
@@ -17,12 +18,15 @@ pub fn force_kernels(cells: [u32; 3], vectorized: bool) -> Vec<(String, impl FnM
     let mut state = State::at_rest(3 * mesh.points.len());
     state.displacement =
         Random::new(0).vector(state.velocity.len()).iter().map(|noise| 0.01 * noise).collect();
-    let kernels = Registry::default().materials.into_iter().map(|material| {
-        let elements = Elements::new(&mesh, 1.0, &mut Nodes::default(), arch);
-        let solid = (material.new)(Recipe::elastic(String::new(), elements, Moduli::from_young(1e6, 0.45)))
-            .expect("every material can be elastic");
+    let materials = Materials::default();
+    let kernels = materials.iter().map(|material| {
+        let (elements, _) = Elements::new(&mesh, 1.0, &mut Nodes::default(), arch);
+        let definition = SolidDefinition::elastic(String::new(), elements);
+        let (key, moduli) = (MaterialKey::named(&material.name), Moduli::from_young(1e6, 0.45));
+        let solid =
+            material.build(definition, &key, Some(moduli)).expect("every material can be elastic").solid;
         let (state, mut forces) = (state.clone(), vec![0.0; state.velocity.len()]);
-        (material.name, move || solid.add_forces(state.kinematics(), &mut forces))
+        (material.name.clone(), move || solid.add_forces(state.kinematics(), &mut forces))
     });
     kernels.collect()
 }
@@ -39,10 +43,10 @@ pub fn tuft_stepper(
          probe.tip.at = [1, 0, 0]"
     );
     let document = Document::parse("tuft".as_ref(), &text)?;
-    let scene = Scene::build(&Spec::read(&document)?, &document, &Files::new(None), &Registry::default())?;
+    let scene = build_scene(&Spec::read(&document)?, &document, &Files::new(None), &Registry::default())?;
     let (mut system, mut integrator) =
         (System::new(&scene.model, scene.settings, false), Constrained::new(Rules::leader(Preset::Dynamic)));
-    let (from, mut state) = (State::default(), State { time: dt, ..State::at_rest(scene.model.unknowns()) });
+    let (from, mut state) = (State::default(), State { time: dt, ..State::at_rest(scene.model.dofs()) });
     Ok(move || {
         system.account.clear();
         integrator.step(&mut system, &from, &mut state, dt).expect("follow-the-leader cannot fail");

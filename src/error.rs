@@ -1,4 +1,4 @@
-//! The one error type that users see.
+//! The errors that users see: bad input, and a step that has no answer.
 
 use std::fmt;
 use std::path::Path;
@@ -57,4 +57,31 @@ pub(crate) fn excerpt(text: &str) -> String {
         shown.push('…');
     }
     shown
+}
+
+/// Why a step gave no answer.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SolveFailure {
+    /// `solver.max_iterations` were not enough.
+    #[error("the solve did not converge within solver.max_iterations")]
+    IterationLimit,
+    /// No step along Newton's direction lowers the incremental potential.
+    #[error("the line search found no step that lowers the incremental potential")]
+    Stalled,
+    /// The matrix cannot be factorised, even with its negative eigenvalues removed.
+    #[error("the matrix is singular to working precision")]
+    Singular,
+    /// The forces or their Jacobian are not finite.
+    #[error("the forces are not finite")]
+    NotFinite,
+    /// There is no equilibrium, since the loads do not balance on a body that the pins leave free.
+    #[error("the loads push a body that no pin holds in that direction")]
+    Unheld,
+    /// Under the barrier, pins or obstacles could not get to their places, or a pin let go of nodes that are inside something.
+    #[error("the pins or the obstacles leave a body no room")]
+    NoRoom,
+    /// No adaptive step was short enough for its tolerance.
+    #[error("the adaptive step fell below 1e-12 of the duration")]
+    StepVanished,
 }

@@ -1,11 +1,14 @@
 //! Loading, changing, running and checking an experiment.
 
+mod simulation;
+
 use crate::bundled;
+use crate::config::{Registry, Spec};
 use crate::error::{Error, Result, excerpt};
+use crate::input::{Document, Files};
+use crate::io::read_text;
 use crate::linkage::Linkage;
-use crate::output::Summary;
-use crate::registry::Registry;
-use crate::scene::{Document, Files, Spec, read_text};
+use crate::report::Summary;
 use crate::study::{self, CheckReport, Job, Options};
 use std::path::{Path, PathBuf};
 
@@ -18,6 +21,8 @@ pub struct Experiment {
     pub(crate) document: Document,
     /// Where its meshes are; `None` for a bundled experiment.
     pub(crate) folder: Option<PathBuf>,
+    /// The file that it was read from, which a run must not replace.
+    pub(crate) file: Option<PathBuf>,
 }
 
 impl Experiment {
@@ -31,6 +36,7 @@ impl Experiment {
             name,
             document: Document::parse(path, &text)?,
             folder: Some(path.parent().unwrap_or(Path::new("")).to_owned()),
+            file: Some(path.to_owned()),
         })
     }
 
@@ -41,6 +47,7 @@ impl Experiment {
             name: name.to_owned(),
             document: Document::parse(Path::new(&format!("{name}.toml")), text)?,
             folder: None,
+            file: None,
         })
     }
 
@@ -75,7 +82,7 @@ impl Experiment {
 
     /// Its `[linkage.NAME]` as drawn, to turn, drag and resize. No study is run, and nothing is written.
     pub fn linkage(&self) -> Result<Linkage> {
-        let spec = Spec::read(&self.document)?;
+        let spec = study::read_spec(&self.document)?;
         let (name, table) =
             spec.linkage.first().ok_or_else(|| self.document.error("", "it has no [linkage.NAME]"))?;
         let mut assembly = table.build(name, &self.document)?.0;
@@ -84,7 +91,7 @@ impl Experiment {
         assembly.align().map_err(unaligned).map(|()| Linkage(assembly))
     }
 
-    /// The same, with a `train` study if it has none.
+    /// The experiment, with a `train` study if it has no study.
     pub(crate) fn for_training(mut self) -> Result<Self> {
         match self.document.get("study.kind").map(toml::Value::as_str) {
             None => self.document.set("study.kind", "train".into(), "the command `train`".to_owned())?,
@@ -112,7 +119,10 @@ impl Experiment {
             ));
         }
         let files = Files::new(self.folder.clone());
-        let job = || Job::new(self.document.clone(), registry, &files, &self.name, options);
-        pool.install(|| work(job()?))
+        pool.install(|| {
+            let mut job = Job::new(self.document.clone(), registry, &files, &self.name, options)?;
+            job.source = self.file.as_deref();
+            work(job)
+        })
     }
 }

@@ -22,52 +22,50 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod batch;
+mod analysis;
 #[doc(hidden)]
 pub mod benchmark;
+mod bodies;
 mod bundled;
-mod check;
 pub mod cli;
-mod constraint;
+mod config;
 mod contact;
 mod error;
 mod experiment;
-mod fit;
-mod force;
+mod fem;
 mod format;
 mod formula;
-mod fracture;
+mod geometry;
+mod input;
 mod integrate;
-mod linear;
+mod io;
+mod linalg;
 mod linkage;
-mod material;
 mod math;
 mod mesh;
+mod methods;
 mod model;
-mod newton;
-mod output;
-mod plasticity;
-mod plot;
-mod registry;
+mod report;
+mod results;
 mod scene;
-mod simulation;
-mod solid;
-mod sparse;
+mod sim;
+mod solver;
 mod study;
 #[cfg(test)]
 mod testing;
-mod video;
 mod viewer;
-mod warp;
 
-pub use error::{Error, Result};
+pub use config::Registry;
+pub use error::{Error, Result, SolveFailure};
 pub use experiment::Experiment;
+pub use fem::material::{Deformation, Material, Moduli};
+pub use fem::{KeyError, MaterialKeys};
 pub use integrate::{Integrator, System};
+pub use linalg::SparseMatrix;
 pub use linkage::Linkage;
-pub use material::{Deformation, Material, Moduli};
 pub use math::{Mat3, Real};
 pub use model::State;
-pub use newton::{Counts, SolveFailure};
-pub use output::{Seconds, Status, Summary};
-pub use registry::Registry;
+pub use report::{Seconds, Status, Summary};
+pub use sim::{Energies, Simulation, Snapshot, StepReport, Stop};
+pub use solver::Counts;
 pub use study::{CheckReport, CheckedDerivative, Options};

@@ -1,10 +1,10 @@
 //! Shared by the unit tests.
 
-use crate::material::{Moduli, NeoHookean};
+use crate::fem::material::Moduli;
+use crate::fem::{BuiltinMaterial, Elements, Solid, SolidDefinition};
 use crate::math::Vec3;
 use crate::mesh::RawMesh;
-use crate::model::{Load, Model, Nodes, Ramp, Term};
-use crate::solid::{Elements, Recipe, Solid};
+use crate::model::{Loads, Model, Nodes, Ramp, Term};
 use proptest::test_runner::{Config, RngSeed};
 use std::sync::Arc;
 
@@ -14,16 +14,14 @@ pub fn seeded(cases: u32) -> Config {
 }
 
 /// A free box of rubber, whose one term is what `term` makes of its solid.
-pub fn box_model(
-    size: [f64; 3],
-    cells: [u32; 3],
-    term: impl FnOnce(Arc<dyn Solid>) -> Arc<dyn Term>,
-) -> Model {
+pub fn box_model(size: [f64; 3], cells: [u32; 3], term: impl FnOnce(Arc<Solid>) -> Arc<dyn Term>) -> Model {
     let (mesh, _) = RawMesh::kuhn_box(size, cells).clean().unwrap();
     let mut nodes = Nodes::default();
-    let elements = Elements::new(&mesh, 1000.0, &mut nodes, pulp::Arch::new());
+    let (elements, mass) = Elements::new(&mesh, 1000.0, &mut nodes, pulp::Arch::new());
     let moduli = Moduli::from_young(1e6, 0.4);
-    let solid = Recipe::elastic(String::new(), elements, moduli).of_material(NeoHookean(moduli)).unwrap();
-    let gravity = Load::gravity(Vec3::y(), &nodes.masses, Ramp::Constant);
-    Model::new(nodes, vec![term(solid)], vec![gravity], Vec::new())
+    let solid = SolidDefinition::elastic(String::new(), elements)
+        .of_builtin(BuiltinMaterial::NeoHookean, moduli)
+        .unwrap();
+    let gravity = Loads::gravity(&mass.weights(Vec3::y()), Ramp::Constant);
+    Model::new(nodes, mass, vec![term(solid)], gravity, Vec::new())
 }

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 )]
 pub struct Arguments {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: CliCommand,
 
     /// The results folder [default: out/NAME]
     #[arg(long, global = true, value_name = "DIR")]
@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(long, global = true)]
     pub resume: bool,
 
-    /// Do only share K of N of a study's runs, counting from 0
+    /// Do only part K of N of a study's runs, counting from 0
     #[arg(long, global = true, value_name = "K/N", value_parser = parse_shard)]
     pub shard: Option<(usize, usize)>,
 
@@ -62,7 +62,7 @@ fn parse_shard(text: &str) -> Result<(usize, usize), &'static str> {
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Run an experiment: one simulation, or the study that it names
     Run {
         #[arg(value_name = "FILE.toml")]
@@ -109,11 +109,11 @@ pub enum Command {
 impl Arguments {
     pub fn refuse_unused_options(&self) -> Result<()> {
         let (command, takes_out) = match self.command {
-            Command::Init { .. } => ("init", true),
-            Command::View { .. } => ("view", true),
-            Command::Mesh { .. } => ("mesh", false),
-            Command::List => ("list", false),
-            Command::Schema => ("schema", false),
+            CliCommand::Init { .. } => ("init", true),
+            CliCommand::View { .. } => ("view", true),
+            CliCommand::Mesh { .. } => ("mesh", false),
+            CliCommand::List => ("list", false),
+            CliCommand::Schema => ("schema", false),
             _ => return Ok(()),
         };
         let given = [

@@ -3,8 +3,8 @@
 use super::Reply;
 use crate::error::{Error, Result};
 use crate::format::{counted, point, short};
+use crate::input::Files;
 use crate::mesh::{Cells, Source, Tidy, boundary, bounds};
-use crate::scene::Files;
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
@@ -23,7 +23,9 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
     for (cell, measures) in cells.measures().enumerate() {
         measure += measures.size;
         qualities.push(measures.quality);
-        thinnest = if measures.altitude < thinnest.0 { (measures.altitude, cell) } else { thinnest };
+        if measures.altitude < thinnest.0 {
+            thinnest = (measures.altitude, cell);
+        }
     }
     let count = qualities.len();
     let (least, median) = (
@@ -64,11 +66,12 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
         format!("  group \"{name}\": {}, {holds}", counted(nodes.len(), "node"))
     };
     lines.extend(tidy.groups.iter().take(MOST_GROUPS_LISTED).map(describe));
-    lines.extend(
-        (tidy.groups.len() > MOST_GROUPS_LISTED)
-            .then(|| format!("  … {} groups in all; --json lists them", tidy.groups.len())),
-    );
-    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    if tidy.groups.len() > MOST_GROUPS_LISTED {
+        lines.push(format!("  … {} groups in all; --json lists them", tidy.groups.len()));
+    }
+    for warning in &warnings {
+        eprintln!("warning: {warning}");
+    }
     let groups = tidy
         .groups
         .iter()
@@ -90,21 +93,23 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
 fn warnings(source: &Source, tidy: &Tidy, extent: f64, least_quality: f64) -> Vec<String> {
     let nodes = tidy.cells.points.len();
     let welded = if tidy.cells.tets.is_empty() { tidy.cells.welded().points.len() } else { nodes };
-    let others = [
-        (extent > MILLIMETRE_HINT).then(|| {
-            format!("it is {} across; if that is in millimetres, give the body scale = 0.001", short(extent))
-        }),
-        (least_quality < POOR_QUALITY).then(|| {
-            format!("an element has a quality of {}, which makes explicit steps tiny", short(least_quality))
-        }),
-        (welded < nodes).then(|| {
-            format!(
-                "some vertices stand in one place; welded, as --convert writes it, the surface has {}",
-                counted(welded, "node")
-            )
-        }),
-    ];
-    source.repairs(tidy.unused_nodes, tidy.repeated).into_iter().chain(others.into_iter().flatten()).collect()
+    let mut warnings = source.repairs(tidy.unused_nodes, tidy.repeated);
+    if extent > MILLIMETRE_HINT {
+        let extent = short(extent);
+        warnings
+            .push(format!("it is {extent} across; if that is in millimetres, give the body scale = 0.001"));
+    }
+    if least_quality < POOR_QUALITY {
+        let quality = short(least_quality);
+        warnings.push(format!("an element has a quality of {quality}, which makes explicit steps tiny"));
+    }
+    if welded < nodes {
+        let nodes = counted(welded, "node");
+        warnings.push(format!(
+            "some vertices stand in one place; welded, as --convert writes it, the surface has {nodes}"
+        ));
+    }
+    warnings
 }
 
 fn write(path: &Path, tidy: &Tidy, faces: Vec<[u32; 3]>) -> Result<()> {

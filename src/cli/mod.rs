@@ -6,15 +6,15 @@ mod init;
 mod mesh;
 mod view;
 
-use crate::batch::Slurm;
 use crate::bundled;
+use crate::config::Registry;
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
 use crate::format::{counted, short};
-use crate::output::{Status, Summary};
-use crate::registry::Registry;
+use crate::report::{Status, Summary};
+use crate::results::Slurm;
 use crate::study::{CheckReport, Options};
-use arguments::{Arguments, Command};
+use arguments::{Arguments, CliCommand};
 use clap::Parser;
 use serde_json::json;
 use std::io::Write;
@@ -53,17 +53,13 @@ pub fn main(registry: &Registry) -> ExitCode {
             BAD_INPUT,
         ),
     };
-    let is_data = matches!(arguments.command, Command::List | Command::Schema);
+    let is_data = matches!(arguments.command, CliCommand::List | CliCommand::Schema);
     // A closed pipe, as with `| head`, only means that nobody is reading.
-    let _ = if arguments.json {
-        writeln!(std::io::stdout(), "{:#}", reply.json)
-    } else {
-        reply
-            .lines
-            .iter()
-            .filter(|_| is_data || !arguments.quiet)
-            .try_for_each(|line| writeln!(std::io::stdout(), "{line}"))
-    };
+    if arguments.json {
+        let _ = writeln!(std::io::stdout(), "{:#}", reply.json);
+    } else if is_data || !arguments.quiet {
+        let _ = reply.lines.iter().try_for_each(|line| writeln!(std::io::stdout(), "{line}"));
+    }
     let _ = reply.failure.iter().try_for_each(|line| writeln!(std::io::stderr(), "{line}"));
     ExitCode::from(if reply.failure.is_empty() { 0 } else { failure_code })
 }
@@ -75,7 +71,7 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
         threads: arguments.threads,
         progress: !arguments.quiet,
         print_warnings: true,
-        keeps_reel: false,
+        is_compared: false,
         resume: arguments.resume,
         shard: arguments.shard,
         slurm: arguments.slurm.then(|| Slurm::new(arguments.jobs, arguments.sbatch.clone())).transpose()?,
@@ -94,27 +90,27 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
     };
     let run_reply = |summary| run_reply(summary, arguments.shard.is_some());
     match &arguments.command {
-        Command::Run { file } => {
+        CliCommand::Run { file } => {
             with_settings(Experiment::load(file)?)?.run(registry, &options).map(run_reply)
         }
-        Command::Demo { name } => {
+        CliCommand::Demo { name } => {
             with_settings(Experiment::bundled(name.as_deref().unwrap_or(bundled::EXPERIMENTS[0].0))?)?
                 .run(registry, &options)
                 .map(run_reply)
         }
-        Command::Train { file } => {
+        CliCommand::Train { file } => {
             with_settings(Experiment::load(file)?)?.for_training()?.run(registry, &options).map(run_reply)
         }
-        Command::Check { file } => {
+        CliCommand::Check { file } => {
             with_settings(Experiment::load(file)?)?.check(registry, &options).map(check_reply)
         }
-        Command::View { file, port, no_open } => {
-            view::serve(file, &with_settings, registry, &options, arguments, (*port, !no_open))
+        CliCommand::View { file, port, no_open } => {
+            view::serve(file, &with_settings, registry, &options, arguments, *port, !no_open)
         }
-        Command::Init { name } => init::copy(name, arguments.out.as_deref()),
-        Command::Mesh { file, convert } => mesh::report(file, convert.as_deref()),
-        Command::List => Ok(catalog::list(registry)),
-        Command::Schema => Ok(catalog::schema()),
+        CliCommand::Init { name } => init::copy(name, arguments.out.as_deref()),
+        CliCommand::Mesh { file, convert } => mesh::report(file, convert.as_deref()),
+        CliCommand::List => Ok(catalog::list(registry)),
+        CliCommand::Schema => Ok(catalog::schema()),
     }
 }
 
@@ -127,14 +123,14 @@ fn run_reply(summary: Summary, is_shard: bool) -> Reply {
     let location = format!("Results are in {}; start with report.html.", summary.folder.display());
     let mut json = json!(summary);
     json["folder"] = summary.folder.to_string_lossy().into();
-    let findings = summary
-        .findings
-        .into_iter()
-        .chain((!is_shard && summary.status != Status::Incomplete).then_some(location));
+    let mut findings = summary.findings;
+    if !is_shard && summary.status != Status::Incomplete {
+        findings.push(location);
+    }
     if summary.status == Status::Completed {
         Reply { lines: [heading].into_iter().chain(findings).collect(), json, failure: Vec::new() }
     } else {
-        Reply { lines: vec![heading], json, failure: findings.collect() }
+        Reply { lines: vec![heading], json, failure: findings }
     }
 }
 

@@ -3,24 +3,24 @@
 use super::Reply;
 use super::arguments::Arguments;
 use crate::bundled;
+use crate::config::Registry;
 use crate::error::Result;
 use crate::experiment::Experiment;
-use crate::registry::Registry;
 use crate::study::Options;
-use crate::viewer::{self, Source};
+use crate::viewer::{self, ExperimentSource};
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-/// It returns only if it cannot start.
+/// Serves the viewer, and returns only if that cannot start.
 pub(super) fn serve(
     file: &Path,
     with_settings: &(dyn Fn(Experiment) -> Result<Experiment> + Sync),
     registry: &Registry,
     options: &Options,
     arguments: &Arguments,
-    (port, opens): (Option<u16>, bool),
+    port: Option<u16>,
+    opens_browser: bool,
 ) -> Result<Reply> {
     let name = file
         .to_str()
@@ -34,28 +34,27 @@ pub(super) fn serve(
         };
         // Nobody may be reading, and it serves all the same.
         let _ = writeln!(std::io::stdout(), "{line}");
-        if opens {
+        if opens_browser {
             open_browser(url.to_owned());
         }
     };
-    let source = Source { file: name.is_none().then_some(file), load: &load };
+    let source = ExperimentSource { file: name.is_none().then_some(file), load: &load };
     match viewer::serve(&source, registry, options, port, &on_ready)? {}
 }
 
-/// `BROWSER` names one in place of the system's.
+/// Opens `url` in the browser that `BROWSER` names, or else in the system's.
 fn open_browser(url: String) {
-    let system = if cfg!(windows) {
-        "explorer"
-    } else if cfg!(target_os = "macos") {
-        "open"
-    } else {
-        "xdg-open"
-    };
-    let mut command = Command::new(std::env::var_os("BROWSER").unwrap_or(system.into()));
-    command.arg(&url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     std::thread::spawn(move || {
-        // Windows' explorer fails even as it works.
-        if !command.status().is_ok_and(|status| status.success() || cfg!(windows)) {
+        let opened = match std::env::var("BROWSER") {
+            // On macOS, `open::with` wants an application's name, where `BROWSER` is a command.
+            Ok(browser) if cfg!(target_os = "macos") => std::process::Command::new(browser)
+                .arg(&url)
+                .output()
+                .is_ok_and(|output| output.status.success()),
+            Ok(browser) => open::with(&url, browser).is_ok(),
+            Err(_) => open::that(&url).is_ok(),
+        };
+        if !opened {
             eprintln!("warning: no browser could be started; open {url} in one");
         }
     });

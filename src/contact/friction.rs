@@ -1,293 +1,261 @@
-//! Coulomb's law as a dissipation in the sliding velocity y, with normal forces and tangent planes frozen.
+//! Coulomb's law as a dissipation in the sliding velocity y, with lagged normal forces λ and tangent planes
+//! (Li et al. 2020).
 //!
-//! The force is −μ λ y / φ(|y|). Above the creep speed ε, φ = |y|; below it φ = ε / (2 − |y|/ε), so that it falls smoothly to zero.
+//! The force is −μλ y / φ(|y|). Above the creep speed ε_v, φ = |y|; below it φ = ε_v / (2 − |y|/ε_v), so that the force
+//! falls smoothly to zero.
 
-use super::pair::{Meeting, find};
-use super::{Contact, Key, Layout, Touch};
+use super::{CollisionMesh, Configuration, Contact, ContactSet, PairKey, PairPotential, Proximity};
 use crate::math::Vec3;
-use crate::sparse::BlockMatrix;
+use crate::model::{Jacobian, Kinematics};
 use nalgebra::Matrix3;
-use serde::{Deserialize, Serialize};
 
 /// An increment of an equilibrium counts as a slide of this many seconds.
 const STATIC_DURATION: f64 = 1e-3;
 
-/// The pace of a bound changes by the first factor while that keeps its way, and by the second when it turns round.
-const PACE_FACTORS: [f64; 2] = [1.3, 0.5];
-const SLOWEST_PACE: f64 = 0.15;
+/// The relaxation of μλ grows while that keeps changing one way, and shrinks when it turns round.
+const RELAXATION_GROWTH: f64 = 1.3;
+const RELAXATION_CUT: f64 = 0.5;
+const LEAST_RELAXATION: f64 = 0.15;
 
-/// After this many freezings in one solve a bound slows down further, which ends any cycle.
-const PATIENCE: f64 = 50.0;
+/// After this many updates in one solve, the relaxation falls with their square, which ends any cycle.
+const UNDAMPED_UPDATES: f64 = 50.0;
 
-/// A pair's tangent plane and nearest points are taken afresh once they have changed by this much, and twice as much
+/// A pair's tangent plane and closest points are taken afresh once they have changed by this much, and twice as much
 /// each further time. Near an edge they swing with the least move, and following them exactly would never end.
-const FIRST_SLACK: f64 = 0.01;
+const FIRST_TOLERANCE: f64 = 0.01;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-pub struct Grip {
-    pub key: Key,
-    pub(super) weights: [f64; 4],
-    pub(super) normal: Vec3,
-    slack: f64,
-    /// The share of its way to the present μ λ that the bound goes at each freezing, and which way it last went.
-    pace: f64,
-    trend: f64,
-    freezings: u32,
-    /// μ λ, and ε.
-    pub(super) bound: f64,
-    pub(super) creep: f64,
-    /// What is taken from the relative motion of the nodes: an obstacle's own, and in an equilibrium that before the increment.
-    pub(super) offset: Vec3,
-    /// Whether it reads displacements in place of velocities.
-    pub(super) is_static: bool,
-    /// A solve's estimate of the final y / φ. With it Newton's method does not overshoot where sliding stops (Chan, Golub and Mulet 1999).
-    pub(super) heading: Option<Vec3>,
+/// The friction of one pair.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FrictionStencil {
+    pub key: PairKey,
+    /// The lagged closest points, and the normal of the tangent plane.
+    pub weights: [f64; 4],
+    pub normal: Vec3,
+    pub lag: FrictionLag,
+    /// μλ, in N.
+    pub max_force: f64,
+    /// ε_v, in the unit of y.
+    pub creep_speed: f64,
+    /// What is taken from the relative motion of the nodes to give y: an obstacle's own motion, and in an equilibrium
+    /// that before the increment.
+    pub offset: Vec3,
+    /// Whether y is a displacement in place of a velocity.
+    pub is_static: bool,
+    /// A solve's estimate of the final y / φ: the dual variable of Chan, Golub and Mulet (1999). With it Newton's method
+    /// does not overshoot where sliding stops.
+    pub dual: Option<Vec3>,
 }
 
-/// The displacements and the velocities, or changes of them.
-pub type Motion<'a> = [&'a [f64]; 2];
+/// How the lagged values of a stencil follow the iterates of one solve.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FrictionLag {
+    /// The change of the normal or of a weight at which they are taken afresh.
+    pub tolerance: f64,
+    /// The fraction of its way to the present μλ that `max_force` goes at each update.
+    pub relaxation: f64,
+    /// In N: how far the present μλ was above `max_force` at the last update.
+    pub last_change: f64,
+    pub updates: u32,
+}
 
-impl Grip {
+impl FrictionLag {
+    /// The next update takes everything afresh.
+    const NONE: Self = Self { tolerance: 0.0, relaxation: 1.0, last_change: 0.0, updates: 0 };
+}
+
+/// The displacements and the velocities of the nodes, or changes of them.
+#[derive(Clone, Copy)]
+pub struct NodalMotion<'a> {
+    pub displacement: &'a [f64],
+    pub velocity: &'a [f64],
+}
+
+impl<'a> From<Kinematics<'a>> for NodalMotion<'a> {
+    fn from(Kinematics { displacement, velocity, .. }: Kinematics<'a>) -> Self {
+        Self { displacement, velocity }
+    }
+}
+
+impl FrictionStencil {
+    /// With no force yet. An equilibrium slides from where its increment `began`.
+    fn new(
+        contact: &Contact,
+        key: PairKey,
+        proximity: &Proximity,
+        now: Configuration,
+        began: Option<Configuration>,
+    ) -> Self {
+        let (mesh, Proximity { points, closest, corners, .. }) = (&contact.mesh, *proximity);
+        let offset = match began {
+            None => mesh
+                .obstacle_velocity(proximity, |obstacle, place| now.placements[obstacle].velocity_at(place)),
+            Some(began) => {
+                let travel =
+                    [0, 1, 2, 3].map(|corner| corners[corner] - mesh.position(began, points[corner]));
+                closest.relative(&mesh.at_corners(now.displacement, points)) - closest.relative(&travel)
+            }
+        };
+        Self {
+            key,
+            weights: closest.weights,
+            normal: closest.normal,
+            lag: FrictionLag { tolerance: FIRST_TOLERANCE, ..FrictionLag::NONE },
+            max_force: 0.0,
+            creep_speed: contact.law.creep_speed * if began.is_some() { STATIC_DURATION } else { 1.0 },
+            offset,
+            is_static: began.is_some(),
+            dual: None,
+        }
+    }
+
     fn tangential(&self, vector: Vec3) -> Vec3 {
         vector - self.normal * self.normal.dot(&vector)
     }
 
-    fn followed_by(self, fresh: Self) -> Self {
+    /// With the closest points and the tangent plane of `fresh`, if those have changed enough.
+    fn with_geometry_of(self, fresh: Self) -> Self {
         let slides = self.weights.iter().zip(fresh.weights).map(|(earlier, weight)| (weight - earlier).abs());
-        if slides.fold((fresh.normal - self.normal).norm(), f64::max) < self.slack {
+        if slides.fold((fresh.normal - self.normal).norm(), f64::max) < self.lag.tolerance {
             return self;
         }
-        let (Self { pace, trend, freezings, bound, .. }, heading) =
-            (self, self.heading.map(|heading| fresh.tangential(heading)));
-        Self { slack: fresh.slack.max(2.0 * self.slack), pace, trend, freezings, bound, heading, ..fresh }
+        Self {
+            lag: FrictionLag { tolerance: fresh.lag.tolerance.max(2.0 * self.lag.tolerance), ..self.lag },
+            max_force: self.max_force,
+            dual: self.dual.map(|dual| fresh.tangential(dual)),
+            ..fresh
+        }
     }
 
-    /// Friction changes the normal forces that bound it, so the bound slows down where it swings to and fro.
-    fn bearing(self, bound: f64) -> Self {
-        let trend = bound - self.bound;
-        let pace = (self.pace * PACE_FACTORS[usize::from(trend * self.trend < 0.0)]).clamp(SLOWEST_PACE, 1.0);
-        let weariness = (f64::from(self.freezings) / PATIENCE).powi(2).max(1.0);
+    /// Friction changes the normal forces that bound it, so μλ is under-relaxed where it swings to and fro.
+    fn relaxed_toward(self, max_force: f64) -> Self {
+        let (lag, change) = (self.lag, max_force - self.max_force);
+        let factor = if change * lag.last_change < 0.0 { RELAXATION_CUT } else { RELAXATION_GROWTH };
+        let relaxation = (lag.relaxation * factor).clamp(LEAST_RELAXATION, 1.0);
+        let damping = (f64::from(lag.updates) / UNDAMPED_UPDATES).powi(2).max(1.0);
         Self {
-            bound: bound - (1.0 - pace.min(weariness.recip())) * trend,
-            pace,
-            trend,
-            freezings: self.freezings + 1,
+            max_force: max_force - (1.0 - relaxation.min(damping.recip())) * change,
+            lag: FrictionLag { relaxation, last_change: change, updates: lag.updates + 1, ..lag },
             ..self
         }
     }
 
-    /// φ and its slope.
-    fn divisor(&self, slip: Vec3) -> [f64; 2] {
-        let share = slip.norm() / self.creep;
-        if share < 1.0 { [self.creep / (2.0 - share), (2.0 - share).powi(-2)] } else { [slip.norm(), 1.0] }
+    /// The tangential part of the nodal `values` on the first primitive, less those on the second.
+    pub(super) fn relative(&self, mesh: &CollisionMesh, values: &[f64]) -> Vec3 {
+        let values = mesh.at_corners(values, mesh.points(self.key));
+        self.tangential((0..4).map(|corner| values[corner] * self.weights[corner]).sum())
     }
 
-    fn dissipation(&self, slip: Vec3) -> f64 {
-        let share = slip.norm() / self.creep;
-        self.bound
-            * self.creep
-            * if share < 1.0 { share * share * (1.0 - share / 3.0) } else { share - 1.0 / 3.0 }
+    fn relative_motion(&self, mesh: &CollisionMesh, motion: NodalMotion) -> Vec3 {
+        self.relative(mesh, if self.is_static { motion.displacement } else { motion.velocity })
     }
 
-    /// On the first primitive.
+    /// y.
+    pub(super) fn slip(&self, mesh: &CollisionMesh, motion: NodalMotion) -> Vec3 {
+        self.relative_motion(mesh, motion) - self.tangential(self.offset)
+    }
+
+    /// The factor in `jacobian` on the derivative by y.
+    pub(super) fn scale_in(&self, jacobian: Jacobian) -> f64 {
+        if self.is_static { jacobian.stiffness } else { jacobian.damping }
+    }
+
+    /// φ and φ′.
+    fn divisor(&self, slip: Vec3) -> (f64, f64) {
+        let ratio = slip.norm() / self.creep_speed;
+        if ratio < 1.0 {
+            (self.creep_speed / (2.0 - ratio), (2.0 - ratio).powi(-2))
+        } else {
+            (slip.norm(), 1.0)
+        }
+    }
+
+    /// The dissipation potential R(y).
+    pub(super) fn dissipation(&self, slip: Vec3) -> f64 {
+        let ratio = slip.norm() / self.creep_speed;
+        self.max_force
+            * self.creep_speed
+            * if ratio < 1.0 { ratio * ratio * (1.0 - ratio / 3.0) } else { ratio - 1.0 / 3.0 }
+    }
+
+    /// The force on the first primitive.
     pub(super) fn force(&self, slip: Vec3) -> Vec3 {
-        slip * (-self.bound / self.divisor(slip)[0])
+        slip * (-self.max_force / self.divisor(slip).0)
     }
 
-    /// How fast the force falls with the slip. It is exact where there is no `heading`.
-    pub(super) fn resistance(&self, slip: Vec3, heading: Option<Vec3>) -> Matrix3<f64> {
-        let [divisor, slope] = self.divisor(slip);
-        let along =
-            heading.unwrap_or(slip / divisor) * slip.try_normalize(0.0).unwrap_or_default().transpose();
+    /// −∂f/∂y. It is exact where there is no `dual`.
+    pub(super) fn hessian(&self, slip: Vec3, dual: Option<Vec3>) -> Matrix3<f64> {
+        let (divisor, slope) = self.divisor(slip);
+        let along = dual.unwrap_or(slip / divisor) * slip.try_normalize(0.0).unwrap_or_default().transpose();
         (Matrix3::identity()
             - self.normal * self.normal.transpose()
             - (along + along.transpose()) * (0.5 * slope))
-            * (self.bound / divisor)
+            * (self.max_force / divisor)
     }
 
-    /// The heading that the linearised law predicts once the slip has changed.
-    fn heading_after(&self, slip: Vec3, change: Vec3) -> Vec3 {
-        let [divisor, slope] = self.divisor(slip);
+    /// The work against it between two points of one stage, where velocities are linear in displacements.
+    pub(super) fn work(&self, mesh: &CollisionMesh, from: NodalMotion, to: NodalMotion) -> f64 {
+        let [before, after] = [from, to].map(|motion| self.slip(mesh, motion));
+        let travel = self.relative(mesh, to.displacement) - self.relative(mesh, from.displacement);
+        let change = (after - before).norm();
+        if change < 1e-4 * self.divisor(before).0 {
+            -self.force(0.5 * (before + after)).dot(&travel)
+        } else {
+            (self.dissipation(after) - self.dissipation(before)) * travel.norm() / change
+        }
+    }
+
+    /// Sets `dual` to what the linearised law predicts for a `change` of the `motion`.
+    pub(super) fn update_dual(&mut self, mesh: &CollisionMesh, motion: NodalMotion, change: NodalMotion) {
+        let (slip, change) = (self.slip(mesh, motion), self.relative_motion(mesh, change));
+        let (divisor, slope) = self.divisor(slip);
         let growth = slope * slip.try_normalize(0.0).unwrap_or_default().dot(&change);
-        ((slip + change - self.heading.unwrap_or(slip / divisor) * growth) / divisor).cap_magnitude(1.0)
+        let dual = (slip + change - self.dual.unwrap_or(slip / divisor) * growth) / divisor;
+        self.dual = Some(dual.cap_magnitude(1.0));
+    }
+
+    /// Widens ε_v over the present slip, and keeps the force. A step that only takes the tangent then cannot overshoot.
+    pub(super) fn smooth_over_slip(&mut self, mesh: &CollisionMesh, motion: NodalMotion) {
+        let speed = self.slip(mesh, motion).norm();
+        if 2.0 * speed > self.creep_speed {
+            // At ε_v / 2, the force is three quarters of μλ.
+            let force = self.max_force * speed / self.divisor(Vec3::x() * speed).0;
+            self.creep_speed = 2.0 * speed;
+            self.max_force = force / 0.75;
+        }
     }
 }
 
-impl Touch {
-    /// Has the next freezing start afresh but for the headings, as it must once the obstacles have moved.
-    pub fn loosen_grips(&mut self) {
-        self.grips
-            .iter_mut()
-            .for_each(|grip| (grip.slack, grip.pace, grip.trend, grip.freezings) = (0.0, 1.0, 0.0, 0));
+/// Has the next [`update`] start afresh but for the duals, as it must once the obstacles have moved.
+pub fn reset_lags(set: &mut ContactSet) {
+    for stencil in &mut set.friction {
+        stencil.lag = FrictionLag::NONE;
     }
 }
 
-impl Contact {
-    fn relative_motion(&self, grip: &Grip, motion: Motion) -> Vec3 {
-        let values = self.at_corners(motion[usize::from(!grip.is_static)], self.points(grip.key));
-        grip.tangential((0..4).map(|corner| values[corner] * grip.weights[corner]).sum())
-    }
-
-    pub(super) fn slip(&self, grip: &Grip, motion: Motion) -> Vec3 {
-        self.relative_motion(grip, motion) - grip.tangential(grip.offset)
-    }
-
-    pub(super) fn coefficient(&self, points: [u32; 4]) -> f64 {
-        self.obstacle_of(points).map_or(self.law.friction, |obstacle| self.obstacles[obstacle].friction)
-    }
-
-    /// The sum of the nodes' weights, which is ±1 at an obstacle, and the place of the body's nearest point.
-    pub(super) fn footing(&self, Meeting { points, corners, nearest, .. }: &Meeting) -> (f64, Vec3) {
-        let own = self.moving_corners(*points).map(|(corner, _)| corner);
-        let sign: f64 = own.clone().map(|corner| nearest.weights[corner]).sum();
-        (sign, own.map(|corner| corners[corner] * (nearest.weights[corner] * sign)).sum())
-    }
-
-    /// What an obstacle's velocity takes from the relative velocity of the nodes.
-    pub(super) fn obstacle_velocity(&self, meeting: &Meeting, layout: Layout) -> Vec3 {
-        self.obstacle_of(meeting.points).map_or(Vec3::zeros(), |obstacle| {
-            let (sign, place) = self.footing(meeting);
-            layout.placements[obstacle].velocity_at(place) * sign
-        })
-    }
-
-    /// Freezes the pairs as they are now. An equilibrium slides from where its increment `began`. A pair that has let go
-    /// keeps an empty grip, in case it comes back.
-    pub fn grip(&self, touch: &mut Touch, displacement: &[f64], began: Option<Layout>) {
-        let mut grips: Vec<Grip> = Vec::new();
-        for (pair, push) in self.pushes(touch, displacement) {
-            // On the way to a solution a pair may be pressed far harder than it will end up.
-            let force = push.force().min(pair.expected.unwrap_or(f64::INFINITY));
-            let bound = force * self.coefficient(push.meeting.points);
-            if bound > 0.0 {
-                let fresh = self.fresh_grip(pair.key, &push.meeting, touch.layout(displacement), began);
-                let earlier = find(&touch.grips, pair.key, |grip| grip.key);
-                grips
-                    .push(earlier.map_or(Grip { bound, ..fresh }, |earlier| {
-                        earlier.bearing(bound).followed_by(fresh)
-                    }));
-            }
-        }
-        let empty = touch.grips.iter().filter(|earlier| find(&grips, earlier.key, |grip| grip.key).is_none());
-        touch.grips = empty.map(|earlier| earlier.bearing(0.0)).chain(grips.iter().copied()).collect();
-        touch.grips.sort_unstable_by_key(|grip| grip.key);
-    }
-
-    fn fresh_grip(&self, key: Key, meeting: &Meeting, now: Layout, began: Option<Layout>) -> Grip {
-        let Meeting { points, nearest, corners, .. } = *meeting;
-        let offset = began.map_or_else(
-            || self.obstacle_velocity(meeting, now),
-            |began| {
-                let travel =
-                    [0, 1, 2, 3].map(|corner| corners[corner] - self.position(began, points[corner]));
-                nearest.relative(&self.at_corners(now.displacement, points)) - nearest.relative(&travel)
-            },
-        );
-        let creep = self.law.creep_speed * if began.is_some() { STATIC_DURATION } else { 1.0 };
-        let (weights, normal, is_static) = (nearest.weights, nearest.normal, began.is_some());
-        Grip {
-            key,
-            weights,
-            normal,
-            slack: FIRST_SLACK,
-            pace: 1.0,
-            trend: 0.0,
-            freezings: 0,
-            bound: 0.0,
-            creep,
-            offset,
-            is_static,
-            heading: None,
-        }
-    }
-
-    /// Smooths each grip over its present slip, keeping its force. A step that only takes the tangent then cannot overshoot.
-    pub fn soften_grips(&self, touch: &mut Touch, motion: Motion) {
-        for grip in &mut touch.grips {
-            let speed = self.slip(grip, motion).norm();
-            if 2.0 * speed > grip.creep {
-                // At half the creep speed, the force is three quarters of the bound.
-                let force = grip.bound * speed / grip.divisor(Vec3::x() * speed)[0];
-                (grip.creep, grip.bound) = (2.0 * speed, force / 0.75);
-            }
-        }
-    }
-
-    /// Updates the headings for a `change` of the `motion`.
-    pub fn steer_grips(&self, touch: &mut Touch, motion: Motion, change: Motion) {
-        for grip in &mut touch.grips {
-            grip.heading =
-                Some(grip.heading_after(self.slip(grip, motion), self.relative_motion(grip, change)));
-        }
-    }
-
-    /// Returns the dissipation.
-    pub fn add_friction_forces(&self, touch: &Touch, motion: Motion, forces: &mut [f64]) -> f64 {
-        let dissipations = touch.grips.iter().map(|grip| {
-            let slip = self.slip(grip, motion);
-            self.scatter(
-                self.points(grip.key),
-                &grip.weights.map(|weight| grip.force(slip) * weight),
-                1.0,
-                forces,
+/// Has the stencils of `set` follow its pairs as they are now. An equilibrium slides from where its increment `began`.
+/// A pair that has let go keeps its stencil, in case it comes back.
+pub fn update(contact: &Contact, set: &mut ContactSet, displacement: &[f64], began: Option<Configuration>) {
+    let mut loaded: Vec<FrictionStencil> = Vec::new();
+    for (pair, potential) in PairPotential::all(contact, set, displacement) {
+        let max_force =
+            potential.capped_force(pair) * contact.friction_coefficient(potential.proximity.points);
+        if max_force > 0.0 {
+            let fresh = FrictionStencil::new(
+                contact,
+                pair.key,
+                &potential.proximity,
+                set.configuration(displacement),
+                began,
             );
-            grip.dissipation(slip)
-        });
-        dissipations.sum()
-    }
-
-    /// The work against friction between two points of one stage, where velocities are linear in displacements.
-    pub fn friction_work(&self, touch: &Touch, from: Motion, to: Motion) -> f64 {
-        let works = touch.grips.iter().map(|grip| {
-            let [before, after] = [from, to].map(|motion| self.slip(grip, motion));
-            let travel = self.relative_motion(grip, [to[0]; 2]) - self.relative_motion(grip, [from[0]; 2]);
-            match (after - before).norm() {
-                change if change < 1e-4 * grip.divisor(before)[0] => {
-                    -grip.force(0.5 * (before + after)).dot(&travel)
-                }
-                change => (grip.dissipation(after) - grip.dissipation(before)) * travel.norm() / change,
-            }
-        });
-        works.sum()
-    }
-
-    /// `scales` are those on the derivatives by displacement and by velocity.
-    pub fn add_friction_product(
-        &self,
-        touch: &Touch,
-        motion: Motion,
-        scales: [f64; 2],
-        direction: &[f64],
-        out: &mut [f64],
-    ) {
-        for grip in &touch.grips {
-            let force =
-                grip.resistance(self.slip(grip, motion), None) * self.relative_motion(grip, [direction; 2]);
-            self.scatter(
-                self.points(grip.key),
-                &grip.weights.map(|weight| force * weight),
-                scales[usize::from(!grip.is_static)],
-                out,
-            );
+            loaded.push(match pair.key.find_in(&set.friction, |stencil| stencil.key) {
+                Some(earlier) => earlier.relaxed_toward(max_force).with_geometry_of(fresh),
+                None => FrictionStencil { max_force, ..fresh },
+            });
         }
     }
-
-    pub fn add_friction_matrix(
-        &self,
-        touch: &Touch,
-        motion: Motion,
-        scales: [f64; 2],
-        is_exact: bool,
-        matrix: &mut BlockMatrix,
-    ) {
-        for grip in &touch.grips {
-            let block = grip.resistance(self.slip(grip, motion), grip.heading.filter(|_| !is_exact));
-            self.add_blocks(
-                self.points(grip.key),
-                grip.weights,
-                block * scales[usize::from(!grip.is_static)],
-                matrix,
-            );
-        }
-    }
+    let unloaded =
+        set.friction.iter().filter(|earlier| earlier.key.find_in(&loaded, |stencil| stencil.key).is_none());
+    set.friction =
+        unloaded.map(|earlier| earlier.relaxed_toward(0.0)).chain(loaded.iter().copied()).collect();
+    set.friction.sort_unstable_by_key(|stencil| stencil.key);
 }

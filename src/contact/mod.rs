@@ -1,50 +1,77 @@
 //! Contact between surfaces and with obstacles: finding the pairs that touch, and the laws that part them.
 //!
-//! A [`Contact`] never changes. What a state knows of it is its [`Touch`], and forces are functions of that alone.
+//! The core knows it through three interfaces. [`Contact`] is the model's [`Constraint`], and never changes. A state's
+//! [`ContactSet`] lists the active pairs, and the forces are functions of that alone. A run's
+//! [`StepConstraint`](crate::solver::StepConstraint), in `solver`, keeps the set up to date.
+//!
+//! | job | modules |
+//! |---|---|
+//! | geometry | `collision_mesh`, `obstacle` |
+//! | collision detection | `broad_phase` (BVH, candidates), `narrow_phase`, `ccd`, `tracking`, `overlap` |
+//! | forces | `potential`, `mollifier`, `friction`, `terms`, `wrench` |
+//! | the barrier's heuristics | `activation` (d̂), `barrier_stiffness` (κ), `expected_forces`, `separation` |
+//! | impulses | `projection`, `particle_obstacles` |
+//!
+//! The symbols are those of Li et al. (2020). A pair's gap d is its distance less the minimum distance d_min of thick
+//! bodies. The barrier acts below the activation distance d̂, with the stiffness κ.
 
-mod advance;
-mod barrier;
-mod collisions;
-mod coupling;
-mod crossing;
-mod crowd;
-mod distance;
+mod activation;
+mod barrier_stiffness;
+mod broad_phase;
+mod ccd;
+mod collision_mesh;
+mod expected_forces;
 mod friction;
-mod normal;
+mod keys;
+mod mollifier;
+mod narrow_phase;
 mod obstacle;
+mod obstacle_keys;
 mod overlap;
-mod pair;
-mod parting;
+mod particle_obstacles;
+mod potential;
 mod projection;
-mod reach;
 mod samples;
-mod search;
-mod surface;
-mod tree;
-mod walls;
+mod separation;
+mod set;
+mod solver;
+mod start;
+mod terms;
+mod tracking;
 mod wrench;
 
-pub use barrier::{Expectation, Passage};
-pub use collisions::Collisions;
-pub use coupling::Coupling;
-pub use friction::{Grip, Motion};
-pub use obstacle::{Obstacle, Placement, Shape, tangents};
-pub use overlap::Overlap;
-pub use pair::{Key, Kind, Pair};
-pub use parting::Parts;
-pub use projection::{Impulses, Moving};
-pub use search::Search;
-pub use surface::{Build, Hull, Surface};
-pub use walls::{Bead, Walls};
-pub use wrench::Wrench;
+pub use activation::ActivationDistances;
+pub use collision_mesh::{CollisionMesh, PairKey};
+pub use friction::{FrictionLag, FrictionStencil};
+pub use keys::{ContactPlan, ContactTable, warn_of_unused_thickness, with_contact_of};
+pub use obstacle::{Obstacle, ObstacleShape};
+pub use obstacle_keys::ObstacleTable;
+pub use particle_obstacles::{Particle, ParticleObstacles};
+pub use samples::sample_contacts;
+pub use set::{ContactPair, ContactSet};
+pub use solver::{find_contacts, step_constraint};
+pub use start::{begin_contact, inherit_contacts, separate_released};
+pub use wrench::{Wrench, obstacle_work, obstacle_wrenches};
 
-use crate::math::{Vec3, at_node};
+use crate::geometry::Placement;
+use crate::model::{ActiveSet, Constraint, Coupling, Jacobian, Kinematics, Model, Motion, Side, Stencil};
+use broad_phase::BroadPhase;
+use collision_mesh::{Configuration, Proximity};
+use nalgebra::Matrix3;
+use potential::PairPotential;
 use serde::{Deserialize, Serialize};
+use std::any::Any;
+use std::sync::Arc;
+
+/// As fractions of the mean edge: the gap within which a pair gets room in the matrix, and within which it keeps that.
+const RESERVED_WITHIN: f64 = 0.25;
+const KEPT_WITHIN: f64 = 0.6;
 
 /// How surfaces are kept apart.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Method {
+#[schemars(rename = "Method")]
+pub enum ContactMethod {
     /// A log barrier inside the implicit solve. Nothing ever intersects.
     Barrier,
     /// Springs on the nodes that have gone in.
@@ -53,7 +80,7 @@ pub enum Method {
     Projection,
 }
 
-impl Method {
+impl ContactMethod {
     pub fn name(self) -> &'static str {
         match self {
             Self::Barrier => "barrier",
@@ -64,108 +91,116 @@ impl Method {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Law {
-    pub method: Method,
-    /// In N/m: of a penalty spring, or the κ of the barrier at a node of mean area.
+pub struct ContactLaw {
+    pub method: ContactMethod,
+    /// In N/m: that of a penalty spring, or the barrier's κ at a node of mean area.
     pub stiffness: f64,
-    /// Where the barrier starts. For the other methods, how far past its edges a triangle catches a node.
+    /// d̂ in m, where the barrier starts. For the other methods, how far past its edges a triangle catches a node.
     pub distance: f64,
-    /// Between bodies.
+    /// Coulomb's μ between bodies.
     pub friction: f64,
-    /// The sliding speed at which smoothed friction reaches its full force.
+    /// ε_v in m/s: the sliding speed at which smoothed friction reaches its full force.
     pub creep_speed: f64,
     pub restitution: f64,
+    /// The fraction of its sliding velocity that a touching node keeps in each step.
     pub tangential_scale: f64,
-    /// Whether a body meets itself.
     pub is_self_colliding: bool,
 }
 
+/// A model's non-penetration constraint.
 pub struct Contact {
-    pub law: Law,
-    pub surface: Surface,
+    pub law: ContactLaw,
+    pub mesh: CollisionMesh,
     pub obstacles: Vec<Obstacle>,
-}
-
-/// The contacts of one state.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-pub struct Touch {
-    /// When it holds. A state that has moved on since is due for an update.
-    pub time: f64,
-    pub placements: Vec<Placement>,
-    /// In order of their keys. Some may be apart, and bear no force.
-    pub pairs: Vec<Pair>,
-    /// The normal forces and tangent planes that friction takes as frozen.
-    pub grips: Vec<Grip>,
-    /// For each point of a body, where contact starts with that body and with anything else. Empty if all are the law's.
-    reaches: Vec<[f64; 2]>,
-    /// How often the barrier's stiffness has been doubled.
-    pub doublings: i32,
-    /// The smallest gap when its step ended, up to the law's distance.
-    pub min_gap: f64,
-}
-
-/// Where everything is.
-#[derive(Clone, Copy)]
-pub struct Layout<'a> {
-    pub displacement: &'a [f64],
-    pub placements: &'a [Placement],
-}
-
-impl Touch {
-    pub fn layout<'a>(&'a self, displacement: &'a [f64]) -> Layout<'a> {
-        Layout { displacement, placements: &self.placements }
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.pairs.is_empty() && self.grips.is_empty()
-    }
-
-    /// Whether both give the same forces.
-    pub fn acts_like(&self, other: &Self) -> bool {
-        (self.is_idle() && other.is_idle()) || self == other
-    }
-
-    /// The pairs whose nodes a matrix must couple.
-    pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.pairs.iter().map(|pair| pair.key).chain(self.grips.iter().map(|grip| grip.key))
-    }
+    /// One for each obstacle.
+    pub motions: Vec<Motion>,
 }
 
 impl Contact {
+    pub fn of(model: &Model) -> Option<&Self> {
+        (model.constraint.as_deref()? as &dyn Any).downcast_ref()
+    }
+
+    pub fn shared(model: &Model) -> Option<Arc<Self>> {
+        (model.constraint.clone()? as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
     pub fn has_friction(&self) -> bool {
         self.law.friction > 0.0 || self.obstacles.iter().any(|obstacle| obstacle.friction > 0.0)
     }
 
     pub fn is_barrier(&self) -> bool {
-        self.law.method == Method::Barrier
+        self.law.method == ContactMethod::Barrier
     }
 
-    /// Lists the pairs that push at `displacement`, in a step that `began` elsewhere.
-    pub fn update(&self, search: &mut Search, touch: &mut Touch, began: Layout, displacement: &[f64]) {
-        if self.is_barrier() {
-            self.find_pairs(search, touch, displacement, &[]);
-        } else {
-            self.track(search, touch, began, displacement, true);
-        }
+    /// Where the obstacles are at `time`.
+    pub fn placements(&self, time: f64, side: Side) -> Vec<Placement> {
+        self.motions.iter().map(|motion| motion.pose(time, side).placement()).collect()
     }
 
-    /// Lists the pairs of a state that no step has led to, and measures its smallest gap.
-    pub fn find_afresh(&self, search: &mut Search, touch: &mut Touch, displacement: &[f64]) {
-        let placements = touch.placements.clone();
-        self.update(search, touch, Layout { displacement, placements: &placements }, displacement);
-        self.end_step(search, touch, displacement);
+    /// Coulomb's μ for the pair with these corners.
+    fn friction_coefficient(&self, points: [u32; 4]) -> f64 {
+        self.mesh.obstacle_of(points).map_or(self.law.friction, |obstacle| self.obstacles[obstacle].friction)
+    }
+}
+
+pub fn obstacle_names(model: &Model) -> impl Iterator<Item = &str> {
+    Contact::of(model)
+        .into_iter()
+        .flat_map(|contact| &contact.obstacles)
+        .map(|obstacle| obstacle.name.as_str())
+}
+
+/// Whether `model` has contact that acts only after each step.
+pub fn is_projected(model: &Model) -> bool {
+    Contact::of(model).is_some_and(|contact| !contact.has_forces())
+}
+
+impl Constraint for Contact {
+    fn has_forces(&self) -> bool {
+        self.law.method != ContactMethod::Projection
     }
 
-    fn position(&self, layout: Layout, point: u32) -> Vec3 {
-        let rest = self.surface.rest[point as usize];
-        match self.surface.node(point) {
-            Some(node) => rest + at_node(layout.displacement, node),
-            None => layout.placements[self.surface.owner(point) - self.surface.bodies].carry(rest),
-        }
+    fn motions(&self) -> &[Motion] {
+        &self.motions
     }
 
-    pub fn positions(&self, layout: Layout) -> Vec<Vec3> {
-        (0..self.surface.rest.len() as u32).map(|point| self.position(layout, point)).collect()
+    fn empty_set(&self, time: f64) -> ActiveSet {
+        ActiveSet::new(ContactSet {
+            time,
+            placements: self.placements(time, Side::After),
+            ..ContactSet::default()
+        })
+    }
+
+    fn stencils(&self, set: &ActiveSet) -> Vec<Stencil> {
+        ContactSet::within(set).keys().map(|key| self.mesh.stencil(key)).collect()
+    }
+
+    fn stencils_to_reserve(&self, free: &[f64], at: Kinematics, earlier: &[Stencil]) -> Vec<Stencil> {
+        let (mesh, set) = (&self.mesh, ContactSet::within(at.active_set));
+        let positions = mesh.positions(set.configuration(at.displacement));
+        let margin = RESERVED_WITHIN * mesh.mean_edge + self.law.distance;
+        let mut keys = BroadPhase::new(mesh, free).search(self, [&positions, &positions], margin);
+        keys.extend(set.keys());
+        let earlier = earlier.iter().map(PairKey::of_stencil);
+        keys.extend(earlier.filter(|&key| mesh.gap(key, &positions) < KEPT_WITHIN * mesh.mean_edge));
+        keys.retain(|&key| mesh.obstacle_of(mesh.points(key)).is_none());
+        keys.sort_unstable();
+        keys.dedup();
+        keys.into_iter().map(|key| mesh.stencil(key)).collect()
+    }
+
+    fn couplings(&self, at: Kinematics, jacobian: Jacobian) -> Vec<Coupling> {
+        terms::couplings(self, at, jacobian)
+    }
+
+    fn length_scale(&self) -> f64 {
+        self.mesh.mean_edge
+    }
+
+    fn latent_stiffness(&self, at: Kinematics) -> Vec<(usize, Matrix3<f64>)> {
+        samples::possible_springs(self, ContactSet::within(at.active_set).configuration(at.displacement))
     }
 }
 

@@ -1,9 +1,7 @@
-//! Rigid things whose motion is prescribed.
+//! Obstacles: rigid boundaries whose motion is prescribed.
 
-use crate::math::Vec3;
+use crate::math::{Vec3, tangents};
 use crate::mesh::{Cells, RawMesh};
-use nalgebra::Matrix3;
-use serde::{Deserialize, Serialize};
 use std::f64::consts::PI;
 use std::sync::Arc;
 
@@ -13,14 +11,15 @@ const RINGS: u32 = 32;
 #[derive(Clone)]
 pub struct Obstacle {
     pub name: String,
-    pub shape: Shape,
-    /// At rest.
+    pub shape: ObstacleShape,
+    /// Its centre at rest, about which moments are taken.
     pub center: Vec3,
+    /// Coulomb's μ against it.
     pub friction: f64,
 }
 
 #[derive(Clone)]
-pub enum Shape {
+pub enum ObstacleShape {
     /// All behind it is solid. The normal has length 1.
     Plane {
         point: Vec3,
@@ -37,58 +36,10 @@ pub enum Shape {
     },
 }
 
-/// Where an obstacle is: a point that rests at x is at `linear` x + `offset`. Its velocity at the place y is `spin` y + `drift`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-pub struct Placement {
-    pub linear: Matrix3<f64>,
-    pub offset: Vec3,
-    pub spin: Matrix3<f64>,
-    pub drift: Vec3,
-}
-
-impl Placement {
-    pub fn carry(&self, rest: Vec3) -> Vec3 {
-        self.linear * rest + self.offset
-    }
-
-    pub fn velocity_at(&self, place: Vec3) -> Vec3 {
-        self.spin * place + self.drift
-    }
-
-    /// Each point moves this `share` of its straight way to `end`, whose velocity it takes.
-    pub fn toward(&self, end: &Self, share: f64) -> Self {
-        if share == 1.0 {
-            return *end;
-        }
-        let linear = self.linear + (end.linear - self.linear) * share;
-        Self { linear, offset: self.offset.lerp(&end.offset, share), ..*end }
-    }
-
-    /// With the mean velocity of a move from `earlier` that took `duration`.
-    pub fn reached_from(&self, earlier: &Self, duration: f64) -> Self {
-        let turn = (self.linear - earlier.linear) * self.linear.try_inverse().unwrap_or_default();
-        Self {
-            spin: turn / duration,
-            drift: (self.offset - earlier.offset - turn * self.offset) / duration,
-            ..*self
-        }
-    }
-
-    pub fn is_at(&self, other: &Self) -> bool {
-        (self.linear, self.offset) == (other.linear, other.offset)
-    }
-}
-
-/// Two unit vectors whose cross product is `normal`.
-pub fn tangents(normal: Vec3) -> [Vec3; 2] {
-    let first = normal.cross(&Vec3::ith(normal.iamin(), 1.0)).normalize();
-    [first, normal.cross(&first)]
-}
-
-impl Shape {
+impl ObstacleShape {
     pub fn block(low: Vec3, high: Vec3) -> Cells {
         let (mesh, _) = RawMesh::kuhn_box([1.0; 3], [1; 3]).clean().expect("a cube has no flaw");
-        let points = mesh.points.iter().map(|share| low + share.component_mul(&(high - low))).collect();
+        let points = mesh.points.iter().map(|fraction| low + fraction.component_mul(&(high - low))).collect();
         Cells { points, triangles: mesh.boundary(), ..Cells::default() }
     }
 

@@ -1,10 +1,15 @@
 //! Contact as impulses after a step. Penalty springs take their friction from here too under an explicit
 //! integrator, whose step could not resolve the smoothed law.
 
-use super::pair::Meeting;
-use super::wrench::Wrench;
-use super::{Contact, Layout, Method, Pair, Search, Touch};
+use super::expected_forces::NormalForces;
+use super::tracking::NodeTracker;
+use super::{
+    BroadPhase, CollisionMesh, Configuration, Contact, ContactMethod, ContactPair, ContactSet, PairKey,
+    Proximity,
+};
 use crate::math::{Vec3, add_at_node, at_node};
+use crate::model::State;
+use crate::solver::Impulses;
 use std::collections::BTreeMap;
 
 /// Moving nodes out can move others in, so they are looked for again.
@@ -12,117 +17,141 @@ const MOST_SEARCHES: usize = 4;
 const MOST_SWEEPS: usize = 50;
 const VELOCITY_SWEEPS: usize = 8;
 
-/// A depth below this share of the law's distance is round-off.
+/// A depth below this fraction of d̂ is round-off.
 const NEGLIGIBLE: f64 = 1e-10;
 
-/// A step whose end is to be corrected.
-pub struct Moving<'a> {
-    pub began: Layout<'a>,
-    pub first_velocity: &'a [f64],
-    pub displacement: &'a mut [f64],
-    pub velocity: &'a mut [f64],
-    /// One over the mass of each free unknown, and zero for the others.
-    pub mobility: &'a [f64],
-    pub dt: f64,
-}
+/// For each pair that has been pushed out, in kg·m: its mass times the depth.
+type Lifts = BTreeMap<PairKey, f64>;
 
-/// What has been done to the velocities in a step.
-#[derive(Default)]
-pub struct Impulses {
-    /// On each unknown, pinned or not. It is empty if there were none.
-    pub on_nodes: Vec<f64>,
-    /// From each obstacle.
-    pub from_obstacles: Vec<Wrench>,
-    /// Done by obstacles and pins; and lost.
-    pub work: f64,
-    pub dissipated: f64,
-}
-
-impl Impulses {
-    /// Adds what the obstacles did in `other`.
-    pub fn add(&mut self, other: &Self) {
-        self.from_obstacles
-            .resize(self.from_obstacles.len().max(other.from_obstacles.len()), Wrench::default());
-        self.from_obstacles
-            .iter_mut()
-            .zip(&other.from_obstacles)
-            .for_each(|(own, other)| own.force += other.force);
-        (self.work, self.dissipated) = (self.work + other.work, self.dissipated + other.dissipated);
-    }
-
-    pub fn clear(&mut self) {
-        self.on_nodes.clear();
-        self.from_obstacles.clear();
-        (self.work, self.dissipated) = (0.0, 0.0);
-    }
-}
-
-/// A pair that is pressed together.
-struct Press {
-    meeting: Meeting,
-    /// What an obstacle takes from the relative velocity.
+/// The constraint on the relative velocity of a pair that is pressed together.
+struct VelocityConstraint {
+    proximity: Proximity,
+    /// An obstacle's part of the relative velocity.
     carried: Vec3,
     /// The relative normal velocity that it must at least have.
     rebound: f64,
-    /// The impulses so far.
+    /// In N·s: the impulses so far.
     normal: f64,
     tangential: Vec3,
 }
 
-impl Contact {
+/// The correction of one step.
+pub struct Projection<'a> {
+    contact: &'a Contact,
+    mesh: &'a CollisionMesh,
+    /// One over the lumped mass of each free DOF, and zero for the others.
+    inverse_mass: &'a [f64],
+    /// The start of the step.
+    from: &'a State,
+}
+
+impl<'a> Projection<'a> {
+    pub fn new(contact: &'a Contact, inverse_mass: &'a [f64], from: &'a State) -> Self {
+        Self { contact, mesh: &contact.mesh, inverse_mass, from }
+    }
+
+    /// Corrects `to`, the end of the step. Returns whether anything touched.
+    pub fn correct(&self, broad_phase: &mut BroadPhase, to: &mut State, impulses: &mut Impulses) -> bool {
+        let State { displacement, velocity, active_set, last_dt: dt, .. } = to;
+        let (set, dt): (&mut ContactSet, f64) = (active_set.get_mut(), *dt);
+        let (tracker, began) = (NodeTracker::new(self.contact), Configuration::of(self.from));
+        let is_projection = self.contact.law.method == ContactMethod::Projection;
+        let mut lifts = Lifts::new();
+        if is_projection {
+            tracker.track(broad_phase, set, began, displacement, true);
+            self.lift(set, displacement, &mut lifts);
+        } else {
+            let forces = NormalForces::present(self.contact, set, displacement);
+            lifts.extend(
+                forces.iter().filter(|&(_, force)| force > 0.0).map(|(key, force)| (key, force * dt * dt)),
+            );
+        }
+        if lifts.is_empty() {
+            return false;
+        }
+        // The slide within the step is taken back too, or a body that sticks would creep.
+        for pair in &set.pairs {
+            let Some(lift) = lifts.get(&pair.key) else { continue };
+            let now = set.configuration(displacement);
+            let proximity = self.mesh.proximity(pair.key, pair.side, now);
+            let impulse = self.impulse_against(&proximity, self.slide(&proximity, now));
+            let limit = self.contact.friction_coefficient(proximity.points) * lift;
+            self.apply(&proximity, impulse.cap_magnitude(limit), displacement);
+        }
+        if is_projection {
+            for _ in 0..MOST_SEARCHES {
+                tracker.track(broad_phase, set, began, displacement, false);
+                if !self.lift(set, displacement, &mut lifts) {
+                    break;
+                }
+            }
+        }
+        let mut constraints = Vec::new();
+        for pair in &set.pairs {
+            let Some(lift) = lifts.get(&pair.key) else { continue };
+            // A penalty spring has given its normal impulse already.
+            let normal = if is_projection { 0.0 } else { lift / dt };
+            constraints.push(self.constraint(pair, set.configuration(displacement), velocity, normal));
+        }
+        self.solve_velocities(&mut constraints, velocity);
+        for constraint in &constraints {
+            self.account_for(constraint, velocity, impulses);
+        }
+        true
+    }
+
     /// The relative velocity along the unit vector `direction` that a unit impulse along it causes.
-    fn mobility_along(&self, meeting: &Meeting, direction: Vec3, mobility: &[f64]) -> f64 {
+    fn inverse_mass_along(&self, proximity: &Proximity, direction: Vec3) -> f64 {
         let own = |(corner, node): (usize, usize)| {
-            meeting.nearest.weights[corner].powi(2)
-                * at_node(mobility, node).dot(&direction.component_mul(&direction))
+            proximity.closest.weights[corner].powi(2)
+                * at_node(self.inverse_mass, node).dot(&direction.component_mul(&direction))
         };
-        self.moving_corners(meeting.points).map(own).sum()
+        self.mesh.moving_corners(proximity.points).map(own).sum()
     }
 
     /// The impulse that takes `excess` from the relative motion.
-    fn impulse_against(&self, meeting: &Meeting, excess: Vec3, mobility: &[f64]) -> Vec3 {
-        let response = self.mobility_along(meeting, excess.try_normalize(0.0).unwrap_or_default(), mobility);
+    fn impulse_against(&self, proximity: &Proximity, excess: Vec3) -> Vec3 {
+        let response = self.inverse_mass_along(proximity, excess.try_normalize(0.0).unwrap_or_default());
         if response > 0.0 { -excess / response } else { Vec3::zeros() }
     }
 
-    fn apply(&self, meeting: &Meeting, impulse: Vec3, mobility: &[f64], values: &mut [f64]) {
-        for (corner, node) in self.moving_corners(meeting.points) {
+    fn apply(&self, proximity: &Proximity, impulse: Vec3, values: &mut [f64]) {
+        for (corner, node) in self.mesh.moving_corners(proximity.points) {
             add_at_node(
                 values,
                 node,
-                impulse.component_mul(&at_node(mobility, node)) * meeting.nearest.weights[corner],
+                impulse.component_mul(&at_node(self.inverse_mass, node)) * proximity.closest.weights[corner],
             );
         }
     }
 
-    fn relative_velocity(&self, press: &Press, velocity: &[f64]) -> Vec3 {
-        press.meeting.nearest.relative(&self.at_corners(velocity, press.meeting.points)) - press.carried
+    fn relative_velocity(&self, constraint: &VelocityConstraint, velocity: &[f64]) -> Vec3 {
+        constraint.proximity.closest.relative(&self.mesh.at_corners(velocity, constraint.proximity.points))
+            - constraint.carried
     }
 
     /// How far the pair has slid in this step.
-    fn slide(&self, meeting: &Meeting, touch: &Touch, step: &Moving) -> Vec3 {
-        let [now, before] = [&*step.displacement, step.began.displacement]
-            .map(|values| meeting.nearest.relative(&self.at_corners(values, meeting.points)));
-        let carried = self.obstacle_of(meeting.points).map_or(Vec3::zeros(), |obstacle| {
-            let (sign, place) = self.footing(meeting);
-            touch.placements[obstacle].reached_from(&step.began.placements[obstacle], 1.0).velocity_at(place)
-                * sign
+    fn slide(&self, proximity: &Proximity, now: Configuration) -> Vec3 {
+        let began = Configuration::of(self.from);
+        let [after, before] = [now, began]
+            .map(|own| proximity.closest.relative(&self.mesh.at_corners(own.displacement, proximity.points)));
+        let carried = self.mesh.obstacle_velocity(proximity, |obstacle, place| {
+            now.placements[obstacle].reached_from(&began.placements[obstacle], 1.0).velocity_at(place)
         });
-        tangential(meeting, now - before - carried)
+        tangential(proximity, after - before - carried)
     }
 
-    /// Moves nodes out, and adds to each pair's mass times depth. Returns whether any was in.
-    fn lift(&self, touch: &Touch, step: &mut Moving, lifts: &mut BTreeMap<super::Key, f64>) -> bool {
+    /// Moves nodes out by Gauss-Seidel sweeps, and adds to the `lifts`. Returns whether any was in.
+    fn lift(&self, set: &ContactSet, displacement: &mut [f64], lifts: &mut Lifts) -> bool {
         let mut sweep = || {
             let mut has_moved = false;
-            for pair in &touch.pairs {
-                let meeting = self.meeting(pair, touch.layout(step.displacement));
-                let impulse =
-                    self.impulse_against(&meeting, meeting.nearest.normal * meeting.gap, step.mobility);
-                if meeting.gap < 0.0 && impulse != Vec3::zeros() {
-                    self.apply(&meeting, impulse, step.mobility, step.displacement);
+            for pair in &set.pairs {
+                let proximity = self.mesh.proximity(pair.key, pair.side, set.configuration(displacement));
+                let impulse = self.impulse_against(&proximity, proximity.closest.normal * proximity.gap);
+                if proximity.gap < 0.0 && impulse != Vec3::zeros() {
+                    self.apply(&proximity, impulse, displacement);
                     *lifts.entry(pair.key).or_default() += impulse.norm();
-                    has_moved |= meeting.gap < -NEGLIGIBLE * self.law.distance;
+                    has_moved |= proximity.gap < -NEGLIGIBLE * self.contact.law.distance;
                 }
             }
             has_moved
@@ -130,131 +159,91 @@ impl Contact {
         (0..MOST_SWEEPS).take_while(|_| sweep()).count() > 0
     }
 
-    /// Corrects the end of a step. Returns whether anything touched.
-    pub fn project(
+    fn constraint(
         &self,
-        search: &mut Search,
-        touch: &mut Touch,
-        step: &mut Moving,
-        impulses: &mut Impulses,
-    ) -> bool {
-        let (is_projection, mut lifts) = (self.law.method == Method::Projection, BTreeMap::new());
-        if is_projection {
-            self.track(search, touch, step.began, step.displacement, true);
-            self.lift(touch, step, &mut lifts);
-        } else {
-            let forces =
-                self.present_forces(touch, step.displacement).into_iter().filter(|&(_, force)| force > 0.0);
-            lifts.extend(forces.map(|(key, force)| (key, force * step.dt * step.dt)));
-        }
-        if lifts.is_empty() {
-            return false;
-        }
-        // The slide within the step is taken back too, or a body that sticks would creep.
-        for (pair, lift) in touch.pairs.iter().filter_map(|pair| Some((pair, lifts.get(&pair.key)?))) {
-            let meeting = self.meeting(pair, touch.layout(step.displacement));
-            let impulse = self.impulse_against(&meeting, self.slide(&meeting, touch, step), step.mobility);
-            self.apply(
-                &meeting,
-                impulse.cap_magnitude(self.coefficient(meeting.points) * lift),
-                step.mobility,
-                step.displacement,
-            );
-        }
-        for _ in (0..MOST_SEARCHES).take_while(|_| is_projection) {
-            self.track(search, touch, step.began, step.displacement, false);
-            if !self.lift(touch, step, &mut lifts) {
-                break;
-            }
-        }
-        let pressed =
-            touch.pairs.iter().filter_map(|pair| Some(self.press(pair, touch, step, *lifts.get(&pair.key)?)));
-        let mut presses: Vec<Press> = pressed.collect();
-        self.stop(&mut presses, step);
-        presses.iter().for_each(|press| self.account_for(press, touch, step, impulses));
-        true
+        pair: &ContactPair,
+        now: Configuration,
+        velocity: &[f64],
+        normal: f64,
+    ) -> VelocityConstraint {
+        let proximity = self.mesh.proximity(pair.key, pair.side, now);
+        let carried = self
+            .mesh
+            .obstacle_velocity(&proximity, |obstacle, place| now.placements[obstacle].velocity_at(place));
+        let constraint =
+            VelocityConstraint { proximity, carried, rebound: 0.0, normal, tangential: Vec3::zeros() };
+        // Speed that a node gains within the step does not count as an impact, so one at rest does not hop.
+        let impact =
+            self.approach(&constraint, &self.from.velocity).min(self.approach(&constraint, velocity));
+        VelocityConstraint { rebound: self.contact.law.restitution * impact, ..constraint }
     }
 
-    fn press(&self, pair: &Pair, touch: &Touch, step: &Moving, lift: f64) -> Press {
-        let meeting = self.meeting(pair, touch.layout(step.displacement));
-        let (carried, normal) = (
-            self.obstacle_velocity(&meeting, touch.layout(step.displacement)),
-            if self.law.method == Method::Penalty { lift / step.dt } else { 0.0 },
-        );
-        let press = Press { meeting, carried, rebound: 0.0, normal, tangential: Vec3::zeros() };
-        Press {
-            rebound: self.law.restitution
-                * self.approach(&press, step.first_velocity).min(self.approach(&press, step.velocity)),
-            ..press
-        }
-    }
-
-    /// Speed that a node gains within the step does not count as an impact, so one at rest does not hop.
-    fn approach(&self, press: &Press, velocity: &[f64]) -> f64 {
-        (-self.relative_velocity(press, velocity).dot(&press.meeting.nearest.normal)).max(0.0)
+    /// The speed at which the pair closes.
+    fn approach(&self, constraint: &VelocityConstraint, velocity: &[f64]) -> f64 {
+        (-self.relative_velocity(constraint, velocity).dot(&constraint.proximity.closest.normal)).max(0.0)
     }
 
     /// Gauss-Seidel on the velocities, with each pair's total impulse kept within Coulomb's cone.
-    fn stop(&self, presses: &mut [Press], step: &mut Moving) {
+    fn solve_velocities(&self, constraints: &mut [VelocityConstraint], velocity: &mut [f64]) {
         for sweep in 0..VELOCITY_SWEEPS {
-            for press in &mut *presses {
-                let (meeting, normal) = (press.meeting, press.meeting.nearest.normal);
-                if self.law.method == Method::Projection {
-                    let excess =
-                        normal * (self.relative_velocity(press, step.velocity).dot(&normal) - press.rebound);
+            for constraint in &mut *constraints {
+                let (proximity, normal) = (constraint.proximity, constraint.proximity.closest.normal);
+                if self.contact.law.method == ContactMethod::Projection {
+                    let excess = normal
+                        * (self.relative_velocity(constraint, velocity).dot(&normal) - constraint.rebound);
                     let change =
-                        self.impulse_against(&meeting, excess, step.mobility).dot(&normal).max(-press.normal);
-                    self.apply(&meeting, normal * change, step.mobility, step.velocity);
-                    press.normal += change;
+                        self.impulse_against(&proximity, excess).dot(&normal).max(-constraint.normal);
+                    self.apply(&proximity, normal * change, velocity);
+                    constraint.normal += change;
                 }
                 let full = self.impulse_against(
-                    &meeting,
-                    tangential(&meeting, self.relative_velocity(press, step.velocity)),
-                    step.mobility,
+                    &proximity,
+                    tangential(&proximity, self.relative_velocity(constraint, velocity)),
                 );
-                let total = match self.law.tangential_scale {
-                    1.0 => (press.tangential + full)
-                        .cap_magnitude(self.coefficient(meeting.points) * press.normal),
+                let total = match self.contact.law.tangential_scale {
+                    1.0 => (constraint.tangential + full).cap_magnitude(
+                        self.contact.friction_coefficient(proximity.points) * constraint.normal,
+                    ),
                     scale if sweep == 0 => full * (1.0 - scale),
-                    _ => press.tangential,
+                    _ => constraint.tangential,
                 };
                 self.apply(
-                    &meeting,
-                    total - std::mem::replace(&mut press.tangential, total),
-                    step.mobility,
-                    step.velocity,
+                    &proximity,
+                    total - std::mem::replace(&mut constraint.tangential, total),
+                    velocity,
                 );
             }
         }
     }
 
-    fn account_for(&self, press: &Press, touch: &Touch, step: &Moving, impulses: &mut Impulses) {
-        let (meeting, normal) =
-            (&press.meeting, if self.law.method == Method::Projection { press.normal } else { 0.0 });
-        let impulse = meeting.nearest.normal * normal + press.tangential;
-        let on_corners = meeting.nearest.weights.map(|weight| impulse * weight);
-        impulses.on_nodes.resize(step.velocity.len(), 0.0);
-        impulses.from_obstacles.resize(self.obstacles.len(), Wrench::default());
-        self.scatter(meeting.points, &on_corners, 1.0, &mut impulses.on_nodes);
-        self.add_wrench(
-            meeting.points,
-            &on_corners,
-            touch.layout(step.displacement),
-            &mut impulses.from_obstacles,
+    fn account_for(&self, constraint: &VelocityConstraint, velocity: &[f64], impulses: &mut Impulses) {
+        let (proximity, normal) = (
+            &constraint.proximity,
+            if self.contact.law.method == ContactMethod::Projection { constraint.normal } else { 0.0 },
         );
-        impulses.work += impulse.dot(&press.carried);
-        for (corner, node) in self.moving_corners(meeting.points) {
-            let is_pinned = at_node(step.mobility, node).map(|mobility| f64::from(mobility == 0.0));
-            impulses.work -= on_corners[corner].component_mul(&is_pinned).dot(&at_node(step.velocity, node));
+        let impulse = proximity.closest.normal * normal + constraint.tangential;
+        let on_corners = proximity.closest.weights.map(|weight| impulse * weight);
+        impulses.on_nodes.resize(velocity.len(), 0.0);
+        self.mesh.scatter(proximity.points, &on_corners, 1.0, &mut impulses.on_nodes);
+        if let Some(obstacle) = self.mesh.obstacle_of(proximity.points) {
+            for (corner, _) in self.mesh.moving_corners(proximity.points) {
+                impulses.add_from_boundary(obstacle, on_corners[corner]);
+            }
+        }
+        impulses.work += impulse.dot(&constraint.carried);
+        for (corner, node) in self.mesh.moving_corners(proximity.points) {
+            let is_pinned =
+                at_node(self.inverse_mass, node).map(|inverse_mass| f64::from(inverse_mass == 0.0));
+            impulses.work -= on_corners[corner].component_mul(&is_pinned).dot(&at_node(velocity, node));
         }
         // An impulse works at the mean of the velocities before and after it.
         let mean = 0.5
-            * (self.relative_velocity(press, step.first_velocity)
-                + self.relative_velocity(press, step.velocity));
+            * (self.relative_velocity(constraint, &self.from.velocity)
+                + self.relative_velocity(constraint, velocity));
         impulses.dissipated += (-impulse.dot(&mean)).max(0.0);
     }
 }
 
-fn tangential(meeting: &Meeting, vector: Vec3) -> Vec3 {
-    vector - meeting.nearest.normal * meeting.nearest.normal.dot(&vector)
+fn tangential(proximity: &Proximity, vector: Vec3) -> Vec3 {
+    vector - proximity.closest.normal * proximity.closest.normal.dot(&vector)
 }

@@ -1,78 +1,61 @@
-//! What obstacles do to the bodies.
+//! The forces and moments that obstacles exert on the bodies, and their work.
 
-use super::distance::Corners;
-use super::friction::Motion;
-use super::{Contact, Layout, Placement, Touch};
+use super::{Contact, ContactSet, PairPotential};
+use crate::geometry::Corners;
 use crate::math::Vec3;
-use serde::{Deserialize, Serialize};
+use crate::model::{Constraint, State};
 
-/// A force, and its moment about the obstacle's centre.
-#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Wrench {
+    /// In N.
     pub force: Vec3,
-    moment: Vec3,
+    /// In N·m, about the obstacle's centre.
+    pub moment: Vec3,
 }
 
-impl Contact {
-    pub(super) fn add_wrench(
-        &self,
-        points: [u32; 4],
-        forces: &Corners,
-        layout: Layout,
-        wrenches: &mut [Wrench],
-    ) {
-        let Some(obstacle) = self.obstacle_of(points) else { return };
-        let center = layout.placements[obstacle].carry(self.obstacles[obstacle].center);
-        for (corner, _) in self.moving_corners(points) {
+/// The wrench of each obstacle's normal forces, then that of each one's friction.
+pub fn obstacle_wrenches(contact: &Contact, state: &State) -> [Vec<Wrench>; 2] {
+    let (mesh, set) = (&contact.mesh, ContactSet::of(state));
+    let configuration = set.configuration(&state.displacement);
+    let add = |wrenches: &mut [Wrench], obstacle: usize, points: [u32; 4], forces: Corners| {
+        let center = set.placements[obstacle].carry(contact.obstacles[obstacle].center);
+        for (corner, _) in mesh.moving_corners(points) {
             wrenches[obstacle].force += forces[corner];
             wrenches[obstacle].moment +=
-                (self.position(layout, points[corner]) - center).cross(&forces[corner]);
+                (mesh.position(configuration, points[corner]) - center).cross(&forces[corner]);
+        }
+    };
+    let mut normal = vec![Wrench::default(); contact.obstacles.len()];
+    let mut friction = normal.clone();
+    if contact.has_forces() {
+        for pair in &set.pairs {
+            let points = mesh.points(pair.key);
+            if let Some(obstacle) = mesh.obstacle_of(points) {
+                let (_, forces) =
+                    PairPotential::new(contact, pair, set.doublings, configuration).energy_and_forces();
+                add(&mut normal, obstacle, points, forces);
+            }
         }
     }
+    for stencil in &set.friction {
+        let points = mesh.points(stencil.key);
+        if let Some(obstacle) = mesh.obstacle_of(points) {
+            let force = stencil.force(stencil.slip(mesh, state.kinematics().into()));
+            add(&mut friction, obstacle, points, stencil.weights.map(|weight| force * weight));
+        }
+    }
+    [normal, friction]
+}
 
-    /// Each obstacle's normal forces, then each one's friction.
-    pub fn wrenches(&self, touch: &Touch, motion: Motion) -> [Vec<Wrench>; 2] {
-        let [mut normal, mut friction] = [(); 2].map(|()| vec![Wrench::default(); self.obstacles.len()]);
-        let (layout, is_at_obstacle) =
-            (touch.layout(motion[0]), |key| self.obstacle_of(self.points(key)).is_some());
-        for pair in touch
-            .pairs
-            .iter()
-            .filter(|pair| self.law.method != super::Method::Projection && is_at_obstacle(pair.key))
-        {
-            self.add_wrench(
-                self.points(pair.key),
-                &self.push(touch, pair, layout).energy_and_forces().1,
-                layout,
-                &mut normal,
-            );
-        }
-        for grip in touch.grips.iter().filter(|grip| is_at_obstacle(grip.key)) {
-            let force = grip.force(self.slip(grip, motion));
-            self.add_wrench(
-                self.points(grip.key),
-                &grip.weights.map(|weight| force * weight),
-                layout,
-                &mut friction,
-            );
-        }
-        [normal, friction]
-    }
-
-    /// The work of `wrenches` as the obstacles move between two places.
-    pub fn work(&self, wrenches: &[Wrench], from: &[Placement], to: &[Placement]) -> f64 {
-        let works = self
-            .obstacles
-            .iter()
-            .zip(wrenches)
-            .zip(from.iter().zip(to))
-            .filter(|(_, (from, to))| !from.is_at(to));
-        let works = works.map(|((obstacle, wrench), (from, to))| {
-            let rotation = nalgebra::Rotation3::from_matrix_unchecked(to.linear * from.linear.transpose());
-            let turn = nalgebra::UnitQuaternion::from_rotation_matrix(&rotation).scaled_axis();
-            wrench.force.dot(&(to.carry(obstacle.center) - from.carry(obstacle.center)))
-                + wrench.moment.dot(&turn)
-        });
-        works.sum()
-    }
+/// In J: the work of constant `wrenches` as the obstacles move between two states.
+pub fn obstacle_work(contact: &Contact, wrenches: &[Wrench], from: &State, to: &State) -> f64 {
+    let moves = ContactSet::of(from).placements.iter().zip(&ContactSet::of(to).placements);
+    let moving = contact.obstacles.iter().zip(wrenches).zip(moves).filter(|(_, (from, to))| !from.is_at(to));
+    let works = moving.map(|((obstacle, wrench), (from, to))| {
+        let rotation = nalgebra::Rotation3::from_matrix_unchecked(to.linear * from.linear.transpose());
+        let turn = nalgebra::UnitQuaternion::from_rotation_matrix(&rotation).scaled_axis();
+        wrench.force.dot(&(to.carry(obstacle.center) - from.carry(obstacle.center)))
+            + wrench.moment.dot(&turn)
+    });
+    works.sum()
 }

@@ -2,14 +2,13 @@
 //!
 //! A Runge-Kutta method enters each stage with its weight, which integrates work to the method's own order.
 
-use crate::contact::Impulses;
 use crate::math::dense;
 use crate::model::{Forces, Model};
-use crate::warp::Reach;
+use crate::solver::Impulses;
 
 #[derive(Clone, Copy, Default)]
 pub struct Transfer {
-    /// Done by the pins, against the forces on their nodes, and by the obstacles.
+    /// Done by the pins, against the forces on their nodes, and by the constraint's boundaries.
     pub pins: f64,
     /// Done by the loads and gravity. It is left at zero where there is only steady gravity.
     pub loads: f64,
@@ -19,12 +18,11 @@ pub struct Transfer {
 impl Transfer {
     /// Adds the work of `forces` over `scale` times `travel`.
     pub fn add(&mut self, model: &Model, forces: &Forces, scale: f64, travel: &[f64]) {
-        self.pins -=
-            scale * model.pinned.iter().map(|&unknown| forces.total(unknown) * travel[unknown]).sum::<f64>();
-        if model.has_loads() {
+        self.pins -= scale * model.pinned.iter().map(|&dof| forces.total(dof) * travel[dof]).sum::<f64>();
+        if !model.loads.is_steady_gravity() {
             self.loads += scale * dense::dot(&forces.applied, travel);
         }
-        if model.is_viscous() {
+        if model.is_dissipative {
             self.dissipated -= scale * dense::dot(&forces.viscous, travel);
         }
     }
@@ -36,14 +34,14 @@ pub struct Account {
     /// The displacement that `transfer` covers. It is empty if no stage was entered.
     pub travel: Vec<f64>,
     pub impulses: Impulses,
-    /// From a constraint method: the mean over the step of the bodies' forces on each pinned unknown.
+    /// From a position-based method: the mean over the step of the bodies' forces on each pinned DOF.
     pub pulls: Vec<f64>,
     /// From a method that takes substeps: the work of the loads, summed over those.
     pub work_of_loads: Option<f64>,
-    /// From a constraint method, in m/s²: how far its last substep is from backward Euler's equations.
+    /// From a method that takes a fixed number of iterations, in m/s²: how far its last substep is from backward Euler's equations.
     pub residual: f64,
-    /// From deepwarp: how far the body is deformed.
-    pub reach: Reach,
+    /// From a method that holds only within some range: its own measures of how far it has gone. A run keeps their peaks.
+    pub indicators: Vec<f64>,
 }
 
 impl Account {

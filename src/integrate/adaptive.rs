@@ -1,16 +1,16 @@
 //! Steps chosen to hold an estimate of their error to a tolerance.
 
-use super::drive::Drive;
+use super::step_limiter::StepLimiter;
 use super::{Integrator, System};
+use crate::error::SolveFailure;
 use crate::math::dense;
 use crate::model::{Model, State};
-use crate::newton::SolveFailure;
 
 const SAFETY: f64 = 0.9;
 const MOST_SHRINKAGE: f64 = 0.2;
 const MOST_GROWTH: f64 = 2.0;
 
-/// As a share of the duration.
+/// As a fraction of the duration.
 const SHORTEST_STEP: f64 = 1e-12;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,7 @@ pub struct Adaptive {
 
 pub struct Controller {
     settings: Adaptive,
-    drive: Drive,
+    limiter: StepLimiter,
     /// The step to try next.
     pub dt: f64,
     /// The largest norms so far of the displacement and the velocity.
@@ -36,10 +36,17 @@ pub struct Controller {
     pub rejected: Vec<[f64; 2]>,
 }
 
+/// The first time after `time` at which a motion or a ramp has a key, or a pin lets go.
+fn next_event(model: &Model, time: f64) -> f64 {
+    let motions = model.motions().map(|motion| motion.next_key(time));
+    let ramps = model.loads.ramps().map(|ramp| ramp.next_key(time));
+    motions.chain(ramps).flatten().fold(model.release_time(), f64::min)
+}
+
 impl Controller {
     pub fn new(settings: Adaptive, model: &Model) -> Self {
         Self {
-            drive: Drive::new(model, settings.end, settings.tolerance),
+            limiter: StepLimiter::new(model, settings.end, settings.tolerance),
             settings,
             dt: settings.first_dt.min(settings.max_dt),
             peaks: [0.0; 2],
@@ -58,13 +65,13 @@ impl Controller {
         to: &mut State,
     ) -> Result<f64, SolveFailure> {
         let Adaptive { tolerance, max_dt, end, .. } = self.settings;
-        let (event, shortest) = (system.model.next_event(from.time), SHORTEST_STEP * end);
+        let (event, shortest) = (next_event(&system.model, from.time), SHORTEST_STEP * end);
         let stop = if event < end - shortest { event } else { end };
         self.rejected.clear();
         loop {
             // Two equal steps to a stop are better than a whole one and a sliver.
             let left = stop - from.time;
-            let dt = self.drive.limit(
+            let dt = self.limiter.limit(
                 from.time,
                 if left <= self.dt * (1.0 + 1e-9) { left } else { self.dt.min(0.5 * left) },
             );
@@ -113,7 +120,7 @@ impl Controller {
         self.error.copy_motion_from(to);
         system.account.clear();
         system.step(integrator, from, &mut self.halfway, (from.time + 0.5 * dt, 0.5 * dt))?;
-        system.model.flow(&mut self.halfway);
+        system.model.commit(&mut self.halfway);
         system.step(integrator, &self.halfway, to, (time, 0.5 * dt))?;
         dense::add_scaled(&mut self.error.displacement, -1.0, &to.displacement);
         dense::add_scaled(&mut self.error.velocity, -1.0, &to.velocity);
@@ -124,7 +131,7 @@ impl Controller {
     fn relative_error(&mut self, model: &Model, to: &State, dt: f64) -> f64 {
         let Adaptive { tolerance, end, trusted_dt, .. } = self.settings;
         let norm = |values: &[f64]| {
-            dense::sum_of([values, &model.mass, &model.free], |[value, mass, free]| {
+            dense::sum_of([values, model.mass.lumped(), &model.free], |[value, mass, free]| {
                 free * mass * value * value
             })
             .sqrt()

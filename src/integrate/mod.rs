@@ -2,41 +2,22 @@
 
 mod account;
 mod adaptive;
-mod alpha;
-mod bdf2;
-mod constrained;
-mod deepwarp;
-mod drive;
 mod equilibrium;
-mod implicit_euler;
-mod limit;
-mod oscillator;
-mod runge_kutta;
-mod symplectic;
+mod operators;
+mod schedule;
+pub mod schemes;
+mod step_limiter;
 mod system;
-mod tableau;
-mod touching;
 
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
-pub use alpha::{AlphaParameters, GeneralizedAlpha};
-pub use bdf2::Bdf2;
-pub use constrained::{
-    Constrained, Family, Global, GlobalSolver, Leader, Preset, Replicas, Rules, SharedFactor,
-};
-pub use deepwarp::DeepWarp;
 pub use equilibrium::{Statics, first_equilibrium};
-pub use implicit_euler::ImplicitEuler;
-pub use limit::{Limit, stability_limit};
-pub use oscillator::{Amplification, NewIntegrator, Oscillator};
-pub use runge_kutta::RungeKutta;
-pub use symplectic::{SymplecticEuler, Verlet};
+pub use operators::sparse_matrix;
+pub use schedule::{Schedule, StepControl};
 pub use system::System;
-pub use tableau::Tableau;
 
+use crate::error::SolveFailure;
 use crate::model::State;
-use crate::newton::SolveFailure;
-use crate::warp::Correction;
 
 /// A way to take one step in time. Each run gets its own instance, so it may keep scratch space.
 ///
@@ -61,7 +42,7 @@ use crate::warp::Correction;
 pub trait Integrator: Send {
     /// Sets the displacements and velocities of `to`, which is `dt` after `from`.
     ///
-    /// `to` arrives as a copy of `from`, with its time already advanced. Its pinned unknowns must end
+    /// `to` arrives as a copy of `from`, with its time already advanced. Its pinned DOFs must end
     /// up at their pins: see [`System::apply_pins`]. `from` need not be where the last call ended, so
     /// whatever is carried from step to step belongs in [`State::memory`].
     fn step(
@@ -77,8 +58,8 @@ pub trait Integrator: Send {
         false
     }
 
-    /// Whether each step ends where its last call of [`System::solve_stage`] did. Only then can it carry the
-    /// `barrier` of contact, since no collision test sees a move made after the solve.
+    /// Whether each step ends where its last call of [`System::solve_stage`] did. Only then can it carry a
+    /// `barrier`, since no collision test sees a move made after the solve.
     fn ends_on_solved_stage(&self) -> bool {
         false
     }
@@ -95,41 +76,15 @@ pub trait Integrator: Send {
         None
     }
 
-    /// The share of h a that a sudden force leaves in the velocity of a body too stiff to follow it. That
+    /// The fraction of h a that a sudden force leaves in the velocity of a body too stiff to follow it. That
     /// energy is not counted as instability.
     fn overshoot(&self) -> f64 {
         0.0
     }
 
-    /// The share of a step for which forces act at their final value rather than their first.
+    /// The fraction of a step for which forces act at their final value rather than their first.
     /// It sets the quadrature of the `work` and `dissipated` columns.
     fn end_weight(&self) -> f64 {
         0.5
-    }
-
-    #[doc(hidden)]
-    fn nature(&self, _: Sealed) -> Nature {
-        Nature::Plain
-    }
-}
-
-/// No other crate can name or make one, so none can call or override [`Integrator::nature`].
-pub struct Sealed(());
-
-/// What sets some of the built-in integrators apart.
-pub enum Nature {
-    Plain,
-    Constrained(Rules),
-    /// Its memory is part of the motion, and is never cleared.
-    Warped(Correction),
-}
-
-impl dyn Integrator + '_ {
-    pub(crate) fn rules(&self) -> Option<Rules> {
-        if let Nature::Constrained(rules) = self.nature(Sealed(())) { Some(rules) } else { None }
-    }
-
-    pub(crate) fn correction(&self) -> Option<Correction> {
-        if let Nature::Warped(correction) = self.nature(Sealed(())) { Some(correction) } else { None }
     }
 }

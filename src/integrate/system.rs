@@ -1,31 +1,33 @@
 //! A model as an integrator sees it.
 
-use super::touching::Touching;
 use super::{Account, Integrator};
+use crate::error::SolveFailure;
 use crate::math::dense;
-use crate::model::{Forces, Model, Side, State};
-use crate::newton::{Counts, Iterate, Pool, Settings, SolveFailure, Stage, StageSolver, Weights};
+use crate::model::{Forces, Model, Side, State, Term};
+use crate::solver::{
+    Counts, Iterate, Settings, SolverPool, Stage, StageSolver, StepConstraint, Unconstrained, Weights,
+};
 use std::sync::Arc;
 
 /// The equations of motion M a = f(u, v, t), with the solvers and scratch space of one run.
 pub struct System {
     pub(crate) model: Arc<Model>,
-    pub(crate) solvers: Pool,
+    pub(crate) solvers: SolverPool,
     /// The latest forces, and where they were evaluated. The end of one step is the start of the next
     /// and a row of the history, and all three share one evaluation.
     forces: Forces,
-    evaluated_at: State,
-    /// Holds the pinned unknowns that a stage must reach.
+    pub(super) evaluated_at: State,
+    /// Holds the pinned DOFs that a stage must reach.
     guide: State,
     /// A jump at this time still lies ahead of the step; one at any earlier time lies behind.
     pub(crate) step_end: f64,
     /// When the run ends.
-    pub(super) horizon: f64,
-    /// Whether the integrator holds bonds in its own way, so that they have no forces and no energy.
-    replaces_bonds: bool,
+    pub(crate) horizon: f64,
+    /// Picks the terms that the method stands in for in its own way, so that they have no forces and no energy.
+    pub(crate) is_replaced: fn(&dyn Term) -> bool,
     /// The stages solved so far in this step.
     solves: usize,
-    pub(super) touching: Option<Touching>,
+    pub(crate) constraint: Box<dyn StepConstraint>,
     pub(crate) account: Account,
     /// The work that the solvers have not counted.
     pub(crate) own_counts: Counts,
@@ -34,33 +36,27 @@ pub struct System {
 }
 
 impl System {
+    /// A model with a constraint also needs its `constraint` set.
     pub(crate) fn new(model: &Arc<Model>, settings: Settings, implicit: bool) -> Self {
-        let mut solvers = Pool::new(model, settings);
+        let mut solvers = SolverPool::new(model, settings);
         if implicit {
             solvers.prepare();
         }
         Self {
             model: model.clone(),
             solvers,
-            forces: Forces::new(model.unknowns()),
+            forces: Forces::new(model.dofs()),
             evaluated_at: State::default(),
-            guide: State::at_rest(model.unknowns()),
+            guide: State::at_rest(model.dofs()),
             step_end: 0.0,
             horizon: f64::INFINITY,
-            replaces_bonds: false,
+            is_replaced: |_| false,
             solves: 0,
-            touching: Touching::new(model),
+            constraint: Box::new(Unconstrained),
             account: Account::default(),
             own_counts: Counts::default(),
             log: None,
         }
-    }
-
-    /// Gets ready for a run of `integrator` that ends at `horizon`. A constraint method has contact of its own, except where `solids_meet` other surfaces.
-    pub(crate) fn serve(&mut self, integrator: &dyn Integrator, horizon: f64, solids_meet: bool) {
-        (self.horizon, self.replaces_bonds) =
-            (horizon, integrator.rules().is_some_and(|rules| rules.replaces_bonds()));
-        self.touching.take_if(|_| integrator.rules().is_some() && !solids_meet);
     }
 
     /// For when a term has changed, and the state has not.
@@ -69,7 +65,7 @@ impl System {
     }
 
     /// Has these `forces` stand for those at `state`.
-    pub(super) fn supply_forces(&mut self, state: &State, forces: &Forces) {
+    pub(crate) fn supply_forces(&mut self, state: &State, forces: &Forces) {
         self.evaluated_at.copy_motion_from(state);
         self.forces.copy_from(forces);
     }
@@ -87,24 +83,33 @@ impl System {
         (time, dt): (f64, f64),
     ) -> Result<(), SolveFailure> {
         to.copy_from(from);
-        (to.time, to.last_dt, self.step_end, self.solves) = (time, dt, time, 0);
-        self.touching.iter_mut().for_each(|touching| touching.leave(from));
+        to.time = time;
+        to.last_dt = dt;
+        self.step_end = time;
+        self.solves = 0;
+        self.constraint.begin_step(from);
         integrator.step(self, from, to, dt)?;
-        self.settle_contacts(from, to);
+        self.end_step(from, to);
         Ok(())
     }
 
-    pub(super) fn side(&self, time: f64) -> Side {
+    /// Gives `to` its active set, and any impulses that it is still owed.
+    pub(super) fn end_step(&mut self, from: &State, to: &mut State) {
+        let side = self.side(to.time);
+        self.constraint.end_step(from, to, side, &mut self.account.impulses);
+    }
+
+    pub(crate) fn side(&self, time: f64) -> Side {
         if time >= self.step_end * (1.0 - 4.0 * f64::EPSILON) { Side::Before } else { Side::After }
     }
 
     pub(crate) fn set_load_factors(&self, state: &mut State) {
         state.load_factors.clear();
-        state.load_factors.extend(self.model.load_factors(state.time, self.side(state.time)));
+        state.load_factors.extend(self.model.loads.factors(state.time, self.side(state.time)));
     }
 
     /// The model, and its forces at `state`.
-    pub(crate) fn forces(&mut self, state: &State) -> (&Model, &Forces) {
+    pub(crate) fn evaluated(&mut self, state: &State) -> (&Model, &Forces) {
         self.evaluate(state, state.time);
         (&self.model, &self.forces)
     }
@@ -112,36 +117,36 @@ impl System {
     /// The same at the end of a step, with any pulls of its `account` as the forces within the bodies at the pins.
     pub(crate) fn final_forces(&mut self, state: &State, account: &Account) -> (&Model, &Forces) {
         self.evaluate(state, state.time);
-        for (&unknown, pull) in self.model.pinned.iter().zip(&account.pulls) {
-            self.forces.elastic[unknown] = pull - self.forces.viscous[unknown];
+        for (&dof, pull) in self.model.pinned.iter().zip(&account.pulls) {
+            self.forces.elastic[dof] = pull - self.forces.viscous[dof];
         }
         (&self.model, &self.forces)
     }
 
     /// Sets `forces` to those at `state`, with the loads of `time`.
     fn evaluate(&mut self, state: &State, time: f64) {
-        let (mut at, later) = (
-            std::mem::take(&mut self.evaluated_at),
-            self.later_touch(&state.touch, &state.displacement, time),
-        );
-        let is_known = at.plastic.is(&state.plastic)
-            && (self.model.forceful_contact().is_none()
-                || at.touch.acts_like(later.as_ref().unwrap_or(&state.touch)))
+        let side = self.side(time);
+        let later = self.constraint.active_set_at(state, time, side);
+        let mut at = std::mem::take(&mut self.evaluated_at);
+        let has_same_set = self.model.constraint_with_forces().is_none()
+            || at.active_set.acts_like(later.as_ref().unwrap_or(&state.active_set));
+        let depends_on_velocity = self.model.is_viscous || at.active_set.is_dissipative();
+        let is_known = at.history.is(&state.history)
+            && has_same_set
             && at.displacement == state.displacement
-            && ((!self.model.has_viscous_bodies() && at.touch.grips.is_empty())
-                || at.velocity == state.velocity);
+            && (!depends_on_velocity || at.velocity == state.velocity);
         if !is_known {
             at.copy_motion_from(state);
         }
-        later.into_iter().for_each(|touch| at.touch = touch);
+        if let Some(later) = later {
+            at.active_set = later;
+        }
         at.time = time;
         self.set_load_factors(&mut at);
         if is_known {
             self.forces.follow_ramps(&self.model, at.kinematics());
         } else {
-            self.forces.evaluate_some(&self.model, at.kinematics(), |term| {
-                !(self.replaces_bonds && term.is_of_bonds())
-            });
+            self.forces.evaluate_some(&self.model, at.kinematics(), &|term| !(self.is_replaced)(term));
             self.own_counts.force_evaluations += 1;
         }
         self.evaluated_at = at;
@@ -155,19 +160,26 @@ impl System {
         }
     }
 
-    /// Fills `acceleration` with M⁻¹f at `state`. It is zero for pinned unknowns.
+    /// Fills `acceleration` with M⁻¹f at `state`. It is zero for pinned DOFs.
     pub fn acceleration(&mut self, state: &State, acceleration: &mut Vec<f64>) {
         self.evaluate(state, state.time);
         let (model, forces) = (&self.model, &self.forces);
-        acceleration.resize(model.unknowns(), 0.0);
-        dense::assign(
-            acceleration,
-            [&forces.elastic, &forces.viscous, &forces.applied, &model.mobility],
-            |[elastic, viscous, applied, mobility]| (elastic + viscous + applied) * mobility,
-        );
+        acceleration.resize(model.dofs(), 0.0);
+        let Forces { elastic, viscous, applied, .. } = forces;
+        if model.mass.is_diagonal() {
+            // One pass, since explicit steps do little else.
+            let inputs = [elastic, viscous, applied, &model.inverse_mass].map(Vec::as_slice);
+            return dense::assign(acceleration, inputs, |[elastic, viscous, applied, inverse]| {
+                (elastic + viscous + applied) * inverse
+            });
+        }
+        dense::assign(acceleration, [elastic, viscous, applied], |[elastic, viscous, applied]| {
+            elastic + viscous + applied
+        });
+        model.mass.solve(&model.inverse_mass, acceleration);
     }
 
-    /// Gives the pinned unknowns of `state` the displacement and velocity of their pins at its time.
+    /// Gives the pinned DOFs of `state` the displacement and velocity of their pins at its time.
     pub fn apply_pins(&self, state: &mut State) {
         self.model.apply_pins(state, self.side(state.time));
     }
@@ -198,8 +210,10 @@ impl System {
     ) -> Result<(), SolveFailure> {
         let weights = Weights { position: position_weight, velocity: velocity_weight };
         self.prepare_stage(stage);
-        let touching = self.for_linearizing(from, stage.time);
-        self.evaluate(touching.as_ref().unwrap_or(from), stage.time);
+        let side = self.side(stage.time);
+        let linearized = self.constraint.linearized_set_at(from, stage.time, side);
+        let linearized = linearized.map(|active_set| State { active_set, ..from.clone() });
+        self.evaluate(linearized.as_ref().unwrap_or(from), stage.time);
         self.evaluated_at.velocity.copy_from_slice(&from.velocity);
         let solver = self.solvers.solver_for(weights);
         solver.log.is_wanted = self.log.as_ref().is_some_and(Vec::is_empty);
@@ -215,7 +229,7 @@ impl System {
         solved
     }
 
-    /// As [`System::solve_stage`], but the pinned unknowns end with the displacement and velocity of `guide`.
+    /// As [`System::solve_stage`], but the pinned DOFs end with the displacement and velocity of `guide`.
     pub(crate) fn solve_guided_stage(
         &mut self,
         from: &State,
@@ -224,10 +238,10 @@ impl System {
         weights: Weights,
     ) -> Result<(), SolveFailure> {
         self.set_load_factors(stage);
-        for &unknown in &self.model.pinned {
-            let shift = guide.displacement[unknown] - stage.displacement[unknown];
-            self.guide.displacement[unknown] = guide.displacement[unknown];
-            stage.velocity[unknown] = guide.velocity[unknown] - weights.jacobian().damping * shift;
+        for &dof in &self.model.pinned {
+            let increment = guide.displacement[dof] - stage.displacement[dof];
+            self.guide.displacement[dof] = guide.displacement[dof];
+            stage.velocity[dof] = guide.velocity[dof] - weights.jacobian().damping * increment;
         }
         self.solve(from, stage, weights)
     }
@@ -244,6 +258,12 @@ impl System {
         self.solve(from, state, Weights::STATIC)
     }
 
+    /// The place of a solve that is about to be made, among those of this step.
+    pub(super) fn next_solve(&mut self) -> usize {
+        self.solves += 1;
+        self.solves - 1
+    }
+
     fn prepare_stage(&mut self, stage: &mut State) {
         self.set_load_factors(stage);
         self.guide.time = stage.time;
@@ -251,11 +271,15 @@ impl System {
     }
 
     fn solve(&mut self, from: &State, stage: &mut State, weights: Weights) -> Result<(), SolveFailure> {
-        self.aim_obstacles(from, stage, weights);
+        let side = self.side(stage.time);
+        self.constraint.aim(from, stage, weights, side);
         let (solver, targets) = (self.solvers.solver_for(weights), &self.guide.displacement);
         solver.log.is_wanted = self.log.as_ref().is_some_and(Vec::is_empty);
         let solved = solver
-            .solve(&Stage { start: from, base: stage, targets, weights, index: self.solves })
+            .solve(
+                &Stage { start: from, base: stage, targets, weights, index: self.solves },
+                &mut *self.constraint,
+            )
             .map(|(solution, forces)| {
                 stage.copy_motion_from(solution);
                 self.evaluated_at.copy_motion_from(solution);

@@ -4,7 +4,7 @@
 
 use super::assembly::{CLOSED, DAMPING, ROUND_OFF};
 use super::follow::LARGEST_TURN;
-use super::joint::{Seat, wrapped};
+use super::joint::{LinkPoint, wrapped};
 use super::{Assembly, Joint, Vec2};
 use crate::math::{Random, dense};
 
@@ -12,7 +12,8 @@ use crate::math::{Random, dense};
 const WEAK: f64 = 1e-3;
 
 /// The range of Levenberg's damping, beside that weight squared.
-const DAMPINGS: [f64; 2] = [DAMPING / (WEAK * WEAK), 1e6];
+const LEAST_DAMPING: f64 = DAMPING / (WEAK * WEAK);
+const MOST_DAMPING: f64 = 1e6;
 
 const MOST_MOVES: usize = 2000;
 
@@ -22,7 +23,7 @@ const NUDGE: f64 = 0.05;
 
 /// A point, and where it is to go.
 #[derive(Clone, Copy)]
-pub struct Reach {
+pub struct ReachGoal {
     pub point: usize,
     pub target: Vec2,
 }
@@ -34,53 +35,64 @@ impl Assembly {
         let Some(&seat) = mechanism.seats[point].first().filter(|_| !mechanism.is_fixed(point)) else {
             return (self.point(point) - target).norm();
         };
-        let drive = mechanism.drawing.drive.inspect(|_| self.joints.truncate(mechanism.joints.len() - 1));
+        let drive = mechanism.drawing.drive;
+        if drive.is_some() {
+            self.joints.pop();
+        }
         let (goal, mut distance) = (target - mechanism.origin, f64::INFINITY);
         for nudge in 0..=NUDGES {
             let (start, turned) = (self.pose.clone(), self.turned);
             let reached = (nudge == 0 || self.nudge(nudge)).then(|| self.pull(seat, goal));
             match reached.filter(|reached| reached + CLOSED * mechanism.size < distance) {
                 Some(reached) => distance = reached,
-                None => (self.pose, self.turned) = (start, turned),
+                None => {
+                    self.pose = start;
+                    self.turned = turned;
+                }
             }
             if distance <= CLOSED * mechanism.size {
                 break;
             }
         }
-        self.joints
-            .extend(drive.map(|link| Joint::Angle(link, None, self.pose.turn(&mechanism.links, link))));
-        self.pace.start_afresh();
+        if let Some(link) = drive {
+            self.joints.push(Joint::Angle(link, None, self.pose.turn(&mechanism.links, link)));
+        }
+        self.continuation.start_afresh();
         self.refresh();
         distance
     }
 
-    /// Downhill, by Levenberg's method.
-    fn pull(&mut self, seat: Seat, goal: Vec2) -> f64 {
+    /// Moves `seat` towards `goal` by damped Gauss-Newton steps on the sparse factor, and returns the distance left.
+    fn pull(&mut self, seat: LinkPoint, goal: Vec2) -> f64 {
         let (mechanism, mut damping) = (self.mechanism.clone(), 1e-2);
         let mut distance = (self.pose.place(seat) - goal).norm();
         for _ in 0..MOST_MOVES {
-            if distance <= ROUND_OFF * mechanism.size || damping > DAMPINGS[1] {
+            if distance <= ROUND_OFF * mechanism.size || damping > MOST_DAMPING {
                 break;
             }
-            let (mut rows, mut tether) =
-                (self.rows(), Joint::Fixed(seat, goal).rows(&mechanism.links, &self.pose));
+            let mut rows = self.rows();
+            let mut tether = Joint::Fixed(seat, goal).rows(&mechanism.links, &self.pose);
             tether.residual = tether.residual.cap_magnitude(mechanism.size);
             rows.push(tether.scaled(WEAK));
             let pulls: Vec<Vec2> = rows.iter().map(|rows| -rows.residual).collect();
             self.factorize(rows, damping * WEAK * WEAK);
-            let (change, start, turned) = (self.response(pulls.into_iter()), self.pose.clone(), self.turned);
+            let change = self.response(pulls.into_iter());
+            let (start, turned) = (self.pose.clone(), self.turned);
             let has_moved = self.glide(&change, (0.5 * LARGEST_TURN / self.extent(&change)).min(1.0));
             let nearer = (self.pose.place(seat) - goal).norm();
             if has_moved && nearer < distance {
-                (distance, damping) = (nearer, (0.25 * damping).max(DAMPINGS[0]));
+                distance = nearer;
+                damping = (0.25 * damping).max(LEAST_DAMPING);
             } else {
-                (self.pose, self.turned, damping) = (start, turned, 8.0 * damping);
+                self.pose = start;
+                self.turned = turned;
+                damping *= 8.0;
             }
         }
         distance
     }
 
-    /// A random motion of those that the joints leave free.
+    /// Moves in a random direction of the Jacobian's null space, and says whether it could.
     fn nudge(&mut self, seed: u64) -> bool {
         self.refresh();
         let mut change = Random::new(seed).vector(self.pose.unknowns.len());
@@ -93,7 +105,7 @@ impl Assembly {
     fn glide(&mut self, change: &[f64], scale: f64) -> bool {
         let (mechanism, start) = (self.mechanism.clone(), self.pose.clone());
         self.refresh();
-        self.pose.shift(&mechanism.links, scale, change);
+        self.pose.displace(&mechanism.links, scale, change);
         let has_moved = self.settle(&start).is_some();
         if let Some(link) = mechanism.drawing.drive {
             self.turned +=

@@ -4,38 +4,41 @@
 //! arc too. So every entry of a Jacobian is of order one, in any units.
 
 use super::{Link, Mechanism, Vec2, across};
+use crate::math::{add_at_node, at_node, dense};
 use nalgebra::{Matrix2x3, Rotation2};
 use std::f64::consts::TAU;
 
-/// One point of one link.
+/// One point of one link: a *seat*. `index` counts the points of all the links in turn.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Seat {
+pub struct LinkPoint {
     pub link: usize,
     pub index: usize,
 }
 
 #[derive(Clone, Copy)]
 pub enum Joint {
-    Hinge([Seat; 2]),
-    Fixed(Seat, Vec2),
+    Hinge([LinkPoint; 2]),
+    Fixed(LinkPoint, Vec2),
     /// The first link has turned by this much more than the second, or than the world, since they were drawn.
     Angle(usize, Option<usize>, f64),
 }
 
 /// A joint's residual, with its Jacobian by the unknowns of two links. What it does not need is zero.
 #[derive(Clone, Copy)]
-pub struct Rows {
+pub struct JointRows {
     pub residual: Vec2,
     pub parts: [(usize, Matrix2x3<f64>); 2],
 }
 
-impl Rows {
+impl JointRows {
     pub fn times(&self, change: &[f64]) -> Vec2 {
-        self.parts.iter().map(|(link, part)| part * crate::math::at_node(change, *link)).sum()
+        self.parts.iter().map(|(link, part)| part * at_node(change, *link)).sum()
     }
 
     pub fn add_transposed(&self, values: Vec2, out: &mut [f64]) {
-        self.parts.iter().for_each(|(link, part)| crate::math::add_at_node(out, *link, part.tr_mul(&values)));
+        for (link, part) in &self.parts {
+            add_at_node(out, *link, part.tr_mul(&values));
+        }
     }
 
     pub fn scaled(self, weight: f64) -> Self {
@@ -43,21 +46,21 @@ impl Rows {
     }
 }
 
-/// Within half a turn of zero.
+/// The same angle, within ±π.
 pub fn wrapped(angle: f64) -> f64 {
     angle - TAU * (angle / TAU).round()
 }
 
 /// Where the links are, and their shapes.
 #[derive(Clone)]
-pub struct Pose {
+pub struct LinkPoses {
     pub unknowns: Vec<f64>,
     pub lengths: Vec<f64>,
     seats: Vec<Vec2>,
     rotations: Vec<Rotation2<f64>>,
 }
 
-impl Pose {
+impl LinkPoses {
     pub fn drawn(mechanism: &Mechanism) -> Self {
         let Mechanism { links, drawn, .. } = mechanism;
         let seats = links.iter().flat_map(|link| link.points.iter().map(|&point| drawn[point] - link.center));
@@ -73,7 +76,9 @@ impl Pose {
     pub fn reshape(&mut self, links: &[Link], lengths: &[f64]) {
         for link in links.iter().filter(|link| self.lengths[link.lengths()] != lengths[link.lengths()]) {
             let shape = link.shape(&lengths[link.lengths()], |_| 0.0);
-            self.seats[link.seats()].iter_mut().zip(shape).for_each(|(seat, [place, _])| *seat = place);
+            for (seat, [place, _]) in self.seats[link.seats()].iter_mut().zip(shape) {
+                *seat = place;
+            }
         }
         self.lengths.copy_from_slice(lengths);
     }
@@ -84,8 +89,8 @@ impl Pose {
     }
 
     /// Adds `scale` times `change` to the unknowns. Whole turns are dropped, so no number of them costs digits.
-    pub fn shift(&mut self, links: &[Link], scale: f64, change: &[f64]) {
-        crate::math::dense::add_scaled(&mut self.unknowns, scale, change);
+    pub fn displace(&mut self, links: &[Link], scale: f64, change: &[f64]) {
+        dense::add_scaled(&mut self.unknowns, scale, change);
         for ((link, [.., arc]), rotation) in
             links.iter().zip(self.unknowns.as_chunks_mut::<3>().0).zip(&mut self.rotations)
         {
@@ -113,12 +118,12 @@ impl Pose {
         self.rotations[link] * vector
     }
 
-    pub fn place(&self, seat: Seat) -> Vec2 {
+    pub fn place(&self, seat: LinkPoint) -> Vec2 {
         Vec2::from_column_slice(&self.unknowns[3 * seat.link..][..2])
             + self.turned(seat.link, self.seats[seat.index])
     }
 
-    fn slopes(&self, links: &[Link], seat: Seat) -> Matrix2x3<f64> {
+    fn point_jacobian(&self, links: &[Link], seat: LinkPoint) -> Matrix2x3<f64> {
         let swing = across(self.turned(seat.link, self.seats[seat.index])) / links[seat.link].radius;
         Matrix2x3::from_columns(&[Vec2::x(), Vec2::y(), swing])
     }
@@ -137,13 +142,14 @@ impl Joint {
         if let Self::Angle(..) = self { 1 } else { 2 }
     }
 
-    pub fn rows(&self, links: &[Link], pose: &Pose) -> Rows {
+    pub fn rows(&self, links: &[Link], pose: &LinkPoses) -> JointRows {
         let (residual, parts) = match *self {
-            Self::Hinge([a, b]) => {
-                (pose.place(a) - pose.place(b), [pose.slopes(links, a), -pose.slopes(links, b)])
-            }
+            Self::Hinge([a, b]) => (
+                pose.place(a) - pose.place(b),
+                [pose.point_jacobian(links, a), -pose.point_jacobian(links, b)],
+            ),
             Self::Fixed(seat, place) => {
-                (pose.place(seat) - place, [pose.slopes(links, seat), Matrix2x3::zeros()])
+                (pose.place(seat) - place, [pose.point_jacobian(links, seat), Matrix2x3::zeros()])
             }
             Self::Angle(link, to, turn) => {
                 let radius = links[link].radius.min(links[to.unwrap_or(link)].radius);
@@ -156,12 +162,12 @@ impl Joint {
             }
         };
         let [first, second] = self.links();
-        Rows { residual, parts: [(first, parts[0]), (second, parts[1])] }
+        JointRows { residual, parts: [(first, parts[0]), (second, parts[1])] }
     }
 
     /// How its residual changes as each seat moves on its unturned link at the given `rate`.
-    pub fn reshaping(&self, pose: &Pose, rate: impl Fn(Seat) -> Vec2) -> Vec2 {
-        let moved = |seat: Seat| pose.turned(seat.link, rate(seat));
+    pub fn reshaping(&self, pose: &LinkPoses, rate: impl Fn(LinkPoint) -> Vec2) -> Vec2 {
+        let moved = |seat: LinkPoint| pose.turned(seat.link, rate(seat));
         match *self {
             Self::Hinge([a, b]) => moved(a) - moved(b),
             Self::Fixed(seat, _) => moved(seat),

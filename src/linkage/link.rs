@@ -1,16 +1,16 @@
 //! A rigid link, and how its lengths give its shape.
 //!
 //! The first two points are its base. Each other point has its distances to those two, and stays on its side of them.
-//! One that is drawn in line with them stays in line, and has only its distance to the farther.
+//! A point that is drawn in line with them stays in line, and has only its distance to the farther.
 
 use super::{Vec2, across};
 use std::ops::Range;
 
-/// A point is in line if it is off it by less than this share of the link's radius.
+/// A point is in line if it is off it by less than this fraction of the link's radius.
 const IN_LINE: f64 = 1e-6;
 
 #[derive(Clone, Copy)]
-enum Placing {
+enum PointLayout {
     /// To the left of the base if the sign is positive.
     Beside(f64),
     /// Measured from this end of the base, towards and past the other. It keeps the little that it is `off` the line.
@@ -29,7 +29,7 @@ pub struct Link {
     pub axis: Vec2,
     /// From the centre to the first point.
     start: Vec2,
-    placings: Vec<Placing>,
+    layouts: Vec<PointLayout>,
     /// The two points of each of its lengths.
     pub spans: Vec<[usize; 2]>,
     /// Where its lengths and its points come among those of all the links.
@@ -38,22 +38,22 @@ pub struct Link {
 }
 
 impl Link {
-    /// Of at least two `points`, which are apart where they are `drawn`. It comes after the link `before`.
+    /// A link of at least two `points`, which are apart where they are `drawn`. It comes after the link `before`.
     pub fn new(name: String, points: Vec<usize>, drawn: &[Vec2], before: Option<&Self>) -> Self {
         let (places, count) = (|| points.iter().map(|&point| drawn[point]), points.len() as f64);
         let center = places().sum::<Vec2>() / count;
         let radius = (places().map(|place| (place - center).norm_squared()).sum::<f64>() / count).sqrt();
         let (first, base) = (drawn[points[0]], drawn[points[1]] - drawn[points[0]]);
-        let (axis, mut spans, mut placings) = (base.normalize(), vec![[points[0], points[1]]], Vec::new());
+        let (axis, mut spans, mut layouts) = (base.normalize(), vec![[points[0], points[1]]], Vec::new());
         for &point in &points[2..] {
             let (along, off) = (axis.dot(&(drawn[point] - first)), axis.perp(&(drawn[point] - first)));
             if off.abs() < IN_LINE * radius {
                 let end = usize::from(along < 0.5 * base.norm());
                 spans.push([points[end], point]);
-                placings.push(Placing::InLine { end, off });
+                layouts.push(PointLayout::InLine { end, off });
             } else {
                 spans.extend([[points[0], point], [points[1], point]]);
-                placings.push(Placing::Beside(off.signum()));
+                layouts.push(PointLayout::Beside(off.signum()));
             }
         }
         let (first_length, first_seat) = before.map_or((0, 0), |link| (link.lengths().end, link.seats().end));
@@ -64,7 +64,7 @@ impl Link {
             radius,
             axis,
             start: first - center,
-            placings,
+            layouts,
             spans,
             first_length,
             first_seat,
@@ -79,7 +79,7 @@ impl Link {
         self.first_seat..self.first_seat + self.points.len()
     }
 
-    /// In radians from the x axis, as drawn.
+    /// The direction of its base as drawn, in radians from the x axis.
     pub fn heading(&self) -> f64 {
         self.axis.y.atan2(self.axis.x)
     }
@@ -88,11 +88,11 @@ impl Link {
     /// Returns the place of each such pair among all the lengths, with those coordinates as `drawn`.
     pub fn loosen(&mut self, drawn: &[Vec2], is_free: impl Fn(usize) -> bool) -> Vec<(usize, Vec2)> {
         let (mut next, mut loosened) = (self.first_length + 1, Vec::new());
-        for (placing, &point) in self.placings.iter_mut().zip(&self.points[2..]) {
+        for (layout, &point) in self.layouts.iter_mut().zip(&self.points[2..]) {
             let (is_beside, arm) =
-                (matches!(placing, Placing::Beside(_)), drawn[point] - drawn[self.points[0]]);
+                (matches!(layout, PointLayout::Beside(_)), drawn[point] - drawn[self.points[0]]);
             if is_beside && is_free(next) && is_free(next + 1) {
-                *placing = Placing::Loose;
+                *layout = PointLayout::Loose;
                 loosened.push((next, Vec2::new(self.axis.dot(&arm), self.axis.perp(&arm))));
             }
             next += 1 + usize::from(is_beside);
@@ -109,14 +109,16 @@ impl Link {
             (lengths[next - 1], rates(next - 1))
         };
         // Along the base and across it, with their rates.
-        let others = self.placings.iter().map(|&placing| match (placing, take()) {
-            (Placing::InLine { end: 0, off }, (reach, rate)) => [[reach, off], [rate, 0.0]],
-            (Placing::InLine { off, .. }, (reach, rate)) => [[base - reach, off], [base_rate - rate, 0.0]],
-            (Placing::Loose, (along, along_rate)) => {
+        let others = self.layouts.iter().map(|&layout| match (layout, take()) {
+            (PointLayout::InLine { end: 0, off }, (length, rate)) => [[length, off], [rate, 0.0]],
+            (PointLayout::InLine { off, .. }, (length, rate)) => {
+                [[base - length, off], [base_rate - rate, 0.0]]
+            }
+            (PointLayout::Loose, (along, along_rate)) => {
                 let (off, off_rate) = take();
                 [[along, off], [along_rate, off_rate]]
             }
-            (Placing::Beside(side), (first, first_rate)) => {
+            (PointLayout::Beside(side), (first, first_rate)) => {
                 let (second, second_rate) = take();
                 let along = 0.5 * (base + (first - second) * (first + second) / base);
                 let along_rate =

@@ -1,9 +1,8 @@
 //! What stays the same as a linkage moves: its points, links and joints, and the pattern of its matrix.
 
-use super::joint::{Seat, wrapped};
+use super::joint::{LinkPoint, wrapped};
 use super::{Joint, Link, Vec2};
-use crate::linear::Analysis;
-use crate::sparse::Graph;
+use crate::linalg::{Graph, SymbolicFactor};
 use std::sync::Arc;
 
 /// The direction of one link's base, in radians from that of another, or from the x axis.
@@ -36,12 +35,12 @@ pub struct Mechanism {
     pub size: f64,
     pub links: Vec<Link>,
     /// For each point, its place on each link that has it.
-    pub seats: Vec<Vec<Seat>>,
-    /// The drive's comes last. Angles are those of the drawing, whatever is asked for.
+    pub seats: Vec<Vec<LinkPoint>>,
+    /// The drive's joint comes last. Each angle is as drawn, whatever is asked for.
     pub joints: Vec<Joint>,
     pub joint_names: Vec<String>,
     pub(super) graph: Arc<Graph>,
-    pub(super) analysis: Arc<Analysis>,
+    pub(super) symbolic: Arc<SymbolicFactor>,
 }
 
 impl Mechanism {
@@ -51,10 +50,9 @@ impl Mechanism {
         let (mut links, mut seats) = (Vec::<Link>::new(), vec![Vec::new(); drawn.len()]);
         for (number, (name, points)) in drawing.links.iter().enumerate() {
             let link = Link::new(name.clone(), points.clone(), &drawn, links.last());
-            points
-                .iter()
-                .zip(link.seats())
-                .for_each(|(&point, index)| seats[point].push(Seat { link: number, index }));
+            for (&point, index) in points.iter().zip(link.seats()) {
+                seats[point].push(LinkPoint { link: number, index });
+            }
             links.push(link);
         }
         let (joint_names, joints): (_, Vec<Joint>) =
@@ -65,7 +63,7 @@ impl Mechanism {
         let (low, high) =
             drawn.iter().fold((drawn[0], drawn[0]), |(low, high), place| (low.inf(place), high.sup(place)));
         Self {
-            analysis: Arc::new(Analysis::new(&graph, &vec![1.0; 3 * links.len()])),
+            symbolic: Arc::new(SymbolicFactor::new(&graph, &vec![1.0; 3 * links.len()])),
             graph: Arc::new(graph),
             size: (high - low).norm(),
             drawing,
@@ -115,7 +113,7 @@ impl Mechanism {
         self.drawing.fixed.contains(&point)
     }
 
-    /// Whether two fixed points hold it still.
+    /// Whether two fixed points hold `link` still.
     pub fn is_ground(&self, link: &Link) -> bool {
         link.points.iter().filter(|&&point| self.is_fixed(point)).count() > 1
     }
@@ -130,8 +128,8 @@ impl Mechanism {
     }
 }
 
-/// The fixed angles come first.
-fn named_joints(drawing: &Drawing, drawn: &[Vec2], seats: &[Vec<Seat>]) -> Vec<(String, Joint)> {
+/// Every joint, with its name in `check`. The fixed angles come first.
+fn named_joints(drawing: &Drawing, drawn: &[Vec2], seats: &[Vec<LinkPoint>]) -> Vec<(String, Joint)> {
     let link_name = |link: usize| drawing.links[link].0.as_str();
     let angles = drawing.angles.iter().map(|&FixedAngle { link, to, .. }| {
         (format!("angle({} {})", link_name(link), to.map_or("world", link_name)), Joint::Angle(link, to, 0.0))
@@ -139,19 +137,19 @@ fn named_joints(drawing: &Drawing, drawn: &[Vec2], seats: &[Vec<Seat>]) -> Vec<(
     let mut joints: Vec<_> = angles.collect();
     for (point, ((name, _), seats)) in drawing.points.iter().zip(seats).enumerate() {
         if drawing.fixed.contains(&point) {
-            let fixed = |&seat: &Seat| {
+            let fixed = |&seat: &LinkPoint| {
                 (format!("fixed({name} {})", link_name(seat.link)), Joint::Fixed(seat, drawn[point]))
             };
             joints.extend(seats.iter().map(fixed));
         } else {
-            let hinge = |&seat: &Seat| {
+            let hinge = |&seat: &LinkPoint| {
                 (format!("hinge({name} {})", link_name(seat.link)), Joint::Hinge([seats[0], seat]))
             };
             joints.extend(seats[1..].iter().map(hinge));
         }
     }
-    joints.extend(
-        drawing.drive.map(|link| (format!("drive({})", link_name(link)), Joint::Angle(link, None, 0.0))),
-    );
+    if let Some(link) = drawing.drive {
+        joints.push((format!("drive({})", link_name(link)), Joint::Angle(link, None, 0.0)));
+    }
     joints
 }

@@ -8,14 +8,16 @@ mod drag;
 mod follow;
 mod handle;
 mod joint;
+mod keys;
 mod link;
 mod mechanism;
 mod sensitivity;
 
 pub use assembly::{Assembly, Freedom};
-pub use drag::Reach;
+pub use drag::ReachGoal;
 pub use handle::Linkage;
-pub use joint::{Joint, Pose};
+pub use joint::{Joint, LinkPoses};
+pub use keys::LinkageTable;
 pub use link::Link;
 pub use mechanism::{Drawing, FixedAngle, Mechanism};
 

@@ -1,11 +1,11 @@
 //! How a point moves as the lengths change, with the drive held: J ∂x/∂l = −∂c/∂l.
 
-use super::joint::Seat;
-use super::{Assembly, Joint, Pose, Vec2};
+use super::joint::LinkPoint;
+use super::{Assembly, Joint, LinkPoses, Vec2};
 
 impl Assembly {
     /// How each seat moves on its link as one length grows.
-    pub fn growth(&self, pose: &Pose, length: usize) -> impl Fn(Seat) -> Vec2 + use<> {
+    pub fn growth(&self, pose: &LinkPoses, length: usize) -> impl Fn(LinkPoint) -> Vec2 + use<> {
         let links = &self.mechanism.links;
         let link = &links[links.partition_point(|link| link.first_length <= length) - 1];
         let shape =

@@ -14,13 +14,6 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     super::dispatch_narrow(pulp::Arch::new(), work)
 }
 
-/// Runs `work` compiled for the instruction set `simd`. The bound makes `work` a true `FnOnce`: any other
-/// closure would be called through a shim that is not inlined.
-#[inline(always)]
-pub fn vectorized_with<R>(simd: impl pulp::Simd, work: impl FnOnce() -> R) -> R {
-    simd.vectorize(work)
-}
-
 /// The entries at `index`. Unlike `array::map`, this is always inlined.
 #[inline(always)]
 fn entries_at<const N: usize>(vectors: &[&[f64]; N], index: usize) -> [f64; N] {
@@ -138,7 +131,6 @@ pub fn update<const N: usize>(
     });
 }
 
-/// As an argument, `out` is known to overlap nothing, so what the formula refers to can stay in registers.
 #[inline(always)]
 fn apply<const N: usize>(out: &mut [f64], inputs: [&[f64]; N], formula: &impl Fn(f64, [f64; N]) -> f64) {
     let inputs = narrowed(inputs, 0, out.len());
@@ -181,4 +173,15 @@ pub fn run_of(entries: &[(usize, f64)]) -> (usize, Vec<f64>) {
     let mut run = vec![0.0; entries.last().map_or(0, |entry| entry.0 + 1) - first];
     entries.iter().for_each(|&(place, value)| run[place - first] = value);
     (first, run)
+}
+
+/// The three entries of each of `nodes` in turn.
+pub fn gather_nodes(values: &[f64], nodes: &[u32]) -> Vec<f64> {
+    nodes.iter().flat_map(|&node| values.as_chunks::<3>().0[node as usize]).collect()
+}
+
+/// The largest length of the three entries of any node. It ignores NaN.
+pub fn max_nodal_norm(values: &[f64]) -> f64 {
+    let squares = values.as_chunks::<3>().0.iter().map(|&own| super::Vec3::from(own).norm_squared());
+    squares.fold(0.0, larger).sqrt()
 }

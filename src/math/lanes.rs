@@ -27,11 +27,17 @@ impl<S: Simd> Lanes<S> {
         Self { simd, register }
     }
 
+    /// Stores the lanes in the first [`Self::COUNT`] of `values`.
+    #[inline(always)]
+    pub fn store(self, values: &mut [f64]) {
+        values[..Self::COUNT].copy_from_slice(bytemuck::cast_slice(&[self.register]));
+    }
+
     /// The lanes, followed by zeros.
     #[inline(always)]
     pub fn to_array(self) -> [f64; WIDTH] {
         let mut values = [0.0; WIDTH];
-        values[..Self::COUNT].copy_from_slice(bytemuck::cast_slice(&[self.register]));
+        self.store(&mut values);
         values
     }
 

@@ -1,6 +1,5 @@
 //! Numbers, small matrices and flat vectors. Nothing here knows about physics.
 
-mod damping;
 pub mod dense;
 mod dispatch;
 mod dual;
@@ -8,18 +7,20 @@ mod eigen;
 mod lanes;
 mod mat3;
 mod pack;
+pub mod parallel;
 mod polar;
+mod prefetch;
 mod random;
 mod real;
 mod svd;
 
-pub use damping::Damping;
-pub use dispatch::{Prefetcher, dispatch_narrow};
+pub use dispatch::dispatch_narrow;
 pub use dual::Dual;
 pub use eigen::make_semidefinite;
 pub use lanes::{Lanes, WIDTH};
 pub use mat3::{Mat3, cross, dot, triple};
 pub use pack::Pack;
+pub use prefetch::Prefetcher;
 pub use random::Random;
 pub use real::{Real, exp_m1};
 pub use svd::Svd;
@@ -37,4 +38,15 @@ pub fn at_node(values: &[f64], node: usize) -> Vec3 {
 pub fn add_at_node(values: &mut [f64], node: usize, vector: Vec3) {
     let own = &mut values.as_chunks_mut::<3>().0[node];
     *own = (Vec3::from(*own) + vector).into();
+}
+
+/// Two unit vectors whose cross product is `normal`.
+pub fn tangents(normal: Vec3) -> [Vec3; 2] {
+    let first = normal.cross(&Vec3::ith(normal.iamin(), 1.0)).normalize();
+    [first, normal.cross(&first)]
+}
+
+/// The proper rotation nearest to `matrix`: the R of its polar decomposition.
+pub fn nearest_rotation(matrix: Mat3<f64>) -> Mat3<f64> {
+    real::Internal::nearest_rotation(&matrix)
 }

@@ -77,7 +77,8 @@ pub trait Real:
 pub fn exp_m1<T: Real>(mut x: T) -> T {
     let mut halvings = 0;
     while halvings < 12 && !x.abs().all_below(0.125) {
-        (x, halvings) = (x * 0.5, halvings + 1);
+        x = x * 0.5;
+        halvings += 1;
     }
     let mut series = x.constant(1.0 / 3_628_800.0);
     for factorial in [362_880.0, 40_320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0] {

@@ -39,7 +39,7 @@ impl<T: Real> Svd<T> {
             #[inline(always)]
             |i| (greens[i] * 2.0 + 1.0).sqrt(),
         );
-        let shares = triple(
+        let inverses = triple(
             #[inline(always)]
             |i| (stretches[i] * (stretches[i] + 1.0)).recip(),
         );
@@ -47,12 +47,12 @@ impl<T: Real> Svd<T> {
         Self {
             left: Mat3::from_fn(
                 #[inline(always)]
-                |i, j| stretched.0[i][j] * (shares[j] * (stretches[j] + 1.0)),
+                |i, j| stretched.0[i][j] * (inverses[j] * (stretches[j] + 1.0)),
             ),
             axes,
             strains: triple(
                 #[inline(always)]
-                |i| greens[i] * 2.0 * stretches[i] * shares[i],
+                |i| greens[i] * 2.0 * stretches[i] * inverses[i],
             ),
         }
     }

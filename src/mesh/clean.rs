@@ -1,7 +1,7 @@
 //! From a mesh as it came to one that can be simulated.
 
 use super::{RawMesh, TetMesh, edge_lengths, edge_matrix};
-use crate::sparse::Graph;
+use crate::linalg::Graph;
 
 /// An element of no more than this fatness is flat.
 const FLATNESS: f64 = 1e-12;
@@ -10,7 +10,7 @@ const SLIVER: f64 = 1e-7;
 
 /// Why an element cannot be simulated.
 #[derive(Debug, PartialEq)]
-pub struct Flaw {
+pub struct MeshFlaw {
     pub element: usize,
     pub cause: String,
 }
@@ -26,16 +26,16 @@ pub struct Repairs {
 
 impl RawMesh {
     /// The first element that is nearly flat. It fails at one that cannot be simulated.
-    pub fn first_sliver(&self) -> Result<Option<usize>, Flaw> {
+    pub fn first_sliver(&self) -> Result<Option<usize>, MeshFlaw> {
         let mut sliver = None;
         for (element, &tet) in self.tets.iter().enumerate() {
-            let fatness = self.fatness(tet).map_err(|cause| Flaw { element, cause })?;
+            let fatness = self.fatness(tet).map_err(|cause| MeshFlaw { element, cause })?;
             sliver = sliver.or((fatness < SLIVER).then_some(element));
         }
         Ok(sliver)
     }
 
-    pub fn clean(&self) -> Result<(TetMesh, Repairs), Flaw> {
+    pub fn clean(&self) -> Result<(TetMesh, Repairs), MeshFlaw> {
         let sliver = self.first_sliver()?;
         let graph =
             Graph::from_stencils(self.points.len(), |couple| self.tets.iter().for_each(|tet| couple(tet)));

@@ -8,7 +8,7 @@ mod surface;
 mod tidy;
 mod write;
 
-pub use clean::Flaw;
+pub use clean::MeshFlaw;
 pub use read::{Source, read};
 pub use sheet::{Edges, Sheet, Texture};
 pub use surface::boundary;

@@ -1,10 +1,10 @@
 //! Meshes of triangles, as a cloth needs them.
 
 use super::Cells;
+use crate::linalg::Graph;
 use crate::math::Vec3;
-use crate::sparse::Graph;
 
-/// A triangle is flat if its least height is below this share of its longest edge.
+/// A triangle is flat if its least height is below this fraction of its longest edge.
 const FLAT: f64 = 1e-9;
 
 /// The texture coordinates at the corners of a triangle.
@@ -19,7 +19,7 @@ pub struct Sheet {
 
 /// An edge, as one of its triangles has it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Side {
+pub struct HalfEdge {
     /// In order.
     pub ends: [u32; 2],
     pub triangle: u32,
@@ -29,30 +29,30 @@ pub struct Side {
 }
 
 /// The edges of some triangles, in order of their ends.
-pub struct Edges(Vec<Side>);
+pub struct Edges(Vec<HalfEdge>);
 
 impl Edges {
     pub fn new(triangles: &[[u32; 3]]) -> Self {
         let sides = (0..).zip(triangles).flat_map(|(triangle, &[a, b, c])| {
-            [[a, b, c], [b, c, a], [c, a, b]].map(|[from, to, wing]| Side {
+            [[a, b, c], [b, c, a], [c, a, b]].map(|[from, to, wing]| HalfEdge {
                 ends: [from.min(to), from.max(to)],
                 triangle,
                 wing,
                 is_forward: from < to,
             })
         });
-        let mut sides: Vec<Side> = sides.collect();
+        let mut sides: Vec<HalfEdge> = sides.collect();
         sides.sort_unstable();
         Self(sides)
     }
 
     /// The sides of each.
-    pub fn iter(&self) -> impl Iterator<Item = &[Side]> {
+    pub fn iter(&self) -> impl Iterator<Item = &[HalfEdge]> {
         self.0.chunk_by(|a, b| a.ends == b.ends)
     }
 
     /// An edge at which the triangles fail to enclose a volume.
-    pub fn leak(&self) -> Option<&[Side]> {
+    pub fn leak(&self) -> Option<&[HalfEdge]> {
         self.iter().find(|sides| !matches!(sides, [first, second] if first.is_forward != second.is_forward))
     }
 
@@ -89,14 +89,15 @@ impl Sheet {
     /// In the plane y = 0, facing up. Node i + k (n + 1) is the i-th along x in the k-th row along z, and each
     /// cell's diagonal runs from its lowest node to its highest.
     pub fn grid(size: [f64; 2], [n, m]: [u32; 2]) -> Self {
-        let share =
+        let fractions =
             |node: u32| [f64::from(node % (n + 1)) / f64::from(n), f64::from(node / (n + 1)) / f64::from(m)];
-        let points = (0..(n + 1) * (m + 1)).map(share).map(|[x, z]| Vec3::new(x * size[0], 0.0, z * size[1]));
+        let points =
+            (0..(n + 1) * (m + 1)).map(fractions).map(|[x, z]| Vec3::new(x * size[0], 0.0, z * size[1]));
         let corners = (0..m).flat_map(|k| (0..n).map(move |i| i + k * (n + 1)));
         let triangles: Vec<[u32; 3]> =
             corners.flat_map(|a| [[a, a + n + 2, a + 1], [a, a + n + 1, a + n + 2]]).collect();
         let textures =
-            triangles.iter().map(|corners| corners.map(share).map(|[u, v]| [u, 1.0 - v])).collect();
+            triangles.iter().map(|corners| corners.map(fractions).map(|[u, v]| [u, 1.0 - v])).collect();
         Self { points: points.collect(), triangles, textures }
     }
 
@@ -147,8 +148,8 @@ impl Sheet {
     pub fn drop_repeats(&mut self) -> usize {
         let firsts = super::tidy::firsts(&self.triangles);
         let kept = (0..firsts.len()).filter(|&triangle| firsts[triangle] as usize == triangle);
-        (self.triangles, self.textures) =
-            kept.map(|triangle| (self.triangles[triangle], self.textures[triangle])).unzip();
+        self.triangles = kept.clone().map(|triangle| self.triangles[triangle]).collect();
+        self.textures = kept.map(|triangle| self.textures[triangle]).collect();
         firsts.len() - self.triangles.len()
     }
 

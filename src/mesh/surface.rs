@@ -23,11 +23,11 @@ impl TetMesh {
         boundary(&self.tets)
     }
 
-    /// The share of the elements that lie in parts only an element or two thick.
+    /// The fraction of the elements that lie in parts only an element or two thick.
     ///
     /// A part three elements thick has a core of elements that do not touch `boundary`. Elements
     /// more than two layers from any such core count as thin.
-    pub fn thin_share(&self, boundary: &[[u32; 3]]) -> f64 {
+    pub fn thin_fraction(&self, boundary: &[[u32; 3]]) -> f64 {
         let mut interior = vec![true; self.points.len()];
         boundary.as_flattened().iter().for_each(|&node| interior[node as usize] = false);
         let mut thick: Vec<bool> =
@@ -58,11 +58,11 @@ mod tests {
 
     #[test]
     fn two_cells_are_thin_and_three_are_not() {
-        let share = |cells| {
+        let fraction = |cells| {
             let (mesh, _) = RawMesh::kuhn_box([1.0; 3], cells).clean().unwrap();
-            mesh.thin_share(&mesh.boundary())
+            mesh.thin_fraction(&mesh.boundary())
         };
-        assert_eq!(share([16, 2, 16]), 1.0);
-        assert!(share([10, 3, 3]) < 0.01);
+        assert_eq!(fraction([16, 2, 16]), 1.0);
+        assert!(fraction([10, 3, 3]) < 0.01);
     }
 }

@@ -2,11 +2,12 @@
 
 use super::{Cells, Source, edge_lengths, edge_matrix};
 use crate::error::Result;
+use crate::linalg::connected_components;
 use crate::math::Vec3;
-use rayon::prelude::*;
+use rayon::slice::ParallelSliceMut;
 use std::collections::HashMap;
 
-/// Vertices are welded if they round to one point on a grid of this share of the mesh's size.
+/// Vertices are welded if they round to one point on a grid of this fraction of the mesh's size.
 const WELD: f64 = 1e-6;
 
 pub struct Tidy {
@@ -24,7 +25,9 @@ pub struct Tidy {
 /// For each cell, the first one that has the same nodes.
 pub(super) fn firsts<const N: usize>(cells: &[[u32; N]]) -> Vec<u32> {
     let mut keyed: Vec<([u32; N], u32)> = cells.iter().copied().zip(0..).collect();
-    keyed.par_iter_mut().for_each(|(nodes, _)| nodes.sort_unstable());
+    crate::math::parallel::for_each_run(&mut keyed, 1 << 14, &|_, run| {
+        run.iter_mut().for_each(|(nodes, _)| nodes.sort_unstable())
+    });
     keyed.par_sort_unstable();
     let mut firsts = vec![0; cells.len()];
     for same in keyed.chunk_by(|a, b| a.0 == b.0) {
@@ -85,11 +88,11 @@ impl Tidy {
 
 /// The size of a cell, and how well shaped it is.
 pub struct Measures {
-    /// Its volume or area.
+    /// The cell's volume or area.
     pub size: f64,
-    /// Its size over that of the regular cell with the same root-mean-square edge.
+    /// The cell's size over that of the regular cell with the same root-mean-square edge.
     pub quality: f64,
-    /// Its least altitude, which sets the explicit step.
+    /// The least altitude, which sets the explicit step.
     pub altitude: f64,
 }
 
@@ -131,28 +134,14 @@ impl Cells {
 
     /// The number of parts that share no node.
     pub fn components(&self) -> usize {
-        let mut parents: Vec<u32> = (0..self.points.len() as u32).collect();
-        for cell in self.all() {
-            let mut roots = cell.iter().map(|&node| {
-                let mut node = node as usize;
-                while parents[node] as usize != node {
-                    parents[node] = parents[parents[node] as usize];
-                    node = parents[node] as usize;
-                }
-                node
-            });
-            let roots: [Option<usize>; 4] = std::array::from_fn(|_| roots.next());
-            let lowest = roots.iter().flatten().min().copied().unwrap_or_default();
-            roots.into_iter().flatten().for_each(|root| parents[root] = lowest as u32);
-        }
-        (0..).zip(parents).filter(|(node, parent)| node == parent).count()
+        connected_components(self.points.len(), self.all()).len()
     }
 
     /// For each vertex, the first that stands in the same place.
     pub(super) fn joined(&self) -> Vec<u32> {
         let (low, high) = super::bounds(&self.points);
         let (cell, mut grid) = (WELD * (high - low).amax(), HashMap::new());
-        let place = |point: &Vec3| ((point - low) / cell).map(|share| share.round() as i64);
+        let place = |point: &Vec3| ((point - low) / cell).map(|cells| cells.round() as i64);
         (0..).zip(&self.points).map(|(node, point)| *grid.entry(place(point)).or_insert(node)).collect()
     }
 

@@ -58,7 +58,7 @@ impl Cells {
         text
     }
 
-    /// Its triangles and lines, as an OBJ object whose vertices follow `earlier` others.
+    /// The triangles and lines, as an OBJ object whose vertices follow `earlier` others.
     pub fn to_obj(&self, name: &str, earlier: usize) -> String {
         let mut text = format!("o {name}\n");
         self.points.iter().for_each(|point| push_line(&mut text, "v", point));
@@ -72,7 +72,7 @@ impl Cells {
         text
     }
 
-    /// Its triangles, as an OBJ object with a normal at each vertex and these `textures`. `earlier` counts the vertices
+    /// The triangles, as an OBJ object with a normal at each vertex and these `textures`. `earlier` counts the vertices
     /// and the texture coordinates of the objects before it, and gains its own.
     pub fn to_shaded_obj(&self, name: &str, textures: &[Texture], earlier: &mut [usize; 2]) -> String {
         let (mut normals, mut coordinates) =

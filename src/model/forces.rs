@@ -2,10 +2,9 @@
 
 use super::{Kinematics, Model, Term};
 use crate::math::dense;
-use serde::{Deserialize, Serialize};
 
-/// On every unknown, pinned or not.
-#[derive(Clone, Deserialize, Serialize)]
+/// In N, on every DOF, pinned or not.
+#[derive(Clone, Default)]
 pub struct Forces {
     /// From the terms that store energy.
     pub elastic: Vec<f64>,
@@ -13,24 +12,29 @@ pub struct Forces {
     /// From gravity and the other loads.
     pub applied: Vec<f64>,
     pub elastic_energy: f64,
-    /// The parts of `elastic` and its energy that are from contact. The first is empty in a model without any.
-    pub contact: Vec<f64>,
-    pub contact_energy: f64,
+    /// The constraint's part of `elastic` and of its energy. The first is empty where it has no forces.
+    pub constraint: Vec<f64>,
+    pub constraint_energy: f64,
     /// What `applied` was evaluated for.
     load_factors: Option<Vec<f64>>,
+    of_bodies: BodyForces,
+}
+
+/// The forces before the constraint's were added, where it has any.
+#[derive(Clone, Default)]
+struct BodyForces {
+    elastic: Vec<f64>,
+    viscous: Vec<f64>,
+    energy: f64,
 }
 
 impl Forces {
-    pub fn new(unknowns: usize) -> Self {
-        let zeros = || vec![0.0; unknowns];
+    pub fn new(dofs: usize) -> Self {
         Self {
-            elastic: zeros(),
-            viscous: zeros(),
-            applied: zeros(),
-            elastic_energy: 0.0,
-            contact: Vec::new(),
-            contact_energy: 0.0,
-            load_factors: None,
+            elastic: vec![0.0; dofs],
+            viscous: vec![0.0; dofs],
+            applied: vec![0.0; dofs],
+            ..Self::default()
         }
     }
 
@@ -38,51 +42,78 @@ impl Forces {
         dense::copy(&mut self.elastic, &other.elastic);
         dense::copy(&mut self.viscous, &other.viscous);
         dense::copy(&mut self.applied, &other.applied);
-        self.contact.clone_from(&other.contact);
-        (self.elastic_energy, self.contact_energy) = (other.elastic_energy, other.contact_energy);
+        self.constraint.clone_from(&other.constraint);
+        self.elastic_energy = other.elastic_energy;
+        self.constraint_energy = other.constraint_energy;
         self.load_factors.clone_from(&other.load_factors);
     }
 
-    pub fn total(&self, unknown: usize) -> f64 {
-        self.elastic[unknown] + self.viscous[unknown] + self.applied[unknown]
+    pub fn total(&self, dof: usize) -> f64 {
+        self.elastic[dof] + self.viscous[dof] + self.applied[dof]
     }
 
     pub fn evaluate(&mut self, model: &Model, at: Kinematics) {
-        self.evaluate_some(model, at, |_| true);
+        self.evaluate_some(model, at, &|_| true);
+    }
+
+    /// Only those of the loads.
+    pub fn evaluate_loads(&mut self, model: &Model, at: Kinematics) {
+        self.evaluate_some(model, at, &|_| false);
     }
 
     /// With all the loads, but only the terms that are `wanted`.
-    pub fn evaluate_some(&mut self, model: &Model, at: Kinematics, wanted: impl Fn(&dyn Term) -> bool) {
+    pub fn evaluate_some(&mut self, model: &Model, at: Kinematics, wanted: &dyn Fn(&dyn Term) -> bool) {
         dense::clear(&mut self.elastic);
         self.elastic_energy = 0.0;
-        if model.is_viscous() {
+        if model.is_dissipative {
             self.viscous.fill(0.0);
         }
-        for term in model.terms.iter().filter(|term| wanted(&***term)) {
-            if term.is_dissipative() {
-                term.add_forces(at, &mut self.viscous);
-            } else if term.is_contact() {
-                self.contact.clear();
-                self.contact.resize(self.elastic.len(), 0.0);
-                self.contact_energy = term.add_forces(at, &mut self.contact);
-                self.elastic_energy += self.contact_energy;
-                dense::add_scaled(&mut self.elastic, 1.0, &self.contact);
-            } else {
-                self.elastic_energy += term.add_forces(at, &mut self.elastic);
-            }
+        let terms = model.terms.iter().map(|term| &**term).filter(|term| wanted(*term));
+        let is_constraint = |term: &&dyn Term| term.info().is_constraint;
+        terms.clone().filter(|term| !is_constraint(term)).for_each(|term| self.add(term, at));
+        if model.constraint_with_forces().is_some() {
+            self.of_bodies.elastic.clone_from(&self.elastic);
+            self.of_bodies.viscous.clone_from(&self.viscous);
+            self.of_bodies.energy = self.elastic_energy;
+            terms.filter(is_constraint).for_each(|term| self.add(term, at));
         }
-        if model.has_followers() {
+        if model.loads.has_followers() {
             self.load_factors = None;
         }
         self.follow_ramps(model, at);
+    }
+
+    /// After [`Self::evaluate`], where only the active set has changed since.
+    pub fn reevaluate_constraint(&mut self, model: &Model, at: Kinematics) {
+        self.elastic.copy_from_slice(&self.of_bodies.elastic);
+        self.viscous.copy_from_slice(&self.of_bodies.viscous);
+        self.elastic_energy = self.of_bodies.energy;
+        for term in model.terms.iter().filter(|term| term.info().is_constraint) {
+            self.add(&**term, at);
+        }
+    }
+
+    fn add(&mut self, term: &dyn Term, at: Kinematics) {
+        let info = term.info();
+        if info.is_dissipative() {
+            term.add_forces(at, &mut self.viscous);
+        } else if info.is_constraint {
+            self.constraint.clear();
+            self.constraint.resize(self.elastic.len(), 0.0);
+            self.constraint_energy = term.add_forces(at, &mut self.constraint);
+            self.elastic_energy += self.constraint_energy;
+            dense::add_scaled(&mut self.elastic, 1.0, &self.constraint);
+        } else {
+            self.elastic_energy += term.add_forces(at, &mut self.elastic);
+        }
     }
 
     /// Brings `applied` up to date where only the load factors have changed.
     pub fn follow_ramps(&mut self, model: &Model, at: Kinematics) {
         if self.load_factors.as_deref() != Some(at.load_factors) {
             self.applied.fill(0.0);
-            for load in &model.loads {
-                load.term.add_forces(at, &mut self.applied);
+            for term in model.loads.terms() {
+                term.add_forces(at, &mut self.applied);
             }
             at.load_factors.clone_into(self.load_factors.get_or_insert_default());
         }

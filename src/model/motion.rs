@@ -1,14 +1,14 @@
 //! Prescribed rigid motion.
 
 use super::Side;
-use crate::contact::Placement;
 use crate::formula::Formula;
+use crate::geometry::Placement;
 use crate::math::Vec3;
 use nalgebra::Matrix3;
 
 /// A turn about `center`, then an `offset`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Key {
+pub struct Keyframe {
     pub time: f64,
     pub offset: Vec3,
     /// The axis times the angle in radians, which may be many turns.
@@ -20,13 +20,13 @@ pub struct Key {
 pub enum Motion {
     /// In order of time. Every part of a key is linear between keys, the end keys hold outside
     /// their span, and two keys at one time are a jump. With no keys nothing moves.
-    Keys(Vec<Key>),
-    Formulas(Box<Formulas>),
+    Keys(Vec<Keyframe>),
+    Formulas(Box<MotionFormulas>),
 }
 
-/// The parts of a [`Key`], as formulas of time.
+/// The parts of a [`Keyframe`], as formulas of time.
 #[derive(Clone, Debug)]
-pub struct Formulas {
+pub struct MotionFormulas {
     pub offset: [Formula; 3],
     pub center: [Formula; 3],
     /// The turn is this vector times the angle.
@@ -37,11 +37,11 @@ pub struct Formulas {
 /// Where a motion is at one time, and how fast that changes.
 #[derive(Clone, Copy)]
 pub struct Pose {
-    key: Key,
-    rate: Key,
+    key: Keyframe,
+    rate: Keyframe,
 }
 
-impl Key {
+impl Keyframe {
     const ZERO: Self = Self {
         time: 0.0,
         offset: Vec3::new(0.0, 0.0, 0.0),
@@ -71,7 +71,7 @@ impl Motion {
     }
 
     /// Formulas have none.
-    pub fn keys(&self) -> &[Key] {
+    pub fn keys(&self) -> &[Keyframe] {
         if let Self::Keys(keys) = self { keys } else { &[] }
     }
 
@@ -83,7 +83,7 @@ impl Motion {
         self.keys().get(self.keys_passed(time, Side::After)).map(|key| key.time)
     }
 
-    /// Whether two different keys share a time after `start`, and no later than `end`.
+    /// Whether two different keys fraction a time after `start`, and no later than `end`.
     pub fn jumps_between(&self, start: f64, end: f64) -> bool {
         self.keys()[self.keys_passed(start, Side::After)..self.keys_passed(end, Side::After)]
             .windows(2)
@@ -98,11 +98,11 @@ impl Motion {
 
     fn pose_on(&self, time: f64, side: Side) -> Pose {
         if let Self::Formulas(formulas) = self {
-            let Formulas { offset, center, axis, angle } = &**formulas;
+            let MotionFormulas { offset, center, axis, angle } = &**formulas;
             let [offset, center] =
                 [offset, center].map(|parts| parts.each_ref().map(|part| side.evaluate(part, time)));
             let angle = side.evaluate(angle, time);
-            let [key, rate] = [0, 1].map(|order| Key {
+            let [key, rate] = [0, 1].map(|order| Keyframe {
                 time,
                 offset: offset.map(|part| part[order]).into(),
                 turn: axis * angle[order],
@@ -116,7 +116,9 @@ impl Motion {
                 let rate = after.combine(before, |end, start| (end - start) / (after.time - before.time));
                 Pose { key: before.combine(&rate, |start, rate| start + rate * (time - before.time)), rate }
             }
-            (before, after) => Pose { key: *before.or(after).unwrap_or(&Key::ZERO), rate: Key::ZERO },
+            (before, after) => {
+                Pose { key: *before.or(after).unwrap_or(&Keyframe::ZERO), rate: Keyframe::ZERO }
+            }
         }
     }
 }
@@ -124,14 +126,14 @@ impl Motion {
 impl Pose {
     /// The rest position, with the same centre.
     pub fn undone(&self) -> Self {
-        Self { key: Key { center: self.key.center, ..Key::ZERO }, rate: Key::ZERO }
+        Self { key: Keyframe { center: self.key.center, ..Keyframe::ZERO }, rate: Keyframe::ZERO }
     }
 
-    /// Standing still, this `share` of the way to `end`.
-    pub fn toward(&self, end: &Self, share: f64) -> Self {
+    /// Standing still, this `fraction` of the way to `end`.
+    pub fn toward(&self, end: &Self, fraction: f64) -> Self {
         Self {
-            key: self.key.combine(&end.key, |start, end| start * (1.0 - share) + end * share),
-            rate: Key::ZERO,
+            key: self.key.combine(&end.key, |start, end| start * (1.0 - fraction) + end * fraction),
+            rate: Keyframe::ZERO,
         }
     }
 
@@ -143,8 +145,10 @@ impl Pose {
     pub fn placement(&self) -> Placement {
         let Self { key, rate } = *self;
         let (offset, speed) = self.carry(Vec3::zeros());
-        let about_origin =
-            Self { key: Key { turn: key.turn, ..Key::ZERO }, rate: Key { turn: rate.turn, ..Key::ZERO } };
+        let about_origin = Self {
+            key: Keyframe { turn: key.turn, ..Keyframe::ZERO },
+            rate: Keyframe { turn: rate.turn, ..Keyframe::ZERO },
+        };
         let axes = [0, 1, 2].map(|axis| about_origin.carry(Vec3::ith(axis, 1.0)));
         let linear = Matrix3::identity() + Matrix3::from_columns(&axes.map(|axis| axis.0));
         let spin = Matrix3::from_columns(&axes.map(|axis| axis.1)) * linear.transpose();
@@ -185,7 +189,7 @@ mod tests {
         let mut vector = || Vec3::from_vec(random.vector(3));
         let motion = Motion::Keys(
             [0.0, 1.0]
-                .map(|time| Key { time, offset: vector(), turn: vector() * 9.0, center: vector() })
+                .map(|time| Keyframe { time, offset: vector(), turn: vector() * 9.0, center: vector() })
                 .to_vec(),
         );
         let point = vector();
@@ -197,7 +201,7 @@ mod tests {
 
     #[test]
     fn end_keys_hold_and_equal_times_jump() {
-        let key = |time, x| Key { time, offset: Vec3::x() * x, ..Key::ZERO };
+        let key = |time, x| Keyframe { time, offset: Vec3::x() * x, ..Keyframe::ZERO };
         let motion = Motion::Keys(vec![key(1.0, 1.0), key(2.0, 3.0), key(2.0, 7.0)]);
         let offsets =
             [0.0, 1.5, 2.0, 9.0].map(|time| motion.pose(time, Side::Before).carry(Vec3::zeros()).0.x);

@@ -1,4 +1,4 @@
-//! Unknowns whose motion is prescribed.
+//! DOFs whose motion is prescribed.
 
 use super::{Motion, Pose, State};
 use crate::math::Vec3;
@@ -6,9 +6,9 @@ use crate::math::Vec3;
 #[derive(Clone)]
 pub struct Pin {
     pub name: String,
-    /// The unknowns that it selects, in order.
+    /// The DOFs that it selects, in order.
     pub selected: Vec<usize>,
-    /// Those of them that it holds: none once it has let go, and none that an earlier pin holds.
+    /// The selected DOFs that the pin holds: none once it has let go, and none that an earlier pin holds.
     pub held: Vec<usize>,
     /// The mean rest position of the selected nodes.
     pub center: Vec3,
@@ -31,16 +31,16 @@ impl Pin {
 
     pub fn apply(&self, rest: &[Vec3], pose: &Pose, state: &mut State) {
         if self.motion.is_still() {
-            for &unknown in &self.held {
-                (state.displacement[unknown], state.velocity[unknown]) = (0.0, 0.0);
+            for &dof in &self.held {
+                (state.displacement[dof], state.velocity[dof]) = (0.0, 0.0);
             }
             return;
         }
-        for unknowns in self.held.chunk_by(|a, b| a / 3 == b / 3) {
-            let (displacement, velocity) = pose.carry(rest[unknowns[0] / 3]);
-            for &unknown in unknowns {
-                state.displacement[unknown] = displacement[unknown % 3];
-                state.velocity[unknown] = velocity[unknown % 3];
+        for dofs in self.held.chunk_by(|a, b| a / 3 == b / 3) {
+            let (displacement, velocity) = pose.carry(rest[dofs[0] / 3]);
+            for &dof in dofs {
+                state.displacement[dof] = displacement[dof % 3];
+                state.velocity[dof] = velocity[dof % 3];
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::formula::{Formula, Sloped};
 
-/// A step's time is a rounded product, and must not miss the key that it means by this share.
+/// A step's time is a rounded product, and must not miss the key that it means by this relative error.
 const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// The step that ends at a jump sees what was before it, and the next one what comes after.

@@ -1,49 +1,91 @@
-//! The `start` key of a body, which deforms it at time 0.
+//! The state at time 0, and the checks that a run can start from it.
 
-use super::values::{Index, Vector};
-use crate::math::{Random, Vec3};
-use crate::mesh::bounds;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::bodies::{Bodies, Body};
+use crate::contact::step_constraint;
+use crate::error::{Result, SolveFailure};
+use crate::input::Document;
+use crate::integrate::{System, first_equilibrium};
+use crate::model::{Model, Pin, Side, State};
+use crate::solver::Settings;
+use std::sync::{Arc, OnceLock};
 
-#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table { stretch } or { scramble }")]
-pub struct Start {
-    /// Factors along x, y and z, about the centre of mass. 0 flattens, and a negative one turns inside out.
-    stretch: Option<Vector>,
-    /// A seed. The nodes start at random in the box around the body.
-    scramble: Option<Index>,
+pub struct InitialState {
+    /// The bodies as they are placed and started, with their pins in place unless an equilibrium is to be found from there.
+    pub placed: State,
+    /// Where runs start from an equilibrium, that state, which is solved for on first use.
+    equilibrium: Option<OnceLock<Result<State, SolveFailure>>>,
 }
 
-impl Start {
-    /// The displacement of each node. Its number in `sources` seeds its place, so that the order within the model does not.
-    pub fn displacements(
-        self,
-        points: &[Vec3],
-        sources: &[u32],
-        center: Vec3,
-    ) -> Result<Vec<Vec3>, &'static str> {
-        match (self.stretch, self.scramble) {
-            (Some(stretch), None) => Ok(points
-                .iter()
-                .map(|point| (point - center).component_mul(&stretch.get().add_scalar(-1.0)))
-                .collect()),
-            (None, Some(Index(seed))) => {
-                let ((low, high), count) =
-                    (bounds(points), sources.iter().max().map_or(0, |&last| last as usize + 1));
-                let noise = Random::new(seed.into()).vector(3 * count);
-                let place = |source: u32| {
-                    0.5 * (low
-                        + high
-                        + crate::math::at_node(&noise, source as usize).component_mul(&(high - low)))
-                };
-                Ok(points.iter().zip(sources).map(|(point, &source)| place(source) - point).collect())
-            }
-            _ => Err("give one of `stretch` and `scramble`"),
+impl InitialState {
+    /// Puts the pins of `placed` in place. With no load and no pin displaced, the rest shape is the equilibrium.
+    pub fn new(model: &Model, mut placed: State, starts_in_equilibrium: bool) -> Self {
+        model.apply_pins(&mut placed, Side::After);
+        let is_loaded = model
+            .loads
+            .factors(0.0, Side::Before)
+            .chain(placed.displacement.iter().copied())
+            .any(|value| value != 0.0);
+        let equilibrium = (starts_in_equilibrium && is_loaded).then(OnceLock::new);
+        if equilibrium.is_some() {
+            placed.displacement.fill(0.0);
         }
+        Self { placed, equilibrium }
     }
 
-    pub fn inverts(self) -> bool {
-        self.stretch.is_none_or(|stretch| stretch.get().product() <= 0.0)
+    /// The placed state on other nodes, each of which copies one of `sources`.
+    pub(super) fn gathered(&self, sources: &[u32]) -> Self {
+        Self { placed: self.placed.gathered(sources), equilibrium: None }
+    }
+
+    pub(super) fn is_equilibrium(&self) -> bool {
+        self.equilibrium.is_some()
+    }
+
+    pub(super) fn get(&self, model: &Arc<Model>, settings: Settings) -> Result<&State, SolveFailure> {
+        let Some(equilibrium) = &self.equilibrium else { return Ok(&self.placed) };
+        let solve = || {
+            let unloaded = State {
+                displacement: self.placed.displacement.clone(),
+                active_set: self.placed.active_set.clone(),
+                ..model.unloaded()
+            };
+            let mut system = System::new(model, settings, true);
+            system.constraint = step_constraint(model, false);
+            let mut state = first_equilibrium(&mut system, unloaded)?;
+            state.history.dissipated = 0.0;
+            Ok(State { velocity: self.placed.velocity.clone(), ..state })
+        };
+        equilibrium.get_or_init(solve).as_ref().map_err(|failure| *failure)
+    }
+
+    /// Fails if a body's `start` leaves its forces not finite; or, where none has one, if a pin inverts elements.
+    pub fn validate(&self, model: &Model, bodies: &Bodies, document: &Document) -> Result<()> {
+        let deformed = || bodies.iter().filter(|body| body.data().starts_deformed);
+        if deformed().next().is_none() {
+            return self.refuse_inverted(model, bodies, document);
+        }
+        deformed().try_for_each(|body| self.require_finite_forces(&**body, document))
+    }
+
+    fn require_finite_forces(&self, body: &dyn Body, document: &Document) -> Result<()> {
+        let mut forces = vec![0.0; self.placed.displacement.len()];
+        let energy: f64 =
+            body.terms().iter().map(|term| term.add_forces(self.placed.kinematics(), &mut forces)).sum();
+        if (energy + forces.iter().sum::<f64>()).is_finite() {
+            return Ok(());
+        }
+        Err(document.error(&format!("{}.start", body.key()), body.singular_start_cause()))
+    }
+
+    /// A pin whose first key is not the rest position starts away from the body.
+    fn refuse_inverted(&self, model: &Model, bodies: &Bodies, document: &Document) -> Result<()> {
+        let is_displaced = |pin: &&Pin| pin.held.iter().any(|&dof| self.placed.displacement[dof] != 0.0);
+        match model.pins.iter().find(is_displaced) {
+            Some(pin) if bodies.measures(self.placed.kinematics().into()).stress.inverted > 0 => Err(document.error(
+                &format!("pin.{}.move", pin.name),
+                "at time 0 the pin is already so far from its rest position that elements are inside out; start with the key { time = 0 }, or set time.start = \"static\"",
+            )),
+            _ => Ok(()),
+        }
     }
 }

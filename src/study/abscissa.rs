@@ -1,8 +1,8 @@
 //! The horizontal axis on which a study's variants are shown.
 
 use super::variants::Variants;
-use crate::output::Cell;
-use crate::plot::Axis;
+use crate::io::Cell;
+use crate::report::plot::Axis;
 
 /// Typical Young's moduli.
 const MATERIALS: [(f64, &str); 4] = [(1e6, "soft rubber"), (1e9, "plastic"), (1e10, "wood"), (2e11, "steel")];
@@ -12,7 +12,7 @@ pub const CHARACTERS_ACROSS: usize = 66;
 
 pub struct Abscissa {
     pub axis: Axis,
-    /// Where each variant lies on it.
+    /// Where each variant lies on the axis.
     pub places: Vec<f64>,
     /// For the caption: the values, where the axis does not show them.
     pub note: String,
@@ -20,7 +20,7 @@ pub struct Abscissa {
 
 impl Abscissa {
     pub fn of_variants(variants: &Variants, room: usize) -> Self {
-        let edges = variants.list.iter().map(|variant| variant.scene.min_edge()).collect();
+        let edges = variants.list.iter().map(|variant| variant.scene.bodies.min_edge()).collect();
         Self::new(variants.key.as_deref().unwrap_or_default(), &variants.values, edges, room)
     }
 

@@ -1,13 +1,18 @@
 //! The convergence study: error against step and against time, and the observed orders.
 
-use super::reference::{self, Ending, Ladder, NO_REFERENCE, ROUND_OFF, Reference};
+use super::reference::{self, Ladder, NO_REFERENCE, ROUND_OFF, Reference, RunEnding};
 use super::variants::Variant;
-use super::{Batch, Halt, Job, Results};
+use super::{Batch, Halt, Job, Kind, Results, Study, TIGHT_TOLERANCE, selection};
+use crate::config::{Demands, Integrators};
 use crate::format::short;
-use crate::output::{Status, Table};
-use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style, Tile};
-use crate::registry::IntegratorEntry;
-use crate::scene::{Numbers, Schedule};
+use crate::input::Numbers;
+use crate::integrate::Schedule;
+use crate::io::Table;
+use crate::methods::MethodEntry;
+use crate::report::Status;
+use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style, Tile};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const TABLES: [&str; 2] = ["convergence.csv", "orders.csv"];
 const FIGURES: [&str; 2] = ["convergence", "cost"];
@@ -24,7 +29,43 @@ const SATURATED: f64 = 0.5;
 /// Where the error rises this much more steeply than its order, the run has begun to blow up.
 const BLOW_UP_SLOPE: f64 = 1.5;
 
-struct Run {
+pub const KIND: Kind = Kind::new::<ConvergenceKeys>(
+    "convergence",
+    "Error against step and against time, and the observed orders.",
+)
+.tables(&TABLES);
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct ConvergenceKeys {
+    /// By default `time.integrator`, or else every scheme and every integrator but the constraint methods and deepwarp.
+    integrators: Option<Vec<String>>,
+    /// The steps to try, in seconds.
+    dt: Numbers,
+}
+
+impl Study for ConvergenceKeys {
+    fn demands(&self) -> Demands {
+        Demands {
+            integrators: Integrators::listed_or(&self.integrators, Integrators::OwnOrAll),
+            needs_stiffness: Some(reference::NEEDS_STIFFNESS),
+            ..Demands::default()
+        }
+    }
+
+    fn solver_tolerance(&self, _: bool) -> Option<f64> {
+        Some(TIGHT_TOLERANCE)
+    }
+
+    fn always_solves(&self) -> bool {
+        true
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        run(job, self.clone())
+    }
+}
+
+struct MeasuredRun {
     dt: f64,
     error: f64,
     seconds: f64,
@@ -32,21 +73,22 @@ struct Run {
 }
 
 struct Curve<'a> {
-    integrator: &'a IntegratorEntry,
-    runs: Vec<Run>,
+    integrator: &'a MethodEntry,
+    runs: Vec<MeasuredRun>,
     /// The logarithms of step and error of the runs that count, smallest step first.
     fitted: Vec<[f64; 2]>,
 }
 
-pub fn run(job: &mut Job) -> Result<Results, Halt> {
+fn run(job: &mut Job, mut keys: ConvergenceKeys) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
-    let (integrators, variant) = (job.integrators()?, Variant::new(job, &[])?);
+    let integrators = selection::compared(job, &mut keys.integrators, true)?;
+    job.record(&keys);
+    let variant = Variant::new(job, &[])?;
     let duration = reference::duration(&variant)?;
     if job.spec.time.duration.is_some() {
         job.ignore(&["time.dt"], "study.dt lists the steps");
     }
-    let schedules = schedules(job.study().dt.as_ref(), duration)
-        .map_err(|cause| job.document.error("study.dt", cause))?;
+    let schedules = schedules(&keys.dt, duration).map_err(|cause| job.document.error("study.dt", cause))?;
     let most_steps = schedules.iter().map(|schedule| schedule.steps).max().unwrap_or(1);
     // An odd count shares no times with the runs, so a drive cannot hide between the steps of both.
     let ladder = Ladder::new(&variant, 0, duration, 2 * most_steps + 1, 1 + HALVINGS);
@@ -56,15 +98,15 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         tables: &TABLES,
         figures: &FIGURES,
     };
-    let (results, found) = job.perform(batch, |group, store| {
+    let (results, found) = batch.perform(job, |group, store| {
         let (integrator, schedule) =
             (&integrators[group / schedules.len()], schedules[group % schedules.len()]);
         let ending = store.recall(&format!("run-{group}"), |effort| {
-            Ok(Ending::timed(&variant.scene, integrator, schedule, TIMING_BUDGET, effort))
+            Ok(RunEnding::timed(&variant.scene, integrator, schedule, TIMING_BUDGET, effort))
         })?;
         Ok((ladder.climb(store, |reference| reference.error_of(&ending).min(1.0))?, ending))
     })?;
-    let (references, endings): (Vec<Option<Reference>>, Vec<Ending>) = found.into_iter().unzip();
+    let (references, endings): (Vec<Option<Reference>>, Vec<RunEnding>) = found.into_iter().unzip();
     let Some(reference) = references.into_iter().flatten().max_by_key(|reference| reference.steps) else {
         return Ok(Results {
             status: Status::NotConverged,
@@ -100,8 +142,8 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     })
 }
 
-fn schedules(steps: Option<&Numbers>, duration: f64) -> Result<Vec<Schedule>, String> {
-    let steps = steps.map_or(Ok(Vec::new()), Numbers::values)?;
+fn schedules(steps: &Numbers, duration: f64) -> Result<Vec<Schedule>, String> {
+    let steps = steps.values()?;
     if let Some(&dt) = steps.iter().find(|&&dt| dt > duration * (1.0 + 1e-9)) {
         return Err(format!("the step {} s is longer than the duration of {} s", short(dt), short(duration)));
     }
@@ -115,18 +157,18 @@ fn floor(reference: &Reference) -> f64 {
 
 impl<'a> Curve<'a> {
     fn new(
-        integrator: &'a IntegratorEntry,
+        integrator: &'a MethodEntry,
         schedules: &[Schedule],
-        endings: &[Ending],
+        endings: &[RunEnding],
         reference: &Reference,
     ) -> Self {
-        let run = |(schedule, ending): (&Schedule, &Ending)| Run {
+        let run = |(schedule, ending): (&Schedule, &RunEnding)| MeasuredRun {
             dt: schedule.dt,
             error: reference.error_of(ending),
             seconds: ending.seconds,
             status: ending.status,
         };
-        let runs: Vec<Run> = schedules.iter().zip(endings).map(run).collect();
+        let runs: Vec<MeasuredRun> = schedules.iter().zip(endings).map(run).collect();
         let counted = runs.iter().filter(|run| (floor(reference)..SATURATED).contains(&run.error));
         let mut fitted: Vec<[f64; 2]> = counted.map(|run| [run.dt.ln(), run.error.ln()]).collect();
         fitted.sort_by(|a, b| a[0].total_cmp(&b[0]));
@@ -143,7 +185,7 @@ impl<'a> Curve<'a> {
     }
 }
 
-/// By least squares.
+/// The least-squares slope of `points`.
 fn slope(points: &[[f64; 2]]) -> Option<f64> {
     let [x, y] = [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / points.len() as f64);
     let [xx, xy] = [(0, x), (1, y)]
@@ -179,12 +221,12 @@ fn tables(curves: &[Curve]) -> [Table; 2] {
     ]
 }
 
-/// Error against the step, or else against the time taken. Failed runs are marked along the top.
+/// The error against the step, or else against the time taken. Failed runs are marked along the top.
 fn figure(title: &str, curves: &[Curve], reference: &Reference, duration: f64, by_step: bool) -> Figure {
     let runs = || curves.iter().flat_map(|curve| &curve.runs);
     let top =
         8.0 * runs().map(|run| run.error).filter(|error| error.is_normal()).reduce(f64::max).unwrap_or(1.0);
-    let place = |run: &Run| if by_step { run.dt } else { run.seconds };
+    let place = |run: &MeasuredRun| if by_step { run.dt } else { run.seconds };
     let (mut series, mut legend, mut height) = (Vec::new(), Vec::new(), top);
     for curve in curves {
         let (style, mut sorted) = (Style::nth(curve.integrator.rank), curve.runs.iter().collect::<Vec<_>>());

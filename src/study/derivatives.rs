@@ -1,16 +1,19 @@
 //! The table and the plot of the derivative check.
 
 use super::Job;
+use super::destination::claim_beside;
+use super::fit::{self, FitKeys};
+use super::linkage::check_linkage;
 use super::results::write_figures;
-use super::simulate::{Checkpoint, Method};
-use crate::check::{self, Derivative, Finding, PERTURBATIONS, TOLERANCE};
+use super::simulate::{TimeStepping, load_checkpoint};
+use crate::analysis::Oscillator;
+use crate::analysis::check::{self, Derivative, Finding, PERTURBATIONS, TOLERANCE};
 use crate::error::{Error, Result};
-use crate::integrate::Oscillator;
+use crate::io::Table;
 use crate::model::State;
-use crate::output::{Folder, Table};
-use crate::plot::{Axis, Color, Figure, Panel, Series, Style};
-use crate::scene::StudyKind;
+use crate::report::plot::{Axis, Color, Figure, Panel, Series, Style};
 use serde::Serialize;
+use std::sync::Arc;
 
 /// A run into the same folder leaves these alone.
 pub const FILES: [&str; 5] = ["check.csv", "check.png", "check.svg", "gradients.png", "gradients.svg"];
@@ -72,33 +75,36 @@ impl CheckReport {
 /// The state of the checkpoint in the results folder. The job's scene gets its cracks.
 fn saved_state(job: &mut Job) -> Result<State> {
     // A run fills in its integrator, and the checkpoint has the experiment as it was run.
-    Method::of(job)?;
+    TimeStepping::of(job)?;
     let missing = || Error::new("--resume", format!("{} holds no checkpoint to check", job.out.display()));
-    let snapshot = Checkpoint::load(job)?.ok_or_else(missing)?.snapshot;
-    if let Some(cracks) = &snapshot.cracks {
-        job.scene = job.scene.cracked(cracks);
+    let (cracked, state) = load_checkpoint(job)?.ok_or_else(missing)?.snapshot.unpack(&job.scene)?;
+    if let Some(cracked) = cracked {
+        job.scene = Arc::new(cracked);
     }
-    Ok(snapshot.state)
+    Ok(state)
 }
 
 pub fn check(mut job: Job) -> Result<CheckReport> {
-    job.refuse_sharing()?;
+    job.options.refuse_sharding()?;
     if job.options.resume && job.linkage.is_some() {
         return Err(Error::new("--resume", "a linkage has no checkpoint to check"));
     }
     let saved = job.options.resume.then(|| saved_state(&mut job)).transpose()?;
-    let is_fit = job.spec.study.as_ref().is_some_and(|study| study.kind == StudyKind::Fit);
-    let gradients = if is_fit { super::fit::check(&mut job)? } else { Vec::new() };
+    let study = job.study.clone();
+    let gradients = match study.as_deref().and_then(|study| study.downcast::<FitKeys>()) {
+        Some(keys) => fit::check(&mut job, keys)?,
+        None => Vec::new(),
+    };
     // A spectrum study has no body of its own.
     let oscillator = job
         .scene
         .bodies
         .is_empty()
         .then(|| Oscillator::model(&[Oscillator { stiffness: 1.0, damping: 1.0 }], 1.0));
-    let mut folder = Folder::open(&job.out, &FILES.map(String::from), |_| false)?;
+    let mut folder = claim_beside(&job, &FILES)?;
     let progress = job.progress("derivatives", 1);
     let mut findings = match &job.linkage {
-        Some((drawn, reach)) => check::check_linkage(drawn, *reach),
+        Some((drawn, reach)) => check_linkage(drawn, *reach),
         None => check::check(oscillator.as_ref().unwrap_or(&job.scene.model), saved, &|done, total| {
             progress.set(done, total)
         }),
@@ -121,7 +127,7 @@ pub fn check(mut job: Job) -> Result<CheckReport> {
     let report = CheckReport {
         passed: findings.iter().all(Finding::passed),
         terms: findings.iter().map(checked).collect(),
-        warnings: job.warnings,
+        warnings: job.warnings.into_vec(),
         folder: job.out,
     };
     folder.write(FILES[0], report.table().to_csv())?;
@@ -159,7 +165,7 @@ fn figure(title: &str, findings: &[Finding]) -> Figure {
                 } else {
                     ""
                 },
-            x: Axis::log(&format!("perturbation (share of the {size})"))
+            x: Axis::log(&format!("perturbation (fraction of the {size})"))
                 .within(smallest / 3.0, largest * 3.0),
             y: Axis::log("relative error").within(1e-17, 10.0),
             series: [threshold].into_iter().chain(having(index).map(curve)).collect(),

@@ -1,14 +1,15 @@
 //! Whether stored work is that of this experiment.
 
 use super::Job;
+use crate::config::Spec;
 use crate::error::excerpt;
-use crate::output::hash;
-use crate::scene::{Document, Spec};
+use crate::input::Document;
+use crate::io::hash;
 use std::path::Path;
 
 impl Job<'_> {
     /// All that the numbers depend on: `spec` without its title, and with each file named by its hash.
-    pub(super) fn identity(&self, mut spec: Spec) -> String {
+    pub(crate) fn identity(&self, mut spec: Spec) -> String {
         spec.title = None;
         spec.to_toml(&self.document, &|name| {
             let extension = Path::new(name).extension().unwrap_or_default().to_string_lossy();
@@ -35,5 +36,5 @@ pub fn difference(stored: &str, ours: &str) -> Option<String> {
 /// Fills in any defaults that the release which wrote it did not have.
 fn normalize(experiment: &str) -> Option<String> {
     let document = Document::parse(Path::new(""), experiment).ok()?;
-    Some(Spec::read(&document).ok()?.to_toml(&document, &|_| None))
+    Some(super::read_spec(&document).ok()?.to_toml(&document, &|_| None))
 }

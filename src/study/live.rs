@@ -1,12 +1,15 @@
 //! An experiment as the viewer runs it: one simulation without end, or a linkage.
 
-use super::linkage::problem;
-use super::{Job, step_advice};
+use super::linkage::DesignKeys;
+use super::{Job, Options, selection, step_advice};
+use crate::config::{Registry, Spec};
 use crate::error::Result;
-use crate::linkage::{Assembly, Reach, Vec2};
-use crate::registry::{IntegratorEntry, Registry};
-use crate::scene::{Document, Files, Scene, Schedule, Spec, StudyKind};
-use crate::study::Options;
+use crate::input::{Document, Files};
+use crate::integrate::Schedule;
+use crate::linkage::{Assembly, ReachGoal, Vec2};
+use crate::methods::MethodEntry;
+use crate::scene::Scene;
+use std::sync::Arc;
 
 /// In seconds, for an experiment that has no step, or no length.
 const DEFAULT_DT: f64 = 0.01;
@@ -21,21 +24,21 @@ pub struct Live {
 
 pub enum Subject {
     Bodies(Box<Dynamics>),
-    Linkage(Box<Kinematics>),
+    Linkage(Box<LiveLinkage>),
 }
 
 pub struct Dynamics {
-    pub scene: Scene,
-    pub integrator: IntegratorEntry,
+    pub scene: Arc<Scene>,
+    pub integrator: MethodEntry,
     pub dt: f64,
-    /// The experiment's own, which some integrators go by.
+    /// The experiment's length in seconds, which some integrators go by.
     pub duration: f64,
 }
 
-pub struct Kinematics {
+pub struct LiveLinkage {
     pub assembly: Assembly,
-    pub reach: Option<Reach>,
-    /// Of a design: its point, and the path for that.
+    pub reach: Option<ReachGoal>,
+    /// For a design study: the point that is to trace a path, and that path.
     pub design: Option<(usize, Vec<Vec2>)>,
 }
 
@@ -46,16 +49,20 @@ impl Live {
         if let Some((mut assembly, reach)) = job.linkage.take() {
             let key = format!("linkage.{}.angles", assembly.mechanism.drawing.name);
             assembly.align().map_err(|_| job.document.error(&key, "it cannot be assembled with these"))?;
-            let design = match job.spec.study.as_ref().map(|study| study.kind) {
-                Some(StudyKind::Design) => {
-                    Some((problem::point(&mut job, &assembly)?, problem::target(&mut job)?))
-                }
-                _ => None,
+            let study = job.study.clone();
+            let design = match study.as_deref().and_then(|study| study.downcast::<DesignKeys>()) {
+                Some(keys) => Some(keys.traced(&mut job, &assembly)?),
+                None => None,
             };
-            let subject = Subject::Linkage(Box::new(Kinematics { assembly, reach, design }));
-            return Ok(Self { spec: job.spec, document: job.document, warnings: job.warnings, subject });
+            let subject = Subject::Linkage(Box::new(LiveLinkage { assembly, reach, design }));
+            return Ok(Self {
+                spec: job.spec,
+                document: job.document,
+                warnings: job.warnings.into_vec(),
+                subject,
+            });
         }
-        let integrator = job.suitable_integrator()?;
+        let integrator = selection::suitable(&mut job)?;
         let dt =
             job.spec.time.dt.as_ref().map_or(Ok(DEFAULT_DT), |dt| dt.seconds(&job.scene, &job.document))?;
         let schedule = job.spec.time.schedule(&job.scene, &job.document);
@@ -65,8 +72,10 @@ impl Live {
             &integrator,
             Schedule::uniform(dt, (duration / dt).ceil() as u64),
         );
-        job.scene.caveats(&integrator).into_iter().chain(advice).for_each(|warning| job.warn(warning));
+        for warning in integrator.caveats(job.scene.view()).into_iter().chain(advice) {
+            job.warn(warning);
+        }
         let subject = Subject::Bodies(Box::new(Dynamics { scene: job.scene, integrator, dt, duration }));
-        Ok(Self { spec: job.spec, document: job.document, warnings: job.warnings, subject })
+        Ok(Self { spec: job.spec, document: job.document, warnings: job.warnings.into_vec(), subject })
     }
 }

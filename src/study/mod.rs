@@ -1,14 +1,18 @@
 //! What `run` and `check` do with an experiment: a single simulation, a study, or the derivative check.
+//!
+//! A study is one file or folder with a struct of keys that implements [`Study`], and one line in [`KINDS`].
 
 mod abscissa;
 mod advise;
 mod compare;
 mod convergence;
 mod derivatives;
+mod destination;
 mod ensemble;
 mod fit;
 mod identity;
 mod job;
+mod kind;
 mod linkage;
 mod live;
 mod modes;
@@ -16,60 +20,88 @@ mod options;
 mod perform;
 mod reference;
 mod results;
+mod search_method;
+mod selection;
 mod simulate;
 mod solvers;
 mod spectrum;
 mod stability;
 mod step_advice;
 mod sweep;
+mod table;
 mod train;
 mod variants;
+mod warnings;
 
+pub use compare::CompareKeys;
 pub use derivatives::{CheckReport, CheckedDerivative, check};
 pub use job::Job;
-pub use live::{Dynamics, Kinematics, Live, Subject};
+pub use kind::Study;
+pub use live::{Dynamics, Live, LiveLinkage, Subject};
 pub use options::Options;
-pub use simulate::{DIVERGED_GAIN, SUSPECT_GAIN, View, bake, floor, scenery};
+pub use simulate::{TimeStepping, View, bake, floor, scenery};
+pub use table::{read, read_spec, schema};
 
+use crate::config::Spec;
 use crate::error::Result;
-use crate::output::Summary;
-use crate::scene::{StudyKind, StudyTable};
+use crate::report::Summary;
+use destination::Destination;
+use kind::Kind;
 use perform::{Batch, Halt};
 use results::Results;
 
+/// Every study, in the order in which messages and the schema list them.
+const KINDS: &[Kind] = &[
+    stability::KIND,
+    convergence::KIND,
+    advise::KIND,
+    spectrum::KIND,
+    compare::KIND,
+    solvers::KIND,
+    modes::KIND,
+    simulate::STATIC,
+    sweep::KIND,
+    ensemble::KIND,
+    linkage::KINEMATICS,
+    linkage::DESIGN,
+    fit::KIND,
+    train::KIND,
+];
+
+/// The solver tolerance of the studies that must see past the solver's own error.
+const TIGHT_TOLERANCE: f64 = 1e-10;
+
 pub fn run(mut job: Job) -> Result<Summary> {
     if job.linkage.is_some() {
-        job.spec.study.get_or_insert_with(|| StudyTable::of_kind(StudyKind::Kinematics));
-    } else if !matches!(
-        job.spec.study.as_ref().map(|study| study.kind),
-        None | Some(StudyKind::Static | StudyKind::Compare)
-    ) {
+        if job.study.is_none() {
+            let (table, study) = table::without_keys(&linkage::KINEMATICS);
+            job.spec.study = Some(table);
+            job.study = Some(study);
+        }
+    } else if job.study.as_ref().is_some_and(|study| !study.writes_output()) {
         job.ignore(
             &["output"],
             "only a simulation, `static` and `compare` write frames, videos and checkpoints",
         );
     }
-    let ended = match job.spec.study.as_ref().map(|study| study.kind) {
-        None | Some(StudyKind::Static) => {
-            simulate::run(&mut job).map(|(results, _)| results).map_err(Halt::from)
-        }
-        Some(StudyKind::Modes) => modes::run(&mut job).map_err(Halt::from),
-        Some(StudyKind::Stability) => stability::run(&mut job),
-        Some(StudyKind::Convergence) => convergence::run(&mut job),
-        Some(StudyKind::Advise) => advise::run(&mut job),
-        Some(StudyKind::Spectrum) => spectrum::run(&mut job),
-        Some(StudyKind::Compare) => compare::run(&mut job),
-        Some(StudyKind::Solvers) => solvers::run(&mut job),
-        Some(StudyKind::Ensemble) => ensemble::run(&mut job),
-        Some(StudyKind::Fit) => fit::run(&mut job).map_err(Halt::from),
-        Some(StudyKind::Train) => train::run(&mut job).map_err(Halt::from),
-        Some(StudyKind::Sweep) => sweep::run(&mut job),
-        Some(StudyKind::Kinematics) => linkage::kinematics(&mut job).map_err(Halt::from),
-        Some(StudyKind::Design) => linkage::design(&mut job).map_err(Halt::from),
+    let ended = match job.study.clone() {
+        Some(study) => study.run(&mut job),
+        None => simulate::run(&mut job).map(|(results, _)| results).map_err(Halt::from),
     };
     match ended {
-        Ok(results) => job.finish(results),
-        Err(Halt::Partial(results)) => job.finish(*results),
+        Ok(results) => results.finish(job),
+        Err(Halt::Partial(results)) => results.finish(job),
         Err(Halt::Error(error)) => Err(error),
     }
+}
+
+/// The name of every CSV file that some study writes, with repeats.
+fn all_tables() -> impl Iterator<Item = &'static str> {
+    KINDS.iter().flat_map(|kind| kind.tables).copied()
+}
+
+/// The names under `study.integrators`.
+pub fn listed_integrators(spec: &Spec) -> Vec<String> {
+    let listed = spec.study.as_ref().and_then(|table| table.0.get("integrators")?.as_array());
+    listed.into_iter().flatten().filter_map(|name| name.as_str().map(str::to_owned)).collect()
 }

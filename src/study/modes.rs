@@ -1,13 +1,20 @@
 //! The modes study: the lowest natural frequencies.
 
 use super::simulate::STEPPING_KEYS;
-use super::{Job, Results};
+use super::{Destination, Halt, Job, Kind, Results, Study, selection};
+use crate::analysis::{FrequencyScales, NaturalMode, has_symmetric_stiffness, lowest_modes};
+use crate::config::Spec;
+use crate::config::{Demands, Integrators};
 use crate::error::{Error, Result};
 use crate::format::{counted, short};
-use crate::model::{Mode, Side, State};
-use crate::output::{Cell, Status, Table};
-use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
-use crate::scene::{Count, Document, Scene, Spec};
+use crate::input::{Count, Document};
+use crate::io::{Cell, Table};
+use crate::model::{Side, State};
+use crate::report::Status;
+use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
+use crate::scene::Scene;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
 
 const TABLE: &str = "modes.csv";
@@ -15,12 +22,43 @@ const FIGURE: &str = "modes";
 const DEFAULT_COUNT: u64 = 10;
 const MOST_MODES: u64 = 200;
 
-/// Below these shares of ω_max, a frequency cannot be told from zero.
+/// Below these fractions of ω_max, a frequency cannot be told from zero.
 const SOLID_RESOLUTION: f64 = 3e-9;
 const NETWORK_RESOLUTION: f64 = 1e-7;
 
-/// Checks what a modes study, or a sweep of them, has in common, and returns the number of modes.
-pub fn prepare(job: &mut Job) -> Result<usize> {
+pub const KIND: Kind = Kind::new::<ModesKeys>("modes", "The lowest natural frequencies.").tables(&[TABLE]);
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct ModesKeys {
+    /// How many of the lowest modes.
+    count: Option<Count>,
+}
+
+impl Study for ModesKeys {
+    fn demands(&self) -> Demands {
+        demands()
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        run(job, self.clone()).map_err(Halt::from)
+    }
+}
+
+/// The demands of a modes study, or a sweep of them.
+pub fn demands() -> Demands {
+    Demands {
+        integrators: Integrators::Listed(Vec::new()),
+        needs_stiffness: Some("its modes need"),
+        ..Demands::default()
+    }
+}
+
+fn free_dofs(scene: &Scene) -> usize {
+    scene.model.dofs() - scene.model.pinned.len()
+}
+
+/// Checks what a modes study, or a sweep of them, has in common. Returns the number of modes, and fills it in.
+pub fn prepare(job: &mut Job, count: &mut Option<Count>) -> Result<usize> {
     job.ignore(&STEPPING_KEYS, "modes take no steps");
     if job.spec.time.start.is_none() {
         let gravity = job.spec.has_own_gravity().then_some("gravity");
@@ -29,58 +67,66 @@ pub fn prepare(job: &mut Job) -> Result<usize> {
             "modes are of the unloaded rest shape, unless time.start = \"static\"",
         );
     }
-    job.warn_of_unused(&[]);
-    let default = Count(DEFAULT_COUNT.min(job.scene.model.free_unknowns() as u64).max(1));
-    match job.study().count.get_or_insert(default).0 {
+    selection::warn_of_unused(job, &[]);
+    let default = Count(DEFAULT_COUNT.min(free_dofs(&job.scene) as u64).max(1));
+    match count.get_or_insert(default).0 {
         count @ ..=MOST_MODES => Ok(count as usize),
         _ => Err(job.document.error("study.count", format!("must be at most {MOST_MODES}"))),
     }
 }
 
 pub fn refuse_too_many(scene: &Scene, document: &Document, count: usize) -> Result<()> {
-    match scene.model.free_unknowns() {
+    match free_dofs(scene) {
         free if free < count => Err(document
             .error("study.count", format!("there is one mode for each free unknown, and that is {free}"))),
         _ => Ok(()),
     }
 }
 
-/// About the rest shape, or about the equilibrium that the experiment starts from. Also returns any doubt about
+/// The modes about the rest shape, or about the equilibrium that the experiment starts from, and any warning about
 /// them. The error says what failed.
-pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<(Vec<Mode>, Option<String>), String> {
+pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<(Vec<NaturalMode>, Option<String>), String> {
     let state = match spec.time.start {
         Some(_) => {
             let start = scene
                 .start()
                 .map_err(|failure| format!("The equilibrium at time 0 was not found: {failure}."))?;
-            State { load_factors: scene.model.load_factors(0.0, Side::Before).collect(), ..start.clone() }
+            State { load_factors: scene.model.loads.factors(0.0, Side::Before).collect(), ..start.clone() }
         }
         None => scene.model.unloaded(),
     };
     let omega_max = scene.fastest_mode().omega;
-    let resolution = omega_max * if scene.has_bonds() { NETWORK_RESOLUTION } else { SOLID_RESOLUTION };
-    let modes = scene
-        .model
-        .lowest_modes(&state, count, [omega_max, resolution])
+    let resolution = omega_max * if scene.bodies.has_bonds() { NETWORK_RESOLUTION } else { SOLID_RESOLUTION };
+    let modes = lowest_modes(&scene.model, &state, count, FrequencyScales { omega_max, resolution })
         .ok_or("The eigenvalues did not converge.")?;
-    let doubt = match modes[0].omega {
-    _ if !scene.model.is_conservative(&state) => Some("a pressure acts on a surface with a free edge, so its stiffness is not symmetric. These modes leave that part out, and can be wrong in frequency and in sign; simulate it instead".to_owned()),
-    0.0 if !scene.has_bonds() && !scene.model.pins.is_empty() => Some(format!("the pins leave some rigid motion free, or else a mode is below {} rad/s, where round-off hides it", short(resolution))),
-    omega if omega < 0.0 => Some("the equilibrium is unstable; a negative omega is the rate at which its mode grows".to_owned()),
-            _ if modes.iter().any(|mode| mode.omega > 0.0 && mode.omega < NETWORK_RESOLUTION * omega_max) => Some("some modes are below 1e-7 of ω_max, where round-off can cost them digits".to_owned()),
-        _ => None,
+    let lowest = modes[0].omega;
+    let is_imprecise = |mode: &NaturalMode| mode.omega > 0.0 && mode.omega < NETWORK_RESOLUTION * omega_max;
+    let doubt = if !has_symmetric_stiffness(&scene.model, &state) {
+        Some("a pressure acts on a surface with a free edge, so its stiffness is not symmetric. These modes leave that part out, and can be wrong in frequency and in sign; simulate it instead".to_owned())
+    } else if lowest == 0.0 && !scene.bodies.has_bonds() && !scene.model.pins.is_empty() {
+        Some(format!(
+            "the pins leave some rigid motion free, or else a mode is below {} rad/s, where round-off hides it",
+            short(resolution)
+        ))
+    } else if lowest < 0.0 {
+        Some("the equilibrium is unstable; a negative omega is the rate at which its mode grows".to_owned())
+    } else if modes.iter().any(is_imprecise) {
+        Some("some modes are below 1e-7 of ω_max, where round-off can cost them digits".to_owned())
+    } else {
+        None
     };
     Ok((modes, doubt))
 }
 
-pub fn run(job: &mut Job) -> Result<Results> {
-    job.refuse_sharing()?;
+fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
+    job.options.refuse_sharding()?;
     if job.options.resume {
         return Err(Error::new("--resume", "the modes study is one solve, so there is nothing to resume"));
     }
-    let count = prepare(job)?;
+    let count = prepare(job, &mut keys.count)?;
+    job.record(&keys);
     refuse_too_many(&job.scene, &job.document, count)?;
-    let results = job.results(Some(job.open(&[TABLE], &[FIGURE])?));
+    let results = Results::new(job, Some(Destination::claim(job, &[TABLE], &[FIGURE])?));
     let (found, omega_max) = (find(&job.spec, &job.scene, count), job.scene.fastest_mode().omega);
     let results = Results {
         stepping: job.started.elapsed().as_secs_f64() - results.setup,
@@ -93,8 +139,10 @@ pub fn run(job: &mut Job) -> Result<Results> {
             return Ok(Results { status: Status::NotConverged, findings: vec![failure], ..results });
         }
     };
-    doubt.into_iter().for_each(|doubt| job.warn(format!("study: {doubt}")));
-    let row = |(number, mode): (u64, &Mode)| {
+    if let Some(doubt) = doubt {
+        job.warn(format!("study: {doubt}"));
+    }
+    let row = |(number, mode): (u64, &NaturalMode)| {
         [number.into(), mode.omega.into(), (mode.omega / TAU).into()]
             .into_iter()
             .chain(mode.effective_mass.map(Cell::from))
@@ -131,7 +179,7 @@ pub fn run(job: &mut Job) -> Result<Results> {
     })
 }
 
-fn figure(job: &Job, modes: &[Mode], omega_max: f64) -> Figure {
+fn figure(job: &Job, modes: &[NaturalMode], omega_max: f64) -> Figure {
     let x = Axis::categories("mode", (1..=modes.len()).map(|number| number.to_string()).collect());
     let frequencies = Series {
         points: (0..).zip(modes).map(|(place, mode)| [f64::from(place), mode.omega / TAU]).collect(),
@@ -148,7 +196,7 @@ fn figure(job: &Job, modes: &[Mode], omega_max: f64) -> Figure {
     Figure {
         title: format!("{}: natural frequencies", job.title()),
         caption: format!(
-            "Undamped, about {about}; the highest of the mesh is {} Hz. Below: the share of the free mass that the modes so far move along each axis. A mode that adds none, such as a twist, is not excited by shaking the pins along it.",
+            "Undamped, about {about}; the highest of the mesh is {} Hz. Below: the fraction of the free mass that the modes so far move along each axis. A mode that adds none, such as a twist, is not excited by shaking the pins along it.",
             short(omega_max / TAU)
         ),
         panels: vec![

@@ -1,7 +1,8 @@
 //! What the command line says besides the experiment.
 
-use crate::batch::Slurm;
 use crate::error::{Error, Result};
+use crate::math::parallel::thread_pool;
+use crate::results::Slurm;
 use std::path::PathBuf;
 
 const MAX_THREADS: usize = 1024;
@@ -21,10 +22,10 @@ pub struct Options {
     /// Go on from the checkpoint in the results folder, or check its state. For a study of many runs: keep
     /// those that are stored there, and do only the others.
     pub resume: bool,
-    /// For a study of many runs: do only share K of N, counting from 0, and write no table or plot.
+    /// For a study of many runs: do only part K of N, counting from 0, and write no table or plot.
     pub shard: Option<(usize, usize)>,
-    /// Keeps what a video was made from, for one that shows several runs.
-    pub(crate) keeps_reel: bool,
+    /// Whether this is one run of a `compare` study. It then keeps its reel, for the video of them all.
+    pub(crate) is_compared: bool,
     /// Only the command can submit itself to a cluster.
     pub(crate) slurm: Option<Slurm>,
 }
@@ -34,9 +35,25 @@ impl Options {
         if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
             return Err(Error::new("--threads", format!("must be from 1 to {MAX_THREADS}")));
         }
-        let builder =
-            rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).stack_size(16 << 20);
-        builder.build().map_err(|error| Error::new("--threads", error))
+        thread_pool(self.threads.unwrap_or(0)).map_err(|error| Error::new("--threads", error))
+    }
+
+    /// For work that is not made of independent runs.
+    pub(super) fn refuse_sharding(&self) -> Result<()> {
+        let option = match (&self.shard, &self.slurm) {
+            (Some(_), _) => "--shard",
+            (None, Some(_)) => "--slurm",
+            (None, None) => return Ok(()),
+        };
+        Err(Error::new(option, "it is for running a study of many runs, such as a sweep"))
+    }
+
+    /// For work that is done in one piece.
+    pub(super) fn refuse_resuming(&self) -> Result<()> {
+        if self.resume {
+            return Err(Error::new("--resume", "this study keeps nothing to resume from"));
+        }
+        self.refuse_sharding()
     }
 
     /// The results folder of the experiment `name`.

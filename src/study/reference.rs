@@ -1,22 +1,28 @@
 //! The motion that errors are measured against, confirmed by halving its step.
 
-use super::simulate::{DIVERGED_GAIN, status};
+use super::simulate::status;
 use super::step_advice;
 use super::variants::Variant;
-use crate::batch::{Effort, Store};
+use crate::contact::Contact;
 use crate::error::Result;
 use crate::format::{counted, short};
-use crate::integrate::{RungeKutta, Tableau};
+use crate::integrate::schemes::{RungeKutta, Tableau};
+use crate::integrate::{Schedule, StepControl};
 use crate::math::dense;
-use crate::output::Status;
-use crate::registry::IntegratorEntry;
-use crate::scene::{Pace, Scene, Schedule};
-use crate::simulation::Simulation;
+use crate::methods::MethodEntry;
+use crate::methods::new_plain;
+use crate::report::Status;
+use crate::results::{Effort, Store};
+use crate::scene::Scene;
+use crate::sim::{GainLimit, Simulation};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Instant;
 
-/// A reference is good enough once halving its step changes it by this share of the error that it measures.
+/// For the demands of a study that has a reference.
+pub const NEEDS_STIFFNESS: &str = "the reference run of this study needs";
+
+/// A reference is good enough once halving its step changes it by this fraction of the error that it measures.
 pub const MARGIN: f64 = 1.0 / 30.0;
 
 /// A change this small is round-off.
@@ -31,13 +37,13 @@ const CHEAP_WORK: f64 = 2e6;
 /// A run that is timed is repeated this many times at most.
 const MOST_REPEATS: usize = 5;
 
-/// A run's displacement is sampled this many times. It must end at this share of its peak to be a fair scale.
+/// A run's displacement is sampled this many times. It must end at this fraction of its peak to be a fair scale.
 const PEAK_SAMPLES: u64 = 61;
-const LEAST_SHARE_OF_PEAK: f64 = 0.02;
+const LEAST_FRACTION_OF_PEAK: f64 = 0.02;
 
 /// How a run with fixed steps ended.
 #[derive(Deserialize, Serialize)]
-pub struct Ending {
+pub struct RunEnding {
     pub status: Status,
     pub displacement: Vec<f64>,
     pub seconds: f64,
@@ -47,14 +53,15 @@ pub struct Ending {
     peak: f64,
 }
 
-impl Ending {
+impl RunEnding {
     pub fn once(
-        scene: &Scene,
-        integrator: &IntegratorEntry,
+        scene: &Arc<Scene>,
+        integrator: &MethodEntry,
         schedule: Schedule,
         effort: &mut Effort,
     ) -> Self {
-        let Ok(mut simulation) = Simulation::new(scene, (integrator.new)(), Pace::Fixed(schedule)) else {
+        let Ok(mut simulation) = Simulation::new(scene, (integrator.new)(), StepControl::Fixed(schedule))
+        else {
             return Self {
                 status: Status::NotConverged,
                 displacement: Vec::new(),
@@ -64,9 +71,10 @@ impl Ending {
             };
         };
         let began = Instant::now();
-        let (mut stop, mut peak) = (None, 0.0_f64);
+        let mut stop = None;
+        let mut peak = 0.0_f64;
         while stop.is_none() && !simulation.is_finished() {
-            stop = simulation.advance(DIVERGED_GAIN).err();
+            stop = simulation.advance(GainLimit::DIVERGED).err();
             if simulation.steps.is_multiple_of(schedule.steps.div_ceil(PEAK_SAMPLES)) {
                 peak = peak.max(dense::norm(&simulation.state.displacement));
             }
@@ -84,10 +92,10 @@ impl Ending {
         }
     }
 
-    /// With the best time of as many runs as fit into `budget` seconds.
+    /// As [`Self::once`], with the best time of as many runs as fit into `budget` seconds.
     pub fn timed(
-        scene: &Scene,
-        integrator: &IntegratorEntry,
+        scene: &Arc<Scene>,
+        integrator: &MethodEntry,
         schedule: Schedule,
         budget: f64,
         effort: &mut Effort,
@@ -105,9 +113,10 @@ impl Ending {
     }
 }
 
+/// The final displacement u_ref that errors are measured against.
 pub struct Reference {
     displacement: Vec<f64>,
-    /// Its relative change when its step was last halved. It is infinite if the run before it failed.
+    /// The relative change of `displacement` when the step was last halved. It is infinite if the run before it failed.
     pub uncertainty: f64,
     peak: f64,
     integrator: String,
@@ -116,7 +125,7 @@ pub struct Reference {
 
 impl Reference {
     /// ‖u − u_ref‖ / ‖u_ref‖, or infinity for a run that failed.
-    pub fn error_of(&self, ending: &Ending) -> f64 {
+    pub fn error_of(&self, ending: &RunEnding) -> f64 {
         if ending.status != Status::Completed {
             return f64::INFINITY;
         }
@@ -127,11 +136,11 @@ impl Reference {
         if distance == 0.0 { 0.0 } else { distance / dense::norm(&self.displacement) }
     }
 
-    /// Why an error relative to it would mislead.
+    /// Why an error relative to this reference would mislead.
     pub fn doubt(&self) -> Option<String> {
         let doubt = match dense::norm(&self.displacement) {
             _ if self.peak == 0.0 => "nothing moves, so a relative error means nothing",
-            last if last < LEAST_SHARE_OF_PEAK * self.peak => {
+            last if last < LEAST_FRACTION_OF_PEAK * self.peak => {
                 "the motion ends almost at its rest shape, which inflates every relative error; choose another time.duration"
             }
             _ => return None,
@@ -151,7 +160,7 @@ impl Reference {
 
 /// Runs with ever smaller steps: of sdirk3 while that is the cheaper, then of RK4, which cannot carry a barrier.
 pub struct Ladder<'a> {
-    scene: &'a Scene,
+    scene: &'a Arc<Scene>,
     pub duration: f64,
     name: String,
     /// The steps of the first rung and the number of rungs, at most.
@@ -160,22 +169,19 @@ pub struct Ladder<'a> {
 }
 
 impl<'a> Ladder<'a> {
-    /// `index` tells it from the ladders of the study's other variants.
+    /// `index` tells this ladder from the ladders of the study's other variants.
     pub fn new(variant: &'a Variant, index: usize, duration: f64, first_steps: u64, rungs: usize) -> Self {
         Self { scene: &variant.scene, duration, name: format!("reference-{index}"), first_steps, rungs }
     }
 
-    fn plan(&self) -> Vec<(IntegratorEntry, u64)> {
-        let entry = |name: &str, tableau: Tableau| IntegratorEntry {
-            name: name.to_owned(),
-            description: String::new(),
-            rank: 0,
-            new: Arc::new(move || Box::new(RungeKutta::new(tableau.clone()))),
+    fn plan(&self) -> Vec<(MethodEntry, u64)> {
+        let entry = |name: &str, tableau: Tableau| {
+            MethodEntry::new(name, "", new_plain(move || RungeKutta::new(tableau.clone())))
         };
         let stable = step_advice::predicted_dt(self.scene, &entry("rk4", Tableau::classical()))
             .map_or(1.0, |dt| (self.duration / (0.8 * dt)).ceil());
         let is_cheap = stable * (self.scene.model.nodes.rest.len() as f64) < CHEAP_WORK;
-        let has_barrier = self.scene.model.contact.as_ref().is_some_and(|contact| contact.is_barrier());
+        let has_barrier = Contact::of(&self.scene.model).is_some_and(Contact::is_barrier);
         let mut steps = 0;
         let rung = |_| {
             steps = self.first_steps.max(2 * steps);
@@ -201,11 +207,11 @@ impl<'a> Ladder<'a> {
     /// Climbs until the reference is within the [`MARGIN`] of the `error` that it is to measure, or can get no
     /// better. `None` if no rung ran to its end.
     pub fn climb(&self, store: &Store, error: impl Fn(&Reference) -> f64) -> Result<Option<Reference>> {
-        let (mut best, mut coarse): (Option<Reference>, Option<Ending>) = (None, None);
+        let (mut best, mut coarse): (Option<Reference>, Option<RunEnding>) = (None, None);
         for (integrator, steps) in self.plan() {
             let schedule = Schedule::dividing(self.duration, steps);
             let fine = store.recall_shared(&format!("{}-steps-{steps}", self.name), |effort| {
-                Ok(Ending::once(self.scene, &integrator, schedule, effort))
+                Ok(RunEnding::once(self.scene, &integrator, schedule, effort))
             })?;
             if fine.status == Status::Completed {
                 let mut reference = Reference {
@@ -234,8 +240,8 @@ impl<'a> Ladder<'a> {
 
     /// Two runs agree falsely where both damp a vibration away. The lost energy E then fails to shrink with the
     /// step, and since such a vibration has ω h > 1, its amplitude in the mass norm is below h √(2E).
-    fn unseen_error(&self, coarse: &Ending, fine: &Ending, dt: f64) -> f64 {
-        let size = dense::sum_of([&fine.displacement, &self.scene.model.mass], |[travel, mass]| {
+    fn unseen_error(&self, coarse: &RunEnding, fine: &RunEnding, dt: f64) -> f64 {
+        let size = dense::sum_of([&fine.displacement, self.scene.model.mass.lumped()], |[travel, mass]| {
             mass * travel * travel
         });
         if fine.lost > 0.5 * coarse.lost { dt * (2.0 * fine.lost / size).sqrt() } else { 0.0 }

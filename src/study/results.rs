@@ -1,41 +1,16 @@
 //! From what a job found to the files in its folder.
 
-use super::Job;
-use super::simulate::{BAKED, CHECKPOINT, INDEX, REEL};
-use crate::batch::Effort;
+use super::destination::{REPORT, SUMMARY};
+use super::{Destination, Job, all_tables};
 use crate::error::{Error, Result};
-use crate::output::{Folder, Report, Seconds, Status, Summary, Table};
-use crate::plot::Figure;
-use crate::video;
-use rayon::prelude::*;
+use crate::io::Table;
+use crate::math::parallel;
+use crate::report::plot::Figure;
+use crate::report::{Report, Seconds, Status, Summary, video};
+use crate::results::{Effort, Folder};
 
 /// The experiment as a design or a fit leaves it.
 pub const FITTED: &str = "fitted.toml";
-
-const COMMON_FILES: [&str; 3] = ["experiment.toml", "summary.json", "report.html"];
-
-/// Every table that a run can write. Any other CSV file in a results folder is the copy of an input.
-const TABLES: [&str; 19] = [
-    "history.csv",
-    "limits.csv",
-    "stability.csv",
-    "energy.csv",
-    "convergence.csv",
-    "orders.csv",
-    "advice.csv",
-    "spectrum.csv",
-    "compare.csv",
-    "solvers.csv",
-    "modes.csv",
-    "sweep.csv",
-    "ensemble.csv",
-    "design.csv",
-    "evaluations.csv",
-    "fit.csv",
-    "paths.csv",
-    "loss.csv",
-    "accuracy.csv",
-];
 
 /// What a run found.
 pub struct Results {
@@ -43,7 +18,9 @@ pub struct Results {
     pub destination: Option<Destination>,
     pub status: Status,
     pub effort: Effort,
+    /// Wall-clock seconds before the first step.
     pub setup: f64,
+    /// Wall-clock seconds of stepping.
     pub stepping: f64,
     pub omega_max: Option<f64>,
     pub mobility: Option<usize>,
@@ -51,27 +28,21 @@ pub struct Results {
     pub rms_error: Option<f64>,
     pub resumed_from: u64,
     pub findings: Vec<String>,
-    /// Follows the findings.
+    /// A line that follows the findings.
     pub postscript: Option<String>,
-    /// For the report. Those whose titles are file names are also written.
+    /// For the report. A table whose title is a study's CSV file is also written to that file.
     pub tables: Vec<Table>,
     pub figures: Vec<(&'static str, Figure)>,
 }
 
-/// A results folder that already holds `experiment.toml`, whose text this keeps.
-pub struct Destination {
-    pub folder: Folder,
-    pub experiment: String,
-}
-
-impl Job<'_> {
+impl Results {
     /// Nothing found so far, with the setup over.
-    pub(super) fn results(&self, destination: Option<Destination>) -> Results {
-        Results {
+    pub(super) fn new(job: &Job, destination: Option<Destination>) -> Self {
+        Self {
             destination,
             status: Status::Completed,
             effort: Effort::default(),
-            setup: self.started.elapsed().as_secs_f64(),
+            setup: job.started.elapsed().as_secs_f64(),
             stepping: 0.0,
             omega_max: None,
             mobility: None,
@@ -85,100 +56,57 @@ impl Job<'_> {
         }
     }
 
-    /// Claims the results folder for `tables` and `figures`, and writes the experiment and its inputs.
-    /// Call it once the input is known to be good: it removes the results of an earlier run.
-    pub(super) fn open(&self, tables: &[&str], figures: &[&str]) -> Result<Destination> {
-        self.open_keeping(tables, figures, &[])
-    }
-
-    /// The same, but the earlier results `kept` stay.
-    pub(super) fn open_keeping(
-        &self,
-        tables: &[&str],
-        figures: &[&str],
-        kept: &[&str],
-    ) -> Result<Destination> {
-        let mut planned: Vec<String> =
-            COMMON_FILES.iter().chain(tables).map(|name| name.to_string()).collect();
-        planned.extend(figures.iter().flat_map(|name| figure_files(name)));
-        let copies = self.files.copies(
-            &[&planned[..], &TABLES.map(String::from), &super::derivatives::FILES.map(String::from)].concat(),
-        );
-        let needed: Vec<_> = copies
-            .values()
-            .filter(|(copy, text)| !Folder::holds_foreign_copy(&self.out, copy, text))
-            .collect();
-        planned.extend(needed.iter().map(|(copy, _)| copy.clone()));
-        planned.retain(|name| !kept.contains(&name.as_str()));
-        let mut folder =
-            Folder::open(&self.out, &planned, |name| is_result_of_a_run(name) && !kept.contains(&name))?;
-        let experiment =
-            self.spec.to_toml(&self.document, &|name| copies.get(name).map(|(copy, _)| copy.clone()));
-        folder.write("experiment.toml", &experiment)?;
-        needed.iter().try_for_each(|(copy, text)| folder.write(copy, &**text))?;
-        Ok(Destination { folder, experiment })
-    }
-
-    pub(super) fn finish(self, results: Results) -> Result<Summary> {
-        let Results { destination, setup, stepping, tables, figures, .. } = results;
-        let mechanism = self.linkage.as_ref().map(|(assembly, _)| &assembly.mechanism);
+    /// Writes the tables, the figures, the report and the summary.
+    pub(super) fn finish(self, job: Job) -> Result<Summary> {
+        let Results { destination, setup, stepping, tables, figures, .. } = self;
+        let mechanism = job.linkage.as_ref().map(|(assembly, _)| &assembly.mechanism);
         let mut summary = Summary {
             format: 1,
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            title: self.title().to_owned(),
-            status: results.status,
-            nodes: mechanism.map_or(self.scene.model.nodes.rest.len(), |own| own.drawn.len()),
-            elements: mechanism.map_or(self.scene.elements(), |own| own.links.len()),
-            boundary_triangles: self.scene.bodies.iter().map(|body| body.boundary.len()).sum(),
-            omega_max: results.omega_max,
-            mobility: results.mobility,
-            locked_at: results.locked_at,
-            rms_error: results.rms_error,
-            steps: results.effort.steps,
-            resumed_from: results.resumed_from,
+            title: job.title().to_owned(),
+            status: self.status,
+            nodes: mechanism.map_or(job.scene.model.nodes.rest.len(), |own| own.drawn.len()),
+            elements: mechanism.map_or(job.scene.bodies.elements(), |own| own.links.len()),
+            boundary_triangles: job.scene.bodies.iter().map(|body| body.load_surface().len()).sum(),
+            omega_max: self.omega_max,
+            mobility: self.mobility,
+            locked_at: self.locked_at,
+            rms_error: self.rms_error,
+            steps: self.effort.steps,
+            resumed_from: self.resumed_from,
             threads: rayon::current_num_threads(),
             seconds: Seconds { setup, stepping, output: 0.0 },
-            counts: results.effort.counts,
-            warnings: self.warnings,
-            findings: results.findings.into_iter().chain(results.postscript).collect(),
-            folder: self.out,
+            counts: self.effort.counts,
+            warnings: job.warnings.into_vec(),
+            findings: self.findings.into_iter().chain(self.postscript).collect(),
+            folder: job.out,
         };
         let Some(Destination { mut folder, experiment }) = destination else { return Ok(summary) };
-        let files = tables.iter().filter(|table| TABLES.contains(&table.title.as_str()));
-        files.into_iter().try_for_each(|table| folder.write(&table.title, table.to_csv()))?;
-        let has_video = self.spec.output.video().is_some() && folder.path(video::FILES[0]).is_file();
+        folder.begin()?;
+        for table in tables.iter().filter(|table| all_tables().any(|name| name == table.title)) {
+            folder.write(&table.title, table.to_csv())?;
+        }
+        let has_video = job.spec.output.video().is_some() && folder.path(video::FILES[0]).is_file();
         let plots = write_figures(&mut folder, &figures)?;
-        summary.seconds.output = self.started.elapsed().as_secs_f64() - setup - stepping;
+        summary.seconds.output = job.started.elapsed().as_secs_f64() - setup - stepping;
         folder.write(
-            "report.html",
+            REPORT,
             Report { summary: &summary, plots: &plots, has_video, tables: &tables, experiment: &experiment }
                 .to_html(),
         )?;
-        let json =
-            serde_json::to_string_pretty(&summary).map_err(|error| Error::new("summary.json", error))?;
-        folder.write("summary.json", json + "\n")?;
+        let json = serde_json::to_string_pretty(&summary).map_err(|error| Error::new(SUMMARY, error))?;
+        folder.write(SUMMARY, json + "\n")?;
         Ok(summary)
     }
 }
 
-/// A copy of an input is not, nor a fitted experiment or a trained model: an experiment may have come to use it.
-fn is_result_of_a_run(name: &str) -> bool {
-    let is_figure = name.ends_with(".png") || name.ends_with(".svg");
-    TABLES.contains(&name)
-        || [INDEX, REEL, CHECKPOINT, BAKED]
-            .iter()
-            .chain(&video::FILES)
-            .any(|known| name.trim_end_matches(".part") == *known)
-        || (is_figure && !super::derivatives::FILES.contains(&name))
-}
-
-fn figure_files(name: &str) -> [String; 2] {
+pub fn figure_files(name: &str) -> [String; 2] {
     ["png", "svg"].map(|extension| format!("{name}.{extension}"))
 }
 
-/// Returns each figure's title and SVG.
+/// Writes each figure as PNG and SVG. Returns its title and its SVG.
 pub fn write_figures(folder: &mut Folder, figures: &[(&str, Figure)]) -> Result<Vec<(String, String)>> {
-    let pictures: Vec<_> = figures.par_iter().map(|(_, figure)| (figure.to_png(), figure.to_svg())).collect();
+    let pictures = parallel::map(figures, |(_, figure)| (figure.to_png(), figure.to_svg()));
     let write = |((name, figure), (png, svg)): (&(&str, Figure), (Vec<u8>, String))| {
         let [png_file, svg_file] = figure_files(name);
         folder.write(&png_file, png)?;

@@ -1,12 +1,15 @@
 //! The spectrum study: what each integrator does to one vibration, and where it is stable.
 
-use super::{Batch, Halt, Job, Results};
+use super::{Batch, Halt, Job, Kind, Results, Study, selection};
+use crate::analysis::{Amplification, Oscillator, StabilityLimit, stability_limit};
+use crate::config::{Demands, Integrators, Scope};
 use crate::format::short;
-use crate::integrate::{Amplification, Limit, Oscillator, stability_limit};
-use crate::output::{Cell, Table};
-use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
-use crate::registry::IntegratorEntry;
-use crate::scene::{Numbers, SolverTable};
+use crate::input::Numbers;
+use crate::io::{Cell, Table};
+use crate::methods::MethodEntry;
+use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
+use crate::solver::SolverTable;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const TABLE: &str = "spectrum.csv";
@@ -16,7 +19,7 @@ const FIGURES: [&str; 2] = ["spectrum", "regions"];
 const OMEGA_DT: std::ops::RangeInclusive<f64> = 1e-6..=1e7;
 
 /// The regions are drawn for |Re λh| and |Im λh| up to this, from a grid of so many rows and columns.
-const REACH: f64 = 5.8;
+const EXTENT: f64 = 5.8;
 const ROWS: usize = 125;
 const COLUMNS: usize = 161;
 
@@ -24,6 +27,34 @@ const LARGEST_RADIUS: f64 = 1.25;
 
 /// With fewer values than this, each gets a marker.
 const FEW_VALUES: usize = 16;
+
+pub const KIND: Kind = Kind::new::<SpectrumKeys>(
+    "spectrum",
+    "Spectral radius, damping, period error and stability regions, on an oscillator.",
+)
+.scope(Scope::Oscillator)
+.tables(&[TABLE]);
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct SpectrumKeys {
+    /// By default, every scheme and every integrator but the constraint methods and deepwarp.
+    integrators: Option<Vec<String>>,
+    /// The values of ω h.
+    omega_dt: Numbers,
+}
+
+impl Study for SpectrumKeys {
+    fn demands(&self) -> Demands {
+        Demands {
+            integrators: Integrators::listed_or(&self.integrators, Integrators::All),
+            ..Demands::default()
+        }
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        run(job, self.clone())
+    }
+}
 
 #[derive(Deserialize, Serialize)]
 struct Measured {
@@ -33,8 +64,9 @@ struct Measured {
     spans: Vec<Vec<[f64; 2]>>,
 }
 
-pub fn run(job: &mut Job) -> Result<Results, Halt> {
-    let integrators = job.integrators()?;
+fn run(job: &mut Job, mut keys: SpectrumKeys) -> Result<Results, Halt> {
+    let integrators = selection::compared(job, &mut keys.integrators, false)?;
+    job.record(&keys);
     let unused = [
         "solid",
         "cloth",
@@ -48,7 +80,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     ];
     let solver = if job.spec.solver == SolverTable::default() { &[][..] } else { &["solver"] };
     job.ignore(&[&unused, solver].concat(), "this study steps an oscillator of its own");
-    let values = job.study().omega_dt.as_ref().map_or(Ok(Vec::new()), Numbers::values).and_then(|values| {
+    let values = keys.omega_dt.values().and_then(|values| {
         let outside = values.iter().find(|value| !OMEGA_DT.contains(value));
         outside.map_or(Ok(values.clone()), |&value| {
             Err(format!("each value must be from 1e-6 to 1e7, found {}", short(value)))
@@ -56,7 +88,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     });
     let values = values.map_err(|cause| job.document.error("study.omega_dt", cause))?;
     let batch = Batch { groups: integrators.len(), is_timed: false, tables: &[TABLE], figures: &FIGURES };
-    let (results, measured) = job.perform(batch, |group, store| {
+    let (results, measured) = batch.perform(job, |group, store| {
         let integrator = &integrators[group];
         let rows = || values.iter().map(|&omega_dt| measure(integrator, omega_dt)).collect();
         store.recall(&format!("integrator-{group}"), |_| {
@@ -90,8 +122,8 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
 }
 
 /// A step turns the vibration by the angle Ω̄ in place of ω h, and scales it by exp(−ξ Ω̄).
-fn measure(integrator: &IntegratorEntry, omega_dt: f64) -> [Option<f64>; 3] {
-    let map = Amplification::of(&*integrator.new, omega_dt, 0.0);
+fn measure(integrator: &MethodEntry, omega_dt: f64) -> [Option<f64>; 3] {
+    let map = Amplification::of(&|| (integrator.new)(), omega_dt, 0.0);
     let vibration = map.as_ref().and_then(Amplification::vibration);
     [
         map.as_ref().map(Amplification::spectral_radius),
@@ -100,11 +132,11 @@ fn measure(integrator: &IntegratorEntry, omega_dt: f64) -> [Option<f64>; 3] {
     ]
 }
 
-fn overview(integrator: &IntegratorEntry) -> Vec<Cell> {
-    let (limit, radius) = match stability_limit(&*integrator.new, 0.0, 1.0) {
-        Limit::Zero => ("never".into(), None),
-        Limit::At(limit) => (limit.into(), None),
-        Limit::Unlimited => {
+fn overview(integrator: &MethodEntry) -> Vec<Cell> {
+    let (limit, radius) = match stability_limit(&|| (integrator.new)(), 0.0, 1.0) {
+        StabilityLimit::Zero => ("never".into(), None),
+        StabilityLimit::At(limit) => (limit.into(), None),
+        StabilityLimit::Unlimited => {
             ("always".into(), measure(integrator, 1e6)[0].map(|radius| (radius * 1e3).round() / 1e3))
         }
     };
@@ -112,25 +144,25 @@ fn overview(integrator: &IntegratorEntry) -> Vec<Cell> {
 }
 
 /// λ and its conjugate are the roots of an oscillator with stiffness |λ|² and damping −2 Re λ.
-fn stable_spans(integrator: &IntegratorEntry, row: usize) -> Vec<[f64; 2]> {
-    let imaginary = REACH * (row as f64 + 0.5) / ROWS as f64;
+fn stable_spans(integrator: &MethodEntry, row: usize) -> Vec<[f64; 2]> {
+    let imaginary = EXTENT * (row as f64 + 0.5) / ROWS as f64;
     let reals: Vec<f64> =
-        (0..COLUMNS).map(|column| REACH * (2.0 * column as f64 / (COLUMNS - 1) as f64 - 1.0)).collect();
+        (0..COLUMNS).map(|column| EXTENT * (2.0 * column as f64 / (COLUMNS - 1) as f64 - 1.0)).collect();
     let oscillators: Vec<Oscillator> = reals
         .iter()
         .map(|real| Oscillator { stiffness: real * real + imaginary * imaginary, damping: -2.0 * real })
         .collect();
     let growth = |map: Option<Amplification>| {
-        map.map_or(1.0, |map| (map.spectral_radius() - 1.0 - map.uncertainty(REACH)).min(1.0))
+        map.map_or(1.0, |map| (map.spectral_radius() - 1.0 - map.uncertainty(EXTENT)).min(1.0))
     };
     let growths: Vec<f64> =
-        Amplification::of_each(&*integrator.new, &oscillators, 1.0).into_iter().map(growth).collect();
+        Amplification::of_each(&|| (integrator.new)(), &oscillators, 1.0).into_iter().map(growth).collect();
     let crossings =
         reals.windows(2).zip(growths.windows(2)).filter(|(_, growth)| (growth[0] > 0.0) != (growth[1] > 0.0));
     let crossings =
         crossings.map(|(real, growth)| real[0] + (real[1] - real[0]) * growth[0] / (growth[0] - growth[1]));
     let edges: Vec<f64> =
-        (growths[0] <= 0.0).then_some(-REACH).into_iter().chain(crossings).chain([REACH]).collect();
+        (growths[0] <= 0.0).then_some(-EXTENT).into_iter().chain(crossings).chain([EXTENT]).collect();
     edges.as_chunks().0.to_vec()
 }
 
@@ -139,7 +171,7 @@ fn plotted(&[radius, damping, period]: &[Option<f64>; 3]) -> [Option<f64>; 3] {
     [radius, damping, period.filter(|_| radius < Some(LARGEST_RADIUS)).map(f64::abs)]
 }
 
-fn curves(title: &str, integrators: &[IntegratorEntry], values: &[f64], measured: &[Measured]) -> Figure {
+fn curves(title: &str, integrators: &[MethodEntry], values: &[f64], measured: &[Measured]) -> Figure {
     let style = |index: usize| match integrators[index].rank {
         rank if values.len() < FEW_VALUES => Style::nth(rank),
         rank => Style::overlaid(rank),
@@ -174,18 +206,18 @@ fn curves(title: &str, integrators: &[IntegratorEntry], values: &[f64], measured
     }
 }
 
-fn regions(title: &str, integrators: &[IntegratorEntry], measured: &[Measured]) -> Figure {
-    let panel = |(integrator, measured): (&IntegratorEntry, &Measured)| {
+fn regions(title: &str, integrators: &[MethodEntry], measured: &[Measured]) -> Figure {
+    let panel = |(integrator, measured): (&MethodEntry, &Measured)| {
         let style = Style::filled(Color::nth(integrator.rank).pale(), Marker::None);
         let strips = measured.spans.iter().enumerate().flat_map(|(row, spans)| {
-            let [low, high] = [row, row + 1].map(|edge| REACH * edge as f64 / ROWS as f64);
+            let [low, high] = [row, row + 1].map(|edge| EXTENT * edge as f64 / ROWS as f64);
             spans.iter().flat_map(move |&x| [[low, high], [-high, -low]].map(|y| Tile { x, y, style }))
         });
-        let axes = [[[-REACH, 0.0], [REACH, 0.0]], [[0.0, -REACH], [0.0, REACH]]];
+        let axes = [[[-EXTENT, 0.0], [EXTENT, 0.0]], [[0.0, -EXTENT], [0.0, EXTENT]]];
         Panel {
             title: integrator.name.clone(),
-            x: Axis::linear("Re λh").within(-REACH, REACH),
-            y: Axis::linear("Im λh").within(-REACH, REACH),
+            x: Axis::linear("Re λh").within(-EXTENT, EXTENT),
+            y: Axis::linear("Im λh").within(-EXTENT, EXTENT),
             areas: strips.collect(),
             series: axes
                 .map(|ends| Series {

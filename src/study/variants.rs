@@ -1,11 +1,16 @@
 //! The experiment again, with other values for some keys.
 
-use super::Job;
-use super::job::require_suitable;
+use super::selection::require_suitable;
+use super::{Job, Study};
+use crate::config::{DEFAULT_INTEGRATOR, Spec, build_scene};
 use crate::error::Result;
-use crate::output::Cell;
-use crate::registry::IntegratorEntry;
-use crate::scene::{DEFAULT_INTEGRATOR, Document, Scene, Spec, Vary, as_number};
+use crate::input::{Document, ValueRange, as_number, by_shape};
+use crate::io::Cell;
+use crate::methods::MethodEntry;
+use crate::scene::Scene;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 use toml::Value;
 
 /// Only these tables describe the scene.
@@ -24,10 +29,23 @@ const SCENE_TABLES: [&str; 12] = [
     "solver",
 ];
 
+/// Repeats the study for each value of one key.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table { key, values }")]
+pub struct Vary {
+    /// A dotted key, such as solid.beam.young.
+    pub key: String,
+    pub values: ValueRange,
+}
+
+by_shape!(Varies, "a table { key, values }, or a list of them", { One(Vary) if table, Several(Vec<Vary>) if list });
+
+/// The experiment with one value of each varied key.
 pub struct Variant {
     pub document: Document,
     pub spec: Spec,
-    pub scene: Scene,
+    pub study: Option<Arc<dyn Study>>,
+    pub scene: Arc<Scene>,
 }
 
 /// A key, and the values that a study gives it.
@@ -43,6 +61,36 @@ pub struct Variants {
     pub key: Option<String>,
     pub values: Vec<Cell>,
     pub list: Vec<Variant>,
+}
+
+impl Varies {
+    /// Each varied key, with the dotted key of its own table.
+    pub fn entries(&self) -> Vec<(String, &Vary)> {
+        match self {
+            Self::One(vary) => vec![("study.vary".to_owned(), vary)],
+            Self::Several(list) => {
+                list.iter().enumerate().map(|(index, vary)| (format!("study.vary.{index}"), vary)).collect()
+            }
+        }
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        self.entries().into_iter().map(|(_, vary)| vary.key.clone()).collect()
+    }
+
+    pub fn require_some(&self, document: &Document) -> Result<()> {
+        if self.entries().is_empty() {
+            return Err(document.error("study.vary", "the list is empty"));
+        }
+        Ok(())
+    }
+
+    pub fn require_one(&self, document: &Document) -> Result<()> {
+        if self.entries().len() > 1 {
+            return Err(document.error("study.vary", "only a sweep varies more than one key"));
+        }
+        self.require_some(document)
+    }
 }
 
 impl Varied {
@@ -86,35 +134,37 @@ impl Variant {
                 format!("{origin}, with the value {}", values[index]),
             )?;
         }
-        let spec = Spec::read(&document)?;
-        Ok(Self { scene: Scene::build(&spec, &document, job.files, job.registry)?, document, spec })
+        let (spec, study) = super::read(&document)?;
+        let scene = Arc::new(build_scene(&spec, &document, job.files, job.registry)?);
+        Ok(Self { document, spec, study, scene })
     }
 
     /// A scheme's parameters may be among those varied, so each variant has its own.
-    pub fn integrator(&self, job: &Job, name: &str) -> Result<IntegratorEntry> {
+    pub fn integrator(&self, job: &Job, name: &str) -> Result<MethodEntry> {
         let entry = job
             .registry
             .integrator(name, &self.scene.schemes)
             .map_err(|cause| self.document.error("time.integrator", cause))?;
-        require_suitable(&entry, "time.integrator", (&self.spec, &self.scene, &self.document)).map(|()| entry)
+        require_suitable(&entry, "time.integrator", &self.spec, &self.scene, &self.document).map(|()| entry)
     }
 
-    pub fn own_integrator(&self, job: &Job) -> Result<IntegratorEntry> {
+    pub fn own_integrator(&self, job: &Job) -> Result<MethodEntry> {
         self.integrator(job, self.spec.time.integrator.as_deref().unwrap_or(DEFAULT_INTEGRATOR))
     }
 }
 
 impl Variants {
-    pub fn new(job: &mut Job) -> Result<Self> {
-        let study = job.study().clone();
-        let Some((table, vary)) = study.varied().pop() else {
+    pub fn new(job: &mut Job, varies: Option<&Varies>) -> Result<Self> {
+        let Some((table, vary)) = varies.and_then(|varies| varies.entries().pop()) else {
             return Ok(Self { key: None, values: vec![Cell::Empty], list: vec![Variant::new(job, &[])?] });
         };
         let varied = Varied::new(job, &table, vary, &[])?;
         let indices = 0..varied.values.len();
         let list: Vec<Variant> =
             indices.clone().map(|index| Variant::new(job, &[(&varied, index)])).collect::<Result<_>>()?;
-        list.iter().flat_map(|variant| &variant.scene.warnings).for_each(|warning| job.warn(warning.clone()));
+        for warning in list.iter().flat_map(|variant| &variant.scene.warnings) {
+            job.warn(warning.clone());
+        }
         Ok(Self { values: indices.map(|index| varied.cell(index)).collect(), key: Some(varied.key), list })
     }
 }

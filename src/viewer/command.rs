@@ -1,6 +1,6 @@
 //! What a page may ask for.
 
-use crate::scene::Coloring;
+use crate::config::Coloring;
 use serde::{Deserialize, Serialize};
 
 /// Of any number in a command. Single precision holds no more.

@@ -1,7 +1,7 @@
 //! Between the session and the pages. It holds only the latest of everything, so nothing queues up behind a slow page.
 
 use super::command::Command;
-use super::packet::Shape;
+use super::packet::PaneShape;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -15,8 +15,8 @@ const MOST_WAITING: usize = 256;
 pub struct Board {
     pub settings: (u64, Utf8Bytes),
     pub frame: (u64, Bytes),
-    /// Those of the frame.
-    pub shapes: Vec<Shape>,
+    /// The shapes of the frame's panes.
+    pub shapes: Vec<PaneShape>,
 }
 
 pub struct Hub {
@@ -54,9 +54,10 @@ impl Hub {
         board.settings = (board.settings.0 + 1, settings.into());
     }
 
-    pub fn post_frame(&self, frame: Bytes, shapes: Vec<Shape>) {
+    pub fn post_frame(&self, frame: Bytes, shapes: Vec<PaneShape>) {
         self.is_wanted.store(false, Ordering::Relaxed);
         let mut board = self.board();
-        (board.frame, board.shapes) = ((board.frame.0 + 1, frame), shapes);
+        board.frame = (board.frame.0 + 1, frame);
+        board.shapes = shapes;
     }
 }

@@ -1,17 +1,17 @@
 //! A linkage that turns, or rocks between its locks, or reaches, and that can be dragged and resized.
 
 use super::command::Spot;
-use super::packet::{NO_VALUE, Packet, Shape};
+use super::packet::{NO_VALUE, Packet, PaneShape};
 use super::world::{Look, World};
+use crate::config::Spec;
 use crate::format::short;
-use crate::linkage::{Assembly, Linkage, Reach, Vec2};
+use crate::linkage::{Assembly, Linkage, ReachGoal, Vec2};
 use crate::math::Vec3;
 use crate::mesh::Cells;
-use crate::scene::Spec;
-use crate::study::Kinematics;
+use crate::study::LiveLinkage;
 use serde_json::{Value, json};
 
-/// In seconds; in degrees of the drive; and as a share of the size, for a point that reaches.
+/// In seconds; in degrees of the drive; and as a fraction of the size, for a point that reaches.
 const STEP: f64 = 1.0 / 60.0;
 const TURN: f64 = 1.5;
 const STRIDE: f64 = 0.01;
@@ -20,7 +20,7 @@ const STRIDE: f64 = 0.01;
 const MOST_TRACED: usize = 20;
 
 pub struct Machine<'s> {
-    setup: &'s Kinematics,
+    setup: &'s LiveLinkage,
     linkage: Linkage,
     mobility: usize,
     time: f64,
@@ -29,11 +29,11 @@ pub struct Machine<'s> {
     /// The point in the hand, and where it was grabbed.
     held: Option<(usize, Vec2)>,
     /// For the present lengths: with the error against any target.
-    drawn: Option<(Shape, String)>,
+    drawn: Option<(PaneShape, String)>,
 }
 
 impl<'s> Machine<'s> {
-    pub fn new(setup: &'s Kinematics) -> Self {
+    pub fn new(setup: &'s LiveLinkage) -> Self {
         let linkage = Linkage(setup.assembly.clone());
         Self { setup, mobility: linkage.mobility(), linkage, time: 0.0, way: 1.0, held: None, drawn: None }
     }
@@ -72,12 +72,14 @@ impl<'s> Machine<'s> {
         Some((squares / target.len() as f64).sqrt())
     }
 
-    fn outline(&self) -> (Shape, String) {
+    fn outline(&self) -> (PaneShape, String) {
         let (mechanism, design, mut packet) =
             (&self.linkage.0.mechanism, self.setup.design.as_ref(), Packet::default());
         packet.push_points(mechanism.drawn.iter().map(|place| (place.push(0.0), NO_VALUE)));
         let lines: Vec<[u32; 2]> = mechanism.spans().map(|(_, ends)| ends.map(|end| end as u32)).collect();
-        [&[], &[], &[], &lines[..], &[], &[]].into_iter().for_each(|cells| packet.push_cells(cells, 0));
+        for cells in [&[], &[], &[], &lines[..], &[], &[]] {
+            packet.push_cells(cells, 0);
+        }
         let is_traced = |&point: &usize| {
             design.map_or(!mechanism.is_fixed(point) && mechanism.drawn.len() <= MOST_TRACED, |design| {
                 design.0 == point
@@ -107,7 +109,7 @@ impl<'s> Machine<'s> {
             None => "\nIt cannot complete a turn.".to_owned(),
         });
         let header = json!({ "pane": 0, "nodes": mechanism.drawn.len(), "floor": null, "thickness": 0, "sketch": sketch });
-        (Shape::new(packet, header), verdict.unwrap_or_default())
+        (PaneShape::new(packet, header), verdict.unwrap_or_default())
     }
 }
 
@@ -120,7 +122,7 @@ impl World for Machine<'_> {
                     self.way = -self.way;
                 }
             }
-            (None, None, Some(Reach { point, target })) => {
+            (None, None, Some(ReachGoal { point, target })) => {
                 let (place, most) = (assembly.point(point), STRIDE * assembly.mechanism.size);
                 self.linkage.0.drag(point, place + (target - place).cap_magnitude(most));
             }
@@ -134,7 +136,7 @@ impl World for Machine<'_> {
         self.time
     }
 
-    fn draw(&mut self, _: Look, frame: &mut Packet) -> Vec<(Value, Shape)> {
+    fn draw(&mut self, _: Look, frame: &mut Packet) -> Vec<(Value, PaneShape)> {
         frame.push_points(self.places().map(|place| (place, NO_VALUE)));
         let drawn = self.drawn.take().unwrap_or_else(|| self.outline());
         let drawing = &self.linkage.0.mechanism.drawing;
@@ -169,7 +171,8 @@ impl World for Machine<'_> {
 
     /// It may have been dragged past a lock, onto another part of its path.
     fn release(&mut self) {
-        (self.held, self.drawn) = (None, None);
+        self.held = None;
+        self.drawn = None;
     }
 
     fn resize(&mut self, length: usize, factor: f64) -> Result<(), String> {
@@ -193,6 +196,8 @@ impl World for Machine<'_> {
     /// At the drawn angle, from which any target counts.
     fn amend(&self, spec: &mut Spec) {
         let points = self.at_drawn_angle().unwrap_or_else(|| self.linkage.0.clone()).points();
-        spec.linkage.values_mut().for_each(|table| *table = table.redrawn(&points));
+        for table in spec.linkage.values_mut() {
+            *table = table.redrawn(&points);
+        }
     }
 }

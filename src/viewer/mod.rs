@@ -2,34 +2,35 @@
 //!
 //! One thread runs the session. Each page has a thread that passes its commands on, and sends it what the hub holds.
 
-mod bodies;
 mod command;
+mod hands;
 mod hub;
 mod mechanism;
 mod packet;
+mod panes;
 mod saving;
 mod server;
 mod session;
 mod socket;
-mod stage;
+mod viewed;
 mod world;
 
+use crate::config::Registry;
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
-use crate::registry::Registry;
 use crate::study::Options;
 use hub::Hub;
 use session::Session;
-use stage::Stage;
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
+use viewed::ViewedExperiment;
 
 const DEFAULT_PORT: u16 = 7878;
 
 /// Where an experiment comes from.
-pub struct Source<'a> {
+pub struct ExperimentSource<'a> {
     /// It is read again whenever this changes. A bundled one has none.
     pub file: Option<&'a Path>,
     pub load: &'a (dyn Fn() -> Result<Experiment> + Sync),
@@ -37,21 +38,21 @@ pub struct Source<'a> {
 
 /// Serves until the process is stopped, once `on_ready` has heard its address. Without a `port`, it takes any that is free.
 pub fn serve(
-    source: &Source,
+    source: &ExperimentSource,
     registry: &Registry,
     options: &Options,
     port: Option<u16>,
     on_ready: &(dyn Fn(&str) + Sync),
 ) -> Result<Infallible> {
     options.pool()?.install(|| {
-        let stage = Stage::open((source.load)()?, registry)?;
+        let viewed = ViewedExperiment::open((source.load)()?, registry)?;
         let listener = listen(port)?;
         let port = listener.local_addr().map_err(|error| Error::new("--port", error))?.port();
         let (hub, commands) = Hub::new();
         let hub = Arc::new(hub);
         server::start(listener, port, hub.clone());
         on_ready(&format!("http://127.0.0.1:{port}/"));
-        Session::new(source, registry, options.folder(&stage.experiment.name), &hub, commands).run(stage)
+        Session::new(source, registry, options.folder(&viewed.experiment.name), &hub, commands).run(viewed)
     })
 }
 

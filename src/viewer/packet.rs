@@ -47,18 +47,19 @@ impl Packet {
 
 /// What stays the same in a pane from frame to frame.
 #[derive(Clone)]
-pub struct Shape {
+pub struct PaneShape {
     /// No other shape has it.
     pub id: u64,
     pub message: Bytes,
 }
 
-impl Shape {
+impl PaneShape {
     /// `packet` has the points at rest; the triangles of solids, of cloth and of obstacles; the lines of bodies and of obstacles; and the wires.
     pub fn new(packet: Packet, mut header: Value) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let id = 1 + MADE.fetch_add(1, Ordering::Relaxed);
-        (header["type"], header["id"]) = (json!("shape"), json!(id));
+        header["type"] = json!("shape");
+        header["id"] = json!(id);
         Self { id, message: packet.finish(header) }
     }
 }

@@ -1,10 +1,11 @@
 //! What the viewer writes into the results folder. Each file gets a new number, so nothing is ever replaced.
 
-use super::stage::Stage;
+use super::viewed::ViewedExperiment;
 use super::world::World;
+use crate::config::StepSize;
 use crate::error::Result;
-use crate::output::Folder;
-use crate::scene::{Count, Positive, StepSize};
+use crate::input::{Count, Positive};
+use crate::results::Folder;
 use std::path::{Path, PathBuf};
 
 /// For an experiment that had no length.
@@ -22,10 +23,10 @@ pub fn bake(folder: &Path, world: &dyn World) -> Result<PathBuf> {
 }
 
 /// The first pane as an experiment, beside copies of the files that it reads.
-pub fn save(folder: &Path, stage: &Stage, world: &dyn World) -> Result<PathBuf> {
-    let (name, mut spec) = (unused_name(folder, "saved", "toml"), stage.panes[0].spec.clone());
+pub fn save(folder: &Path, viewed: &ViewedExperiment, world: &dyn World) -> Result<PathBuf> {
+    let (name, mut spec) = (unused_name(folder, "saved", "toml"), viewed.panes[0].spec.clone());
     world.amend(&mut spec);
-    if let Some(choice) = &stage.choice {
+    if let Some(choice) = &viewed.choice {
         spec.time.dt.get_or_insert(StepSize::Seconds(Positive(choice.dt)));
         spec.time.steps = spec.time.steps.or(spec.time.duration.is_none().then_some(DEFAULT_STEPS));
     }
@@ -35,18 +36,20 @@ pub fn save(folder: &Path, stage: &Stage, world: &dyn World) -> Result<PathBuf> 
         .flatten()
         .flatten()
         .map(|entry| entry.file_name().to_string_lossy().into_owned());
-    let inputs = stage.files.copies(&[]);
+    let inputs = viewed.files.copies(&[]);
     let taken: Vec<String> = present
         .filter(|name| !inputs.values().any(|(copy, bytes)| copy == name && is_there(name, bytes)))
         .collect();
-    let copies = stage.files.copies(&taken);
+    let copies = viewed.files.copies(&taken);
     let needed: Vec<_> = copies.values().filter(|(copy, bytes)| !is_there(copy, bytes)).collect();
     let planned: Vec<String> = needed.iter().map(|(copy, _)| copy.clone()).chain([name.clone()]).collect();
     let mut results = Folder::open(folder, &planned, |_| false)?;
-    needed.iter().try_for_each(|(copy, bytes)| results.write(copy, &**bytes))?;
+    for (copy, bytes) in needed {
+        results.write(copy, &**bytes)?;
+    }
     results.write(
         &name,
-        spec.to_toml(&stage.panes[0].document, &|input| copies.get(input).map(|(copy, _)| copy.clone())),
+        spec.to_toml(&viewed.panes[0].document, &|input| copies.get(input).map(|(copy, _)| copy.clone())),
     )?;
     Ok(folder.join(name))
 }

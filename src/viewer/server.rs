@@ -43,7 +43,7 @@ const MOST_CONNECTIONS: usize = 64;
 const LONGEST_HEAD: usize = 64 << 10;
 
 /// For the head of a request to arrive, and for any write.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn start(listener: TcpListener, port: u16, hub: Arc<Hub>) {
     thread::spawn(move || {
@@ -56,12 +56,12 @@ pub fn start(listener: TcpListener, port: u16, hub: Arc<Hub>) {
     });
 }
 
-/// As much as has come when it is whole, too long or too late.
+/// The head of a request, or as much as has come, once it is whole, too long or too late.
 fn read_head(stream: &mut TcpStream) -> Result<Vec<u8>> {
     let (mut head, mut part, began) = (Vec::new(), [0; 4096], Instant::now());
     while !head.windows(4).any(|end| end == b"\r\n\r\n")
         && head.len() < LONGEST_HEAD
-        && began.elapsed() < PATIENCE
+        && began.elapsed() < TIMEOUT
     {
         match stream.read(&mut part)? {
             0 => break,
@@ -72,8 +72,8 @@ fn read_head(stream: &mut TcpStream) -> Result<Vec<u8>> {
 }
 
 fn answer(mut stream: TcpStream, port: u16, hub: &Hub) -> Result<()> {
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.set_write_timeout(Some(PATIENCE))?;
+    stream.set_read_timeout(Some(TIMEOUT))?;
+    stream.set_write_timeout(Some(TIMEOUT))?;
     stream.set_nodelay(true)?;
     let (head, mut headers) = (read_head(&mut stream)?, [httparse::EMPTY_HEADER; 100]);
     let mut request = httparse::Request::new(&mut headers);

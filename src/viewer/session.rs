@@ -1,17 +1,17 @@
 //! The loop that takes the steps, obeys the pages between them, and posts a frame when one is wanted.
 
-use super::Source;
-use super::bodies::Bodies;
+use super::ExperimentSource;
 use super::command::{Choice, Command};
 use super::hub::Hub;
 use super::mechanism::Machine;
 use super::packet::Packet;
+use super::panes::Panes;
 use super::saving;
-use super::stage::Stage;
-use super::world::{Legacy, Look, World};
+use super::viewed::ViewedExperiment;
+use super::world::{Handover, Look, World};
+use crate::config::Coloring;
+use crate::config::Registry;
 use crate::math::Vec3;
-use crate::registry::Registry;
-use crate::scene::Coloring;
 use crate::study::Subject;
 use serde_json::json;
 use std::path::PathBuf;
@@ -21,25 +21,26 @@ use std::time::{Duration, Instant, SystemTime};
 
 /// The least time between frames, and the same as a multiple of the time that one takes to make.
 const FRAME: Duration = Duration::from_millis(12);
-const THRIFT: u32 = 16;
+const FRAME_COST_RATIO: u32 = 16;
 
-/// With nothing to do, it looks about this often; and at the file this often.
-const IDLING: Duration = Duration::from_millis(5);
-const WATCHING: Duration = Duration::from_millis(250);
+/// With nothing to do, the loop runs this often. It looks for changes to the file this often.
+const IDLE_INTERVAL: Duration = Duration::from_millis(5);
+const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
 /// In seconds. No step is drawn out for longer to keep to the pace.
 const LONGEST_STEP: f64 = 2.0;
 
 /// A run that has fallen behind its pace makes up at most this much.
-const ARREARS: Duration = Duration::from_millis(50);
+const MOST_LAG: Duration = Duration::from_millis(50);
 
 /// The most commands between two steps, so that no stream of them stops the run.
 const MOST_COMMANDS: usize = 256;
 
-type Stamp = Option<(SystemTime, u64)>;
+/// When a file was changed, and its length.
+type FileStamp = Option<(SystemTime, u64)>;
 
 pub struct Session<'a> {
-    source: &'a Source<'a>,
+    source: &'a ExperimentSource<'a>,
     registry: &'a Registry,
     folder: PathBuf,
     hub: &'a Hub,
@@ -54,22 +55,22 @@ pub struct Session<'a> {
     loads: u64,
     starts: u64,
     steps: u64,
-    stamp: Stamp,
+    stamp: FileStamp,
     began: Instant,
     /// Whether the pages have yet to be told of a change of the settings, and of the picture.
     has_news: bool,
     has_moved: bool,
 }
 
-/// Why a world ends.
-enum Ending {
+/// Why a world ends, and another begins.
+enum Restart {
     Reset,
-    Change(Box<Stage>, Legacy),
+    Change(Box<ViewedExperiment>, Handover),
 }
 
 impl<'a> Session<'a> {
     pub fn new(
-        source: &'a Source,
+        source: &'a ExperimentSource,
         registry: &'a Registry,
         folder: PathBuf,
         hub: &'a Hub,
@@ -96,63 +97,75 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub fn run(mut self, mut stage: Stage) -> ! {
-        let mut legacy = Legacy::new();
-        self.look.color = first_color(&stage);
+    pub fn run(mut self, mut viewed: ViewedExperiment) -> ! {
+        let mut handover = Handover::default();
+        self.look.color = first_color(&viewed);
         loop {
-            (self.starts, self.has_news, self.has_moved) =
-                (self.starts + u64::from(legacy.is_empty()), true, true);
-            let ending = match &stage.panes[0].subject {
-                Subject::Bodies(_) => self.play(&stage, &mut Bodies::new(stage.dynamics(), &legacy)),
-                Subject::Linkage(setup) => self.play(&stage, &mut Machine::new(setup)),
+            self.starts += u64::from(handover.0.is_empty());
+            self.has_news = true;
+            self.has_moved = true;
+            let restart = match &viewed.panes[0].subject {
+                Subject::Bodies(_) => self.play(&viewed, &mut Panes::new(viewed.dynamics(), &handover)),
+                Subject::Linkage(setup) => self.play(&viewed, &mut Machine::new(setup)),
             };
-            match ending {
-                Ending::Reset => legacy.clear(),
-                Ending::Change(next, carried) => (stage, legacy) = (*next, carried),
+            match restart {
+                Restart::Reset => handover.0.clear(),
+                Restart::Change(next, carried) => {
+                    viewed = *next;
+                    handover = carried;
+                }
             }
         }
     }
 
     /// It takes steps only while some page is there to see them.
-    fn play(&mut self, stage: &Stage, world: &mut dyn World) -> Ending {
+    fn play(&mut self, viewed: &ViewedExperiment, world: &mut dyn World) -> Restart {
         let [mut step_due, mut frame_due, mut look_due] = [Instant::now(); 3];
         loop {
             if std::mem::take(&mut self.has_news) {
-                self.hub.post_settings(self.settings(stage));
+                self.hub.post_settings(self.settings(viewed));
             }
             let now = Instant::now();
             if self.has_moved && now >= frame_due && self.hub.is_wanted.load(Ordering::Relaxed) {
                 self.post_frame(world);
-                frame_due = now + FRAME.max(THRIFT * now.elapsed());
+                frame_due = now + FRAME.max(FRAME_COST_RATIO * now.elapsed());
             }
             if now >= look_due {
-                look_due = now + WATCHING;
-                if let Some(next) = self.reload(stage) {
-                    return Ending::Change(next.into(), Legacy::new());
+                look_due = now + WATCH_INTERVAL;
+                if let Some(next) = self.reload(viewed) {
+                    return Restart::Change(next.into(), Handover::default());
                 }
             }
             let is_running = self.is_playing && self.hub.pages.load(Ordering::Relaxed) > 0;
             let wait = match (is_running && now >= step_due).then(|| self.step(world)).flatten() {
                 Some(dt) => {
                     let drawn_out = if self.pace > 0.0 { (dt / self.pace).min(LONGEST_STEP) } else { 0.0 };
-                    step_due = step_due.max(now.checked_sub(ARREARS).unwrap_or(now))
+                    step_due = step_due.max(now.checked_sub(MOST_LAG).unwrap_or(now))
                         + Duration::from_secs_f64(drawn_out);
                     Duration::ZERO
                 }
-                None => step_due.checked_duration_since(now).unwrap_or(IDLING).min(IDLING),
+                None => step_due.checked_duration_since(now).unwrap_or(IDLE_INTERVAL).min(IDLE_INTERVAL),
             };
-            if let Some(ending) = self.obey_all(stage, world, wait) {
-                return ending;
+            if let Some(restart) = self.obey_all(viewed, world, wait) {
+                return restart;
             }
         }
     }
 
     fn step(&mut self, world: &mut dyn World) -> Option<f64> {
-        world.advance().inspect(|_| (self.steps, self.has_moved) = (self.steps + 1, true))
+        let dt = world.advance()?;
+        self.steps += 1;
+        self.has_moved = true;
+        Some(dt)
     }
 
     /// Of several choices, or several drags in a row, only the last counts.
-    fn obey_all(&mut self, stage: &Stage, world: &mut dyn World, wait: Duration) -> Option<Ending> {
+    fn obey_all(
+        &mut self,
+        viewed: &ViewedExperiment,
+        world: &mut dyn World,
+        wait: Duration,
+    ) -> Option<Restart> {
         let first = self.commands.recv_timeout(wait).ok()?;
         let mut commands = [first]
             .into_iter()
@@ -166,17 +179,17 @@ impl<'a> Session<'a> {
                 Command::Choose { choice } => chosen = Some(choice),
                 Command::Reset => is_reset = true,
                 Command::Drag { .. } if matches!(commands.peek(), Some(Command::Drag { .. })) => {}
-                command => self.obey(stage, world, command),
+                command => self.obey(viewed, world, command),
             }
         }
-        match chosen.and_then(|choice| self.choose(stage, world, choice)) {
-            Some((next, _)) if is_reset => Some(Ending::Change(next.into(), Legacy::new())),
-            Some((next, legacy)) => Some(Ending::Change(next.into(), legacy)),
-            None => is_reset.then_some(Ending::Reset),
+        match chosen.and_then(|choice| self.choose(viewed, world, choice)) {
+            Some((next, _)) if is_reset => Some(Restart::Change(next.into(), Handover::default())),
+            Some((next, handover)) => Some(Restart::Change(next.into(), handover)),
+            None => is_reset.then_some(Restart::Reset),
         }
     }
 
-    fn obey(&mut self, stage: &Stage, world: &mut dyn World, command: Command) {
+    fn obey(&mut self, viewed: &ViewedExperiment, world: &mut dyn World, command: Command) {
         self.has_moved = true;
         self.has_news |= !matches!(
             command,
@@ -194,7 +207,7 @@ impl<'a> Session<'a> {
             Command::Pace { pace } => self.pace = pace,
             Command::Color { color } => self.look.color = color,
             Command::Wireframe { wireframe } => self.look.is_wireframe = wireframe,
-            Command::Save => self.notice = report(saving::save(&self.folder, stage, world)),
+            Command::Save => self.notice = report(saving::save(&self.folder, viewed, world)),
             Command::Bake => self.notice = report(saving::bake(&self.folder, world)),
             Command::Grab(spot) => world.grab(spot),
             Command::Drag { offset } => world.drag(offset.into()),
@@ -210,38 +223,45 @@ impl<'a> Session<'a> {
     }
 
     /// A choice that cannot be built leaves the run as it is.
-    fn choose(&mut self, stage: &Stage, world: &dyn World, choice: Choice) -> Option<(Stage, Legacy)> {
-        (self.has_news, self.notice) = (true, String::new());
-        stage.choice.as_ref()?;
-        let (next, mut legacy) = (
-            stage.with(choice, self.registry).map_err(|error| self.notice = error.to_string()).ok()?,
-            world.legacy(),
-        );
+    fn choose(
+        &mut self,
+        viewed: &ViewedExperiment,
+        world: &dyn World,
+        choice: Choice,
+    ) -> Option<(ViewedExperiment, Handover)> {
+        self.has_news = true;
+        self.notice.clear();
+        viewed.choice.as_ref()?;
+        let next =
+            viewed.with(choice, self.registry).map_err(|error| self.notice = error.to_string()).ok()?;
+        let mut handover = world.handover();
         let is_unsuited = |(pane, setup): (usize, &crate::study::Dynamics)| {
-            legacy.get(pane).or(legacy.first()).is_some_and(|(carried, _)| !carried.suits(&setup.scene))
+            handover.for_pane(pane).is_some_and(|carried| !carried.run.suits(&setup.scene))
         };
         if next.dynamics().enumerate().any(is_unsuited) {
             self.notice =
                 "It has started again, since the barrier cannot take over bodies that touch.".to_owned();
-            legacy.clear();
+            handover.0.clear();
         }
-        Some((next, legacy))
+        Some((next, handover))
     }
 
     /// If the file has changed. With an error in it, the run goes on as it was.
-    fn reload(&mut self, stage: &Stage) -> Option<Stage> {
+    fn reload(&mut self, viewed: &ViewedExperiment) -> Option<ViewedExperiment> {
         let now = stamp(self.source);
         if std::mem::replace(&mut self.stamp, now) == now {
             return None;
         }
         self.has_news = true;
-        let next = (self.source.load)().and_then(|experiment| Stage::open(experiment, self.registry));
+        let next =
+            (self.source.load)().and_then(|experiment| ViewedExperiment::open(experiment, self.registry));
         let next = next.map_err(|error| self.error = Some(error.to_string())).ok()?;
-        if first_color(&next) != first_color(stage) {
+        if first_color(&next) != first_color(viewed) {
             self.look.color = first_color(&next);
         }
-        (self.error, self.notice, self.loads) =
-            (None, "The file has been read again.".to_owned(), self.loads + 1);
+        self.error = None;
+        self.notice = "The file has been read again.".to_owned();
+        self.loads += 1;
         Some(next)
     }
 
@@ -262,8 +282,8 @@ impl<'a> Session<'a> {
         self.has_moved = false;
     }
 
-    fn settings(&self, stage: &Stage) -> String {
-        let scene = stage.dynamics().next().map(|setup| &setup.scene);
+    fn settings(&self, viewed: &ViewedExperiment) -> String {
+        let scene = viewed.dynamics().next().map(|setup| &setup.scene);
         let integrators = scene.into_iter().flat_map(|scene| {
             let built_in = self
                 .registry
@@ -275,11 +295,11 @@ impl<'a> Session<'a> {
                 .map(|entry| json!({ "name": entry.name, "refusal": scene.refusal(entry) }))
         });
         let warnings: indexmap::IndexSet<&String> =
-            stage.panes.iter().flat_map(|pane| &pane.warnings).chain(&stage.notes).collect();
+            viewed.panes.iter().flat_map(|pane| &pane.warnings).chain(&viewed.notes).collect();
         let settings = json!({
             "type": "settings",
-            "title": stage.panes[0].spec.title,
-            "choice": stage.choice,
+            "title": viewed.panes[0].spec.title,
+            "choice": viewed.choice,
             "integrators": integrators.collect::<Vec<_>>(),
             "playing": self.is_playing,
             "wireframe": self.look.is_wireframe,
@@ -293,16 +313,16 @@ impl<'a> Session<'a> {
     }
 }
 
-fn stamp(source: &Source) -> Stamp {
+fn stamp(source: &ExperimentSource) -> FileStamp {
     let metadata = source.file?.metadata().ok()?;
     Some((metadata.modified().ok()?, metadata.len()))
 }
 
-/// What shows most of its bodies.
-fn first_color(stage: &Stage) -> Coloring {
-    match stage.dynamics().next().map(|setup| &setup.scene) {
-        Some(scene) if scene.model.is_plastic() => Coloring::PlasticStrain,
-        Some(scene) if scene.has_solids() => Coloring::Stress,
+/// The colouring that shows the most about its bodies.
+fn first_color(viewed: &ViewedExperiment) -> Coloring {
+    match viewed.dynamics().next().map(|setup| &setup.scene) {
+        Some(scene) if scene.model.has_history() => Coloring::PlasticStrain,
+        Some(scene) if scene.bodies.has_solids() => Coloring::Stress,
         Some(_) => Coloring::Velocity,
         None => Coloring::None,
     }

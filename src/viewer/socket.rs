@@ -21,13 +21,13 @@ struct Page<'a> {
     hub: &'a Hub,
     is_ready: bool,
     is_holding: bool,
-    /// Those that it was last sent.
+    /// The numbers of the settings, the frame and the shapes that it was last sent.
     settings: u64,
     frame: u64,
     shapes: Vec<u64>,
 }
 
-/// Until the page goes, or breaks the protocol.
+/// Serves a page until it goes, or breaks the protocol.
 pub fn attend(stream: TcpStream, hub: &Hub) -> std::io::Result<()> {
     stream.set_read_timeout(Some(LISTENING))?;
     let config = WebSocketConfig::default()
@@ -90,8 +90,9 @@ impl Page<'_> {
                 self.socket.send(Message::Binary(shape.message.clone()))?;
             }
             self.socket.send(Message::Binary(board.frame.1))?;
-            (self.frame, self.shapes, self.is_ready) =
-                (board.frame.0, board.shapes.iter().map(|shape| shape.id).collect(), false);
+            self.frame = board.frame.0;
+            self.shapes = board.shapes.iter().map(|shape| shape.id).collect();
+            self.is_ready = false;
         }
         self.hub.is_wanted.fetch_or(self.is_ready, Ordering::Relaxed);
         Ok(())

@@ -1,10 +1,10 @@
 //! What a session runs: bodies, or a linkage.
 
 use super::command::Spot;
-use super::packet::{Packet, Shape};
+use super::packet::{Packet, PaneShape};
+use crate::config::{Coloring, Spec};
 use crate::math::Vec3;
-use crate::scene::{Coloring, Spec};
-use crate::simulation::Carried;
+use crate::sim::Carried;
 use serde_json::Value;
 
 /// How the page wants it drawn.
@@ -14,8 +14,23 @@ pub struct Look {
     pub is_wireframe: bool,
 }
 
-/// A run as it is handed on to other settings, with the potential energy that it has come to.
-pub type Legacy = Vec<(Carried, f64)>;
+/// A pane's run, as it is handed on to other settings.
+pub struct CarriedPane {
+    pub run: Carried,
+    /// In J: the potential of gravity, counted from the very start.
+    pub potential: f64,
+}
+
+/// What a world hands on, pane by pane. It is empty where the run must start again.
+#[derive(Default)]
+pub struct Handover(pub Vec<CarriedPane>);
+
+impl Handover {
+    /// A pane that is new starts as a copy of the first.
+    pub fn for_pane(&self, pane: usize) -> Option<&CarriedPane> {
+        self.0.get(pane).or(self.0.first())
+    }
+}
 
 pub trait World {
     /// Takes a step and returns its length in seconds, unless nothing can move.
@@ -24,7 +39,7 @@ pub trait World {
     fn time(&self) -> f64;
 
     /// Adds the points of each pane to a frame, and returns what to say of that pane, with its shape.
-    fn draw(&mut self, look: Look, frame: &mut Packet) -> Vec<(Value, Shape)>;
+    fn draw(&mut self, look: Look, frame: &mut Packet) -> Vec<(Value, PaneShape)>;
 
     fn grab(&mut self, spot: Spot);
 
@@ -39,9 +54,8 @@ pub trait World {
         Err("Only a linkage has lengths to change.".to_owned())
     }
 
-    /// It is empty where the run must start again.
-    fn legacy(&self) -> Legacy {
-        Vec::new()
+    fn handover(&self) -> Handover {
+        Handover::default()
     }
 
     /// The present shape of the first pane, as OBJ.

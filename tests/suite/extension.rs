@@ -1,7 +1,7 @@
 //! Materials and integrators from another crate.
 
 use crate::harness::*;
-use stiffstep::{Deformation, Experiment, Mat3, Material, Options, Real, Registry, Status};
+use stiffstep::{Deformation, Experiment, Mat3, Material, Moduli, Options, Real, Registry, Status};
 
 #[allow(dead_code, reason = "the example's `main` is not called")]
 #[path = "../../examples/integrator.rs"]
@@ -9,6 +9,9 @@ mod integrator;
 #[allow(dead_code, reason = "the example's `main` is not called")]
 #[path = "../../examples/material.rs"]
 mod material;
+#[allow(dead_code, reason = "the example's `main` is not called")]
+#[path = "../../examples/material_keys.rs"]
+mod material_keys;
 
 fn beam(sandbox: &Sandbox) -> (Experiment, Options) {
     let mut options = Options::default();
@@ -73,4 +76,60 @@ fn the_check_catches_a_thousandth_in_one_entry_of_a_stress() {
         (report.passed, wrong.name.as_str(), wrong.derivative.as_str()),
         (false, "beam.elastic", "force")
     );
+}
+
+/// [`BEAM`] of `material`, stretched to 1.2 times its length along x, for one row of history.
+fn stretched(sandbox: &Sandbox, material: &str) -> stiffstep::Result<f64> {
+    let text = edited(
+        &edited(BEAM, "\"neo-hookean\"", &format!("{material}\nstart.stretch = [1.2, 1, 1]")),
+        WALL,
+        "",
+    );
+    let mut experiment = Experiment::load(
+        sandbox.write("keys.toml", format!("parameters.reach = 2\n{text}")).path("keys.toml"),
+    )?;
+    experiment.set("time.steps", "1")?.run(&material_keys::registry(), &beam(sandbox).1)?;
+    Ok(sandbox.table("history.csv").numbers("elastic")[0])
+}
+
+#[test]
+fn a_material_reads_its_own_keys() {
+    let (sandbox, Moduli { lambda, mu, .. }) = (Sandbox::new(), Moduli::from_young(1e6, 0.3));
+    let (limit, log) = (0.5, 1.2_f64.ln());
+    let density = -0.5 * mu * limit * (1.0_f64 - 0.44 / limit).ln() - mu * log + 0.5 * lambda * log * log;
+    let energy = stretched(&sandbox, "{ model = 'gent', limit = '1 / reach' }").unwrap();
+    assert_near(energy, density * 0.6 * 0.2 * 0.2, 1e-10);
+    assert!(sandbox.read("out/experiment.toml").contains("1 / reach"));
+    let example = material_keys::experiment(50.0).unwrap();
+    assert!(example.check(&material_keys::registry(), &beam(&sandbox).1).unwrap().passed);
+}
+
+#[test]
+fn a_materials_keys_are_never_ignored() {
+    for (material, expected) in [
+        ("'gent'", "solid.beam.material.limit: this material needs it"),
+        ("{ model = 'gent', limit = -1 }", "solid.beam.material.limit: must be positive"),
+        ("{ model = 'gent', limit = 1, limt = 2 }", "solid.beam.material.limt: unknown key"),
+        ("{ model = 'gent', limit = [1] }", "expected a number"),
+        ("{ model = 'stvk', limit = 1 }", "`stvk` has no keys of its own"),
+        ("{ limit = 1 }", "model"),
+    ] {
+        let message = stretched(&Sandbox::new(), material).unwrap_err().to_string();
+        assert!(message.contains("keys.toml, line 4") && message.contains(expected), "{material}: {message}");
+    }
+}
+
+#[test]
+fn a_material_that_takes_no_moduli_needs_none() {
+    let (sandbox, mut registry) = (Sandbox::new(), Registry::default());
+    registry.add_material_with_keys("plain", "", |_| Ok(Miscalculated));
+    let warnings = |text: &str| {
+        let experiment = Experiment::load(sandbox.write("plain.toml", text).path("plain.toml")).unwrap();
+        experiment.simulation(&registry).map(|simulation| simulation.warnings().join("\n"))
+    };
+    let without_moduli = |text: &str| edited(text, "young = 1e6\npoisson = 0.3\n", "");
+    let plain = edited(BEAM, "neo-hookean", "plain");
+    assert!(warnings(&plain).unwrap().contains("have no effect on the material plain"));
+    assert!(!warnings(&without_moduli(&plain)).unwrap().contains("no effect"));
+    assert!(warnings(&without_moduli(BEAM)).unwrap_err().to_string().contains("solid.beam.young: missing"));
 }

@@ -1,8 +1,9 @@
-//! What format 1 stored still opens. Never make the files in `tests/stored/` again: a new format gets a folder of its own.
+//! What any release stored still opens. Never make the files in `tests/stored/` again: a new format gets a folder of its own.
 
 use crate::harness::*;
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
@@ -14,12 +15,33 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-/// With the fixture `name` as its folder `out`.
-fn stored(name: &str) -> Sandbox {
+/// The contents of every file under `folder`.
+fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut all = BTreeMap::new();
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            all.extend(files(&path));
+        } else {
+            all.insert(path.clone(), fs::read(path).unwrap());
+        }
+    }
+    all
+}
+
+/// With the fixture `name` of this `format` as its folder `out`.
+fn stored_in(format: u32, name: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    copy(&project(&format!("tests/stored/format-1/{name}")), &sandbox.path("out"));
+    copy(&project(&format!("tests/stored/format-{format}/{name}")), &sandbox.path("out"));
     sandbox
 }
+
+fn stored(name: &str) -> Sandbox {
+    stored_in(1, name)
+}
+
+/// Runs that were stopped after 10 fixed steps, each with another kind of state.
+const STOPPED_RUNS: [&str; 8] =
+    ["cracks", "tear", "plastic", "barrier", "penalty", "deepwarp", "strand", "video"];
 
 const SWEEP: &str = include_str!("../stored/format-1/sweep.toml");
 
@@ -75,4 +97,126 @@ fn a_trained_model_gives_its_stored_history() {
     fresh.write("model.json", sandbox.read("out/model.json"));
     fresh.run(&sandbox.read("out/experiment.toml"), &[]).succeeds();
     assert_alike(&fresh.table("history.csv"), &sandbox.table("history.csv"));
+}
+
+/// Resumes the stored run `name`. Its last row must be that of the first release's unbroken run, to within `tolerance`
+/// of the largest value that each quantity has had.
+#[track_caller]
+fn assert_ends_as_released(format: u32, name: &str, settings: &[&str], tolerance: f64) -> Sandbox {
+    let sandbox = stored_in(format, &format!("checkpoints/{name}"));
+    resume(&sandbox, &sandbox.read("out/experiment.toml"), settings).succeeds();
+    fs::copy(
+        project(&format!("tests/stored/format-1/checkpoints/{name}.end.csv")),
+        sandbox.path("out/end.csv"),
+    )
+    .unwrap();
+    let (found, expected) = (sandbox.table("history.csv"), sandbox.table("end.csv"));
+    assert_eq!(found.columns, expected.columns, "{name}");
+    // The components of a vector, and the energies, have one scale between them.
+    let quantity = |column: &str| match column {
+        "kinetic" | "elastic" | "potential" | "total" | "work" | "dissipated" | "plastic_work"
+        | "contact_energy" => "energy".to_owned(),
+        _ => column.trim_end_matches(['x', 'y', 'z']).to_owned(),
+    };
+    for column in expected.columns.iter().filter(|column| *column != "iterations") {
+        let alike = found.columns.iter().filter(|other| quantity(other) == quantity(column));
+        let scale = alike.map(|other| peak(&found.numbers(other))).fold(0.0, f64::max);
+        let (found, expected) = (found.last(column), expected.last(column));
+        assert!(
+            (found - expected).abs() <= tolerance * scale,
+            "format {format}, {name}, {column}: {found} for {expected}"
+        );
+    }
+    sandbox
+}
+
+#[test]
+fn every_kind_of_state_resumes_from_every_format() {
+    for format in [1, 2] {
+        for name in STOPPED_RUNS {
+            let sandbox = assert_ends_as_released(format, name, &["time.steps=16"], 1e-4);
+            assert_eq!(sandbox.summary()["resumed_from"], 10);
+        }
+    }
+}
+
+#[test]
+fn a_killed_adaptive_run_resumes_with_its_rejected_attempts() {
+    for format in [1, 2] {
+        let sandbox = assert_ends_as_released(format, "adaptive", &[], 1e-4);
+        let summary = sandbox.summary();
+        assert!(summary["resumed_from"].as_u64() > Some(0));
+        assert_eq!(summary["counts"]["rejected_steps"], sandbox.table("rejected.csv").rows.len());
+    }
+}
+
+#[test]
+fn stored_frames_and_a_stored_reel_go_on() {
+    let (sandbox, fresh) = (stored("checkpoints/video"), Sandbox::new());
+    let experiment = sandbox.read("out/experiment.toml");
+    resume(&sandbox, &experiment, &["time.steps=16"]).succeeds();
+    fresh.run(&experiment, &["time.steps=16"]).succeeds();
+    assert_eq!(sandbox.read("out/frames.pvd"), fresh.read("out/frames.pvd"));
+    let length = |sandbox: &Sandbox| fs::metadata(sandbox.path("out/video.reel")).unwrap().len();
+    assert_eq!(length(&sandbox), length(&fresh));
+    assert!(sandbox.path("out/frames/frame-00003.vtu").exists() && sandbox.path("out/video.mp4").exists());
+}
+
+#[test]
+fn a_stored_state_can_be_checked() {
+    for name in ["cracks", "plastic", "barrier"] {
+        let sandbox = stored(&format!("checkpoints/{name}"));
+        sandbox.write("case.toml", sandbox.read("out/experiment.toml"));
+        let output = sandbox.stiffstep(&["check", "case.toml", "--out", "out", "--resume"]).succeeds();
+        assert!(output.stdout.contains("checkpoint"), "{name}");
+    }
+}
+
+#[test]
+fn every_kind_of_state_resumes_with_the_same_bits_in_the_same_build() {
+    for name in STOPPED_RUNS {
+        let experiment =
+            fs::read_to_string(project(&format!("tests/stored/format-1/checkpoints/{name}/experiment.toml")));
+        assert_resumes(&experiment.unwrap(), &[], 10, 16);
+    }
+}
+
+#[test]
+fn every_study_reuses_all_its_stored_runs() {
+    for (name, table) in [
+        ("advise", "advice.csv"),
+        ("compare", "compare.csv"),
+        ("convergence", "convergence.csv"),
+        ("ensemble", "ensemble.csv"),
+        ("solvers", "solvers.csv"),
+        ("spectrum", "spectrum.csv"),
+        ("stability", "limits.csv"),
+        ("sweep-of-modes", "sweep.csv"),
+        ("sweep-of-statics", "sweep.csv"),
+    ] {
+        let sandbox = stored(&format!("studies/{name}"));
+        let runs = || {
+            let mut all = files(&sandbox.path("out/runs.store"));
+            all.retain(|path, _| path.extension().is_some_and(|extension| extension == "run"));
+            all
+        };
+        let (stored_runs, stored_table) = (runs(), sandbox.table(table));
+        let output = resume(&sandbox, &sandbox.read("out/experiment.toml"), &[]).succeeds();
+        assert!(
+            output.stdout.contains(&format!(", {} had been stored already", stored_runs.len())),
+            "{name}: {}",
+            output.stdout
+        );
+        assert!(runs() == stored_runs, "{name}");
+        assert_eq!(sandbox.table(table), stored_table, "{name}");
+    }
+}
+
+#[test]
+fn no_fixture_names_a_folder_of_the_machine_that_made_it() {
+    for (path, bytes) in files(&project("tests/stored")) {
+        let text = String::from_utf8_lossy(&bytes);
+        let folders = ["/tmp/", "/home/", "/root/", "/work/", "/Users/"];
+        assert!(!folders.iter().any(|folder| text.contains(folder)), "{}", path.display());
+    }
 }

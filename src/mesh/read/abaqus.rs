@@ -15,7 +15,7 @@ const FACES: [[usize; 3]; 4] = [[0, 1, 2], [0, 1, 3], [1, 2, 3], [0, 2, 3]];
 
 /// A part, or the whole model.
 #[derive(Default)]
-struct Part {
+struct AbaqusPart {
     source: Source,
     nodes: Numbering,
     elements: Numbering,
@@ -26,12 +26,12 @@ struct Part {
 /// A part that is placed in the model.
 struct Instance {
     name: String,
-    part: Rc<Part>,
+    part: Rc<AbaqusPart>,
     first_node: u32,
     first_tet: u32,
 }
 
-enum Block {
+enum DataBlock {
     Nodes(Option<usize>),
     Elements {
         shape: Shape,
@@ -56,28 +56,28 @@ enum Block {
     Other,
 }
 
-struct Reader {
-    model: Part,
+struct AbaqusReader {
+    model: AbaqusPart,
     /// The part that is being defined, with its name.
-    open: Option<(String, Part)>,
+    open: Option<(String, AbaqusPart)>,
     /// If that is an instance: its part, and where it goes.
-    placing: Option<(Rc<Part>, Isometry3<f64>)>,
-    parts: HashMap<String, Rc<Part>>,
+    placing: Option<(Rc<AbaqusPart>, Isometry3<f64>)>,
+    parts: HashMap<String, Rc<AbaqusPart>>,
     instances: Vec<Instance>,
-    block: Block,
+    block: DataBlock,
     /// The numbers so far of an element that goes on in the next line.
     pending: Vec<i64>,
     nodes: Vec<u32>,
 }
 
 pub fn read(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Source) -> Result<&'static str> {
-    let mut reader = Reader {
-        model: Part::default(),
+    let mut reader = AbaqusReader {
+        model: AbaqusPart::default(),
         open: None,
         placing: None,
         parts: HashMap::new(),
         instances: Vec::new(),
-        block: Block::Other,
+        block: DataBlock::Other,
         pending: Vec::new(),
         nodes: Vec::new(),
     };
@@ -131,7 +131,7 @@ fn element_type(name: &str) -> (Shape, usize) {
     }
 }
 
-impl Part {
+impl AbaqusPart {
     /// Names match in any letter case.
     fn find(&self, name: &str) -> Option<usize> {
         self.source.groups.keys().position(|known| known.eq_ignore_ascii_case(name))
@@ -153,8 +153,8 @@ impl Part {
     }
 }
 
-impl Reader {
-    fn current(&mut self) -> &mut Part {
+impl AbaqusReader {
+    fn current(&mut self) -> &mut AbaqusPart {
         self.open.as_mut().map_or(&mut self.model, |(_, part)| part)
     }
 
@@ -193,17 +193,21 @@ impl Reader {
                 let nodes: Vec<u32> = members.iter().flat_map(|&tet| tets[tet as usize]).collect();
                 let group = part.node_set(required("nset")?);
                 part.source.groups[group].nodes.extend(nodes);
-                Block::Other
+                DataBlock::Other
             }
-            "*system" => Block::LocalSystem,
-            "*node" => Block::Nodes(option("nset").map(|name| self.current().node_set(name))),
+            "*system" => DataBlock::LocalSystem,
+            "*node" => DataBlock::Nodes(option("nset").map(|name| self.current().node_set(name))),
             "*element" => {
                 let (shape, size) = element_type(&required("type")?.to_lowercase());
-                Block::Elements { shape, size, group: option("elset").map(|name| self.current().group(name)) }
+                DataBlock::Elements {
+                    shape,
+                    size,
+                    group: option("elset").map(|name| self.current().group(name)),
+                }
             }
             "*nset" | "*elset" => {
                 let (name, of_nodes, part) = (required(&keyword[1..])?, keyword == "*nset", self.current());
-                Block::Set {
+                DataBlock::Set {
                     group: if of_nodes { part.node_set(name) } else { part.group(name) },
                     of_nodes,
                     is_range: option("generate").is_some(),
@@ -214,29 +218,29 @@ impl Reader {
                 if option("type")
                     .is_none_or(|kind| ["element", "node"].contains(&kind.to_lowercase().as_str())) =>
             {
-                Block::Surface {
+                DataBlock::Surface {
                     group: self.current().surface(required("name")?),
                     of_nodes: option("type").is_some_and(|kind| kind.eq_ignore_ascii_case("node")),
                 }
             }
             "*part" => {
-                self.open = Some((required("name")?.to_lowercase(), Part::default()));
-                Block::Other
+                self.open = Some((required("name")?.to_lowercase(), AbaqusPart::default()));
+                DataBlock::Other
             }
             "*endpart" => {
                 self.parts.extend(self.open.take().map(|(name, part)| (name, Rc::new(part))));
-                Block::Other
+                DataBlock::Other
             }
             "*instance" => {
                 let part = self.parts.get(&required("part")?.to_lowercase()).cloned();
                 let part = part.ok_or_else(|| line.fault("no part of that name comes before it"))?;
                 // An instance may hold its own mesh, so it is read as a part is.
-                self.open = Some((required("name")?.to_owned(), Part::default()));
+                self.open = Some((required("name")?.to_owned(), AbaqusPart::default()));
                 self.placing = Some((part, Isometry3::identity()));
-                Block::Placement { is_turn: false }
+                DataBlock::Placement { is_turn: false }
             }
-            "*endinstance" => self.place(line).map(|()| Block::Other)?,
-            _ => Block::Other,
+            "*endinstance" => self.place(line).map(|()| DataBlock::Other)?,
+            _ => DataBlock::Other,
         };
         Ok(())
     }
@@ -277,16 +281,17 @@ impl Reader {
             (self.open.is_some(), self.open.as_mut().map_or(&mut self.model, |(_, part)| part));
         match self.block {
             // Beside instances, the assembly's own nodes and elements are reference points and connectors.
-            Block::Nodes(_) | Block::Elements { .. } if !is_in_part && !self.instances.is_empty() => {}
-            Block::Nodes(group) => {
+            DataBlock::Nodes(_) | DataBlock::Elements { .. } if !is_in_part && !self.instances.is_empty() => {
+            }
+            DataBlock::Nodes(group) => {
                 group
                     .into_iter()
                     .for_each(|group| part.source.groups[group].nodes.push(part.nodes.len() as u32));
                 part.nodes.push(line.whole()?, &line)?;
                 part.source.mesh.points.push(line.point(Scalar::DOUBLE)?);
             }
-            Block::Elements { shape: Shape::Lower, .. } | Block::Other => {}
-            Block::Elements { shape, size, group } => {
+            DataBlock::Elements { shape: Shape::Lower, .. } | DataBlock::Other => {}
+            DataBlock::Elements { shape, size, group } => {
                 while !line.is_over() {
                     self.pending.push(line.whole()?);
                 }
@@ -305,12 +310,12 @@ impl Reader {
                     self.pending.clear();
                 }
             }
-            Block::LocalSystem => {
+            DataBlock::LocalSystem => {
                 return Err(
                     line.fault("nodes in a local *SYSTEM cannot be read; export them in global coordinates")
                 );
             }
-            Block::Placement { is_turn } => {
+            DataBlock::Placement { is_turn } => {
                 let (start, mut none) = (line.point(Scalar::DOUBLE)?, Isometry3::identity());
                 let placement = self.placing.as_mut().map_or(&mut none, |(_, placement)| placement);
                 if is_turn {
@@ -321,9 +326,9 @@ impl Reader {
                 } else {
                     placement.translation = start.into();
                 }
-                self.block = Block::Placement { is_turn: true };
+                self.block = DataBlock::Placement { is_turn: true };
             }
-            Block::Set { .. } | Block::Surface { .. } => self.add_members(line)?,
+            DataBlock::Set { .. } | DataBlock::Surface { .. } => self.add_members(line)?,
         }
         Ok(())
     }
@@ -334,7 +339,7 @@ impl Reader {
             whole.split(',').map(|entry| entry.trim().replace('"', "")).filter(|entry| !entry.is_empty());
         let mut members = Group::default();
         let group = match &self.block {
-            Block::Set { group, of_nodes, is_range: true, instance } => {
+            DataBlock::Set { group, of_nodes, is_range: true, instance } => {
                 let (first, last) = (line.whole()?, line.whole()?);
                 let stride = if line.is_over() { 1 } else { line.whole()?.max(1) };
                 let (part, ..) = self.scope(instance);
@@ -347,12 +352,12 @@ impl Reader {
                     .for_each(|number| self.add_numbered(instance, number, *of_nodes, &mut members));
                 *group
             }
-            Block::Set { group, of_nodes, instance, .. } => {
+            DataBlock::Set { group, of_nodes, instance, .. } => {
                 entries
                     .try_for_each(|entry| self.add_entry(instance, &entry, *of_nodes, &mut members, &line))?;
                 *group
             }
-            &Block::Surface { group, of_nodes } => {
+            &DataBlock::Surface { group, of_nodes } => {
                 self.add_entry("", &entries.next().unwrap_or_default(), of_nodes, &mut members, &line)?;
                 let face = entries.next().and_then(|face| {
                     FACES.get(face.to_lowercase().strip_prefix('s')?.parse::<usize>().ok()?.checked_sub(1)?)
@@ -379,7 +384,7 @@ impl Reader {
     }
 
     /// The part whose numbers are meant, and where its nodes and its tetrahedra start.
-    fn scope(&self, instance: &str) -> (&Part, u32, u32) {
+    fn scope(&self, instance: &str) -> (&AbaqusPart, u32, u32) {
         match (&self.open, self.instances.iter().find(|known| known.name.eq_ignore_ascii_case(instance))) {
             // The sets within an instance are of its part, unless it has a mesh of its own.
             (Some((_, own)), _) if let (0, Some((part, _))) = (own.nodes.len(), &self.placing) => {

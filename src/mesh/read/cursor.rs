@@ -53,7 +53,7 @@ pub struct Cursor<'a> {
     pub rest: &'a [u8],
     /// From 1. It is 0 once binary data has been passed, and places are then in bytes.
     pub line: u32,
-    /// Of numbers. Words are always text.
+    /// The encoding of numbers. Words are always text.
     pub encoding: Encoding,
     length: usize,
     comment: &'static [u8],
@@ -66,7 +66,7 @@ fn is_blank(byte: u8) -> bool {
     byte <= b' ' || byte == b','
 }
 
-/// Of a number of 1, 2, 4 or 8 bytes.
+/// The bits of a number of 1, 2, 4 or 8 bytes.
 #[inline(always)]
 pub fn bits(bytes: &[u8], is_big: bool) -> u64 {
     let little = match *bytes {
@@ -171,10 +171,10 @@ impl<'a> Cursor<'a> {
     pub fn word(&mut self) -> Option<&'a [u8]> {
         self.skip_blanks();
         let mark = if let [mark] = self.comment { *mark } else { 0 };
-        let word;
-        (word, self.rest) = self.rest.split_at(
+        let (word, rest) = self.rest.split_at(
             self.rest.iter().position(|&byte| is_blank(byte) || byte == mark).unwrap_or(self.rest.len()),
         );
+        self.rest = rest;
         (!word.is_empty()).then_some(word)
     }
 

@@ -27,10 +27,10 @@ fn element_type(number: i64, at: &Cursor) -> Result<(Shape, usize, usize)> {
     Ok((shape, NODES[number as usize - 1], dimension))
 }
 
-struct Reader<'a> {
+struct GmshReader<'a> {
     cursor: Cursor<'a>,
     source: &'a mut Source,
-    /// What format 4 stores counts and numbers as.
+    /// The type in which format 4 stores counts and numbers.
     size: Scalar,
     numbering: Numbering,
     marks: Marks,
@@ -41,7 +41,7 @@ struct Reader<'a> {
 
 pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static str> {
     let cursor = Cursor::new(path, bytes, "");
-    let mut reader = Reader {
+    let mut reader = GmshReader {
         cursor,
         source,
         size: Scalar::Unsigned(8),
@@ -87,7 +87,7 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
     Ok(if is_modern == Some(true) { "Gmsh 4.1" } else { "Gmsh 2.2" })
 }
 
-impl Reader<'_> {
+impl GmshReader<'_> {
     /// Returns whether it is format 4.1.
     fn format(&mut self) -> Result<bool> {
         let cursor = &mut self.cursor;
@@ -154,7 +154,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Of a partitioned entity. A seam between partitions repeats the tags of the entity that it cuts.
+    /// The dimension of a partitioned entity's parent. A seam between partitions repeats the tags of the entity that it cuts.
     fn parent_dimension(&mut self) -> Result<i64> {
         let [dimension, _tag] = [self.cursor.int(Scalar::INT)?, self.cursor.int(Scalar::INT)?];
         let partitions = self.count("partitions")?;

@@ -20,6 +20,7 @@ mod vtu_data;
 pub use source::{Group, Source};
 
 use crate::error::{Error, Result};
+use crate::io::without_bom;
 use cursor::{Cursor, Encoding, Scalar, parse_int};
 use source::{Marks, Numbering, Shape};
 use std::borrow::Cow;
@@ -55,7 +56,7 @@ fn unwrap<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
         [0x1F, 0x8B, ..] => {
             let (mut plain, limit) = (Vec::new(), MOST_INFLATION * bytes.len() as u64);
             match flate2::read::MultiGzDecoder::new(bytes).take(limit).read_to_end(&mut plain) {
-                Ok(length) if (length as u64) < limit => without_mark(&plain).into_owned().into(),
+                Ok(length) if (length as u64) < limit => without_bom(&plain).into_owned().into(),
                 Ok(_) => {
                     return Err(Error::in_file(
                         path,
@@ -67,19 +68,8 @@ fn unwrap<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
                 }
             }
         }
-        _ => without_mark(bytes),
+        _ => without_bom(bytes),
     })
-}
-
-fn without_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes).into_bytes().into(),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes).into_bytes().into(),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.into(),
-    }
 }
 
 /// Returns the name of the format.

@@ -12,7 +12,7 @@ struct Property {
     length: Option<Scalar>,
 }
 
-struct Element {
+struct PlyElement {
     name: String,
     count: usize,
     properties: Vec<Property>,
@@ -54,8 +54,8 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
     Ok("PLY")
 }
 
-fn header(cursor: &mut Cursor) -> Result<Vec<Element>> {
-    let mut elements: Vec<Element> = Vec::new();
+fn header(cursor: &mut Cursor) -> Result<Vec<PlyElement>> {
+    let mut elements: Vec<PlyElement> = Vec::new();
     let scalar = |name: String, at: &Cursor| {
         Scalar::named(&name).ok_or_else(|| at.unexpected("a type of number", Some(name.as_bytes())))
     };
@@ -72,7 +72,7 @@ fn header(cursor: &mut Cursor) -> Result<Vec<Element>> {
                     _ => return Err(line.unexpected("a format of PLY", Some(name.as_bytes()))),
                 }
             }
-            ("element", name, _) => elements.push(Element {
+            ("element", name, _) => elements.push(PlyElement {
                 count: cursor.announced(line.whole()?, "elements")?,
                 name,
                 properties: Vec::new(),

@@ -4,7 +4,7 @@ use super::cursor::{Cursor, Encoding, Scalar, bits};
 use crate::error::{Error, Result};
 use crate::format::counted;
 use crate::math::Vec3;
-use crate::mesh::{Flaw, MAX_ELEMENTS, RawMesh};
+use crate::mesh::{MAX_ELEMENTS, MeshFlaw, RawMesh};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -17,9 +17,9 @@ pub enum Shape {
     Lower,
     /// With so many corners, which come first.
     Polygon(usize),
-    /// Of any order, with its corners first.
+    /// A tetrahedron of any order, with its corners first.
     Tet,
-    /// What it is called, in the plural.
+    /// A cell that cannot be simulated, with its name in the plural.
     Refused(&'static str),
 }
 
@@ -143,7 +143,8 @@ impl Source {
             return false;
         }
         groups.iter().for_each(|&group| self.groups[group].tets.extend(first as u32..(first + count) as u32));
-        (cursor.rest, cursor.line) = (rest, 0);
+        cursor.rest = rest;
+        cursor.line = 0;
         true
     }
 
@@ -155,7 +156,7 @@ impl Source {
         }
     }
 
-    pub fn error(&self, Flaw { element, cause }: Flaw) -> Error {
+    pub fn error(&self, MeshFlaw { element, cause }: MeshFlaw) -> Error {
         Error::new(self.place(element), cause)
     }
 

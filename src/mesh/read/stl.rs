@@ -16,9 +16,9 @@ pub fn is_binary(bytes: &[u8]) -> bool {
 }
 
 #[derive(Default)]
-struct Corners(HashMap<[u64; 3], u32>);
+struct VertexNumbers(HashMap<[u64; 3], u32>);
 
-impl Corners {
+impl VertexNumbers {
     fn node(&mut self, point: Vec3, source: &mut Source) -> u32 {
         let points = &mut source.mesh.points;
         *self.0.entry(<[f64; 3]>::from(point).map(|coordinate| (coordinate + 0.0).to_bits())).or_insert_with(
@@ -31,7 +31,7 @@ impl Corners {
 }
 
 pub fn read_binary(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
-    let mut corners = Corners::default();
+    let mut corners = VertexNumbers::default();
     cursor.encoding = Encoding::LittleEndian;
     cursor.bytes(HEADER)?;
     let count = cursor.int(Scalar::Unsigned(4))?;
@@ -50,7 +50,7 @@ pub fn read_binary(mut cursor: Cursor, source: &mut Source) -> Result<&'static s
 }
 
 pub fn read_text(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
-    let (mut corners, mut nodes, mut is_open) = (Corners::default(), Vec::new(), false);
+    let (mut corners, mut nodes, mut is_open) = (VertexNumbers::default(), Vec::new(), false);
     while let Some(mut line) = cursor.next_line() {
         match line.keyword().as_str() {
             "vertex" => nodes.push(corners.node(line.point(Scalar::DOUBLE)?, source)),

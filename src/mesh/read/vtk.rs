@@ -43,7 +43,7 @@ fn set_aside<'a>(cursor: &mut Cursor<'a>, count: usize, scalar: Scalar) -> Resul
 }
 
 /// The lists of nodes. Before version 5 each starts with its length, and from then on they have offsets.
-struct Cells<'a> {
+struct CellLists<'a> {
     count: usize,
     nodes: (Cursor<'a>, Scalar),
     offsets: Option<(Cursor<'a>, Scalar)>,
@@ -76,7 +76,7 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
                 let (count, scalar) = (cursor.count("points")?, scalar(&mut cursor)?);
                 points(&mut cursor, count, scalar, &mut source.mesh.points)?;
             }
-            "cells" => cells = Some(Cells::find(&mut cursor)?),
+            "cells" => cells = Some(CellLists::find(&mut cursor)?),
             "cell_types" => {
                 return cells
                     .ok_or_else(|| cursor.fault("CELL_TYPES comes before CELLS"))?
@@ -90,7 +90,7 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
     Err(cursor.unexpected("CELL_TYPES", None))
 }
 
-impl<'a> Cells<'a> {
+impl<'a> CellLists<'a> {
     fn find(cursor: &mut Cursor<'a>) -> Result<Self> {
         let (count, size) = (cursor.count("cells")?, cursor.count("node numbers")?);
         cursor.finish_line();
@@ -123,7 +123,7 @@ impl<'a> Cells<'a> {
         let (numbering, (cursor, scalar), mut nodes) =
             (Numbering::consecutive(0, source.mesh.points.len()), &mut self.nodes, Vec::new());
         let is_all_tets = |(offsets, scalar): &(Cursor, Scalar)| {
-            let (are_fours, are_tets) = rayon::join(
+            let (are_fours, are_tets) = crate::math::parallel::join(
                 || offsets.is_run(self.count + 1, *scalar, |cell| 4 * cell),
                 || types.is_run(self.count, Scalar::INT, |_| 10),
             );

@@ -1,7 +1,7 @@
 //! VTK's XML unstructured grids, in any number of pieces.
 
 use super::source::points;
-use super::vtu_data::{Compressor, Layout, Stream};
+use super::vtu_data::{Compressor, DataLayout, Stream};
 use super::{Cursor, Encoding, Numbering, Scalar, Source, vtk};
 use crate::error::{Error, Result, excerpt};
 use crate::mesh::MAX_ELEMENTS;
@@ -29,10 +29,10 @@ struct Piece<'a> {
     arrays: [Option<Array<'a>>; 4],
 }
 
-struct Grid<'a> {
+struct UnstructuredGrid<'a> {
     path: &'a Path,
     bytes: &'a [u8],
-    layout: Layout,
+    layout: DataLayout,
     pieces: Vec<Piece<'a>>,
     /// What follows the underscore of `AppendedData`, and whether that is base64.
     appended: (&'a [u8], bool),
@@ -55,8 +55,8 @@ fn number(tag: &BytesStart, name: &str, most: usize) -> Result<usize, String> {
 }
 
 pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static str> {
-    let layout = Layout { order: Encoding::LittleEndian, header_size: 4, compressor: None };
-    let mut grid = Grid { path, bytes, layout, pieces: Vec::new(), appended: (&[], false) };
+    let layout = DataLayout { order: Encoding::LittleEndian, header_size: 4, compressor: None };
+    let mut grid = UnstructuredGrid { path, bytes, layout, pieces: Vec::new(), appended: (&[], false) };
     let mut reader = quick_xml::Reader::from_reader(bytes);
     grid.survey(&mut reader).map_err(|cause| {
         Error::at_line(path, grid.line_at(reader.buffer_position() as usize) as usize, cause)
@@ -68,7 +68,7 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
     Ok("VTU")
 }
 
-impl<'a> Grid<'a> {
+impl<'a> UnstructuredGrid<'a> {
     fn line_at(&self, offset: usize) -> u32 {
         1 + self.bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count() as u32
     }
@@ -98,7 +98,8 @@ impl<'a> Grid<'a> {
                         return Ok(());
                     }
                     name @ ("points" | "cells" | "pointdata" | "celldata" | "fielddata") => {
-                        (parent, open) = (name.to_owned(), None)
+                        parent = name.to_owned();
+                        open = None;
                     }
                     // The text within it is not the array's.
                     "informationkey" if !self.bytes[..end].ends_with(b"/>") => {
@@ -134,7 +135,7 @@ impl<'a> Grid<'a> {
                 excerpt(&attribute(tag, "type"))
             ));
         }
-        self.layout = Layout {
+        self.layout = DataLayout {
             order: if attribute(tag, "byte_order").eq_ignore_ascii_case("BigEndian") {
                 Encoding::BigEndian
             } else {

@@ -1,9 +1,9 @@
 //! The binary arrays of a VTU file: raw or in base64, and plain or in compressed blocks.
 
 use super::Encoding;
+use crate::math::parallel;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use rayon::prelude::*;
 use std::borrow::Cow;
 use std::io::{self, Read, Write};
 
@@ -17,7 +17,7 @@ pub enum Compressor {
 }
 
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct DataLayout {
     pub order: Encoding,
     /// The bytes of each number in a header.
     pub header_size: usize,
@@ -52,7 +52,7 @@ impl<'a> Stream<'a> {
         Ok(std::mem::replace(decoded, spare).into())
     }
 
-    fn sizes(&mut self, count: usize, layout: Layout) -> Result<Vec<usize>, String> {
+    fn sizes(&mut self, count: usize, layout: DataLayout) -> Result<Vec<usize>, String> {
         let append = |size: usize, &byte: &u8| size.saturating_mul(256).saturating_add(byte.into());
         let size = |bytes: &[u8]| {
             if layout.order == Encoding::BigEndian {
@@ -69,7 +69,7 @@ impl<'a> Stream<'a> {
     }
 
     /// An array of at most `most` bytes.
-    pub fn array(mut self, layout: Layout, most: usize) -> Result<Cow<'a, [u8]>, String> {
+    pub fn array(mut self, layout: DataLayout, most: usize) -> Result<Cow<'a, [u8]>, String> {
         let Some(compressor) = layout.compressor else {
             let length = self.sizes(1, layout)?[0];
             return self.take(length);
@@ -84,10 +84,11 @@ impl<'a> Stream<'a> {
         let packed = self.take(packed_sizes.iter().copied().fold(0, usize::saturating_add))?;
         let mut rest = &packed[..];
         let blocks: Vec<&[u8]> = packed_sizes.iter().filter_map(|&size| rest.split_off(..size)).collect();
-        let unpacked =
-            blocks.par_iter().enumerate().map(|(block, packed)| compressor.unpack(packed, size_of(block)));
+        let unpacked = parallel::map(blocks.iter().enumerate(), |(block, packed)| {
+            compressor.unpack(packed, size_of(block))
+        });
         let unpacked: Vec<Vec<u8>> =
-            unpacked.collect::<io::Result<_>>().map_err(|_| "its compressed data is corrupt")?;
+            unpacked.into_iter().collect::<io::Result<_>>().map_err(|_| "its compressed data is corrupt")?;
         Ok(unpacked.concat().into())
     }
 }

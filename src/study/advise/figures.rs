@@ -1,8 +1,8 @@
 //! The figure of an advise study, with or without a varied key.
 
-use super::{Case, Plan, ranked, unreached};
+use super::{AdviseCase, AdvisePlan, ranked, unreached};
 use crate::format::short;
-use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
+use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::study::abscissa::Abscissa;
 
 const RING: Marker = Marker::Outline { corners: 24, turn: 0.0, radius: 11.0 };
@@ -13,7 +13,7 @@ pub struct Crossing {
     pub sentence: String,
 }
 
-fn rule(plan: &Plan, case: &Case) -> String {
+fn rule(plan: &AdvisePlan, case: &AdviseCase) -> String {
     format!(
         "Each integrator takes the fewest steps at which ‖u − u_ref‖ / ‖u_ref‖ at {} s is within {}; an explicit one at least as many as its stability needs.",
         short(case.duration),
@@ -22,7 +22,7 @@ fn rule(plan: &Plan, case: &Case) -> String {
 }
 
 /// The step and the cost of each integrator.
-pub fn ranking(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
+pub fn ranking(title: &str, plan: &AdvisePlan, cases: &[AdviseCase]) -> Figure {
     let (mut series, mut legend) = (Vec::new(), Vec::new());
     for (case, advice) in ranked(cases) {
         let (style, dt) = (
@@ -54,9 +54,9 @@ pub fn ranking(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     }
 }
 
-/// Between neighbouring numbers, interpolated on the axes of the plot.
-pub fn crossings(plan: &Plan, cases: &[Case], abscissa: &Abscissa) -> Vec<Crossing> {
-    let cheapest = |cases: &[Case], implicit: bool| {
+/// The crossings between neighbouring values of the varied key, interpolated on the axes of the plot.
+pub fn crossings(plan: &AdvisePlan, cases: &[AdviseCase], abscissa: &Abscissa) -> Vec<Crossing> {
+    let cheapest = |cases: &[AdviseCase], implicit: bool| {
         ranked(cases)
             .into_iter()
             .find(|(case, _)| case.integrator.is_implicit() == implicit)
@@ -72,12 +72,12 @@ pub fn crossings(plan: &Plan, cases: &[Case], abscissa: &Abscissa) -> Vec<Crossi
     let crossing = |pair: &[(f64, [(String, f64); 2])]| {
         let [(start, before), (end, after)] = pair else { return None };
         let leads = [before, after].map(|[explicit, implicit]| explicit.1 - implicit.1);
-        let share =
+        let fraction =
             Some(leads[0] / (leads[0] - leads[1])).filter(|_| (leads[0] > 0.0) != (leads[1] > 0.0))?;
         let value = if abscissa.axis.is_log() {
-            start * (end / start).powf(share)
+            start * (end / start).powf(fraction)
         } else {
-            start + share * (end - start)
+            start + fraction * (end - start)
         };
         let (winner, about) = (usize::from(leads[1] > 0.0), format!("{value:.1e}").parse().unwrap_or(value));
         let sentence = format!(
@@ -87,13 +87,22 @@ pub fn crossings(plan: &Plan, cases: &[Case], abscissa: &Abscissa) -> Vec<Crossi
             plan.variants.key.as_ref()?,
             short(about)
         );
-        Some(Crossing { point: [value, (before[0].1 + share * (after[0].1 - before[0].1)).exp()], sentence })
+        Some(Crossing {
+            point: [value, (before[0].1 + fraction * (after[0].1 - before[0].1)).exp()],
+            sentence,
+        })
     };
     columns.windows(2).filter_map(crossing).collect()
 }
 
 /// The cost of the target against the varied key.
-pub fn costs(title: &str, plan: &Plan, cases: &[Case], abscissa: Abscissa, crossings: &[Crossing]) -> Figure {
+pub fn costs(
+    title: &str,
+    plan: &AdvisePlan,
+    cases: &[AdviseCase],
+    abscissa: Abscissa,
+    crossings: &[Crossing],
+) -> Figure {
     let (mut series, mut legend) = (Vec::new(), Vec::new());
     for (index, integrator) in plan.integrators.iter().enumerate() {
         let own = cases.iter().skip(index).step_by(plan.integrators.len());
@@ -110,10 +119,9 @@ pub fn costs(title: &str, plan: &Plan, cases: &[Case], abscissa: Abscissa, cross
         points: crossings.iter().map(|crossing| crossing.point).collect(),
         style: Style::marks(Color::GREY, RING),
     });
-    legend.extend(
-        (!crossings.is_empty())
-            .then(|| ("explicit and implicit cost the same".to_owned(), Style::marks(Color::GREY, RING))),
-    );
+    if !crossings.is_empty() {
+        legend.push(("explicit and implicit cost the same".to_owned(), Style::marks(Color::GREY, RING)));
+    }
     let sentences: Vec<&str> = crossings.iter().map(|crossing| crossing.sentence.as_str()).collect();
     Figure {
         title: format!("{title}: the cost of an error of {}", short(plan.target)),

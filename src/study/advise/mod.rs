@@ -4,16 +4,21 @@ mod figures;
 mod search;
 
 use super::abscissa::Abscissa;
-use super::reference::{self, Ending, Ladder, MARGIN, NO_REFERENCE, Reference};
-use super::variants::{Variant, Variants};
-use super::{Batch, Halt, Job, Results, step_advice};
-use crate::batch::Store;
+use super::reference::{self, Ladder, MARGIN, NO_REFERENCE, Reference, RunEnding};
+use super::variants::{Variant, Variants, Varies};
+use super::{Batch, Halt, Job, Kind, Results, Study, selection, step_advice};
+use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::format::{counted, short};
-use crate::output::{Cell, Status, Table};
-use crate::registry::IntegratorEntry;
-use crate::scene::Schedule;
-use search::{Attempt, Search};
+use crate::input::{Count, Document, Fraction};
+use crate::integrate::Schedule;
+use crate::io::{Cell, Table};
+use crate::methods::MethodEntry;
+use crate::report::Status;
+use crate::results::Store;
+use schemars::JsonSchema;
+use search::{Attempt, StepSearch};
+use serde::{Deserialize, Serialize};
 
 const TABLE: &str = "advice.csv";
 const FIGURE: &str = "advice";
@@ -33,38 +38,80 @@ const STEPS_FOR_SMALL_SCENES: u64 = 500_000;
 /// An advised run that is shorter than this many seconds is repeated, and its best time counts.
 const TIMING_BUDGET: f64 = 1.0;
 
+pub const KIND: Kind =
+    Kind::new::<AdviseKeys>("advise", "The cheapest integrator and step for a given error.").tables(&[TABLE]);
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct AdviseKeys {
+    /// By default, every scheme and every integrator but the constraint methods and deepwarp.
+    integrators: Option<Vec<String>>,
+    /// Repeats the study for each value of a key.
+    vary: Option<Varies>,
+    /// The relative error to reach.
+    error: Fraction,
+    /// An integrator that needs more steps than this is given up.
+    max_steps: Option<Count>,
+}
+
+impl Study for AdviseKeys {
+    fn demands(&self) -> Demands {
+        Demands {
+            integrators: Integrators::listed_or(&self.integrators, Integrators::All),
+            needs_stiffness: Some(reference::NEEDS_STIFFNESS),
+            varied: self.vary.as_ref().map(Varies::keys).unwrap_or_default(),
+            ..Demands::default()
+        }
+    }
+
+    fn validate(&self, document: &Document) -> Result<()> {
+        self.vary.as_ref().map_or(Ok(()), |vary| vary.require_one(document))
+    }
+
+    fn solver_tolerance(&self, _: bool) -> Option<f64> {
+        Some(self.error.0 / 100.0)
+    }
+
+    fn always_solves(&self) -> bool {
+        true
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        run(job, self.clone())
+    }
+}
+
 /// One integrator on one variant.
-struct Case<'a> {
-    integrator: &'a IntegratorEntry,
+struct AdviseCase<'a> {
+    integrator: &'a MethodEntry,
     duration: f64,
-    /// The cheapest that meets the target, if any does within `most_steps`.
+    /// The cheapest attempt that meets the target, if any does within `most_steps`.
     advice: Option<Attempt>,
     most_steps: u64,
     reference: Reference,
 }
 
-struct Plan {
+struct AdvisePlan {
     target: f64,
     max_steps: Option<u64>,
-    integrators: Vec<IntegratorEntry>,
+    integrators: Vec<MethodEntry>,
     variants: Variants,
     durations: Vec<f64>,
 }
 
-pub fn run(job: &mut Job) -> Result<Results, Halt> {
-    let plan = Plan::new(job)?;
+fn run(job: &mut Job, keys: AdviseKeys) -> Result<Results, Halt> {
+    let plan = AdvisePlan::new(job, keys)?;
     let count = plan.integrators.len();
     let batch =
         Batch { groups: plan.durations.len() * count, is_timed: true, tables: &[TABLE], figures: &[FIGURE] };
-    let (results, cases) = job.perform(batch, |group, store| plan.measure(job, group, store))?;
-    let Some(cases) = cases.into_iter().collect::<Option<Vec<Case>>>() else {
+    let (results, cases) = batch.perform(job, |group, store| plan.measure(job, group, store))?;
+    let Some(cases) = cases.into_iter().collect::<Option<Vec<AdviseCase>>>() else {
         return Ok(Results {
             status: Status::NotConverged,
             findings: vec![NO_REFERENCE.to_owned()],
             ..results
         });
     };
-    for Case { reference, .. } in cases.iter().step_by(count) {
+    for AdviseCase { reference, .. } in cases.iter().step_by(count) {
         if let Some(doubt) = reference.doubt() {
             job.warn(doubt);
         } else if reference.uncertainty > MARGIN * plan.target {
@@ -75,7 +122,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     let (findings, figure) = match &plan.variants.key {
         None => (plan.describe_one(job, &cases, &table), figures::ranking(job.title(), &plan, &cases)),
         Some(key) => {
-            let edges = plan.variants.list.iter().map(|variant| variant.scene.min_edge()).collect();
+            let edges = plan.variants.list.iter().map(|variant| variant.scene.bodies.min_edge()).collect();
             let abscissa = Abscissa::for_curve(key, &plan.variants.values, edges);
             let crossings = figures::crossings(&plan, &cases, &abscissa);
             (
@@ -87,39 +134,35 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     Ok(Results { findings, tables: vec![table], figures: vec![(FIGURE, figure)], ..results })
 }
 
-/// Those that reached the target, cheapest first.
-fn ranked<'c>(cases: &'c [Case]) -> Vec<(&'c Case<'c>, Attempt)> {
+/// The cases that reached the target, cheapest first.
+fn ranked<'c>(cases: &'c [AdviseCase]) -> Vec<(&'c AdviseCase<'c>, Attempt)> {
     let mut ranked: Vec<_> = cases.iter().filter_map(|case| Some((case, case.advice?))).collect();
     ranked.sort_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
     ranked
 }
 
-impl Plan {
-    fn new(job: &mut Job) -> Result<Self> {
+impl AdvisePlan {
+    fn new(job: &mut Job, mut keys: AdviseKeys) -> Result<Self> {
         job.refuse_adaptive()?;
-        let target = job.study().error.map_or(1.0, |error| error.0);
+        let target = keys.error.0;
         if target < 1e-11 {
             return Err(job.document.error(
                 "study.error",
                 "must be at least 1e-11, since no reference is much better than that",
             ));
         }
-        let (integrators, variants) = (job.integrators()?, Variants::new(job)?);
+        let integrators = selection::compared(job, &mut keys.integrators, false)?;
+        job.record(&keys);
+        let variants = Variants::new(job, keys.vary.as_ref())?;
         if job.spec.time.duration.is_some() {
             job.ignore(&["time.dt"], "this study finds the step");
         }
         let durations = variants.list.iter().map(reference::duration).collect::<Result<_>>()?;
-        Ok(Self {
-            target,
-            max_steps: job.study().max_steps.map(|steps| steps.0),
-            integrators,
-            variants,
-            durations,
-        })
+        Ok(Self { target, max_steps: keys.max_steps.map(|steps| steps.0), integrators, variants, durations })
     }
 
-    /// `None` if there is no reference.
-    fn measure(&self, job: &Job, group: usize, store: &Store) -> Result<Option<Case<'_>>> {
+    /// The case with the number `group`, or `None` if there is no reference.
+    fn measure(&self, job: &Job, group: usize, store: &Store) -> Result<Option<AdviseCase<'_>>> {
         let (index, integrator) =
             (group / self.integrators.len(), &self.integrators[group % self.integrators.len()]);
         let (variant @ Variant { scene, .. }, duration) = (&self.variants.list[index], self.durations[index]);
@@ -127,7 +170,7 @@ impl Plan {
         let Some(reference) = ladder.climb(store, |_| self.target)? else { return Ok(None) };
         let own = variant.integrator(job, &integrator.name)?;
         let affordable = (NODE_STEPS / scene.model.nodes.rest.len() as u64).min(STEPS_FOR_SMALL_SCENES);
-        let search = Search {
+        let search = StepSearch {
             target: self.target,
             order: (own.new)().order(),
             least_steps: step_advice::predicted_dt(scene, &own)
@@ -136,13 +179,13 @@ impl Plan {
         };
         let advice = search.run(|steps| {
             store.recall(&format!("case-{group}-steps-{steps}"), |effort| {
-                let ending = Ending::once(scene, &own, Schedule::dividing(duration, steps), effort);
+                let ending = RunEnding::once(scene, &own, Schedule::dividing(duration, steps), effort);
                 Ok(Attempt { steps, error: reference.error_of(&ending), seconds: ending.seconds })
             })
         })?;
         let retime = |found: Attempt| {
             store.recall(&format!("case-{group}-timed"), |effort| {
-                let again = Ending::timed(
+                let again = RunEnding::timed(
                     scene,
                     &own,
                     Schedule::dividing(duration, found.steps),
@@ -155,10 +198,10 @@ impl Plan {
         let advice = advice
             .map(|found| if found.seconds < TIMING_BUDGET { retime(found) } else { Ok(found) })
             .transpose()?;
-        Ok(Some(Case { integrator, duration, advice, most_steps: search.most_steps, reference }))
+        Ok(Some(AdviseCase { integrator, duration, advice, most_steps: search.most_steps, reference }))
     }
 
-    fn table(&self, cases: &[Case]) -> Table {
+    fn table(&self, cases: &[AdviseCase]) -> Table {
         let rows =
             cases.chunks(self.integrators.len()).zip(&self.variants.values).flat_map(|(cases, value)| {
                 ranked(cases).into_iter().map(|(case, Attempt { steps, error, seconds })| {
@@ -176,7 +219,7 @@ impl Plan {
         table.with_columns(|column| column != "value" || self.variants.key.is_some())
     }
 
-    fn describe_one(&self, job: &Job, cases: &[Case], table: &Table) -> Vec<String> {
+    fn describe_one(&self, job: &Job, cases: &[AdviseCase], table: &Table) -> Vec<String> {
         let (target, tolerance) = (short(self.target), short(job.scene.settings.tolerance));
         let verdict = match ranked(cases).first() {
             Some((case, advice)) => {
@@ -202,8 +245,8 @@ impl Plan {
             .collect()
     }
 
-    fn describe_each(&self, key: &str, cases: &[Case], crossings: &[figures::Crossing]) -> Vec<String> {
-        let row = |(cases, value): (&[Case], &Cell)| match ranked(cases).first() {
+    fn describe_each(&self, key: &str, cases: &[AdviseCase], crossings: &[figures::Crossing]) -> Vec<String> {
+        let row = |(cases, value): (&[AdviseCase], &Cell)| match ranked(cases).first() {
             Some((case, advice)) => {
                 vec![
                     value.clone(),
@@ -226,7 +269,7 @@ impl Plan {
     }
 }
 
-fn unreached(cases: &[Case]) -> Option<String> {
+fn unreached(cases: &[AdviseCase]) -> Option<String> {
     let failed = || cases.iter().filter(|case| case.advice.is_none());
     let names: indexmap::IndexSet<&str> = failed().map(|case| case.integrator.name.as_str()).collect();
     let most = counted(failed().map(|case| case.most_steps).min()?, "step");

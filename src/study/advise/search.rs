@@ -3,7 +3,7 @@
 use crate::error::Result;
 use serde::{Deserialize, Serialize};
 
-/// The count is found to this ratio, in at most so many runs.
+/// The number of steps is found to this ratio, in at most so many runs.
 const PRECISION: f64 = 1.04;
 const MOST_REFINEMENTS: usize = 5;
 
@@ -17,14 +17,14 @@ pub struct Attempt {
     pub seconds: f64,
 }
 
-pub struct Search {
+pub struct StepSearch {
     pub target: f64,
     pub order: u32,
     pub least_steps: u64,
     pub most_steps: u64,
 }
 
-impl Search {
+impl StepSearch {
     /// Doubles the steps until the target is met, then narrows the gap. An error at one instant can be small by
     /// luck, so it must have fallen at the method's order, or else hold at twice the steps too.
     /// `None` if that would take more than `most_steps`.
@@ -40,7 +40,8 @@ impl Search {
                 && ((last_error / tried.error).log2() - f64::from(self.order)).abs() < 0.25;
             match candidate {
                 _ if tried.error > self.target || tried.error.is_nan() => {
-                    (candidate, too_few) = (None, steps)
+                    candidate = None;
+                    too_few = steps;
                 }
                 Some(confirmed) => break (confirmed, is_settled),
                 None if is_settled => break (tried, true),
@@ -49,7 +50,8 @@ impl Search {
             if is_settled && self.needed(tried) > 2.0 * self.most_steps as f64 {
                 return Ok(None);
             }
-            (steps, last_error) = (2 * steps, tried.error);
+            steps *= 2;
+            last_error = tried.error;
         };
         for round in 0..MOST_REFINEMENTS {
             let fewest = if is_settled { self.needed(enough).max(too_few as f64) } else { too_few as f64 };
@@ -78,7 +80,7 @@ mod tests {
     use super::*;
 
     fn fewest(most_steps: u64, error: impl Fn(f64) -> f64) -> Option<u64> {
-        let search = Search { target: 1e-4, order: 2, least_steps: 1, most_steps };
+        let search = StepSearch { target: 1e-4, order: 2, least_steps: 1, most_steps };
         search
             .run(|steps| Ok(Attempt { steps, error: error(steps as f64), seconds: 0.0 }))
             .unwrap()

@@ -2,8 +2,8 @@
 
 use super::moments;
 use super::replica::Replica;
-use crate::output::Status;
-use crate::plot::{Axis, Color, Figure, Line, Panel, Series, Style};
+use crate::report::Status;
+use crate::report::plot::{Axis, Color, Figure, Line, Panel, Series, Style};
 
 /// More paths than this would be one blot. The mean is of all that completed.
 const MOST_DRAWN: usize = 64;

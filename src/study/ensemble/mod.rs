@@ -3,14 +3,19 @@
 mod figure;
 mod replica;
 
-use super::simulate::Method;
-use super::{Batch, Halt, Job, Results};
+use super::simulate::TimeStepping;
+use super::{Batch, Halt, Job, Kind, Results, Study, selection};
+use crate::config::{Demands, Integrators};
 use crate::format::{counted, short};
-use crate::integrate::SharedFactor;
+use crate::input::{Count, Index, NonNegative};
+use crate::integrate::StepControl;
+use crate::io::{Cell, Table};
 use crate::math::WIDTH;
-use crate::output::{Cell, Status, Table};
-use crate::scene::{ENSEMBLE_INTEGRATOR, Pace};
-use replica::{Plan, Replica};
+use crate::methods::constraint::{Rules, SharedFactor};
+use crate::report::Status;
+use replica::{EnsemblePlan, Replica};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 const TABLE: &str = "ensemble.csv";
@@ -18,28 +23,62 @@ const FIGURE: &str = "ensemble";
 
 const MOST_REPLICAS: u64 = 100_000;
 
-pub fn run(job: &mut Job) -> Result<Results, Halt> {
+/// The method whose replicas can share one factor.
+const DEFAULT_METHOD: &str = "projective";
+
+pub const KIND: Kind =
+    Kind::new::<EnsembleKeys>("ensemble", "Many replicas with perturbed velocities.").tables(&[TABLE]);
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct EnsembleKeys {
+    /// How many replicas.
+    replicas: Count,
+    /// Each free component of each velocity gains up to this much either way, in m/s.
+    perturb: NonNegative,
+    /// The seed of the perturbations. By default 0.
+    seed: Option<Index>,
+}
+
+impl Study for EnsembleKeys {
+    fn demands(&self) -> Demands {
+        Demands { integrators: Integrators::OwnOr(DEFAULT_METHOD), ..Demands::default() }
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        run(job, self.clone())
+    }
+}
+
+fn run(job: &mut Job, mut keys: EnsembleKeys) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
-    job.spec.time.integrator.get_or_insert(ENSEMBLE_INTEGRATOR.to_owned());
-    let (integrator, schedule) = (job.own_integrator()?, job.spec.time.schedule(&job.scene, &job.document)?);
-    let method = Method { integrator, pace: Pace::Fixed(schedule), is_static: false };
-    method.warning(&job.scene).into_iter().for_each(|warning| job.warn(warning));
-    let study = job.study();
-    let (count, seed) = (study.replicas.map_or(1, |count| count.0), study.seed.get_or_insert_default().0);
-    let perturb = study.perturb.unwrap_or_default().0;
+    job.spec.time.integrator.get_or_insert(DEFAULT_METHOD.to_owned());
+    let (integrator, schedule) = (selection::own(job)?, job.spec.time.schedule(&job.scene, &job.document)?);
+    let method = TimeStepping { integrator, step_control: StepControl::Fixed(schedule), is_static: false };
+    if let Some(warning) = method.warning(&job.scene) {
+        job.warn(warning);
+    }
+    let (count, perturb) = (keys.replicas.0, keys.perturb.0);
+    let seed = keys.seed.get_or_insert_default().0;
+    job.record(&keys);
     if count > MOST_REPLICAS {
         return Err(job.document.error("study.replicas", format!("must be at most {MOST_REPLICAS}")).into());
     }
-    let (scene, rules, count) = (&job.scene, method.integrator.rules(), count as usize);
+    let (scene, rules, count) = (&job.scene, Rules::of(&method.integrator), count as usize);
     let obstacle = SharedFactor::obstacle(&scene.model, rules)
-        .or(scene.can_crack().then_some("it can tear"))
+        .or(scene.bodies.can_crack().then_some("it can tear"))
         .or((count == 1).then_some("there is only one"));
-    let plan =
-        Plan { scene, integrator: &method.integrator, schedule, perturb, seed, factors: OnceLock::new() };
+    let plan = EnsemblePlan {
+        scene,
+        integrator: &method.integrator,
+        schedule,
+        perturb,
+        seed,
+        factors: OnceLock::new(),
+    };
     let width = if obstacle.is_some() { 1 } else { WIDTH };
     let batch =
         Batch { groups: count.div_ceil(width), is_timed: false, tables: &[TABLE], figures: &[FIGURE] };
-    let (results, groups) = job.perform(batch, |group, store| {
+    let (results, groups) = batch.perform(job, |group, store| {
         let numbers = group * width..count.min((group + 1) * width);
         store.recall(&format!("replicas-{group}"), |effort| {
             Ok(match rules.filter(|_| obstacle.is_none()) {
@@ -55,7 +94,8 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         .map_or(format!("They shared one factor, {WIDTH} at a time in vector lanes."), |obstacle| {
             format!("Each ran on its own, since {obstacle}.")
         });
-    let steps = format!("{}, {}", method.integrator.label(), Method::describe_steps(method.pace));
+    let steps =
+        format!("{}, {}", method.integrator.label(), TimeStepping::describe_steps(method.step_control));
     let heading =
         format!("{} of {} completed under {steps}. {way}", completed.len(), counted(count, "replica"));
     let caption = format!(

@@ -1,17 +1,18 @@
 //! Running replicas, in vector lanes or one by one, and what is kept of them.
 
-use crate::batch::Effort;
-use crate::integrate::{Replicas, Rules, SharedFactor};
+use crate::integrate::{Schedule, StepControl};
 use crate::math::{Random, Vec3, at_node, dense};
-use crate::model::{GRAVITY, Side, State};
-use crate::output::Status;
-use crate::registry::IntegratorEntry;
-use crate::scene::{Pace, Scene, Schedule};
-use crate::simulation::{Simulation, Stop};
-use crate::study::simulate::{DIVERGED_GAIN, status};
+use crate::methods::MethodEntry;
+use crate::methods::constraint::{Replicas, Rules, SharedFactor};
+use crate::model::{Side, State};
+use crate::report::Status;
+use crate::results::Effort;
+use crate::scene::Scene;
+use crate::sim::{GainLimit, Simulation, Stop};
+use crate::study::simulate::status;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// A replica is measured at about this many times.
 const SAMPLES: u64 = 100;
@@ -23,26 +24,35 @@ const PROBE: [&str; 6] = ["ux", "uy", "uz", "vx", "vy", "vz"];
 #[derive(Deserialize, Serialize)]
 pub struct Replica {
     pub status: Status,
-    /// Rows of [`Plan::columns`]. Only the last has a `max_strain`.
+    /// Rows of [`EnsemblePlan::columns`]. Only the last has a `max_strain`.
     pub samples: Vec<Vec<f64>>,
 }
 
-pub struct Plan<'a> {
-    pub scene: &'a Scene,
-    pub integrator: &'a IntegratorEntry,
+pub struct EnsemblePlan<'a> {
+    pub scene: &'a Arc<Scene>,
+    pub integrator: &'a MethodEntry,
     pub schedule: Schedule,
     pub perturb: f64,
     pub seed: u32,
-    /// For the first step, and for the last if that is shorter. It is empty if one could not be made.
+    /// The factors for the first step, and for the last if that is shorter. The list is empty if one could not be made.
     pub factors: OnceLock<Vec<SharedFactor>>,
 }
 
-impl Plan<'_> {
+/// The part of a row that the stepper measures.
+struct StepperReading {
+    /// In J: the energy in the bodies and their contacts.
+    stored: f64,
+    /// In J: gravity's potential.
+    potential: f64,
+    residual: f64,
+}
+
+impl EnsemblePlan<'_> {
     pub fn columns(&self) -> Vec<String> {
         let probes =
             self.scene.probes.iter().flat_map(|probe| PROBE.map(|column| format!("{}.{column}", probe.name)));
         let optional =
-            [("residual", self.scene.scores(self.integrator)), ("max_strain", self.scene.has_bonds())];
+            [("residual", self.scene.scores(self.integrator)), ("max_strain", self.scene.bodies.has_bonds())];
         let optional =
             optional.into_iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name.to_owned());
         MEASURES.map(String::from).into_iter().chain(probes).chain(optional).collect()
@@ -55,10 +65,10 @@ impl Plan<'_> {
             Random::new(Random::new(u64::from(self.seed) << 32 | number as u64).signed().to_bits());
         dense::update(
             &mut state.velocity,
-            [&model.free, &random.vector(model.unknowns())],
+            [&model.free, &random.vector(model.dofs())],
             |velocity, [free, noise]| velocity + self.perturb * free * noise,
         );
-        state.load_factors = model.load_factors(0.0, Side::Before).collect();
+        state.load_factors = model.loads.factors(0.0, Side::Before).collect();
         Some(state)
     }
 
@@ -66,40 +76,43 @@ impl Plan<'_> {
         step.is_multiple_of(self.schedule.steps.div_ceil(SAMPLES)) || step == self.schedule.steps
     }
 
-    /// A row of the columns, given the energy that is `stored` in the bodies and their contacts, and gravity's `potential`.
+    /// A row of [`Self::columns`].
     fn measure(
         &self,
         scene: &Scene,
         state: &State,
-        [stored, potential, residual]: [f64; 3],
+        StepperReading { stored, potential, residual }: StepperReading,
         is_last: bool,
     ) -> Vec<f64> {
         let (model, mut moment, mut inertia) = (&scene.model, Vec3::zeros(), 0.0);
-        let kinetic = 0.5
-            * dense::sum_of([&model.mass, &state.velocity], |[mass, velocity]| mass * velocity * velocity);
+        let kinetic = 0.5 * model.mass.norm_squared(&state.velocity);
         let base = model.nodes.rest[0] + at_node(&state.displacement, 0);
-        for (node, (rest, mass)) in model.nodes.rest.iter().zip(&model.nodes.masses).enumerate() {
+        for (node, (rest, mass)) in
+            model.nodes.rest.iter().zip(model.mass.row_sums().iter().step_by(3)).enumerate()
+        {
             let arm = rest + at_node(&state.displacement, node) - base;
-            (moment, inertia) = (moment + arm * *mass, inertia + arm.norm_squared() * mass);
+            moment += arm * *mass;
+            inertia += arm.norm_squared() * mass;
         }
-        let center = moment / model.total_mass;
+        let center = moment / model.mass.total();
         let mut row = vec![state.time, kinetic, stored, potential, kinetic + stored + potential];
         row.extend(
             (base + center)
                 .iter()
-                .chain([&(inertia / model.total_mass - center.norm_squared()).max(0.0).sqrt()]),
+                .chain([&(inertia / model.mass.total() - center.norm_squared()).max(0.0).sqrt()]),
         );
         for probe in &scene.probes {
             row.extend(
                 at_node(&state.displacement, probe.node).iter().chain(&at_node(&state.velocity, probe.node)),
             );
         }
-        row.extend(self.scene.scores(self.integrator).then_some(residual));
-        row.extend(
-            scene.has_bonds().then(|| {
-                is_last.then(|| scene.max_strain(&state.displacement)).flatten().unwrap_or(f64::NAN)
-            }),
-        );
+        if self.scene.scores(self.integrator) {
+            row.push(residual);
+        }
+        if scene.bodies.has_bonds() {
+            let strain = if is_last { scene.bodies.max_strain(&state.displacement) } else { None };
+            row.push(strain.unwrap_or(f64::NAN));
+        }
         row
     }
 
@@ -107,25 +120,33 @@ impl Plan<'_> {
         let Some(start) = self.start(number) else {
             return Replica { status: Status::NotConverged, samples: Vec::new() };
         };
-        let mut simulation =
-            Simulation::starting_at(self.scene, (self.integrator.new)(), Pace::Fixed(self.schedule), start);
+        let mut simulation = Simulation::starting_at(
+            self.scene,
+            (self.integrator.new)(),
+            StepControl::Fixed(self.schedule),
+            start,
+        );
         let (mut samples, mut stop): (_, Option<Stop>) = (Vec::new(), None);
         loop {
             let (is_last, energies) =
                 (stop.is_some() || simulation.is_finished(), simulation.ledger.energies);
             if is_last || self.is_sampled(simulation.steps) {
-                let given = [energies.elastic + energies.contact, energies.potential, simulation.residual];
+                let given = StepperReading {
+                    stored: energies.elastic + energies.contact,
+                    potential: energies.potential,
+                    residual: simulation.residual,
+                };
                 samples.push(self.measure(simulation.scene(), &simulation.state, given, is_last));
             }
             if is_last {
                 *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
                 return Replica { status: status(stop), samples };
             }
-            stop = simulation.advance(DIVERGED_GAIN).err();
+            stop = simulation.advance(GainLimit::DIVERGED).err();
         }
     }
 
-    /// At most a vector register's worth of replicas.
+    /// Steps the replicas with these `numbers` together, one in each vector lane.
     pub fn in_lanes(&self, rules: Rules, numbers: Range<usize>, effort: &mut Effort) -> Vec<Replica> {
         let (model, schedule) = (&*self.scene.model, self.schedule);
         let factors = self.factors.get_or_init(|| {
@@ -145,7 +166,7 @@ impl Plan<'_> {
         else {
             return numbers.map(|_| Replica { status: Status::NotConverged, samples: Vec::new() }).collect();
         };
-        let potential = |state: &State| model.loads[GRAVITY].term.potential(state.kinematics());
+        let potential = |state: &State| model.loads.gravitational_potential(state.kinematics());
         let (mut lanes, first_potential) = (Replicas::new(model, &states), potential(&states[0]));
         let mut replicas: Vec<Replica> =
             numbers.clone().map(|_| Replica { status: Status::Completed, samples: Vec::new() }).collect();
@@ -160,11 +181,11 @@ impl Plan<'_> {
             let [stored, residuals] = lanes.measure(factor);
             for (lane, (state, replica)) in states.iter_mut().zip(&mut replicas).enumerate() {
                 lanes.read(lane, state);
-                let given = [
-                    stored[lane],
-                    potential(state) - first_potential,
-                    if step > 0 { residuals[lane] } else { 0.0 },
-                ];
+                let given = StepperReading {
+                    stored: stored[lane],
+                    potential: potential(state) - first_potential,
+                    residual: if step > 0 { residuals[lane] } else { 0.0 },
+                };
                 let row = self.measure(self.scene, state, given, step == schedule.steps);
                 if row[..MEASURES.len()].iter().all(|value| value.is_finite()) {
                     replica.samples.push(row);
@@ -175,8 +196,9 @@ impl Plan<'_> {
         }
         let iterations = numbers.len() as u64 * schedule.steps * rules.substeps * rules.iterations;
         effort.steps = numbers.len() as u64 * schedule.steps;
-        (effort.counts.newton_iterations, effort.counts.linear_iterations, effort.counts.force_evaluations) =
-            (iterations, iterations, iterations);
+        effort.counts.newton_iterations = iterations;
+        effort.counts.linear_iterations = iterations;
+        effort.counts.force_evaluations = iterations;
         effort.counts.factorizations = if numbers.start == 0 { factors.len() as u64 } else { 0 };
         replicas
     }

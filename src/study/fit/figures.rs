@@ -1,7 +1,7 @@
 //! The paths of a fit over its data, and its loss.
 
-use crate::fit::{Evaluation, Target, Trial};
-use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
+use crate::analysis::fit::{Evaluation, FitRun, Target};
+use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
 
 const MOST_PANELS: usize = 6;
 const MOST_MARKS: usize = 400;
@@ -9,8 +9,8 @@ const MOST_MARKS: usize = 400;
 /// For each channel, its time and value at each step.
 type Paths = Vec<Vec<[f64; 2]>>;
 
-pub fn paths_of(trial: &Trial, target: &Target) -> Paths {
-    let states = || trial.path.states.iter().map(|(_, state)| state);
+pub fn paths_of(run: &FitRun, target: &Target) -> Paths {
+    let states = || run.trajectory.states.iter().map(|(_, state)| state);
     target
         .channels
         .iter()

@@ -1,17 +1,30 @@
 //! The design study: the lengths with which a point of a linkage traces a target.
 
-use super::sketch::{Sketch, TARGET, series};
+use super::design_figures::{errors, paths, progression};
+use super::kinematics::{KINEMATICS, KinematicsKeys};
+use super::sketch::Sketch;
 use super::{UNALIGNED, describe, film, key, prepare, problem, video_files};
-use crate::batch::Effort;
+use crate::config::{FORMAT, Scope, StudyTable};
 use crate::error::Result;
 use crate::format::{counted, short};
-use crate::linkage::design::{Problem, Trial};
-use crate::linkage::{Assembly, Freedom};
-use crate::output::{Status, Table};
-use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
-use crate::scene::{Count, Index, SearchMethod, StudyKind, StudyTable};
+use crate::input::{Count, Document, Fraction, Index, Positive, ToToml, Twin, read};
+use crate::io::Table;
+use crate::linkage::design::{Design, DesignProblem};
+use crate::linkage::{Assembly, Freedom, Vec2};
+use crate::report::Status;
+use crate::report::plot::Figure;
+use crate::results::Effort;
 use crate::study::results::FITTED;
-use crate::study::{Job, Results};
+use crate::study::search_method::SearchMethod;
+use crate::study::{Destination, Halt, Job, Kind, Results, Study};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub const DESIGN: Kind = Kind::new::<DesignKeys>("design", "The lengths with which a linkage traces a path.")
+    .scope(Scope::Linkage)
+    .keys(accepted_keys)
+    .tables(&TABLES);
 
 const TABLES: [&str; 2] = ["design.csv", "evaluations.csv"];
 const FIGURES: [&str; 3] = ["paths", "error", "linkage"];
@@ -21,30 +34,83 @@ const DEFAULT_RESTARTS: Index = Index(16);
 const MOST_SAMPLES: u64 = 1_000_000;
 const MOST_RESTARTS: u64 = 10_000;
 
-/// An error below this share of the size leaves a restart nothing to find.
+/// An error below this fraction of the size leaves a restart nothing to find.
 const EXACT: f64 = 1e-9;
 
-pub fn run(job: &mut Job) -> Result<Results> {
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct DesignKeys {
+    /// Of the random designs. By default 0.
+    seed: Option<Index>,
+    /// The one that is to trace the target.
+    point: String,
+    /// A CSV file with the columns x and y, at even angles over one turn from the drawn one.
+    target: String,
+    method: Option<SearchMethod>,
+    /// The lengths that stay as drawn. Name a link, or one length of it as "link:from:to".
+    pub(super) hold: Option<Vec<String>>,
+    /// [least, most] for lengths, named in the same way. By default, a quarter and four times the drawn one.
+    pub(super) bounds: Option<IndexMap<String, Twin<Positive>>>,
+    /// Random designs have a length without `bounds` within this fraction of the drawn one. By default 0.05.
+    pub(super) spread: Option<Fraction>,
+    /// By random-search: how many designs. By default 1000.
+    samples: Option<Count>,
+    /// By levenberg-marquardt: the most random designs to start again from. By default 16.
+    restarts: Option<Index>,
+}
+
+fn accepted_keys(table: &toml::Table) -> &'static [&'static str] {
+    match table.get("method").and_then(|method| read(method, &[]).ok()) {
+        Some(SearchMethod::RandomSearch) => {
+            &["point", "target", "method", "hold", "bounds", "spread", "seed", "samples"]
+        }
+        _ => &["point", "target", "method", "hold", "bounds", "spread", "seed", "restarts"],
+    }
+}
+
+impl Study for DesignKeys {
+    fn validate(&self, document: &Document) -> Result<()> {
+        if self.method == Some(SearchMethod::Lbfgs) {
+            return Err(document
+                .error("study.method", "a design's methods are levenberg-marquardt and random-search"));
+        }
+        Ok(())
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        Ok(run(job, self.clone())?)
+    }
+}
+
+impl DesignKeys {
+    /// The point that traces, and the path that it is to trace.
+    pub fn traced(&self, job: &mut Job, start: &Assembly) -> Result<(usize, Vec<Vec2>)> {
+        Ok((problem::point(job, start, &self.point)?, problem::target(job, &self.target)?))
+    }
+}
+
+fn run(job: &mut Job, mut keys: DesignKeys) -> Result<Results> {
     let mut start = prepare(job)?;
-    let (point, target, variables) =
-        (problem::point(job, &start)?, problem::target(job)?, problem::variables(job, &start)?);
-    let (method, seed) =
-        (*job.study().method.get_or_insert_default(), job.study().seed.get_or_insert_default().0);
+    let (point, target) = keys.traced(job, &start)?;
+    let variables = problem::variables(job, &start, &mut keys)?;
+    let method = *keys.method.get_or_insert_default();
+    let seed = keys.seed.get_or_insert_default().0;
     let (field, count, most) = match method {
         SearchMethod::RandomSearch => {
-            ("study.samples", job.study().samples.get_or_insert(DEFAULT_SAMPLES).0, MOST_SAMPLES)
+            ("study.samples", keys.samples.get_or_insert(DEFAULT_SAMPLES).0, MOST_SAMPLES)
         }
-        _ => ("study.restarts", job.study().restarts.get_or_insert(DEFAULT_RESTARTS).0.into(), MOST_RESTARTS),
+        _ => ("study.restarts", keys.restarts.get_or_insert(DEFAULT_RESTARTS).0.into(), MOST_RESTARTS),
     };
+    job.record(&keys);
     if count > most {
         return Err(job.document.error(field, format!("must be at most {most}")));
     }
     start.align().map_err(|_| job.document.error(&key(&start, "angles"), UNALIGNED))?;
     let freedom = super::freedom(job, &start);
     require_one_freedom(job, &start, freedom)?;
-    let mut destination = job.open(&[&TABLES[..], &[FITTED], video_files(job)].concat(), &FIGURES)?;
-    let (mut results, problem) =
-        (job.results(None), Problem { start: start.clone(), point, target: &target, variables, seed });
+    let mut destination =
+        Destination::claim(job, &[&TABLES[..], &[FITTED], video_files(job)].concat(), &FIGURES)?;
+    let mut results = Results::new(job, None);
+    let problem = DesignProblem { start: start.clone(), point, target: &target, variables, seed };
     let progress = job.progress("designs", count);
     let trials = match method {
         SearchMethod::RandomSearch => problem.search_at_random(count, &|| progress.advance()),
@@ -57,7 +123,8 @@ pub fn run(job: &mut Job) -> Result<Results> {
         steps: trials.len() as u64,
         counts: trials.iter().fold(Default::default(), |sum, trial| sum + trial.counts),
     };
-    (results.mobility, results.tables) = (Some(freedom.mobility), vec![evaluations(&trials)]);
+    results.mobility = Some(freedom.mobility);
+    results.tables = vec![evaluations(&trials)];
     let Some((place, fitted)) = best else {
         let tried = counted(trials.len(), "design");
         results.findings = vec![
@@ -69,7 +136,8 @@ pub fn run(job: &mut Job) -> Result<Results> {
     };
     destination.folder.write(FITTED, experiment(job, &fitted, target.len()))?;
     let mut sketches = [&start, &fitted].map(Sketch::turning);
-    (sketches[1].traced, sketches[1].target) = (vec![point], target.clone());
+    sketches[1].traced = vec![point];
+    sketches[1].target = target.clone();
     film(job, &sketches[1], &mut destination.folder)?;
     let (best, lengths) = (&trials[place], problem.lengths(&fitted));
     let (lines, lengths) = (findings(&problem, &trials, place, &lengths), table(&problem, &lengths));
@@ -119,22 +187,17 @@ fn require_one_freedom(job: &mut Job, start: &Assembly, freedom: Freedom) -> Res
 /// The experiment with the fitted linkage, which makes one turn in the `steps` of the target.
 fn experiment(job: &Job, fitted: &Assembly, steps: usize) -> String {
     let (name, table) = job.spec.linkage.first().expect("a design has one");
-    let study = StudyTable { steps: Some(Count(steps as u64)), ..StudyTable::of_kind(StudyKind::Kinematics) };
-    let parts = [
-        ("format", toml::Value::try_from(crate::scene::FORMAT)),
-        ("title", Ok(format!("{}, fitted", job.title()).into())),
-        (
-            "linkage",
-            toml::Value::try_from(indexmap::IndexMap::from([(name, table.redrawn(&fitted.points()))])),
-        ),
-        ("study", toml::Value::try_from(study)),
-    ];
-    let parts = parts
-        .map(|(key, value)| (key.to_owned(), value.expect("what was read from TOML can be written to it")));
-    toml::Table::from_iter(parts).to_string()
+    let keys = KinematicsKeys { steps: Some(Count(steps as u64)), turns: None };
+    let linkages = IndexMap::from([(name, table.redrawn(&fitted.points()))]);
+    let mut experiment = toml::Table::new();
+    experiment.insert("format".to_owned(), (FORMAT.0 as i64).into());
+    experiment.insert("title".to_owned(), format!("{}, fitted", job.title()).into());
+    experiment.insert("linkage".to_owned(), linkages.to_toml().into());
+    experiment.insert("study".to_owned(), StudyTable::new(KINEMATICS.name, &keys).0.into());
+    experiment.to_string()
 }
 
-fn findings(problem: &Problem, trials: &[Trial], place: usize, lengths: &[f64]) -> Vec<String> {
+fn findings(problem: &DesignProblem, trials: &[Design], place: usize, lengths: &[f64]) -> Vec<String> {
     let (mechanism, best) = (&problem.start.mechanism, &trials[place]);
     let before = if trials[0].error.is_finite() {
         format!("it began at {}", short(trials[0].error))
@@ -150,7 +213,7 @@ fn findings(problem: &Problem, trials: &[Trial], place: usize, lengths: &[f64]) 
     let spans: Vec<_> = mechanism.spans().collect();
     let mut bounded: Vec<&str> = bounded.map(|variable| spans[variable.length].0.name.as_str()).collect();
     bounded.dedup();
-    let lines = [
+    let mut lines = vec![
         format!(
             "`{}` traces the target with an RMS error of {}; {before}.",
             mechanism.point_name(problem.point),
@@ -161,22 +224,24 @@ fn findings(problem: &Problem, trials: &[Trial], place: usize, lengths: &[f64]) 
             counted(trials.len(), "design")
         ),
     ];
+    if !bounded.is_empty() {
+        lines.push(format!("At a bound: {}.", bounded.join(", ")));
+    }
     // A descent that ends among designs which lock has been stopped by them.
     let mut last_steps =
         trials[place.saturating_sub(2)..].iter().take(5).filter(|trial| trial.start == best.start);
     let is_on_edge = trials[trials.len() - 1].start > 0
         && best.error > EXACT * mechanism.size
         && last_steps.any(|trial| trial.error.is_infinite());
-    let edge = is_on_edge
-        .then(|| "It is on the edge of locking, which stopped the search: a real one would bind.".to_owned());
+    if is_on_edge {
+        lines.push(
+            "It is on the edge of locking, which stopped the search: a real one would bind.".to_owned(),
+        );
+    }
     lines
-        .into_iter()
-        .chain((!bounded.is_empty()).then(|| format!("At a bound: {}.", bounded.join(", "))))
-        .chain(edge)
-        .collect()
 }
 
-fn table(problem: &Problem, fitted: &[f64]) -> Table {
+fn table(problem: &DesignProblem, fitted: &[f64]) -> Table {
     let mechanism = &problem.start.mechanism;
     let rows = mechanism.spans().zip(problem.start.pose.lengths.iter().zip(fitted)).map(
         |((link, ends), (&initial, &fitted))| {
@@ -187,68 +252,9 @@ fn table(problem: &Problem, fitted: &[f64]) -> Table {
     Table::new(TABLES[0], &["link", "from", "to", "initial", "fitted"], rows)
 }
 
-/// The number and the error of each trial, and the least error so far.
-fn progression(trials: &[Trial]) -> impl Iterator<Item = [f64; 3]> {
-    (1_u32..).zip(trials).scan(f64::INFINITY, |least, (number, trial)| {
-        *least = least.min(trial.score());
-        Some([number.into(), trial.error, *least])
-    })
-}
-
-fn evaluations(trials: &[Trial]) -> Table {
+fn evaluations(trials: &[Design]) -> Table {
     let rows = progression(trials).zip(trials).map(|([number, error, least], trial)| {
         vec![number.into(), trial.start.into(), error.into(), least.into()]
     });
     Table::new(TABLES[1], &["evaluation", "restart", "rms_error", "best"], rows)
-}
-
-fn paths(title: &str, problem: &Problem, [before, after]: &[Sketch; 2], best: &Trial) -> Figure {
-    let styles = [
-        ("before", Style::dashed(Color::clearest(1))),
-        ("after", Style::line(Color::clearest(0))),
-        ("target", TARGET),
-    ];
-    let series = vec![
-        series(before.path(problem.point), styles[0].1),
-        series(after.path(problem.point), styles[1].1),
-        series(problem.target.iter().copied(), TARGET),
-    ];
-    let panel = Panel::of_plane(series.iter().flat_map(|series| &series.points), None);
-    Figure {
-        title: format!("{title}: the path of {}", problem.start.mechanism.point_name(problem.point)),
-        caption: format!(
-            "Each point of the target is to be met at its own angle of the drive. The RMS distance is {}.",
-            short(best.error)
-        ),
-        panels: vec![Panel { series, ..panel }],
-        columns: 1,
-        legend: styles.map(|(name, style)| (name.to_owned(), style)).into(),
-    }
-}
-
-fn errors(title: &str, trials: &[Trial]) -> Figure {
-    const MOST_MARKS: usize = 3000;
-    let styles = [
-        ("a design", Style::marks(Color::GREY, Marker::Cross)),
-        ("the best so far", Style::line(Color::clearest(0))),
-    ];
-    let each = progression(trials)
-        .step_by(trials.len().div_ceil(MOST_MARKS))
-        .map(|[number, error, _]| [number, error]);
-    let least = progression(trials).map(|[number, _, least]| [number, least]);
-    Figure {
-        title: format!("{title}: error against evaluations"),
-        caption: "An evaluation is one turn of one design. Those that lock have no mark.".to_owned(),
-        panels: vec![Panel {
-            x: Axis::linear("evaluations"),
-            y: Axis::log("RMS error"),
-            series: vec![
-                Series { points: each.collect(), style: styles[0].1 },
-                Series { points: least.collect(), style: styles[1].1 },
-            ],
-            ..Panel::default()
-        }],
-        columns: 1,
-        legend: styles.map(|(name, style)| (name.to_owned(), style)).into(),
-    }
 }

@@ -2,38 +2,62 @@
 
 use super::sketch::Sketch;
 use super::{UNALIGNED, describe, film, key, prepare, video_files};
-use crate::batch::Effort;
+use crate::config::Scope;
 use crate::error::Result;
 use crate::format::{counted, short};
-use crate::linkage::{Assembly, Freedom, Reach};
-use crate::output::{Cell, Csv, Folder, Progress, Status};
-use crate::plot::Figure;
-use crate::scene::Count;
-use crate::study::{Job, Results};
+use crate::input::Count;
+use crate::io::{Cell, Csv};
+use crate::linkage::{Assembly, Freedom, ReachGoal};
+use crate::report::plot::Figure;
+use crate::report::{Progress, Status};
+use crate::results::{Effort, Folder};
+use crate::study::{Destination, Halt, Job, Kind, Results, Study};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub const KINEMATICS: Kind = Kind::new::<KinematicsKeys>("kinematics", "The motion of a linkage.")
+    .scope(Scope::Linkage)
+    .tables(&[HISTORY]);
 
 const HISTORY: &str = "history.csv";
 const FIGURE: &str = "linkage";
 
 const DEFAULT_STEPS: Count = Count(360);
 
-/// The history is written out whenever this many bytes of it are waiting.
-const WAITING: usize = 1 << 20;
+/// The history is written out whenever this many of its cells are waiting.
+const WAITING: usize = 1 << 16;
 
-/// A point within this share of the size has reached its target. A stretched arm can come no nearer than the root of round-off.
+/// A point within this fraction of the size has reached its target. A stretched arm can come no nearer than the root of round-off.
 const REACHED: f64 = 1e-8;
 
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct KinematicsKeys {
+    /// In each turn, or on the way to the target.
+    pub(super) steps: Option<Count>,
+    /// Of the drive. By default 1.
+    pub(super) turns: Option<Count>,
+}
+
+impl Study for KinematicsKeys {
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        Ok(run(job, self.clone())?)
+    }
+}
+
 /// A linkage on its way, with its history.
-struct Course<'a> {
+struct LinkageRun<'a> {
     assembly: Assembly,
-    reach: Option<Reach>,
+    reach: Option<ReachGoal>,
     steps: u64,
     widest_gap: f64,
+    /// The rows that have not been written out, and about how many cells they have.
     rows: Csv,
+    waiting: usize,
     folder: &'a mut Folder,
     progress: Progress,
 }
 
-pub fn run(job: &mut Job) -> Result<Results> {
+fn run(job: &mut Job, mut keys: KinematicsKeys) -> Result<Results> {
     let (mut start, reach) = (prepare(job)?, job.linkage.as_ref().and_then(|(_, reach)| *reach));
     if reach.is_some() {
         job.ignore(&["study.turns"], "a linkage that reaches has no drive");
@@ -42,33 +66,36 @@ pub fn run(job: &mut Job) -> Result<Results> {
             .document
             .error(&key(&start, "drive"), "missing; give the link to turn, or `reach = { point, target }`"));
     }
-    let steps = job.study().steps.get_or_insert(DEFAULT_STEPS).0;
-    let turns = if reach.is_some() { 1 } else { job.study().turns.get_or_insert(Count(1)).0 };
+    let steps = keys.steps.get_or_insert(DEFAULT_STEPS).0;
+    let turns = if reach.is_some() { 1 } else { keys.turns.get_or_insert(Count(1)).0 };
+    job.record(&keys);
     job.spec.output.default_to_video();
-    let mut destination = job.open(&[&[HISTORY], video_files(job)].concat(), &[FIGURE])?;
-    let mut results = job.results(None);
+    let mut destination = Destination::claim(job, &[&[HISTORY], video_files(job)].concat(), &[FIGURE])?;
+    let mut results = Results::new(job, None);
     let (is_aligned, freedom) = (start.align().is_ok(), super::freedom(job, &start));
     if freedom.mobility > 1 && reach.is_none() {
         let (key, free) = (key(&start, "drive"), counted(freedom.mobility - 1, "motion"));
         job.warn(format!("{key}: it leaves {free} free, so the links move as little as they can"));
     }
-    let mut course =
-        Course::new(&start, reach, &mut destination.folder, job.progress("steps", steps * turns));
+    let mut run =
+        LinkageRun::new(&start, reach, &mut destination.folder, job.progress("steps", steps * turns));
     let outcome = match reach {
         _ if !is_aligned => Err(UNALIGNED.to_owned()),
-        Some(reach) => course.reach(reach, steps)?,
-        None => course.turn(steps, turns, freedom)?,
+        Some(reach) => run.reach(reach, steps)?,
+        None => run.turn(steps, turns, freedom)?,
     };
-    course.flush()?;
+    run.flush()?;
     results.stepping = job.started.elapsed().as_secs_f64() - results.setup;
-    results.effort = Effort { steps: course.steps, counts: course.assembly.counts };
-    results.locked_at = (outcome.is_err() && reach.is_none()).then_some(course.assembly.turned);
+    results.effort = Effort { steps: run.steps, counts: run.assembly.counts };
+    results.locked_at = (outcome.is_err() && reach.is_none()).then_some(run.assembly.turned);
     results.status = if outcome.is_ok() { Status::Completed } else { Status::Locked };
-    let kept =
-        (is_aligned && outcome.is_err()).then(|| format!("{HISTORY} holds steps 0 to {}.", course.steps));
-    let closure = format!("{} The joints are closed to {}.", describe(freedom), short(course.widest_gap));
-    results.findings = [outcome.unwrap_or_else(|failure| failure), closure].into_iter().chain(kept).collect();
-    drop(course);
+    let is_cut_short = is_aligned && outcome.is_err();
+    let closure = format!("{} The joints are closed to {}.", describe(freedom), short(run.widest_gap));
+    results.findings = vec![outcome.unwrap_or_else(|failure| failure), closure];
+    if is_cut_short {
+        results.findings.push(format!("{HISTORY} holds steps 0 to {}.", run.steps));
+    }
+    drop(run);
     let (sketch, shown) = match reach {
         _ if !is_aligned => (Sketch::still(&start), "As near to its fixed angles as it comes."),
         Some(reach) => (
@@ -97,10 +124,10 @@ pub fn run(job: &mut Job) -> Result<Results> {
 }
 
 /// What to say of a motion that was completed, or of one that was not.
-type Outcome = Result<String, String>;
+type MotionOutcome = Result<String, String>;
 
-impl<'a> Course<'a> {
-    fn new(start: &Assembly, reach: Option<Reach>, folder: &'a mut Folder, progress: Progress) -> Self {
+impl<'a> LinkageRun<'a> {
+    fn new(start: &Assembly, reach: Option<ReachGoal>, folder: &'a mut Folder, progress: Progress) -> Self {
         let points = start
             .mechanism
             .drawing
@@ -109,7 +136,7 @@ impl<'a> Course<'a> {
             .flat_map(|(name, _)| ["x", "y"].map(|axis| format!("{name}.{axis}")));
         let columns = ["step", "angle", "residual"].map(String::from).into_iter().chain(points);
         let rows = Csv::new(&columns.chain(reach.map(|_| "distance".to_owned())).collect::<Vec<_>>());
-        Self { assembly: start.clone(), reach, steps: 0, widest_gap: 0.0, rows, folder, progress }
+        Self { assembly: start.clone(), reach, steps: 0, widest_gap: 0.0, rows, waiting: 0, folder, progress }
     }
 
     fn record(&mut self, step: u64, angle: f64) -> Result<()> {
@@ -118,16 +145,19 @@ impl<'a> Course<'a> {
         let numbers =
             [step as f64, angle, gap].into_iter().chain(points.iter().flatten().copied()).chain(distance);
         self.rows.push_row(numbers.map(Cell::from));
-        (self.steps, self.widest_gap) = (step, self.widest_gap.max(gap));
+        self.waiting += 3 + 2 * points.len();
+        self.steps = step;
+        self.widest_gap = self.widest_gap.max(gap);
         self.progress.advance();
-        if self.rows.text.len() > WAITING { self.flush() } else { Ok(()) }
+        if self.waiting > WAITING { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.folder.write(HISTORY, std::mem::take(&mut self.rows.text))
+        self.waiting = 0;
+        self.folder.write(HISTORY, self.rows.take())
     }
 
-    fn turn(&mut self, steps: u64, turns: u64, freedom: Freedom) -> Result<Outcome> {
+    fn turn(&mut self, steps: u64, turns: u64, freedom: Freedom) -> Result<MotionOutcome> {
         let (mechanism, first) = (self.assembly.mechanism.clone(), self.assembly.points());
         let drive = &mechanism.links[mechanism.drawing.drive.expect("it has been checked")].name;
         for step in 0..=steps * turns {
@@ -161,7 +191,7 @@ impl<'a> Course<'a> {
     }
 
     /// The `angle` is that by which the point's first link has turned.
-    fn reach(&mut self, Reach { point, target }: Reach, steps: u64) -> Result<Outcome> {
+    fn reach(&mut self, ReachGoal { point, target }: ReachGoal, steps: u64) -> Result<MotionOutcome> {
         let (mechanism, from, mut angle) = (self.assembly.mechanism.clone(), self.assembly.point(point), 0.0);
         let parts = DEFAULT_STEPS.0.div_ceil(steps);
         self.record(0, angle)?;

@@ -1,19 +1,22 @@
 //! The two studies of a linkage, and what they share.
 
+mod check;
 mod design;
+mod design_figures;
 mod kinematics;
-pub(super) mod problem;
+mod problem;
 mod sketch;
 
-pub use design::run as design;
-pub use kinematics::run as kinematics;
+pub use check::check_linkage;
+pub use design::{DESIGN, DesignKeys};
+pub use kinematics::KINEMATICS;
 
 use super::Job;
 use crate::error::Result;
 use crate::format::{counted, short};
 use crate::linkage::{Assembly, Freedom};
-use crate::output::Folder;
-use crate::video;
+use crate::report::video;
+use crate::results::Folder;
 use sketch::Sketch;
 
 /// In degrees. A fixed angle that is nearer than this to the drawing is only rounded.
@@ -21,17 +24,18 @@ const NOTICEABLE: f64 = 0.01;
 
 /// Checks the options and the settings, and returns the linkage as drawn.
 fn prepare(job: &mut Job) -> Result<Assembly> {
-    job.refuse_resuming()?;
+    job.options.refuse_resuming()?;
     // A results folder's own experiment has these with their defaults.
-    let given = [
-        ("gravity", job.spec.has_own_gravity()),
-        (
-            "time",
-            job.document.get("time").and_then(toml::Value::as_table).is_some_and(|time| !time.is_empty()),
-        ),
-        ("solver", job.spec.solver != Default::default()),
-    ];
-    let given: Vec<&str> = given.into_iter().filter(|(_, is_given)| *is_given).map(|(key, _)| key).collect();
+    let mut given = Vec::new();
+    if job.spec.has_own_gravity() {
+        given.push("gravity");
+    }
+    if job.document.get("time").and_then(toml::Value::as_table).is_some_and(|time| !time.is_empty()) {
+        given.push("time");
+    }
+    if job.spec.solver != Default::default() {
+        given.push("solver");
+    }
     job.ignore(&given, "a linkage has no mass, no time and a solver of its own");
     let unused = ["output.every", "output.frames", "output.checkpoint", "output.bake", "output.video.color"];
     job.ignore(&unused, "of [output], a linkage has only a video with its `size` and `fps`");
@@ -86,5 +90,8 @@ fn film(job: &Job, sketch: &Sketch, folder: &mut Folder) -> Result<()> {
     let files = video::animate(sketch.pictures(), size, video.fps.0, &scene, &|done, total| {
         progress.set(done, total)
     })?;
-    video::FILES.into_iter().zip(files).try_for_each(|(name, bytes)| folder.write(name, bytes))
+    for (name, bytes) in video::FILES.into_iter().zip(files) {
+        folder.write(name, bytes)?;
+    }
+    Ok(())
 }

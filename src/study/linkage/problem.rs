@@ -1,11 +1,12 @@
 //! From the keys of a design study to its problem.
 
-use super::key;
+use super::{DesignKeys, key};
 use crate::error::Result;
 use crate::format::short;
-use crate::linkage::design::Variable;
+use crate::input::{Fraction, Twin};
+use crate::io::{TimeSeries, read_series};
+use crate::linkage::design::DesignVariable;
 use crate::linkage::{Assembly, Mechanism, Vec2};
-use crate::scene::{Fraction, Pair, Series, read_series};
 use crate::study::Job;
 use std::ops::Range;
 
@@ -16,9 +17,9 @@ const LEEWAY: f64 = 4.0;
 
 const MOST_ROWS: usize = 100_000;
 
-pub fn point(job: &mut Job, start: &Assembly) -> Result<usize> {
-    let (mechanism, name) = (&start.mechanism, job.study().point.clone().unwrap_or_default());
-    let point = mechanism.point_named(&name).map_err(|cause| job.document.error("study.point", cause))?;
+pub fn point(job: &Job, start: &Assembly, name: &str) -> Result<usize> {
+    let mechanism = &start.mechanism;
+    let point = mechanism.point_named(name).map_err(|cause| job.document.error("study.point", cause))?;
     if mechanism.drawing.drive.is_none() {
         Err(job.document.error(&key(start, "drive"), "missing; a design is for one turn of it"))
     } else if mechanism.is_fixed(point) {
@@ -28,11 +29,10 @@ pub fn point(job: &mut Job, start: &Assembly) -> Result<usize> {
     }
 }
 
-pub fn target(job: &mut Job) -> Result<Vec<Vec2>> {
+pub fn target(job: &mut Job, name: &str) -> Result<Vec<Vec2>> {
     const KEY: &str = "study.target";
-    let name = job.study().target.clone().unwrap_or_default();
-    let text = job.files.read_text(&name).map_err(|cause| job.document.error(KEY, cause))?;
-    let Series { mut rows, unread } = read_series(&job.files.path(&name), &text, ["x", "y"])?;
+    let text = job.files.read_text(name).map_err(|cause| job.document.error(KEY, cause))?;
+    let TimeSeries { mut rows, unread } = read_series(&job.files.path(name), &text, ["x", "y"])?;
     if !unread.is_empty() {
         job.warn(format!("{KEY}: these columns of {name} are not used: {}", unread.join(", ")));
     }
@@ -49,7 +49,7 @@ pub fn target(job: &mut Job) -> Result<Vec<Vec2>> {
     Ok(rows.into_iter().map(Vec2::from).collect())
 }
 
-/// Those of a link, or the one that is named as `link:from:to`.
+/// The lengths of a link, or the one that is named as `link:from:to`.
 fn lengths_named(mechanism: &Mechanism, name: &str) -> Result<Range<usize>, String> {
     match name.split(':').collect::<Vec<_>>()[..] {
         [link, from, to] if mechanism.link_named(name).is_err() => {
@@ -59,25 +59,24 @@ fn lengths_named(mechanism: &Mechanism, name: &str) -> Result<Range<usize>, Stri
     }
 }
 
-pub fn variables(job: &mut Job, start: &Assembly) -> Result<Vec<Variable>> {
-    let (mechanism, spread) = (&start.mechanism, job.study().spread.get_or_insert(DEFAULT_SPREAD).0);
+pub fn variables(job: &Job, start: &Assembly, keys: &mut DesignKeys) -> Result<Vec<DesignVariable>> {
+    let (mechanism, spread) = (&start.mechanism, keys.spread.get_or_insert(DEFAULT_SPREAD).0);
     let default = |(length, ((link, _), drawn)): (usize, (_, &f64))| {
         let bounds = [drawn / LEEWAY, drawn * LEEWAY];
         let range = [(drawn * (1.0 - spread)).max(bounds[0]), drawn * (1.0 + spread)];
-        (!mechanism.is_ground(link)).then_some(Variable { length, bounds, is_bounded: false, range })
+        (!mechanism.is_ground(link)).then_some(DesignVariable { length, bounds, is_bounded: false, range })
     };
-    let mut variables: Vec<Option<Variable>> =
+    let mut variables: Vec<Option<DesignVariable>> =
         mechanism.spans().zip(&start.pose.lengths).enumerate().map(default).collect();
-    for (index, name) in job.study().hold.clone().iter().flatten().enumerate() {
+    for (index, name) in keys.hold.iter().flatten().enumerate() {
         let lengths = lengths_named(mechanism, name)
             .map_err(|cause| job.document.error(&format!("study.hold.{index}"), cause))?;
         variables[lengths].fill(None);
     }
-    for (name, Pair(given)) in job.study().bounds.clone().into_iter().flatten() {
-        let (bounds, fail) = (given.map(|bound| bound.0), |cause: String| {
-            job.document.error(&format!("study.bounds.{name}"), cause)
-        });
-        let lengths = lengths_named(mechanism, &name).map_err(fail)?;
+    for (name, Twin(given)) in keys.bounds.iter().flatten() {
+        let bounds = given.map(|bound| bound.0);
+        let fail = |cause: String| job.document.error(&format!("study.bounds.{name}"), cause);
+        let lengths = lengths_named(mechanism, name).map_err(fail)?;
         if bounds[0] > bounds[1] {
             return Err(fail(format!(
                 "expected [least, most], and {} is above {}",
@@ -89,11 +88,11 @@ pub fn variables(job: &mut Job, start: &Assembly) -> Result<Vec<Variable>> {
         } else if variables[lengths.clone()].iter().all(Option::is_none) {
             return Err(fail("it is held, by study.hold or by two fixed points".to_owned()));
         }
-        variables[lengths].iter_mut().flatten().for_each(|variable| {
-            *variable = Variable { bounds, is_bounded: true, range: bounds, ..*variable }
-        });
+        for variable in variables[lengths].iter_mut().flatten() {
+            *variable = DesignVariable { bounds, is_bounded: true, range: bounds, ..*variable };
+        }
     }
-    let variables: Vec<Variable> = variables.into_iter().flatten().collect();
+    let variables: Vec<DesignVariable> = variables.into_iter().flatten().collect();
     if variables.is_empty() {
         return Err(job.document.error("study.hold", "every length is held, so there is nothing to design"));
     }

@@ -1,8 +1,8 @@
 //! Drawings of a linkage with the paths of its points, for figures and for the video.
 
 use crate::format::short;
-use crate::linkage::{Assembly, Link, Mechanism, Reach, Vec2};
-use crate::plot::{Color, Label, Line, Marker, Panel, Series, Style};
+use crate::linkage::{Assembly, Link, Mechanism, ReachGoal, Vec2};
+use crate::report::plot::{Color, Label, Line, Marker, Panel, Series, Style};
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
@@ -39,7 +39,7 @@ pub fn series(points: impl IntoIterator<Item = Vec2>, style: Style) -> Series {
 /// The first turn of a linkage as far as it goes, or its way to a target.
 pub struct Sketch {
     mechanism: Arc<Mechanism>,
-    /// Each with its caption.
+    /// The caption and the points of each pose.
     poses: Vec<(String, Vec<Vec2>)>,
     /// The points whose paths are shown.
     pub traced: Vec<usize>,
@@ -60,7 +60,7 @@ impl Sketch {
         sketch
     }
 
-    pub fn reaching(start: &Assembly, Reach { point, target }: Reach) -> Self {
+    pub fn reaching(start: &Assembly, ReachGoal { point, target }: ReachGoal) -> Self {
         let mut assembly = start.clone();
         let poses = (0..=POSES).map(|pose| {
             assembly.drag(point, start.point(point).lerp(&target, pose as f64 / POSES as f64));
@@ -171,19 +171,23 @@ impl Sketch {
         let ways = others.filter(|&&other| other != point).map(|&other| points[other] - points[point]);
         let mut bearings: Vec<f64> = ways.map(|way| way.y.atan2(way.x)).collect();
         bearings.sort_by(f64::total_cmp);
-        bearings.extend(bearings.first().map(|first| first + TAU));
+        if let Some(&first) = bearings.first() {
+            bearings.push(first + TAU);
+        }
         let widest = bearings.windows(2).max_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0])));
         let (sine, cosine) = widest.map_or(0.0, |ends| 0.5 * (ends[0] + ends[1])).sin_cos();
         Vec2::new(cosine, sine)
     }
 }
 
-/// Its points in order round their mean, back to the first.
+/// A link's points in order round their mean, back to the first.
 fn corners(link: &Link, points: &[Vec2]) -> Vec<Vec2> {
     let mut corners: Vec<Vec2> = link.points.iter().map(|&point| points[point]).collect();
     let center = corners.iter().sum::<Vec2>() / corners.len() as f64;
     let bearing = |corner: &Vec2| (corner.y - center.y).atan2(corner.x - center.x);
     corners.sort_by(|a, b| bearing(a).total_cmp(&bearing(b)));
-    corners.extend((corners.len() > 2).then(|| corners[0]));
+    if corners.len() > 2 {
+        corners.push(corners[0]);
+    }
     corners
 }

@@ -1,30 +1,47 @@
-//! The final shape of the cloth, for a renderer.
+//! The final shape of the cloth, for a renderer. Cloth is here any body whose surface has texture coordinates.
 
-use super::geometry::View;
+use super::View;
+use crate::bodies::Body;
 use crate::model::State;
-use crate::scene::{Body, Scene};
+use crate::scene::Scene;
+use std::sync::Arc;
 
 pub const BAKED: &str = "baked.obj";
 
+fn is_textured(body: &Arc<dyn Body>) -> bool {
+    body.drawing_surface().textures.is_some()
+}
+
+pub fn has_cloth(scene: &Scene) -> bool {
+    scene.bodies.iter().any(is_textured)
+}
+
 /// An OBJ object for each cloth, with normals and texture coordinates.
 pub fn cloth(scene: &Scene, state: &State) -> String {
-    let (mut text, mut earlier) = (format!("# time {:?}\n", state.time), [0; 2]);
-    for (body, cloth) in scene.bodies.iter().filter_map(|body| Some((body, body.cloth.as_ref()?))) {
-        let mut view = View::surface(scene, std::slice::from_ref(body));
-        text += &view.at(scene, state).to_shaded_obj(&body.name, &cloth.fabric.textures, &mut earlier);
+    let mut text = format!("# time {:?}\n", state.time);
+    let mut earlier = [0; 2];
+    for body in scene.bodies.iter() {
+        if let Some(textures) = body.drawing_surface().textures {
+            let mut view = View::surface(scene, std::slice::from_ref(body));
+            text += &view.displaced(scene, &state.displacement).to_shaded_obj(
+                body.name(),
+                textures,
+                &mut earlier,
+            );
+        }
     }
     text
 }
 
 /// The same, and then the surface or the bonds of each other body.
 pub fn everything(scene: &Scene, state: &State) -> String {
-    let is_cloth = |body: &&Body| body.cloth.is_some();
+    let (textured, others): (Vec<_>, Vec<_>) = scene.bodies.iter().partition(|body| is_textured(body));
     let mut text = cloth(scene, state);
-    let mut earlier: usize = scene.bodies.iter().filter(is_cloth).map(|body| body.nodes.len()).sum();
-    for body in scene.bodies.iter().filter(|body| !is_cloth(body)) {
+    let mut earlier: usize = textured.iter().map(|body| body.nodes().len()).sum();
+    for body in others {
         let mut view = View::surface(scene, std::slice::from_ref(body));
-        text += &view.at(scene, state).to_obj(&body.name, earlier);
-        earlier += view.nodes();
+        text += &view.displaced(scene, &state.displacement).to_obj(body.name(), earlier);
+        earlier += view.node_count();
     }
     text
 }

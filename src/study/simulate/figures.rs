@@ -1,10 +1,12 @@
 //! The plots of a simulation.
 
 use super::traces::{ENERGIES, MOST_PLOTTED, Traces};
-use super::{Method, loading};
+use super::{TimeStepping, loading};
+use crate::contact::{Contact, obstacle_names};
 use crate::format::short;
-use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
-use crate::scene::{Pace, Scene};
+use crate::report::Status;
+use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
+use crate::scene::Scene;
 
 /// With fewer rows than this, each gets a marker.
 const FEW_ROWS: usize = 32;
@@ -14,50 +16,90 @@ pub const LEFTOVERS: [(&str, &str); 2] =
     [("max_strain", "largest strain of an edge"), ("residual", "residual (m/s²)")];
 pub const LEFTOVERS_CAPTION: &str = "A constraint method takes a fixed number of iterations. Where every body has a stiffness, its residual is the mean acceleration that backward Euler's equations leave unexplained in the last substep.";
 
-pub fn names(scene: &Scene, &Method { ref integrator, pace, is_static }: &Method) -> Vec<&'static str> {
+/// The plots that a run has.
+pub fn kinds(scene: &Scene, stepping: &TimeStepping) -> Vec<PlotKind> {
     let wanted = [
-        ("energy", true),
-        ("probes", !scene.probes.is_empty()),
-        ("reactions", is_static && !scene.model.pins.is_empty()),
-        ("loading", loading::is_wanted(scene, pace.end())),
-        ("contact", scene.model.contact.is_some()),
-        ("constraints", integrator.rules().is_some()),
-        ("steps", matches!(pace, Pace::Adaptive(_))),
+        (PlotKind::Energy, true),
+        (PlotKind::Probes, !scene.probes.is_empty()),
+        (PlotKind::Reactions, stepping.is_static && !scene.model.pins.is_empty()),
+        (PlotKind::Loading, loading::is_wanted(scene, stepping.step_control.end())),
+        (PlotKind::Contact, Contact::of(&scene.model).is_some()),
+        (PlotKind::Constraints, stepping.has_fixed_effort()),
+        (PlotKind::Steps, stepping.is_adaptive()),
     ];
-    wanted.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name).collect()
+    wanted.into_iter().filter(|(_, wanted)| *wanted).map(|(kind, _)| kind).collect()
+}
+
+#[derive(Clone, Copy)]
+pub enum PlotKind {
+    Energy,
+    Probes,
+    Reactions,
+    Loading,
+    Contact,
+    Constraints,
+    Steps,
+}
+
+impl PlotKind {
+    /// The stem of its files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Energy => "energy",
+            Self::Probes => "probes",
+            Self::Reactions => "reactions",
+            Self::Loading => "loading",
+            Self::Contact => "contact",
+            Self::Constraints => "constraints",
+            Self::Steps => "steps",
+        }
+    }
 }
 
 pub struct Plots<'a> {
-    pub traces: &'a Traces,
-    pub scene: &'a Scene,
-    pub title: &'a str,
+    traces: &'a Traces,
+    scene: &'a Scene,
+    title: &'a str,
     /// How the run was stepped, for the captions.
-    pub method: String,
-    pub time: Axis,
+    method: String,
+    time: Axis,
     /// When the run was meant to end.
-    pub end: f64,
+    end: f64,
 }
 
-impl Plots<'_> {
-    /// One of [`names`].
-    pub fn figure(&self, name: &str) -> Figure {
-        let figure = match name {
-            "energy" => self.energy(),
-            "steps" => self.steps(),
-            "constraints" => self.constraints(),
-            "contact" => self.contact(),
-            "loading" => loading::figure(self.scene, self.traces, self.end),
-            "probes" => {
+impl<'a> Plots<'a> {
+    pub fn new(
+        traces: &'a Traces,
+        scene: &'a Scene,
+        title: &'a str,
+        stepping: &TimeStepping,
+        status: Status,
+    ) -> Self {
+        let end = stepping.step_control.end();
+        let reached = traces.numerical.points.last().map(|&[time, _]| time).filter(|&time| time > 0.0);
+        let label = if stepping.is_static { "time (the fraction of the load)" } else { "time (s)" };
+        let time = Axis::linear(label).within(0.0, reached.unwrap_or(end));
+        Self { traces, scene, title, method: stepping.caption(status), time, end }
+    }
+
+    pub fn figure(&self, kind: PlotKind) -> Figure {
+        let figure = match kind {
+            PlotKind::Energy => self.energy(),
+            PlotKind::Steps => self.steps(),
+            PlotKind::Constraints => self.constraints(),
+            PlotKind::Contact => self.contact(),
+            PlotKind::Loading => loading::figure(self.scene, self.traces, self.end),
+            PlotKind::Probes => {
                 let names = self.scene.probes.iter().map(|probe| probe.name.as_str()).collect();
                 self.vectors(names, ["displacement", "u", "m"], "Displacement from the rest position")
             }
-            _ => {
+            PlotKind::Reactions => {
                 let names = self.scene.model.pins.iter().map(|pin| pin.name.as_str()).collect();
                 self.vectors(names, ["force", "f", "N"], "The force that each pin exerts")
             }
         };
         Figure {
-            title: format!("{}: {name}", self.title),
+            title: format!("{}: {}", self.title, kind.name()),
             caption: format!("{} {}", self.method, figure.caption),
             columns: 1,
             ..figure
@@ -83,7 +125,7 @@ impl Plots<'_> {
             Style::dashed(Color::nth(4)),
             Style { line: Line::Solid(2.4), ..Style::line(Color::INK) },
         ];
-        let (contact, caption) = match self.scene.model.contact {
+        let (contact, caption) = match Contact::of(&self.scene.model) {
             Some(_) => (
                 Some(("contact_energy", Style::line(Color::nth(9)))),
                 "The total is kinetic + elastic + potential + contact. It changes by the work of pins, loads and obstacles, less what damping, friction and yielding dissipate; any other change is numerical.",
@@ -140,7 +182,7 @@ impl Plots<'_> {
 
     /// The smallest gap, above the forces of any obstacles.
     fn contact(&self) -> Figure {
-        let names: Vec<&str> = self.scene.model.obstacle_names().collect();
+        let names: Vec<&str> = obstacle_names(&self.scene.model).collect();
         let mut figure = match names[..] {
             [] => Figure::default(),
             _ => self.vectors(names, ["force", "f", "N"], " Below it is the force that each obstacle exerts"),
@@ -150,7 +192,7 @@ impl Plots<'_> {
             0,
             Panel { x: self.time.clone(), y: Axis::linear("smallest gap (m)"), series, ..Panel::default() },
         );
-        let cap = short(self.scene.model.contact.as_ref().map_or(0.0, |contact| contact.law.distance));
+        let cap = short(Contact::of(&self.scene.model).map_or(0.0, |contact| contact.law.distance));
         Figure {
             caption: format!(
                 "The gap is negative inside a surface, and is capped at {cap} m.{}",

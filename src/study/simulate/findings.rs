@@ -1,46 +1,57 @@
 //! What the closing summary says of a simulation.
 
-use super::{HISTORY, Method, Traces};
-use crate::contact::{self, Contact};
+use super::{HISTORY, TimeStepping, Traces};
+use crate::config::DEFAULT_INTEGRATOR;
+use crate::contact::{Contact, ContactMethod};
+use crate::error::SolveFailure;
 use crate::format::{counted, point, short};
+use crate::integrate::StepControl;
 use crate::math::{Vec3, at_node};
-use crate::newton::SolveFailure;
-use crate::scene::{DEFAULT_INTEGRATOR, Pace};
-use crate::simulation::{Simulation, Stop};
+use crate::results::checkpoint::RunLog;
+use crate::sim::{Diagnostics, SUSPECT_GAIN, Simulation, Stop};
 use crate::study::step_advice;
 
-/// The probes, or pins, that it has room for.
+/// The most probes, or pins, that the summary lists.
 const MOST_LISTED: usize = 4;
 
-/// As a share of the energy of motion.
+/// A constraint method that ends with this fraction of the energy of motion added gets a warning.
 const DOUBTFUL_GAIN: f64 = 0.5;
 
-pub fn success(simulation: &Simulation, method: &Method, traces: &Traces) -> Vec<String> {
+/// Adaptive steps are meant to be accurate, so a gain of this fraction of the energy supplied gets a warning.
+const ADAPTIVE_GAIN: f64 = 0.1;
+
+/// With contact, a gain of this fraction of the energy supplied gets a warning.
+const IMPACT_GAIN: f64 = 0.5;
+
+pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces) -> Vec<String> {
     let (scene, counts, ledger) = (simulation.scene(), simulation.counts(), &simulation.ledger);
     let (name, steps, end) =
-        (method.integrator.label(), counted(simulation.steps, "step"), short(method.pace.end()));
-    let mut lines = vec![match method.pace {
-        _ if method.is_static => match counts.rejected_steps {
+        (stepping.integrator.label(), counted(simulation.steps, "step"), short(stepping.step_control.end()));
+    let mut lines = vec![match stepping.step_control {
+        _ if stepping.is_static => match counts.rejected_steps {
             0 => format!("Equilibrium found in {steps} of load."),
             cuts => format!(
                 "Equilibrium found in {steps} of load, with {} cut in half.",
                 counted(cuts, "increment")
             ),
         },
-        Pace::Fixed(schedule) => format!("{name} took {steps} of {} s, to time {end} s.", short(schedule.dt)),
-        Pace::Adaptive(_) => {
+        StepControl::Fixed(schedule) => {
+            format!("{name} took {steps} of {} s, to time {end} s.", short(schedule.dt))
+        }
+        StepControl::Adaptive(_) => {
             format!("{name} took {steps} and rejected {}, to time {end} s.", counts.rejected_steps)
         }
     }];
-    if method.integrator.rules().is_some() {
+    if stepping.has_fixed_effort() {
         let peak = |column: &str| traces.columns.get(column).map(|trace| short(trace.peak()));
-        lines.extend(peak("residual").map(|peak| format!("It stops at a fixed count, converged or not: its residual in backward Euler's equations was up to {peak} m/s².")));
-        lines.extend(peak("max_strain").map(|peak| format!("Edges strained by up to {peak}.")));
-    } else if method.integrator.correction().is_some() {
-        lines.push(format!(
-            "It is an approximation, with the stresses of linear elasticity. Nodes turned by up to {:.0}°.",
-            ledger.reach.rotation
-        ));
+        if let Some(peak) = peak("residual") {
+            lines.push(format!("It stops at a fixed count, converged or not: its residual in backward Euler's equations was up to {peak} m/s²."));
+        }
+        if let Some(peak) = peak("max_strain") {
+            lines.push(format!("Edges strained by up to {peak}."));
+        }
+    } else if let Some(line) = simulation.method().describe_peaks(&simulation.indicators) {
+        lines.push(line);
     } else if counts.newton_iterations > 0 {
         lines.push(format!(
             "Solver: {} and {}.",
@@ -48,15 +59,11 @@ pub fn success(simulation: &Simulation, method: &Method, traces: &Traces) -> Vec
             counted(counts.factorizations, "factorisation")
         ));
     }
-    if method.is_static {
-        let mut reactions = ledger.reactions.iter();
+    if stepping.is_static {
+        let mut reactions = ledger.reactions.forces.iter();
         lines.extend(simulation.model().pins.iter().take(MOST_LISTED).map(|pin| {
-            let force: Vec3 = pin
-                .held
-                .iter()
-                .zip(&mut reactions)
-                .map(|(unknown, &force)| Vec3::ith(unknown % 3, force))
-                .sum();
+            let force: Vec3 =
+                pin.held.iter().zip(&mut reactions).map(|(dof, &force)| Vec3::ith(dof % 3, force)).sum();
             format!("Pin {} exerts {} N.", pin.name, point(&force))
         }));
     } else {
@@ -67,22 +74,26 @@ pub fn success(simulation: &Simulation, method: &Method, traces: &Traces) -> Vec
             short(change.abs())
         ));
     }
-    lines.extend(scene.model.contact.as_deref().map(describe_contact));
-    lines.extend(scene.parted.iter().map(|touch| {
-        format!("At the start {touch}, so what touched was moved apart by less than that distance.")
-    }));
-    if scene.model.is_plastic() {
-        let strains = scene.solids().flat_map(|solid| solid.readings(simulation.state.kinematics()));
-        let peak = strains.map(|reading| reading.plastic_strain).fold(0.0, f64::max);
+    if let Some(contact) = Contact::of(&scene.model) {
+        lines.push(describe_contact(contact));
+    }
+    if let Some(touching) = &scene.parted {
+        lines.push(format!(
+            "At the start {touching}, so what touched was moved apart by less than that distance."
+        ));
+    }
+    if scene.model.has_history() {
+        let cells = scene.bodies.iter().flat_map(|body| body.cell_fields(simulation.observation()));
+        let peak = cells.map(|cell| cell.plastic_strain).fold(0.0, f64::max);
         let work = short(ledger.energies.plastic_work);
         lines.push(format!(
             "Yielding dissipated {work} J, and left a plastic strain of up to {}.",
             short(peak)
         ));
     }
-    if scene.can_crack() {
+    if scene.bodies.can_crack() {
         let pieces = counted(scene.model.components().len() as u64, "piece");
-        let verb = if scene.can_tear() { "tore" } else { "cracked" };
+        let verb = if scene.bodies.can_tear() { "tore" } else { "cracked" };
         lines.push(if simulation.is_cracked() {
             format!("It {verb}, and ends in {pieces}.")
         } else {
@@ -97,23 +108,61 @@ pub fn success(simulation: &Simulation, method: &Method, traces: &Traces) -> Vec
     lines
 }
 
-/// What is doubtful about the state that a run ended in.
-pub fn doubts(simulation: &Simulation, method: &Method) -> Vec<String> {
-    let (ledger, name) = (&simulation.ledger, &method.integrator.name);
-    let is_scored = method.integrator.rules().is_some_and(|rules| !rules.replaces_bonds());
-    let gain = (is_scored && ledger.numerical_change() > DOUBTFUL_GAIN * ledger.available()).then(|| {
-        format!("{name} ends with {} J that nothing supplied, so it is far from converged; give its [scheme.NAME] more `substeps`", short(ledger.numerical_change()))
-    });
-    let is_tearing =
-        method.is_static && !simulation.scene().overstrained(&simulation.state.displacement).is_empty();
-    let tear = is_tearing.then(|| {
-        "study: a tear runs on only after each equilibrium, and some edges are still past `tear` in the last; take more `steps`, or simulate it".to_owned()
-    });
-    let reach = method
-        .integrator
-        .correction()
-        .and_then(|correction| simulation.scene().overreach(&correction, ledger.reach));
-    gain.into_iter().chain(tear).chain(reach).collect()
+/// What casts doubt on a run that reached its end.
+pub fn doubts(
+    simulation: &Simulation,
+    stepping: &TimeStepping,
+    log: RunLog,
+    diagnostics: &Diagnostics,
+) -> Vec<String> {
+    let unconverged_tear = "study: a tear runs on only after each equilibrium, and some edges are still past `tear` in the last; take more `steps`, or simulate it";
+    let is_tearing = stepping.is_static
+        && !simulation.scene().bodies.overstrained(&simulation.state.displacement).is_empty();
+    let doubts = [
+        gain_doubt(simulation, stepping, log.peak_gain),
+        log.first_inversion.and_then(|step| inversion_doubt(step, diagnostics)),
+        convergence_doubt(simulation, stepping),
+        is_tearing.then(|| unconverged_tear.to_owned()),
+        simulation.method().range_warning(&simulation.scene().model, &simulation.indicators),
+    ];
+    doubts.into_iter().flatten().collect()
+}
+
+/// `peak` is the largest gain of the run.
+fn gain_doubt(simulation: &Simulation, stepping: &TimeStepping, peak: f64) -> Option<String> {
+    let has_impacts = Contact::of(simulation.model()).is_some() && !stepping.has_fixed_effort();
+    let advice = if stepping.is_static {
+        return None;
+    } else if peak > SUSPECT_GAIN {
+        ", so the run is unstable; take a smaller step"
+    } else if stepping.is_adaptive() && peak >= ADAPTIVE_GAIN {
+        "; tighten time.adaptive.tolerance"
+    } else if has_impacts && peak >= IMPACT_GAIN {
+        "; impacts that a step does not resolve do that, except under backward-euler with `barrier` or `penalty`"
+    } else {
+        return None;
+    };
+    Some(format!("the energy rose by {} times what was supplied{advice}", short(peak)))
+}
+
+/// A run may start with inverted elements, and recover.
+fn inversion_doubt(first_step: u64, diagnostics: &Diagnostics) -> Option<String> {
+    if first_step > 0 {
+        return Some(format!(
+            "elements turned inside out, first at step {first_step}; see the `inverted` column"
+        ));
+    }
+    let inverted = diagnostics.row[diagnostics.index_of("inverted")?];
+    (inverted > 0.0).then(|| "elements are still inside out at the end; see the `inverted` column".to_owned())
+}
+
+/// A constraint method that should converge to backward Euler can only lose energy.
+fn convergence_doubt(simulation: &Simulation, stepping: &TimeStepping) -> Option<String> {
+    let (added, name) = (simulation.ledger.numerical_change(), &stepping.integrator.name);
+    let should_converge = stepping.has_fixed_effort() && stepping.integrator.info.is_replaced.is_none();
+    (should_converge && added > DOUBTFUL_GAIN * simulation.ledger.available()).then(|| {
+        format!("{name} ends with {} J that nothing supplied, so it is far from converged; give its [scheme.NAME] more `substeps`", short(added))
+    })
 }
 
 fn describe_contact(contact: &Contact) -> String {
@@ -124,13 +173,13 @@ fn describe_contact(contact: &Contact) -> String {
         String::new()
     };
     match law.method {
-        contact::Method::Barrier => {
+        ContactMethod::Barrier => {
             format!("Contact: a barrier from a distance of {} m{creep}.", short(law.distance))
         }
-        contact::Method::Penalty => {
+        ContactMethod::Penalty => {
             format!("Contact: penalty springs of {} N/m{creep}.", short(law.stiffness))
         }
-        contact::Method::Projection => {
+        ContactMethod::Projection => {
             format!("Contact: projection, with a restitution of {}.", short(law.restitution))
         }
     }
@@ -143,19 +192,19 @@ pub fn failed_start(failure: SolveFailure) -> Vec<String> {
     ]
 }
 
-pub fn failure(simulation: &Simulation, method: &Method, stop: Stop) -> Vec<String> {
+pub fn failure(simulation: &Simulation, stepping: &TimeStepping, stop: Stop) -> Vec<String> {
     let step = simulation.steps + u64::from(stop != Stop::Gained);
-    let place = match method.pace {
-        Pace::Fixed(schedule) => {
+    let place = match stepping.step_control {
+        StepControl::Fixed(schedule) => {
             format!("at step {step} of {} (time {} s)", schedule.steps, short(schedule.step(step).0))
         }
-        Pace::Adaptive(_) => format!("at step {step} (time {} s)", short(simulation.state.time)),
+        StepControl::Adaptive(_) => format!("at step {step} (time {} s)", short(simulation.state.time)),
     };
     let what = match stop {
         Stop::Gained => {
             format!("diverged {place}: the energy rose by over a million times what was supplied")
         }
-        Stop::NotFinite if !simulation.scene().has_solids() => {
+        Stop::NotFinite if !simulation.scene().bodies.has_solids() => {
             format!("diverged {place}: the energy is not finite")
         }
         Stop::NotFinite => {
@@ -166,8 +215,8 @@ pub fn failure(simulation: &Simulation, method: &Method, stop: Stop) -> Vec<Stri
         Stop::NotConverged(failure) => format!("did not converge {place}: {failure}"),
     };
     vec![
-        format!("{} {what}.", method.integrator.name),
-        format!("Try {}.", remedy(simulation, method, stop, step)),
+        format!("{} {what}.", stepping.integrator.name),
+        format!("Try {}.", remedy(simulation, stepping, stop, step)),
         format!("{HISTORY} holds steps 0 to {}.", simulation.steps),
     ]
 }
@@ -183,22 +232,22 @@ fn static_remedy(failure: SolveFailure) -> &'static str {
     }
 }
 
-fn remedy(simulation: &Simulation, method: &Method, stop: Stop, step: u64) -> String {
-    let (scene, integrator) = (simulation.scene(), &method.integrator);
-    let schedule = match (method.pace, stop) {
-        (_, Stop::NotConverged(_)) if method.is_static && simulation.is_cracked() => {
+fn remedy(simulation: &Simulation, stepping: &TimeStepping, stop: Stop, step: u64) -> String {
+    let (scene, integrator) = (simulation.scene(), &stepping.integrator);
+    let schedule = match (stepping.step_control, stop) {
+        (_, Stop::NotConverged(_)) if stepping.is_static && simulation.is_cracked() => {
             return "a simulation in place of the static study, since a cracked body may have no equilibrium"
                 .to_owned();
         }
-        (_, Stop::NotConverged(failure)) if method.is_static => return static_remedy(failure).to_owned(),
-        (Pace::Adaptive(_), _) if simulation.ledger.gain() > 1.0 => {
+        (_, Stop::NotConverged(failure)) if stepping.is_static => return static_remedy(failure).to_owned(),
+        (StepControl::Adaptive(_), _) if simulation.ledger.gain() > 1.0 => {
             return "an integrator that does not gain energy, or a tighter time.adaptive.tolerance"
                 .to_owned();
         }
-        (Pace::Adaptive(_), _) => {
+        (StepControl::Adaptive(_), _) => {
             return "a looser time.adaptive.tolerance, or formulas without jumps".to_owned();
         }
-        (Pace::Fixed(schedule), _) => schedule,
+        (StepControl::Fixed(schedule), _) => schedule,
     };
     let jumping = scene
         .model
@@ -226,7 +275,7 @@ fn remedy(simulation: &Simulation, method: &Method, stop: Stop, step: u64) -> St
             "a smaller step, since deformation can lower the limit of {} s predicted at rest, or integrator = \"backward-euler\"",
             short(limit)
         ),
-        _ if integrator.rules().is_some() => {
+        _ if stepping.has_fixed_effort() => {
             "a smaller time.dt, or more `substeps` in a [scheme.NAME]".to_owned()
         }
         _ if integrator.name == DEFAULT_INTEGRATOR => "a smaller time.dt".to_owned(),

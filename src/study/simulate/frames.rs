@@ -1,16 +1,21 @@
 //! The frames of a simulation: files for other programs, and the reel that its video is made from.
 
-use super::geometry::View;
-use super::scenery::scenery;
+use super::{View, scenery};
+use crate::config::{Coloring, FrameFormat, OutputTable, Video};
 use crate::error::Result;
-use crate::output::Folder;
-use crate::scene::{Coloring, FrameFormat, Scene, Video};
-use crate::simulation::Simulation;
+use crate::report::video::{self, Film, Shot, Take};
+use crate::results::Folder;
+use crate::scene::Scene;
+use crate::sim::Simulation;
 use crate::study::Job;
-use crate::video::{self, Film, Shot, Take};
 use std::path::Path;
 
+/// Lists the VTU frames, for ParaView.
 pub const INDEX: &str = "frames.pvd";
+const INDEX_HEADER: &str =
+    "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n";
+const INDEX_TRAILER: &str = "</Collection>\n</VTKFile>\n";
+
 pub const REEL: &str = "video.reel";
 const FOLDER: &str = "frames";
 
@@ -18,12 +23,21 @@ const FOLDER: &str = "frames";
 const SOUND_GAIN: f64 = 3.0;
 
 pub struct Frames {
-    pub every: u64,
+    /// The steps between frames.
+    every: u64,
+    /// The frames so far.
+    count: usize,
     /// With one view of everything for VTU, or one of each body for OBJ.
-    files: Option<(FrameFormat, Folder, Vec<View>)>,
+    files: Option<(FrameFormat, Vec<View>)>,
     reel: Option<(View, Coloring)>,
-    /// Of the scene that the views are for.
-    unknowns: usize,
+    /// The DOFs of the scene that the views are for.
+    dofs: usize,
+    /// The text that is not yet in the index.
+    unindexed: String,
+}
+
+fn steps_between(output: &OutputTable) -> u64 {
+    output.every.map_or(1, |every| every.0)
 }
 
 fn views(scene: &Scene, format: FrameFormat) -> Vec<View> {
@@ -37,105 +51,142 @@ fn file_name(frame: usize, format: FrameFormat) -> String {
     format!("frame-{frame:05}.{}", if format == FrameFormat::Vtu { "vtu" } else { "obj" })
 }
 
-fn frame_number(name: &str) -> Option<usize> {
-    name.strip_prefix("frame-")?
-        .split_once('.')
-        .filter(|(_, ending)| ["vtu", "obj"].contains(ending))?
-        .0
-        .parse()
-        .ok()
+fn frame_number(name: &str) -> Option<u64> {
+    let (number, extension) = name.strip_prefix("frame-")?.split_once('.')?;
+    if ["vtu", "obj"].contains(&extension) { number.parse().ok() } else { None }
 }
 
 impl Frames {
-    /// Claims the folder of frames, and removes those of an earlier run but for the first `kept`.
-    pub fn open(job: &Job, kept: usize) -> Result<Self> {
-        let (scene, output, path) = (&job.scene, &job.spec.output, job.out.join(FOLDER));
+    /// Claims the folder of frames within `results`. Those of an earlier run go when that begins, but for those up to
+    /// the step that this one is `resumed_from`.
+    pub fn claim(job: &Job, resumed_from: Option<u64>, results: &mut Folder) -> Result<()> {
+        let (output, path) = (&job.spec.output, results.path(FOLDER));
+        let kept = resumed_from
+            .filter(|_| output.frames.is_some())
+            .map_or(0, |step| step / steps_between(output) + 1);
         let is_stale = |name: &str| frame_number(name).is_some_and(|frame| frame >= kept);
-        let present = std::fs::read_dir(&path)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok());
-        let planned: Vec<String> = present.filter(|name| is_stale(name) && output.frames.is_some()).collect();
-        let folder = (output.frames.is_some() || Folder::is_at(&path))
-            .then(|| Folder::open(&path, &planned, is_stale))
-            .transpose()?;
-        let files = output.frames.zip(folder).map(|(format, folder)| (format, folder, views(scene, format)));
-        let reel = output.video().map(|video| (View::surface(scene, &scene.bodies), video.color));
-        Ok(Self {
-            every: output.every.map_or(1, |every| every.0),
-            files,
-            reel,
-            unknowns: scene.model.unknowns(),
-        })
-    }
-
-    /// Makes the views again, if cracks have added nodes.
-    fn follow(&mut self, scene: &Scene) {
-        if std::mem::replace(&mut self.unknowns, scene.model.unknowns()) != scene.model.unknowns() {
-            self.files.iter_mut().for_each(|(format, _, own)| *own = views(scene, *format));
-            self.reel.iter_mut().for_each(|(view, _)| *view = View::surface(scene, &scene.bodies));
+        if output.frames.is_some() {
+            let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
+            let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
+            results.claim_subfolder(
+                FOLDER,
+                &present.filter(|name| is_stale(name)).collect::<Vec<_>>(),
+                &is_stale,
+            )
+        } else if Folder::is_at(&path) {
+            results.claim_subfolder(FOLDER, &[], &is_stale)
+        } else {
+            Ok(())
         }
     }
 
-    pub fn is_wanted(&self) -> bool {
-        self.files.is_some() || self.reel.is_some()
+    pub fn new(scene: &Scene, output: &OutputTable) -> Self {
+        Self {
+            every: steps_between(output),
+            count: 0,
+            files: output.frames.map(|format| (format, views(scene, format))),
+            reel: output.video().map(|video| (View::surface(scene, &scene.bodies), video.color)),
+            dofs: scene.model.dofs(),
+            unindexed: String::new(),
+        }
+    }
+
+    pub fn is_due(&self, step: u64) -> bool {
+        step.is_multiple_of(self.every)
     }
 
     pub fn has_reel(&self) -> bool {
         self.reel.is_some()
     }
 
-    /// Writes the frame numbered `frame`. `results` is the results folder.
-    pub fn record(&mut self, frame: usize, simulation: &Simulation, results: &mut Folder) -> Result<()> {
-        let (scene, state) = (simulation.scene(), &simulation.state);
-        self.follow(scene);
-        if let Some((format, folder, views)) = &mut self.files {
-            let mut text = if *format == FrameFormat::Obj {
-                format!("# time {:?}\n", state.time)
-            } else {
-                String::new()
-            };
-            let mut earlier = 0;
-            for (view, body) in views.iter_mut().zip(&scene.bodies) {
-                text += &if *format == FrameFormat::Vtu {
-                    view.vtu_at(scene, state)
-                } else {
-                    view.at(scene, state).to_obj(&body.name, earlier)
-                };
-                earlier += view.nodes();
-            }
-            folder.write(&file_name(frame, *format), text)?;
+    /// Makes the views again, if cracks have added nodes.
+    fn follow(&mut self, scene: &Scene) {
+        if self.dofs == scene.model.dofs() {
+            return;
         }
-        let Some((view, coloring)) = &mut self.reel else { return Ok(()) };
-        let (scenery, nodes) = (scenery(scene, state), view.nodes() as u32);
-        let field = view.field(scene, state, *coloring).into_iter().map(|value| value as f32);
-        let values = field.chain(scenery.points.iter().map(|_| video::SCENERY)).collect();
-        // From a node of the scene, so that single precision is enough however far that is from the origin.
-        let points = view
-            .at(scene, state)
-            .points
-            .iter()
-            .chain(&scenery.points)
-            .map(|point| (point - scene.model.nodes.rest[0]).cast())
-            .collect();
-        let is_sound = frame == 0 || scene.is_static || simulation.ledger.gain() < SOUND_GAIN;
-        let (mut triangles, mut lines) = (view.cells().triangles.clone(), view.cells().lines.clone());
-        triangles.extend(scenery.triangles.iter().map(|face| face.map(|point| nodes + point)));
-        lines.extend(scenery.lines.iter().map(|line| line.map(|point| nodes + point)));
-        let shot = Shot { time: state.time, is_sound, points, values, triangles, lines };
-        results.write(REEL, shot.to_bytes(frame == 0, frame == 0 || simulation.is_cracked()))
+        self.dofs = scene.model.dofs();
+        if let Some((format, own)) = &mut self.files {
+            *own = views(scene, *format);
+        }
+        if let Some((view, _)) = &mut self.reel {
+            *view = View::surface(scene, &scene.bodies);
+        }
     }
 
-    /// Lists the VTU frames so far, for ParaView.
-    pub fn write_index(&self, times: &[f64], results: &mut Folder) -> Result<()> {
-        let Some((format @ FrameFormat::Vtu, ..)) = &self.files else { return Ok(()) };
-        let entry = |(frame, time): (usize, &f64)| {
-            format!("<DataSet timestep=\"{time:?}\" file=\"{FOLDER}/{}\"/>\n", file_name(frame, *format))
-        };
-        let entries: String = times.iter().enumerate().map(entry).collect();
-        results.replace(INDEX, format!("<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n{entries}</Collection>\n</VTKFile>\n"))
+    /// Writes the next frame. `results` is the results folder.
+    pub fn record(&mut self, simulation: &Simulation, results: &mut Folder) -> Result<()> {
+        let (scene, state) = (simulation.scene(), &simulation.state);
+        self.follow(scene);
+        if let Some((format, views)) = &mut self.files {
+            let text = match format {
+                FrameFormat::Vtu => views[0].vtu_at(scene, simulation.observation()),
+                FrameFormat::Obj => {
+                    let mut text = format!("# time {:?}\n", state.time);
+                    let mut earlier = 0;
+                    for (view, body) in views.iter_mut().zip(scene.bodies.iter()) {
+                        text += &view.displaced(scene, &state.displacement).to_obj(body.name(), earlier);
+                        earlier += view.node_count();
+                    }
+                    text
+                }
+            };
+            results.subfolder(FOLDER)?.write(&file_name(self.count, *format), text)?;
+        }
+        if let Some((view, coloring)) = &mut self.reel {
+            let is_first = self.count == 0;
+            let shot = shot(simulation, view, *coloring, is_first);
+            results.write(REEL, shot.to_bytes(is_first, is_first || simulation.is_cracked()))?;
+        }
+        self.list(state.time);
+        Ok(())
     }
+
+    /// Counts a frame at `time` whose files have been written, by this run or by the one that it resumes.
+    pub fn list(&mut self, time: f64) {
+        if let Some((format @ FrameFormat::Vtu, _)) = self.files {
+            if self.count == 0 {
+                self.unindexed += INDEX_HEADER;
+            }
+            self.unindexed += &format!(
+                "<DataSet timestep=\"{time:?}\" file=\"{FOLDER}/{}\"/>\n",
+                file_name(self.count, format)
+            );
+        }
+        self.count += 1;
+    }
+
+    /// Appends the latest frames to the index.
+    pub fn save_index(&mut self, results: &mut Folder) -> Result<()> {
+        if self.unindexed.is_empty() {
+            return Ok(());
+        }
+        results.write_before_trailer(
+            INDEX,
+            std::mem::take(&mut self.unindexed).as_bytes(),
+            INDEX_TRAILER.as_bytes(),
+        )
+    }
+}
+
+/// The surfaces of `view` and the obstacles, as one picture of the video shows them.
+fn shot(simulation: &Simulation, view: &mut View, coloring: Coloring, is_first: bool) -> Shot {
+    let (scene, state) = (simulation.scene(), &simulation.state);
+    let (scenery, nodes) = (scenery(scene, state), view.node_count() as u32);
+    let field = view.field(scene, simulation.observation(), coloring).into_iter().map(|value| value as f32);
+    let values = field.chain(scenery.points.iter().map(|_| video::SCENERY)).collect();
+    let cells = view.displaced(scene, &state.displacement);
+    // From a node of the scene, so that single precision is enough however far that is from the origin.
+    let points = cells
+        .points
+        .iter()
+        .chain(&scenery.points)
+        .map(|point| (point - scene.model.nodes.rest[0]).cast())
+        .collect();
+    let (mut triangles, mut lines) = (cells.triangles.clone(), cells.lines.clone());
+    triangles.extend(scenery.triangles.iter().map(|face| face.map(|point| nodes + point)));
+    lines.extend(scenery.lines.iter().map(|line| line.map(|point| nodes + point)));
+    let is_sound = is_first || scene.is_static || simulation.ledger.gain() < SOUND_GAIN;
+    Shot { time: state.time, is_sound, points, values, triangles, lines }
 }
 
 /// Renders the reels in some folders side by side, each with its caption and what to add once it has ended.

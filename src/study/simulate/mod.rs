@@ -1,121 +1,51 @@
 //! A single simulation or a series of equilibria, and its history.
 
 mod baked;
-mod checkpoint;
 mod figures;
 mod findings;
 mod frames;
-mod geometry;
 mod loading;
-mod log;
+mod recorder;
+mod resume;
 mod scenery;
+mod statics;
+mod stepping;
 mod traces;
+mod view;
 
-pub use baked::{BAKED, everything as bake};
-pub use checkpoint::{CHECKPOINT, Checkpoint};
+pub use baked::everything as bake;
 pub use figures::{LEFTOVERS, LEFTOVERS_CAPTION};
-pub use frames::{INDEX, REEL, film};
-pub use geometry::View;
+pub use frames::film;
+pub use resume::load_checkpoint;
 pub use scenery::{floor, scenery};
+pub use statics::STATIC;
+pub use stepping::{STEPPING_KEYS, TimeStepping};
 pub use traces::Traces;
+pub use view::View;
 
-use super::{Job, Results, step_advice};
-use crate::batch::Effort;
-use crate::error::{Error, Result};
-use crate::format::short;
-use crate::integrate::Statics;
-use crate::output::{Cell, Status, Table};
-use crate::plot::Axis;
-use crate::registry::IntegratorEntry;
-use crate::scene::{Count, Pace, Scene, Schedule};
-use crate::simulation::{Simulation, Stop};
-use crate::video;
-use figures::Plots;
-use frames::Frames;
-use log::Log;
-use std::sync::Arc;
+pub use crate::results::checkpoint::CHECKPOINT;
 
-const HISTORY: &str = "history.csv";
+use super::{Destination, Job, Results};
+use crate::error::Result;
+use crate::integrate::StepControl;
+use crate::io::{Cell, Table};
+use crate::report::{Status, video};
+use crate::results::checkpoint::Checkpoint;
+use crate::results::{Effort, Folder};
+use crate::sim::{Diagnostics, Simulation, Stop};
+use baked::BAKED;
+use figures::{PlotKind, Plots};
+use frames::{Frames, INDEX, REEL};
+use recorder::Recorder;
+use statics::StaticKeys;
 
-/// A run is stopped once it has gained this multiple of the energy supplied to it. That is far beyond
-/// a stability study's rule, so that a transient can be watched; past `SUSPECT_GAIN` it gets a warning.
-pub const DIVERGED_GAIN: f64 = 1e6;
-pub const SUSPECT_GAIN: f64 = 100.0;
+pub const HISTORY: &str = "history.csv";
 
-/// The keys of `[time]` that say how to step.
-pub const STEPPING_KEYS: [&str; 5] =
-    ["time.integrator", "time.dt", "time.steps", "time.duration", "time.adaptive"];
+/// The attempts that adaptive steps rejected, from which a resumed run plots them.
+const REJECTED: &str = "rejected.csv";
 
-/// How a run is stepped.
-pub struct Method {
-    pub integrator: IntegratorEntry,
-    pub pace: Pace,
-    pub is_static: bool,
-}
-
-impl Method {
-    pub fn of(job: &mut Job) -> Result<Self> {
-        if job.spec.is_static() {
-            return Ok(Self::statics(job));
-        }
-        Ok(Self {
-            integrator: job.own_integrator()?,
-            pace: job.spec.time.pace(&job.scene, &job.document)?,
-            is_static: false,
-        })
-    }
-
-    /// The equilibria that a study asks for.
-    pub fn statics(job: &mut Job) -> Self {
-        job.ignore(
-            &[&STEPPING_KEYS[..], &["time.start"]].concat(),
-            "the equilibria are at times k / study.steps",
-        );
-        job.warn_of_unused(&[]);
-        let integrator = IntegratorEntry {
-            name: "The static solve".to_owned(),
-            description: String::new(),
-            rank: 0,
-            new: Arc::new(|| Box::new(Statics)),
-        };
-        let steps = job.study().steps.get_or_insert(Count(1)).0;
-        Self { integrator, pace: Pace::Fixed(Schedule::dividing(1.0, steps)), is_static: true }
-    }
-
-    pub fn max_gain(&self) -> f64 {
-        if self.is_static { f64::INFINITY } else { DIVERGED_GAIN }
-    }
-
-    pub fn warning(&self, scene: &Scene) -> Option<String> {
-        match self.pace {
-            Pace::Fixed(schedule) if !self.is_static => {
-                step_advice::warning(scene, &self.integrator, schedule)
-            }
-            _ => None,
-        }
-    }
-
-    pub fn describe_steps(pace: Pace) -> String {
-        match pace {
-            Pace::Fixed(schedule) => format!("h = {} s", short(schedule.dt)),
-            Pace::Adaptive(adaptive) => {
-                format!("adaptive steps at a tolerance of {}", short(adaptive.tolerance))
-            }
-        }
-    }
-
-    fn caption(&self, status: Status) -> String {
-        let ending = match status {
-            Status::Completed => "",
-            Status::Diverged => "; stopped early, where it diverged",
-            _ => "; stopped early, where a solve did not converge",
-        };
-        if self.is_static {
-            return format!("Equilibria; gravity and loads without a ramp grow with time{ending}.");
-        }
-        format!("{}, {}{ending}.", self.integrator.label(), Self::describe_steps(self.pace))
-    }
-}
+/// What a simulation can leave in its folder, besides its history, its figures and its video.
+pub const FILES: [&str; 5] = [INDEX, REEL, CHECKPOINT, BAKED, REJECTED];
 
 pub fn status(stop: Option<Stop>) -> Status {
     match stop {
@@ -125,132 +55,136 @@ pub fn status(stop: Option<Stop>) -> Status {
     }
 }
 
-/// What a video says of a run.
-pub fn video_caption(name: &str, pace: Pace, status: Status) -> (String, &'static str) {
+/// What a video says of a run, and what it adds once the run has ended.
+pub fn video_caption(name: &str, control: StepControl, status: Status) -> (String, &'static str) {
     (
-        format!("{name}, {}", Method::describe_steps(pace)),
+        format!("{name}, {}", TimeStepping::describe_steps(control)),
         if status == Status::Completed { "" } else { status.name() },
     )
 }
 
-/// The checkpoint to go on from, if `--resume` finds one.
-fn resumed(job: &mut Job, pace: Pace) -> Result<Option<Checkpoint>> {
-    let checkpoint = if job.options.resume { Checkpoint::load(job)? } else { return Ok(None) };
-    match &checkpoint {
-        Some(checkpoint) => checkpoint.require_on(pace, job)?,
-        None if job.spec.output.checkpoint.is_none() => {
-            return Err(Error::new(
-                "--resume",
-                format!(
-                    "{} holds no checkpoint; output.checkpoint sets the steps between them",
-                    job.out.display()
-                ),
+/// A run whose input has been checked and whose folder has been claimed. Nothing has been written yet.
+struct ClaimedRun {
+    stepping: TimeStepping,
+    checkpoint: Option<Checkpoint>,
+    /// Whether it writes [`REJECTED`].
+    lists_rejected: bool,
+    plots: Vec<PlotKind>,
+    destination: Destination,
+}
+
+impl ClaimedRun {
+    fn new(job: &mut Job) -> Result<Self> {
+        job.options.refuse_sharding()?;
+        let stepping = TimeStepping::of(job)?;
+        if let Some(warning) = stepping.warning(&job.scene) {
+            job.warn(warning);
+        }
+        let checkpoint = resume::checkpoint_to_resume(job, stepping.step_control)?;
+        let output = job.spec.output.clone();
+        if output.frames.is_none() && output.video().is_none() {
+            job.ignore(&["output.every"], "there are no frames and no video");
+        }
+        if output.bake && !baked::has_cloth(&job.scene) {
+            return Err(job.document.error(
+                "output.bake",
+                "only cloth is baked, and there is none; frames = \"obj\" writes any body",
             ));
         }
-        None => job.warn(format!(
-            "--resume: {} holds no checkpoint yet, so the run starts from step 0",
-            job.out.display()
-        )),
+        let lists_rejected = stepping.is_adaptive() && (output.checkpoint.is_some() || checkpoint.is_some());
+        let optional = [
+            (INDEX, output.frames.is_some()),
+            (CHECKPOINT, output.checkpoint.is_some()),
+            (REJECTED, lists_rejected),
+            (BAKED, output.bake),
+        ];
+        let mut files = vec![HISTORY];
+        files.extend(optional.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(name, _)| name));
+        if output.video().is_some() {
+            files.extend(video::FILES);
+            files.push(REEL);
+        }
+        let plots = figures::kinds(&job.scene, &stepping);
+        let figures: Vec<&str> = plots.iter().map(|kind| kind.name()).collect();
+        let mut destination = match &checkpoint {
+            Some(checkpoint) => {
+                let mut kept = vec![CHECKPOINT];
+                kept.extend(checkpoint.marks.iter().map(|(name, _)| name.as_str()));
+                Destination::claim_resumed(job, &files, &figures, &kept)?
+            }
+            None => Destination::claim(job, &files, &figures)?,
+        };
+        Frames::claim(job, checkpoint.as_ref().map(|own| own.snapshot.steps()), &mut destination.folder)?;
+        Ok(Self { stepping, checkpoint, lists_rejected, plots, destination })
     }
-    Ok(checkpoint)
+}
+
+/// Makes all the checks and the claims of [`run`], and takes no step.
+pub fn claim(job: &mut Job) -> Result<Destination> {
+    Ok(ClaimedRun::new(job)?.destination)
 }
 
 pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
-    job.refuse_sharing()?;
-    let method = Method::of(job)?;
-    method.warning(&job.scene).into_iter().for_each(|warning| job.warn(warning));
-    let (checkpoint, output) = (resumed(job, method.pace)?, job.spec.output.clone());
-    if output.frames.is_none() && output.video().is_none() {
-        job.ignore(&["output.every"], "there are no frames and no video");
-    }
-    if output.bake && job.scene.bodies.iter().all(|body| body.cloth.is_none()) {
-        return Err(job.document.error(
-            "output.bake",
-            "only cloth is baked, and there is none; frames = \"obj\" writes any body",
-        ));
-    }
-    let (scene, figure_names) = (&job.scene, figures::names(&job.scene, &method));
-    let mut files = vec![HISTORY];
-    files.extend(output.frames.map(|_| INDEX).into_iter().chain(output.checkpoint.map(|_| CHECKPOINT)));
-    files.extend(output.video().into_iter().flat_map(|_| video::FILES.into_iter().chain([REEL])));
-    files.extend(output.bake.then_some(BAKED));
-    let kept: &[&str] = if checkpoint.is_some() { &[HISTORY, REEL, CHECKPOINT] } else { &[] };
-    let frames =
-        Frames::open(job, checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.course.frame_times.len()))?;
-    let mut destination = job.open_keeping(&files, &figure_names, kept)?;
-    let started = Simulation::new(scene, (method.integrator.new)(), method.pace);
-    let mut log =
-        Log::new(scene, &method, frames, output.checkpoint.map(|every| (every.0, checkpoint::identity(job))));
-    let (mut results, folder, mut doubts) = (job.results(None), &mut destination.folder, Vec::new());
+    let ClaimedRun { stepping, checkpoint, lists_rejected, plots, mut destination } = ClaimedRun::new(job)?;
+    let started = Simulation::new(&job.scene, (stepping.integrator.new)(), stepping.step_control);
+    let mut recorder = Recorder::new(job, &stepping, lists_rejected);
+    let mut results = Results::new(job, None);
+    let folder = &mut destination.folder;
     match started {
         Err(failure) => {
-            log.save(folder)?;
-            (results.status, results.findings) = (Status::NotConverged, findings::failed_start(failure));
+            recorder.save(folder)?;
+            results.status = Status::NotConverged;
+            results.findings = findings::failed_start(failure);
         }
         Ok(mut simulation) => {
-            checkpoint.map_or(Ok(()), |checkpoint| log.restore(checkpoint, &mut simulation, folder))?;
-            let (resumed_from, earlier) = (simulation.steps, log.course.stepping);
-            let stop = log.run(&mut simulation, &method, folder, job.progress("steps", 1))?;
-            (results.status, results.resumed_from, results.stepping) =
-                (status(stop), resumed_from, log.course.stepping - earlier);
-            results.effort = Effort { steps: simulation.steps, counts: simulation.counts() };
-            results.findings = stop.map_or_else(
-                || findings::success(&simulation, &method, &log.course.traces),
-                |stop| findings::failure(&simulation, &method, stop),
-            );
-            doubts = findings::doubts(&simulation, &method);
-            if output.bake && stop.is_none() {
-                folder.write(BAKED, baked::cloth(simulation.scene(), &simulation.state))?;
+            if let Some(checkpoint) = checkpoint {
+                recorder.resume(checkpoint, &mut simulation, &job.out, folder)?;
+                results.resumed_from = simulation.steps;
+                results.postscript =
+                    Some(format!("It went on from the checkpoint at step {}.", simulation.steps));
             }
-            results.postscript =
-                (resumed_from > 0).then(|| format!("It went on from the checkpoint at step {resumed_from}."));
+            folder.begin()?;
+            let earlier = recorder.log.stepping;
+            let stop =
+                recorder.run(&mut simulation, stepping.step_control, folder, job.progress("steps", 1))?;
+            results.status = status(stop);
+            results.stepping = recorder.log.stepping - earlier;
+            results.effort = Effort { steps: simulation.steps, counts: simulation.counts() };
+            if let Some(stop) = stop {
+                results.findings = findings::failure(&simulation, &stepping, stop);
+            } else {
+                results.findings = findings::success(&simulation, &stepping, &recorder.traces);
+                for doubt in findings::doubts(&simulation, &stepping, recorder.log, &recorder.diagnostics) {
+                    job.warn(doubt);
+                }
+                if job.spec.output.bake {
+                    folder.write(BAKED, baked::cloth(simulation.scene(), &simulation.state))?;
+                }
+            }
+            write_video(job, &stepping, results.status, folder)?;
         }
     }
-    if let Some(video) = output.video().filter(|_| !log.course.frame_times.is_empty()) {
-        let (caption, ending) = video_caption(&method.integrator.label(), method.pace, results.status);
-        film(
-            job,
-            video,
-            &[(&job.out, if method.is_static { "equilibria".to_owned() } else { caption }, ending)],
-            folder,
-        )?;
-        if !folder.path(CHECKPOINT).exists() && !job.options.keeps_reel {
-            folder.remove(REEL)?;
-        }
+    let plotter = Plots::new(&recorder.traces, &job.scene, job.title(), &stepping, results.status);
+    results.figures = plots.into_iter().map(|kind| (kind.name(), plotter.figure(kind))).collect();
+    results.tables = vec![last_row(&recorder.diagnostics)];
+    results.destination = Some(destination);
+    Ok((results, recorder.traces))
+}
+
+/// Renders the reel, if there is one, and removes it unless a later run may need it.
+fn write_video(job: &Job, stepping: &TimeStepping, status: Status, folder: &mut Folder) -> Result<()> {
+    let Some(video) = job.spec.output.video() else { return Ok(()) };
+    let (caption, ending) = video_caption(&stepping.integrator.label(), stepping.step_control, status);
+    let caption = if stepping.is_static { "equilibria".to_owned() } else { caption };
+    film(job, video, &[(&job.out, caption, ending)], folder)?;
+    if !folder.path(CHECKPOINT).exists() && !job.options.is_compared {
+        folder.remove(REEL)?;
     }
-    let last_row = log
-        .history
-        .columns
-        .iter()
-        .zip(&log.history.row)
-        .map(|(column, &value)| vec![Cell::from(column.as_str()), value.into()]);
-    let traces = &log.course.traces;
-    let end = traces
-        .numerical
-        .points
-        .last()
-        .map(|last| last[0])
-        .filter(|&end| end > 0.0)
-        .unwrap_or(method.pace.end());
-    let time = Axis::linear(if method.is_static { "time (the share of the load)" } else { "time (s)" })
-        .within(0.0, end);
-    let plots = Plots {
-        traces,
-        scene,
-        title: job.title(),
-        method: method.caption(results.status),
-        time,
-        end: method.pace.end(),
-    };
-    let results = Results {
-        destination: Some(destination),
-        tables: vec![Table::new("The last row of history.csv", &["column", "value"], last_row)],
-        figures: figure_names.into_iter().map(|name| (name, plots.figure(name))).collect(),
-        ..results
-    };
-    log.doubts(&method)
-        .chain(doubts)
-        .filter(|_| results.status == Status::Completed)
-        .for_each(|doubt| job.warn(doubt));
-    Ok((results, log.course.traces))
+    Ok(())
+}
+
+fn last_row(diagnostics: &Diagnostics) -> Table {
+    let cells = diagnostics.columns.iter().zip(&diagnostics.row);
+    let rows = cells.map(|(column, &value)| vec![Cell::from(column.as_str()), value.into()]);
+    Table::new("The last row of history.csv", &["column", "value"], rows)
 }

@@ -1,8 +1,9 @@
 //! What is kept of a simulation for its plots.
 
-use crate::plot::Trace;
+use crate::contact::{Contact, obstacle_names};
+use crate::report::plot::Trace;
 use crate::scene::Scene;
-use crate::simulation::{History, Simulation};
+use crate::sim::Diagnostics;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ pub const MOST_PLOTTED: usize = 12;
 
 pub const ENERGIES: [&str; 6] = ["kinetic", "elastic", "potential", "work", "dissipated", "total"];
 
+/// The stored runs of `compare` hold it, by these field names.
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Traces {
     /// By their columns in the history.
@@ -25,14 +27,14 @@ pub struct Traces {
 }
 
 impl Traces {
-    pub fn new(scene: &Scene, history: &History) -> Self {
+    pub fn new(scene: &Scene, diagnostics: &Diagnostics) -> Self {
         let probes = scene.probes.iter().take(MOST_PLOTTED).map(|probe| format!("{}.u", probe.name));
         let pins = scene.model.pins.iter().take(MOST_PLOTTED).map(|pin| format!("{}.f", pin.name));
-        let obstacles = scene.model.obstacle_names().take(MOST_PLOTTED).map(|name| format!("{name}.f"));
-        let contact = scene.model.contact.iter().flat_map(|_| ["min_gap", "contact_energy"]);
+        let obstacles = obstacle_names(&scene.model).take(MOST_PLOTTED).map(|name| format!("{name}.f"));
+        let contact = Contact::of(&scene.model).into_iter().flat_map(|_| ["min_gap", "contact_energy"]);
         let optional = ["max_strain", "max_speed", "residual"]
             .into_iter()
-            .filter(|name| history.index_of(name).is_some());
+            .filter(|name| diagnostics.index_of(name).is_some());
         let vectors = probes
             .chain(pins)
             .chain(obstacles)
@@ -45,7 +47,7 @@ impl Traces {
             .map(String::from)
             .chain(vectors)
             .collect();
-        let place = |name: &str| history.index_of(name).expect("the history has these columns");
+        let place = |name: &str| diagnostics.index_of(name).expect("the history has these columns");
         Self {
             places: (names.iter().map(|name| place(name)).collect(), place("px")),
             columns: names.into_iter().map(|name| (name, Trace::default())).collect(),
@@ -53,14 +55,15 @@ impl Traces {
         }
     }
 
-    /// `row` is the latest of the history.
-    pub fn record(&mut self, simulation: &Simulation, row: &[f64]) {
-        let (time, (columns, momenta)) = (simulation.state.time, &self.places);
-        self.columns.values_mut().zip(columns).for_each(|(trace, &place)| trace.push(time, row[place]));
-        self.numerical.push(time, simulation.ledger.numerical_change());
+    /// Adds a `row` of the history, up to which the integrator has added the energy `numerical`.
+    pub fn record(&mut self, time: f64, numerical: f64, row: &[f64]) {
+        let (columns, momenta) = &self.places;
+        for (trace, &place) in self.columns.values_mut().zip(columns) {
+            trace.push(time, row[place]);
+        }
+        self.numerical.push(time, numerical);
         for (trace, vector) in self.momenta.iter_mut().zip(row[*momenta..].chunks(3)) {
             trace.push(time, vector.iter().map(|part| part * part).sum::<f64>().sqrt());
         }
-        simulation.rejected().iter().for_each(|&[start, dt]| self.rejected.push(start, dt));
     }
 }

@@ -1,24 +1,28 @@
 //! What the names in `study.solvers` mean.
 
 use crate::error::{Result, unknown};
-use crate::integrate::{Family, Global, GlobalSolver, Rules};
-use crate::registry::{IntegratorEntry, canonical};
-use crate::study::Job;
-use crate::study::job::require_suitable;
+use crate::input::canonical;
+use crate::methods::MethodEntry;
+use crate::methods::constraint::{Family, Global, GlobalSolver, Rules};
+use crate::study::{Job, selection};
 
 const NEWTON: [&str; 3] = ["auto", "cholesky", "cg"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contender {
-    /// With the value of `solver.linear`.
+    /// Newton's method, with this value of `solver.linear`.
     Newton(&'static str),
     Constraint(Rules),
 }
 
-/// The names and the meanings of the solvers, for a study whose integrator is `own`.
-pub fn contenders(job: &mut Job, own: &IntegratorEntry) -> Result<(Vec<String>, Vec<Contender>)> {
-    let names = job.study().solvers.take().unwrap_or_else(|| defaults(job, own));
-    let (mut contenders, mut in_use) = (Vec::new(), vec![own.renamed(&own.name)]);
+/// The names and the meanings of the `listed` solvers, for a study whose integrator is `own`.
+pub fn contenders(
+    job: &mut Job,
+    listed: Option<Vec<String>>,
+    own: &MethodEntry,
+) -> Result<(Vec<String>, Vec<Contender>)> {
+    let names = listed.unwrap_or_else(|| defaults(job, own));
+    let (mut contenders, mut in_use) = (Vec::new(), vec![own.clone()]);
     for (index, name) in names.iter().enumerate() {
         let key = format!("study.solvers.{index}");
         let contender = resolve(job, own, name, &key, &mut in_use)?;
@@ -33,15 +37,15 @@ pub fn contenders(job: &mut Job, own: &IntegratorEntry) -> Result<(Vec<String>, 
     if names.is_empty() {
         return Err(job.document.error("study.solvers", "it is empty; list some solvers"));
     }
-    job.warn_of_unused(&in_use);
-    job.study().solvers = Some(names.clone());
+    selection::warn_of_unused(job, &in_use);
     Ok((names, contenders))
 }
 
-/// Newton's three. For a constraint method: Newton's best, and all of projective and xpbd that can step the scene.
-fn defaults(job: &Job, own: &IntegratorEntry) -> Vec<String> {
-    let Some(rules) = own.rules() else { return NEWTON.map(str::to_owned).into() };
-    let is_fit = |name: &str| job.integrator("", name).is_ok_and(|entry| job.scene.refusal(&entry).is_none());
+/// The default solvers are Newton's three. For a constraint method: Newton's best, and all of projective and xpbd that can step the scene.
+fn defaults(job: &Job, own: &MethodEntry) -> Vec<String> {
+    let Some(rules) = Rules::of(own) else { return NEWTON.map(str::to_owned).into() };
+    let is_fit =
+        |name: &str| selection::named(job, "", name).is_ok_and(|entry| job.scene.refusal(&entry).is_none());
     let prefix = if let Family::Projective(_) = rules.family { "" } else { "projective-" };
     let globals =
         GlobalSolver::ALL.iter().filter(|_| is_fit("projective")).map(|(_, name)| format!("{prefix}{name}"));
@@ -57,15 +61,14 @@ fn defaults(job: &Job, own: &IntegratorEntry) -> Vec<String> {
 /// `cholesky` and `cg` are those of projective where that is the experiment's `own` integrator, and otherwise Newton's.
 fn resolve(
     job: &Job,
-    own: &IntegratorEntry,
+    own: &MethodEntry,
     name: &str,
     key: &str,
-    in_use: &mut Vec<IntegratorEntry>,
+    in_use: &mut Vec<MethodEntry>,
 ) -> Result<Contender> {
     let (plain, fail) =
         (canonical(name).replace("colored", "coloured"), |cause: String| job.document.error(key, cause));
-    let own_global = own
-        .rules()
+    let own_global = Rules::of(own)
         .and_then(|rules| if let Family::Projective(global) = rules.family { Some(global) } else { None });
     let newton = match plain.as_str() {
         "newton" | "auto" => "auto",
@@ -78,7 +81,7 @@ fn resolve(
         .into_iter()
         .find(|&(_, known)| known == plain.strip_prefix("projective-").unwrap_or(&plain));
     let entry = match solver {
-        Some(_) if own_global.is_some() => Ok(own.renamed(&own.name)),
+        Some(_) if own_global.is_some() => Ok(own.clone()),
         Some(_) => job.registry.integrator("projective", &[]),
         None => job.registry.integrator(name, &job.scene.schemes),
     };
@@ -92,7 +95,7 @@ fn resolve(
         ])
     };
     let entry = entry.map_err(|_| fail(unknown("solver", name, known())))?;
-    let mut rules = match entry.rules() {
+    let mut rules = match Rules::of(&entry) {
         Some(rules) if rules.substeps > 1 => {
             return Err(fail(format!(
                 "{} takes substeps, so it solves other equations than the rest",
@@ -108,7 +111,7 @@ fn resolve(
             )));
         }
     };
-    if own.rules().is_none() && own.name != "backward-euler" {
+    if Rules::of(own).is_none() && own.name != "backward-euler" {
         return Err(fail(format!(
             "{name} solves backward Euler's equations, and time.integrator is {}",
             own.name
@@ -117,7 +120,7 @@ fn resolve(
     if !job.scene.suits(&entry) {
         return Err(fail(format!("{name} needs contact.method = \"projection\"")));
     }
-    require_suitable(&entry, key, (&job.spec, &job.scene, &job.document))?;
+    selection::require_suitable(&entry, key, &job.spec, &job.scene, &job.document)?;
     if let Some((solver, _)) = solver {
         let Global { sweeps, bounds, .. } = own_global.unwrap_or_default();
         let (sweeps, bounds) = (

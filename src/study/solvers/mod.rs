@@ -2,21 +2,28 @@
 
 mod contenders;
 
-use super::simulate::{DIVERGED_GAIN, status};
+use super::simulate::status;
 use super::variants::{Variant, Varied};
-use super::{Batch, Halt, Job, Results};
-use crate::batch::Effort;
+use super::{Batch, Halt, Job, Kind, Results, Study, TIGHT_TOLERANCE, selection};
+use crate::config::DEFAULT_INTEGRATOR;
+use crate::config::Demands;
 use crate::error::Result;
 use crate::format::short;
-use crate::integrate::Constrained;
-use crate::newton::{Iterate, LinearMethod};
-use crate::output::{Cell, Status, Table};
-use crate::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
-use crate::registry::IntegratorEntry;
-use crate::scene::{Count, DEFAULT_INTEGRATOR, Pace, Scene, Schedule};
-use crate::simulation::Simulation;
+use crate::input::Count;
+use crate::integrate::{Schedule, StepControl};
+use crate::io::{Cell, Table};
+use crate::methods::MethodEntry;
+use crate::methods::constraint::{Constrained, Rules};
+use crate::report::Status;
+use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
+use crate::results::Effort;
+use crate::scene::Scene;
+use crate::sim::{GainLimit, Simulation};
+use crate::solver::{Iterate, LinearMethod};
 use contenders::{Contender, contenders};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 const TABLE: &str = "solvers.csv";
 const FIGURE: &str = "solvers";
@@ -24,24 +31,51 @@ const FIGURE: &str = "solvers";
 /// A longer curve among many has no markers, and the axes are then logarithmic.
 const FEW_ITERATIONS: usize = 30;
 
+pub const KIND: Kind =
+    Kind::new::<SolversKeys>("solvers", "Residual against iteration and time, on one step.").tables(&[TABLE]);
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct SolversKeys {
+    /// `auto`, `cholesky` and `cg` of Newton's method, the global solves of projective, and constraint methods.
+    solvers: Option<Vec<String>>,
+}
+
+impl Study for SolversKeys {
+    fn demands(&self) -> Demands {
+        Demands { needs_stiffness: Some("a residual needs"), ..Demands::default() }
+    }
+
+    fn solver_tolerance(&self, is_given: bool) -> Option<f64> {
+        (!is_given).then_some(TIGHT_TOLERANCE)
+    }
+
+    fn always_solves(&self) -> bool {
+        true
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        run(job, self.clone())
+    }
+}
+
 #[derive(Deserialize, Serialize)]
 struct Solve {
     status: Status,
-    /// It is empty if an earlier step failed.
+    /// There are none if an earlier step failed.
     iterates: Vec<Iterate>,
 }
 
-pub fn run(job: &mut Job) -> Result<Results, Halt> {
+fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
-    let own = job.suitable_integrator()?;
-    if !own.is_implicit() && own.rules().is_none() {
-        let reason = if own.correction().is_some() { "does not iterate" } else { "is explicit" };
-        let cause = format!("{} {reason}, so it has no solve to study", own.name);
+    let own = selection::suitable(job)?;
+    if !own.is_implicit() && Rules::of(&own).is_none() {
+        let cause = format!("{} {}, so it has no solve to study", own.name, own.info.no_iterations);
         return Err(job.document.error("time.integrator", cause).into());
     }
-    let (names, contenders) = contenders(job, &own)?;
+    let (names, contenders) = contenders(job, keys.solvers, &own)?;
+    job.record(&SolversKeys { solvers: Some(names.clone()) });
     let integrator =
-        if own.is_implicit() { own } else { job.integrator("time.integrator", DEFAULT_INTEGRATOR)? };
+        if own.is_implicit() { own } else { selection::named(job, "time.integrator", DEFAULT_INTEGRATOR)? };
     if job.scene.settings.linear != LinearMethod::default() {
         job.ignore(&["solver.linear"], "study.solvers lists those to run");
     }
@@ -58,7 +92,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         origin: job.document.place("study"),
     };
     let batch = Batch { groups: names.len(), is_timed: true, tables: &[TABLE], figures: &[FIGURE] };
-    let (results, mut solves) = job.perform(batch, |group, store| {
+    let (results, mut solves) = batch.perform(job, |group, store| {
         store.recall(&format!("solver-{group}"), |effort| {
             Ok(Solve::new(
                 &Variant::new(job, &[(&varied, group)])?.scene,
@@ -109,13 +143,14 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
 impl Solve {
     /// `integrator` takes the earlier steps anew for each solver, so that one which keeps its factor arrives with it.
     fn new(
-        scene: &Scene,
-        integrator: &IntegratorEntry,
+        scene: &Arc<Scene>,
+        integrator: &MethodEntry,
         contender: Contender,
         schedule: Schedule,
         effort: &mut Effort,
     ) -> Self {
-        let Ok(mut simulation) = Simulation::new(scene, (integrator.new)(), Pace::Fixed(schedule)) else {
+        let Ok(mut simulation) = Simulation::new(scene, (integrator.new)(), StepControl::Fixed(schedule))
+        else {
             return Self { status: Status::NotConverged, iterates: Vec::new() };
         };
         let ended = (1..=schedule.steps).try_for_each(|step| {
@@ -125,7 +160,7 @@ impl Solve {
                     simulation.hand_over(Box::new(Constrained::new(rules)));
                 }
             }
-            simulation.advance(DIVERGED_GAIN)
+            simulation.advance(GainLimit::DIVERGED)
         });
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         let (mut status, mut iterates) = (status(ended.err()), simulation.solve_log().to_vec());

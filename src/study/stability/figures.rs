@@ -1,12 +1,12 @@
 //! The three figures of a stability study.
 
-use super::plan::Plan;
-use super::trial::{Outcome, Trial};
-use super::{Case, Traced};
+use super::plan::StabilityPlan;
+use super::trial::{StabilityTrial, TrialOutcome};
+use super::{StabilityCase, Traced};
 use crate::format::{counted, short};
-
-use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
 use crate::scene::Scene;
+
+use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
 use crate::study::abscissa::{Abscissa, CHARACTERS_ACROSS};
 
 /// Classes of retained energy: the upper end, the name and the colour of each.
@@ -20,7 +20,7 @@ const RETAINED: [(f64, &str, u32); 5] = [
 
 const UNSOLVED: Marker = Marker::Outline { corners: 6, turn: 0.0, radius: 11.0 };
 
-pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
+pub fn limits(title: &str, plan: &StabilityPlan, cases: &[StabilityCase]) -> Figure {
     let Abscissa { axis: x, places, note } = Abscissa::of_variants(&plan.variants, CHARACTERS_ACROSS)
         .with_landmarks(plan.variants.key.as_deref().unwrap_or_default());
     // With nothing varied, the integrators stand side by side.
@@ -31,7 +31,7 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     let (mut series, mut legend, mut flags) = (Vec::new(), Vec::new(), Vec::new());
     for (index, cases) in (0..).zip(cases.chunks(places.len())) {
         let style = Style::nth(cases[0].integrator.rank);
-        let points = |height: &dyn Fn(&Case) -> Option<f64>| {
+        let points = |height: &dyn Fn(&StabilityCase) -> Option<f64>| {
             let mut points: Vec<[f64; 2]> = cases
                 .iter()
                 .zip(&places)
@@ -83,7 +83,7 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     if cases.iter().any(|case| case.critical.dt.is_infinite()) {
         legend.push(("stable at every step tried".to_owned(), Style::marks(Color::GREY, Marker::UpArrow)));
     }
-    if cases.iter().any(Case::is_limited_by_solver) {
+    if cases.iter().any(StabilityCase::is_limited_by_solver) {
         legend.push((
             "limited by a solve that did not converge, not by instability".to_owned(),
             Style::marks(Color::GREY, UNSOLVED),
@@ -107,14 +107,14 @@ pub fn limits(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     }
 }
 
-fn outcome_style(outcome: Outcome, retained: f64) -> Style {
+fn outcome_style(outcome: TrialOutcome, retained: f64) -> Style {
     match outcome {
-        Outcome::Stable => Style::filled(
+        TrialOutcome::Stable => Style::filled(
             Color(RETAINED[RETAINED.partition_point(|class| class.0 < retained)].2),
             Marker::None,
         ),
-        Outcome::Unstable => Style::filled(Color(0xE9A58A), Marker::Cross),
-        Outcome::NotConverged => Style::filled(Color(0xBBBBBB), Marker::Dot),
+        TrialOutcome::Unstable => Style::filled(Color(0xE9A58A), Marker::Cross),
+        TrialOutcome::NotConverged => Style::filled(Color(0xBBBBBB), Marker::Dot),
     }
 }
 
@@ -131,7 +131,7 @@ fn around(axis: Axis, extents: &[[f64; 2]]) -> Axis {
     axis.within(ends().fold(f64::INFINITY, f64::min), ends().fold(f64::NEG_INFINITY, f64::max))
 }
 
-pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
+pub fn outcomes(title: &str, plan: &StabilityPlan, cases: &[StabilityCase]) -> Figure {
     let columns = plan.integrators.len().div_ceil(plan.integrators.len().div_ceil(4));
     let Abscissa { axis: x, places, note } =
         Abscissa::of_variants(&plan.variants, CHARACTERS_ACROSS / columns);
@@ -141,7 +141,7 @@ pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
         .collect();
     let heights: Vec<[f64; 2]> = plan.steps.iter().map(|&dt| log_extent(&plan.steps, dt)).collect();
     let (x, y) = (around(x, &widths), around(Axis::log("step (s)"), &heights));
-    let panel = |cases: &[Case]| {
+    let panel = |cases: &[StabilityCase]| {
         let tiles = cases.iter().zip(&widths).flat_map(|(case, &x)| {
             case.trials.iter().zip(&heights).map(move |(trial, &y)| Tile {
                 x,
@@ -159,13 +159,13 @@ pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     };
     let classes = RETAINED
         .iter()
-        .map(|&(retained, name, _)| (name.to_owned(), outcome_style(Outcome::Stable, retained)));
-    let failures = [Outcome::Unstable, Outcome::NotConverged]
+        .map(|&(retained, name, _)| (name.to_owned(), outcome_style(TrialOutcome::Stable, retained)));
+    let failures = [TrialOutcome::Unstable, TrialOutcome::NotConverged]
         .map(|outcome| (outcome.name().to_owned(), outcome_style(outcome, 0.0)));
     Figure {
         title: format!("{title}: outcome and energy retained"),
         caption: format!(
-            "{} A stable cell is shaded by the share of its energy of motion that is left at the end: an integrator can be stable by damping the motion away.{note}",
+            "{} A stable cell is shaded by the fraction of its energy of motion that is left at the end: an integrator can be stable by damping the motion away.{note}",
             plan.rule.caption()
         ),
         panels: cases.chunks(places.len()).map(panel).collect(),
@@ -174,9 +174,10 @@ pub fn outcomes(title: &str, plan: &Plan, cases: &[Case]) -> Figure {
     }
 }
 
-pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Traced]) -> Figure {
+pub fn energy(title: &str, plan: &StabilityPlan, scene: &Scene, traced: &[Traced]) -> Figure {
     // Damping and instability both distort a trial's own estimate, so the most faithful one is taken.
-    let unfaithfulness = |trial: &Trial| trial.retained.map_or(f64::INFINITY, |share| (share - 1.0).abs());
+    let unfaithfulness =
+        |trial: &StabilityTrial| trial.retained.map_or(f64::INFINITY, |ratio| (ratio - 1.0).abs());
     let faithful =
         traced.iter().map(|(_, trial)| trial).min_by(|a, b| unfaithfulness(a).total_cmp(&unfaithfulness(b)));
     let available = faithful.map_or(0.0, |trial| trial.available);
@@ -187,7 +188,7 @@ pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Traced]) -> Fig
             trial.drift.points.iter().map(|&[time, change]| [time, 100.0 * (1.0 + change / available)]);
         series.push(Series { points: points.collect(), style });
         let note = match trial.outcome {
-            Outcome::Stable => String::new(),
+            TrialOutcome::Stable => String::new(),
             failure => format!(" ({} after {})", failure.name(), counted(trial.steps, "step")),
         };
         legend.push((format!("{}{note}", integrator.name), style));
@@ -202,11 +203,11 @@ pub fn energy(title: &str, plan: &Plan, scene: &Scene, traced: &[Traced]) -> Fig
         caption: format!(
             "The experiment as written, before any key is varied, at h = {} s{}. The exact motion stays at 100%, \
              which is its {} J of energy of motion. The work of pins and viscous losses are allowed for, so any change is the integrator's.",
-            short(plan.telling_dt),
-            if scene.is_inextensible() {
+            short(plan.plotted_dt),
+            if scene.bodies.is_inextensible() {
                 String::new()
             } else {
-                format!(" (ωₘₐₓ h = {})", short(scene.fastest_mode().omega * plan.telling_dt))
+                format!(" (ωₘₐₓ h = {})", short(scene.fastest_mode().omega * plan.plotted_dt))
             },
             short(available)
         ),

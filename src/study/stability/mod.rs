@@ -5,36 +5,79 @@ mod plan;
 mod search;
 mod trial;
 
-use super::{Batch, Halt, Job, Results, step_advice};
-use crate::batch::Store;
+use super::variants::Varies;
+use super::{Batch, Halt, Job, Kind, Results, Study, step_advice};
+use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::format::{counted, short};
-use crate::output::{Cell, Table};
-use crate::registry::IntegratorEntry;
+use crate::input::{Count, Document, Numbers, Positive};
+use crate::io::{Cell, Table};
+use crate::methods::MethodEntry;
+use crate::results::Store;
 use crate::scene::Scene;
-use plan::Plan;
-use search::Critical;
-use trial::{Outcome, Trial};
+use plan::StabilityPlan;
+use schemars::JsonSchema;
+use search::CriticalStep;
+use serde::{Deserialize, Serialize};
+use trial::{StabilityTrial, TrialOutcome};
 
 const TABLES: [&str; 3] = ["limits.csv", "stability.csv", "energy.csv"];
 const FIGURES: [&str; 3] = ["limits", "stability", "energy"];
 
+pub const KIND: Kind =
+    Kind::new::<StabilityKeys>("stability", "Which steps are stable, and the largest such step.")
+        .tables(&TABLES);
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct StabilityKeys {
+    /// By default `time.integrator`, or else every scheme and every integrator but the constraint methods and deepwarp.
+    integrators: Option<Vec<String>>,
+    /// The steps to try, in seconds.
+    dt: Numbers,
+    /// Repeats the study for each value of a key.
+    vary: Option<Varies>,
+    /// A trial runs for `time.duration` or this many steps, whichever is longer.
+    min_steps: Option<Count>,
+    /// A trial is unstable once it gains this multiple of the energy supplied to it.
+    max_gain: Option<Positive>,
+}
+
+impl Study for StabilityKeys {
+    fn demands(&self) -> Demands {
+        let varied = self.vary.as_ref().map(Varies::keys).unwrap_or_default();
+        Demands {
+            integrators: Integrators::listed_or(&self.integrators, Integrators::OwnOrAll),
+            compares_contact_methods: varied.iter().any(|key| key == "contact.method"),
+            varied,
+            ..Demands::default()
+        }
+    }
+
+    fn validate(&self, document: &Document) -> Result<()> {
+        self.vary.as_ref().map_or(Ok(()), |vary| vary.require_one(document))
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        run(job, self.clone())
+    }
+}
+
 /// All that was measured of one integrator on one variant.
-struct Case<'a> {
-    integrator: &'a IntegratorEntry,
+struct StabilityCase<'a> {
+    integrator: &'a MethodEntry,
     value: &'a Cell,
     scene: &'a Scene,
     /// One for each step of the plan, or none if the integrator cannot carry the method of contact.
-    trials: Vec<Trial>,
-    critical: Critical,
+    trials: Vec<StabilityTrial>,
+    critical: CriticalStep,
     predicted_dt: Option<f64>,
 }
 
-/// A trial at the telling step.
-type Traced<'a> = (&'a IntegratorEntry, Trial);
+/// A trial at the step of the energy plot.
+type Traced<'a> = (&'a MethodEntry, StabilityTrial);
 
-pub fn run(job: &mut Job) -> Result<Results, Halt> {
-    let plan = Plan::new(job)?;
+fn run(job: &mut Job, keys: StabilityKeys) -> Result<Results, Halt> {
+    let plan = StabilityPlan::new(job, keys)?;
     let values = plan.variants.list.len();
     let batch = Batch {
         groups: plan.integrators.len() * values,
@@ -42,20 +85,20 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
         tables: &TABLES,
         figures: &FIGURES,
     };
-    let (results, found) = job.perform(batch, |group, store| {
+    let (results, found) = batch.perform(job, |group, store| {
         let (integrator, name) = (&plan.integrators[group / values], format!("energy-{}", group / values));
         let trace = || {
             store.recall(&name, |effort| {
-                Ok(plan.rule.run(&job.scene, integrator, plan.telling_dt, true, effort))
+                Ok(plan.rule.run(&job.scene, integrator, plan.plotted_dt, true, effort))
             })
         };
         let is_traced = group % values == 0 && job.scene.suits(integrator);
         Ok((
-            Case::new(job, &plan, group, store)?,
+            StabilityCase::new(job, &plan, group, store)?,
             is_traced.then(trace).transpose()?.map(|trial| (integrator, trial)),
         ))
     })?;
-    let (cases, traced): (Vec<Case>, Vec<_>) = found.into_iter().unzip();
+    let (cases, traced): (Vec<StabilityCase>, Vec<_>) = found.into_iter().unzip();
     let traced: Vec<Traced> = traced.into_iter().flatten().collect();
     let figures = [
         figures::limits(job.title(), &plan, &cases),
@@ -74,15 +117,15 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     })
 }
 
-impl<'a> Case<'a> {
-    fn new(job: &Job, plan: &'a Plan, group: usize, store: &Store) -> Result<Self> {
+impl<'a> StabilityCase<'a> {
+    fn new(job: &Job, plan: &'a StabilityPlan, group: usize, store: &Store) -> Result<Self> {
         let (integrator, index) =
             (&plan.integrators[group / plan.variants.list.len()], group % plan.variants.list.len());
         let variant = &plan.variants.list[index];
         let (scene, own) = (&variant.scene, variant.integrator(job, &integrator.name)?);
         let value = &plan.variants.values[index];
         if !scene.suits(&own) {
-            let critical = Critical { dt: f64::NAN, limited_by: None, trials: Vec::new() };
+            let critical = CriticalStep { dt: f64::NAN, limited_by: None, trials: Vec::new() };
             return Ok(Self { integrator, value, scene, trials: Vec::new(), critical, predicted_dt: None });
         }
         let attempt = |dt: f64| {
@@ -90,22 +133,23 @@ impl<'a> Case<'a> {
                 Ok(plan.rule.run(scene, &own, dt, false, effort))
             })
         };
-        let trials: Vec<Trial> = plan.steps.iter().map(|&dt| attempt(dt)).collect::<Result<_>>()?;
+        let trials: Vec<StabilityTrial> = plan.steps.iter().map(|&dt| attempt(dt)).collect::<Result<_>>()?;
         let (critical, predicted_dt) =
             (search::critical_step(&trials, &plan.rule, attempt)?, step_advice::predicted_dt(scene, &own));
         Ok(Self { integrator, value, scene, trials, critical, predicted_dt })
     }
 
     fn is_limited_by_solver(&self) -> bool {
-        self.critical.limited_by == Some(Outcome::NotConverged)
+        self.critical.limited_by == Some(TrialOutcome::NotConverged)
     }
+
     fn row(&self, rest: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
         [self.integrator.name.as_str().into(), self.value.clone()].into_iter().chain(rest).collect()
     }
 }
 
-fn limits_table(cases: &[Case]) -> Table {
-    let row = |case: &Case| {
+fn limits_table(cases: &[StabilityCase]) -> Table {
+    let row = |case: &StabilityCase| {
         let scene = case.scene;
         let (predicted, limited_by) = (
             case.predicted_dt.map(Cell::from),
@@ -115,8 +159,8 @@ fn limits_table(cases: &[Case]) -> Table {
             case.critical.dt.into(),
             predicted.unwrap_or_default(),
             scene.fastest_mode().omega.into(),
-            (scene.elements() as f64).into(),
-            scene.min_edge().into(),
+            (scene.bodies.elements() as f64).into(),
+            scene.bodies.min_edge().into(),
             limited_by.unwrap_or_default(),
         ])
     };
@@ -136,8 +180,8 @@ fn limits_table(cases: &[Case]) -> Table {
     )
 }
 
-fn outcome_table(cases: &[Case]) -> Table {
-    let cells = |trial: &Trial| {
+fn outcome_table(cases: &[StabilityCase]) -> Table {
+    let cells = |trial: &StabilityTrial| {
         [
             trial.dt.into(),
             trial.outcome.name().into(),
@@ -159,12 +203,12 @@ fn energy_table(traced: &[Traced]) -> Table {
 }
 
 /// A table of the limits, for as many values as there is room for.
-fn findings(plan: &Plan, cases: &[Case], trials: usize) -> Vec<String> {
+fn findings(plan: &StabilityPlan, cases: &[StabilityCase], trials: usize) -> Vec<String> {
     let [smallest, largest] = plan.step_range().map(short);
-    let limit = |case: &Case| match (case.critical.dt, case.predicted_dt) {
+    let limit = |case: &StabilityCase| match (case.critical.dt, case.predicted_dt) {
         _ if case.trials.is_empty() => "cannot carry it".to_owned(),
         (f64::INFINITY, _) => format!("stable up to {largest}"),
-        (0.0, _) => format!("{} from {smallest}", case.critical.limited_by.map_or("", Outcome::name)),
+        (0.0, _) => format!("{} from {smallest}", case.critical.limited_by.map_or("", TrialOutcome::name)),
         (dt, _) if case.is_limited_by_solver() => format!("{} (then not-converged)", short(dt)),
         (dt, Some(predicted)) => format!("{} (theory {})", short(dt), short(predicted)),
         (dt, None) => short(dt),
@@ -177,7 +221,7 @@ fn findings(plan: &Plan, cases: &[Case], trials: usize) -> Vec<String> {
             format!("{key} = {}", plan.variants.values[index].display())
         })
     };
-    let row = |cases: &[Case]| {
+    let row = |cases: &[StabilityCase]| {
         [cases[0].integrator.name.clone()]
             .into_iter()
             .chain(shown.iter().map(|&index| limit(&cases[index])))

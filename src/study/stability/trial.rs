@@ -1,29 +1,31 @@
 //! One integrator at one step, run until the outcome is decided.
 
-use crate::batch::Effort;
 use crate::format::short;
+use crate::integrate::{Schedule, StepControl};
 use crate::math::{Random, dense};
+use crate::methods::MethodEntry;
 use crate::model::{Forces, Kinematics, State};
-use crate::plot::Trace;
-use crate::registry::IntegratorEntry;
-use crate::scene::{Pace, Scene, Schedule};
-use crate::simulation::{Simulation, Stop};
+use crate::report::plot::Trace;
+use crate::results::Effort;
+use crate::scene::Scene;
+use crate::sim::{GainLimit, Simulation, Stop};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-/// The seeded velocity, as a share of the scene's own speeds.
+/// The seeded velocity, as a fraction of the scene's own speeds.
 const EXCITATION: f64 = 1e-3;
 
 /// A scene in which nothing would move is excited at this strain.
 const LEAST_STRAIN: f64 = 1e-9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-pub enum Outcome {
+pub enum TrialOutcome {
     Stable,
     Unstable,
     NotConverged,
 }
 
-impl Outcome {
+impl TrialOutcome {
     pub fn name(self) -> &'static str {
         match self {
             Self::Stable => "stable",
@@ -34,10 +36,10 @@ impl Outcome {
 }
 
 #[derive(Deserialize, Serialize)]
-pub struct Trial {
+pub struct StabilityTrial {
     pub dt: f64,
-    pub outcome: Outcome,
-    /// The share of its energy that a stable trial has at the end.
+    pub outcome: TrialOutcome,
+    /// The fraction of its energy that a stable trial has at the end.
     pub retained: Option<f64>,
     pub steps: u64,
     /// The energy that the integrator added, against time, if it was asked for.
@@ -47,13 +49,13 @@ pub struct Trial {
 }
 
 /// What counts as stable.
-pub struct Rule {
+pub struct Criterion {
     pub duration: Option<f64>,
     pub min_steps: u64,
     pub max_gain: f64,
 }
 
-impl Rule {
+impl Criterion {
     /// Every step is whole: none is cut or retried.
     pub fn schedule(&self, dt: f64) -> Result<Schedule, String> {
         let for_duration = self.duration.map(|duration| Schedule::until(dt, duration)).transpose()?;
@@ -73,17 +75,17 @@ impl Rule {
     /// `dt` must have a [`Self::schedule`].
     pub fn run(
         &self,
-        scene: &Scene,
-        integrator: &IntegratorEntry,
+        scene: &Arc<Scene>,
+        integrator: &MethodEntry,
         dt: f64,
         traced: bool,
         effort: &mut Effort,
-    ) -> Trial {
+    ) -> StabilityTrial {
         let schedule = self.schedule(dt).expect("the plan checked the step");
         let Ok(start) = scene.start() else {
-            return Trial {
+            return StabilityTrial {
                 dt,
-                outcome: Outcome::NotConverged,
+                outcome: TrialOutcome::NotConverged,
                 retained: None,
                 steps: 0,
                 drift: Trace::default(),
@@ -93,27 +95,27 @@ impl Rule {
         let mut simulation = Simulation::starting_at(
             scene,
             (integrator.new)(),
-            Pace::Fixed(schedule),
+            StepControl::Fixed(schedule),
             excited(scene, start.clone()),
         );
-        // Unstable contact chatters at an energy that this would hide.
-        simulation.ledger.settling = 0.0;
+        // Unstable contact chatters at an energy that the usual allowance for settling would hide.
+        let limit = GainLimit::strict(self.max_gain);
         let mut drift = Trace { points: if traced { vec![[0.0; 2]] } else { Vec::new() } };
         let ended = (1..=schedule.steps).try_for_each(|step| {
-            let stepped = simulation.advance(self.max_gain);
+            let stepped = simulation.advance(limit);
             if traced && simulation.steps == step {
                 drift.push(simulation.state.time, simulation.ledger.numerical_change());
             }
             stepped
         });
         let outcome = match ended {
-            Ok(()) => Outcome::Stable,
-            Err(Stop::NotConverged(_)) => Outcome::NotConverged,
-            Err(Stop::Gained | Stop::NotFinite) => Outcome::Unstable,
+            Ok(()) => TrialOutcome::Stable,
+            Err(Stop::NotConverged(_)) => TrialOutcome::NotConverged,
+            Err(Stop::Gained | Stop::NotFinite) => TrialOutcome::Unstable,
         };
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         let ledger = &simulation.ledger;
-        Trial {
+        StabilityTrial {
             dt,
             outcome,
             retained: ended.is_ok().then(|| ledger.retained()),
@@ -130,15 +132,16 @@ fn excited(scene: &Scene, mut start: State) -> State {
         (&scene.model, scene.fastest_mode().omega, Forces::new(start.velocity.len()));
     forces.follow_ramps(model, Kinematics { load_factors: &[], ..start.kinematics() });
     // The mean acceleration by the loads, at their full size.
-    let acceleration = (dense::sum_of([&forces.applied, &model.mass], |[force, mass]| force * force / mass)
-        / model.total_mass)
+    let acceleration =
+        (dense::sum_of([&forces.applied, model.mass.lumped()], |[force, mass]| force * force / mass)
+            / model.mass.total())
         .sqrt();
     let own_speed = dense::max_abs(&start.velocity).max(if omega > 0.0 { acceleration / omega } else { 0.0 });
     let speed =
         if own_speed > 0.0 { EXCITATION * own_speed } else { LEAST_STRAIN * omega * model.element_size };
     dense::update(
         &mut start.velocity,
-        [&model.free, &Random::new(0).vector(model.unknowns())],
+        [&model.free, &Random::new(0).vector(model.dofs())],
         |velocity, [free, noise]| velocity + speed * free * noise,
     );
     start

@@ -1,9 +1,10 @@
-//! The figure of a sweep: its most telling columns against one key, with a curve for each value of the others.
+//! The figure of a sweep: its main columns against one key, with a curve for each value of the others.
 
-use super::Row;
-use super::plan::{Plan, Task};
-use crate::output::{Cell, Status};
-use crate::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
+use super::SweepRow;
+use super::plan::{SweepPlan, SweepTask};
+use crate::io::Cell;
+use crate::report::Status;
+use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::study::abscissa::Abscissa;
 use indexmap::IndexMap;
 
@@ -11,7 +12,7 @@ const MOST_PANELS: usize = 4;
 const MOST_CURVES: usize = 18;
 
 /// The reductions, or else the lowest frequencies, or else each probe's largest displacement, or else energies.
-pub fn telling_columns(plan: &Plan, rows: &[Row]) -> Vec<String> {
+pub fn plotted_columns(plan: &SweepPlan, rows: &[SweepRow]) -> Vec<String> {
     let names = || {
         rows.iter()
             .map(|row| &row.values)
@@ -35,16 +36,16 @@ pub fn telling_columns(plan: &Plan, rows: &[Row]) -> Vec<String> {
         names().take(reductions).collect(),
         names()
             .filter(|name| {
-                matches!(plan.task, Task::Modes(_)) && name.starts_with("frequency_") && peak(name) > 0.0
+                matches!(plan.task, SweepTask::Modes(_)) && name.starts_with("frequency_") && peak(name) > 0.0
             })
             .collect(),
         probes.collect(),
-        vec![if matches!(plan.task, Task::Modes(_)) { "omega_max" } else { "elastic" }.to_owned()],
+        vec![if matches!(plan.task, SweepTask::Modes(_)) { "omega_max" } else { "elastic" }.to_owned()],
     ];
     choices.into_iter().find(|columns| !columns.is_empty()).into_iter().flatten().take(MOST_PANELS).collect()
 }
 
-/// Without its table, and the name of its body or the like.
+/// A dotted key without its table and name: `young` for `solid.beam.young`.
 fn short_key(key: &str) -> &str {
     key.splitn(3, '.').last().filter(|rest| rest.parse::<usize>().is_err()).unwrap_or(key)
 }
@@ -68,7 +69,7 @@ fn unit(column: &str) -> &'static str {
     }
 }
 
-pub fn figure(title: &str, plan: &Plan, rows: &[Row], columns: &[String]) -> Figure {
+pub fn figure(title: &str, plan: &SweepPlan, rows: &[SweepRow], columns: &[String]) -> Figure {
     // Along the axis goes the first of the keys with the most values, and numbers before any others.
     let along = (0..plan.varied.len())
         .rev()
@@ -79,7 +80,7 @@ pub fn figure(title: &str, plan: &Plan, rows: &[Row], columns: &[String]) -> Fig
         .unwrap_or_default();
     let varied = &plan.varied[along];
     let (mut edges, mut curves) =
-        (vec![0.0; varied.values.len()], IndexMap::<String, Vec<(usize, &Row)>>::new());
+        (vec![0.0; varied.values.len()], IndexMap::<String, Vec<(usize, &SweepRow)>>::new());
     for (run, row) in rows.iter().enumerate() {
         let mut choices = plan.choices(run);
         let (_, index) = choices.remove(along);
@@ -108,8 +109,9 @@ pub fn figure(title: &str, plan: &Plan, rows: &[Row], columns: &[String]) -> Fig
     };
     let panel = |column: &String| {
         let series = curves.values().enumerate().map(|(curve, runs)| {
-            let height =
-                |row: &Row| row.value(column).filter(|_| row.status == Status::Completed).unwrap_or(f64::NAN);
+            let height = |row: &SweepRow| {
+                row.value(column).filter(|_| row.status == Status::Completed).unwrap_or(f64::NAN)
+            };
             let mut points: Vec<[f64; 2]> =
                 runs.iter().map(|&(index, row)| [places[index], height(row)]).collect();
             points.sort_by(|a, b| a[0].total_cmp(&b[0]));
@@ -122,7 +124,7 @@ pub fn figure(title: &str, plan: &Plan, rows: &[Row], columns: &[String]) -> Fig
         Panel { x: axis.clone(), y: y(&format!("{column}{}", unit(column))), series, ..Panel::default() }
     };
     let what = match plan.task {
-        Task::Modes(_) => "Natural frequencies.".to_owned(),
+        SweepTask::Modes(_) => "Natural frequencies.".to_owned(),
         _ if columns[0].ends_with(')') => {
             format!(
                 "Each run's history{}, reduced to a number.",

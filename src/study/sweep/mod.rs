@@ -1,23 +1,28 @@
 //! The sweep study: a run for each value of any keys, reduced to a row.
 
 mod figure;
+mod keys;
 mod plan;
 mod reduce;
 
-use super::simulate::{Method, SUSPECT_GAIN, status};
+use super::simulate::{TimeStepping, status};
 use super::variants::Variant;
-use super::{Batch, Halt, Job, Results, modes};
-use crate::batch::Effort;
+use super::{Batch, Halt, Job, Kind, Results, modes};
 use crate::error::Result;
 use crate::format::counted;
-use crate::output::{Cell, Status, Table};
-use crate::scene::{Pace, Reduce, Scene};
-use crate::simulation::{History, Simulation};
+use crate::integrate::StepControl;
+use crate::io::{Cell, Table};
+use crate::report::Status;
+use crate::results::Effort;
+use crate::scene::Scene;
+use crate::sim::{Diagnostics, GainLimit, SUSPECT_GAIN, Simulation};
 use indexmap::{IndexMap, IndexSet};
-use plan::{Plan, Task};
-use reduce::Reduction;
+use keys::SweepKeys;
+use plan::{SweepPlan, SweepTask};
+use reduce::{Reduce, Reduction};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
+use std::sync::Arc;
 use std::time::Instant;
 
 const TABLE: &str = "sweep.csv";
@@ -29,21 +34,25 @@ const MOST_WARNINGS: usize = 5;
 /// The columns that end every row.
 const SIZES: [&str; 4] = ["nodes", "elements", "min_edge", "seconds"];
 
+pub const KIND: Kind = Kind::new::<SweepKeys>("sweep", "A run for each value of any keys.")
+    .keys(SweepKeys::accepted)
+    .tables(&[TABLE]);
+
 #[derive(Deserialize, Serialize)]
-struct Row {
+struct SweepRow {
     status: Status,
     /// The reductions and the last row of the history, or the frequencies.
     values: IndexMap<String, Option<f64>>,
-    /// For [`SIZES`].
+    /// The values of [`SIZES`].
     sizes: [f64; 4],
     warnings: Vec<String>,
 }
 
-pub fn run(job: &mut Job) -> Result<Results, Halt> {
-    let plan = Plan::new(job)?;
+fn run(job: &mut Job, keys: SweepKeys) -> Result<Results, Halt> {
+    let plan = SweepPlan::new(job, keys)?;
     let batch = Batch { groups: plan.runs, is_timed: false, tables: &[TABLE], figures: &[FIGURE] };
-    let (results, rows) = job.perform(batch, |run, store| {
-        store.recall(&format!("run-{run}"), |effort| Row::new(job, &plan, run, effort))
+    let (results, rows) = batch.perform(job, |run, store| {
+        store.recall(&format!("run-{run}"), |effort| SweepRow::new(job, &plan, run, effort))
     })?;
     let warnings =
         rows.iter().enumerate().flat_map(|(run, row)| row.warnings.iter().map(move |warning| (run, warning)));
@@ -53,7 +62,7 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     if let more @ 1.. = warnings.count().saturating_sub(MOST_WARNINGS) {
         job.warn(format!("study: single runs had {more} more such warnings"));
     }
-    let (table, shown) = (table(&plan, &rows), figure::telling_columns(&plan, &rows));
+    let (table, shown) = (table(&plan, &rows), figure::plotted_columns(&plan, &rows));
     let is_summarized = |column: &str| {
         column == "status"
             || shown.iter().chain(plan.varied.iter().map(|varied| &varied.key)).any(|name| name == column)
@@ -68,8 +77,8 @@ pub fn run(job: &mut Job) -> Result<Results, Halt> {
     })
 }
 
-impl Row {
-    fn new(job: &Job, plan: &Plan, run: usize, effort: &mut Effort) -> Result<Self> {
+impl SweepRow {
+    fn new(job: &Job, plan: &SweepPlan, run: usize, effort: &mut Effort) -> Result<Self> {
         let (variant, began) = (Variant::new(job, &plan.choices(run))?, Instant::now());
         let scene = &variant.scene;
         let mut row = Self {
@@ -80,7 +89,7 @@ impl Row {
         };
         if let Some(method) = plan.method(job, &variant)? {
             row.simulate(scene, &method, &plan::reduce_of(&variant), effort);
-        } else if let Task::Modes(count) = plan.task
+        } else if let SweepTask::Modes(count) = plan.task
             && let Ok((modes, doubt)) = modes::find(&variant.spec, scene, count)
         {
             for (name, turn) in [("omega", 1.0), ("frequency", TAU)] {
@@ -96,17 +105,17 @@ impl Row {
         }
         row.sizes = [
             scene.model.nodes.rest.len() as f64,
-            scene.elements() as f64,
-            scene.min_edge(),
+            scene.bodies.elements() as f64,
+            scene.bodies.min_edge(),
             began.elapsed().as_secs_f64(),
         ];
         Ok(row)
     }
 
-    fn simulate(&mut self, scene: &Scene, method: &Method, reduce: &Reduce, effort: &mut Effort) {
-        let mut history = History::new(scene, &method.integrator);
+    fn simulate(&mut self, scene: &Arc<Scene>, method: &TimeStepping, reduce: &Reduce, effort: &mut Effort) {
+        let mut history = Diagnostics::new(scene, &method.integrator);
         let mut reductions = Reduction::all(reduce, &history).expect("the plan checked the columns");
-        if let Ok(mut simulation) = Simulation::new(scene, (method.integrator.new)(), method.pace) {
+        if let Ok(mut simulation) = Simulation::new(scene, (method.integrator.new)(), method.step_control) {
             let (mut stop, mut peak_gain) = (None, 0.0_f64);
             while stop.is_none() {
                 let is_reduced =
@@ -115,15 +124,17 @@ impl Row {
                     history.measure(&simulation);
                 }
                 // Adaptive steps crowd where much happens, so their rows count by their length.
-                let weight = if matches!(method.pace, Pace::Adaptive(_)) { simulation.dt } else { 1.0 };
-                reductions
-                    .iter_mut()
-                    .filter(|_| is_reduced)
-                    .for_each(|reduction| reduction.add(&history.row, weight));
+                let weight =
+                    if matches!(method.step_control, StepControl::Adaptive(_)) { simulation.dt } else { 1.0 };
+                if is_reduced {
+                    for reduction in &mut reductions {
+                        reduction.add(&history.row, weight);
+                    }
+                }
                 if simulation.is_finished() {
                     break;
                 }
-                stop = simulation.advance(method.max_gain()).err();
+                stop = simulation.advance(GainLimit::of(scene)).err();
                 peak_gain = peak_gain.max(simulation.ledger.gain());
             }
             if history.measure(&simulation).inverted > 0 && stop.is_none() {
@@ -135,8 +146,8 @@ impl Row {
                         .to_owned(),
                 );
             }
-            (self.status, *effort) =
-                (status(stop), Effort { steps: simulation.steps, counts: simulation.counts() });
+            self.status = status(stop);
+            *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         }
         self.warnings.extend(method.warning(scene));
         let is_whole = self.status == Status::Completed;
@@ -157,12 +168,12 @@ impl Row {
     }
 }
 
-fn table(plan: &Plan, rows: &[Row]) -> Table {
+fn table(plan: &SweepPlan, rows: &[SweepRow]) -> Table {
     let measured: IndexSet<&str> =
         rows.iter().flat_map(|row| row.values.keys()).map(String::as_str).collect();
     let keys = plan.varied.iter().map(|varied| varied.key.as_str());
     let columns: Vec<&str> = keys.chain(["status"]).chain(measured.iter().copied()).chain(SIZES).collect();
-    let cells = |(run, row): (usize, &Row)| {
+    let cells = |(run, row): (usize, &SweepRow)| {
         let choices = plan.choices(run).into_iter().map(|(varied, index)| varied.cell(index));
         let values = measured.iter().map(|column| Cell::from(row.value(column)));
         choices.chain([row.status.name().into()]).chain(values).chain(row.sizes.map(Cell::from)).collect()

@@ -1,44 +1,44 @@
 //! The runs of a sweep, each checked before any of them starts.
 
-use super::reduce::Reduction;
+use super::keys::{RunKind, SweepKeys};
+use super::reduce::{Reduce, Reduction};
 use crate::error::Result;
 use crate::format::short;
-use crate::registry::IntegratorEntry;
-use crate::scene::{Reduce, Subject};
-use crate::simulation::History;
-use crate::study::simulate::Method;
+use crate::input::Count;
+use crate::methods::MethodEntry;
+use crate::sim::Diagnostics;
+use crate::study::simulate::TimeStepping;
 use crate::study::variants::{Variant, Varied};
-use crate::study::{Job, modes};
+use crate::study::{Job, modes, selection};
 
 const MOST_RUNS: usize = 100_000;
 
 /// What each run does.
-pub enum Task {
+pub enum SweepTask {
     Simulation,
-    Static(Method),
+    Static(Box<TimeStepping>),
     Modes(usize),
 }
 
-pub struct Plan {
+pub struct SweepPlan {
     pub varied: Vec<Varied>,
     pub is_crossed: bool,
     pub runs: usize,
-    pub task: Task,
+    pub task: SweepTask,
     pub reduce: Reduce,
 }
 
-/// Its `after` may be a formula of a parameter that is varied.
+/// The `reduce` key of one run, whose `after` may be a formula of a parameter that is varied.
 pub fn reduce_of(variant: &Variant) -> Reduce {
-    variant.spec.study.as_ref().and_then(|study| study.reduce.clone()).unwrap_or_default()
+    variant.study.as_ref().and_then(|study| study.downcast::<SweepKeys>()?.reduce.clone()).unwrap_or_default()
 }
 
-impl Plan {
-    pub fn new(job: &mut Job) -> Result<Self> {
-        let (is_crossed, subject) =
-            (*job.study().cross.get_or_insert(true), *job.study().of.get_or_insert(Subject::Simulation));
-        let study = job.study().clone();
+impl SweepPlan {
+    pub fn new(job: &mut Job, mut keys: SweepKeys) -> Result<Self> {
+        let is_crossed = *keys.cross.get_or_insert(true);
+        let subject = *keys.of.get_or_insert_default();
         let mut varied: Vec<Varied> = Vec::new();
-        for (table, vary) in study.varied() {
+        for (table, vary) in keys.vary.entries() {
             if varied.iter().any(|other| other.key == vary.key) {
                 return Err(job.document.error(&table, format!("{} is varied twice", vary.key)));
             }
@@ -46,7 +46,7 @@ impl Plan {
                 job,
                 &table,
                 vary,
-                if subject == Subject::Simulation { &["time", "probe"] } else { &["probe"] },
+                if subject == RunKind::Simulation { &["time", "probe"] } else { &["probe"] },
             )?);
         }
         let lengths: Vec<usize> = varied.iter().map(|varied| varied.values.len()).collect();
@@ -68,11 +68,14 @@ impl Plan {
             ));
         }
         let task = match subject {
-            Subject::Simulation => Task::Simulation,
-            Subject::Static => Task::Static(Method::statics(job)),
-            Subject::Modes => Task::Modes(modes::prepare(job)?),
+            RunKind::Simulation => SweepTask::Simulation,
+            RunKind::Static => {
+                SweepTask::Static(Box::new(TimeStepping::statics(job, keys.steps.get_or_insert(Count(1)).0)))
+            }
+            RunKind::Modes => SweepTask::Modes(modes::prepare(job, &mut keys.count)?),
         };
-        let plan = Self { varied, is_crossed, runs, task, reduce: study.reduce.unwrap_or_default() };
+        job.record(&keys);
+        let plan = Self { varied, is_crossed, runs, task, reduce: keys.reduce.unwrap_or_default() };
         plan.check_runs(job).map(|()| plan)
     }
 
@@ -94,17 +97,21 @@ impl Plan {
         choices.collect::<Vec<_>>().join(", ")
     }
 
-    /// `None` for modes.
-    pub fn method(&self, job: &Job, variant: &Variant) -> Result<Option<Method>> {
+    /// How `variant` is stepped, or `None` for modes.
+    pub fn method(&self, job: &Job, variant: &Variant) -> Result<Option<TimeStepping>> {
         Ok(match &self.task {
-            Task::Simulation => {
-                let pace = variant.spec.time.pace(&variant.scene, &variant.document)?;
-                Some(Method { integrator: variant.own_integrator(job)?, pace, is_static: false })
+            SweepTask::Simulation => {
+                let step_control = variant.spec.time.step_control(&variant.scene, &variant.document)?;
+                Some(TimeStepping {
+                    integrator: variant.own_integrator(job)?,
+                    step_control,
+                    is_static: false,
+                })
             }
-            Task::Static(method) => {
-                Some(Method { integrator: method.integrator.renamed(&method.integrator.name), ..*method })
+            SweepTask::Static(method) => {
+                Some(TimeStepping { integrator: method.integrator.clone(), ..**method })
             }
-            Task::Modes(count) => {
+            SweepTask::Modes(count) => {
                 modes::refuse_too_many(&variant.scene, &variant.document, *count).map(|()| None)?
             }
         })
@@ -112,21 +119,25 @@ impl Plan {
 
     /// Builds each scene and lets it go, since all of them might not fit in memory.
     fn check_runs(&self, job: &mut Job) -> Result<()> {
-        let mut in_use: Vec<IntegratorEntry> = Vec::new();
+        let mut in_use: Vec<MethodEntry> = Vec::new();
         for run in 0..self.runs {
             let variant = Variant::new(job, &self.choices(run))?;
-            variant.scene.warnings.iter().for_each(|warning| job.warn(warning.clone()));
-            let Some(Method { integrator, pace, .. }) = self.method(job, &variant)? else { continue };
+            for warning in &variant.scene.warnings {
+                job.warn(warning.clone());
+            }
+            let Some(TimeStepping { integrator, step_control, .. }) = self.method(job, &variant)? else {
+                continue;
+            };
             let reduce = reduce_of(&variant);
-            Reduction::all(&reduce, &History::new(&variant.scene, &integrator))
-                .map_err(|(key, cause)| job.document.error(&key, cause))?;
-            if reduce.after.0 > pace.end() {
+            Reduction::all(&reduce, &Diagnostics::new(&variant.scene, &integrator))
+                .map_err(|fault| job.document.fault("study.reduce", fault))?;
+            if reduce.after.0 > step_control.end() {
                 return Err(job.document.error(
                     "study.reduce.after",
                     format!(
                         "the run with {} ends before that, at {} s",
                         self.describe(run),
-                        short(pace.end())
+                        short(step_control.end())
                     ),
                 ));
             }
@@ -134,8 +145,8 @@ impl Plan {
                 in_use.push(integrator);
             }
         }
-        if matches!(self.task, Task::Simulation) {
-            job.warn_of_unused(&in_use);
+        if matches!(self.task, SweepTask::Simulation) {
+            selection::warn_of_unused(job, &in_use);
         }
         Ok(())
     }

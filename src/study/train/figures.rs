@@ -1,7 +1,7 @@
 //! The loss of a training, and how the model compares.
 
 use super::trial::{METHODS, Scores};
-use crate::plot::{Axis, Color, Figure, Line, Panel, Series, Style};
+use crate::report::plot::{Axis, Color, Figure, Line, Panel, Series, Style};
 
 /// Equilibria are averaged in this many ranges of rotation.
 const RANGES: usize = 7;

@@ -5,17 +5,23 @@ mod loading;
 mod shapes;
 mod trial;
 
-use super::{Job, Results};
-use crate::batch::work_through;
+use super::{Destination, Halt, Job, Kind, Results, Study};
+use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::format::{counted, short};
+use crate::input::{Count, Positive};
+use crate::input::{Index, Poisson};
+use crate::io::Table;
+use crate::linalg::Cholesky;
 use crate::math::Random;
-use crate::newton::Counts;
-use crate::output::{Status, Table};
-use crate::scene::{Count, Positive};
-use crate::warp::{Correction, Example, Learned, LinearBody, Reach, Trainer, mean_error};
-use loading::Loading;
-use shapes::Shape;
+use crate::methods::deepwarp::{Correction, Example, Learned, LinearBody, Reach, Trainer, mean_error};
+use crate::report::Status;
+use crate::results::work_through;
+use crate::solver::Counts;
+use loading::RandomLoading;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shapes::TrainingShape;
 use std::sync::Arc;
 use trial::{METHODS, Scores};
 
@@ -29,7 +35,44 @@ const MOST_EQUILIBRIA: f64 = 2e5;
 /// For this many directions that train, one more is held out. A held-out shape has twice as many as that.
 const TRAINED_PER_HELD_OUT: u64 = 8;
 
-struct Plan {
+pub const KIND: Kind = Kind::new::<TrainKeys>("train", "A model for deepwarp.")
+    .keys(|_| &["directions", "steps", "rotation", "poisson", "epochs", "seed", "held_out"])
+    .tables(&TABLES);
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+pub struct TrainKeys {
+    /// The seed of the loads and the weights. By default 0.
+    seed: Option<Index>,
+    /// The equilibria in each loading.
+    steps: Option<Count>,
+    /// How many random loadings of each solid, at each Poisson's ratio. By default 24.
+    directions: Option<Count>,
+    /// A loading ends once a node has turned this far, in degrees. By default 70.
+    rotation: Option<Positive>,
+    /// The ratios to give each solid in turn. By default, its own.
+    poisson: Option<Vec<Poisson>>,
+    /// The passes over the examples. By default 200.
+    epochs: Option<Count>,
+    /// The solids that only test the model.
+    held_out: Option<Vec<String>>,
+}
+
+impl Study for TrainKeys {
+    fn demands(&self) -> Demands {
+        // A network must learn coarse meshes too.
+        Demands { integrators: Integrators::All, allows_locking: true, ..Demands::default() }
+    }
+
+    fn always_solves(&self) -> bool {
+        true
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Results, Halt> {
+        run(job, self.clone()).map_err(Halt::from)
+    }
+}
+
+struct TrainPlan {
     directions: u64,
     steps: u64,
     reach: Reach,
@@ -40,26 +83,30 @@ struct Plan {
 /// What the loadings of one shape gave.
 struct Harvest {
     body: LinearBody,
-    /// To train on, and from the held-out directions.
-    examples: [Vec<Example>; 2],
-    held_out: Vec<Loading>,
-    /// The equilibria that were found, and that were asked for.
-    counts: [u64; 2],
+    /// The Cholesky factor of the body's K, unless K is singular.
+    factor: Option<Cholesky<f64>>,
+    /// The examples to train on.
+    examples: Vec<Example>,
+    /// The examples from the held-out directions.
+    unseen: Vec<Example>,
+    held_out: Vec<RandomLoading>,
+    /// How many equilibria were found, of those that were asked for.
+    found: u64,
+    asked: u64,
     work: Counts,
 }
 
-impl Plan {
-    fn new(job: &mut Job, shapes: usize) -> Result<Self> {
-        let study = job.study();
+impl TrainPlan {
+    fn new(job: &Job, keys: &mut TrainKeys, shapes: usize) -> Result<Self> {
         let plan = Self {
-            directions: study.directions.get_or_insert(Count(24)).0,
-            steps: study.steps.get_or_insert(Count(8)).0,
+            directions: keys.directions.get_or_insert(Count(24)).0,
+            steps: keys.steps.get_or_insert(Count(8)).0,
             reach: Reach {
-                rotation: study.rotation.get_or_insert(Positive(Reach::USUAL.rotation)).0,
+                rotation: keys.rotation.get_or_insert(Positive(Reach::USUAL.rotation)).0,
                 ..Reach::USUAL
             },
-            epochs: study.epochs.get_or_insert(Count(200)).0,
-            seed: study.seed.get_or_insert_default().0.into(),
+            epochs: keys.epochs.get_or_insert(Count(200)).0,
+            seed: keys.seed.get_or_insert_default().0.into(),
         };
         let equilibria = shapes as f64 * plan.directions as f64 * plan.steps as f64;
         match (plan.reach.rotation, plan.epochs) {
@@ -76,47 +123,49 @@ impl Plan {
     }
 
     /// How many loadings of `shape` train, and how many are held out.
-    fn loadings(&self, shape: &Shape) -> [u64; 2] {
+    fn loadings(&self, shape: &TrainingShape) -> [u64; 2] {
         let held_out = self.directions.div_ceil(TRAINED_PER_HELD_OUT);
         if shape.is_held_out { [0, 2 * held_out] } else { [self.directions, held_out] }
     }
 
-    fn harvest(&self, shape: &Shape, number: usize, on_loading: &dyn Fn()) -> Harvest {
-        let ([trained, held_out], mut random) =
-            (self.loadings(shape), Random::new(self.seed << 32 | number as u64));
+    fn harvest(&self, shape: &TrainingShape, number: usize, on_loading: &dyn Fn()) -> Harvest {
+        let [trained, held_out] = self.loadings(shape);
+        let mut random = Random::new(self.seed << 32 | number as u64);
+        let body = LinearBody::new(&shape.scene.model);
         let mut harvest = Harvest {
-            body: LinearBody::new(&shape.scene.model),
-            examples: Default::default(),
+            factor: body.static_factor().ok(),
+            body,
+            examples: Vec::new(),
+            unseen: Vec::new(),
             held_out: Vec::new(),
-            counts: [0, (trained + held_out) * self.steps],
+            found: 0,
+            asked: (trained + held_out) * self.steps,
             work: Counts::default(),
         };
         for index in 0..trained + held_out {
-            let loading = Loading::new(
-                &harvest.body,
-                shape.scene.settings,
-                (self.reach, self.steps),
-                index,
-                &mut random,
-            );
-            harvest.counts[0] += loading.equilibria.len() as u64;
+            let mut loading = RandomLoading::new(&harvest.body, index, &mut random);
+            let offset = 0.5 * (1.0 - random.signed());
+            if let Some(factor) = &mut harvest.factor {
+                loading.settle_linearly(&harvest.body, factor, self.reach, self.steps, offset);
+            }
+            loading.settle_in_full(&harvest.body, shape.scene.settings);
+            harvest.found += loading.equilibria.len() as u64;
             harvest.work = harvest.work + loading.work;
             if !shape.is_held_out {
-                loading.add_examples(
-                    &harvest.body,
-                    &mut random,
-                    &mut harvest.examples[usize::from(index >= trained)],
-                );
+                let examples = if index < trained { &mut harvest.examples } else { &mut harvest.unseen };
+                loading.add_examples(&harvest.body, &mut random, examples);
             }
-            harvest.held_out.extend((index >= trained).then_some(loading));
+            if index >= trained {
+                harvest.held_out.push(loading);
+            }
             on_loading();
         }
         harvest
     }
 }
 
-pub fn run(job: &mut Job) -> Result<Results> {
-    job.refuse_resuming()?;
+fn run(job: &mut Job, mut keys: TrainKeys) -> Result<Results> {
+    job.options.refuse_resuming()?;
     let is_timed =
         job.document.get("time").and_then(toml::Value::as_table).is_some_and(|time| !time.is_empty());
     let given = [
@@ -130,18 +179,20 @@ pub fn run(job: &mut Job) -> Result<Results> {
         &given.into_iter().filter_map(|(key, is_given)| is_given.then_some(key)).collect::<Vec<_>>(),
         "training applies loads of its own",
     );
-    let shapes = shapes::shapes(job)?;
-    let plan = Plan::new(job, shapes.len())?;
-    let mut destination = job.open(&[&TABLES[..], &[MODEL]].concat(), &FIGURES)?;
-    let mut results = job.results(None);
+    let shapes = shapes::shapes(job, &keys)?;
+    let plan = TrainPlan::new(job, &mut keys, shapes.len())?;
+    job.record(&keys);
+    let mut destination = Destination::claim(job, &[&TABLES[..], &[MODEL]].concat(), &FIGURES)?;
+    let mut results = Results::new(job, None);
     let progress = job.progress("loadings", shapes.iter().flat_map(|shape| plan.loadings(shape)).sum());
-    let harvests = work_through(&Vec::from_iter(0..shapes.len()), usize::MAX, |number| {
+    let mut harvests = work_through(&Vec::from_iter(0..shapes.len()), usize::MAX, |number| {
         Ok(plan.harvest(&shapes[number], number, &|| progress.advance()))
     })?;
     drop(progress);
-    let [examples, unseen] = [0, 1]
-        .map(|kind| harvests.iter().flat_map(|harvest| &harvest.examples[kind]).copied().collect::<Vec<_>>());
-    let [found, asked] = [0, 1].map(|kind| harvests.iter().map(|harvest| harvest.counts[kind]).sum::<u64>());
+    let examples: Vec<Example> = harvests.iter().flat_map(|harvest| &harvest.examples).copied().collect();
+    let unseen: Vec<Example> = harvests.iter().flat_map(|harvest| &harvest.unseen).copied().collect();
+    let found: u64 = harvests.iter().map(|harvest| harvest.found).sum();
+    let asked: u64 = harvests.iter().map(|harvest| harvest.asked).sum();
     results.effort.counts = harvests.iter().fold(Counts::default(), |sum, harvest| sum + harvest.work);
     results.findings = vec![format!(
         "Of {asked} equilibria {found} were found, and gave {} to train on.",
@@ -158,15 +209,16 @@ pub fn run(job: &mut Job) -> Result<Results> {
         shapes
             .iter()
             .filter(|shape| !shape.is_held_out)
-            .flat_map(|shape| shape.scene.solids())
+            .flat_map(|shape| shape.scene.bodies.solids())
             .map(|solid| (solid.moduli().poisson() * 1e9).round() / 1e9)
     };
     let poisson = [ratios().fold(f64::MAX, f64::min), ratios().fold(f64::MIN, f64::max)];
     let learned = Learned::new(shapes[0].material().to_owned(), poisson, plan.reach, trainer.network);
     destination.folder.write(MODEL, learned.to_json())?;
-    let cases = score(job, &shapes, &harvests, &Correction::Network(Arc::new(learned)));
+    let cases = score(job, &shapes, &mut harvests, &Correction::Network(Arc::new(learned)));
     let accuracy = accuracy(&cases);
-    (results.stepping, results.effort.steps) = (job.started.elapsed().as_secs_f64() - results.setup, found);
+    results.stepping = job.started.elapsed().as_secs_f64() - results.setup;
+    results.effort.steps = found;
     results.findings.push(format!(
         "In {} the mean error fell from {} to {}.",
         counted(plan.epochs, "epoch"),
@@ -194,8 +246,13 @@ pub fn run(job: &mut Job) -> Result<Results> {
     })
 }
 
-/// Also the mean errors before each epoch and after the last: on some of the examples, and on the `unseen` ones.
-fn train(job: &Job, plan: &Plan, examples: Vec<Example>, unseen: &[Example]) -> (Trainer, Vec<[f64; 2]>) {
+/// The trained network, and its mean errors before each epoch and after the last: on some of the examples, and on the `unseen` ones.
+fn train(
+    job: &Job,
+    plan: &TrainPlan,
+    examples: Vec<Example>,
+    unseen: &[Example],
+) -> (Trainer, Vec<[f64; 2]>) {
     let watched: Vec<Example> = examples.iter().step_by(TRAINED_PER_HELD_OUT as usize - 1).copied().collect();
     let (mut trainer, progress) = (Trainer::new(examples, plan.seed), job.progress("epochs", plan.epochs));
     let errors =
@@ -209,18 +266,25 @@ fn train(job: &Job, plan: &Plan, examples: Vec<Example>, unseen: &[Example]) -> 
     (trainer, losses)
 }
 
-/// On the held-out directions, and on each held-out shape. It runs one at a time, since it compares times.
-fn score(job: &Job, shapes: &[Shape], harvests: &[Harvest], network: &Correction) -> Vec<(String, Scores)> {
+/// The scores on the held-out directions, and on each held-out shape. It runs one at a time, since it compares times.
+fn score(
+    job: &Job,
+    shapes: &[TrainingShape],
+    harvests: &mut [Harvest],
+    network: &Correction,
+) -> Vec<(String, Scores)> {
     let progress = job.progress("trials", harvests.iter().map(|harvest| harvest.held_out.len() as u64).sum());
     let mut cases = indexmap::IndexMap::from([("held-out directions".to_owned(), Scores::default())]);
-    for (shape, Harvest { body, held_out, .. }) in shapes.iter().zip(harvests) {
+    for (shape, Harvest { body, factor, held_out, .. }) in shapes.iter().zip(harvests) {
         let scores = if shape.is_held_out {
             cases.entry(format!("held-out {}", shape.name)).or_default()
         } else {
             &mut cases[0]
         };
         for loading in held_out {
-            scores.add(body, loading, network, shape.scene.settings);
+            if let Some(factor) = factor {
+                scores.add(body, factor, loading, network, shape.scene.settings);
+            }
             progress.advance();
         }
     }

@@ -1,28 +1,30 @@
 //! The solids that a model is trained and tested on, each in a scene of its own.
 
+use super::TrainKeys;
+use crate::config::build_scene;
 use crate::error::{Result, unknown};
-use crate::scene::{Scene, Spec};
-use crate::study::Job;
-use crate::warp::Correction;
+use crate::methods::deepwarp::{self, Correction};
+use crate::scene::Scene;
+use crate::study::{Job, read_spec};
 use toml::Value;
 
-pub struct Shape {
+pub struct TrainingShape {
     pub name: String,
     pub scene: Scene,
     pub is_held_out: bool,
 }
 
-impl Shape {
+impl TrainingShape {
     pub fn material(&self) -> &str {
-        &self.scene.bodies[0].makeups[0].material
+        self.scene.bodies[0].solid_parts()[0].solid.material()
     }
 }
 
-/// One for each solid at each of the study's Poisson's ratios.
-pub fn shapes(job: &mut Job) -> Result<Vec<Shape>> {
-    let (study, names) = (job.study().clone(), job.spec.solid.keys().cloned().collect::<Vec<_>>());
-    let held_out = study.held_out.unwrap_or_default();
-    if let Some(body) = job.scene.bodies.iter().find(|body| body.solids.is_empty()) {
+/// A shape for each solid at each of the study's Poisson's ratios.
+pub fn shapes(job: &Job, keys: &TrainKeys) -> Result<Vec<TrainingShape>> {
+    let names: Vec<String> = job.scene.bodies.iter().map(|body| body.name().to_owned()).collect();
+    let held_out = keys.held_out.as_deref().unwrap_or_default();
+    if let Some(body) = job.scene.bodies.iter().find(|body| body.solid_parts().is_empty()) {
         return Err(job.document.error(&body.key(), "a model is trained on solids alone"));
     } else if let Some(stray) = held_out.iter().find(|name| !names.contains(name)) {
         return Err(job
@@ -32,10 +34,10 @@ pub fn shapes(job: &mut Job) -> Result<Vec<Shape>> {
         return Err(job.document.error("study.held_out", "it leaves no solid to train on"));
     }
     let ratios =
-        study.poisson.map_or(vec![None], |ratios| ratios.iter().map(|ratio| Some(ratio.0)).collect());
-    let mut shapes: Vec<Shape> = Vec::new();
+        keys.poisson.as_ref().map_or(vec![None], |ratios| ratios.iter().map(|ratio| Some(ratio.0)).collect());
+    let mut shapes: Vec<TrainingShape> = Vec::new();
     for (name, &ratio) in names.iter().flat_map(|name| ratios.iter().map(move |ratio| (name, ratio))) {
-        let shape = Shape {
+        let shape = TrainingShape {
             name: name.clone(),
             scene: alone(job, name, ratio)?,
             is_held_out: held_out.contains(name),
@@ -44,7 +46,7 @@ pub fn shapes(job: &mut Job) -> Result<Vec<Shape>> {
         let mixture = other.map(|first| {
             format!("`{}` is of `{}`, and a model is for one material", first.name, first.material())
         });
-        if let Some(cause) = shape.scene.obstacle_to_warping(&Correction::Warping).or(mixture) {
+        if let Some(cause) = deepwarp::refusal(shape.scene.view(), &Correction::Warping).or(mixture) {
             return Err(job
                 .document
                 .error(&format!("solid.{name}"), format!("no model can be trained on it: {cause}")));
@@ -60,16 +62,16 @@ pub fn shapes(job: &mut Job) -> Result<Vec<Shape>> {
 /// The scene with only the solid `name` and its pins.
 fn alone(job: &Job, name: &str, poisson: Option<f64>) -> Result<Scene> {
     let (mut document, origin) = (job.document.clone(), job.document.place("study.poisson"));
-    ["load", "probe", "scheme", "time"].into_iter().for_each(|table| document.remove(table));
-    job.spec
-        .solid
-        .keys()
-        .filter(|other| *other != name)
-        .for_each(|other| document.remove(&format!("solid.{other}")));
-    let own = &job.scene.bodies.iter().find(|body| body.name == name).expect("it was built").nodes;
+    for table in ["load", "probe", "scheme", "time"] {
+        document.remove(table);
+    }
+    for other in job.scene.bodies.iter().filter(|body| body.name() != name) {
+        document.remove(&other.key());
+    }
+    let own = job.scene.bodies.iter().find(|body| body.name() == name).expect("it was built").nodes();
     for pin in &job.scene.model.pins {
         let key = format!("pin.{}", pin.name);
-        if pin.selected.iter().any(|unknown| own.contains(&(unknown / 3))) {
+        if pin.selected.iter().any(|dof| own.contains(&(dof / 3))) {
             document.set(&format!("{key}.body"), name.into(), job.document.place(&key))?;
         } else {
             document.remove(&key);
@@ -78,5 +80,5 @@ fn alone(job: &Job, name: &str, poisson: Option<f64>) -> Result<Scene> {
     if let Some(poisson) = poisson {
         document.set(&format!("solid.{name}.poisson"), Value::Float(poisson), origin)?;
     }
-    Scene::build(&Spec::read(&document)?, &document, job.files, job.registry)
+    build_scene(&read_spec(&document)?, &document, job.files, job.registry)
 }

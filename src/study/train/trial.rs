@@ -1,12 +1,13 @@
 //! Each method beside the full solve, on loadings that the network has not seen.
 
-use super::loading::{Equilibrium, Loading};
-use crate::integrate::{DeepWarp, ImplicitEuler, Integrator, System};
-use crate::linear::LinearSolver;
+use super::loading::{Equilibrium, RandomLoading};
+use crate::integrate::schemes::ImplicitEuler;
+use crate::integrate::{Integrator, System};
+use crate::linalg::{Cholesky, LinearSolver};
 use crate::math::dense;
-use crate::model::{Jacobian, Model, Ramp};
-use crate::newton::Settings;
-use crate::warp::{Correction, LinearBody};
+use crate::methods::deepwarp::{Correction, DeepWarp, LinearBody};
+use crate::model::{Model, Ramp};
+use crate::solver::Settings;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,7 +19,7 @@ const PERIODS: u32 = 3;
 const STEPS: u32 = 30;
 const REFERENCE_TOLERANCE: f64 = 1e-9;
 
-/// Of each of [`METHODS`]. Errors are relative, in the norm of the mass.
+/// The errors and times of each of [`METHODS`]. Errors are relative, in the norm of the mass.
 #[derive(Default)]
 pub struct Scores {
     /// The largest rotation of each equilibrium, and the errors there of all but the full solve.
@@ -29,10 +30,13 @@ pub struct Scores {
 
 fn error(model: &Model, found: &[Vec<f64>], truth: &[Vec<f64>]) -> f64 {
     let misses = found.iter().zip(truth).map(|(found, truth)| {
-        dense::sum_of([found, truth, &model.mass], |[found, truth, mass]| mass * (found - truth).powi(2))
+        dense::sum_of([found, truth, model.mass.lumped()], |[found, truth, mass]| {
+            mass * (found - truth).powi(2)
+        })
     });
-    let sizes =
-        truth.iter().map(|truth| dense::sum_of([truth, &model.mass], |[truth, mass]| mass * truth * truth));
+    let sizes = truth
+        .iter()
+        .map(|truth| dense::sum_of([truth, model.mass.lumped()], |[truth, mass]| mass * truth * truth));
     (misses.sum::<f64>() / sizes.sum::<f64>()).sqrt()
 }
 
@@ -55,7 +59,7 @@ fn follow(
 }
 
 impl Scores {
-    /// Of one method: the errors at rest and in motion, and the seconds.
+    /// One method's mean error at rest, its mean error in motion, and its mean seconds a step.
     pub fn means(&self, method: usize) -> [Option<f64>; 3] {
         let at_rest = self.equilibria.iter().filter_map(|(_, errors)| errors.get(method).copied()).collect();
         let [moving, seconds] = [0, 1].map(|kind| self.motions.iter().map(|own| own[method][kind]).collect());
@@ -64,14 +68,23 @@ impl Scores {
         })
     }
 
-    pub fn add(&mut self, body: &LinearBody, loading: &Loading, network: &Correction, settings: Settings) {
-        let (Ok(mut factor), model) = (body.static_factor(), &body.model) else { return };
+    /// `factor` is that of the body's K.
+    pub fn add(
+        &mut self,
+        body: &LinearBody,
+        factor: &mut Cholesky<f64>,
+        loading: &RandomLoading,
+        network: &Correction,
+        settings: Settings,
+    ) {
+        let model = &body.model;
         let mut unit: Vec<f64> = loading.forces.iter().flatten().copied().collect();
-        if factor.solve(&body.matrix(Jacobian::STIFFNESS), &mut unit, 0.0).is_err() {
+        if factor.solve(body.stiffness(), &mut unit, 0.0).is_err() {
             return;
         }
-        for Equilibrium { factor, applied, response, truth } in &loading.equilibria {
-            let mut found = [unit.iter().map(|moved| moved * factor).collect(), truth.clone(), truth.clone()];
+        for Equilibrium { multiple, applied, response, truth } in &loading.equilibria {
+            let mut found =
+                [unit.iter().map(|moved| moved * multiple).collect(), truth.clone(), truth.clone()];
             Correction::Warping.apply(body, response, applied, &mut found[1]);
             network.apply(body, response, applied, &mut found[2]);
             self.equilibria.push((
@@ -88,14 +101,13 @@ impl Scores {
 
 fn compare_motions(
     body: &LinearBody,
-    loading: &Loading,
+    loading: &RandomLoading,
     at: &Equilibrium,
     network: &Correction,
     settings: Settings,
 ) -> Option<[[f64; 2]; 4]> {
-    let model = loading.model(body, Ramp::Keys(vec![[0.0, at.factor]]));
-    let inertia =
-        dense::sum_of([&at.response.displacement, &model.mass], |[moved, mass]| mass * moved * moved);
+    let model = loading.model(body, Ramp::Keys(vec![[0.0, at.multiple]]));
+    let inertia = model.mass.norm_squared(&at.response.displacement);
     let dt = TAU * (0.5 * inertia / at.response.energy()).sqrt() / f64::from(STEPS);
     let (truth, _) = follow(
         &model,

@@ -53,7 +53,7 @@ export class Camera {
     if (!this.orbits) this.focus = plusScaled(eye, this.distance, this.axes[2]);
   }
 
-  /** @param {Vector} way Right, up and forward, as shares of the distance to the focus. */
+  /** @param {Vector} way Right, up and forward, as fractions of the distance to the focus. */
   move(way) {
     this.axes.forEach((axis, index) => (this.focus = plusScaled(this.focus, way[index] * this.distance, axis)));
   }

@@ -68,8 +68,8 @@ export class Chart {
       left += pen.measureText(name).width + 12;
       pen.beginPath();
       for (const { time, values } of samples) {
-        const share = Math.max(0, Math.min(1, (values[index] - low) / (high - low || 1)));
-        pen.lineTo(MARGINS.left + (width * (time - first)) / (last - first || 1), MARGINS.top + height * (1 - share));
+        const fraction = Math.max(0, Math.min(1, (values[index] - low) / (high - low || 1)));
+        pen.lineTo(MARGINS.left + (width * (time - first)) / (last - first || 1), MARGINS.top + height * (1 - fraction));
       }
       pen.stroke();
     });

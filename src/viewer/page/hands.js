@@ -25,7 +25,7 @@ import { dot, minus, plusScaled, pointAt } from "./vector.js";
 /** In pixels. A press that moves less is a click. */
 const CLICK = 4;
 
-/** As a share of the distance to the focus, in a second. */
+/** As a fraction of the distance to the focus, in a second. */
 const WALK = 0.6;
 
 /** By their places on the keyboard, whatever its layout. @type {Record<string, Vector>} */

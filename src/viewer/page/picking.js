@@ -28,9 +28,9 @@ function onTriangles(triangles, points, { eye, axes }, ray) {
     const [along, across, offset] = [minus(b, a), minus(c, a), minus(eye, a)];
     const [p, q] = [cross(ray, across), cross(offset, along)];
     const [u, v, distance] = [dot(offset, p), dot(ray, q), dot(across, q)].map((part) => part / dot(along, p));
-    const shares = [1 - u - v, u, v];
-    if (Math.min(...shares, distance) >= 0) {
-      hits.push({ node: triangles[first + shares.indexOf(Math.max(...shares))], depth: distance * dot(ray, axes[2]), line: null });
+    const weights = [1 - u - v, u, v];
+    if (Math.min(...weights, distance) >= 0) {
+      hits.push({ node: triangles[first + weights.indexOf(Math.max(...weights))], depth: distance * dot(ray, axes[2]), line: null });
     }
   }
   return hits;

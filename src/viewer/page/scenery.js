@@ -7,7 +7,7 @@ import { bounds, minus, plusScaled, pointAt } from "./vector.js";
  * @import { Vector } from "./vector.js"
  */
 
-/** The share of the top of the scale that is left after a second in which no value reaches it. */
+/** The fraction of the top of the scale that is left after a second in which no value reaches it. */
 const FADING = 0.6;
 
 /** The ground sinks under a falling body by at most this many radii. */

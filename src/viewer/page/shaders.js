@@ -29,8 +29,8 @@ float lit(vec3 at) {
 vec3 paint(float value) {
   const vec3 STOPS[7] = vec3[](vec3(0.25, 0.27, 0.53), vec3(0.19, 0.41, 0.56), vec3(0.14, 0.54, 0.55),
     vec3(0.13, 0.66, 0.52), vec3(0.33, 0.77, 0.41), vec3(0.65, 0.86, 0.21), vec3(0.99, 0.91, 0.14));
-  float share = 5.999 * clamp(value / top, 0.0, 1.0);
-  return value < -0.5 * top || top == 0.0 ? tint : mix(STOPS[int(share)], STOPS[int(share) + 1], fract(share));
+  float level = 5.999 * clamp(value / top, 0.0, 1.0);
+  return value < -0.5 * top || top == 0.0 ? tint : mix(STOPS[int(level)], STOPS[int(level) + 1], fract(level));
 }
 
 vec4 shade(vec3 normal, float value) {

@@ -1,0 +1,23 @@
+//! Derivatives of a run by its parameters, and the search for the parameters that match a measured path.
+
+mod derivatives;
+mod descent;
+mod identifiability;
+mod parameter;
+mod partials;
+mod problem;
+mod search;
+mod target;
+mod trajectory;
+
+pub use descent::{Optimizer, Termination};
+pub use identifiability::{Doubt, Identifiability};
+pub use parameter::{FitParameter, ParameterScale};
+pub use partials::term_without_gradient;
+pub use problem::{FitProblem, FitRun, RunFailure, Unfittable};
+pub use search::{Evaluation, FitSearch};
+pub use target::{Channel, Target};
+pub use trajectory::FitStepping;
+
+#[cfg(test)]
+mod tests;

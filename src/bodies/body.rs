@@ -1,0 +1,248 @@
+//! The interface between a kind of body and the rest of the program.
+
+use super::forces::{Drag, Springs};
+use super::fracture::{ElementLoad, FractureMode, OverstrainedEdge, Splitting};
+use super::measures::Bond;
+use super::{
+    BodyMeasures, CellFields, CollisionSurface, DrawingSurface, NodalField, Rayleigh, Reported, SolidBody,
+    SolidPart, StressProbe, SurfaceLoad,
+};
+use crate::fem::Observation;
+use crate::input::NonNegative;
+use crate::mesh::Cells;
+use crate::model::{Mass, Nodes, Term};
+use indexmap::IndexMap;
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What every body has, whatever its kind.
+#[derive(Clone, Default)]
+pub struct BodyData {
+    pub name: String,
+    /// The name of its kind's table, such as `solid`. It is for messages only.
+    pub kind: &'static str,
+    /// Its nodes within the model.
+    pub nodes: Range<usize>,
+    /// The mass matrix of those nodes alone.
+    pub mass: Mass,
+    /// The number that each node has in the body's source, and how many nodes that source has.
+    pub source_nodes: Vec<u32>,
+    pub source_count: usize,
+    /// The source's groups, each with its nodes in order, by the source's numbers.
+    pub groups: IndexMap<String, Vec<u32>>,
+    /// Every mode is damped at least as by these Rayleigh coefficients. The first is that of its drag.
+    pub least_damping: Rayleigh,
+    /// In m: the shortest edge at rest.
+    pub min_edge: f64,
+    /// Whether its table has a `start`.
+    pub starts_deformed: bool,
+}
+
+impl BodyData {
+    /// For a body of `springs`, whose nodes are the last of `nodes`. It gives those nodes their clearances.
+    pub(super) fn of_springs(
+        kind: &'static str,
+        name: &str,
+        springs: &Springs,
+        mass: Mass,
+        nodes: &mut Nodes,
+    ) -> Self {
+        let own = springs.nodes();
+        let bonds = springs.bonds();
+        let min_edge = bonds.iter().map(|bond| bond.length).reduce(f64::min).unwrap_or(1.0);
+        nodes.clearances.resize(own.end, f64::INFINITY);
+        for bond in bonds {
+            for end in bond.ends.map(|end| end as usize) {
+                nodes.clearances[end] = nodes.clearances[end].min(bond.length);
+            }
+        }
+        for clearance in &mut nodes.clearances[own.clone()] {
+            if clearance.is_infinite() {
+                *clearance = min_edge;
+            }
+        }
+        let beta = bonds.iter().map(|bond| bond.damping / bond.stiffness).fold(f64::INFINITY, f64::min);
+        Self {
+            name: name.to_owned(),
+            kind,
+            source_nodes: (0..own.len() as u32).collect(),
+            source_count: own.len(),
+            nodes: own,
+            mass,
+            least_damping: Rayleigh { stiffness: NonNegative(beta), ..Rayleigh::default() },
+            min_edge,
+            ..Self::default()
+        }
+    }
+
+    /// The dotted key of its table.
+    pub fn key(&self) -> String {
+        format!("{}.{}", self.kind, self.name)
+    }
+}
+
+/// A feature of a body through which a fit cannot differentiate.
+#[derive(Clone, Copy)]
+pub struct NoGradient {
+    /// The key of the body's table that turns it on.
+    pub key: &'static str,
+    /// Its name in a message.
+    pub feature: &'static str,
+}
+
+/// A body as it stands in a model. All node numbers are the model's.
+pub trait Body: Any + Send + Sync {
+    fn data(&self) -> &BodyData;
+
+    /// Its elasticity and its internal damping.
+    fn internal_terms(&self) -> Vec<Arc<dyn Term>>;
+
+    /// The loads that its own table gives.
+    fn surface_loads(&self) -> &[SurfaceLoad] {
+        &[]
+    }
+
+    /// The elastic term of its bonds, if it is made of bonds.
+    fn springs(&self) -> Option<&Springs> {
+        None
+    }
+
+    /// The number of its [`Self::cells`].
+    fn elements(&self) -> usize;
+
+    /// Its elements, without their points.
+    fn cells(&self) -> Cells;
+
+    fn collision_surface(&self) -> CollisionSurface<'_>;
+
+    /// The faces that tractions and pressures act on, counter-clockwise from outside.
+    fn load_surface(&self) -> &[[u32; 3]] {
+        &[]
+    }
+
+    fn drawing_surface(&self) -> DrawingSurface<'_>;
+
+    /// The fields on each of its [`Self::cells`].
+    fn cell_fields(&self, _at: Observation) -> Vec<CellFields> {
+        vec![CellFields::UNSTRESSED; self.elements()]
+    }
+
+    /// Sets `values` at those of its nodes that have the `field`. The caller has filled them with NaN.
+    fn nodal_field(&self, field: NodalField, at: Observation, values: &mut [f64]) {
+        if let Some(springs) = self.springs()
+            && field == NodalField::Strain
+        {
+            springs.nodal_strains(at.at.displacement, values);
+        }
+    }
+
+    fn reported(&self) -> Reported;
+
+    fn add_measures(&self, _at: Observation, _measures: &mut BodyMeasures) {}
+
+    /// The largest |l / l₀ − 1| of its edges, if it reports strain.
+    fn max_strain(&self, displacement: &[f64]) -> Option<f64> {
+        let [least, most] = self.springs()?.strain_range(displacement);
+        Some(least.abs().max(most.abs()))
+    }
+
+    /// `None` for a body that has no stress tensor.
+    fn stress_probe(&self, _node: usize) -> Option<StressProbe> {
+        None
+    }
+
+    /// In 1/s: how fast its wind brings it to the air's speed. That limits explicit steps.
+    fn wind_rate(&self) -> f64 {
+        0.0
+    }
+
+    /// Why its energy or its forces may not be finite in the shape that `start` gives it.
+    fn singular_start_cause(&self) -> &'static str {
+        "it leaves a bond with no length, and so with no direction"
+    }
+
+    fn without_gradient(&self) -> Option<NoGradient> {
+        None
+    }
+
+    /// `None` for a body that never breaks.
+    fn fracture_mode(&self) -> Option<FractureMode> {
+        None
+    }
+
+    /// A cheap test, which is false only if none of its [`Self::element_loads`] is overloaded.
+    fn may_be_overloaded(&self, _at: Observation) -> bool {
+        false
+    }
+
+    /// The load on each of the tetrahedra among its cells.
+    fn element_loads(&self, _at: Observation) -> Vec<ElementLoad> {
+        Vec::new()
+    }
+
+    /// The edges of the triangles among its cells that are past the strain at which they tear.
+    fn overstrained_edges(&self, _displacement: &[f64]) -> Vec<OverstrainedEdge> {
+        Vec::new()
+    }
+
+    /// The same body on the nodes that cracks and tears have made. It takes its cells from `splitting`, and appends
+    /// its nodes there. Even a body that never breaks gets new node numbers.
+    fn fractured(&self, splitting: &mut Splitting) -> Arc<dyn Body>;
+}
+
+impl dyn Body {
+    pub fn downcast<T: Body>(&self) -> Option<&T> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    pub fn is<T: Body>(&self) -> bool {
+        self.downcast::<T>().is_some()
+    }
+
+    pub fn name(&self) -> &str {
+        &self.data().name
+    }
+
+    /// The dotted key of its table.
+    pub fn key(&self) -> String {
+        self.data().key()
+    }
+
+    pub fn nodes(&self) -> Range<usize> {
+        self.data().nodes.clone()
+    }
+
+    /// The model's number for each node, with the source's.
+    pub fn numbered_nodes(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.nodes().zip(self.data().source_nodes.iter().copied())
+    }
+
+    /// Its internal terms, then its drag.
+    pub fn terms(&self) -> Vec<Arc<dyn Term>> {
+        let BodyData { name, nodes, mass, least_damping, .. } = self.data();
+        let mut terms = self.internal_terms();
+        if least_damping.mass.0 > 0.0 {
+            terms.push(Arc::new(Drag::new(format!("{name}.drag"), least_damping.mass.0, nodes.start, mass)));
+        }
+        terms
+    }
+
+    pub fn bonds(&self) -> &[Bond] {
+        self.springs().map_or(&[], Springs::bonds)
+    }
+
+    /// In m: the mean rest length of its bonds, or 0 without any.
+    pub fn mean_bond(&self) -> f64 {
+        self.springs().map_or(0.0, Springs::mean_length)
+    }
+
+    pub fn is_inextensible(&self) -> bool {
+        self.springs().is_some_and(Springs::is_inextensible)
+    }
+
+    /// The parts of a solid. Other bodies have none.
+    pub fn solid_parts(&self) -> &[SolidPart] {
+        self.downcast::<SolidBody>().map_or(&[], |solid| &solid.parts)
+    }
+}

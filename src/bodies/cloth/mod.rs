@@ -1,0 +1,196 @@
+//! A sheet of triangles, with springs along its edges, hinges across them, and a filling where it is closed.
+
+mod fabric;
+mod keys;
+
+pub use keys::ClothTable;
+
+use super::forces::{Bending, Bulk, Springs};
+use super::fracture::{FractureMode, OverstrainedEdge, Splitting};
+use super::measures::Enclosure;
+use super::{
+    Body, BodyData, BodyMeasures, CollisionSurface, DrawingSurface, NoGradient, Reported, SurfaceLoad,
+};
+use crate::fem::Observation;
+use crate::math::{Vec3, at_node};
+use crate::mesh::{Cells, Edges};
+use crate::model::{Nodes, Term};
+use fabric::Fabric;
+use std::sync::Arc;
+
+pub const KIND: &str = "cloth";
+
+pub struct Cloth {
+    data: BodyData,
+    pub fabric: Fabric,
+    triangles: Vec<[u32; 3]>,
+    springs: Springs,
+    /// Its closed parts, if all of it is closed.
+    enclosures: Vec<Enclosure>,
+    /// Its springs, their damping, its bending and its filling.
+    terms: Vec<Arc<dyn Term>>,
+}
+
+impl Cloth {
+    /// Appends `points` to `nodes`. The `triangles` have the model's numbers, and `origin` gives the untorn node that
+    /// each of those comes from.
+    fn new(
+        name: &str,
+        fabric: Fabric,
+        points: &[Vec3],
+        triangles: Vec<[u32; 3]>,
+        origin: &dyn Fn(u32) -> u32,
+        nodes: &mut Nodes,
+    ) -> Self {
+        let own = nodes.rest.len()..nodes.rest.len() + points.len();
+        nodes.rest.extend(points);
+        let edges = Edges::new(&triangles);
+        let springs = Springs::new(name, own.clone(), fabric.bonds(&edges, origin, &nodes.rest));
+        let mass = fabric.mass(&triangles, own, &nodes.rest);
+        let data = BodyData::of_springs(KIND, name, &springs, mass, nodes);
+        limit_clearances(&triangles, nodes);
+        let enclosures = enclosures(&triangles, &edges, &nodes.rest);
+        let mut terms = springs.terms(name);
+        if fabric.bending > 0.0 {
+            let hinges = fabric.hinges(&edges, &nodes.rest);
+            terms.push(Arc::new(Bending { name: format!("{name}.bending"), hinges }));
+        }
+        if fabric.bulk > 0.0 {
+            for enclosure in &enclosures {
+                terms.push(Arc::new(Bulk::new(
+                    format!("{name}.bulk"),
+                    fabric.bulk,
+                    enclosure.clone(),
+                    &nodes.rest,
+                )));
+            }
+        }
+        Self { data, fabric, triangles, springs, enclosures, terms }
+    }
+
+    fn can_tear(&self) -> bool {
+        self.fabric.tear.is_finite()
+    }
+}
+
+/// Lowers the clearance of each node to the least altitude of its triangles.
+fn limit_clearances(triangles: &[[u32; 3]], nodes: &mut Nodes) {
+    for triangle in triangles {
+        let [a, b, c] = triangle.map(|node| nodes.rest[node as usize]);
+        let altitude =
+            (b - a).cross(&(c - a)).norm() / (b - a).norm().max((c - a).norm()).max((c - b).norm());
+        for node in triangle.map(|node| node as usize) {
+            nodes.clearances[node] = nodes.clearances[node].min(altitude);
+        }
+    }
+}
+
+/// One for each connected part, unless any part is open.
+fn enclosures(triangles: &[[u32; 3]], edges: &Edges, rest: &[Vec3]) -> Vec<Enclosure> {
+    if edges.leak().is_some() {
+        return Vec::new();
+    }
+    let parts = edges.parts();
+    let faces = parts.iter().map(|part| part.iter().map(|&(triangle, _)| triangles[triangle]).collect());
+    faces.map(|faces| Enclosure::new(faces, rest)).collect()
+}
+
+impl Body for Cloth {
+    fn data(&self) -> &BodyData {
+        &self.data
+    }
+
+    fn internal_terms(&self) -> Vec<Arc<dyn Term>> {
+        self.terms.clone()
+    }
+
+    fn surface_loads(&self) -> &[SurfaceLoad] {
+        &self.fabric.loads
+    }
+
+    fn springs(&self) -> Option<&Springs> {
+        Some(&self.springs)
+    }
+
+    fn elements(&self) -> usize {
+        self.triangles.len()
+    }
+
+    fn cells(&self) -> Cells {
+        Cells { triangles: self.triangles.clone(), ..Cells::default() }
+    }
+
+    fn collision_surface(&self) -> CollisionSurface<'_> {
+        CollisionSurface {
+            nodes: self.data.nodes.clone(),
+            triangles: &self.triangles,
+            edges: Vec::new(),
+            thickness: self.fabric.thickness,
+            is_solid: false,
+            particle_spacing: self.springs.mean_length(),
+        }
+    }
+
+    fn load_surface(&self) -> &[[u32; 3]] {
+        &self.triangles
+    }
+
+    fn drawing_surface(&self) -> DrawingSurface<'_> {
+        DrawingSurface {
+            triangles: &self.triangles,
+            lines: Vec::new(),
+            is_solid: false,
+            line_width: None,
+            textures: Some(&self.fabric.textures),
+        }
+    }
+
+    fn reported(&self) -> Reported {
+        Reported { strain: true, volume: !self.enclosures.is_empty(), ..Reported::default() }
+    }
+
+    fn add_measures(&self, at: Observation, measures: &mut BodyMeasures) {
+        for enclosure in &self.enclosures {
+            measures.enclosed_volume += enclosure.measure(|node| at_node(at.at.displacement, node)).0;
+        }
+    }
+
+    /// ρ_air ‖w‖ over its own density.
+    fn wind_rate(&self) -> f64 {
+        let rate = |load: &SurfaceLoad| match load {
+            SurfaceLoad::Wind(air) => Some(air.density * air.velocity.norm() / self.fabric.density),
+            SurfaceLoad::Gas(_) => None,
+        };
+        self.fabric.loads.iter().find_map(rate).unwrap_or(0.0)
+    }
+
+    fn without_gradient(&self) -> Option<NoGradient> {
+        self.can_tear().then_some(NoGradient { key: "tear", feature: "tearing" })
+    }
+
+    fn fracture_mode(&self) -> Option<FractureMode> {
+        self.can_tear().then_some(FractureMode::Tearing)
+    }
+
+    fn overstrained_edges(&self, displacement: &[f64]) -> Vec<OverstrainedEdge> {
+        let limit = self.fabric.tear;
+        let is_overstrained = self.can_tear() && self.springs.strain_range(displacement)[1] > limit;
+        if !is_overstrained {
+            return Vec::new();
+        }
+        let bonds = self.springs.bonds().iter();
+        let edges = bonds
+            .map(|bond| OverstrainedEdge { ends: bond.ends, overload: bond.strain(displacement) / limit });
+        edges.filter(|edge| edge.overload > 1.0).collect()
+    }
+
+    fn fractured(&self, splitting: &mut Splitting) -> Arc<dyn Body> {
+        let (data, points) = splitting.renumber(&self.data);
+        let triangles = splitting.take_triangles(self.triangles.len()).to_vec();
+        let origins = splitting.origins();
+        let origin = |node: u32| origins[node as usize];
+        let torn =
+            Self::new(&data.name, self.fabric.clone(), &points, triangles, &origin, &mut splitting.nodes);
+        Arc::new(Self { data: BodyData { mass: torn.data.mass, ..data }, ..torn })
+    }
+}

@@ -1,0 +1,138 @@
+//! All the bodies of a scene, and totals over them.
+
+use super::fracture::{Cracks, ElementLoad, FractureMode, Renumbering, Splitting};
+use super::{Body, BodyMeasures, Reported, SolidBody, Strand};
+use crate::fem::{Observation, Solid};
+use crate::model::{Mass, Nodes, Term};
+use std::ops::Deref;
+use std::sync::Arc;
+
+/// In the order of their nodes.
+#[derive(Clone, Default)]
+pub struct Bodies(Vec<Arc<dyn Body>>);
+
+impl Deref for Bodies {
+    type Target = [Arc<dyn Body>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<'a> IntoIterator for &'a Bodies {
+    type Item = &'a Arc<dyn Body>;
+    type IntoIter = std::slice::Iter<'a, Arc<dyn Body>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+impl FromIterator<Arc<dyn Body>> for Bodies {
+    fn from_iter<I: IntoIterator<Item = Arc<dyn Body>>>(bodies: I) -> Self {
+        Self(bodies.into_iter().collect())
+    }
+}
+
+impl Bodies {
+    pub fn mass(&self) -> Mass {
+        Mass::joined(&self.iter().map(|body| &body.data().mass).collect::<Vec<_>>())
+    }
+
+    pub fn terms(&self) -> Vec<Arc<dyn Term>> {
+        self.iter().flat_map(|body| body.terms()).collect()
+    }
+
+    pub fn elements(&self) -> usize {
+        self.iter().map(|body| body.elements()).sum()
+    }
+
+    pub fn min_edge(&self) -> f64 {
+        self.iter().map(|body| body.data().min_edge).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The elastic term of each part of each solid.
+    pub fn solids(&self) -> impl Iterator<Item = &Arc<Solid>> {
+        self.iter().flat_map(|body| body.solid_parts()).map(|part| &part.solid)
+    }
+
+    pub fn has_solids(&self) -> bool {
+        self.iter().any(|body| body.is::<SolidBody>())
+    }
+
+    pub fn has_bonds(&self) -> bool {
+        self.iter().any(|body| body.springs().is_some())
+    }
+
+    pub fn has_strands(&self) -> bool {
+        self.iter().any(|body| body.is::<Strand>())
+    }
+
+    /// Whether any body is inextensible.
+    pub fn is_inextensible(&self) -> bool {
+        self.iter().any(|body| body.is_inextensible())
+    }
+
+    pub fn reported(&self) -> Reported {
+        self.iter().map(|body| body.reported()).fold(Reported::default(), Reported::or)
+    }
+
+    pub fn measures(&self, at: Observation) -> BodyMeasures {
+        let mut measures = BodyMeasures::default();
+        for body in self {
+            body.add_measures(at, &mut measures);
+        }
+        measures
+    }
+
+    /// The largest |l / l₀ − 1| of any bond.
+    pub fn max_strain(&self, displacement: &[f64]) -> Option<f64> {
+        self.iter().filter_map(|body| body.max_strain(displacement)).reduce(f64::max)
+    }
+}
+
+/// Fracture. Cracks number the elements of all the bodies together.
+impl Bodies {
+    /// Whether any body can crack or tear.
+    pub fn can_crack(&self) -> bool {
+        self.iter().any(|body| body.fracture_mode().is_some())
+    }
+
+    pub fn can_tear(&self) -> bool {
+        self.iter().any(|body| body.fracture_mode() == Some(FractureMode::Tearing))
+    }
+
+    /// How the elements are joined before any crack.
+    pub fn no_cracks(&self) -> Cracks {
+        let mut tets = Vec::new();
+        let mut triangles = Vec::new();
+        for cells in self.iter().map(|body| body.cells()) {
+            tets.extend(cells.tets);
+            triangles.extend(cells.triangles);
+        }
+        Cracks::new(self.last().map_or(0, |body| body.nodes().end), tets, triangles)
+    }
+
+    /// The load on every tetrahedron, if any is past its strength.
+    pub fn overloads(&self, at: Observation) -> Option<Vec<ElementLoad>> {
+        if !self.iter().any(|body| body.may_be_overloaded(at)) {
+            return None;
+        }
+        let loads: Vec<ElementLoad> = self.iter().flat_map(|body| body.element_loads(at)).collect();
+        loads.iter().any(ElementLoad::is_overloaded).then_some(loads)
+    }
+
+    /// The edges that are past the strain at which they tear, worst first.
+    pub fn overstrained(&self, displacement: &[f64]) -> Vec<[u32; 2]> {
+        let mut edges: Vec<_> = self.iter().flat_map(|body| body.overstrained_edges(displacement)).collect();
+        edges.sort_by(|a, b| b.overload.total_cmp(&a.overload));
+        edges.into_iter().map(|edge| edge.ends).collect()
+    }
+
+    /// These uncracked bodies, which have the `whole` nodes, on the nodes of `renumbering`.
+    pub fn fractured(&self, whole: &Nodes, renumbering: &Renumbering) -> (Self, Nodes) {
+        let mut splitting = Splitting::new(whole, renumbering);
+        let bodies = self.iter().map(|body| body.fractured(&mut splitting)).collect();
+        (bodies, splitting.nodes)
+    }
+}

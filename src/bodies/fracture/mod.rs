@@ -1,0 +1,162 @@
+//! Cracks and tears, made by splitting nodes. Elements keep their order, so all that they carry stays in place.
+
+mod growth;
+mod renumbering;
+mod splitting;
+mod stars;
+mod tearing;
+
+pub use renumbering::Renumbering;
+pub use splitting::Splitting;
+
+use crate::math::{Mat3, Vec3, at_node};
+use growth::Growth;
+use std::collections::BTreeMap;
+
+/// How a body breaks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FractureMode {
+    /// Tetrahedra part where the largest principal stress passes the strength (Rankine's criterion).
+    Cracking,
+    /// Triangles part where an edge passes a strain.
+    Tearing,
+}
+
+/// An edge that is past the strain at which it tears.
+pub struct OverstrainedEdge {
+    pub ends: [u32; 2],
+    /// Its strain over that limit.
+    pub overload: f64,
+}
+
+/// How the elements are joined. Nodes are numbered as they were made, so the uncracked ones come first.
+#[derive(Clone)]
+pub struct Cracks {
+    pub tets: Vec<[u32; 4]>,
+    /// The triangles of cloth.
+    pub triangles: Vec<[u32; 3]>,
+    /// For each node, the uncracked one that it comes from.
+    pub origins: Vec<u32>,
+    /// For each element, the number of the latest crack to pass it, negative on one side; or 0.
+    pub sides: Vec<i32>,
+    pub tips: BTreeMap<u32, Tip>,
+    /// The number of cracks so far.
+    pub count: i32,
+}
+
+/// A node that a crack has reached and not yet split, with the crack's plane there, in the rest shape.
+#[derive(Clone, Copy)]
+pub struct Tip {
+    pub crack: i32,
+    pub normal: [f64; 3],
+    /// From the node to the plane, along the normal. Planes through the nodes would wander with the mesh.
+    pub offset: f64,
+}
+
+/// What drives fracture at the end of a step. But for `rest`, its nodes are numbered as by [`Cracks::renumbering`].
+#[derive(Clone, Copy)]
+pub struct StepLoads<'a> {
+    /// The rest positions of the uncracked nodes.
+    pub rest: &'a [Vec3],
+    pub displacement: &'a [f64],
+    /// 0 for each pinned DOF.
+    pub free: &'a [f64],
+    pub components: &'a [Vec<u32>],
+    /// Empty if no tetrahedron is overloaded.
+    pub elements: &'a [ElementLoad],
+    /// The edges of cloth that are past their strain, worst first.
+    pub edges: &'a [[u32; 2]],
+}
+
+/// The load on one element.
+#[derive(Clone, Copy)]
+pub struct ElementLoad {
+    cauchy: nalgebra::Matrix3<f64>,
+    /// The largest principal stress over the strength, where that is above 1; or else 0.
+    overload: f64,
+}
+
+impl ElementLoad {
+    pub fn new(cauchy: Mat3<f64>, strength: f64) -> Self {
+        let cauchy = nalgebra::Matrix3::from(cauchy.symmetric_part().0);
+        let is_safe = !(cauchy.norm() > strength && cauchy.norm().is_finite());
+        let overload = if is_safe { 0.0 } else { cauchy.symmetric_eigenvalues().max() / strength };
+        Self { cauchy, overload: if overload > 1.0 { overload } else { 0.0 } }
+    }
+
+    pub fn is_overloaded(&self) -> bool {
+        self.overload > 0.0
+    }
+}
+
+impl Cracks {
+    /// With no crack yet.
+    pub fn new(nodes: usize, tets: Vec<[u32; 4]>, triangles: Vec<[u32; 3]>) -> Self {
+        Self {
+            sides: vec![0; tets.len()],
+            tets,
+            triangles,
+            origins: (0..nodes as u32).collect(),
+            tips: BTreeMap::new(),
+            count: 0,
+        }
+    }
+
+    /// Takes the cracks as far as the stresses of one step drive them.
+    ///
+    /// If any node is split, it returns the earlier number of each node in the new numbering.
+    pub fn grow(&mut self, loads: StepLoads) -> Option<Vec<u32>> {
+        let mut earlier = self.places();
+        let count = earlier.len();
+        if !loads.elements.is_empty() {
+            let triangles = std::mem::take(&mut self.triangles);
+            (*self, earlier) = Growth::new(self.clone(), earlier, loads).run();
+            self.triangles = triangles;
+        }
+        if !loads.edges.is_empty() {
+            let mut positions = vec![Vec3::zeros(); count];
+            for (&place, &origin) in earlier[..count].iter().zip(&self.origins) {
+                positions[place as usize] =
+                    loads.rest[origin as usize] + at_node(loads.displacement, place as usize);
+            }
+            self.tear(
+                loads.edges,
+                &positions,
+                |node| at_node(loads.free, node as usize) != Vec3::zeros(),
+                &mut earlier,
+            );
+        }
+        (earlier.len() > count).then(|| self.order().into_iter().map(|node| earlier[node as usize]).collect())
+    }
+
+    /// The nodes in the model's order. Each copy follows its origin, which keeps that order banded.
+    fn order(&self) -> Vec<u32> {
+        let mut order: Vec<u32> = (0..self.origins.len() as u32).collect();
+        order.sort_by_key(|&node| self.origins[node as usize]);
+        order
+    }
+
+    /// Each node's place in [`Self::order`].
+    fn places(&self) -> Vec<u32> {
+        let mut places = vec![0; self.origins.len()];
+        for (place, node) in (0..).zip(self.order()) {
+            places[node as usize] = place;
+        }
+        places
+    }
+
+    pub fn renumbering(&self) -> Renumbering {
+        let places = self.places();
+        let births = self.order();
+        let origins = births.iter().map(|&node| self.origins[node as usize]).collect();
+        Renumbering::new(
+            origins,
+            births,
+            self.tets.iter().map(|tet| tet.map(|node| places[node as usize])).collect(),
+            self.triangles.iter().map(|triangle| triangle.map(|node| places[node as usize])).collect(),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,67 @@
+//! Rebuilding the bodies, one after another, on the nodes that cracks and tears have made.
+
+use super::Renumbering;
+use crate::bodies::BodyData;
+use crate::math::Vec3;
+use crate::model::Nodes;
+
+pub struct Splitting<'a> {
+    /// The uncracked nodes.
+    whole: &'a Nodes,
+    renumbering: &'a Renumbering,
+    /// The cells that no body has taken yet.
+    tets: &'a [[u32; 4]],
+    triangles: &'a [[u32; 3]],
+    /// The nodes of the bodies that have been rebuilt so far.
+    pub nodes: Nodes,
+}
+
+impl<'a> Splitting<'a> {
+    pub fn new(whole: &'a Nodes, renumbering: &'a Renumbering) -> Self {
+        Self {
+            whole,
+            renumbering,
+            tets: &renumbering.tets,
+            triangles: &renumbering.triangles,
+            nodes: Nodes::default(),
+        }
+    }
+
+    /// The uncracked node that each new node comes from.
+    pub fn origins(&self) -> &'a [u32] {
+        &self.renumbering.origins
+    }
+
+    /// The next `count` tetrahedra, on the new nodes.
+    pub fn take_tets(&mut self, count: usize) -> &'a [[u32; 4]] {
+        self.tets.split_off(..count).expect("cracks keep every tetrahedron")
+    }
+
+    /// The next `count` triangles, on the new nodes.
+    pub fn take_triangles(&mut self, count: usize) -> &'a [[u32; 3]] {
+        self.triangles.split_off(..count).expect("tears keep every triangle")
+    }
+
+    /// The data of an uncracked `body` with its new node numbers, and the rest positions of those nodes. The mass is
+    /// still the uncracked one.
+    pub fn renumber(&self, body: &BodyData) -> (BodyData, Vec<Vec3>) {
+        let nodes = self.renumbering.copies(body.nodes.clone());
+        let points =
+            self.origins()[nodes.clone()].iter().map(|&origin| self.whole.rest[origin as usize]).collect();
+        // Copies are numbered after the source's nodes, in the order of their making, so frames only ever gain points.
+        let source = |&birth: &u32| match (birth as usize).checked_sub(self.whole.rest.len()) {
+            Some(copy) => (body.source_count + copy) as u32,
+            None => body.source_nodes[birth as usize - body.nodes.start],
+        };
+        let source_nodes = self.renumbering.births[nodes.clone()].iter().map(source).collect();
+        (BodyData { nodes, source_nodes, ..body.clone() }, points)
+    }
+
+    /// Appends the nodes of a `body` that never breaks, and returns its data with their new numbers.
+    pub fn keep_whole(&mut self, body: &BodyData) -> BodyData {
+        let (data, points) = self.renumber(body);
+        self.nodes.rest.extend(points);
+        self.nodes.clearances.extend(&self.whole.clearances[body.nodes.clone()]);
+        data
+    }
+}

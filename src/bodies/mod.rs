@@ -1,0 +1,45 @@
+//! The bodies of an experiment: solids, cloth, strands and networks, with their keys, their forces and their fracture.
+//!
+//! A kind of body implements [`Body`], its table implements [`BodyTable`], and one line of [`BODY_KINDS`] registers it.
+
+mod body;
+mod builder;
+mod cloth;
+mod collection;
+mod common_keys;
+mod context;
+pub mod forces;
+pub mod fracture;
+pub mod measures;
+mod motion;
+mod network;
+mod observables;
+mod selection;
+mod solid;
+mod start;
+mod strand;
+mod surfaces;
+mod tables;
+
+pub use body::{Body, BodyData, NoGradient};
+pub use builder::BodyBuilder;
+pub use cloth::Cloth;
+pub use collection::Bodies;
+pub use common_keys::{Placing, Rayleigh, Scale};
+pub use context::Context;
+pub use motion::Move;
+pub use observables::{BodyMeasures, CellFields, NodalField, Reported, StressProbe};
+pub(crate) use selection::selection_table;
+pub use selection::{BodyNames, Bounds, Selection, Sphere};
+pub use solid::{SolidBody, SolidPart};
+pub use strand::Strand;
+pub use surfaces::{CollisionSurface, DrawingSurface, SurfaceLoad};
+pub use tables::{BodyKind, BodyTable, BodyTables};
+
+/// Every kind of body. The model numbers its nodes kind by kind, in this order.
+pub const BODY_KINDS: &[BodyKind] = &[
+    BodyKind::new::<solid::SolidTable>(solid::KIND),
+    BodyKind::new::<cloth::ClothTable>(cloth::KIND),
+    BodyKind::new::<strand::StrandTable>(strand::KIND),
+    BodyKind::new::<network::NetworkTable>(network::KIND),
+];

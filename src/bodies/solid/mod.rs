@@ -1,0 +1,251 @@
+//! A body of tetrahedra, in parts of different materials.
+
+mod inelastic;
+mod keys;
+mod region;
+
+pub use keys::SolidTable;
+
+use super::fracture::{ElementLoad, FractureMode, Splitting};
+use super::{
+    Body, BodyData, BodyMeasures, CellFields, CollisionSurface, DrawingSurface, NoGradient, NodalField,
+    Reported, StressProbe,
+};
+use crate::fem::material::Moduli;
+use crate::fem::plasticity::FlowRule;
+use crate::fem::{Elements, Lumping, MeshPart, Observation, Solid, von_mises};
+use crate::math::Mat3;
+use crate::mesh::{Cells, boundary};
+use crate::model::Term;
+use std::sync::Arc;
+
+pub const KIND: &str = "solid";
+
+pub struct SolidBody {
+    data: BodyData,
+    /// The solid's own part, if it has any elements, then one for each region.
+    pub parts: Vec<SolidPart>,
+    /// The outward faces.
+    boundary: Vec<[u32; 3]>,
+    lumping: Lumping,
+}
+
+/// The elements of a solid that are of one material.
+#[derive(Clone)]
+pub struct SolidPart {
+    /// Its elastic term.
+    pub solid: Arc<Solid>,
+    /// The prefix of its terms' names.
+    pub name: String,
+    pub properties: MaterialProperties,
+}
+
+/// The properties of a material besides its elastic law.
+#[derive(Clone, Copy)]
+pub struct MaterialProperties {
+    /// In kg/m³.
+    pub density: f64,
+    /// In Pa·s: φ as `lambda` and ψ as `mu`, with Rayleigh's β times the moduli included.
+    pub viscosity: Moduli,
+    pub plasticity: Option<FlowRule>,
+    /// In Pa: the principal stress at which it cracks, which may be infinite.
+    pub strength: f64,
+}
+
+impl MaterialProperties {
+    pub fn is_viscous(&self) -> bool {
+        self.viscosity.lambda != 0.0 || self.viscosity.mu != 0.0
+    }
+}
+
+impl SolidPart {
+    /// In s: the lesser of its shear and its bulk viscosity, each over its modulus. Every mode has at least this β.
+    fn least_retardation(&self) -> f64 {
+        let Moduli { lambda, mu } = self.solid.moduli();
+        let Moduli { lambda: phi, mu: psi } = self.properties.viscosity;
+        (psi / mu).min((3.0 * phi + 2.0 * psi) / (3.0 * lambda + 2.0 * mu))
+    }
+
+    fn can_crack(&self) -> bool {
+        self.properties.strength.is_finite()
+    }
+}
+
+impl SolidBody {
+    fn tets(&self) -> impl Iterator<Item = [u32; 4]> {
+        self.parts.iter().flat_map(|part| part.solid.elements().corners())
+    }
+}
+
+impl Body for SolidBody {
+    fn data(&self) -> &BodyData {
+        &self.data
+    }
+
+    fn internal_terms(&self) -> Vec<Arc<dyn Term>> {
+        let mut terms: Vec<Arc<dyn Term>> = Vec::new();
+        for SolidPart { solid, name, properties } in &self.parts {
+            terms.push(solid.clone());
+            if properties.is_viscous() {
+                let Moduli { lambda: phi, mu: psi } = properties.viscosity;
+                terms.push(solid.viscosity(format!("{name}.viscosity"), phi, psi));
+            }
+        }
+        terms
+    }
+
+    fn elements(&self) -> usize {
+        self.parts.iter().map(|part| part.solid.elements().count).sum()
+    }
+
+    fn cells(&self) -> Cells {
+        Cells { tets: self.tets().collect(), ..Cells::default() }
+    }
+
+    fn collision_surface(&self) -> CollisionSurface<'_> {
+        CollisionSurface {
+            nodes: self.data.nodes.clone(),
+            triangles: &self.boundary,
+            edges: Vec::new(),
+            thickness: None,
+            is_solid: true,
+            particle_spacing: 0.0,
+        }
+    }
+
+    fn load_surface(&self) -> &[[u32; 3]] {
+        &self.boundary
+    }
+
+    fn drawing_surface(&self) -> DrawingSurface<'_> {
+        DrawingSurface {
+            triangles: &self.boundary,
+            lines: Vec::new(),
+            is_solid: true,
+            line_width: None,
+            textures: None,
+        }
+    }
+
+    fn cell_fields(&self, at: Observation) -> Vec<CellFields> {
+        self.parts.iter().flat_map(|part| part.solid.stresses(at)).map(CellFields::from).collect()
+    }
+
+    fn nodal_field(&self, field: NodalField, at: Observation, values: &mut [f64]) {
+        let value: fn(CellFields) -> f64 = match field {
+            NodalField::VonMises => |cell| cell.von_mises,
+            NodalField::VolumeRatio => |cell| cell.volume_ratio,
+            NodalField::PlasticStrain => |cell| cell.plastic_strain,
+            NodalField::Strain => return,
+        };
+        let nodes = self.data.nodes.clone();
+        let mut counts = vec![0.0; nodes.len()];
+        values[nodes.clone()].fill(0.0);
+        for (corners, cell) in self.tets().zip(self.cell_fields(at)) {
+            for node in corners.map(|node| node as usize) {
+                values[node] += value(cell);
+                counts[node - nodes.start] += 1.0;
+            }
+        }
+        for (sum, count) in values[nodes].iter_mut().zip(counts) {
+            *sum /= count;
+        }
+    }
+
+    fn reported(&self) -> Reported {
+        Reported { stress: true, volume: true, ..Reported::default() }
+    }
+
+    fn add_measures(&self, at: Observation, measures: &mut BodyMeasures) {
+        for part in &self.parts {
+            measures.stress = measures.stress.merge(part.solid.summary(at));
+        }
+    }
+
+    /// It gives the von Mises value of the mean Cauchy stress around the node, weighted by rest volume.
+    fn stress_probe(&self, node: usize) -> Option<StressProbe> {
+        let elements_around = |part: &SolidPart| {
+            let corners = part.solid.elements().corners().enumerate();
+            let touching = corners.filter(|(_, corners)| corners.contains(&(node as u32)));
+            (part.solid.clone(), touching.map(|(element, _)| element).collect())
+        };
+        let around: Vec<(Arc<Solid>, Vec<usize>)> = self.parts.iter().map(elements_around).collect();
+        Some(Box::new(move |at| {
+            let mut integral = Mat3::ZERO;
+            let mut volume = 0.0;
+            for (solid, elements) in &around {
+                let (part_integral, part_volume) = solid.stress_integral(at, elements);
+                integral = integral + part_integral;
+                volume += part_volume;
+            }
+            if volume > 0.0 { von_mises(integral.scaled(volume.recip())) } else { 0.0 }
+        }))
+    }
+
+    fn singular_start_cause(&self) -> &'static str {
+        "the energy there is not finite; `neo-hookean` needs invertible = true to start flat or inside out"
+    }
+
+    fn without_gradient(&self) -> Option<NoGradient> {
+        if self.parts.iter().any(|part| part.properties.plasticity.is_some()) {
+            Some(NoGradient { key: "plasticity", feature: "plasticity" })
+        } else if self.parts.iter().any(SolidPart::can_crack) {
+            Some(NoGradient { key: "fracture", feature: "fracture" })
+        } else if self.parts.iter().any(|part| part.solid.info().is_approximate) {
+            Some(NoGradient { key: "material", feature: "`warped`, whose Jacobian is approximate," })
+        } else {
+            None
+        }
+    }
+
+    fn fracture_mode(&self) -> Option<FractureMode> {
+        self.parts.iter().any(SolidPart::can_crack).then_some(FractureMode::Cracking)
+    }
+
+    fn may_be_overloaded(&self, at: Observation) -> bool {
+        self.parts
+            .iter()
+            .any(|part| part.can_crack() && part.solid.summary(at).tension_bound > part.properties.strength)
+    }
+
+    /// An inverted element bears no load.
+    fn element_loads(&self, at: Observation) -> Vec<ElementLoad> {
+        let mut loads = Vec::with_capacity(self.elements());
+        for part in &self.parts {
+            for element in part.solid.stresses(at) {
+                let stress = if element.volume_ratio > 0.0 { element.stress } else { Mat3::ZERO };
+                loads.push(ElementLoad::new(stress, part.properties.strength));
+            }
+        }
+        loads
+    }
+
+    fn fractured(&self, splitting: &mut Splitting) -> Arc<dyn Body> {
+        let (data, points) = splitting.renumber(&self.data);
+        let tets = splitting.take_tets(self.elements());
+        let local: Vec<[u32; 4]> =
+            tets.iter().map(|tet| tet.map(|node| node - data.nodes.start as u32)).collect();
+        let mut left = &local[..];
+        let mesh_parts = self.parts.iter().map(|part| MeshPart {
+            tets: left.split_off(..part.solid.elements().count).expect("each element is in one part"),
+            density: part.properties.density,
+        });
+        let (elements, mass) = Elements::in_parts(
+            self.parts[0].solid.elements().kind(),
+            self.lumping,
+            &points,
+            &mesh_parts.collect::<Vec<_>>(),
+            &mut splitting.nodes,
+            pulp::Arch::new(),
+        );
+        let parts = self.parts.iter().zip(elements);
+        let parts =
+            parts.map(|(part, elements)| SolidPart { solid: part.solid.rejoined(elements), ..part.clone() });
+        Arc::new(Self {
+            data: BodyData { mass, ..data },
+            parts: parts.collect(),
+            boundary: boundary(tets),
+            lumping: self.lumping,
+        })
+    }
+}

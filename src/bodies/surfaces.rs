@@ -1,0 +1,57 @@
+//! The surfaces of a body: the one that collides, the one that is drawn, and the loads on a third.
+//!
+//! For linear elements all three are the same triangles. Every corner has its number in the model.
+
+use super::forces::Air;
+use crate::mesh::Texture;
+use std::ops::Range;
+
+/// What contact sees of a body. With neither triangles nor edges, its nodes touch one by one.
+pub struct CollisionSurface<'a> {
+    pub nodes: Range<usize>,
+    pub triangles: &'a [[u32; 3]],
+    /// The edges that belong to no triangle, and that touch along their length.
+    pub edges: Vec<[u32; 2]>,
+    /// In m, where it is given.
+    pub thickness: Option<f64>,
+    /// Whether the triangles face out of a volume. Otherwise they can be met from either side.
+    pub is_solid: bool,
+    /// In m: the mean distance between neighbouring nodes, where those collide as particles. Otherwise 0.
+    pub particle_spacing: f64,
+}
+
+/// What can be seen of a body.
+pub struct DrawingSurface<'a> {
+    pub triangles: &'a [[u32; 3]],
+    pub lines: Vec<[u32; 2]>,
+    /// Whether the triangles hide the nodes that are not their corners.
+    pub is_solid: bool,
+    /// In m, where it is given.
+    pub line_width: Option<f64>,
+    /// One for each triangle, in a body that is baked for a renderer.
+    pub textures: Option<&'a [Texture]>,
+}
+
+impl DrawingSurface<'_> {
+    pub fn of_lines(lines: Vec<[u32; 2]>, line_width: Option<f64>) -> Self {
+        Self { triangles: &[], lines, is_solid: false, line_width, textures: None }
+    }
+}
+
+/// A load that a body's own table puts on all of its load surface.
+#[derive(Clone, Copy)]
+pub enum SurfaceLoad {
+    /// In Pa: the pressure within a closed surface, outward where positive.
+    Gas(f64),
+    Wind(Air),
+}
+
+impl SurfaceLoad {
+    /// The key that gives it, which also ends the name of its term.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Gas(_) => "pressure",
+            Self::Wind(_) => "wind",
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! From an experiment's TOML to a scene: the top level of the file, its tables of settings, and the registry.
+//!
+//! Bodies, contact, methods and studies each declare their own keys. This layer joins them.
+
+mod contact_method;
+mod output;
+mod registry;
+mod scene;
+mod scheme;
+mod spec;
+mod study;
+mod time;
+
+pub use output::{Coloring, FrameFormat, OutputTable, Video};
+pub use registry::Registry;
+pub use scene::build_scene;
+pub use spec::{FORMAT, Spec};
+pub use study::{Demands, Integrators, Scope, StudyTable};
+pub use time::{Critical, DEFAULT_INTEGRATOR, StepSize};
+
+#[cfg(test)]
+mod tests;

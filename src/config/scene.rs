@@ -1,0 +1,103 @@
+//! From an experiment's tables to its scene. The tables are built in a fixed order, which is that of their errors
+//! and their warnings.
+
+use super::scheme::build_schemes;
+use super::{Registry, Spec, StepSize};
+use crate::bodies::{Bodies, BodyBuilder, Context};
+use crate::contact::{ContactPlan, begin_contact, warn_of_unused_thickness};
+use crate::error::Result;
+use crate::input::{Document, Files};
+use crate::methods::MethodEntry;
+use crate::model::{Model, Ramp, State};
+use crate::scene::{AppliedLoads, InitialState, Scene, build_pins};
+
+pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &Registry) -> Result<Scene> {
+    let is_static = spec.is_static();
+    let mut builder = BodyBuilder::new(context(spec, document, files), &registry.materials);
+    builder.allows_coarse_meshes = spec.demands.allows_locking;
+    spec.bodies.reserve_elements(&mut builder)?;
+    let schemes = build_schemes(&spec.scheme, registry, document, files, &mut builder.context.warnings)?;
+    let bodies = spec.bodies.build(&mut builder)?;
+    refuse_inextensible(spec, &bodies, document)?;
+    let BodyBuilder { mut context, nodes, displacement, velocity, .. } = builder;
+
+    let rest = &nodes.rest;
+    let pins = build_pins(&spec.pin, &bodies, rest, &mut context)?;
+    // A static study raises its loads from nothing to their full size, over a pseudo-time of 1.
+    let default_ramp = if is_static { Ramp::Keys(vec![[0.0; 2], [1.0; 2]]) } else { Ramp::Constant };
+    let applied =
+        AppliedLoads::new(spec.gravity.get(), default_ramp, &spec.load, &bodies, rest, &mut context)?;
+    let probes = spec.probe.iter().map(|(name, table)| table.build(name, &bodies, rest, &mut context));
+    let probes = probes.collect::<Result<_>>()?;
+    let contact = plan_contact(spec, &schemes, &bodies, registry, &mut context)?;
+
+    let mass = bodies.mass();
+    let loads = applied.loads(rest, &mass);
+    let mut model = Model::new(nodes, mass, bodies.terms(), loads, pins);
+    if let Some(contact) = contact {
+        model = contact.add_to(model, &bodies, &velocity);
+    }
+
+    if is_static && velocity.iter().any(|&speed| speed != 0.0) {
+        context.warn("study", "`velocity` and `spin` have no effect on an equilibrium");
+    }
+    let placed = State { displacement, velocity, ..State::default() };
+    let mut initial = InitialState::new(&model, placed, context.starts_in_equilibrium);
+    if is_static {
+        initial.placed.velocity.fill(0.0);
+    }
+    initial.validate(&model, &bodies, document)?;
+    let parted = begin_contact(&model, &bodies, &mut initial.placed, document, &mut context.warnings)?;
+
+    let mut scene = Scene::new(model, bodies, applied, initial);
+    scene.probes = probes;
+    scene.schemes = schemes;
+    scene.settings = spec.settings();
+    scene.is_static = is_static;
+    scene.warnings = context.warnings;
+    scene.parted = parted;
+    Ok(scene)
+}
+
+fn context<'a>(spec: &Spec, document: &'a Document, files: &'a Files) -> Context<'a> {
+    Context {
+        document,
+        files,
+        horizon: if spec.is_static() { Some(1.0) } else { spec.time.horizon() },
+        starts_in_equilibrium: spec.starts_in_equilibrium(),
+        warnings: spec
+            .unused_parameters
+            .iter()
+            .map(|name| format!("parameters.{name}: no formula uses it"))
+            .collect(),
+    }
+}
+
+/// `None` for an experiment without contact.
+fn plan_contact(
+    spec: &Spec,
+    schemes: &[MethodEntry],
+    bodies: &Bodies,
+    registry: &Registry,
+    context: &mut Context,
+) -> Result<Option<ContactPlan>> {
+    let Some(method) = spec.contact_method(bodies.is_inextensible(), schemes, registry, context.document)?
+    else {
+        warn_of_unused_thickness(bodies, context);
+        return Ok(None);
+    };
+    let table = spec.contact.clone().unwrap_or_default();
+    ContactPlan::new(table, method, &spec.obstacle, spec.demands.varies("contact.method"), context).map(Some)
+}
+
+/// A body that cannot stretch has no forces, so nothing can be done with it but stepping.
+fn refuse_inextensible(spec: &Spec, bodies: &Bodies, document: &Document) -> Result<()> {
+    let Some(body) = bodies.iter().find(|body| body.is_inextensible()) else { return Ok(()) };
+    let need = match spec.demands.needs_stiffness {
+        Some(need) => need,
+        None if spec.starts_in_equilibrium() => "an equilibrium needs",
+        None if matches!(spec.time.dt, Some(StepSize::Relative(_))) => "a critical step needs",
+        None => return Ok(()),
+    };
+    Err(document.error(&body.key(), format!("it has no `stiffness`, so it is inextensible, and {need} one")))
+}

@@ -1,0 +1,142 @@
+//! The collision mesh: the points, edges and triangles that can touch. Those of the bodies come first, then those of
+//! the obstacles.
+
+mod build;
+mod pair;
+
+pub use pair::{PAIR_KINDS, PairKey, Proximity};
+
+use super::ContactSet;
+use crate::geometry::Placement;
+use crate::geometry::bvh::{Bvh, BvhLayout};
+use crate::math::{Vec3, at_node};
+use crate::model::State;
+use std::ops::Range;
+
+/// Where the nodes and the obstacles are.
+#[derive(Clone, Copy)]
+pub struct Configuration<'a> {
+    pub displacement: &'a [f64],
+    pub placements: &'a [Placement],
+}
+
+impl<'a> Configuration<'a> {
+    pub fn of(state: &'a State) -> Self {
+        ContactSet::of(state).configuration(&state.displacement)
+    }
+}
+
+/// The section through a body's collision surface.
+#[derive(Clone, Copy)]
+pub struct SurfaceProfile {
+    /// Whether it has an inside. Otherwise it can be met from either side.
+    pub is_solid: bool,
+    /// In m: half its thickness.
+    pub radius: f64,
+    /// In m: the radius of its nodes, where they collide as particles.
+    pub particle_radius: f64,
+    /// Whether those particles leave no gaps between them.
+    pub is_dense: bool,
+}
+
+#[derive(Default)]
+pub struct CollisionMesh {
+    pub rest: Vec<Vec3>,
+    /// The model's node at each point of a body.
+    pub nodes: Vec<u32>,
+    /// The owner of each point: a body, or `bodies` plus an obstacle.
+    owners: Vec<u32>,
+    pub bodies: usize,
+    /// One for each body.
+    pub profiles: Vec<SurfaceProfile>,
+    /// A sphere is one point with a radius. So is each node of a thick cloth or strand.
+    pub radii: Vec<f64>,
+    pub triangles: Vec<[u32; 3]>,
+    pub edges: Vec<[u32; 2]>,
+    /// The triangle across from each corner.
+    pub neighbours: Vec<[Option<u32>; 3]>,
+    /// The triangles at each point.
+    pub stars: Vec<Vec<u32>>,
+    /// For each triangle, the first of those that make one flat side of an obstacle with it.
+    pub patches: Vec<u32>,
+    /// The quadrature weights: the area of each point and each edge at rest, over that of a mean point.
+    pub point_areas: Vec<f64>,
+    pub edge_areas: Vec<f64>,
+    /// A plane is a triangle without bounds, and in no BVH.
+    pub planes: Vec<u32>,
+    pub spheres: Vec<u32>,
+    pub bvh_layout: BvhLayout,
+    /// In m² and m: the area of a mean point, and the mean edge of the finest body.
+    pub mean_area: f64,
+    pub mean_edge: f64,
+}
+
+impl CollisionMesh {
+    pub fn node(&self, point: u32) -> Option<usize> {
+        self.nodes.get(point as usize).map(|&node| node as usize)
+    }
+
+    pub fn owner(&self, point: u32) -> usize {
+        self.owners[point as usize] as usize
+    }
+
+    /// Whether it is a point of a cloth, a strand or a network.
+    pub fn is_thin(&self, point: u32) -> bool {
+        self.profiles.get(self.owner(point)).is_some_and(|profile| !profile.is_solid)
+    }
+
+    pub fn is_bond(&self, triangle: u32) -> bool {
+        self.triangles[triangle as usize][1] == self.triangles[triangle as usize][2]
+    }
+
+    /// The points of the bodies.
+    pub fn body_points(&self) -> Range<u32> {
+        0..self.nodes.len() as u32
+    }
+
+    /// How many connected pieces the bodies have.
+    pub fn body_pieces(&self) -> usize {
+        self.bvh_layout.pieces.iter().filter(|piece| self.owner_of_piece(piece) < self.bodies).count()
+    }
+
+    /// Twice the area, along the normal.
+    pub fn area_vector(&self, triangle: u32, positions: &[Vec3]) -> Vec3 {
+        let [a, b, c] = self.triangles[triangle as usize].map(|point| positions[point as usize]);
+        (b - a).cross(&(c - a))
+    }
+
+    /// The mean of the normals around a point, or zero for one that has no outside.
+    pub fn outward(&self, point: u32, positions: &[Vec3]) -> Vec3 {
+        let weighted = self.stars[point as usize].iter().filter(|_| !self.is_thin(point)).map(|&triangle| {
+            let [a, b] = [1, 2].map(|turn| {
+                let corners = self.triangles[triangle as usize];
+                let own = corners.iter().position(|&corner| corner == point).unwrap_or(0);
+                positions[corners[(own + turn) % 3] as usize] - positions[point as usize]
+            });
+            a.cross(&b).try_normalize(0.0).unwrap_or_default() * a.angle(&b)
+        });
+        weighted.sum::<Vec3>().try_normalize(0.0).unwrap_or_default()
+    }
+
+    pub fn position(&self, configuration: Configuration, point: u32) -> Vec3 {
+        let rest = self.rest[point as usize];
+        match self.node(point) {
+            Some(node) => rest + at_node(configuration.displacement, node),
+            None => configuration.placements[self.owner(point) - self.bodies].carry(rest),
+        }
+    }
+
+    pub fn positions(&self, configuration: Configuration) -> Vec<Vec3> {
+        (0..self.rest.len() as u32).map(|point| self.position(configuration, point)).collect()
+    }
+
+    /// The body or the obstacle that has a connected piece.
+    pub fn owner_of_piece(&self, piece: &Range<usize>) -> usize {
+        self.owner(self.bvh_layout.facets[piece.start].corners[0])
+    }
+
+    /// The BVH of a straight move, for finding what comes within `margin`.
+    pub fn bvh(&self, ends: [&[Vec3]; 2], margin: f64) -> Bvh {
+        Bvh::new(&self.bvh_layout, &self.radii, ends, margin)
+    }
+}

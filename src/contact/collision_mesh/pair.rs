@@ -1,0 +1,152 @@
+//! Pairs of primitives of the collision mesh: their corners, their closest points, and their gaps.
+
+use super::{CollisionMesh, Configuration};
+use crate::geometry::{ClosestPoints, Corners, PairKind, gather};
+use crate::math::{Vec3, add_at_node, at_node};
+use crate::model::Stencil;
+
+/// In the order of their discriminants.
+pub const PAIR_KINDS: [PairKind; 4] = [PairKind::Plane, PairKind::Ball, PairKind::Face, PairKind::Edges];
+
+/// Two primitives, by their numbers among the points, the edges or the triangles, as `kind` says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PairKey {
+    pub kind: PairKind,
+    pub first: u32,
+    pub second: u32,
+}
+
+impl PairKey {
+    /// The inverse of [`CollisionMesh::stencil`] and [`CollisionMesh::friction_stencil`].
+    pub fn of_stencil(stencil: &Stencil) -> Self {
+        let [kind, first, second] = stencil.id;
+        Self { kind: PAIR_KINDS[kind as usize % PAIR_KINDS.len()], first, second }
+    }
+
+    /// The item of a sorted list that has this key.
+    pub fn find_in<T>(self, items: &[T], key_of: impl Fn(&T) -> Self) -> Option<&T> {
+        items.binary_search_by_key(&self, key_of).ok().map(|place| &items[place])
+    }
+}
+
+/// The closest points and the normal of a pair at some positions.
+#[derive(Clone, Copy)]
+pub struct Proximity {
+    pub points: [u32; 4],
+    pub corners: Corners,
+    pub closest: ClosestPoints,
+    /// d in m: the distance less d_min.
+    pub gap: f64,
+}
+
+impl CollisionMesh {
+    /// The corners of a pair. A `Ball` repeats the last.
+    pub fn points(&self, PairKey { kind, first, second }: PairKey) -> [u32; 4] {
+        match kind {
+            PairKind::Plane | PairKind::Face => {
+                let [a, b, c] = self.triangles[second as usize];
+                [first, a, b, c]
+            }
+            PairKind::Ball => [first, second, second, second],
+            PairKind::Edges => {
+                let [[a, b], [c, d]] = [first, second].map(|edge| self.edges[edge as usize]);
+                [a, b, c, d]
+            }
+        }
+    }
+
+    /// A pair as the core sees it. Ids sort as keys do.
+    pub fn stencil(&self, key: PairKey) -> Stencil {
+        let corners = self.points(key).map(|point| self.nodes.get(point as usize).copied());
+        Stencil { id: [key.kind as u32, key.first, key.second], corners }
+    }
+
+    /// The same for its friction, whose ids come after all others.
+    pub fn friction_stencil(&self, key: PairKey) -> Stencil {
+        let mut stencil = self.stencil(key);
+        stencil.id[0] += PAIR_KINDS.len() as u32;
+        stencil
+    }
+
+    /// d_min in m: the part of a distance that is not gap. Parts of one body that are near at rest are thinner to each
+    /// other, so that they stay free to move.
+    pub fn min_distance(&self, kind: PairKind, points: [u32; 4]) -> f64 {
+        let thickness = self.thickness(points);
+        if thickness > 0.0 && self.is_within_one_body(points) {
+            thickness.min(0.5 * kind.nearest(&gather(&self.rest, points)).distance)
+        } else {
+            thickness
+        }
+    }
+
+    /// An upper bound on d_min.
+    pub fn thickness(&self, points: [u32; 4]) -> f64 {
+        self.radii[points[0] as usize] + self.radii[points[3] as usize]
+    }
+
+    pub fn is_within_one_body(&self, points: [u32; 4]) -> bool {
+        self.owner(points[0]) == self.owner(points[3])
+    }
+
+    pub fn obstacle_of(&self, points: [u32; 4]) -> Option<usize> {
+        self.owner(points[0]).max(self.owner(points[3])).checked_sub(self.bodies)
+    }
+
+    /// With a `side`, the distance is to the triangle's whole plane, and is negative on its other side.
+    pub fn proximity_at(&self, key: PairKey, side: Option<f64>, position: impl Fn(u32) -> Vec3) -> Proximity {
+        let points = self.points(key);
+        let corners = points.map(position);
+        let closest = match side {
+            Some(side) => PairKind::Plane.nearest(&corners).seen_from(side),
+            None => key.kind.nearest(&corners),
+        };
+        Proximity { points, corners, closest, gap: closest.distance - self.min_distance(key.kind, points) }
+    }
+
+    pub fn proximity(&self, key: PairKey, side: Option<f64>, configuration: Configuration) -> Proximity {
+        self.proximity_at(key, side, |point| self.position(configuration, point))
+    }
+
+    pub fn gap(&self, key: PairKey, positions: &[Vec3]) -> f64 {
+        self.proximity_at(key, None, |point| positions[point as usize]).gap
+    }
+
+    /// The gap, if it is below `limit`.
+    pub fn gap_below(&self, key: PairKey, positions: &[Vec3], limit: f64) -> Option<f64> {
+        let points = self.points(key);
+        let is_beyond = key.kind.is_beyond(&gather(positions, points), limit + self.thickness(points));
+        (!is_beyond).then(|| self.gap(key, positions)).filter(|&gap| gap < limit)
+    }
+
+    /// A nodal vector at each corner, and zero at those of an obstacle.
+    pub fn at_corners(&self, values: &[f64], points: [u32; 4]) -> Corners {
+        points.map(|point| self.node(point).map_or(Vec3::zeros(), |node| at_node(values, node)))
+    }
+
+    /// Each corner that is a node of the model, with that node.
+    pub fn moving_corners(&self, points: [u32; 4]) -> impl Iterator<Item = (usize, usize)> + Clone {
+        (0..4).filter_map(move |corner| Some((corner, self.node(points[corner])?)))
+    }
+
+    /// Adds `scale` times the `values` at the corners to their nodes.
+    pub fn scatter(&self, points: [u32; 4], values: &Corners, scale: f64, out: &mut [f64]) {
+        for (corner, node) in self.moving_corners(points) {
+            add_at_node(out, node, values[corner] * scale);
+        }
+    }
+
+    /// The part of a pair's relative velocity that is an obstacle's, with the sign of the body's side.
+    /// `velocity_at` gives the velocity of an obstacle at the body's closest point.
+    pub fn obstacle_velocity(
+        &self,
+        proximity: &Proximity,
+        velocity_at: impl Fn(usize, Vec3) -> Vec3,
+    ) -> Vec3 {
+        let Proximity { points, corners, closest, .. } = proximity;
+        let Some(obstacle) = self.obstacle_of(*points) else { return Vec3::zeros() };
+        let own = self.moving_corners(*points).map(|(corner, _)| corner);
+        let sign: f64 = own.clone().map(|corner| closest.weights[corner]).sum();
+        velocity_at(obstacle, own.map(|corner| corners[corner] * (closest.weights[corner] * sign)).sum())
+            * sign
+    }
+}

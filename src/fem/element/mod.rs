@@ -1,0 +1,103 @@
+//! Reference elements: shape functions on the unit tetrahedron, with a quadrature rule and a mass matrix.
+
+mod linear;
+
+use crate::math::Real;
+use std::ops::{Index, IndexMut};
+
+/// Declares [`ElementKind`], with a variant for each element.
+macro_rules! elements {
+    ($($(#[$attribute:meta])* $kind:ident => $element:ty,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum ElementKind {
+            $($(#[$attribute])* $kind,)*
+        }
+
+        impl ElementKind {
+            pub(super) fn dispatch<T: ElementTask>(self, task: T) -> T::Output {
+                match self {
+                    $($(#[$attribute])* Self::$kind => task.run::<$element>(),)*
+                }
+            }
+        }
+    };
+}
+
+elements! {
+    Linear => linear::LinearTetrahedron,
+    #[cfg(test)]
+    TenNode => super::tests::TenNodeTetrahedron,
+}
+
+/// Work that is compiled for each element.
+pub(super) trait ElementTask {
+    type Output;
+
+    fn run<E: Element>(self) -> Self::Output;
+}
+
+pub struct QuadraturePoint {
+    /// ξ: the barycentric coordinates of corners 1, 2 and 3.
+    pub place: [f64; 3],
+    /// The weights of a rule sum to 1.
+    pub weight: f64,
+}
+
+/// An isoparametric tetrahedron. Its first four nodes are the corners.
+pub trait Element: Send + Sync + 'static {
+    /// The two corners between which each further node lies.
+    const MID_EDGE_NODES: &[[usize; 2]];
+    const QUADRATURE: &[QuadraturePoint];
+    /// The fraction of the element's mass that lumping gives each node. All are positive.
+    const LUMPED_MASS: &[f64];
+
+    const NODES: usize = 4 + Self::MID_EDGE_NODES.len();
+    const POINTS: usize = Self::QUADRATURE.len();
+
+    /// An array with an entry for each node.
+    type Nodal<T: Copy>: Copy + Index<usize, Output = T> + IndexMut<usize> + AsMut<[T]>;
+
+    fn nodal<T: Copy>(value: T) -> Self::Nodal<T>;
+
+    /// ∂Nₐ/∂ξ of each node a.
+    fn shape_gradients(place: [f64; 3]) -> Self::Nodal<[f64; 3]>;
+
+    /// ∫ Nₐ N_b dV / V.
+    fn consistent_mass(a: usize, b: usize) -> f64;
+}
+
+/// ∂f/∂ξ at a quadrature `point`, for a scalar field f whose `values` are relative to that of node 0.
+///
+/// The shape gradients are constants, so the compiler drops the tests and every product with 1.
+#[inline(always)]
+pub fn reference_gradient<E: Element, T: Real>(point: usize, values: &E::Nodal<T>) -> [T; 3] {
+    let slopes = E::shape_gradients(E::QUADRATURE[point].place);
+    let mut gradient = [empty_sum(values[1]); 3];
+    for node in 1..E::NODES {
+        for (sum, slope) in gradient.iter_mut().zip(slopes[node]) {
+            if slope != 0.0 {
+                *sum = *sum + values[node] * slope;
+            }
+        }
+    }
+    gradient
+}
+
+/// The transpose of [`reference_gradient`]: adds ∂Nₐ/∂ξ · `flux` to each node a but node 0.
+#[inline(always)]
+pub fn add_divergence<E: Element, T: Real>(point: usize, flux: [T; 3], sums: &mut E::Nodal<T>) {
+    let slopes = E::shape_gradients(E::QUADRATURE[point].place);
+    for node in 1..E::NODES {
+        for (flux, slope) in flux.into_iter().zip(slopes[node]) {
+            if slope != 0.0 {
+                sums[node] = sums[node] + flux * slope;
+            }
+        }
+    }
+}
+
+/// −0, which unlike +0 leaves every number as it is, so the compiler can drop the first addition.
+#[inline(always)]
+pub fn empty_sum<T: Real>(like: T) -> T {
+    like.constant(-0.0)
+}

@@ -1,0 +1,222 @@
+//! The geometry and mass of a solid's elements.
+
+use super::batch::{BatchRun, Batches, NodalRun};
+use super::element::{Element, ElementKind, ElementTask};
+use super::function_space::FunctionSpace;
+use super::kernels::{ElementKernels, KernelsOf};
+use crate::linalg::{Graph, ScalarMatrix, Slabs};
+use crate::math::{Vec3, WIDTH};
+use crate::mesh::TetMesh;
+use crate::model::{Mass, Nodes};
+use pulp::Arch;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Fewer batches than this are not worth handing to another thread.
+const LEAST_BATCHES_PER_SLAB: usize = 64;
+/// Larger meshes are cut into about this many slabs.
+const SLABS: usize = 64;
+
+/// The form of a solid's mass matrix.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Lumping {
+    #[default]
+    Lumped,
+    Consistent,
+}
+
+/// The elements of a mesh that are of one material.
+pub struct MeshPart<'a> {
+    pub tets: &'a [[u32; 4]],
+    /// In kg/m³.
+    pub density: f64,
+}
+
+/// An element at rest, for the methods that are defined on linear ones.
+#[derive(Clone, Copy)]
+pub struct LinearGeometry {
+    pub corners: [u32; 4],
+    /// Row a holds the gradient of the shape function of corner a + 1.
+    pub shape_gradients: nalgebra::Matrix3<f64>,
+    pub volume: f64,
+}
+
+impl LinearGeometry {
+    fn least_altitude(&self) -> f64 {
+        let norms = self.shape_gradients.row_iter().map(|row| row.norm());
+        norms.fold(self.shape_gradients.row_sum().norm(), f64::max).recip()
+    }
+}
+
+pub struct Elements {
+    pub count: usize,
+    pub volume: f64,
+    /// The solid's nodes within the model.
+    pub nodes: Range<usize>,
+    kind: ElementKind,
+    pub(super) kernels: Box<dyn ElementKernels>,
+    pub(super) batches: Batches,
+    pub(super) slabs: Slabs,
+    /// For each node in turn, the fattest of its elements. Of the parts of one solid, only the first has them.
+    pub(super) representatives: Batches,
+    pub(super) arch: Arch,
+}
+
+impl Elements {
+    /// Linear elements of one `density`, with lumped mass.
+    pub fn new(mesh: &TetMesh, density: f64, nodes: &mut Nodes, arch: Arch) -> (Self, Mass) {
+        let part = MeshPart { tets: &mesh.tets, density };
+        let (mut parts, mass) =
+            Self::in_parts(ElementKind::Linear, Lumping::Lumped, &mesh.points, &[part], nodes, arch);
+        (parts.remove(0), mass)
+    }
+
+    /// The elements of each of the `parts` of a mesh, whose nodes it appends to `nodes`; and the mass matrix of those nodes.
+    pub fn in_parts(
+        kind: ElementKind,
+        lumping: Lumping,
+        points: &[Vec3],
+        parts: &[MeshPart],
+        nodes: &mut Nodes,
+        arch: Arch,
+    ) -> (Vec<Self>, Mass) {
+        kind.dispatch(Discretization { kind, lumping, points, parts, nodes, arch })
+    }
+
+    pub fn kind(&self) -> ElementKind {
+        self.kind
+    }
+
+    /// The nodes of each element, of which the first four are its corners.
+    pub fn connectivity(&self) -> impl Iterator<Item = &[u32]> {
+        self.batches.nodes.chunks(self.batches.nodes.len() / (WIDTH * self.batches.count)).take(self.count)
+    }
+
+    pub fn corners(&self) -> impl Iterator<Item = [u32; 4]> {
+        self.connectivity().map(|nodes| [nodes[0], nodes[1], nodes[2], nodes[3]])
+    }
+
+    /// The shape gradients are those at the first quadrature point, which holds for all of a straight-sided element.
+    pub fn linear_geometry(&self) -> impl Iterator<Item = LinearGeometry> {
+        let points = self.run().points_per_element();
+        self.corners().enumerate().map(move |(element, corners)| {
+            let (points, lane) =
+                (&self.batches.points[element / WIDTH * points..][..points], element % WIDTH);
+            LinearGeometry {
+                corners,
+                shape_gradients: nalgebra::Matrix3::from_fn(|a, j| points[0].inverse_jacobians.0[a][j][lane]),
+                volume: points.iter().map(|point| point.volumes[lane]).sum(),
+            }
+        })
+    }
+
+    /// All the elements, with no history.
+    pub(super) fn run(&self) -> BatchRun<'_> {
+        self.batches.run(self.arch)
+    }
+
+    /// Runs a kernel that adds to the nodal vector `out` over `all` the elements, and sums its results.
+    pub(super) fn scatter(
+        &self,
+        all: BatchRun,
+        out: &mut [f64],
+        kernel: &(dyn Fn(BatchRun, NodalRun) -> f64 + Sync),
+    ) -> f64 {
+        self.slabs.accumulate(out, &|node| 3 * node, &|batches, skipped, values| {
+            kernel(all.part(batches), NodalRun { first: skipped / 3, values: values.as_chunks_mut().0 })
+        })
+    }
+}
+
+/// The arguments of [`Elements::in_parts`].
+struct Discretization<'a> {
+    kind: ElementKind,
+    lumping: Lumping,
+    points: &'a [Vec3],
+    parts: &'a [MeshPart<'a>],
+    nodes: &'a mut Nodes,
+    arch: Arch,
+}
+
+impl ElementTask for Discretization<'_> {
+    type Output = (Vec<Elements>, Mass);
+
+    fn run<E: Element>(self) -> Self::Output {
+        let mut space = FunctionSpace::new(self.points, E::MID_EDGE_NODES);
+        let connectivities: Vec<Vec<u32>> = self.parts.iter().map(|part| space.number(part.tets)).collect();
+        let first = self.nodes.rest.len();
+        let mut parts = Vec::new();
+        for connectivity in &connectivities {
+            let batches = Batches::new::<E>(&space.positions, connectivity, first as u32);
+            parts.push(Elements {
+                count: connectivity.len() / E::NODES,
+                volume: batches.points.iter().flat_map(|point| point.volumes).sum(),
+                nodes: first..first + space.positions.len(),
+                kind: self.kind,
+                kernels: Box::new(KernelsOf::<E>::new()),
+                slabs: slabs(&batches),
+                batches,
+                representatives: Batches::default(),
+                arch: self.arch,
+            });
+        }
+        let mut clearances = vec![f64::INFINITY; space.positions.len()];
+        let mut fattest = vec![(0.0, &connectivities[0][..E::NODES]); space.positions.len()];
+        let mut lumped = vec![0.0; space.positions.len()];
+        // The nodes and the mass of each element, where the consistent matrix needs them.
+        let mut masses = Vec::new();
+        for ((elements, connectivity), part) in parts.iter().zip(&connectivities).zip(self.parts) {
+            for (geometry, element) in elements.linear_geometry().zip(connectivity.chunks(E::NODES)) {
+                let altitude = geometry.least_altitude();
+                for (node, fraction) in element.iter().map(|&node| node as usize).zip(E::LUMPED_MASS) {
+                    lumped[node] += fraction * part.density * geometry.volume;
+                    clearances[node] = clearances[node].min(altitude);
+                    if altitude > fattest[node].0 {
+                        fattest[node] = (altitude, element);
+                    }
+                }
+                if self.lumping == Lumping::Consistent {
+                    masses.push((element, part.density * geometry.volume));
+                }
+            }
+        }
+        let fattest: Vec<u32> = fattest.into_iter().flat_map(|(_, element)| element).copied().collect();
+        parts[0].representatives = Batches::new::<E>(&space.positions, &fattest, first as u32);
+        self.nodes.rest.extend(&space.positions);
+        self.nodes.clearances.extend(clearances);
+        let mass = Mass::diagonal(&lumped);
+        match self.lumping {
+            Lumping::Lumped => (parts, mass),
+            Lumping::Consistent => (parts, mass.with_consistent(consistent_mass::<E>(lumped.len(), &masses))),
+        }
+    }
+}
+
+/// M_ab = Σ m ∫ Nₐ N_b dV / V, over `elements` with these nodes and this mass m.
+fn consistent_mass<E: Element>(nodes: usize, elements: &[(&[u32], f64)]) -> ScalarMatrix {
+    let graph =
+        Graph::from_stencils(nodes, |couple| elements.iter().for_each(|(element, _)| couple(element)));
+    let mut matrix = ScalarMatrix::new(Arc::new(graph));
+    for &(element, mass) in elements {
+        for (a, &row) in element.iter().enumerate() {
+            for (b, &column) in element.iter().enumerate() {
+                matrix.add(row, column, mass * E::consistent_mass(a, b));
+            }
+        }
+    }
+    matrix
+}
+
+fn slabs(batches: &Batches) -> Slabs {
+    let span = |nodes: &[u32]| {
+        let nodes = nodes.iter().map(|&node| node as usize);
+        nodes.clone().fold(usize::MAX, usize::min)..nodes.fold(0, usize::max) + 1
+    };
+    let mut spans: Vec<Range<usize>> =
+        batches.nodes.chunks(batches.nodes.len() / batches.count).map(span).collect();
+    // Cracks leave the elements a little out of order.
+    for later in (1..spans.len()).rev() {
+        spans[later - 1].start = spans[later - 1].start.min(spans[later].start);
+    }
+    Slabs::new(&spans, (batches.count / SLABS).max(LEAST_BATCHES_PER_SLAB))
+}

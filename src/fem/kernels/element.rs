@@ -1,0 +1,239 @@
+//! The passes between an element's nodes and its quadrature points. They are the same for every law.
+
+use super::group::ElementGroup;
+use super::{LaneKernel, TangentBatch, for_each_register};
+use crate::fem::batch::{BatchRun, NodalRun, TensorBatch};
+use crate::fem::element::{Element, add_divergence};
+use crate::fem::material::Deformation;
+use crate::linalg::BlockColumns;
+use crate::math::{Lanes, Mat3, Prefetcher, WIDTH, make_semidefinite};
+use pulp::Simd;
+use std::marker::PhantomData;
+
+/// Each slice of tensors has one for each of the points of `run`.
+pub trait ElementKernels: Send + Sync {
+    /// ∂f/∂X of a nodal `field` f.
+    fn gradients(&self, run: BatchRun, field: &[f64], out: &mut [TensorBatch]);
+
+    /// F − I, or F_e − I where plasticity is multiplicative.
+    fn displacement_gradients(&self, run: BatchRun, displacement: &[f64], out: &mut [TensorBatch]);
+
+    /// Adds ∫ P ∇Nₐ dV to each node a.
+    fn add_divergences(&self, run: BatchRun, stresses: &[TensorBatch], out: &mut NodalRun);
+
+    /// Adds ∫ ∇Nₐ · ∂P/∂F · ∇N_b dV to each block (a, b). With `project`, negative eigenvalues of ∂P/∂F are dropped first.
+    fn add_stiffness(
+        &self,
+        run: BatchRun,
+        tangents: &[TangentBatch],
+        project: bool,
+        columns: &mut BlockColumns,
+    );
+
+    /// The rotation of each element, at its first quadrature point.
+    fn rotations(&self, run: BatchRun, displacement: &[f64], out: &mut [Mat3<f64>]);
+}
+
+pub struct KernelsOf<E> {
+    prefetcher: Prefetcher,
+    element: PhantomData<E>,
+}
+
+impl<E: Element> KernelsOf<E> {
+    pub fn new() -> Self {
+        Self { prefetcher: Prefetcher::new(), element: PhantomData }
+    }
+
+    #[inline(always)]
+    fn group<'a, S: Simd>(
+        &self,
+        simd: S,
+        run: BatchRun<'a>,
+        batch: usize,
+        first_lane: usize,
+    ) -> ElementGroup<'a, E, S> {
+        ElementGroup::new(simd, run, batch, first_lane)
+    }
+}
+
+impl<E: Element> ElementKernels for KernelsOf<E> {
+    fn gradients(&self, run: BatchRun, field: &[f64], out: &mut [TensorBatch]) {
+        for_each_register(run.arch, run.count, Gather { of: self, run, field, is_displacement: false, out });
+    }
+
+    fn displacement_gradients(&self, run: BatchRun, field: &[f64], out: &mut [TensorBatch]) {
+        for_each_register(run.arch, run.count, Gather { of: self, run, field, is_displacement: true, out });
+    }
+
+    fn add_divergences(&self, run: BatchRun, stresses: &[TensorBatch], out: &mut NodalRun) {
+        for_each_register(run.arch, run.count, Scatter { of: self, run, stresses, out });
+    }
+
+    fn add_stiffness(
+        &self,
+        run: BatchRun,
+        tangents: &[TangentBatch],
+        project: bool,
+        columns: &mut BlockColumns,
+    ) {
+        for_each_register(run.arch, run.count, Assemble { of: self, run, tangents, project, columns });
+    }
+
+    fn rotations(&self, run: BatchRun, displacement: &[f64], out: &mut [Mat3<f64>]) {
+        for_each_register(run.arch, run.count, Rotations { of: self, run, displacement, out });
+    }
+}
+
+struct Gather<'a, E> {
+    of: &'a KernelsOf<E>,
+    run: BatchRun<'a>,
+    field: &'a [f64],
+    is_displacement: bool,
+    out: &'a mut [TensorBatch],
+}
+
+impl<E: Element> LaneKernel for Gather<'_, E> {
+    const IS_HOT: bool = true;
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, batch: usize, first_lane: usize) {
+        let group = self.of.group(simd, self.run, batch, first_lane);
+        if self.is_displacement {
+            group.prefetch(self.of.prefetcher);
+        }
+        let values = group.gather(self.field);
+        for index in 0..E::POINTS {
+            let point = group.point(index);
+            let gradient = if self.is_displacement {
+                point.displacement_gradient::<E>(&values)
+            } else {
+                point.gradient::<E>(&values)
+            };
+            self.out[batch * E::POINTS + index].store(first_lane, gradient);
+        }
+    }
+}
+
+struct Scatter<'a, 'b, E> {
+    of: &'a KernelsOf<E>,
+    run: BatchRun<'a>,
+    stresses: &'a [TensorBatch],
+    out: &'a mut NodalRun<'b>,
+}
+
+impl<E: Element> LaneKernel for Scatter<'_, '_, E> {
+    const IS_HOT: bool = true;
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, batch: usize, first_lane: usize) {
+        let group = self.of.group(simd, self.run, batch, first_lane);
+        let mut forces = [E::nodal(group.empty_sum()); 3];
+        for index in 0..E::POINTS {
+            let point = group.point(index);
+            let stress = self.stresses[batch * E::POINTS + index].load(simd, first_lane);
+            point.add_forces::<E>(point.reference_flux(stress), &mut forces);
+        }
+        group.scatter(&forces, self.out);
+    }
+}
+
+struct Assemble<'a, 'b, E> {
+    of: &'a KernelsOf<E>,
+    run: BatchRun<'a>,
+    tangents: &'a [TangentBatch],
+    project: bool,
+    columns: &'a mut BlockColumns<'b>,
+}
+
+impl<E: Element> LaneKernel for Assemble<'_, '_, E> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, batch: usize, first_lane: usize) {
+        let group = self.of.group(simd, self.run, batch, first_lane);
+        let zero = group.empty_sum();
+        // Entry [i][k][b][a] couples axis i of node a with axis k of node b.
+        let mut blocks = [[E::nodal(E::nodal(zero)); 3]; 3];
+        for index in 0..E::POINTS {
+            let point = group.point(index);
+            let mut tangent = [[zero; 9]; 9];
+            for (row, stored) in tangent.iter_mut().zip(&self.tangents[batch * E::POINTS + index]) {
+                row.copy_from_slice(stored.load(simd, first_lane).0.as_flattened());
+            }
+            if self.project {
+                make_semidefinite(&mut tangent);
+            }
+            for (i, blocks) in blocks.iter_mut().enumerate() {
+                for (k, entries) in blocks.iter_mut().enumerate() {
+                    let slice = Mat3::from_fn(
+                        #[inline(always)]
+                        |l, j| tangent[3 * k + l][3 * i + j],
+                    );
+                    let Mat3(reference) = point.reference_flux(point.inverse_jacobian * slice);
+                    let mut fluxes = [E::nodal(zero); 3];
+                    for (row, fluxes) in reference.into_iter().zip(&mut fluxes) {
+                        add_divergence::<E, Lanes<S>>(index, row, fluxes);
+                    }
+                    for b in 1..E::NODES {
+                        add_divergence::<E, Lanes<S>>(
+                            index,
+                            [fluxes[0][b], fluxes[1][b], fluxes[2][b]],
+                            &mut entries[b],
+                        );
+                    }
+                }
+            }
+        }
+        // A translation changes no force, and the forces sum to zero: that gives node 0 its blocks.
+        for entries in blocks.as_flattened_mut() {
+            for a in 1..E::NODES {
+                entries[0][a] = -(1..E::NODES).fold(
+                    zero,
+                    #[inline(always)]
+                    |sum, b| sum + entries[b][a],
+                );
+            }
+            for b in 0..E::NODES {
+                entries[b][0] = -(1..E::NODES).fold(
+                    zero,
+                    #[inline(always)]
+                    |sum, a| sum + entries[b][a],
+                );
+            }
+        }
+        for lane in 0..Lanes::<S>::COUNT {
+            let nodes = group.nodes(lane);
+            for (b, &column) in nodes.iter().enumerate() {
+                self.columns.add_rows(
+                    nodes,
+                    column,
+                    E::nodal(0).as_mut(),
+                    #[inline(always)]
+                    |a, i, k| blocks[i][k][b][a].lane(lane),
+                );
+            }
+        }
+    }
+}
+
+struct Rotations<'a, E> {
+    of: &'a KernelsOf<E>,
+    run: BatchRun<'a>,
+    displacement: &'a [f64],
+    out: &'a mut [Mat3<f64>],
+}
+
+impl<E: Element> LaneKernel for Rotations<'_, E> {
+    const IS_HOT: bool = true;
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, batch: usize, first_lane: usize) {
+        let group = self.of.group(simd, self.run, batch, first_lane);
+        group.prefetch(self.of.prefetcher);
+        let gradient = group.point(0).gradient::<E>(&group.gather(self.displacement));
+        let mut rotations = TensorBatch::ZERO;
+        rotations.store(0, Deformation::new(gradient).rotation());
+        let own = self.out.iter_mut().skip(batch * WIDTH + first_lane).take(Lanes::<S>::COUNT);
+        for (lane, rotation) in own.enumerate() {
+            *rotation = rotations.lane(lane);
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! One register's worth of elements: the gather from their nodes, their quadrature points, and the scatter back.
+
+use crate::fem::batch::{BatchRun, HistoryBatch, NodalRun, PointBatch};
+use crate::fem::element::{Element, add_divergence, empty_sum, reference_gradient};
+use crate::fem::plasticity::PlasticState;
+use crate::math::{Lanes, Mat3, Prefetcher, WIDTH, triple};
+use pulp::Simd;
+use std::marker::PhantomData;
+
+/// The x, y and z of a vector at each node of an element.
+pub type NodalVectors<E, S> = [<E as Element>::Nodal<Lanes<S>>; 3];
+
+pub struct ElementGroup<'a, E, S> {
+    simd: S,
+    run: BatchRun<'a>,
+    batch: usize,
+    first_lane: usize,
+    element: PhantomData<E>,
+}
+
+impl<'a, E: Element, S: Simd> ElementGroup<'a, E, S> {
+    #[inline(always)]
+    pub fn new(simd: S, run: BatchRun<'a>, batch: usize, first_lane: usize) -> Self {
+        Self { simd, run, batch, first_lane, element: PhantomData }
+    }
+
+    /// Asks for the geometry two batches on. A solve between two sweeps has pushed it out of the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, prefetcher: Prefetcher) {
+        if self.first_lane > 0 {
+            return;
+        }
+        let (points, nodes) = (E::POINTS * size_of::<PointBatch>(), WIDTH * E::NODES * size_of::<u32>());
+        for offset in (0..points).step_by(align_of::<PointBatch>()) {
+            prefetcher.fetch(&self.run.points[self.batch * E::POINTS], (2 * points + offset) as isize);
+        }
+        for offset in (0..nodes).step_by(align_of::<PointBatch>()) {
+            prefetcher.fetch(&self.nodes(0)[0], (2 * nodes + offset) as isize);
+        }
+    }
+
+    #[inline(always)]
+    pub fn nodes(&self, lane: usize) -> &'a [u32] {
+        let own = &self.run.nodes[(self.batch * WIDTH + self.first_lane) * E::NODES..]
+            [..Lanes::<S>::COUNT * E::NODES];
+        &own[lane * E::NODES..][..E::NODES]
+    }
+
+    #[inline(always)]
+    pub fn empty_sum(&self) -> Lanes<S> {
+        empty_sum(Lanes::load(self.simd, &[0.0; WIDTH]))
+    }
+
+    #[inline(always)]
+    pub fn point(&self, point: usize) -> PointGroup<S> {
+        let index = self.batch * E::POINTS + point;
+        let (batch, history) = (&self.run.points[index], self.run.history.get(index));
+        let mut group = PointGroup {
+            point,
+            inverse_jacobian: batch.inverse_jacobians.load(self.simd, self.first_lane),
+            volume: Lanes::load(self.simd, &batch.volumes[self.first_lane..]),
+            plastic: plastic_state(self.simd, history, self.first_lane),
+            is_reshaped: self.run.is_multiplicative && history.is_some(),
+        };
+        if group.is_reshaped {
+            group.inverse_jacobian = group.inverse_jacobian + group.inverse_jacobian * group.plastic.tensor;
+        }
+        group
+    }
+
+    /// A nodal `field` at each node, less its value at node 0. So a large translation costs no digits.
+    #[inline(always)]
+    pub fn gather(&self, field: &[f64]) -> NodalVectors<E, S> {
+        let field = field.as_chunks::<3>().0;
+        let mut values = E::nodal([[0.0; WIDTH]; 3]);
+        for lane in 0..Lanes::<S>::COUNT {
+            for (index, &node) in self.nodes(lane).iter().enumerate() {
+                for (values, value) in values[index].iter_mut().zip(field[node as usize]) {
+                    values[lane] = value;
+                }
+            }
+        }
+        let mut relative = [E::nodal(self.empty_sum()); 3];
+        for (axis, relative) in relative.iter_mut().enumerate() {
+            for node in 1..E::NODES {
+                relative[node] =
+                    Lanes::load(self.simd, &values[node][axis]) - Lanes::load(self.simd, &values[0][axis]);
+            }
+        }
+        relative
+    }
+
+    /// Adds `forces` to each node but node 0, which takes minus their sum.
+    #[inline(always)]
+    pub fn scatter(&self, forces: &NodalVectors<E, S>, out: &mut NodalRun) {
+        let mut values = E::nodal([[0.0; WIDTH]; 3]);
+        for node in 1..E::NODES {
+            values[node] = triple(
+                #[inline(always)]
+                |axis| forces[axis][node].to_array(),
+            );
+        }
+        for lane in 0..Lanes::<S>::COUNT {
+            let (nodes, mut total) = (self.nodes(lane), [0.0; 3]);
+            for index in 1..E::NODES {
+                let sum = &mut out.values[nodes[index] as usize - out.first];
+                for axis in 0..3 {
+                    sum[axis] += values[index][axis][lane];
+                    total[axis] += values[index][axis][lane];
+                }
+            }
+            let sum = &mut out.values[nodes[0] as usize - out.first];
+            for axis in 0..3 {
+                sum[axis] -= total[axis];
+            }
+        }
+    }
+}
+
+/// One quadrature point of each element of an [`ElementGroup`].
+pub struct PointGroup<S: Simd> {
+    point: usize,
+    /// ∂ξ/∂X.
+    pub inverse_jacobian: Mat3<Lanes<S>>,
+    pub volume: Lanes<S>,
+    pub plastic: PlasticState<Lanes<S>>,
+    /// Whether `inverse_jacobian` is that of the plastic rest shape.
+    is_reshaped: bool,
+}
+
+impl<S: Simd> PointGroup<S> {
+    /// ∂f/∂X of a field f.
+    #[inline(always)]
+    pub fn gradient<E: Element>(&self, values: &NodalVectors<E, S>) -> Mat3<Lanes<S>> {
+        let rows = triple(
+            #[inline(always)]
+            |axis| reference_gradient::<E, Lanes<S>>(self.point, &values[axis]),
+        );
+        Mat3(rows) * self.inverse_jacobian
+    }
+
+    /// F − I, or F_e − I.
+    #[inline(always)]
+    pub fn displacement_gradient<E: Element>(&self, displacements: &NodalVectors<E, S>) -> Mat3<Lanes<S>> {
+        let gradient = self.gradient::<E>(displacements);
+        if self.is_reshaped { gradient + self.plastic.tensor } else { gradient }
+    }
+
+    /// V ∂ξ/∂X Pᵀ: a first Piola `stress` P, weighted and pulled back to the reference element.
+    #[inline(always)]
+    pub fn reference_flux(&self, stress: Mat3<Lanes<S>>) -> Mat3<Lanes<S>> {
+        self.inverse_jacobian * (stress * self.volume).transpose()
+    }
+
+    /// Adds ∂Nₐ/∂ξ · `flux` to the force on each node a.
+    #[inline(always)]
+    pub fn add_forces<E: Element>(&self, flux: Mat3<Lanes<S>>, forces: &mut NodalVectors<E, S>) {
+        for (flux, forces) in flux.transpose().0.into_iter().zip(forces) {
+            add_divergence::<E, Lanes<S>>(self.point, flux, forces);
+        }
+    }
+}
+
+/// Without a `history`, nothing has yielded.
+#[inline(always)]
+pub fn plastic_state<S: Simd>(
+    simd: S,
+    history: Option<&HistoryBatch>,
+    first_lane: usize,
+) -> PlasticState<Lanes<S>> {
+    let values = history.unwrap_or(&[[0.0; WIDTH]; 10]);
+    PlasticState {
+        tensor: Mat3::from_fn(
+            #[inline(always)]
+            |i, j| Lanes::load(simd, &values[3 * i + j][first_lane..]),
+        ),
+        equivalent: Lanes::load(simd, &values[9][first_lane..]),
+    }
+}

@@ -1,0 +1,220 @@
+//! The passes of a constitutive law over quadrature points. They are the same for every element.
+
+use super::{LaneKernel, TangentBatch, for_each_register, plastic_state};
+use crate::fem::batch::{BatchRun, TensorBatch};
+use crate::fem::law::{Law, Linearization, Seeds, Strain};
+use crate::fem::plasticity::FlowRule;
+use crate::math::{Lanes, Mat3, Real, WIDTH};
+use pulp::Simd;
+
+/// The displacement gradient and its rate at each of the points of `run`. An elastic law reads no rate.
+#[derive(Clone, Copy)]
+pub struct PointStrains<'a> {
+    pub run: BatchRun<'a>,
+    pub gradients: &'a [TensorBatch],
+    pub rates: &'a [TensorBatch],
+}
+
+impl PointStrains<'_> {
+    #[inline(always)]
+    fn load<L: Law, S: Simd>(&self, simd: S, point: usize, first_lane: usize) -> Strain<Lanes<S>> {
+        let gradient = self.gradients[point].load(simd, first_lane);
+        let rate = if L::DISSIPATIVE { self.rates[point].load(simd, first_lane) } else { gradient };
+        Strain::new(gradient, rate, plastic_state(simd, self.run.history.get(point), first_lane))
+    }
+
+    #[inline(always)]
+    pub fn volume<S: Simd>(&self, simd: S, point: usize, first_lane: usize) -> Lanes<S> {
+        Lanes::load(simd, &self.run.points[point].volumes[first_lane..])
+    }
+
+    fn visit<K: LaneKernel>(&self, kernel: K) -> K {
+        for_each_register(self.run.arch, self.run.points.len(), kernel)
+    }
+}
+
+/// The plastic states that a step has changed, in a run of quadrature points.
+#[derive(Default)]
+pub struct Commits {
+    /// How many lanes the run has.
+    pub visited: usize,
+    /// Each point that flowed, by its lane in the run, with its column of a `HistoryBatch`.
+    pub changes: Vec<(usize, [f64; 10])>,
+    /// In J: the plastic work.
+    pub work: f64,
+}
+
+impl Commits {
+    pub fn merge(mut self, later: Self) -> Self {
+        self.changes.extend(later.changes.into_iter().map(|(place, values)| (self.visited + place, values)));
+        Self { visited: self.visited + later.visited, work: self.work + later.work, ..self }
+    }
+}
+
+pub trait LawKernels: Send + Sync {
+    /// The first Piola stress P of an elastic law.
+    fn stresses(&self, strains: PointStrains, out: &mut [TensorBatch]);
+
+    /// Turns each of `directions`, a change of F, into the change of P.
+    fn differentiate(
+        &self,
+        strains: PointStrains,
+        seeds: Seeds,
+        is_transposed: bool,
+        directions: &mut [TensorBatch],
+    );
+
+    fn tangents(&self, strains: PointStrains, seeds: Seeds, out: &mut [TangentBatch]);
+
+    /// Adds the work done against a dissipative stress between two strains to `total`.
+    fn add_work(&self, from: PointStrains, to: PointStrains, total: &mut f64);
+
+    /// Applies the return mapping of `rule`, at the end of a step of length `dt`.
+    fn commit(&self, strains: PointStrains, rule: FlowRule, dt: f64, commits: &mut Commits);
+}
+
+// Each test of `L::DISSIPATIVE` spares the build a kernel that such a law never runs.
+impl<L: Law> LawKernels for L {
+    fn stresses(&self, strains: PointStrains, out: &mut [TensorBatch]) {
+        if !L::DISSIPATIVE {
+            strains.visit(StressPass { law: self, strains, out });
+        }
+    }
+
+    fn differentiate(
+        &self,
+        strains: PointStrains,
+        seeds: Seeds,
+        is_transposed: bool,
+        directions: &mut [TensorBatch],
+    ) {
+        strains.visit(DerivativePass { law: self, strains, seeds, is_transposed, directions });
+    }
+
+    fn tangents(&self, strains: PointStrains, seeds: Seeds, out: &mut [TangentBatch]) {
+        strains.visit(TangentPass { law: self, strains, seeds, out });
+    }
+
+    fn add_work(&self, from: PointStrains, to: PointStrains, total: &mut f64) {
+        if L::DISSIPATIVE {
+            *total = from.visit(WorkPass { law: self, from, to, total: *total }).total;
+        }
+    }
+
+    fn commit(&self, strains: PointStrains, rule: FlowRule, dt: f64, commits: &mut Commits) {
+        if !L::DISSIPATIVE {
+            strains.visit(CommitPass { law: self, strains, rule, dt, commits });
+            commits.visited += WIDTH * strains.run.points.len();
+        }
+    }
+}
+
+struct StressPass<'a, L> {
+    law: &'a L,
+    strains: PointStrains<'a>,
+    out: &'a mut [TensorBatch],
+}
+
+impl<L: Law> LaneKernel for StressPass<'_, L> {
+    const IS_HOT: bool = true;
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
+        let stress = self.law.respond(&self.strains.load::<L, S>(simd, point, first_lane)).1;
+        self.out[point].store(first_lane, stress);
+    }
+}
+
+struct DerivativePass<'a, L> {
+    law: &'a L,
+    strains: PointStrains<'a>,
+    seeds: Seeds,
+    is_transposed: bool,
+    directions: &'a mut [TensorBatch],
+}
+
+impl<L: Law> LaneKernel for DerivativePass<'_, L> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
+        let strain = self.strains.load::<L, S>(simd, point, first_lane);
+        let direction = self.directions[point].load(simd, first_lane);
+        let [mut change] = self.law.linearize(strain, self.seeds).along([direction]);
+        if L::DISSIPATIVE && self.is_transposed {
+            change = change + self.law.transposed_rest(&strain, direction).scaled(self.seeds.gradient);
+        }
+        self.directions[point].store(first_lane, change);
+    }
+}
+
+struct TangentPass<'a, L> {
+    law: &'a L,
+    strains: PointStrains<'a>,
+    seeds: Seeds,
+    out: &'a mut [TangentBatch],
+}
+
+impl<L: Law> LaneKernel for TangentPass<'_, L> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
+        let strain = self.strains.load::<L, S>(simd, point, first_lane);
+        let linearized = self.law.linearize(strain, self.seeds);
+        for (k, rows) in self.out[point].as_chunks_mut::<3>().0.iter_mut().enumerate() {
+            let mut directions = [strain.gradient; 3];
+            for (l, direction) in directions.iter_mut().enumerate() {
+                *direction = Mat3::from_fn(
+                    #[inline(always)]
+                    |i, j| strain.plastic.equivalent.constant(f64::from((i, j) == (k, l))),
+                );
+            }
+            for (row, change) in rows.iter_mut().zip(&linearized.along(directions)) {
+                row.store(first_lane, *change);
+            }
+        }
+    }
+}
+
+struct WorkPass<'a, L> {
+    law: &'a L,
+    from: PointStrains<'a>,
+    to: PointStrains<'a>,
+    total: f64,
+}
+
+impl<L: Law> LaneKernel for WorkPass<'_, L> {
+    const IS_HOT: bool = true;
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
+        let from = self.from.load::<L, S>(simd, point, first_lane);
+        let to = self.to.load::<L, S>(simd, point, first_lane);
+        self.total += (self.law.work(&from, &to) * self.from.volume(simd, point, first_lane)).sum();
+    }
+}
+
+struct CommitPass<'a, L> {
+    law: &'a L,
+    strains: PointStrains<'a>,
+    rule: FlowRule,
+    dt: f64,
+    commits: &'a mut Commits,
+}
+
+impl<L: Law> LaneKernel for CommitPass<'_, L> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
+        let strain = self.strains.load::<L, S>(simd, point, first_lane);
+        let Some((plastic, work)) = self.law.return_map(self.rule, &strain, self.dt) else { return };
+        let mut tensors = TensorBatch::ZERO;
+        tensors.store(0, plastic.tensor);
+        let works = (work * self.strains.volume(simd, point, first_lane)).to_array();
+        let growths = (plastic.equivalent - strain.plastic.equivalent).to_array();
+        let equivalents = plastic.equivalent.to_array();
+        // A flow that would store more energy than it found does not happen.
+        for lane in (0..Lanes::<S>::COUNT).filter(|&lane| works[lane] > 0.0 && growths[lane] > 0.0) {
+            let values =
+                std::array::from_fn(|row| tensors.0.as_flattened().get(row).unwrap_or(&equivalents)[lane]);
+            self.commits.changes.push((self.commits.visited + WIDTH * point + first_lane + lane, values));
+            self.commits.work += works[lane];
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Finite elements for solids.
+//!
+//! An element gives the deformation gradient at its quadrature points, and a constitutive law turns that into stress.
+//! Neither knows the other: a [`Solid`] joins them into a force term.
+
+mod batch;
+mod catalog;
+mod definition;
+mod element;
+mod elements;
+mod function_space;
+mod kernels;
+mod law;
+pub mod material;
+pub mod plasticity;
+mod solid;
+mod stress;
+
+pub use catalog::{BuiltSolid, KeyError, MaterialEntry, MaterialKey, MaterialKeys, Materials};
+pub use definition::{BuiltinMaterial, Plasticity, SolidDefinition};
+pub use element::ElementKind;
+pub use elements::{Elements, Lumping, MeshPart};
+pub use solid::Solid;
+pub use stress::{ElementStress, Observation, StressSummary, von_mises};
+
+#[cfg(test)]
+mod tests;

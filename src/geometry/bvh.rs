@@ -1,0 +1,201 @@
+//! Bounding volume hierarchies (BVH) of axis-aligned boxes, around facets that move along straight lines.
+//!
+//! Each box is kept for both ends of the move. Things that travel together then stay apart however far they go,
+//! which a box around the whole sweep would not show.
+
+use crate::math::{Vec3, parallel};
+use std::ops::Range;
+
+/// Two branches with at most this many facets between them are one task. A surface with fewer needs no threads.
+const FACETS_PER_TASK: usize = 512;
+
+/// A triangle or a lone point, with those of its points and edges that it looks after.
+#[derive(Clone, Copy)]
+pub struct Facet {
+    pub corners: [u32; 3],
+    pub triangle: Option<u32>,
+    pub points: [Option<u32>; 3],
+    pub edges: [Option<u32>; 3],
+}
+
+impl Facet {
+    pub fn of_point(point: u32) -> Self {
+        Self { corners: [point; 3], triangle: None, points: [Some(point), None, None], edges: [None; 3] }
+    }
+}
+
+/// Orders facets so that each half of them, and each half of that, is compact.
+pub fn split_at_medians(facets: &mut [Facet], rest: &[Vec3]) {
+    if facets.len() > 2 {
+        let center = |facet: &Facet| facet.corners.iter().map(|&point| rest[point as usize]).sum::<Vec3>();
+        let (low, high) = crate::mesh::bounds(&facets.iter().map(center).collect::<Vec<_>>());
+        let (axis, half) = ((high - low).imax(), facets.len() / 2);
+        facets.select_nth_unstable_by(half, |a, b| center(a)[axis].total_cmp(&center(b)[axis]));
+        let (first, second) = facets.split_at_mut(half);
+        split_at_medians(first, rest);
+        split_at_medians(second, rest);
+    }
+}
+
+/// The bounds along x, y and z at the start of a move, and then at its end.
+#[derive(Clone, Copy, Default)]
+pub struct Aabb {
+    low: [f64; 6],
+    high: [f64; 6],
+}
+
+impl Aabb {
+    pub fn around(from: Vec3, to: Vec3, radius: f64) -> Self {
+        let center = [from.x, from.y, from.z, to.x, to.y, to.z];
+        Self { low: center.map(|center| center - radius), high: center.map(|center| center + radius) }
+    }
+
+    #[inline(always)]
+    pub fn with(&self, other: &Self) -> Self {
+        Self {
+            low: std::array::from_fn(|i| if self.low[i] < other.low[i] { self.low[i] } else { other.low[i] }),
+            high: std::array::from_fn(|i| {
+                if self.high[i] > other.high[i] { self.high[i] } else { other.high[i] }
+            }),
+        }
+    }
+
+    /// False if one is on the same side of the other at both ends of the move.
+    #[inline(always)]
+    pub fn may_meet(&self, other: &Self) -> bool {
+        let is_beyond = |a: &Self, b: &Self, axis: usize| {
+            (a.low[axis] > b.high[axis]) & (a.low[axis + 3] > b.high[axis + 3])
+        };
+        !(0..3).fold(false, |is_apart, axis| {
+            is_apart | is_beyond(self, other, axis) | is_beyond(other, self, axis)
+        })
+    }
+}
+
+/// A run of facets. Its bounds are followed by those of its first half's branches, then its second's.
+#[derive(Clone, Copy, PartialEq)]
+struct BvhNode {
+    index: usize,
+    first: usize,
+    count: usize,
+}
+
+impl BvhNode {
+    fn halves(self) -> [Self; 2] {
+        let half = self.count / 2;
+        [
+            Self { index: self.index + 1, first: self.first, count: half },
+            Self { index: self.index + 2 * half, first: self.first + half, count: self.count - half },
+        ]
+    }
+}
+
+/// A facet with its bounds.
+pub type Leaf<'a> = (&'a Facet, &'a Aabb);
+
+/// The shape of the trees, which the rest shape decides: one balanced tree for each connected piece.
+#[derive(Default)]
+pub struct BvhLayout {
+    /// The leaves, with those of each piece together and ordered by [`split_at_medians`].
+    pub facets: Vec<Facet>,
+    pub pieces: Vec<Range<usize>>,
+}
+
+/// The boxes of a [`BvhLayout`], refitted for one move.
+pub struct Bvh {
+    pub points: Vec<Aabb>,
+    branches: Vec<Aabb>,
+    roots: Vec<BvhNode>,
+}
+
+impl Bvh {
+    /// For finding what comes within `margin`. Each point is a ball with one of the `radii`.
+    pub fn new(layout: &BvhLayout, radii: &[f64], [from, to]: [&[Vec3]; 2], margin: f64) -> Self {
+        let points =
+            (0..from.len()).map(|point| Aabb::around(from[point], to[point], radii[point] + 0.5 * margin));
+        let roots = layout.pieces.iter().map(|piece| BvhNode {
+            index: 2 * piece.start,
+            first: piece.start,
+            count: piece.len(),
+        });
+        let branches = vec![Aabb::default(); 2 * layout.facets.len()];
+        let mut bvh = Self { points: points.collect(), branches, roots: roots.collect() };
+        (0..bvh.roots.len()).for_each(|piece| bvh.refit(layout, bvh.roots[piece]));
+        bvh
+    }
+
+    fn refit(&mut self, layout: &BvhLayout, branch: BvhNode) {
+        self.branches[branch.index] = if branch.count == 1 {
+            let [a, b, c] = layout.facets[branch.first].corners.map(|point| &self.points[point as usize]);
+            a.with(b).with(c)
+        } else {
+            let [first, second] = branch.halves();
+            self.refit(layout, first);
+            self.refit(layout, second);
+            self.branches[first.index].with(&self.branches[second.index])
+        };
+    }
+
+    /// What `meet` finds for each two facets whose bounds may meet, in the pieces that `are_wanted`.
+    pub fn overlaps<T: Send>(
+        &self,
+        layout: &BvhLayout,
+        are_wanted: impl Fn(usize, usize) -> bool,
+        meet: impl Fn(Leaf, Leaf, &mut Vec<T>) + Sync,
+    ) -> Vec<T> {
+        let mut tasks = Vec::new();
+        for (first, &a) in self.roots.iter().enumerate() {
+            for (second, &b) in self.roots.iter().enumerate().skip(first) {
+                if self.branches[a.index].may_meet(&self.branches[b.index]) && are_wanted(first, second) {
+                    self.descend(a, b, FACETS_PER_TASK, &mut |a, b| tasks.push((a, b)));
+                }
+            }
+        }
+        let leaf = |branch: BvhNode| (&layout.facets[branch.first], &self.branches[branch.index]);
+        let run = |&(a, b): &(BvhNode, BvhNode)| {
+            let mut found = Vec::new();
+            self.descend(a, b, 2, &mut |a, b| {
+                if a != b {
+                    meet(leaf(a), leaf(b), &mut found);
+                }
+            });
+            found
+        };
+        if layout.facets.len() < FACETS_PER_TASK {
+            tasks.iter().flat_map(run).collect()
+        } else {
+            parallel::map(&tasks, run).into_iter().flatten().collect()
+        }
+    }
+
+    /// Visits the place of each facet of `piece` whose bounds may meet `bounds`.
+    pub fn visit(&self, piece: usize, bounds: &Aabb, visit: &mut impl FnMut(usize)) {
+        self.visit_branch(self.roots[piece], bounds, visit);
+    }
+
+    fn visit_branch(&self, branch: BvhNode, bounds: &Aabb, visit: &mut impl FnMut(usize)) {
+        match branch.count {
+            _ if !self.branches[branch.index].may_meet(bounds) => {}
+            1 => visit(branch.first),
+            _ => branch.halves().into_iter().for_each(|half| self.visit_branch(half, bounds, visit)),
+        }
+    }
+
+    /// Visits the pairs of branches that may meet, once they have at most `size` facets between them.
+    fn descend(&self, a: BvhNode, b: BvhNode, size: usize, visit: &mut impl FnMut(BvhNode, BvhNode)) {
+        if !self.branches[a.index].may_meet(&self.branches[b.index]) {
+            return;
+        }
+        if a.count + b.count <= size {
+            visit(a, b);
+        } else if a == b {
+            let [first, second] = a.halves();
+            self.descend(first, first, size, visit);
+            self.descend(first, second, size, visit);
+            self.descend(second, second, size, visit);
+        } else {
+            let (larger, smaller) = if a.count > b.count { (a, b) } else { (b, a) };
+            larger.halves().into_iter().for_each(|half| self.descend(half, smaller, size, visit));
+        }
+    }
+}

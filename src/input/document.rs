@@ -1,0 +1,177 @@
+//! An experiment as TOML, which remembers where each of its keys came from.
+
+use super::{Fault, ReadError};
+use crate::error::{Error, Result, excerpt, unknown};
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use toml::de::{DeTable, DeValue};
+use toml::{Table, Value};
+
+/// No key of an experiment lies deeper than this.
+const MAX_DEPTH: usize = 12;
+
+#[derive(Clone)]
+pub struct Document {
+    path: PathBuf,
+    root: Value,
+    /// By dotted key, in which a list's items are numbered from 0.
+    lines: Arc<HashMap<String, usize>>,
+    /// The dotted keys that were set afterwards, and by what.
+    overrides: Vec<(String, String)>,
+}
+
+impl Document {
+    pub fn parse(path: &Path, text: &str) -> Result<Self> {
+        let newlines: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let line_at = |offset: usize| 1 + newlines.partition_point(|&newline| newline < offset);
+        let syntax = |error: toml::de::Error| {
+            let line = line_at(error.span().map_or(0, |span| span.start));
+            let source = text.lines().nth(line - 1).unwrap_or("").trim();
+            let is_formula = !source.contains(['"', '\'', '#'])
+                && source
+                    .as_bytes()
+                    .windows(2)
+                    .any(|pair| pair[0].is_ascii_digit() && b"/*".contains(&pair[1]));
+            let hint = if is_formula { "; a formula goes in quotes, as in \"1/2\"" } else { "" };
+            Error::at_line(path, line, format!("{} in `{}`{hint}", error.message(), excerpt(source)))
+        };
+        let mut lines = HashMap::new();
+        record_lines(
+            &DeValue::Table(DeTable::parse(text).map_err(syntax)?.into_inner()),
+            "",
+            &line_at,
+            &mut lines,
+        );
+        Ok(Self {
+            path: path.to_owned(),
+            root: Value::Table(text.parse().map_err(syntax)?),
+            lines: Arc::new(lines),
+            overrides: Vec::new(),
+        })
+    }
+
+    /// Sets a dotted `key`, creating tables on the way. Errors about it will cite `origin`.
+    pub fn set(&mut self, key: &str, value: Value, origin: String) -> Result<()> {
+        let fail = |cause: String| Error::new(format_args!("{}, {origin}", self.path.display()), cause);
+        if key.split('.').any(str::is_empty) || key.split('.').count() > MAX_DEPTH {
+            return Err(fail(format!("`{}` is not a dotted key such as solid.beam.young", excerpt(key))));
+        }
+        let (mut slot, mut hint) = (&mut self.root, String::new());
+        for (depth, name) in key.split('.').enumerate() {
+            slot = match slot {
+                Value::Table(table) => {
+                    if depth == 1
+                        && key.split('.').count() > 2
+                        && !table.contains_key(name)
+                        && table.values().any(Value::is_table)
+                    {
+                        hint = format!(" ({})", unknown("name", name, table.keys().map(String::as_str)));
+                    }
+                    table.entry(name).or_insert(Value::Table(Table::new()))
+                }
+                Value::Array(items) => {
+                    let cause =
+                        format!("`{name}` is not a place in a list of {}, counting from 0", items.len());
+                    name.parse()
+                        .ok()
+                        .and_then(|index: usize| items.get_mut(index))
+                        .ok_or_else(|| fail(cause))?
+                }
+                other => {
+                    return Err(fail(format!(
+                        "`{name}` cannot be set inside the {} {other}; set the whole value",
+                        other.type_str()
+                    )));
+                }
+            };
+        }
+        *slot = value;
+        self.overrides.push((key.to_owned(), origin + &hint));
+        Ok(())
+    }
+
+    /// A dotted `key` of tables alone.
+    pub fn remove(&mut self, key: &str) {
+        let mut names = key.split('.');
+        let last = names.next_back().unwrap_or_default();
+        if let Some(Value::Table(table)) = names.try_fold(&mut self.root, |value, name| value.get_mut(name)) {
+            table.remove(last);
+        }
+    }
+
+    pub fn root(&self) -> &Value {
+        &self.root
+    }
+
+    pub fn is_overridden(&self, key: &str) -> bool {
+        self.overrides.iter().any(|(set, _)| set == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        lookup(&self.root, key)
+    }
+
+    /// What set `key`, or else its line, or else that of the nearest table around it.
+    pub fn place(&self, key: &str) -> String {
+        let within = |inner: &str, outer: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let set = self
+            .overrides
+            .iter()
+            .rev()
+            .find(|(set, _)| within(key, set) || (within(set, key) && !self.lines.contains_key(key)));
+        let line = std::iter::successors(Some(key), |key| Some(key.rsplit_once('.')?.0))
+            .find_map(|key| self.lines.get(key));
+        set.map(|(_, origin)| origin.clone()).or(line.map(|line| format!("line {line}"))).unwrap_or_default()
+    }
+
+    pub fn error(&self, key: &str, cause: impl Display) -> Error {
+        let place = format!("{}, {}", self.path.display(), self.place(key));
+        Error::new(
+            place.trim_end_matches(", "),
+            if key.is_empty() { cause.to_string() } else { format!("{key}: {cause}") },
+        )
+    }
+
+    /// An error about a key of `table`.
+    pub fn fault(&self, table: &str, Fault { key, cause }: Fault) -> Error {
+        self.error(format!("{table}.{key}").trim_matches('.'), cause)
+    }
+
+    /// The same for what the reader found.
+    pub fn misread(&self, table: &str, error: &ReadError) -> Error {
+        self.fault(table, Fault::new(&error.key, error.to_string()))
+    }
+}
+
+/// The value at a dotted key.
+pub fn lookup<'a>(root: &'a Value, key: &str) -> Option<&'a Value> {
+    key.split('.')
+        .try_fold(root, |value, name| value.get(name).or_else(|| value.get(name.parse::<usize>().ok()?)))
+}
+
+fn record_lines(
+    value: &DeValue,
+    prefix: &str,
+    line_at: &impl Fn(usize) -> usize,
+    lines: &mut HashMap<String, usize>,
+) {
+    let mut record = |name: &dyn Display, offset: usize, value: &DeValue| {
+        let key = format!("{prefix}{name}");
+        record_lines(value, &format!("{key}."), line_at, lines);
+        lines.insert(key, line_at(offset));
+    };
+    match value {
+        DeValue::Table(table) => {
+            table.iter().for_each(|(name, value)| record(name.get_ref(), name.span().start, value.get_ref()))
+        }
+        DeValue::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(index, item)| record(&index, item.span().start, item.get_ref())),
+        _ => {}
+    }
+}

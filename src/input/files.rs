@@ -1,0 +1,111 @@
+//! Reading the files that an experiment consists of.
+
+use crate::bundled;
+use crate::error::{Error, Result};
+use crate::io::{decode, read_bytes};
+use crate::mesh::{self, Source};
+use indexmap::{IndexMap, IndexSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub type Bytes = Arc<Vec<u8>>;
+
+/// Larger than any mesh within the limit on elements.
+const MAX_MESH_MIB: u64 = 4096;
+
+/// The files that an experiment names. Each is read once, and kept to be copied beside the results.
+pub struct Files {
+    /// `None` for a bundled experiment, whose other files are looked for in the current folder.
+    folder: Option<PathBuf>,
+    contents: Mutex<IndexMap<String, Bytes>>,
+    /// Each mesh of several files, with one of the others.
+    companions: Mutex<IndexSet<(String, String)>>,
+}
+
+impl Files {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder, contents: Mutex::default(), companions: Mutex::default() }
+    }
+
+    fn contents(&self) -> MutexGuard<'_, IndexMap<String, Bytes>> {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.as_deref().unwrap_or(Path::new("")).join(name)
+    }
+
+    pub fn read_text(&self, name: &str) -> Result<String, String> {
+        Ok(decode(&self.read(name)?).into_owned())
+    }
+
+    /// `unreadable` places the error for a file that cannot be opened.
+    pub fn read_mesh(&self, name: &str, unreadable: impl Fn(String) -> Error) -> Result<Source> {
+        mesh::read(&self.path(name), &self.read(name).map_err(unreadable)?, &|other| {
+            let other = Path::new(name).with_file_name("").join(other).to_string_lossy().into_owned();
+            let bytes = self.read(&other)?;
+            self.companions
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert((name.to_owned(), other.clone()));
+            Ok((self.path(&other), bytes))
+        })
+    }
+
+    /// The contents of a file that has been read, and of any others that are part of it.
+    pub fn whole(&self, name: &str) -> Vec<Bytes> {
+        let (contents, companions) =
+            (self.contents(), self.companions.lock().unwrap_or_else(PoisonError::into_inner));
+        let others = companions.iter().filter(|(mesh, _)| mesh == name).map(|(_, other)| other.as_str());
+        [name].into_iter().chain(others).filter_map(|name| contents.get(name).cloned()).collect()
+    }
+
+    /// The path of each file that has been read from the disk.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.contents()
+            .keys()
+            .filter(|name| self.embedded(name).is_none())
+            .map(|name| self.path(name))
+            .collect()
+    }
+
+    fn embedded(&self, name: &str) -> Option<&'static str> {
+        bundled::input(name).filter(|_| self.folder.is_none())
+    }
+
+    fn read(&self, name: &str) -> Result<Bytes, String> {
+        if let Some(bytes) = self.contents().get(name) {
+            return Ok(bytes.clone());
+        }
+        let path = self.path(name);
+        let bytes = match self.embedded(name) {
+            Some(text) => text.into(),
+            None => read_bytes(&path, MAX_MESH_MIB)
+                .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?,
+        };
+        Ok(self.contents().entry(name.to_owned()).or_insert(Arc::new(bytes)).clone())
+    }
+
+    /// For each name in the experiment, a file name for its copy that is not in `taken`, and its text.
+    pub fn copies(&self, taken: &[String]) -> IndexMap<String, (String, Bytes)> {
+        let mut copies: IndexMap<String, (String, Bytes)> = IndexMap::new();
+        for (name, text) in self.contents().iter() {
+            let base = Path::new(name)
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .replace(char::is_control, "_");
+            let is_free = |copy: &String| {
+                !taken
+                    .iter()
+                    .chain(copies.values().map(|(other, _)| other))
+                    .any(|other| other.eq_ignore_ascii_case(copy))
+            };
+            let copy = std::iter::once(base.clone())
+                .chain((2..).map(|number| format!("{number}-{base}")))
+                .find(is_free);
+            copies.insert(name.clone(), (copy.unwrap_or(base), text.clone()));
+        }
+        copies
+    }
+}

@@ -1,0 +1,89 @@
+//! Step control: fixed steps, or adaptive ones.
+
+use super::Adaptive;
+use crate::format::short;
+
+const MAX_STEPS: f64 = 1e9;
+
+/// How a run gets its steps.
+#[derive(Clone, Copy, Debug)]
+pub enum StepControl {
+    Fixed(Schedule),
+    Adaptive(Adaptive),
+}
+
+impl StepControl {
+    pub fn end(&self) -> f64 {
+        match self {
+            Self::Fixed(schedule) => schedule.end,
+            Self::Adaptive(adaptive) => adaptive.end,
+        }
+    }
+}
+
+/// The steps of a run. All but the last are `dt` long.
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule {
+    /// The time from which it counts.
+    start: f64,
+    pub dt: f64,
+    pub steps: u64,
+    last_dt: f64,
+    pub end: f64,
+}
+
+impl Schedule {
+    pub fn uniform(dt: f64, steps: u64) -> Self {
+        Self { start: 0.0, dt, steps, last_dt: dt, end: steps as f64 * dt }
+    }
+
+    /// Steps from `start` on, which pass the `end` that the experiment has.
+    pub fn endless(start: f64, dt: f64, end: f64) -> Self {
+        Self { start, end, ..Self::uniform(dt, u64::MAX) }
+    }
+
+    pub fn dividing(end: f64, steps: u64) -> Self {
+        Self { end, ..Self::uniform(end / steps as f64, steps) }
+    }
+
+    pub fn until(dt: f64, end: f64) -> Result<Self, String> {
+        // A duration that is a whole number of steps but for round-off gets no extra sliver.
+        let (ratio, slack) = (end / dt, 1e-9);
+        let steps = (ratio - slack - 1e-14 * ratio).ceil().max(1.0);
+        if steps > MAX_STEPS {
+            return Err(format!(
+                "{} s in steps of {} s takes {} steps, and the limit is 1e9",
+                short(end),
+                short(dt),
+                short(steps)
+            ));
+        }
+        let last_dt = if steps - ratio <= slack + 1e-14 * ratio { dt } else { end - (steps - 1.0) * dt };
+        Ok(Self { start: 0.0, dt, steps: steps as u64, last_dt, end })
+    }
+
+    /// The time at which `step`, counted from 1, ends, and its length.
+    pub fn step(&self, step: u64) -> (f64, f64) {
+        if step == self.steps {
+            (self.end, self.last_dt)
+        } else {
+            (self.start + step as f64 * self.dt, self.dt)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Schedule;
+
+    #[test]
+    fn a_duration_is_met_exactly_and_without_a_sliver() {
+        let last = |dt, end| {
+            Schedule::until(dt, end).map(|schedule| (schedule.steps, schedule.step(schedule.steps))).unwrap()
+        };
+        assert_eq!(last(0.1, 0.3), (3, (0.3, 0.1)));
+        assert_eq!(last(0.01, 0.07), (7, (0.07, 0.01)));
+        assert_eq!(last(0.5, 1.25), (3, (1.25, 0.25)));
+        assert_eq!(last(2.0, 0.5), (1, (0.5, 0.5)));
+    }
+}

@@ -1,0 +1,17 @@
+//! The schemes that step by the forces alone. One that has parameters declares its keys in its own file.
+
+mod alpha;
+mod bdf2;
+mod implicit_euler;
+mod runge_kutta;
+mod symplectic;
+mod tableau;
+
+#[cfg(test)]
+pub use alpha::AlphaParameters;
+pub use alpha::{AlphaKeys, GeneralizedAlpha, NewmarkKeys};
+pub use bdf2::Bdf2;
+pub use implicit_euler::ImplicitEuler;
+pub use runge_kutta::RungeKutta;
+pub use symplectic::{SymplecticEuler, Verlet};
+pub use tableau::{Tableau, TableauKeys, TrBdf2Keys};

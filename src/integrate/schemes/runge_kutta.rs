@@ -1,0 +1,163 @@
+//! Explicit and diagonally implicit Runge-Kutta methods.
+
+use super::Tableau;
+use crate::error::SolveFailure;
+use crate::integrate::{Integrator, System};
+use crate::math::dense::{self, add_scaled};
+use crate::model::State;
+use crate::solver::Weights;
+
+pub struct RungeKutta {
+    tableau: Tableau,
+    /// The velocity and the acceleration at each stage.
+    rates: Vec<[Vec<f64>; 2]>,
+    /// For an implicit method, the velocity of each pinned DOF at each stage.
+    pin_rates: Vec<Vec<f64>>,
+    stage: State,
+    guide: State,
+}
+
+impl RungeKutta {
+    pub fn new(tableau: Tableau) -> Self {
+        let stages = tableau.b.len();
+        Self {
+            tableau,
+            rates: vec![Default::default(); stages],
+            pin_rates: vec![Vec::new(); stages],
+            stage: State::default(),
+            guide: State::default(),
+        }
+    }
+
+    /// Integrates the pins' velocities by the tableau, as it does those of the nodes beside them. Were the
+    /// pins put in their exact places instead, the mismatch would be a strain, which costs a stiff body its order.
+    /// One offset to those velocities makes each pin arrive exactly, even after a jump.
+    fn plan_pins(&mut self, system: &System, from: &State, to: &State) {
+        let pinned = &system.model.pinned;
+        self.guide.copy_motion_from(from);
+        for (row, rates) in self.tableau.a.iter().zip(&mut self.pin_rates) {
+            self.guide.time = stage_time(row, from, to);
+            system.apply_pins(&mut self.guide);
+            rates.clear();
+            rates.extend(pinned.iter().map(|&dof| self.guide.velocity[dof]));
+        }
+        self.guide.time = to.time;
+        system.apply_pins(&mut self.guide);
+        for (place, &dof) in pinned.iter().enumerate() {
+            let needed = (self.guide.displacement[dof] - from.displacement[dof]) / to.last_dt;
+            let offset = needed - mean_rate(&self.tableau.b, &self.pin_rates, place);
+            self.pin_rates.iter_mut().for_each(|rates| rates[place] += offset);
+        }
+    }
+
+    /// Sets `stage`, and its entry of `rates`.
+    fn take_stage(
+        &mut self,
+        system: &mut System,
+        index: usize,
+        from: &State,
+        to: &State,
+    ) -> Result<(), SolveFailure> {
+        let (row, stage, dt) = (&self.tableau.a[index], &mut self.stage, to.last_dt);
+        stage.copy_motion_from(from);
+        stage.time = stage_time(row, from, to);
+        advance(stage, dt, &row[..index], &self.rates);
+        let ([velocity, acceleration], weight) = (&mut self.rates[index], dt * row[index]);
+        if self.tableau.is_implicit() {
+            let guided = if weight > 0.0 { &mut self.guide } else { &mut *stage };
+            for (place, &dof) in system.model.pinned.iter().enumerate() {
+                guided.displacement[dof] =
+                    from.displacement[dof] + dt * mean_rate(row, &self.pin_rates, place);
+                guided.velocity[dof] = self.pin_rates[index][place];
+            }
+        } else {
+            system.apply_pins(stage);
+        }
+        if weight > 0.0 {
+            add_scaled(&mut stage.displacement, weight, &stage.velocity);
+            acceleration.clone_from(&stage.velocity);
+            system.solve_guided_stage(
+                from,
+                stage,
+                &self.guide,
+                Weights { position: weight * weight, velocity: weight },
+            )?;
+            // From the stage's equation: the forces would multiply the solver's error by the stiffness.
+            dense::update(acceleration, [&stage.velocity, &system.model.free], |before, [after, free]| {
+                free * (after - before) / weight
+            });
+        } else if let (0, [remembered]) = (index, &from.memory[..]) {
+            acceleration.clone_from(remembered);
+        } else {
+            system.acceleration(stage, acceleration);
+        }
+        velocity.clone_from(&stage.velocity);
+        system.tally(stage, dt * self.tableau.b[index]);
+        Ok(())
+    }
+}
+
+fn stage_time(row: &[f64], from: &State, to: &State) -> f64 {
+    let fraction: f64 = row.iter().sum();
+    if (fraction - 1.0).abs() < 1e-12 { to.time } else { from.time + fraction * to.last_dt }
+}
+
+fn mean_rate(weights: &[f64], rates: &[Vec<f64>], place: usize) -> f64 {
+    weights.iter().zip(rates).map(|(weight, rates)| weight * rates[place]).sum()
+}
+
+fn advance(state: &mut State, dt: f64, weights: &[f64], rates: &[[Vec<f64>; 2]]) {
+    for (weight, [velocity, acceleration]) in weights.iter().zip(rates).filter(|(weight, _)| **weight != 0.0)
+    {
+        add_scaled(&mut state.displacement, dt * weight, velocity);
+        add_scaled(&mut state.velocity, dt * weight, acceleration);
+    }
+}
+
+impl Integrator for RungeKutta {
+    fn step(
+        &mut self,
+        system: &mut System,
+        from: &State,
+        to: &mut State,
+        dt: f64,
+    ) -> Result<(), SolveFailure> {
+        let last = self.rates.len() - 1;
+        if self.tableau.is_implicit() {
+            self.plan_pins(system, from, to);
+        }
+        (0..=last).try_for_each(|index| self.take_stage(system, index, from, to))?;
+        if self.tableau.ends_on_last_stage() {
+            to.displacement.copy_from_slice(&self.stage.displacement);
+            to.velocity.copy_from_slice(&self.stage.velocity);
+            to.active_set.clone_from(&self.stage.active_set);
+            // The next step's explicit first stage is this step's implicit last one.
+            if self.tableau.a[0][0] == 0.0 && self.tableau.a[last][last] > 0.0 {
+                to.memory.resize(1, Vec::new());
+                to.memory[0].clone_from(&self.rates[last][1]);
+            }
+        } else {
+            advance(to, dt, &self.tableau.b, &self.rates);
+        }
+        system.apply_pins(to);
+        Ok(())
+    }
+
+    fn ends_on_solved_stage(&self) -> bool {
+        self.tableau.ends_on_last_stage() && self.tableau.b.last() > Some(&0.0)
+    }
+
+    fn is_implicit(&self) -> bool {
+        self.tableau.is_implicit()
+    }
+
+    fn order(&self) -> u32 {
+        self.tableau.order
+    }
+
+    fn estimate_error(&self, dt: f64, error: &mut State) -> Option<u32> {
+        let (weights, order) = self.tableau.error_weights.as_ref()?;
+        advance(error, dt, weights, &self.rates);
+        Some(*order)
+    }
+}

@@ -1,0 +1,60 @@
+//! The explicit methods that keep energy bounded up to ω h = 2.
+
+use crate::error::SolveFailure;
+use crate::integrate::{Integrator, System};
+use crate::math::dense::add_scaled;
+use crate::model::State;
+
+/// v' = v + h a, then u' = u + h v'.
+#[derive(Default)]
+pub struct SymplecticEuler {
+    acceleration: Vec<f64>,
+}
+
+impl Integrator for SymplecticEuler {
+    fn step(
+        &mut self,
+        system: &mut System,
+        from: &State,
+        to: &mut State,
+        dt: f64,
+    ) -> Result<(), SolveFailure> {
+        system.acceleration(from, &mut self.acceleration);
+        add_scaled(&mut to.velocity, dt, &self.acceleration);
+        add_scaled(&mut to.displacement, dt, &to.velocity);
+        system.apply_pins(to);
+        Ok(())
+    }
+}
+
+/// Velocity Verlet. Viscous forces at the end of the step see the estimate v + h a, which keeps the
+/// method explicit and of second order.
+#[derive(Default)]
+pub struct Verlet {
+    first: Vec<f64>,
+    last: Vec<f64>,
+}
+
+impl Integrator for Verlet {
+    fn step(
+        &mut self,
+        system: &mut System,
+        from: &State,
+        to: &mut State,
+        dt: f64,
+    ) -> Result<(), SolveFailure> {
+        system.acceleration(from, &mut self.first);
+        add_scaled(&mut to.velocity, 0.5 * dt, &self.first);
+        add_scaled(&mut to.displacement, dt, &to.velocity);
+        add_scaled(&mut to.velocity, 0.5 * dt, &self.first);
+        system.apply_pins(to);
+        system.acceleration(to, &mut self.last);
+        add_scaled(&mut self.last, -1.0, &self.first);
+        add_scaled(&mut to.velocity, 0.5 * dt, &self.last);
+        Ok(())
+    }
+
+    fn order(&self) -> u32 {
+        2
+    }
+}

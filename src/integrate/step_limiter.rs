@@ -1,0 +1,75 @@
+//! The step limiter: how long a step may be before it misses something in a formula of time.
+//!
+//! A step's error estimate sees a formula only at its stages. Those can all fall on whole periods, or beside a
+//! pulse or a kink, and then the estimate is zero.
+
+use crate::formula::Formula;
+use crate::model::{Model, Motion, Ramp, Side};
+
+/// A formula is probed this many times over the run, and at least `LEAST_PROBES` times in a step.
+const PROBES: f64 = 1000.0;
+const LEAST_PROBES: f64 = 4.0;
+
+/// Multiples of this, less their whole parts, spread evenly and never line up with a period.
+const GOLDEN: f64 = 0.618_033_988_749_895;
+
+pub struct StepLimiter {
+    /// Each formula, and how far it strays from its first value.
+    signals: Vec<(Formula, f64)>,
+    end: f64,
+    /// As a fraction of that range.
+    allowed: f64,
+    /// No step resolves a jump, so one this short may cross it.
+    shortest: f64,
+}
+
+fn fractions(count: f64) -> impl Iterator<Item = f64> {
+    (1..=count as u32).map(|probe| (f64::from(probe) * GOLDEN).fract())
+}
+
+/// The formulas of time in the ramps and the motions of `model`.
+fn formulas(model: &Model) -> impl Iterator<Item = &Formula> {
+    let ramps =
+        model.loads.ramps().filter_map(|ramp| if let Ramp::Formula(own) = ramp { Some(own) } else { None });
+    let motions = model
+        .motions()
+        .filter_map(|motion| if let Motion::Formulas(own) = motion { Some(own) } else { None });
+    ramps.chain(motions.flat_map(|parts| parts.offset.iter().chain(&parts.center).chain([&parts.angle])))
+}
+
+impl StepLimiter {
+    pub fn new(model: &Model, end: f64, tolerance: f64) -> Self {
+        let signal = |formula: &Formula| {
+            let value = |fraction: f64| formula.evaluate(&[fraction * end])[0];
+            (
+                formula.clone(),
+                fractions(PROBES).map(|fraction| (value(fraction) - value(0.0)).abs()).fold(0.0, f64::max),
+            )
+        };
+        let signals = formulas(model).filter(|formula| !formula.is_constant()).map(signal).collect();
+        // This only has to bring a feature into view. From there the step's own estimate is the stricter.
+        Self { signals, end, allowed: tolerance.sqrt(), shortest: end * (0.01 * tolerance).max(1e-10) }
+    }
+
+    /// `dt`, halved until every formula stays near the cubic through its values and slopes at the step's ends.
+    pub fn limit(&self, start: f64, mut dt: f64) -> f64 {
+        while dt > self.shortest && !self.signals.iter().all(|signal| self.is_resolved(signal, start, dt)) {
+            dt *= 0.5;
+        }
+        dt
+    }
+
+    fn is_resolved(&self, (formula, range): &(Formula, f64), start: f64, dt: f64) -> bool {
+        let ([first, first_slope], [last, last_slope]) =
+            (Side::After.evaluate(formula, start), Side::Before.evaluate(formula, start + dt));
+        let rise = last - first;
+        fractions((PROBES * dt / self.end).max(LEAST_PROBES)).all(|fraction| {
+            let bow = (1.0 - fraction) * (dt * first_slope - rise) - fraction * (dt * last_slope - rise);
+            let (cubic, value) = (
+                first + fraction * rise + fraction * (1.0 - fraction) * bow,
+                formula.evaluate(&[start + fraction * dt])[0],
+            );
+            (value - cubic).abs() <= self.allowed * range.max(value.abs() * self.allowed)
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! The lowest eigenvalues of A x = λ B x, with A and B positive definite, by a block Davidson method.
+//!
+//! The block is wider than the number wanted, so no copy of a repeated eigenvalue is missed.
+
+use crate::math::dense;
+use crate::math::parallel;
+use nalgebra::DMatrix;
+use std::borrow::Cow;
+
+/// The relative error of an eigenvalue.
+const TOLERANCE: f64 = 1e-11;
+
+/// The basis is cut back to two blocks once it holds this many.
+const MOST_BLOCKS: usize = 4;
+const MOST_ITERATIONS: usize = 500;
+
+/// Rows are handed to threads in runs of this length.
+const ROWS_PER_TASK: usize = 2048;
+
+pub trait Operator {
+    fn multiply(&mut self, x: &[f64]) -> Vec<f64>;
+
+    /// The product with its inverse, or something near that.
+    fn precondition(&mut self, x: &[f64]) -> Vec<f64>;
+
+    /// B x. By default B is the identity.
+    fn metric<'a>(&self, x: &'a [f64]) -> Cow<'a, [f64]> {
+        Cow::Borrowed(x)
+    }
+}
+
+/// B-orthonormal vectors, their products with the operator, and the operator in their terms.
+struct Subspace {
+    basis: Vec<Vec<f64>>,
+    products: Vec<Vec<f64>>,
+    projected: DMatrix<f64>,
+}
+
+impl Subspace {
+    /// Adds what is new in `vector`, if that is more than round-off.
+    fn extend(&mut self, mut vector: Vec<f64>, operator: &mut impl Operator) {
+        let mut length = metric_norm(operator, &vector);
+        // Two passes are enough: if the second still removes much, the first left only noise.
+        for least_fraction in [0.0, 0.5] {
+            let overlap =
+                combine(&self.basis, &overlaps(&self.basis, &operator.metric(&vector)), vector.len());
+            dense::add_scaled(&mut vector, -1.0, &overlap);
+            let before = std::mem::replace(&mut length, metric_norm(operator, &vector));
+            if !length.is_normal() || length <= least_fraction * before {
+                return;
+            }
+        }
+        dense::scale(&mut vector, length.recip());
+        let (product, last) = (operator.multiply(&vector), self.basis.len());
+        self.basis.push(vector);
+        self.projected.resize_mut(last + 1, last + 1, 0.0);
+        for (other, entry) in overlaps(&self.basis, &product).into_iter().enumerate() {
+            (self.projected[(other, last)], self.projected[(last, other)]) = (entry, entry);
+        }
+        self.products.push(product);
+    }
+
+    fn shrink_to(&mut self, pairs: &[(f64, Vec<f64>)]) {
+        for vectors in [&mut self.basis, &mut self.products] {
+            *vectors = pairs.iter().map(|(_, weights)| combine(vectors, weights, vectors[0].len())).collect();
+        }
+        // Measured afresh, which drops the round-off of the large eigenvalues that have just left.
+        let columns: Vec<Vec<f64>> =
+            self.products.iter().map(|product| overlaps(&self.basis, product)).collect();
+        self.projected =
+            DMatrix::from_fn(pairs.len(), pairs.len(), |i, j| 0.5 * (columns[i][j] + columns[j][i]));
+    }
+}
+
+/// The eigenpairs of a small symmetric matrix, lowest first.
+pub fn sorted_eigenpairs(matrix: DMatrix<f64>) -> Option<Vec<(f64, Vec<f64>)>> {
+    let most_iterations = 1000 * matrix.nrows();
+    let eigen = matrix.try_symmetric_eigen(f64::EPSILON, most_iterations)?;
+    let vectors = eigen.eigenvectors.column_iter().map(|column| column.iter().copied().collect());
+    let mut pairs: Vec<(f64, Vec<f64>)> = eigen.eigenvalues.iter().copied().zip(vectors).collect();
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Some(pairs)
+}
+
+fn metric_norm(operator: &impl Operator, x: &[f64]) -> f64 {
+    dense::dot(x, &operator.metric(x)).sqrt()
+}
+
+fn overlaps(vectors: &[Vec<f64>], other: &[f64]) -> Vec<f64> {
+    parallel::map(vectors, |vector| dense::dot(vector, other))
+}
+
+/// The sum of `vectors` times their `weights`.
+pub fn combine(vectors: &[Vec<f64>], weights: &[f64], size: usize) -> Vec<f64> {
+    let mut sum = vec![0.0; size];
+    parallel::for_each(sum.chunks_mut(ROWS_PER_TASK).enumerate(), |(task, sum)| {
+        vectors
+            .iter()
+            .zip(weights)
+            .for_each(|(vector, &weight)| dense::add_scaled(sum, weight, &vector[task * ROWS_PER_TASK..]));
+    });
+    sum
+}
+
+/// The `count` lowest eigenvalues with their B-orthonormal vectors, or `None` if they do not converge.
+/// `random` gives vectors in the operator's space, and errors below `noise` are accepted.
+pub fn lowest_eigenpairs(
+    operator: &mut impl Operator,
+    count: usize,
+    noise: f64,
+    mut random: impl FnMut() -> Vec<f64>,
+) -> Option<Vec<(f64, Vec<f64>)>> {
+    let block = count + 3 + count / 4;
+    let mut space = Subspace { basis: Vec::new(), products: Vec::new(), projected: DMatrix::zeros(0, 0) };
+    let starts: Vec<Vec<f64>> = (0..block).map(|_| random()).collect();
+    let size = starts[0].len();
+    starts.into_iter().for_each(|start| space.extend(start, operator));
+    for _ in 0..MOST_ITERATIONS {
+        let pairs = sorted_eigenpairs(space.projected.clone())?;
+        let (mut vectors, mut corrections, mut is_done) = (Vec::new(), Vec::new(), true);
+        for (index, (value, weights)) in pairs.iter().take(block).enumerate() {
+            let (vector, mut residual) =
+                (combine(&space.basis, weights, size), combine(&space.products, weights, size));
+            dense::add_scaled(&mut residual, -value, &operator.metric(&vector));
+            let correction = operator.precondition(&residual);
+            // rᵀA⁻¹r is about the error of the eigenvalue.
+            if dense::dot(&residual, &correction) > TOLERANCE * value + noise {
+                is_done &= index >= count;
+                corrections.push(correction);
+            }
+            vectors.push((*value, vector));
+        }
+        if is_done {
+            vectors.truncate(count);
+            return vectors.iter().all(|(value, _)| value.is_finite()).then_some(vectors);
+        }
+        if space.basis.len() + corrections.len() > MOST_BLOCKS * block {
+            space.shrink_to(&pairs[..2 * block]);
+        }
+        corrections.into_iter().for_each(|correction| space.extend(correction, operator));
+    }
+    None
+}

@@ -1,0 +1,11 @@
+//! Sparsity patterns, the 3 × 3-block matrix on them, and a parallel schedule for filling it.
+
+mod csr;
+mod graph;
+mod matrix;
+mod slabs;
+
+pub use csr::SparseMatrix;
+pub use graph::{Graph, colours, connected_components};
+pub use matrix::{BlockColumns, BlockMatrix, Outer, Structure};
+pub use slabs::Slabs;

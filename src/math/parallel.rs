@@ -1,0 +1,72 @@
+//! Parallel loops over coarse tasks.
+//!
+//! Each use of rayon's iterators compiles a copy of its scheduler. These loops share one, behind a `dyn` closure.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+/// Runs both closures, on two threads if one is idle.
+pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
+    let (mut a, mut b) = (Some(a), Some(b));
+    let (mut first, mut second) = (None, None);
+    join_erased(&mut || first = a.take().map(|a| a()), &mut || second = b.take().map(|b| b()));
+    first.zip(second).expect("both have run")
+}
+
+fn join_erased(a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
+    rayon::join(a, b);
+}
+
+/// Calls `task` with each number in `range`.
+pub fn for_each_index(range: Range<usize>, task: &(dyn Fn(usize) + Sync)) {
+    match range.len() {
+        0 => {}
+        1 => task(range.start),
+        length => {
+            let middle = range.start + length / 2;
+            join_erased(&mut || for_each_index(range.start..middle, task), &mut || {
+                for_each_index(middle..range.end, task)
+            });
+        }
+    }
+}
+
+/// Cuts `items` into runs of at least `least`, and calls `task` with where each starts, and the run.
+pub fn for_each_run<T: Send>(items: &mut [T], least: usize, task: &(dyn Fn(usize, &mut [T]) + Sync)) {
+    fn split<T: Send>(first: usize, items: &mut [T], least: usize, task: &(dyn Fn(usize, &mut [T]) + Sync)) {
+        if items.len() < 2 * least {
+            return task(first, items);
+        }
+        let (low, high) = items.split_at_mut(items.len() / 2);
+        let middle = first + low.len();
+        join_erased(&mut || split(first, low, least, task), &mut || split(middle, high, least, task));
+    }
+    split(0, items, least.max(1), task);
+}
+
+/// What `task` makes of each item, in order. An item should be worth some microseconds.
+pub fn map<I: Send, T: Send>(items: impl IntoIterator<Item = I>, task: impl Fn(I) -> T + Sync) -> Vec<T> {
+    let mut slots = Vec::new();
+    for item in items {
+        slots.push(Mutex::new((Some(item), None)));
+    }
+    for_each_index(0..slots.len(), &|index| {
+        let (item, result) = &mut *slots[index].lock().unwrap_or_else(PoisonError::into_inner);
+        *result = item.take().map(&task);
+    });
+    let mut results = Vec::with_capacity(slots.len());
+    for slot in slots {
+        results.extend(slot.into_inner().unwrap_or_else(PoisonError::into_inner).1);
+    }
+    results
+}
+
+/// Runs `task` on each item.
+pub fn for_each<I: Send>(items: impl IntoIterator<Item = I>, task: impl Fn(I) + Sync) {
+    map(items, task);
+}
+
+/// A pool whose stacks are large enough for the kernels. With 0 `threads` it has one for each core.
+pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build()
+}

@@ -1,0 +1,74 @@
+//! The list of built-in methods.
+
+use super::constraint::{self, Preset};
+use super::plain::PlainMethod;
+use super::{Adjoint, KeysError, Method, MethodEntry, MethodInfo, NewMethod, deepwarp, new_plain};
+use crate::input::Files;
+use crate::integrate::schemes::{
+    AlphaKeys, Bdf2, GeneralizedAlpha, ImplicitEuler, NewmarkKeys, RungeKutta, SymplecticEuler, Tableau,
+    TrBdf2Keys, Verlet,
+};
+use std::sync::{Arc, LazyLock};
+
+/// One line for each method. The order is that of `stiffstep list`, and fixes the colours of plots, so a new method
+/// goes last.
+#[rustfmt::skip]
+fn list() -> Vec<MethodEntry> {
+    use MethodEntry as Entry;
+    vec![
+        Entry::new("forward-euler", "explicit, order 1; gains energy at every step", runge_kutta(Tableau::forward_euler())),
+        Entry::new("symplectic-euler", "explicit, order 1; stable up to ω h = 2", new_plain(SymplecticEuler::default)),
+        Entry::new("explicit-midpoint", "explicit, order 2; gains energy slowly (also `midpoint`)", runge_kutta(Tableau::explicit_midpoint())),
+        Entry::new("verlet", "explicit, order 2; stable up to ω h = 2", new_plain(Verlet::default)),
+        Entry::new("rk4", "explicit, order 4; stable up to ω h = 2√2", runge_kutta(Tableau::classical())),
+        Entry::new("linearized-euler", "implicit, order 1; one Newton step of backward Euler", new_plain(|| ImplicitEuler::Linearized)),
+        Entry::new("backward-euler", "implicit, order 1; stable at any step, and damps", Arc::new(backward_euler)),
+        Entry::new("bdf2", "implicit, order 2; two-step; damps what the step does not resolve", new_plain(|| Bdf2)),
+        Entry::new("implicit-midpoint", "implicit, order 2; does not damp, and can blow up on nonlinear motion", runge_kutta(Tableau::implicit_midpoint())),
+        Entry::with_keys("newmark", "implicit, order 2; does not damp (beta, gamma)", newmark),
+        Entry::with_keys("generalized-alpha", "implicit, order 2; damps as much as asked (rho_infinity)", generalized_alpha),
+        Entry::with_keys("tr-bdf2", "implicit, order 2; L-stable, with two solves a step", tr_bdf2),
+        Entry::new("sdirk3", "implicit, order 3; L-stable, with three solves a step", runge_kutta(Tableau::sdirk3())),
+        Entry::new("dopri5", "explicit, order 5; estimates its own error for adaptive steps", runge_kutta(Tableau::dormand_prince())),
+        Entry::with_keys("projective", "constraint; springs and arap on one factor (iterations, substeps, solver)", constraint::projective),
+        Entry::with_keys("pbd", "constraint; as stiff as its sweeps make it (iterations, substeps, stiffness)", constraint::pbd),
+        Entry::with_keys("xpbd", "constraint; pbd with the body's own stiffness (iterations, substeps)", constraint::xpbd),
+        Preset::Plain.entry("ftl", "strands; follow-the-leader, which keeps every length and gains energy"),
+        Preset::Dynamic.entry("dftl", "strands; ftl with corrected velocities, which are false at rest (s_damping)"),
+        Preset::Fade.entry("dftl-fade", "strands; dftl whose correction fades over the run"),
+        Preset::Memory.entry("dftl-memory", "strands; ftl that corrects the next prediction, and damps (s_position)"),
+        Preset::Switch.entry("dftl-switch", "strands; dftl while the energy stays in a band, and else ftl (energy_band)"),
+        Preset::Combined.entry("dftl-combined", "strands; from dftl to dftl-memory over the run"),
+        Preset::Carry.entry("dftl-carry", "strands; the positions of dftl, with true velocities"),
+        Entry::with_keys("deepwarp", "learned; one linear solve a step, corrected by a small network (model, network)", deepwarp::configure),
+    ]
+}
+
+pub fn builtin_methods() -> &'static [MethodEntry] {
+    static METHODS: LazyLock<Vec<MethodEntry>> =
+        LazyLock::new(|| list().into_iter().enumerate().map(|(rank, entry)| entry.ranked(rank)).collect());
+    &METHODS
+}
+
+pub fn runge_kutta(tableau: Tableau) -> NewMethod {
+    new_plain(move || RungeKutta::new(tableau.clone()))
+}
+
+fn backward_euler() -> Box<dyn Method> {
+    let info = MethodInfo { adjoint: Adjoint::BackwardEuler, ..MethodInfo::default() };
+    Box::new(PlainMethod { integrator: Box::new(ImplicitEuler::Converged), info })
+}
+
+fn newmark(keys: NewmarkKeys, _: &Files) -> Result<NewMethod, KeysError> {
+    let parameters = keys.parameters();
+    Ok(new_plain(move || GeneralizedAlpha::new(parameters)))
+}
+
+fn generalized_alpha(keys: AlphaKeys, _: &Files) -> Result<NewMethod, KeysError> {
+    let parameters = keys.parameters()?;
+    Ok(new_plain(move || GeneralizedAlpha::new(parameters)))
+}
+
+fn tr_bdf2(keys: TrBdf2Keys, _: &Files) -> Result<NewMethod, KeysError> {
+    Ok(runge_kutta(keys.tableau()?))
+}

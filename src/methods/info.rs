@@ -1,0 +1,74 @@
+//! The properties of a method that runs and studies branch on.
+
+use crate::model::Term;
+use crate::solver::ConstantFactor;
+
+/// The default is that of a scheme that steps by the forces alone.
+#[derive(Clone, Copy)]
+pub struct MethodInfo {
+    /// For a method that stops at a fixed count, converged or not. It reports its residual in backward Euler's equations.
+    pub fixed_effort: Option<FixedEffort>,
+    /// Picks the terms that it enforces in its own way, whatever their stiffness. They have no forces and no energy.
+    pub is_replaced: Option<fn(&dyn Term) -> bool>,
+    /// Whether it resolves contact within its own iterations, so that it carries only `projection`.
+    pub projects_contact: bool,
+    /// Whether `State::memory` is part of the motion, and so survives a jump of a load or the release of a pin.
+    pub keeps_memory: bool,
+    /// Whether a study of every integrator leaves it out, unless a scheme names it.
+    pub is_opt_in: bool,
+    /// Why it takes no adaptive steps. The text follows its name.
+    pub no_adaptive_steps: Option<&'static str>,
+    /// Why it has no amplification matrix, and so no predicted stability limit. The text follows its name.
+    pub no_spectrum: Option<&'static str>,
+    pub adjoint: Adjoint,
+    /// Unless it is implicit: the end of "these settings have no effect", for `[solver]`.
+    pub no_solver: &'static str,
+    /// Unless it iterates: why it has no solve to study. The text follows its name.
+    pub no_iterations: &'static str,
+    /// Unless it iterates: the work of one step, as the viewer shows it.
+    pub step_work: &'static str,
+}
+
+impl Default for MethodInfo {
+    fn default() -> Self {
+        Self {
+            fixed_effort: None,
+            is_replaced: None,
+            projects_contact: false,
+            keeps_memory: false,
+            is_opt_in: false,
+            no_adaptive_steps: None,
+            no_spectrum: None,
+            adjoint: Adjoint::None,
+            no_solver: "on an explicit integrator",
+            no_iterations: "is explicit",
+            step_work: "explicit",
+        }
+    }
+}
+
+impl MethodInfo {
+    /// The number of substeps in each step.
+    pub fn substeps(&self) -> u64 {
+        self.fixed_effort.map_or(1, |effort| effort.substeps)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct FixedEffort {
+    /// In each step.
+    pub substeps: u64,
+    /// In each substep. `None` for a method that makes one pass by design.
+    pub iterations: Option<u64>,
+}
+
+/// How a fit differentiates the steps of a method.
+#[derive(Clone, Copy)]
+pub enum Adjoint {
+    /// It has no gradient.
+    None,
+    /// Each step solves backward Euler's equations.
+    BackwardEuler,
+    /// Each substep converges to backward Euler on this `factor`, so the `unused_keys` of its scheme have no effect.
+    OnConstantFactor { factor: ConstantFactor, unused_keys: &'static [&'static str] },
+}

@@ -1,0 +1,94 @@
+//! `summary.json`.
+
+use crate::solver::Counts;
+use serde::{Deserialize, Serialize};
+
+/// How a run ended. A study completes even if some of its trials do not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It took all its steps.
+    Completed,
+    /// Its energy blew up, or stopped being finite.
+    Diverged,
+    /// An implicit solve did not reach its tolerance.
+    NotConverged,
+    /// Some shards of a study failed on the cluster.
+    Incomplete,
+    /// A linkage could move no further.
+    Locked,
+}
+
+impl Status {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Diverged => "diverged",
+            Self::NotConverged => "not-converged",
+            Self::Incomplete => "incomplete",
+            Self::Locked => "locked",
+        }
+    }
+}
+
+/// Wall-clock times.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Seconds {
+    /// Reading and building the scene, with the symbolic factorisation.
+    pub setup: f64,
+    /// Every step, with its assemblies, numeric factorisations and history columns.
+    pub stepping: f64,
+    /// Writing tables and plots.
+    pub output: f64,
+}
+
+/// What a run did. The fields are those of `summary.json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of this file's format.
+    pub format: u32,
+    /// The version of stiffstep.
+    pub version: String,
+    /// The experiment's title.
+    pub title: String,
+    /// How the run ended.
+    pub status: Status,
+    /// The nodes in use, or the points of a linkage.
+    pub nodes: usize,
+    /// The tetrahedra, a cloth's triangles and other bonds, or the links of a linkage.
+    pub elements: usize,
+    /// The triangles on the surfaces of the solids.
+    pub boundary_triangles: usize,
+    /// The highest natural frequency in rad/s, from the modes study.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub omega_max: Option<f64>,
+    /// The degrees of freedom of a linkage, without its drive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mobility: Option<usize>,
+    /// How far the drive of a linkage turned before it locked, in degrees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locked_at: Option<f64>,
+    /// The root mean square distance from the target that a `design` or a `fit` study reached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rms_error: Option<f64>,
+    /// The steps taken, over all the trials of a study.
+    pub steps: u64,
+    /// The step that the run started from.
+    pub resumed_from: u64,
+    /// The threads that it was given.
+    pub threads: usize,
+    /// Wall-clock times.
+    pub seconds: Seconds,
+    /// The work done.
+    pub counts: Counts,
+    /// What may make the results misleading.
+    pub warnings: Vec<String>,
+    /// What was found, as lines of text. For a run that failed: where, why and what to try.
+    pub findings: Vec<String>,
+    /// The results folder.
+    #[serde(skip)]
+    pub folder: std::path::PathBuf,
+}

@@ -1,0 +1,165 @@
+//! Running the shards of a study as a Slurm job array.
+
+use super::lock::Access;
+use super::store::done_file;
+use super::{Shard, Store};
+use crate::error::{Error, Result};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf, absolute};
+use std::process::{Command, Stdio};
+
+const DEFAULT_JOBS: usize = 8;
+const SCRIPT: &str = "job.sh";
+
+/// The options of `sbatch` that stiffstep sets itself, or that would keep the shards from running.
+const RESERVED: [&str; 5] = ["--array", "-a", "--wrap", "--chdir", "-D"];
+
+#[derive(Clone, Debug)]
+pub struct Slurm {
+    jobs: usize,
+    /// Each is one argument to `sbatch`.
+    options: Vec<String>,
+}
+
+impl Slurm {
+    /// Refuses the options that are known to be wrong without asking `sbatch`.
+    pub fn new(jobs: Option<usize>, options: Vec<String>) -> Result<Self> {
+        if jobs == Some(0) {
+            return Err(Error::new("--jobs", "must be at least 1"));
+        }
+        for option in &options {
+            let name = option.split('=').next().unwrap_or_default();
+            let cause = if !option.starts_with('-') || name.contains(' ') {
+                "give one option of sbatch in each, as in --sbatch=--time=30 --sbatch=--partition=short"
+            } else if RESERVED
+                .iter()
+                .any(|reserved| name == *reserved || (reserved.len() == 2 && name.starts_with(reserved)))
+            {
+                "stiffstep sets this itself; --jobs gives the size of the array"
+            } else {
+                continue;
+            };
+            return Err(Error::new(format_args!("--sbatch {option}"), cause));
+        }
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        if !std::env::split_paths(&folders).any(|folder| folder.join("sbatch").is_file()) {
+            return Err(Error::new(
+                "--slurm",
+                "`sbatch` is not on the PATH; run this on a node that can submit jobs",
+            ));
+        }
+        Ok(Self { jobs: jobs.unwrap_or(DEFAULT_JOBS), options })
+    }
+
+    /// Begins the `store`, runs the experiment that this saves in the results folder `out`, and waits. `announce`
+    /// hears of the job. Returns the shards that failed, each with its log. If no job starts, the folder is as it was.
+    pub fn run(
+        &self,
+        out: &Path,
+        store: &Store,
+        groups: usize,
+        threads: Option<usize>,
+        announce: &dyn Fn(String),
+    ) -> Result<Vec<(Shard, PathBuf)>> {
+        let whole = |path: &Path| absolute(path).map_err(failure);
+        let (count, folder) = (self.jobs.min(groups), whole(store.path())?);
+        let shards: Vec<Shard> = (0..count).map(|index| Shard { index, count }).collect();
+        let program =
+            std::env::current_exe().map_err(|error| failure(format!("cannot find this program: {error}")))?;
+        let script = script(&program, &whole(out)?, &folder, count, threads).map_err(failure)?;
+
+        let mut undo = store.begin_undoably()?;
+        for &shard in &shards {
+            store.set_aside(&done_file(shard), &mut undo)?;
+            store.set_aside(&log_file(shard), &mut undo)?;
+            store.write(&log_file(shard), format!("# stiffstep log of shard {shard}\n").as_bytes())?;
+        }
+        store.set_aside(SCRIPT, &mut undo)?;
+        store.write(SCRIPT, &script)?;
+        store.change_lock(Access::Shared)?;
+
+        let sbatch = self.command(&folder, count, threads).spawn();
+        let mut sbatch = sbatch.map_err(|error| failure(format!("cannot run sbatch: {error}")))?;
+        let output = BufReader::new(sbatch.stdout.take().expect("it is piped"));
+        let mut is_submitted = false;
+        for job in output.lines().map_while(Result::ok) {
+            is_submitted = true;
+            undo.commit();
+            announce(format!(
+                "Submitted Slurm job {job} with {count} shards; waiting. If this stops, they go on, and --resume gathers them."
+            ));
+        }
+        let status = sbatch.wait().map_err(|error| failure(format!("cannot wait for sbatch: {error}")))?;
+        if !is_submitted && !shards.iter().any(|&shard| store.is_done(shard)) {
+            return Err(failure(format!("sbatch submitted no job ({status}); see its message above")));
+        }
+        undo.commit();
+
+        let failed = shards.into_iter().filter(|&shard| !store.is_done(shard));
+        let failed: Vec<_> = failed.map(|shard| (shard, store.path().join(log_file(shard)))).collect();
+        if failed.is_empty() {
+            store.change_lock(Access::Exclusive)?;
+        }
+        Ok(failed)
+    }
+
+    /// The `sbatch` that runs `count` shards of the script in `folder`.
+    fn command(&self, folder: &Path, count: usize, threads: Option<usize>) -> Command {
+        // Slurm's own messages go to the log too, unless it would take the folder's name for a pattern.
+        let is_plain = !folder.to_string_lossy().contains(['%', '\\']);
+        let output = if is_plain { "shard-%a.log" } else { "/dev/null" };
+        let mut sbatch = Command::new("sbatch");
+        sbatch.args(["--job-name=stiffstep", "--open-mode=append", "--output", output]);
+        sbatch.args(threads.map(|threads| format!("--cpus-per-task={threads}"))).args(&self.options);
+        sbatch.args(["--parsable", "--wait", &format!("--array=0-{}", count - 1), "--chdir"]);
+        sbatch.arg(folder).arg(folder.join(SCRIPT)).stdin(Stdio::null()).stdout(Stdio::piped());
+        sbatch
+    }
+}
+
+fn failure(cause: impl std::fmt::Display) -> Error {
+    Error::new("--slurm", cause)
+}
+
+fn log_file(shard: Shard) -> String {
+    format!("shard-{}.log", shard.index)
+}
+
+fn script(
+    program: &Path,
+    out: &Path,
+    store: &Path,
+    count: usize,
+    threads: Option<usize>,
+) -> Result<Vec<u8>, shlex::QuoteError> {
+    let threads = threads.map_or(String::new(), |threads| format!(" --threads {threads}"));
+    let experiment = out.join("experiment.toml");
+    let words = [program, Path::new("run"), &experiment, Path::new("--out"), out];
+    let mut script = b"#!/bin/sh\n# stiffstep job, format 1\nexec ".to_vec();
+    script.extend(shlex::bytes::try_join(words.map(|word| word.as_os_str().as_encoded_bytes()))?);
+    script.extend(format!(" --shard \"$SLURM_ARRAY_TASK_ID/{count}\"{threads} >>").bytes());
+    script.extend(shlex::bytes::try_quote(store.as_os_str().as_encoded_bytes())?.iter());
+    script.extend(b"/shard-\"$SLURM_ARRAY_TASK_ID\".log 2>&1\n");
+    Ok(script)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shell_reads_a_quoted_word_back_as_text() {
+        let root = tempfile::tempdir().unwrap();
+        for word in ["two words", "it's", "\"$HOME\" `pwd` \\ * ;\n#", "''"] {
+            let store = root.path().join(word);
+            std::fs::create_dir(&store).unwrap();
+            // A script in place of the program prints its third argument, the results folder.
+            std::fs::write(store.join("run"), "printf %s \"$3\"").unwrap();
+            let script = script(Path::new("sh"), Path::new(word), &store, 2, None).unwrap();
+            let mut shell = Command::new("sh");
+            shell.arg("-c").arg(String::from_utf8(script).unwrap()).current_dir(&store);
+            assert!(shell.env("SLURM_ARRAY_TASK_ID", "1").status().unwrap().success());
+            assert_eq!(std::fs::read_to_string(store.join("shard-1.log")).unwrap(), word);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! A run's diagnostics: the columns of `history.csv`.
+
+use super::Simulation;
+use crate::bodies::Reported;
+use crate::contact::{self, ContactSet};
+use crate::fem::StressSummary;
+use crate::math::{Vec3, at_node};
+use crate::methods::MethodEntry;
+use crate::model::Side;
+use crate::scene::Scene;
+
+const RUN: [&str; 20] = [
+    "step",
+    "time",
+    "dt",
+    "iterations",
+    "kinetic",
+    "elastic",
+    "potential",
+    "total",
+    "work",
+    "dissipated",
+    "mass",
+    "cx",
+    "cy",
+    "cz",
+    "px",
+    "py",
+    "pz",
+    "lx",
+    "ly",
+    "lz",
+];
+const PROBE: [&str; 7] = ["ux", "uy", "uz", "vx", "vy", "vz", "stress"];
+const PIN: [&str; 6] = ["fx", "fy", "fz", "mx", "my", "mz"];
+const OBSTACLE: [&str; 3] = ["fx", "fy", "fz"];
+
+/// The names of the columns, and their latest values.
+pub struct Diagnostics {
+    pub columns: Vec<String>,
+    pub row: Vec<f64>,
+    optional: OptionalColumns,
+}
+
+/// Which of the last columns a run has.
+#[derive(Clone, Copy)]
+struct OptionalColumns {
+    of_bodies: Reported,
+    pieces: bool,
+    plastic_work: bool,
+    contact: bool,
+    residual: bool,
+}
+
+impl Diagnostics {
+    pub fn new(scene: &Scene, method: &MethodEntry) -> Self {
+        let model = &scene.model;
+        let mut columns: Vec<String> = RUN.map(String::from).into();
+        let mut add_named =
+            |name: &str, parts: &[&str]| columns.extend(parts.iter().map(|part| format!("{name}.{part}")));
+        for probe in &scene.probes {
+            add_named(&probe.name, &PROBE);
+        }
+        for pin in &model.pins {
+            add_named(&pin.name, &PIN);
+        }
+        for name in contact::obstacle_names(model) {
+            add_named(name, &OBSTACLE);
+        }
+        let optional = OptionalColumns {
+            of_bodies: scene.bodies.reported(),
+            pieces: scene.bodies.can_crack(),
+            plastic_work: model.has_history(),
+            contact: model.constraint.is_some(),
+            residual: scene.scores(method),
+        };
+        let last = [
+            ("inverted", optional.of_bodies.stress),
+            ("max_stress", optional.of_bodies.stress),
+            ("volume", optional.of_bodies.volume),
+            ("max_strain", optional.of_bodies.strain),
+            ("max_speed", optional.of_bodies.speed),
+            ("pieces", optional.pieces),
+            ("plastic_work", optional.plastic_work),
+            ("min_gap", optional.contact),
+            ("contact_energy", optional.contact),
+            ("residual", optional.residual),
+        ];
+        columns.extend(last.iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name.to_string()));
+        Self { columns, row: Vec::new(), optional }
+    }
+
+    pub fn index_of(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|name| name == column)
+    }
+
+    /// Fills `row`, and returns the summary of the solids' stresses that went into it.
+    pub fn measure(&mut self, simulation: &Simulation) -> StressSummary {
+        let Simulation { state, ledger, .. } = simulation;
+        let (scene, observation) = (simulation.scene(), simulation.observation());
+        let (energies, optional, row) = (ledger.energies, self.optional, &mut self.row);
+        row.clear();
+        row.extend([simulation.steps as f64, state.time, simulation.dt, simulation.iterations as f64]);
+        row.extend([
+            energies.kinetic,
+            energies.elastic,
+            energies.potential,
+            energies.total(),
+            energies.work,
+            energies.dissipated,
+            scene.model.mass.total(),
+        ]);
+        add_momenta(simulation, row);
+        for probe in &scene.probes {
+            row.extend(&at_node(&state.displacement, probe.node));
+            row.extend(&at_node(&state.velocity, probe.node));
+            row.push(probe.stress(observation));
+        }
+        add_reactions(simulation, row);
+        row.extend(ledger.obstacles.forces.iter().flatten());
+        let measures = scene.bodies.measures(observation);
+        if optional.of_bodies.stress {
+            row.extend([measures.stress.inverted as f64, measures.stress.max_stress]);
+        }
+        if optional.of_bodies.volume {
+            row.push(measures.volume());
+        }
+        if let Some(strain) = scene.bodies.max_strain(&state.displacement) {
+            row.push(strain);
+        }
+        if optional.of_bodies.speed {
+            row.push(max_speed(&state.velocity));
+        }
+        if optional.pieces {
+            row.push(scene.model.components().len() as f64);
+        }
+        if optional.plastic_work {
+            row.push(energies.plastic_work);
+        }
+        if optional.contact {
+            row.extend([ContactSet::of(state).min_gap, energies.contact]);
+        }
+        if optional.residual {
+            row.push(simulation.residual);
+        }
+        measures.stress
+    }
+}
+
+fn max_speed(velocity: &[f64]) -> f64 {
+    let squares = velocity.as_chunks::<3>().0.iter().map(|&own| Vec3::from(own).norm_squared());
+    squares.fold(0.0, |most, square| if square > most { square } else { most }).sqrt()
+}
+
+/// The centre of mass, the momentum Σ p, and the angular momentum Σ x × p about the origin, where p = M v.
+fn add_momenta(Simulation { system, state, .. }: &Simulation, row: &mut Vec<f64>) {
+    let (rest, mass) = (&system.model.nodes.rest, &system.model.mass);
+    let weights = mass.row_sums().as_chunks::<3>().0;
+    let motions = state.displacement.as_chunks::<3>().0.iter().zip(state.velocity.as_chunks::<3>().0);
+    let [mut moment, mut linear, mut angular] = [Vec3::zeros(); 3];
+    for (node, ((rest, &[weight, ..]), (&displacement, &velocity))) in
+        rest.iter().zip(weights).zip(motions).enumerate()
+    {
+        let position = rest + Vec3::from(displacement);
+        let momentum = if mass.is_diagonal() {
+            Vec3::from(velocity) * weight
+        } else {
+            mass.row(node).map(|(other, entry)| at_node(&state.velocity, other) * entry).sum()
+        };
+        moment += position * weight;
+        linear += momentum;
+        angular += position.cross(&momentum);
+    }
+    row.extend([moment / mass.total(), linear, angular].iter().flatten());
+}
+
+/// Each pin's force, and its moment about the pin's centre, which moves with the pin.
+fn add_reactions(Simulation { system, state, ledger, .. }: &Simulation, row: &mut Vec<f64>) {
+    let mut reactions = ledger.reactions.forces.iter().copied();
+    for pin in &system.model.pins {
+        let carried = pin.motion.pose(state.time, Side::After).carry(pin.center).0;
+        let [mut force, mut moment] = [Vec3::zeros(); 2];
+        for (&dof, reaction) in pin.held.iter().zip(&mut reactions) {
+            let arm = (system.model.nodes.rest[dof / 3] - pin.center)
+                + (at_node(&state.displacement, dof / 3) - carried);
+            let push = Vec3::ith(dof % 3, reaction);
+            force += push;
+            moment += arm.cross(&push);
+        }
+        row.extend(force.iter().chain(&moment));
+    }
+}

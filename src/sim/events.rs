@@ -1,0 +1,76 @@
+//! What happens in an instant between two steps: a pin lets go, a load jumps, or the contact law adapts.
+
+use super::Simulation;
+use crate::contact;
+use crate::error::SolveFailure;
+use crate::integrate::System;
+use crate::model::Side;
+use std::sync::Arc;
+
+/// A pin that lets go within this fraction of a step from either end of it does so at that end.
+pub(super) const SLIVER: f64 = 1e-9;
+
+/// A load factor that changes by this fraction of itself in an instant has jumped.
+const JUMP: f64 = 1e-6;
+
+impl Simulation {
+    /// Lets go of the pins that are due within `slack`. That, or a jump of a load, makes earlier steps a poor guide.
+    pub(super) fn cross_events(&mut self, slack: f64) -> Result<(), SolveFailure> {
+        let (model, time) = (&self.system.model, self.state.time);
+        let is_jump = |(after, before): (f64, &f64)| {
+            (after - before).abs() > JUMP * after.abs().max(before.abs()).max(JUMP)
+        };
+        let has_jumped = model.loads.factors(time, Side::After).zip(&self.state.load_factors).any(is_jump);
+        let has_let_go = model.release_time() <= time + slack;
+        if has_let_go {
+            self.replace_system((time + slack).next_up());
+            // Pinned nodes may touch an obstacle or each other, which the barrier does not allow of free ones.
+            contact::separate_released(&self.system.model, &mut self.state)?;
+        }
+        let dt = if self.whole.is_static { f64::INFINITY } else { self.dt };
+        if self.system.constraint.adapt(&mut self.state, dt) {
+            self.record_jump();
+        }
+        if has_jumped || has_let_go {
+            self.forget_earlier_steps();
+            self.system.step_end = f64::INFINITY;
+            self.record_jump();
+        }
+        Ok(())
+    }
+
+    /// Finds the contact pairs of the state afresh.
+    pub(super) fn find_contacts(&mut self) {
+        contact::find_contacts(&self.system.model, self.method.info().projects_contact, &mut self.state);
+    }
+
+    pub(super) fn forget_earlier_steps(&mut self) {
+        if !self.method.info().keeps_memory {
+            self.state.memory.clear();
+        }
+    }
+
+    /// Moves on to the scene's model without the pins that let go before `time`, and with any external load.
+    pub(super) fn replace_system(&mut self, time: f64) {
+        let mut model = &self.scene().model;
+        while model.release_time() < time {
+            model = model.released();
+        }
+        let model = match &self.external_load {
+            Some(load) => Arc::new(model.with_load(load.clone())),
+            None => model.clone(),
+        };
+        let mut system = System::new(&model, self.settings, false);
+        system.own_counts = self.system.counts();
+        system.log = self.system.log.take();
+        system.step_end = self.system.step_end;
+        self.system = system;
+        self.prepare_system();
+    }
+
+    /// Tells the ledger that the forces have changed in an instant.
+    pub(super) fn record_jump(&mut self) {
+        let (model, forces) = self.system.evaluated(&self.state);
+        self.ledger.record_jump(model, forces);
+    }
+}

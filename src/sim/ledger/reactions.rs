@@ -1,0 +1,62 @@
+//! The reactions of the pins: r = M a − f on each pinned DOF.
+
+use super::{LedgerRules, StepRecord};
+use crate::model::{Model, Motion, Side};
+
+/// The fraction of a step over which a formula's velocity is differenced.
+const INSTANT: f64 = 1e-5;
+
+#[derive(Clone, Default)]
+pub struct Reactions {
+    /// In N, for each of [`Model::pinned`]. Impulses count as their mean over the step.
+    pub forces: Vec<f64>,
+}
+
+impl Reactions {
+    /// The acceleration a is the mean over the step, except that a formula gives a better one to a method that can use it.
+    pub(super) fn record(&mut self, step: StepRecord, rules: LedgerRules) {
+        let StepRecord { model, from, to, dt, forces, account, .. } = step;
+        let mean_acceleration =
+            |dof: usize| if dt > 0.0 { (to.velocity[dof] - from.velocity[dof]) / dt } else { 0.0 };
+        let instant = INSTANT * dt;
+        self.forces.clear();
+        for pin in &model.pins {
+            let has_accelerated = |&dof: &usize| to.velocity[dof] != from.velocity[dof];
+            let is_smooth = matches!(pin.motion, Motion::Formulas(_))
+                && rules.end_weight < 1.0
+                && pin.held.iter().any(has_accelerated);
+            let poses = is_smooth
+                .then(|| [to.time - instant, to.time].map(|time| pin.motion.pose(time, Side::Before)));
+            let acceleration = |dof: usize| match poses {
+                Some(poses) => {
+                    let [before, after] = poses.map(|pose| pose.carry(model.nodes.rest[dof / 3]).1[dof % 3]);
+                    (after - before) / instant
+                }
+                None => mean_acceleration(dof),
+            };
+            for &dof in &pin.held {
+                let inertia = if model.mass.is_diagonal() {
+                    model.mass.lumped()[dof] * acceleration(dof)
+                } else {
+                    let row = model.mass.row(dof / 3).map(|(node, mass)| match 3 * node + dof % 3 {
+                        other if pin.held.binary_search(&other).is_ok() => mass * acceleration(other),
+                        other => mass * mean_acceleration(other),
+                    });
+                    row.sum()
+                };
+                let impulse = account.impulses.on_nodes.get(dof).map_or(0.0, |impulse| impulse / dt);
+                self.forces.push(inertia - forces.total(dof) - impulse);
+            }
+        }
+    }
+
+    /// After a crack, the first copy of each node keeps the reaction. `sources` are the nodes' numbers `before` it.
+    pub fn renumber(&mut self, before: &Model, after: &Model, sources: &[u32]) {
+        let mut by_dof = vec![0.0; before.dofs()];
+        for (&dof, &reaction) in before.pinned.iter().zip(&self.forces) {
+            by_dof[dof] = reaction;
+        }
+        let inherited = |&dof: &usize| std::mem::take(&mut by_dof[3 * sources[dof / 3] as usize + dof % 3]);
+        self.forces = after.pinned.iter().map(inherited).collect();
+    }
+}

@@ -1,0 +1,282 @@
+//! What a user of the library can do with a [`Simulation`]. Nodes are in the files' order here, and anything that may
+//! be parallel runs on the simulation's own threads.
+
+use super::file_order::{file_order, inverse};
+use super::{Energies, GainLimit, Simulation, Snapshot, Stop};
+use crate::contact;
+use crate::error::{Error, Result};
+use crate::integrate::{StepControl, sparse_matrix};
+use crate::linalg::{BlockMatrix, SparseMatrix};
+use crate::math::dense;
+use crate::model::{Forces, Jacobian, Model, State, Structure};
+use crate::solver::Counts;
+use rayon::ThreadPool;
+use std::sync::Arc;
+
+/// What a step did. The first four fields are the columns of `history.csv` that have their names.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StepReport {
+    /// Its number, counted from 1.
+    pub step: u64,
+    /// When it ended, in s.
+    pub time: f64,
+    /// Its length, in s.
+    pub dt: f64,
+    /// The iterations of its solves.
+    pub iterations: u64,
+    /// The attempts that adaptive step control rejected before it.
+    pub rejected: usize,
+    /// The nodes that cracks added after it.
+    pub new_nodes: usize,
+}
+
+impl Simulation {
+    /// Readies it for a caller outside the crate. `experiment` is a hash of all that its numbers depend on.
+    pub(crate) fn published(self, pool: Arc<ThreadPool>, experiment: u64, warnings: Vec<String>) -> Self {
+        Self { pool: Some(pool), experiment, warnings, ..self }
+    }
+
+    /// Takes the next step, as the experiment's `[time]` sets it. It goes on past the duration, with the same `dt` or tolerance.
+    ///
+    /// After a [`Stop`], go on from [`Self::set_state`] or [`Self::restore`].
+    pub fn step(&mut self) -> Result<StepReport, Stop> {
+        let nodes = self.points();
+        let limit = GainLimit::of(&self.whole);
+        install(self.pool.clone().as_deref(), || self.advance(limit))?;
+        Ok(StepReport {
+            step: self.steps,
+            time: self.state.time,
+            dt: self.dt,
+            iterations: self.iterations,
+            rejected: self.rejected().len(),
+            new_nodes: self.points() - nodes,
+        })
+    }
+
+    /// Whether it has reached the experiment's duration, where `stiffstep run` ends.
+    pub fn is_finished(&self) -> bool {
+        match self.stepper.control {
+            StepControl::Fixed(schedule) => self.steps >= schedule.steps,
+            StepControl::Adaptive(adaptive) => self.state.time >= adaptive.end,
+        }
+    }
+
+    /// In s.
+    pub fn time(&self) -> f64 {
+        self.state.time
+    }
+
+    /// The steps taken so far.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The solver's work so far.
+    pub fn counts(&self) -> Counts {
+        self.system.counts()
+    }
+
+    /// What `stiffstep run` would warn of before its first step.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The number of nodes, which grows as bodies crack. A vector has three entries for each.
+    pub fn points(&self) -> usize {
+        self.model().nodes.rest.len()
+    }
+
+    /// The rest positions, in m.
+    pub fn rest(&self) -> Vec<f64> {
+        let rest = &self.model().nodes.rest;
+        self.file_order().into_iter().flat_map(|node| <[f64; 3]>::from(rest[node as usize])).collect()
+    }
+
+    /// u, in m from the rest positions.
+    pub fn displacement(&self) -> Vec<f64> {
+        self.exported(&self.state.displacement)
+    }
+
+    /// v, in m/s.
+    pub fn velocity(&self) -> Vec<f64> {
+        self.exported(&self.state.velocity)
+    }
+
+    /// Whether each DOF is free. The others are held by a pin.
+    pub fn free(&self) -> Vec<bool> {
+        self.exported(&self.model().free).into_iter().map(|free| free != 0.0).collect()
+    }
+
+    /// Replaces the displacement and the velocity of the free DOFs. The pinned ones stay with their pins.
+    ///
+    /// The time, plastic strains and cracks stay too. The integrator forgets its earlier steps, and the ledger starts
+    /// again: `potential`, `work` and `dissipated` of [`Self::energies`] count from here. Under `barrier` contact,
+    /// surfaces that only touch are moved apart, as at the start.
+    ///
+    /// It fails, and changes nothing, if a vector has the wrong length, if a value, a force or the energy is not
+    /// finite, if bodies overlap under `barrier`, or if an equilibrium is given a velocity.
+    pub fn set_state(&mut self, displacement: &[f64], velocity: &[f64]) -> Result<()> {
+        install(self.pool.clone().as_deref(), || {
+            self.state =
+                self.checked_state(displacement, velocity).map_err(|cause| Error::new("set_state", cause))?;
+            // The broad phase and the scale of adaptive steps' errors are those of the old motion.
+            self.prepare_system();
+            if let Some(controller) = self.stepper.controller_mut() {
+                controller.peaks = [0.0; 2];
+            }
+            self.system.step_end = self.state.time;
+            self.reopen_ledger();
+            Ok(())
+        })
+    }
+
+    /// The present state with this motion, or why it cannot have it.
+    fn checked_state(&self, displacement: &[f64], velocity: &[f64]) -> Result<State, String> {
+        let model = &self.system.model;
+        let mut state = State {
+            displacement: self.imported("displacement", displacement, &self.state.displacement)?,
+            velocity: self.imported("velocity", velocity, &self.state.velocity)?,
+            memory: Vec::new(),
+            active_set: model
+                .constraint
+                .as_ref()
+                .map(|own| own.empty_set(self.state.time))
+                .unwrap_or_default(),
+            ..self.state.clone()
+        };
+        if self.whole.is_static && state.velocity.iter().any(|&speed| speed != 0.0) {
+            return Err("the steps of a static study are equilibria, so the velocity must be zero".to_owned());
+        }
+        // Coordinates whose squares overflow would leave the search for contacts no distances to compare.
+        if !(model.mass.norm_squared(&state.displacement) + model.mass.norm_squared(&state.velocity))
+            .is_finite()
+        {
+            return Err("the values are too large for the energy to be finite".to_owned());
+        }
+        contact::separate_released(model, &mut state).map_err(
+            |_| "a body overlaps itself, another body or an obstacle, which `barrier` cannot undo",
+        )?;
+        contact::find_contacts(model, self.method.info().projects_contact, &mut state);
+        let forces = forces_at(model, &state);
+        if !(forces.elastic_energy + (0..model.dofs()).map(|dof| forces.total(dof)).sum::<f64>()).is_finite()
+        {
+            return Err("the energy or the forces there are not finite: an element is flat or inside out, or a bond has no length".to_owned());
+        }
+        Ok(state)
+    }
+
+    /// A copy of all that decides the steps to come, for [`Self::restore`].
+    pub fn snapshot(&self) -> Snapshot {
+        self.capture()
+    }
+
+    /// Goes back, or forward, to a `snapshot`. The steps from there have the same bits as those that followed it.
+    ///
+    /// It may come from another simulation of the same experiment. That of another experiment is an error, and changes nothing.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        if snapshot.experiment != self.experiment {
+            return Err(Error::new("restore", "the snapshot is of a different experiment"));
+        }
+        install(self.pool.clone().as_deref(), || self.resume(snapshot))
+    }
+
+    /// The energy ledger, as `history.csv` gives it.
+    pub fn energies(&self) -> Energies {
+        self.ledger.energies
+    }
+
+    /// f in M a = f, in N: the forces of the bodies, of contact, of gravity and of the other loads.
+    pub fn forces(&self) -> Vec<f64> {
+        let (model, state) = (self.model(), &self.state);
+        let forces = install(self.pool.as_deref(), || forces_at(model, state));
+        self.exported(&(0..model.dofs()).map(|dof| forces.total(dof)).collect::<Vec<_>>())
+    }
+
+    /// The potential energy, in J: what bodies and contacts store, and the potential of gravity and of the other loads
+    /// that do not follow the motion. Those forces are minus its gradient.
+    pub fn energy(&self) -> f64 {
+        let (model, state) = (self.model(), &self.state);
+        install(self.pool.as_deref(), || {
+            forces_at(model, state).elastic_energy + model.loads.dead_potential(state.kinematics())
+        })
+    }
+
+    /// M, in kg.
+    pub fn mass_matrix(&self) -> SparseMatrix {
+        let model = self.model();
+        let assemble = || {
+            let mut matrix = BlockMatrix::new(model.graph().clone());
+            model.mass.add_to(1.0, 0, &mut matrix);
+            matrix
+        };
+        self.exported_matrix(&install(self.pool.as_deref(), assemble)).expect("M has no dense part")
+    }
+
+    /// K = −∂f/∂u, in N/m. It is exact, so it may be indefinite.
+    ///
+    /// It fails only if a `bulk` modulus makes it dense over thousands of nodes.
+    pub fn stiffness_matrix(&self) -> Result<SparseMatrix> {
+        self.jacobian(Jacobian::STIFFNESS)
+    }
+
+    /// D = −∂f/∂v, in N·s/m.
+    pub fn damping_matrix(&self) -> SparseMatrix {
+        self.jacobian(Jacobian::DAMPING).expect("D has no dense part")
+    }
+
+    fn jacobian(&self, jacobian: Jacobian) -> Result<SparseMatrix> {
+        let (model, at) = (self.model(), self.state.kinematics());
+        let assemble = || {
+            let mut matrix = model.new_matrix(at);
+            model.assemble(at, jacobian, Structure::Exact, &mut matrix);
+            matrix
+        };
+        self.exported_matrix(&install(self.pool.as_deref(), assemble))
+    }
+
+    fn file_order(&self) -> Vec<u32> {
+        file_order(self.scene())
+    }
+
+    fn exported(&self, values: &[f64]) -> Vec<f64> {
+        dense::gather_nodes(values, &self.file_order())
+    }
+
+    fn exported_matrix(&self, matrix: &BlockMatrix) -> Result<SparseMatrix> {
+        sparse_matrix(matrix, &inverse(&self.file_order()))
+    }
+
+    /// The vector `name` in the model's order, with the `present` values on its pinned DOFs.
+    fn imported(&self, name: &str, values: &[f64], present: &[f64]) -> Result<Vec<f64>, String> {
+        if values.len() != present.len() {
+            let (given, needed, nodes) = (values.len(), present.len(), self.points());
+            return Err(format!(
+                "the {name} has {given} values, and needs {needed}: x, y and z of each of {nodes} nodes"
+            ));
+        }
+        if let Some(dof) = values.iter().position(|value| !value.is_finite()) {
+            return Err(format!("the {name} of node {} is not finite", dof / 3));
+        }
+        let mut imported = dense::gather_nodes(values, &inverse(&self.file_order()));
+        for &dof in &self.model().pinned {
+            imported[dof] = present[dof];
+        }
+        Ok(imported)
+    }
+}
+
+/// The forces of every term, whatever the method stands in for. Evaluating them apart leaves the run's own as they are.
+fn forces_at(model: &Model, state: &State) -> Forces {
+    let mut forces = Forces::new(model.dofs());
+    forces.evaluate(model, state.kinematics());
+    forces
+}
+
+/// Runs `work` in `pool`, whose stacks are large enough for the kernels. Within the crate the caller is in one already.
+fn install<T: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> T + Send) -> T {
+    match pool {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}

@@ -1,0 +1,67 @@
+//! Cracks and tears, to and from their stored form.
+//!
+//! [`Cracks`] numbers the uncracked nodes as the model does, and then the copies in the order of their making. So
+//! only the former change their numbers in file order.
+
+use super::numbering::element_order;
+use super::physical::{StoredCracks, StoredTip};
+use super::{Misfit, require};
+use crate::bodies::fracture::{Cracks, Tip};
+use crate::scene::Scene;
+use crate::sim::file_order::{file_order, inverse};
+
+fn renumbered(node: u32, numbers: &[u32]) -> u32 {
+    numbers.get(node as usize).copied().unwrap_or(node)
+}
+
+/// `whole` is the uncracked scene.
+pub fn export_cracks(whole: &Scene, cracks: &Cracks) -> StoredCracks {
+    let uncracked = whole.bodies.no_cracks();
+    let file_numbers = inverse(&file_order(whole));
+    let number = |node: u32| renumbered(node, &file_numbers);
+    let tets = element_order(&uncracked.tets, &file_numbers);
+    let triangles = element_order(&uncracked.triangles, &file_numbers);
+    let tip = |(&node, &Tip { crack, normal, offset })| (number(node), StoredTip { crack, normal, offset });
+    StoredCracks {
+        origins: cracks.origins[file_numbers.len()..].iter().map(|&node| number(node)).collect(),
+        tets: tets.iter().map(|&tet| cracks.tets[tet].map(number)).collect(),
+        triangles: triangles.iter().map(|&triangle| cracks.triangles[triangle].map(number)).collect(),
+        sides: tets.iter().map(|&tet| cracks.sides[tet]).collect(),
+        tips: cracks.tips.iter().map(tip).collect(),
+        count: cracks.count,
+    }
+}
+
+pub fn import_cracks(whole: &Scene, stored: &StoredCracks) -> Result<Cracks, Misfit> {
+    let mut cracks = whole.bodies.no_cracks();
+    let model_nodes = file_order(whole);
+    let file_numbers = inverse(&model_nodes);
+    require(stored.tets.len() == cracks.tets.len() && stored.triangles.len() == cracks.triangles.len())?;
+    for &origin in &stored.origins {
+        cracks.origins.push(*model_nodes.get(origin as usize).ok_or(Misfit)?);
+    }
+    // Each corner of an uncracked element becomes the stored corner that comes from it.
+    let split = |corners: &mut [u32], stored: &[u32]| {
+        for corner in corners {
+            let mut nodes = stored.iter().map(|&node| renumbered(node, &model_nodes));
+            *corner =
+                nodes.find(|&node| cracks.origins.get(node as usize) == Some(&*corner)).ok_or(Misfit)?;
+        }
+        Ok(())
+    };
+    let tets = element_order(&cracks.tets, &file_numbers);
+    for ((tet, corners), &side) in tets.into_iter().zip(&stored.tets).zip(&stored.sides) {
+        split(&mut cracks.tets[tet], corners)?;
+        cracks.sides[tet] = side;
+    }
+    for (triangle, corners) in
+        element_order(&cracks.triangles, &file_numbers).into_iter().zip(&stored.triangles)
+    {
+        split(&mut cracks.triangles[triangle], corners)?;
+    }
+    for &(node, StoredTip { crack, normal, offset }) in &stored.tips {
+        cracks.tips.insert(renumbered(node, &model_nodes), Tip { crack, normal, offset });
+    }
+    cracks.count = stored.count;
+    Ok(cracks)
+}

@@ -1,0 +1,175 @@
+//! A simulation between two steps, in two parts: the physical state, which is all that the equations need, and a cache
+//! of what the solvers have learned. With both, a run goes on with the same bits. With the first alone, it goes on
+//! within the solver's tolerance.
+
+mod contacts;
+mod cracks;
+mod ledger;
+mod numbering;
+pub mod physical;
+
+pub use cracks::export_cracks;
+pub use numbering::FileNumbering;
+
+use super::Simulation;
+use super::cracking::Cracked;
+use crate::error::{Error, Result};
+use crate::model::State;
+use crate::scene::Scene;
+use crate::solver::{Counts, SolverCache};
+use physical::{Physical, StoredController, StoredState};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A [`Simulation`] between two steps. Restoring it gives the same later steps, bit for bit.
+#[derive(Clone)]
+pub struct Snapshot {
+    /// The hash of the experiment that it was taken from, where that is checked.
+    pub(super) experiment: u64,
+    pub(crate) physical: Physical,
+    pub(crate) cache: Option<Cache>,
+}
+
+/// The solvers' internals, which any change to the source may change.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Cache {
+    solvers: SolverCache,
+    /// The state at which each solver's factor was made, if it has one.
+    factorized_at: Vec<Option<StoredState>>,
+    /// The work that the solvers have not counted.
+    own_counts: Counts,
+}
+
+/// A stored state has other nodes, elements or obstacles than the scene.
+#[derive(Debug)]
+pub struct Misfit;
+
+impl fmt::Display for Misfit {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("its state does not fit the nodes, elements and obstacles of this experiment")
+    }
+}
+
+impl From<Misfit> for Error {
+    fn from(misfit: Misfit) -> Self {
+        Self::new("the snapshot", misfit)
+    }
+}
+
+fn require(fits: bool) -> Result<(), Misfit> {
+    if fits { Ok(()) } else { Err(Misfit) }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter
+            .debug_struct("Snapshot")
+            .field("steps", &self.steps())
+            .field("time", &self.time())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Snapshot {
+    pub(crate) fn new(physical: Physical, cache: Option<Cache>) -> Self {
+        Self { experiment: 0, physical, cache }
+    }
+
+    /// The steps that had been taken.
+    pub fn steps(&self) -> u64 {
+        self.physical.steps
+    }
+
+    /// The simulated time, in seconds.
+    pub fn time(&self) -> f64 {
+        self.physical.state.time
+    }
+
+    /// The scene as its cracks had left `whole`, if there were any, and the state on that scene's nodes.
+    pub(crate) fn unpack(&self, whole: &Scene) -> Result<(Option<Scene>, State)> {
+        let cracked = self.cracked(whole)?.map(|cracked| cracked.scene);
+        let state = FileNumbering::new(whole, cracked.as_ref().unwrap_or(whole))
+            .import_state(&self.physical.state)?;
+        Ok((cracked, state))
+    }
+
+    fn cracked(&self, whole: &Scene) -> Result<Option<Cracked>, Misfit> {
+        let Some(stored) = &self.physical.cracks else { return Ok(None) };
+        let cracks = cracks::import_cracks(whole, stored)?;
+        Ok(Some(Cracked { scene: whole.cracked(&cracks), cracks }))
+    }
+}
+
+impl Cache {
+    fn import_solvers(&self, numbering: &FileNumbering) -> Result<SolverCache, Misfit> {
+        let mut solvers = self.solvers.clone();
+        for (state, stored) in solvers.states_mut().zip(&self.factorized_at) {
+            if let Some(stored) = stored {
+                *state = numbering.import_state(stored)?;
+            }
+        }
+        Ok(solvers)
+    }
+}
+
+impl Simulation {
+    pub(crate) fn capture(&self) -> Snapshot {
+        let numbering = FileNumbering::new(&self.whole, self.scene());
+        let controller = self.stepper.controller();
+        let physical = Physical {
+            steps: self.steps,
+            dt: self.dt,
+            iterations: self.iterations,
+            residual: self.residual,
+            release_time: self.system.model.release_time(),
+            state: numbering.export_state(&self.state),
+            cracks: self.cracked.as_ref().map(|cracked| export_cracks(&self.whole, &cracked.cracks)),
+            ledger: numbering.export_ledger(&self.ledger, &self.system.model),
+            indicators: self.indicators.clone(),
+            controller: controller.map(|own| StoredController { next_dt: own.dt, peaks: own.peaks }),
+            counts: self.counts().into(),
+        };
+        let mut solvers = self.system.solvers.save();
+        let states = solvers.states_mut().map(std::mem::take);
+        let factorized_at = states
+            .map(|state| (!state.displacement.is_empty()).then(|| numbering.export_state(&state)))
+            .collect();
+        let cache = Cache { solvers, factorized_at, own_counts: self.system.own_counts };
+        Snapshot { experiment: self.experiment, physical, cache: Some(cache) }
+    }
+
+    /// Goes forwards or back to `snapshot`, which must be of the same experiment. If it fails, nothing has changed.
+    pub(crate) fn resume(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let physical = &snapshot.physical;
+        let cracked = snapshot.cracked(&self.whole)?;
+        let numbering =
+            FileNumbering::new(&self.whole, cracked.as_ref().map_or(&self.whole, |cracked| &cracked.scene));
+        let state = numbering.import_state(&physical.state)?;
+        let ledger = numbering.import_ledger(&physical.ledger, physical.release_time, &self.ledger)?;
+        let solvers = snapshot.cache.as_ref().map(|cache| cache.import_solvers(&numbering)).transpose()?;
+
+        self.cracked = cracked;
+        self.replace_system(physical.release_time);
+        if let Some(solvers) = solvers {
+            self.system.solvers.restore(solvers);
+        }
+        self.system.step_end = state.time;
+        // An unbroken run has these forces already, so their evaluation is not counted.
+        self.system.evaluated(&state);
+        self.system.own_counts =
+            snapshot.cache.as_ref().map_or(physical.counts.into(), |cache| cache.own_counts);
+        if let Some((controller, stored)) = self.stepper.controller_mut().zip(physical.controller) {
+            controller.dt = stored.next_dt;
+            controller.peaks = stored.peaks;
+            controller.rejected.clear();
+        }
+        self.state = state;
+        self.ledger = ledger;
+        self.steps = physical.steps;
+        self.dt = physical.dt;
+        self.iterations = physical.iterations;
+        self.residual = physical.residual;
+        self.indicators.clone_from(&physical.indicators);
+        Ok(())
+    }
+}

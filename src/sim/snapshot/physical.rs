@@ -1,0 +1,213 @@
+//! The physical part of a snapshot, as checkpoints of format 2 store it.
+//!
+//! Every later release must read these structs, so never rename, remove or reinterpret a field. A new one needs
+//! `#[serde(default)]`. They hold no live type, and nothing that depends on how the model orders nodes or elements:
+//!
+//! - Nodes are numbered in [file order](crate::sim::file_order()). A nodal vector holds x, y and z of each in turn.
+//! - Elements are ordered by the ascending lists of their corners' numbers, before any crack.
+//! - Matrices are stored by columns. Units are SI.
+
+use serde::{Deserialize, Serialize};
+
+/// A run between two steps.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Physical {
+    pub steps: u64,
+    /// The length, the Newton iterations and the residual of the latest step.
+    pub dt: f64,
+    pub iterations: u64,
+    pub residual: f64,
+    /// When the next pin lets go. The pins that were due earlier have done so.
+    pub release_time: f64,
+    pub state: StoredState,
+    pub cracks: Option<StoredCracks>,
+    pub ledger: StoredLedger,
+    /// The peaks so far of the method's own indicators.
+    pub indicators: Vec<f64>,
+    pub controller: Option<StoredController>,
+    pub counts: StoredCounts,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredState {
+    pub time: f64,
+    pub displacement: Vec<f64>,
+    pub velocity: Vec<f64>,
+    /// The integrator's nodal vectors.
+    pub memory: Vec<Vec<f64>>,
+    pub last_dt: f64,
+    pub load_factors: Vec<f64>,
+    /// For each solid and region, and each of its elements: the plastic tensor by rows, then the equivalent plastic
+    /// strain. A list is empty until one of its elements has yielded.
+    pub plastic: Vec<Vec<[f64; 10]>>,
+    pub plastic_work: f64,
+    pub contacts: Option<StoredContacts>,
+}
+
+/// The contact set.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredContacts {
+    pub time: f64,
+    pub placements: Vec<StoredPlacement>,
+    pub pairs: Vec<StoredPair>,
+    pub friction: Vec<StoredFriction>,
+    /// d̂ towards its own body and towards anything else, for each node of the collision mesh. It is empty if all are
+    /// the law's.
+    pub activation_distances: Vec<[f64; 2]>,
+    /// How often the barrier's stiffness has been doubled.
+    pub doublings: i32,
+    pub min_gap: f64,
+}
+
+/// An obstacle's rigid motion x ↦ `linear` x + `offset`, and its rate.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredPlacement {
+    pub linear: [f64; 9],
+    pub offset: [f64; 3],
+    pub spin: [f64; 9],
+    pub drift: [f64; 3],
+}
+
+/// Two primitives of the collision mesh.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredStencil {
+    pub kind: StoredStencilKind,
+    /// Nodes have their own numbers, and the points of the obstacles follow them.
+    pub corners: [u32; 4],
+    /// Where a mesh lists a triangle more than once, which of those this is.
+    pub repeat: u32,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub enum StoredStencilKind {
+    /// A node, and three points of a plane.
+    Plane,
+    /// A node, and the centre of a sphere three times.
+    Ball,
+    /// A point, and the corners of a triangle.
+    Face,
+    /// The ends of two edges.
+    Edges,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredPair {
+    pub stencil: StoredStencil,
+    pub activation_distance: f64,
+    /// For a node that has gone through a triangle: 1 if it came from the front, and −1 from the back.
+    pub side: Option<f64>,
+    pub expected_force: Option<f64>,
+}
+
+/// Lagged friction: a frozen normal force and tangent plane.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredFriction {
+    pub stencil: StoredStencil,
+    /// The weight of each corner in the relative motion.
+    pub weights: [f64; 4],
+    pub normal: [f64; 3],
+    /// μλ.
+    pub max_force: f64,
+    /// ε_v.
+    pub creep_speed: f64,
+    /// What is subtracted from the relative motion.
+    pub offset: [f64; 3],
+    /// Whether the motion is a displacement, and not a velocity.
+    pub is_static: bool,
+    pub dual: Option<[f64; 3]>,
+    /// How closely the frozen values follow the present ones.
+    pub lag_tolerance: f64,
+    pub lag_relaxation: f64,
+    pub lag_last_change: f64,
+    pub lag_updates: u32,
+}
+
+/// Cracks and tears.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredCracks {
+    /// The uncracked node that each new node is a copy of.
+    pub origins: Vec<u32>,
+    /// The corners of every tetrahedron and of every triangle of cloth, in no particular order within each.
+    pub tets: Vec<[u32; 4]>,
+    pub triangles: Vec<[u32; 3]>,
+    /// For each tetrahedron, the number of the latest crack to pass it, negative on one side; or 0.
+    pub sides: Vec<i32>,
+    /// The nodes that a crack has reached and not yet split.
+    pub tips: Vec<(u32, StoredTip)>,
+    pub count: i32,
+}
+
+/// The plane of a crack at a node, in the rest shape.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredTip {
+    pub crack: i32,
+    pub normal: [f64; 3],
+    pub offset: f64,
+}
+
+/// The totals of the energy ledger, and the forces with which its next step begins.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredLedger {
+    pub energies: StoredEnergies,
+    pub first_potential: f64,
+    pub first_total: f64,
+    pub first_plastic_work: f64,
+    pub supplied: f64,
+    pub settling: f64,
+    pub available: f64,
+    pub jolt: f64,
+    pub load_strength: f64,
+    /// Each pinned DOF, with the force of its pin.
+    pub reactions: Vec<(usize, f64)>,
+    /// The wrench of each obstacle's normal forces, then that of each one's friction.
+    pub wrenches: [Vec<StoredWrench>; 2],
+    pub obstacle_forces: Vec<[f64; 3]>,
+    pub forces: StoredForces,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredEnergies {
+    pub kinetic: f64,
+    pub elastic: f64,
+    pub contact: f64,
+    pub potential: f64,
+    pub work: f64,
+    pub dissipated: f64,
+    pub plastic_work: f64,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredWrench {
+    pub force: [f64; 3],
+    pub moment: [f64; 3],
+}
+
+/// Nodal forces. `contact` is a part of `elastic`, and is empty where contact has no forces.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredForces {
+    pub elastic: Vec<f64>,
+    pub viscous: Vec<f64>,
+    pub applied: Vec<f64>,
+    pub contact: Vec<f64>,
+    pub elastic_energy: f64,
+    pub contact_energy: f64,
+}
+
+/// The controller of adaptive steps.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredController {
+    pub next_dt: f64,
+    /// The largest norms so far of the displacement and the velocity.
+    pub peaks: [f64; 2],
+}
+
+/// The work so far.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredCounts {
+    pub newton_iterations: u64,
+    pub linear_iterations: u64,
+    pub factorizations: u64,
+    pub reanalyses: u64,
+    pub force_evaluations: u64,
+    pub rejected_steps: u64,
+}

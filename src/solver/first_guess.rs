@@ -1,0 +1,85 @@
+//! A starting point that has finite energy and, unless the constraint guards the path, its pins in place.
+
+use super::{Candidate, Newton, Predictor, Stage, StageSolver};
+use crate::error::SolveFailure;
+use crate::math::dense;
+
+/// A pin may jump this fraction of its node's clearance ahead of the body.
+const PIN_JUMP: f64 = 0.1;
+
+/// The factor by which a guess may raise the elastic energy, besides storing all the kinetic energy.
+const PLAUSIBLE_GROWTH: f64 = 4.0;
+
+impl Newton<'_> {
+    /// Sets `current` to the predicted solution, or to the last state if the prediction is unsound.
+    pub fn start(&mut self) -> Result<(), SolveFailure> {
+        self.solver.predict(self.stage);
+        let StageSolver { model, current, scratch, .. } = &mut *self.solver;
+        dense::copy(scratch, &current.increment);
+        current.aim_at_pins(model, self.stage);
+        let jumps = |&dof: &usize| {
+            (current.increment[dof] - scratch[dof]).abs() > PIN_JUMP * model.nodes.clearances[dof / 3]
+        };
+        if !model.pinned.iter().any(jumps) && self.evaluate_guess(true) && self.is_energy_plausible() {
+            return self.solver.preconditioner.prepare(self.solver.current.state.kinematics());
+        }
+        self.start_from_last_state()
+    }
+
+    /// Whether `current` is feasible and finite. With `at_targets`, the boundaries are where the stage ends.
+    fn evaluate_guess(&mut self, at_targets: bool) -> bool {
+        let StageSolver { model, current, counts, .. } = &mut *self.solver;
+        current.place(self.stage);
+        if !self.constraint.begin_stage(self.stage, &mut current.state, at_targets) {
+            return false;
+        }
+        counts.force_evaluations += 1;
+        current.evaluate(model, self.stage)
+    }
+
+    /// A guess that turns a stiff body along a straight line stores far more energy than is in play,
+    /// and a factor made there would be spoilt by the false stress.
+    fn is_energy_plausible(&self) -> bool {
+        let StageSolver { model, current, last_energy, .. } = &*self.solver;
+        let moved = [model.mass.lumped(), &current.state.displacement, &self.stage.start.displacement];
+        let travel = dense::sum_of(moved, |[mass, to, from]| mass * (to - from).powi(2));
+        current.forces.elastic_energy
+            <= PLAUSIBLE_GROWTH * last_energy + 0.5 * self.stage.weights.inertia() * travel
+    }
+
+    /// Starts where the last step ended, and carries the body along as the pins go to their targets.
+    fn start_from_last_state(&mut self) -> Result<(), SolveFailure> {
+        let stage = self.stage;
+        let ends = [&stage.start.displacement[..], &stage.base.displacement];
+        dense::assign(&mut self.solver.current.increment, ends, |[start, base]| start - base);
+        self.solver.set_free_fall(stage);
+        if !self.evaluate_guess(false) {
+            return Err(SolveFailure::NotFinite);
+        }
+        if stage.start.time == 0.0 && !stage.weights.is_static() {
+            self.untangle();
+        }
+        if self.constraint.guards_path() {
+            return self.solver.preconditioner.prepare(self.solver.current.state.kinematics());
+        }
+        self.drive_pins()
+    }
+}
+
+impl StageSolver {
+    /// Sets the increment of `current` from the same stage of earlier steps.
+    pub(super) fn predict(&mut self, stage: &Stage) {
+        let predictor =
+            self.predictors.entry(stage.index).or_insert_with(|| Predictor::new(self.model.dofs()));
+        predictor.guess(stage.weights.position, &mut self.current.increment);
+        self.set_free_fall(stage);
+    }
+
+    /// Lets each centre of mass that no pin holds follow its loads.
+    fn set_free_fall(&mut self, stage: &Stage) {
+        let Candidate { increment, forces, .. } = &mut self.current;
+        forces.follow_ramps(&self.model, stage.base.kinematics());
+        let weight = if stage.weights.is_static() { 0.0 } else { stage.weights.position };
+        self.preconditioner.null_space.set_free_fall(increment, |dof| weight * forces.applied[dof]);
+    }
+}

@@ -1,0 +1,185 @@
+//! The iteration: choose a direction, search along it, and test for convergence.
+
+use super::convergence::{Accuracy, Tolerances, Trend};
+use super::line_search::AcceptedStep;
+use super::{Stage, StageSolver, StepConstraint};
+use crate::error::SolveFailure;
+use crate::math::dense;
+
+/// How far an update's decrement is reduced with the exact Jacobian, and in how many iterations at most.
+const KRYLOV_REDUCTION: f64 = 1e-4;
+const MOST_KRYLOV_ITERATIONS: usize = 30;
+
+/// The most updates that pins and boundaries wait for, when the constraint has held them up.
+const LONGEST_PAUSE: usize = 20;
+
+/// One solve in progress.
+pub struct Newton<'a> {
+    pub solver: &'a mut StageSolver,
+    pub stage: &'a Stage<'a>,
+    pub constraint: &'a mut dyn StepConstraint,
+}
+
+impl Newton<'_> {
+    /// Leaves the solution in the solver's `current`.
+    pub fn converge(mut self) -> Result<(), SolveFailure> {
+        self.solver.log.begin(self.solver.preconditioner.counts());
+        self.solver.preconditioner.begin_stage(self.stage.weights);
+        self.start()?;
+        self.log_iterate();
+        self.solver.lbfgs.clear();
+        let (mut trend, mut pause) = (Trend::default(), 0);
+        for _ in 0..self.solver.settings.max_iterations {
+            let has_arrived = pause == 0 && self.travel_leg()?;
+            let tolerances = self.solver.tolerances(self.stage.weights);
+            let (decrement, accuracy) = self.choose_direction(&tolerances)?;
+            if decrement == 0.0 && has_arrived {
+                return self.finish_at_round_off(&tolerances);
+            } else if decrement == 0.0 {
+                pause = 0;
+                continue;
+            }
+            self.solver.counts.newton_iterations += 1;
+            trend.record(decrement);
+            let slope = if accuracy.is_at_round_off() { decrement } else { self.make_exact(decrement)? };
+            let step = self.line_search(slope, accuracy)?;
+            if step.is_some() {
+                self.update_constraint();
+            }
+            self.log_iterate();
+            let StageSolver { model, preconditioner, current, direction, lbfgs, .. } = &mut *self.solver;
+            if !has_arrived {
+                // Pushing on before the bodies have given way would only crush the gaps.
+                let has_given_way = step.is_none_or(|step| step.length >= 1.0) || pause == LONGEST_PAUSE;
+                trend = Trend::default();
+                pause = if has_given_way { 0 } else { pause + 1 };
+                preconditioner.policy.count_iteration(step.map_or(0.0, |step| step.length));
+                continue;
+            }
+            let is_small =
+                |step: AcceptedStep| tolerances.accepts(trend.remaining_error(step.softness), direction);
+            if accuracy.is_enough()
+                && step.is_some_and(is_small)
+                && tolerances.is_balanced(model, &current.gradient)
+            {
+                self.solver.finish(self.stage);
+                return Ok(());
+            }
+            if accuracy.is_at_round_off() && (step.is_none() || trend.is_stagnant()) {
+                return self.finish_at_round_off(&tolerances);
+            }
+            match step {
+                None if preconditioner.policy.is_fresh() && lbfgs.is_empty() => {
+                    return Err(SolveFailure::Stalled);
+                }
+                None => preconditioner.policy.expire(),
+                Some(step) => preconditioner.policy.count_iteration(step.length),
+            }
+        }
+        Err(SolveFailure::IterationLimit)
+    }
+
+    fn log_iterate(&mut self) {
+        let StageSolver { model, log, current, preconditioner, .. } = &mut *self.solver;
+        log.record(model, &current.gradient, preconditioner.counts());
+    }
+
+    /// Sets `direction` to the update d = −H⁻¹g, and returns the Newton decrement gᵀH⁻¹g.
+    fn choose_direction(&mut self, tolerances: &Tolerances) -> Result<(f64, Accuracy), SolveFailure> {
+        let preconditioner = &self.solver.preconditioner;
+        let is_due = preconditioner.policy.is_due();
+        // A factor that is due to be made again can still show that the solve is over.
+        if !is_due || (preconditioner.is_worth_a_last_solve() && !preconditioner.policy.is_expired()) {
+            let (decrement, accuracy) = self.propose(tolerances)?;
+            if !self.solver.preconditioner.policy.is_due() || accuracy.is_enough() {
+                return Ok((decrement, accuracy));
+            }
+        }
+        self.solver.preconditioner.refactorize(self.solver.current.state.kinematics())?;
+        self.solver.lbfgs.clear();
+        self.propose(tolerances)
+    }
+
+    fn propose(&mut self, tolerances: &Tolerances) -> Result<(f64, Accuracy), SolveFailure> {
+        let StageSolver { preconditioner, current, direction, lbfgs, .. } = &mut *self.solver;
+        dense::assign(direction, [&current.gradient], |[gradient]| -gradient);
+        let solved = lbfgs.apply(direction, |x| preconditioner.solve(current.state.kinematics(), x))?;
+        let decrement = -dense::dot(direction, &current.gradient);
+        if !decrement.is_finite() {
+            return Err(SolveFailure::NotFinite);
+        }
+        Ok((decrement, if solved { tolerances.judge(decrement, direction) } else { Accuracy::Unknown }))
+    }
+
+    /// With viscosity or pressure even a fresh factor lacks the unsymmetric part of the Jacobian, and Newton's method
+    /// would crawl where a body turns fast. In a stage hard enough to need a new factor, this puts that part
+    /// into `direction` by GMRES, if it then still leads downhill, and returns the `decrement` along it.
+    fn make_exact(&mut self, decrement: f64) -> Result<f64, SolveFailure> {
+        let StageSolver { model, preconditioner, current, direction, krylov, scratch, .. } =
+            &mut *self.solver;
+        let weights = self.stage.weights;
+        let is_viscous = model.is_viscous && !weights.is_static();
+        // The constraint's part of the matrix is inexact on purpose.
+        let is_unsymmetric =
+            (is_viscous || model.loads.has_followers()) && current.state.active_set.is_empty();
+        if !is_unsymmetric || !preconditioner.policy.was_refactorized_in_stage() {
+            return Ok(decrement);
+        }
+        dense::assign(krylov.begin(), [&current.gradient], |[gradient]| -gradient);
+        scratch.fill(0.0);
+        for _ in 0..MOST_KRYLOV_ITERATIONS {
+            let left = krylov.iterate(preconditioner, current.state.kinematics(), weights, scratch)?;
+            if left.is_none_or(|left| left < KRYLOV_REDUCTION * decrement) {
+                break;
+            }
+        }
+        let exact = -dense::dot(scratch, &current.gradient);
+        if exact < 0.5 * decrement {
+            return Ok(decrement);
+        }
+        std::mem::swap(direction, scratch);
+        Ok(exact)
+    }
+
+    /// Evaluates `trial` at its increment, and says whether it is finite. Any `progress` is that along the next leg.
+    pub fn evaluate_trial(&mut self, progress: Option<f64>) -> bool {
+        let StageSolver { model, current, trial, counts, .. } = &mut *self.solver;
+        trial.place(self.stage);
+        self.constraint.prepare_trial(&current.state, &mut trial.state, progress);
+        counts.force_evaluations += 1;
+        trial.evaluate(model, self.stage)
+    }
+
+    /// Has the active set follow `current`, which has just moved by `step` from where `trial` is.
+    pub fn update_constraint(&mut self) {
+        let StageSolver { model, preconditioner, current, trial, step, lbfgs, .. } = &mut *self.solver;
+        if model.constraint_with_forces().is_none() {
+            return;
+        }
+        let was_empty = current.state.active_set.is_empty();
+        self.constraint.update(self.stage, &trial.state, &mut current.state, step);
+        let is_empty = current.state.active_set.is_empty();
+        if !(was_empty && is_empty) {
+            current.reevaluate_constraint(model, self.stage);
+            lbfgs.clear();
+        }
+        preconditioner.follow_constraint(current.state.kinematics());
+        if !is_empty && !preconditioner.policy.is_expired() {
+            preconditioner.rotate_to(&current.state.displacement);
+        }
+    }
+
+    /// Updates can shrink no further. In an equilibrium that may be because a force has nothing to push against.
+    fn finish_at_round_off(self, tolerances: &Tolerances) -> Result<(), SolveFailure> {
+        let StageSolver { model, preconditioner, current, .. } = &*self.solver;
+        if self.stage.weights.is_static() && !tolerances.is_balanced(model, &current.gradient) {
+            return Err(if preconditioner.null_space.is_empty() {
+                SolveFailure::Stalled
+            } else {
+                SolveFailure::Unheld
+            });
+        }
+        self.solver.finish(self.stage);
+        Ok(())
+    }
+}

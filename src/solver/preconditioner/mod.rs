@@ -1,0 +1,340 @@
+//! The approximate inverse of a stage's matrix H: a factor that is kept across stages, rotated with the body, and
+//! corrected for the constraint. An indefinite H is projected to a semidefinite one.
+
+mod backend;
+mod blend;
+mod corotation;
+mod correction;
+mod matrix;
+mod null_space;
+mod policy;
+
+pub use matrix::DiagonalNorms;
+
+use super::{Counts, LinearMethod, Settings, Weights};
+use crate::error::SolveFailure;
+use crate::linalg::Indefinite;
+use crate::model::{Kinematics, Model, State, Stencil, Structure};
+use backend::{Backend, SavedBackend};
+use blend::ProjectionBlend;
+use corotation::Corotation;
+use correction::LowRankCorrection;
+use matrix::StageMatrix;
+use null_space::RigidNullSpace;
+use policy::RefactorizationPolicy;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// Fractions of the diagonal to add when even a semidefinite matrix is singular to working precision,
+/// as it is for a free steel body at a step of minutes.
+const DIAGONAL_SHIFTS: [f64; 4] = [1e-15, 1e-13, 1e-10, 1e-6];
+
+/// Under an active constraint, a factor is kept until a node has moved by this fraction of its length scale.
+const FARTHEST_STRAY: f64 = 0.1;
+
+/// A change of stiffness below this fraction of an element's costs no iteration.
+const SLIGHT: f64 = 0.1;
+
+/// What a preconditioner is made again from, to the bit.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct SavedPreconditioner {
+    #[serde(skip)]
+    pub factorized_at: State,
+    reserved: Vec<Stencil>,
+    weights: Weights,
+    factorized_weights: Weights,
+    backend: SavedBackend,
+    is_shifted: bool,
+    blend: Option<ProjectionBlend>,
+    policy: RefactorizationPolicy,
+}
+
+pub struct Preconditioner {
+    model: Arc<Model>,
+    matrix: StageMatrix,
+    backend: Backend,
+    corotation: Corotation,
+    /// Only where a constraint has forces.
+    correction: Option<LowRankCorrection>,
+    /// Only where a term wrinkles.
+    pub blend: Option<ProjectionBlend>,
+    pub null_space: RigidNullSpace,
+    pub policy: RefactorizationPolicy,
+    /// The weights of the stage.
+    weights: Weights,
+    /// Where the factor was made, and for which weights. The state has no nodes before the first.
+    factorized_at: State,
+    factorized_weights: Weights,
+    /// Whether a solve has shown its matrix to be indefinite, so that it was projected and shifted.
+    is_shifted: bool,
+}
+
+impl Preconditioner {
+    pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
+        let backend = Backend::new(model, settings);
+        Self {
+            matrix: StageMatrix::new(model),
+            corotation: if backend.is_constant() { Corotation::none() } else { Corotation::new(model) },
+            correction: model.constraint_with_forces().map(|_| LowRankCorrection::default()),
+            blend: model.terms.iter().any(|term| term.info().wrinkles).then(ProjectionBlend::default),
+            null_space: RigidNullSpace::new(model),
+            policy: backend.policy(),
+            weights: Weights::STATIC,
+            factorized_at: State::default(),
+            factorized_weights: Weights::STATIC,
+            is_shifted: false,
+            model: model.clone(),
+            backend,
+        }
+    }
+
+    pub fn save(&self) -> SavedPreconditioner {
+        SavedPreconditioner {
+            factorized_at: self.factorized_at.clone(),
+            reserved: self.matrix.reserved.clone(),
+            weights: self.weights,
+            factorized_weights: self.factorized_weights,
+            backend: self.backend.save(),
+            is_shifted: self.is_shifted,
+            blend: self.blend,
+            policy: self.policy.clone(),
+        }
+    }
+
+    /// For a new preconditioner.
+    pub fn restore(&mut self, saved: SavedPreconditioner) {
+        if !saved.reserved.is_empty() {
+            self.matrix.reserve(saved.reserved);
+            self.backend.change_pattern(self.matrix.entries.graph());
+        }
+        self.backend.restore_precision(&saved.backend);
+        self.weights = saved.factorized_weights;
+        self.blend = saved.blend.map(ProjectionBlend::repeated);
+        let is_rebuilt = saved.factorized_at.displacement.is_empty()
+            || (self.refactorize(saved.factorized_at.kinematics()).is_ok()
+                && (!saved.is_shifted || self.make_definite().is_ok()));
+        self.backend.restore_progress(&saved.backend);
+        self.weights = saved.weights;
+        self.blend = saved.blend;
+        self.policy = saved.policy;
+        if !is_rebuilt {
+            self.policy.expire();
+        }
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.backend.counts
+    }
+
+    pub fn matrix(&self) -> &StageMatrix {
+        &self.matrix
+    }
+
+    /// See [`LinearSolver::solve`](crate::linalg::LinearSolver::solve).
+    pub fn set_residual_goal(&mut self, goal: f64) {
+        self.backend.residual_goal = goal;
+    }
+
+    /// Whether a solve is much cheaper than a new factor.
+    pub fn is_worth_a_last_solve(&self) -> bool {
+        self.backend.method != LinearMethod::Cg
+    }
+
+    pub fn begin_stage(&mut self, weights: Weights) {
+        self.policy.begin_stage();
+        self.null_space.begin_stage(weights.is_static());
+        let is_steady = std::mem::replace(&mut self.weights, weights) == weights;
+        if !weights.is_near(self.factorized_weights) {
+            self.policy.expire();
+        } else if is_steady && weights != self.factorized_weights {
+            self.policy.count_misfit();
+        }
+    }
+
+    /// Gets ready to solve near `at`, by rotating the kept factor or else by making a new one.
+    pub fn prepare(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
+        self.follow_constraint(at);
+        if self.policy.is_due() {
+            return self.refactorize(at);
+        }
+        self.rotate_to(at.displacement);
+        Ok(())
+    }
+
+    pub fn rotate_to(&mut self, displacement: &[f64]) {
+        self.corotation.follow(&self.model, displacement);
+        if let Some(correction) = &mut self.correction {
+            correction.is_needed |= !correction.factorized.is_empty();
+        }
+    }
+
+    /// A constraint changes the matrix far faster than a body's own motion does. The factor is corrected for it, or
+    /// given up.
+    pub fn follow_constraint(&mut self, at: Kinematics) {
+        let Some((correction, constraint)) = self.correction.as_mut().zip(self.model.constraint.as_ref())
+        else {
+            return;
+        };
+        let (earlier, length) = (&self.factorized_at, constraint.length_scale());
+        correction.present = constraint.couplings(at, self.weights.jacobian());
+        let is_same = *at.active_set == earlier.active_set && at.displacement == earlier.displacement;
+        correction.is_needed =
+            !(is_same || correction.present.is_empty() && correction.factorized.is_empty());
+        let has_strayed = || {
+            let mut moves = at.displacement.iter().zip(&earlier.displacement);
+            moves.any(|(now, then)| (now - then).abs() > FARTHEST_STRAY * length)
+        };
+        let is_outdated =
+            || correction.outliers(SLIGHT * self.model.element_stiffness(length)) > self.policy.cost();
+        if correction.is_needed
+            && (self.backend.method != LinearMethod::Auto || has_strayed() || is_outdated())
+        {
+            self.policy.expire();
+        }
+    }
+
+    /// Factorises the matrix at `at`: the exact one if it is definite, or else its projection.
+    pub fn refactorize(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
+        self.policy.record_refactorization();
+        let has_new_weights = std::mem::replace(&mut self.factorized_weights, self.weights) != self.weights;
+        if self.backend.is_constant() {
+            // The tolerances still need the diagonal of the true matrix.
+            self.assemble(at, Structure::Symmetric);
+            return if has_new_weights { self.backend.rebuild_constant(self.weights) } else { Ok(()) };
+        }
+        self.is_shifted = false;
+        self.backend.place(at.displacement);
+        self.factorized_at.copy_kinematics(at);
+        self.corotation.reset(&self.model, at.displacement);
+        if let Some((correction, constraint)) = self.correction.as_mut().zip(self.model.constraint.as_ref()) {
+            correction.reset(constraint.couplings(at, self.weights.jacobian()));
+        }
+        if self.backend.is_single_precision() {
+            if self.factorize_exact_or_projected(at).is_ok()
+                && self.backend.is_precise_enough(&self.matrix.entries)
+            {
+                return Ok(());
+            }
+            self.backend.use_double_precision();
+        }
+        self.factorize_exact_or_projected(at).or_else(|Indefinite| self.factorize_shifted())
+    }
+
+    /// Overwrites `x` with H⁻¹x, and says whether the linear solve converged.
+    pub fn solve(&mut self, at: Kinematics, x: &mut [f64]) -> Result<bool, SolveFailure> {
+        if let Some(correction) =
+            self.correction.as_ref().filter(|own| own.is_needed && self.backend.is_direct())
+        {
+            let mut invert = |x: &mut [f64]| {
+                let solved = self.corotation.around(x, |x| self.backend.solve(&self.matrix.entries, x));
+                solved.expect("a solve with a factor cannot fail");
+            };
+            if correction.solve(x, &self.corotation, &mut invert) {
+                return Ok(true);
+            }
+            self.refactorize(at)?;
+        }
+        self.null_space.balance(x);
+        // Conjugate gradients find out that a matrix is indefinite only as they solve with it.
+        let rhs = if self.backend.is_direct() { Vec::new() } else { x.to_vec() };
+        let mut outcome = self.solve_rotated(x);
+        if outcome.is_err() {
+            self.make_definite()?;
+            x.copy_from_slice(&rhs);
+            outcome = self.solve_rotated(x);
+        }
+        self.null_space.remove_from(x);
+        outcome.map_err(|Indefinite| SolveFailure::Singular)
+    }
+
+    /// out = H x, by the matrix as it was factorised, with the constraint as it is now.
+    pub fn multiply(&self, x: &[f64], out: &mut [f64]) {
+        self.matrix.entries.multiply_transposed(x, out);
+        if let Some(correction) = &self.correction {
+            correction.add_product(x, &Corotation::none(), out);
+        }
+    }
+
+    fn solve_rotated(&mut self, x: &mut [f64]) -> Result<bool, Indefinite> {
+        self.corotation.around(x, |x| self.backend.solve(&self.matrix.entries, x))
+    }
+
+    /// Projects and shifts the matrix, at the point and for the weights that it was made for.
+    fn make_definite(&mut self) -> Result<(), SolveFailure> {
+        let weights = std::mem::replace(&mut self.weights, self.factorized_weights);
+        self.assemble(self.factorized_at.clone().kinematics(), Structure::Semidefinite);
+        self.weights = weights;
+        self.is_shifted = true;
+        self.factorize_shifted()
+    }
+
+    fn assemble(&mut self, at: Kinematics, structure: Structure) {
+        if self.matrix.make_room(at) {
+            self.backend.change_pattern(self.matrix.entries.graph());
+        }
+        self.matrix.assemble(at, self.weights, structure);
+    }
+
+    fn factorize_exact_or_projected(&mut self, at: Kinematics) -> Result<(), Indefinite> {
+        let Some(blend) = self.blend else {
+            self.assemble(at, Structure::Symmetric);
+            return self.backend.factorize(&self.matrix.entries).or_else(|Indefinite| {
+                self.assemble(at, Structure::Semidefinite);
+                self.backend.factorize(&self.matrix.entries)
+            });
+        };
+        if blend.next < 1.0 {
+            self.assemble(at, Structure::Symmetric);
+        }
+        let mut ends: Option<[Vec<f64>; 2]> = None;
+        for weight in blend.trials() {
+            if weight > 0.0 {
+                let [exact, projected] = ends.get_or_insert_with(|| {
+                    let exact = self.matrix.entries.values().to_vec();
+                    self.assemble(at, Structure::Semidefinite);
+                    [exact, self.matrix.entries.values().to_vec()]
+                });
+                let start = if weight < 1.0 { &exact[..] } else { &projected[..] };
+                self.matrix.entries.set_between([start, projected], weight);
+            }
+            self.blend = Some(ProjectionBlend { weight, next: weight });
+            if self.backend.factorize(&self.matrix.entries).is_ok() {
+                return Ok(());
+            }
+        }
+        Err(Indefinite)
+    }
+
+    fn factorize_shifted(&mut self) -> Result<(), SolveFailure> {
+        let diagonal: Vec<f64> = self.matrix.entries.diagonal().collect();
+        for shift in DIAGONAL_SHIFTS {
+            self.matrix.entries.add_to_diagonal(shift, &diagonal);
+            if self.backend.factorize(&self.matrix.entries).is_ok() {
+                return Ok(());
+            }
+        }
+        let is_finite = self.matrix.diagonal_norms.trace.is_finite();
+        Err(if is_finite { SolveFailure::Singular } else { SolveFailure::NotFinite })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::box_model;
+
+    #[test]
+    fn single_precision_serves_a_stout_bar_but_not_a_slender_rod() {
+        for (width, cells, single) in [(0.2, 5, true), (0.002, 100, false)] {
+            let model = Arc::new(box_model([1.0, width, width], [cells, 1, 1], |solid| solid));
+            let mut preconditioner = Preconditioner::new(&model, Settings::default());
+            preconditioner.begin_stage(Weights { position: 1.0, velocity: 1.0 });
+            preconditioner.refactorize(State::at_rest(model.dofs()).kinematics()).unwrap();
+            assert_eq!(preconditioner.backend.is_single_precision(), single);
+            assert!(
+                preconditioner.backend.solve_error(&preconditioner.matrix.entries)
+                    < backend::WORST_SINGLE_ERROR
+            );
+        }
+    }
+}

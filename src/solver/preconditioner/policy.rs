@@ -1,0 +1,117 @@
+//! The refactorisation policy: when to factorise again. Decisions rest on counts of work, never on a clock, so runs repeat exactly.
+
+use crate::linalg::SymbolicFactor;
+use serde::{Deserialize, Serialize};
+
+/// A line search that cuts an update below this fraction shows that the factor no longer fits.
+const SHORTEST_TRUSTED_STEP: f64 = 0.2;
+
+/// A factor that is due may still finish a solve that seems to be over, within this many iterations.
+const GRACE: usize = 8;
+
+const STAGES_TOLD_APART: usize = 8;
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct RefactorizationPolicy {
+    /// What a factorisation costs, in iterations.
+    cost: usize,
+    /// The iterations that the factor is allowed in this stage. It halves with each refactorisation, so that a
+    /// hard stage ends up in full Newton.
+    allowance: usize,
+    /// Iterations with this factor in this stage.
+    iterations: usize,
+    /// The fewest iterations that each stage of a step has taken on this factor, and the sum of their later excess.
+    fewest: [usize; STAGES_TOLD_APART],
+    excess: usize,
+    refactorized_in_stage: bool,
+    expired: bool,
+}
+
+impl RefactorizationPolicy {
+    /// For every iteration: Newton's method.
+    pub fn always() -> Self {
+        Self::at_cost(1)
+    }
+
+    /// For a factor that does not depend on the motion.
+    pub fn never() -> Self {
+        Self::at_cost(usize::MAX / 4)
+    }
+
+    pub fn when_it_pays(symbolic: &SymbolicFactor) -> Self {
+        // A factorisation does about eight multiply-adds in the time that a solve does one.
+        let (factorization, solve) = symbolic.operations();
+        Self::at_cost(8 + (factorization / (8.0 * solve)) as usize)
+    }
+
+    /// Making the levels takes about as long as this many rough solves with them.
+    pub fn for_multigrid() -> Self {
+        Self::at_cost(10)
+    }
+
+    fn at_cost(cost: usize) -> Self {
+        Self {
+            cost,
+            allowance: cost,
+            iterations: 0,
+            fewest: [usize::MAX; STAGES_TOLD_APART],
+            excess: 0,
+            refactorized_in_stage: false,
+            expired: true,
+        }
+    }
+
+    pub fn begin_stage(&mut self) {
+        self.allowance = self.cost;
+        self.iterations = 0;
+        self.refactorized_in_stage = false;
+    }
+
+    pub fn count_iteration(&mut self, step_length: f64) {
+        self.iterations += 1;
+        self.expired |= step_length < SHORTEST_TRUSTED_STEP || self.iterations > self.allowance + GRACE;
+    }
+
+    /// Once staleness has cost as many iterations as a new factor would, it is time for one.
+    pub fn end_stage(&mut self, index: usize) {
+        let fewest = &mut self.fewest[index % STAGES_TOLD_APART];
+        *fewest = self.iterations.min(*fewest);
+        self.excess += self.iterations - *fewest;
+        self.expired |= self.excess > self.cost || self.cost == 1;
+    }
+
+    /// A factor for other weights costs an iteration or so in every stage, which no comparison of stages shows.
+    pub fn count_misfit(&mut self) {
+        self.excess += 1;
+    }
+
+    pub fn expire(&mut self) {
+        self.expired = true;
+    }
+
+    pub fn record_refactorization(&mut self) {
+        let allowance = if self.refactorized_in_stage { self.allowance.div_ceil(2) } else { self.allowance };
+        *self = Self { allowance, refactorized_in_stage: true, expired: false, ..Self::at_cost(self.cost) };
+    }
+
+    pub fn cost(&self) -> usize {
+        self.cost
+    }
+
+    pub fn is_expired(&self) -> bool {
+        self.expired
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.expired || self.iterations >= self.allowance
+    }
+
+    pub fn was_refactorized_in_stage(&self) -> bool {
+        self.refactorized_in_stage
+    }
+
+    /// Whether the factor was made at the present point.
+    pub fn is_fresh(&self) -> bool {
+        self.refactorized_in_stage && self.iterations == 0 && !self.expired
+    }
+}

@@ -1,0 +1,54 @@
+//! The warnings of a fit: what the data leave open, and whether the model explains them.
+
+use super::tables::TABLES;
+use crate::analysis::fit::{Doubt, FitProblem, FitRun, Identifiability};
+
+/// Residuals above this fraction of the motion get a warning, unless they look like noise.
+const POOR: f64 = 0.02;
+
+/// Residuals above this fraction get one in any case.
+const POOR_EVEN_IF_NOISE: f64 = 0.5;
+
+/// Above this fraction, the fit has found nothing.
+pub const FAILED: f64 = 0.8;
+
+pub fn warnings(
+    problem: &FitProblem,
+    best: &FitRun,
+    identifiability: Option<Identifiability>,
+) -> Vec<String> {
+    const MOST_NAMED: usize = 6;
+    let names = |places: &[usize]| {
+        let mut named: Vec<String> =
+            places.iter().take(MOST_NAMED).map(|&place| problem.parameters[place].key.clone()).collect();
+        if places.len() > MOST_NAMED {
+            named.push(format!("{} more", places.len() - MOST_NAMED));
+        }
+        named.join(" and ")
+    };
+    if best.loss().sqrt() > FAILED {
+        return vec!["study.target: the fit misses it by more than noise, and explains little of it, so do not use these values; check the target's units, signs and columns, then the first guess and the parameters".to_owned()];
+    }
+    let Some(Identifiability { doubts, .. }) = identifiability else {
+        return vec!["study.parameters: how well the data determine them is not known, since the solves for that failed".to_owned()];
+    };
+    let describe = |doubt: &Doubt| match doubt {
+        Doubt::Unseen(places) => {
+            format!("the data say nothing of {}, which leaves the probes' paths as they are", names(places))
+        }
+        Doubt::Loose(places) => {
+            format!("the data hardly determine {}; see std_error in {}", names(places), TABLES[0])
+        }
+        Doubt::Confounded(places) => format!(
+            "the data cannot tell {} apart, so other values fit as well; hold one fixed, or add a probe or a known force",
+            names(places)
+        ),
+    };
+    let poor = if problem.target.is_noise(&best.residuals) { POOR_EVEN_IF_NOISE } else { POOR };
+    let mut warnings: Vec<String> =
+        doubts.iter().map(|doubt| format!("study.parameters: {}", describe(doubt))).collect();
+    if best.loss().sqrt() > poor {
+        warnings.push("study.target: the fit misses it by more than noise, so std_error is too small; the first guess may be too far off, or the model may lack something, such as damping or a shorter step".to_owned());
+    }
+    warnings
+}

@@ -1,0 +1,133 @@
+//! Choosing the integrators of a job, and refusing those that cannot step its scene.
+
+use super::Job;
+use crate::config::{DEFAULT_INTEGRATOR, Scope, Spec};
+use crate::error::Result;
+use crate::input::Document;
+use crate::methods::MethodEntry;
+use crate::scene::Scene;
+use crate::solver::SolverTable;
+
+/// The integrator or scheme `name`. `key` is where the experiment names it.
+pub fn named(job: &Job, key: &str, name: &str) -> Result<MethodEntry> {
+    job.registry.integrator(name, &job.scene.schemes).map_err(|cause| job.document.error(key, cause))
+}
+
+/// The integrator of a single run.
+pub fn own(job: &mut Job) -> Result<MethodEntry> {
+    let entry = suitable(job)?;
+    warn_of_unused(job, std::slice::from_ref(&entry));
+    Ok(entry)
+}
+
+/// As [`own`], without its warnings.
+pub fn suitable(job: &mut Job) -> Result<MethodEntry> {
+    let name = job.spec.time.integrator.get_or_insert(DEFAULT_INTEGRATOR.to_owned()).clone();
+    let entry = named(job, "time.integrator", &name)?;
+    require_suitable(&entry, "time.integrator", &job.spec, &job.scene, &job.document)?;
+    Ok(entry)
+}
+
+/// The integrators that a study compares. `listed` is `study.integrators`, and is filled in. A study that
+/// `stands_alone` says something of a single integrator too, so its default is any `time.integrator`.
+pub fn compared(
+    job: &mut Job,
+    listed: &mut Option<Vec<String>>,
+    stands_alone: bool,
+) -> Result<Vec<MethodEntry>> {
+    let own = job.spec.time.integrator.take().filter(|_| stands_alone);
+    if listed.is_some() || !stands_alone {
+        job.ignore(&["time.integrator"], "the study runs study.integrators; name it there");
+    }
+    let names = match (listed.take(), own) {
+        (Some(names), _) => names,
+        (None, Some(name)) => vec![name],
+        (None, None) => every_suitable(job)?,
+    };
+    let mut entries: Vec<MethodEntry> = Vec::new();
+    for (index, name) in names.iter().enumerate() {
+        let key = format!("study.integrators.{index}");
+        let entry = named(job, &key, name)?;
+        require_suitable(&entry, &key, &job.spec, &job.scene, &job.document)?;
+        if entries.iter().any(|other| other.rank == entry.rank) {
+            return Err(job.document.error(&key, format!("{} is listed twice", entry.name)));
+        }
+        entries.push(entry);
+    }
+    if entries.is_empty() {
+        return Err(job.document.error("study.integrators", "the list is empty"));
+    }
+    *listed = Some(entries.iter().map(|entry| entry.name.clone()).collect());
+    warn_of_unused(job, &entries);
+    Ok(entries)
+}
+
+/// The names of all the integrators and schemes that can step the scene.
+fn every_suitable(job: &Job) -> Result<Vec<String>> {
+    let (spec, scene) = (&job.spec, &job.scene);
+    let mut names = Vec::new();
+    for entry in job.registry.integrators.iter().chain(&scene.schemes) {
+        let entry = named(job, "study", &entry.name)?;
+        // An approximate method takes part only through a scheme, unless no other can step the scene.
+        let is_wanted = !entry.info.is_opt_in
+            || scene.bodies.is_inextensible()
+            || scene.schemes.iter().any(|scheme| scheme.name == entry.name);
+        let is_suitable = (spec.demands.compares_contact_methods || scene.suits(&entry))
+            && require_suitable(&entry, "", spec, scene, &job.document).is_ok();
+        if is_wanted && is_suitable && !names.contains(&entry.name) {
+            names.push(entry.name);
+        }
+    }
+    if names.is_empty() {
+        // The refusal of this one will say why there are none.
+        names.push("xpbd".to_owned());
+    }
+    Ok(names)
+}
+
+/// Warns of the schemes and solver settings that none of the integrators `in_use` needs, and of what those
+/// integrators leave out.
+pub fn warn_of_unused(job: &mut Job, in_use: &[MethodEntry]) {
+    // Another run of the comparison may need them, and the study has warned of any that none does.
+    let is_compared = job.options.is_compared;
+    for scheme in &job.scene.schemes {
+        if !is_compared && in_use.iter().all(|entry| entry.name != scheme.name) {
+            job.warnings.push(format!("scheme.{}: it has no effect, since no run uses it", scheme.name));
+        }
+    }
+    for caveat in in_use.iter().flat_map(|entry| entry.caveats(job.scene.view())) {
+        job.warnings.push(caveat);
+    }
+    let is_set = job.spec.solver != SolverTable::default()
+        || job.spec.demands.varied.iter().any(|key| key.split('.').next() == Some("solver"));
+    let is_used = job.study.as_ref().is_some_and(|study| study.always_solves())
+        || job.spec.demands.is_static
+        || job.spec.time.start.is_some()
+        || in_use.iter().any(MethodEntry::is_implicit);
+    if is_set && !is_used && !is_compared {
+        let reason = in_use.first().map_or("in this study", |entry| entry.info.no_solver);
+        job.warn(format!("solver: these settings have no effect {reason}"));
+    }
+}
+
+/// Fails unless `integrator` can do what the experiment asks. `key` is where the experiment names it.
+pub fn require_suitable(
+    integrator: &MethodEntry,
+    key: &str,
+    spec: &Spec,
+    scene: &Scene,
+    document: &Document,
+) -> Result<()> {
+    let MethodEntry { name, info, .. } = integrator;
+    if spec.demands.scope == Scope::Oscillator {
+        return info
+            .no_spectrum
+            .map_or(Ok(()), |reason| Err(document.error(key, format!("{name} {reason}"))));
+    }
+    if let Some(reason) = info.no_adaptive_steps
+        && spec.time.adaptive.is_some()
+    {
+        return Err(document.error("time.adaptive", format!("{name} {reason}")));
+    }
+    integrator.refusal(scene.view()).map_or(Ok(()), |cause| Err(document.error(key, cause)))
+}

@@ -1,0 +1,88 @@
+//! How a run is stepped: by an integrator through time, or through a series of equilibria.
+
+use super::StaticKeys;
+use crate::error::Result;
+use crate::format::short;
+use crate::integrate::{Schedule, Statics, StepControl};
+use crate::methods::{MethodEntry, plain};
+use crate::report::Status;
+use crate::scene::Scene;
+use crate::study::{Job, selection, step_advice};
+use std::sync::Arc;
+
+/// The keys of `[time]` that say how to step.
+pub const STEPPING_KEYS: [&str; 5] =
+    ["time.integrator", "time.dt", "time.steps", "time.duration", "time.adaptive"];
+
+pub struct TimeStepping {
+    pub integrator: MethodEntry,
+    pub step_control: StepControl,
+    pub is_static: bool,
+}
+
+impl TimeStepping {
+    /// As the experiment asks. The defaults that this chooses are recorded in the job.
+    pub fn of(job: &mut Job) -> Result<Self> {
+        if job.spec.demands.is_static {
+            let steps = StaticKeys::record_steps(job);
+            return Ok(Self::statics(job, steps));
+        }
+        Ok(Self {
+            integrator: selection::own(job)?,
+            step_control: job.spec.time.step_control(&job.scene, &job.document)?,
+            is_static: false,
+        })
+    }
+
+    /// Equilibria at the times k / `steps`.
+    pub fn statics(job: &mut Job, steps: u64) -> Self {
+        job.ignore(
+            &[&STEPPING_KEYS[..], &["time.start"]].concat(),
+            "the equilibria are at times k / study.steps",
+        );
+        selection::warn_of_unused(job, &[]);
+        let integrator = MethodEntry::new("The static solve", "", Arc::new(|| plain(Statics)));
+        Self { integrator, step_control: StepControl::Fixed(Schedule::dividing(1.0, steps)), is_static: true }
+    }
+
+    /// Whether each step is a fixed number of sweeps over the constraints, converged or not.
+    pub(super) fn has_fixed_effort(&self) -> bool {
+        self.integrator.info.fixed_effort.is_some()
+    }
+
+    pub(super) fn is_adaptive(&self) -> bool {
+        matches!(self.step_control, StepControl::Adaptive(_))
+    }
+
+    /// Warns of a fixed step that is likely to be unstable.
+    pub fn warning(&self, scene: &Scene) -> Option<String> {
+        match self.step_control {
+            StepControl::Fixed(schedule) if !self.is_static => {
+                step_advice::warning(scene, &self.integrator, schedule)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn describe_steps(control: StepControl) -> String {
+        match control {
+            StepControl::Fixed(schedule) => format!("h = {} s", short(schedule.dt)),
+            StepControl::Adaptive(adaptive) => {
+                format!("adaptive steps at a tolerance of {}", short(adaptive.tolerance))
+            }
+        }
+    }
+
+    /// The start of the caption of each plot.
+    pub(super) fn caption(&self, status: Status) -> String {
+        let ending = match status {
+            Status::Completed => "",
+            Status::Diverged => "; stopped early, where it diverged",
+            _ => "; stopped early, where a solve did not converge",
+        };
+        if self.is_static {
+            return format!("Equilibria; gravity and loads without a ramp grow with time{ending}.");
+        }
+        format!("{}, {}{ending}.", self.integrator.label(), Self::describe_steps(self.step_control))
+    }
+}

@@ -1,0 +1,159 @@
+//! The cells of a scene and the fields on them, as frames and videos show them.
+
+use crate::bodies::{Body, CellFields, NodalField};
+use crate::config::Coloring;
+use crate::fem::Observation;
+use crate::math::{Vec3, at_node};
+use crate::mesh::Cells;
+use crate::scene::Scene;
+use std::sync::Arc;
+
+/// Cells over some of the model's nodes.
+pub struct View {
+    cells: Cells,
+    /// The model's number for each of its nodes.
+    nodes: Vec<usize>,
+}
+
+impl View {
+    /// `cells` has the model's numbers. The nodes are put body by body, each in the order of its file.
+    fn new(bodies: &[Arc<dyn Body>], mut cells: Cells, is_shown: &dyn Fn(usize) -> bool) -> Self {
+        let mut nodes = Vec::new();
+        for body in bodies {
+            let mut numbered: Vec<(usize, u32)> =
+                body.numbered_nodes().filter(|&(node, _)| is_shown(node)).collect();
+            numbered.sort_unstable_by_key(|&(_, source)| source);
+            nodes.extend(numbered.into_iter().map(|(node, _)| node));
+        }
+        let mut places = vec![0; nodes.iter().max().map_or(0, |last| last + 1)];
+        for (place, &node) in (0..).zip(&nodes) {
+            places[node] = place;
+        }
+        let corners = [
+            cells.tets.as_flattened_mut(),
+            cells.triangles.as_flattened_mut(),
+            cells.lines.as_flattened_mut(),
+        ];
+        for node in corners.into_iter().flatten() {
+            *node = places[*node as usize];
+        }
+        Self { cells, nodes }
+    }
+
+    /// Every node, and the cells of every body.
+    pub fn whole(scene: &Scene) -> Self {
+        let mut cells = Cells::default();
+        for own in scene.bodies.iter().map(|body| body.cells()) {
+            cells.tets.extend(own.tets);
+            cells.triangles.extend(own.triangles);
+            cells.lines.extend(own.lines);
+        }
+        Self::new(&scene.bodies, cells, &|_| true)
+    }
+
+    /// The drawing surfaces of `bodies`, without the nodes inside them.
+    pub fn surface(scene: &Scene, bodies: &[Arc<dyn Body>]) -> Self {
+        let mut cells = Cells::default();
+        let mut is_shown = vec![false; scene.model.nodes.rest.len()];
+        for body in bodies {
+            let surface = body.drawing_surface();
+            is_shown[body.nodes()].fill(!surface.is_solid);
+            for &node in surface.triangles.as_flattened() {
+                is_shown[node as usize] = true;
+            }
+            cells.triangles.extend(surface.triangles);
+            cells.lines.extend(surface.lines);
+        }
+        Self::new(bodies, cells, &|node| is_shown[node])
+    }
+
+    /// The drawing surfaces of all the bodies, on every node, with the faces of solids first. If it `has_tets`, it has those too.
+    pub fn opened(scene: &Scene, has_tets: bool) -> Self {
+        let mut cells = Cells::default();
+        let mut two_sided = Vec::new();
+        for body in scene.bodies.iter() {
+            let surface = body.drawing_surface();
+            let faces = if surface.is_solid { &mut cells.triangles } else { &mut two_sided };
+            faces.extend(surface.triangles);
+            cells.lines.extend(surface.lines);
+            if has_tets {
+                cells.tets.extend(body.cells().tets);
+            }
+        }
+        cells.triangles.append(&mut two_sided);
+        Self::new(&scene.bodies, cells, &|_| true)
+    }
+
+    /// The model's number for each of its nodes.
+    pub fn model_nodes(&self) -> &[usize] {
+        &self.nodes
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn cells(&self) -> &Cells {
+        &self.cells
+    }
+
+    /// Its cells, with the nodes at their rest positions plus the model's `displacement`.
+    pub fn displaced(&mut self, scene: &Scene, displacement: &[f64]) -> &Cells {
+        let position = |&node: &usize| scene.model.nodes.rest[node] + at_node(displacement, node);
+        self.cells.points = self.nodes.iter().map(position).collect();
+        &self.cells
+    }
+
+    /// A VTU frame. The view must be [`Self::whole`].
+    pub fn vtu_at(&mut self, scene: &Scene, observation: Observation) -> String {
+        let [displacement, velocity] = [observation.at.displacement, observation.at.velocity].map(|values| {
+            self.nodes.iter().flat_map(|&node| &values[3 * node..3 * node + 3]).copied().collect::<Vec<f64>>()
+        });
+        let cell_fields = cell_fields(scene, observation);
+        let column = |value: fn(&CellFields) -> f64| cell_fields.iter().map(value).collect::<Vec<f64>>();
+        let von_mises = column(|cell| cell.von_mises);
+        let volume_ratio = column(|cell| cell.volume_ratio);
+        let plastic_strain = column(|cell| cell.plastic_strain);
+        let mut fields = vec![("von_mises", &von_mises[..]), ("J", &volume_ratio[..])];
+        if scene.model.has_history() {
+            fields.push(("plastic_strain", &plastic_strain));
+        }
+        let cells = self.displaced(scene, observation.at.displacement);
+        cells.to_vtu(&[("displacement", &displacement), ("velocity", &velocity)], &fields)
+    }
+
+    /// The value of a field at each of its nodes, which is NaN in a body that has no such field.
+    pub fn field(&self, scene: &Scene, observation: Observation, coloring: Coloring) -> Vec<f64> {
+        let lengths =
+            |values: &[f64]| self.nodes.iter().map(|&node| Vec3::norm(&at_node(values, node))).collect();
+        let field = match coloring {
+            Coloring::Displacement => return lengths(observation.at.displacement),
+            Coloring::Velocity => return lengths(observation.at.velocity),
+            Coloring::None => return vec![f64::NAN; self.nodes.len()],
+            Coloring::Strain => NodalField::Strain,
+            Coloring::Stress => NodalField::VonMises,
+            Coloring::VolumeRatio => NodalField::VolumeRatio,
+            Coloring::PlasticStrain => NodalField::PlasticStrain,
+        };
+        let mut values = vec![f64::NAN; scene.model.nodes.rest.len()];
+        for body in scene.bodies.iter() {
+            body.nodal_field(field, observation, &mut values);
+        }
+        self.nodes.iter().map(|&node| values[node]).collect()
+    }
+}
+
+/// In the order of the cells of [`View::whole`]: all the tetrahedra, then the triangles, then the lines.
+fn cell_fields(scene: &Scene, observation: Observation) -> Vec<CellFields> {
+    let mut by_shape: [Vec<CellFields>; 3] = Default::default();
+    for body in scene.bodies.iter() {
+        let cells = body.cells();
+        let mut fields = body.cell_fields(observation).into_iter();
+        for (all, count) in
+            by_shape.iter_mut().zip([cells.tets.len(), cells.triangles.len(), cells.lines.len()])
+        {
+            all.extend(fields.by_ref().take(count));
+        }
+    }
+    by_shape.into_iter().flatten().collect()
+}

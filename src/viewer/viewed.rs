@@ -1,0 +1,128 @@
+//! An experiment with the settings that the page has chosen, built once for each pane.
+
+use super::command::Choice;
+use crate::config::Registry;
+use crate::error::Result;
+use crate::experiment::Experiment;
+use crate::input::{Document, Files, as_number};
+use crate::study::{self, CompareKeys, Dynamics, Live, Subject};
+use std::sync::Arc;
+use toml::Value;
+
+/// What errors name as the source of a setting.
+const ORIGIN: &str = "the viewer";
+
+/// The tables of bodies, each with the keys that its stiffness is in proportion to.
+const STIFFNESSES: [(&str, &[&str]); 4] = [
+    ("solid", &["young", "lambda", "mu"]),
+    ("cloth", &["stiffness", "bending", "bulk"]),
+    ("strand", &["stiffness"]),
+    ("network", &["stiffness"]),
+];
+
+pub struct ViewedExperiment {
+    /// Without what the viewer has no use for.
+    pub experiment: Experiment,
+    pub files: Arc<Files>,
+    /// The settings that the page can change. A linkage has none.
+    pub choice: Option<Choice>,
+    pub panes: Vec<Live>,
+    /// Warnings of what was left out.
+    pub notes: Vec<String>,
+}
+
+impl ViewedExperiment {
+    /// With the experiment's own settings. Of a comparison, it has the first two integrators.
+    pub fn open(mut experiment: Experiment, registry: &Registry) -> Result<Self> {
+        let (spec, study) = study::read(&experiment.document)?;
+        let files = Arc::new(Files::new(experiment.folder.clone()));
+        let (document, mut notes) = (&mut experiment.document, Vec::new());
+        let listed = study::listed_integrators(&spec);
+        if spec.linkage.is_empty() {
+            let unused = [("study", "it runs one simulation"), ("time.adaptive", "it takes fixed steps")];
+            for (key, reason) in unused {
+                if document.get(key).is_some() {
+                    notes.push(format!("{key}: no effect in the viewer, since {reason}"));
+                }
+                document.remove(key);
+            }
+            if let Some(first) = listed.first().filter(|_| spec.time.integrator.is_none()) {
+                document.set("time.integrator", first.as_str().into(), ORIGIN.to_owned())?;
+            }
+        }
+        let first = Live::new(document.clone(), registry, &files, &experiment.name)?;
+        let choice = dynamics(&first).map(|own| Choice {
+            integrators: vec![own.integrator.name.clone()],
+            dt: own.dt,
+            stiffness: 1.0,
+        });
+        let viewed = Self { experiment, files, choice, panes: vec![first], notes };
+        match viewed.choice.clone() {
+            Some(choice)
+                if listed.len() > 1
+                    && study.is_some_and(|study| study.downcast::<CompareKeys>().is_some()) =>
+            {
+                viewed.with(Choice { integrators: listed[..2].into(), ..choice }, registry)
+            }
+            _ => Ok(viewed),
+        }
+    }
+
+    /// The same experiment with another `choice`.
+    pub fn with(&self, mut choice: Choice, registry: &Registry) -> Result<Self> {
+        let mut document = self.experiment.document.clone();
+        document.set("time.dt", choice.dt.into(), ORIGIN.to_owned())?;
+        stiffen(&mut document, choice.stiffness)?;
+        let pane = |integrator: &String| {
+            let mut document = document.clone();
+            document.set("time.integrator", integrator.as_str().into(), ORIGIN.to_owned())?;
+            Live::new(document, registry, &self.files, &self.experiment.name)
+        };
+        let panes: Vec<Live> = choice.integrators.iter().map(pane).collect::<Result<_>>()?;
+        choice.integrators =
+            panes.iter().filter_map(dynamics).map(|own| own.integrator.name.clone()).collect();
+        Ok(Self {
+            experiment: self.experiment.clone(),
+            files: self.files.clone(),
+            choice: Some(choice),
+            panes,
+            notes: self.notes.clone(),
+        })
+    }
+
+    /// One for each pane of bodies.
+    pub fn dynamics(&self) -> impl Iterator<Item = &Dynamics> {
+        self.panes.iter().filter_map(dynamics)
+    }
+}
+
+fn dynamics(live: &Live) -> Option<&Dynamics> {
+    if let Subject::Bodies(dynamics) = &live.subject { Some(dynamics) } else { None }
+}
+
+/// Multiplies the stiffness of every body and region.
+fn stiffen(document: &mut Document, factor: f64) -> Result<()> {
+    let within = |key: &str| -> Vec<String> {
+        let names = document.get(key).and_then(Value::as_table).into_iter().flat_map(|table| table.keys());
+        names.map(|name| format!("{key}.{name}")).collect()
+    };
+    let mut scaled = Vec::new();
+    for (kind, fields) in STIFFNESSES.into_iter().filter(|_| factor != 1.0) {
+        for table in within(kind)
+            .into_iter()
+            .flat_map(|body| within(&format!("{body}.region")).into_iter().chain([body]))
+        {
+            let keys = fields.iter().map(|field| format!("{table}.{field}"));
+            scaled.extend(keys.filter_map(|key| Some((times(document.get(&key)?, factor), key))));
+        }
+    }
+    scaled.into_iter().try_for_each(|(value, key)| document.set(&key, value, ORIGIN.to_owned()))
+}
+
+fn times(value: &Value, factor: f64) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(|item| times(item, factor)).collect::<Vec<_>>().into(),
+        Value::String(formula) => format!("({formula})*{factor:e}").into(),
+        _ => as_number(value).map_or(value.clone(), |number| (number * factor).into()),
+    }
+}
