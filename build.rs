@@ -1,4 +1,5 @@
-//! Sets `STIFFSTEP_BUILD` to a hash of the source. A checkpoint's solver cache is read only by a build with that hash.
+//! Sets `STIFFSTEP_BUILD` to a hash of the source and its dependencies. A checkpoint's solver cache is read only by a
+//! build with that hash.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -21,8 +22,13 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    hash_tree(Path::new("src"), &mut hasher)?;
-    println!("cargo::rerun-if-changed=src");
+    for name in ["src", "Cargo.toml", "Cargo.lock"] {
+        // Cargo would build again every time if it were told to watch a missing file.
+        if Path::new(name).exists() {
+            hash_tree(Path::new(name), &mut hasher)?;
+            println!("cargo::rerun-if-changed={name}");
+        }
+    }
     println!("cargo::rustc-env=STIFFSTEP_BUILD={:016x}", hasher.finish());
     Ok(())
 }

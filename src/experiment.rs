@@ -94,8 +94,12 @@ impl Experiment {
     /// The experiment, with a `train` study if it has no study.
     pub(crate) fn for_training(mut self) -> Result<Self> {
         match self.document.get("study.kind").map(toml::Value::as_str) {
-            None => self.document.set("study.kind", "train".into(), "the command `train`".to_owned())?,
-            Some(Some("train")) => {}
+            None => self.document.set(
+                "study.kind",
+                study::TRAINING_KIND.into(),
+                "the command `train`".to_owned(),
+            )?,
+            Some(Some(study::TRAINING_KIND)) => {}
             Some(_) => {
                 return Err(self
                     .document

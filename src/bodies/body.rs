@@ -1,7 +1,7 @@
 //! The interface between a kind of body and the rest of the program.
 
 use super::forces::{Drag, Springs};
-use super::fracture::{ElementLoad, FractureMode, OverstrainedEdge, Splitting};
+use super::fracture::{Breakable, Splitting};
 use super::measures::Bond;
 use super::{
     BodyMeasures, CellFields, CollisionSurface, DrawingSurface, NodalField, Rayleigh, Reported, SolidBody,
@@ -167,23 +167,8 @@ pub trait Body: Any + Send + Sync {
     }
 
     /// `None` for a body that never breaks.
-    fn fracture_mode(&self) -> Option<FractureMode> {
+    fn breakable(&self) -> Option<&dyn Breakable> {
         None
-    }
-
-    /// A cheap test, which is false only if none of its [`Self::element_loads`] is overloaded.
-    fn may_be_overloaded(&self, _at: Observation) -> bool {
-        false
-    }
-
-    /// The load on each of the tetrahedra among its cells.
-    fn element_loads(&self, _at: Observation) -> Vec<ElementLoad> {
-        Vec::new()
-    }
-
-    /// The edges of the triangles among its cells that are past the strain at which they tear.
-    fn overstrained_edges(&self, _displacement: &[f64]) -> Vec<OverstrainedEdge> {
-        Vec::new()
     }
 
     /// The same body on the nodes that cracks and tears have made. It takes its cells from `splitting`, and appends

@@ -1,6 +1,6 @@
 //! All the bodies of a scene, and totals over them.
 
-use super::fracture::{Cracks, ElementLoad, FractureMode, Renumbering, Splitting};
+use super::fracture::{Breakable, Cracks, ElementLoad, FractureMode, Renumbering, Splitting};
 use super::{Body, BodyMeasures, Reported, SolidBody, Strand};
 use crate::fem::{Observation, Solid};
 use crate::model::{Mass, Nodes, Term};
@@ -93,13 +93,17 @@ impl Bodies {
 
 /// Fracture. Cracks number the elements of all the bodies together.
 impl Bodies {
+    fn breakable(&self) -> impl Iterator<Item = &dyn Breakable> {
+        self.iter().filter_map(|body| body.breakable())
+    }
+
     /// Whether any body can crack or tear.
     pub fn can_crack(&self) -> bool {
-        self.iter().any(|body| body.fracture_mode().is_some())
+        self.breakable().next().is_some()
     }
 
     pub fn can_tear(&self) -> bool {
-        self.iter().any(|body| body.fracture_mode() == Some(FractureMode::Tearing))
+        self.breakable().any(|body| body.mode() == FractureMode::Tearing)
     }
 
     /// How the elements are joined before any crack.
@@ -115,16 +119,23 @@ impl Bodies {
 
     /// The load on every tetrahedron, if any is past its strength.
     pub fn overloads(&self, at: Observation) -> Option<Vec<ElementLoad>> {
-        if !self.iter().any(|body| body.may_be_overloaded(at)) {
+        if !self.breakable().any(|body| body.may_be_overloaded(at)) {
             return None;
         }
-        let loads: Vec<ElementLoad> = self.iter().flat_map(|body| body.element_loads(at)).collect();
+        let mut loads = Vec::new();
+        for body in self.iter() {
+            match body.breakable() {
+                Some(breakable) => loads.extend(breakable.element_loads(at)),
+                None => loads.resize(loads.len() + body.cells().tets.len(), ElementLoad::unloaded()),
+            }
+        }
         loads.iter().any(ElementLoad::is_overloaded).then_some(loads)
     }
 
     /// The edges that are past the strain at which they tear, worst first.
     pub fn overstrained(&self, displacement: &[f64]) -> Vec<[u32; 2]> {
-        let mut edges: Vec<_> = self.iter().flat_map(|body| body.overstrained_edges(displacement)).collect();
+        let mut edges: Vec<_> =
+            self.breakable().flat_map(|body| body.overstrained_edges(displacement)).collect();
         edges.sort_by(|a, b| b.overload.total_cmp(&a.overload));
         edges.into_iter().map(|edge| edge.ends).collect()
     }

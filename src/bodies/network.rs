@@ -4,7 +4,7 @@ use super::common_keys::{body_table, warn_of_unused_damping};
 use super::forces::Springs;
 use super::fracture::Splitting;
 use super::measures::Bond;
-use super::{Body, BodyBuilder, BodyData, BodyTable, CollisionSurface, DrawingSurface, Reported};
+use super::{Body, BodyBuilder, BodyData, BodyTable, CollisionSurface, DrawingSurface, KeyInfo, Reported};
 use crate::error::Result;
 use crate::input::{Index, NonNegative, Positive, Vector, by_shape};
 use crate::math::Vec3;
@@ -55,7 +55,13 @@ impl Coefficients {
     }
 }
 
+const KEYS: &[KeyInfo] = &[KeyInfo::stiffness("stiffness")];
+
 impl BodyTable for NetworkTable {
+    fn keys() -> &'static [KeyInfo] {
+        KEYS
+    }
+
     fn build(&self, name: &str, builder: &mut BodyBuilder) -> Result<Arc<dyn Body>> {
         let key = format!("{KIND}.{name}");
         let count = self.points.len();

@@ -4,7 +4,7 @@ use super::common_keys::{body_table, warn_of_unused_damping};
 use super::forces::Springs;
 use super::fracture::Splitting;
 use super::measures::{Bond, Tuft};
-use super::{Body, BodyBuilder, BodyData, BodyTable, CollisionSurface, DrawingSurface, Reported};
+use super::{Body, BodyBuilder, BodyData, BodyTable, CollisionSurface, DrawingSurface, KeyInfo, Reported};
 use crate::error::Result;
 use crate::input::{Count, NonNegative, Positive, Vector};
 use crate::math::{Vec3, tangents};
@@ -52,7 +52,13 @@ struct TuftTable {
     radius: Positive,
 }
 
+const KEYS: &[KeyInfo] = &[KeyInfo::stiffness("stiffness")];
+
 impl BodyTable for StrandTable {
+    fn keys() -> &'static [KeyInfo] {
+        KEYS
+    }
+
     fn build(&self, name: &str, builder: &mut BodyBuilder) -> Result<Arc<dyn Body>> {
         let key = format!("{KIND}.{name}");
         let first_node = builder.nodes.rest.len();

@@ -1,6 +1,6 @@
 //! The `[KIND.NAME]` tables of all the bodies in an experiment, each read by its own kind.
 
-use super::{BODY_KINDS, Bodies, Body, BodyBuilder};
+use super::{BODY_KINDS, Bodies, Body, BodyBuilder, KeyInfo};
 use crate::error::Result;
 use crate::input::{Document, Fault, ReadError, ToToml, read};
 use indexmap::IndexMap;
@@ -14,6 +14,19 @@ use toml::Value;
 
 /// The keys of one body.
 pub trait BodyTable: ToToml + Debug + Send + Sync {
+    /// Those of its keys that are stiffnesses or files, or that a fit or an axis treats in a special way.
+    fn keys() -> &'static [KeyInfo]
+    where
+        Self: Sized;
+
+    /// The key whose named tables give parts of the body stiffnesses of their own.
+    fn parts_key() -> Option<&'static str>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
     /// Checks the names of the tables within it.
     fn validate_names(&self) -> Result<(), Fault> {
         Ok(())
@@ -36,6 +49,8 @@ type NamedTables = IndexMap<String, Arc<dyn BodyTable>>;
 pub struct BodyKind {
     /// The top-level key of its tables.
     pub name: &'static str,
+    keys: fn() -> &'static [KeyInfo],
+    parts_key: fn() -> Option<&'static str>,
     read: fn(&Value) -> Result<NamedTables, ReadError>,
     schema: fn(&mut SchemaGenerator) -> Schema,
 }
@@ -44,6 +59,8 @@ impl BodyKind {
     pub const fn new<T: BodyTable + DeserializeOwned + JsonSchema + 'static>(name: &'static str) -> Self {
         Self {
             name,
+            keys: T::keys,
+            parts_key: T::parts_key,
             read: |value| {
                 let tables: IndexMap<String, T> = read(value, &[])?;
                 Ok(tables
@@ -53,6 +70,29 @@ impl BodyKind {
             },
             schema: SchemaGenerator::subschema_for::<IndexMap<String, T>>,
         }
+    }
+
+    /// The top-level key of each kind, in order.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        BODY_KINDS.iter().map(|kind| kind.name)
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        BODY_KINDS.iter().find(|kind| kind.name == name)
+    }
+
+    /// See [`BodyTable::keys`].
+    pub fn keys(&self) -> &'static [KeyInfo] {
+        (self.keys)()
+    }
+
+    pub fn key(&self, name: &str) -> Option<&'static KeyInfo> {
+        self.keys().iter().find(|key| key.name == name)
+    }
+
+    /// See [`BodyTable::parts_key`].
+    pub fn parts_key(&self) -> Option<&'static str> {
+        (self.parts_key)()
     }
 }
 
@@ -66,7 +106,7 @@ impl BodyTables {
         let mut kinds: IndexMap<_, _> =
             BODY_KINDS.iter().map(|kind| (kind.name, NamedTables::new())).collect();
         for (key, value) in root.as_table().into_iter().flatten() {
-            if let Some(kind) = BODY_KINDS.iter().find(|kind| kind.name == key) {
+            if let Some(kind) = BodyKind::named(key) {
                 kinds[kind.name] = (kind.read)(value).map_err(|error| {
                     let key = if error.key.is_empty() { key.clone() } else { format!("{key}.{}", error.key) };
                     ReadError { key, ..error }

@@ -7,7 +7,7 @@ use crate::integrate::schemes::TableauKeys;
 use crate::methods::{KeyFormat, KeysError, MethodEntry, NewMethod, builtin_methods, runge_kutta};
 use indexmap::{IndexMap, IndexSet};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::{MapAccess, Visitor};
+use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::json;
 use std::borrow::Cow;
@@ -25,7 +25,7 @@ static TABLEAU: LazyLock<KeyFormat> = LazyLock::new(KeyFormat::of::<TableauKeys>
 #[derive(Clone, Debug, Default)]
 pub struct SchemeTable {
     pub base: Option<String>,
-    /// All its other keys, in the order of the file.
+    /// All its other keys, in the order of the file. [`Self::evaluate`] fills them in.
     keys: Table,
 }
 
@@ -79,10 +79,13 @@ fn check_name(name: &str, earlier: &[MethodEntry]) -> Result<(), Fault> {
 }
 
 impl SchemeTable {
-    /// Checks the name and the type of each key, and replaces each formula by its value. The experiment's
-    /// parameters must be in scope.
+    /// Takes its keys from the document, so that only their own types judge them. It checks the name and the type
+    /// of each, and replaces each formula by its value. The experiment's parameters must be in scope.
     pub fn evaluate(&mut self, name: &str, document: &Document) -> Result<()> {
         let misread = |error: ReadError| document.misread(&format!("scheme.{name}"), &error);
+        let table = document.get("scheme").and_then(|schemes| schemes.get(name)?.as_table());
+        self.keys = table.expect("the scheme was read from this document").clone();
+        self.keys.retain(|key, _| key != BASE);
         let known = known_keys();
         if let Some(stray) = self.keys.keys().find(|key| !known.contains(key)) {
             let known = [BASE.to_owned()].into_iter().chain(known.into_iter().cloned()).collect();
@@ -93,8 +96,8 @@ impl SchemeTable {
         let base = canonical(self.base.as_deref().unwrap_or(name));
         let mut unread = self.keys.clone();
         for (_, format) in formats().filter(|(method, _)| *method == base).chain(formats()) {
-            let own: Table;
-            (own, unread) = unread.into_iter().partition(|(key, _)| format.has(key));
+            let (own, others): (Table, Table) = unread.into_iter().partition(|(key, _)| format.has(key));
+            unread = others;
             match format.evaluate(own) {
                 Ok(own) => self.keys.extend(own),
                 // That too is reported then, with advice.
@@ -193,7 +196,7 @@ impl<'de> Visitor<'de> for SchemeTable {
             if key == BASE {
                 self.base = Some(entries.next_value()?);
             } else {
-                self.keys.insert(key, entries.next_value()?);
+                entries.next_value::<IgnoredAny>()?;
             }
         }
         Ok(self)

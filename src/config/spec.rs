@@ -4,7 +4,7 @@ use super::output::OutputTable;
 use super::scheme::SchemeTable;
 use super::study::{Demands, Scope, StudyTable};
 use super::time::TimeTable;
-use crate::bodies::{BODY_KINDS, BodyTables};
+use crate::bodies::{BODY_KINDS, BodyKind, BodyTables};
 use crate::contact::{ContactTable, ObstacleTable};
 use crate::error::Result;
 use crate::input::parameters::with_parameters;
@@ -115,7 +115,7 @@ impl Spec {
     /// Every table but the study's. The parameters must be in scope.
     fn parse(document: &Document) -> Result<Self> {
         let root = document.root();
-        let kinds: Vec<&str> = body_kinds().collect();
+        let kinds: Vec<&str> = BodyKind::names().collect();
         let mut spec = match (read::<Self>(root, &kinds), BodyTables::read(root)) {
             (Ok(spec), Ok(bodies)) => Self { bodies, ..spec },
             (spec, bodies) => {
@@ -137,7 +137,7 @@ impl Spec {
             || self.contact.is_some()
             || self.pin.len() + self.load.len() + self.probe.len() + self.obstacle.len() > 0;
         if needs_body && self.linkage.is_empty() && self.bodies.is_empty() {
-            let tables: Vec<String> = body_kinds().map(|kind| format!("[{kind}.NAME]")).collect();
+            let tables: Vec<String> = BodyKind::names().map(|kind| format!("[{kind}.NAME]")).collect();
             let cause =
                 format!("the experiment has no body; add a {} or [linkage.NAME] table", tables.join(", "));
             return Err(document.error("", cause));
@@ -184,7 +184,7 @@ impl Spec {
 
     /// A linkage has no mass and no time, so it shares an experiment with nothing that has.
     fn validate_linkage(&self, document: &Document) -> Result<()> {
-        let mut others = body_kinds().chain(["pin", "load", "obstacle", "contact", "probe", "scheme"]);
+        let mut others = BodyKind::names().chain(["pin", "load", "obstacle", "contact", "probe", "scheme"]);
         let is_own = self.study.is_some().then_some(self.demands.scope == Scope::Linkage);
         let (key, cause) = match self.linkage.len() {
             0 if is_own == Some(true) => ("study.kind", "this study needs a [linkage.NAME]"),
@@ -233,14 +233,10 @@ impl Spec {
         let mut table = ToToml::to_toml(self);
         for (key, value) in &mut table {
             restore_formulas(value, document.root().get(key));
-            rename_files(key, value, rename);
+            rename_files(key, value, &file_keys(key), rename);
         }
         table.to_string()
     }
-}
-
-fn body_kinds() -> impl Iterator<Item = &'static str> {
-    BODY_KINDS.iter().map(|kind| kind.name)
 }
 
 /// The reader lists the keys that it skipped last. The choices for a stray key have the bodies after `parameters`.
@@ -278,20 +274,25 @@ fn restore_formulas(value: &mut Value, typed: Option<&Value>) {
     }
 }
 
-/// Files are named by `mesh`, `move`, `ramp`, `target` and `model`, and by the `values` that a study gives to those.
-fn rename_files(key: &str, value: &mut Value, rename: &dyn Fn(&str) -> Option<String>) {
+/// The keys that name files within the top-level `table`. A study's `values` may be given to any such key.
+fn file_keys(table: &str) -> Vec<&'static str> {
+    match BodyKind::named(table) {
+        Some(kind) => kind.keys().iter().filter(|key| key.is_file).map(|key| key.name).collect(),
+        None => vec!["mesh", "move", "ramp", "target", "model", "values"],
+    }
+}
+
+fn rename_files(key: &str, value: &mut Value, file_keys: &[&str], rename: &dyn Fn(&str) -> Option<String>) {
     match value {
-        Value::String(name) if ["mesh", "move", "ramp", "target", "model", "values"].contains(&key) => {
-            *name = rename(name).unwrap_or(name.clone())
-        }
+        Value::String(name) if file_keys.contains(&key) => *name = rename(name).unwrap_or(name.clone()),
         Value::Array(items) => {
             for item in items {
-                rename_files(key, item, rename);
+                rename_files(key, item, file_keys, rename);
             }
         }
         Value::Table(table) => {
             for (key, value) in table {
-                rename_files(key, value, rename);
+                rename_files(key, value, file_keys, rename);
             }
         }
         _ => {}

@@ -17,10 +17,10 @@ const GAP_FRACTIONS: [f64; 2] = [0.5, 1.0];
 /// A crack has come clear once its points can have this fraction of the law's d̂.
 const CLEAR: f64 = 1e-2;
 
-/// In m, for each point of a body: d̂ against that body, and against anything else. It holds only the exceptions to the
-/// law, so a point past its end has the law's d̂.
+/// In m, for each point of a body: d̂ against that body, and against anything else. It is `None` while every point has
+/// the law's d̂, which the points of obstacles always have.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct ActivationDistances(pub Vec<[f64; 2]>);
+pub struct ActivationDistances(Option<Vec<[f64; 2]>>);
 
 fn entry(mesh: &CollisionMesh, points: [u32; 4]) -> usize {
     if mesh.is_within_one_body(points) { OWN } else { FOREIGN }
@@ -43,20 +43,30 @@ fn unloaded_distances(contact: &Contact, broad_phase: &mut BroadPhase, positions
 }
 
 impl ActivationDistances {
+    pub(super) const UNIFORM: Self = Self(None);
+
+    /// From the list of a checkpoint, in the mesh's order. Both stored formats leave it empty if all are the law's.
+    pub fn from_stored(distances: Vec<[f64; 2]>) -> Self {
+        if distances.is_empty() { Self::UNIFORM } else { Self(Some(distances)) }
+    }
+
+    /// The distances of a point, unless it simply has the law's.
+    pub fn of_point(&self, point: usize) -> Option<[f64; 2]> {
+        self.0.as_ref()?.get(point).copied()
+    }
+
     /// Whether every pair has the law's d̂.
     pub(super) fn is_uniform(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
     }
 
     /// The d̂ of a pair. `None` across a crack that has not yet come clear.
     pub(super) fn of(&self, contact: &Contact, key: PairKey) -> Option<f64> {
         let full = contact.law.distance;
-        if self.is_uniform() {
-            return Some(full);
-        }
+        let Some(all) = &self.0 else { return Some(full) };
         let (points, split) = (contact.mesh.points(key), key.kind.ends()[0]);
         let entry = entry(&contact.mesh, points);
-        let distances = points.map(|point| self.0.get(point as usize).map_or(full, |own| own[entry]));
+        let distances = points.map(|point| all.get(point as usize).map_or(full, |own| own[entry]));
         let is_new_crack = distances[..split].contains(&0.0) && distances[split..].contains(&0.0);
         (!is_new_crack).then(|| distances.into_iter().filter(|&distance| distance > 0.0).fold(full, f64::min))
     }
@@ -76,29 +86,31 @@ impl ActivationDistances {
                 *own = full;
             }
         }
-        self.0.resize(unloaded.len(), full);
-        for (distance, unloaded) in self.0.as_flattened_mut().iter_mut().zip(unloaded.as_flattened()) {
+        let distances = self.0.get_or_insert_default();
+        distances.resize(unloaded.len(), full);
+        for (distance, unloaded) in distances.as_flattened_mut().iter_mut().zip(unloaded.as_flattened()) {
             *distance = distance.min(unloaded.max(0.0));
         }
     }
 
     /// Lengthens the distances as far as adds no force.
     pub(super) fn lengthen(&mut self, contact: &Contact, broad_phase: &mut BroadPhase, positions: &[Vec3]) {
+        let Some(distances) = &mut self.0 else { return };
         let mut unloaded = unloaded_distances(contact, broad_phase, positions);
-        if self.0.iter().any(|own| own[OWN] == 0.0) {
+        if distances.iter().any(|own| own[OWN] == 0.0) {
             for point in intersections(contact, broad_phase, positions).into_iter().flatten() {
                 if let Some(own) = unloaded.get_mut(point as usize) {
                     own[OWN] = 0.0;
                 }
             }
         }
-        for (distance, &unloaded) in self.0.as_flattened_mut().iter_mut().zip(unloaded.as_flattened()) {
+        for (distance, &unloaded) in distances.as_flattened_mut().iter_mut().zip(unloaded.as_flattened()) {
             if *distance > 0.0 || unloaded > CLEAR * contact.law.distance {
                 *distance = distance.max(unloaded);
             }
         }
-        if self.0.iter().all(|&own| own == [contact.law.distance; 2]) {
-            self.0.clear();
+        if distances.iter().all(|&own| own == [contact.law.distance; 2]) {
+            *self = Self::UNIFORM;
         }
     }
 
@@ -111,10 +123,10 @@ impl ActivationDistances {
         }
         let distances = contact.mesh.nodes.iter().map(|&node| {
             let source = sources[node as usize];
-            let known = earlier.nodes.binary_search(&source).ok().and_then(|point| self.0.get(point));
-            let [own, foreign] = known.copied().unwrap_or([contact.law.distance; 2]);
+            let known = earlier.nodes.binary_search(&source).ok().and_then(|point| self.of_point(point));
+            let [own, foreign] = known.unwrap_or([contact.law.distance; 2]);
             [if copies[source as usize] > 1 { 0.0 } else { own }, foreign]
         });
-        Self(distances.collect())
+        Self(Some(distances.collect()))
     }
 }

@@ -1,7 +1,7 @@
 //! Coulomb's law as a dissipation in the sliding velocity y, with lagged normal forces λ and tangent planes
 //! (Li et al. 2020).
 //!
-//! The force is −μλ y / φ(|y|). Above the creep speed ε_v, φ = |y|; below it φ = ε_v / (2 − |y|/ε_v), so that the force
+//! The force is −μλ y / φ(|y|). Above the sliding speed ε_v, φ = |y|; below it φ = ε_v / (2 − |y|/ε_v), so that the force
 //! falls smoothly to zero.
 
 use super::{CollisionMesh, Configuration, Contact, ContactSet, PairKey, PairPotential, Proximity};
@@ -35,7 +35,7 @@ pub struct FrictionStencil {
     /// μλ, in N.
     pub max_force: f64,
     /// ε_v, in the unit of y.
-    pub creep_speed: f64,
+    pub epsilon_v: f64,
     /// What is taken from the relative motion of the nodes to give y: an obstacle's own motion, and in an equilibrium
     /// that before the increment.
     pub offset: Vec3,
@@ -101,7 +101,7 @@ impl FrictionStencil {
             normal: closest.normal,
             lag: FrictionLag { tolerance: FIRST_TOLERANCE, ..FrictionLag::NONE },
             max_force: 0.0,
-            creep_speed: contact.law.creep_speed * if began.is_some() { STATIC_DURATION } else { 1.0 },
+            epsilon_v: contact.law.epsilon_v * if began.is_some() { STATIC_DURATION } else { 1.0 },
             offset,
             is_static: began.is_some(),
             dual: None,
@@ -161,9 +161,9 @@ impl FrictionStencil {
 
     /// φ and φ′.
     fn divisor(&self, slip: Vec3) -> (f64, f64) {
-        let ratio = slip.norm() / self.creep_speed;
+        let ratio = slip.norm() / self.epsilon_v;
         if ratio < 1.0 {
-            (self.creep_speed / (2.0 - ratio), (2.0 - ratio).powi(-2))
+            (self.epsilon_v / (2.0 - ratio), (2.0 - ratio).powi(-2))
         } else {
             (slip.norm(), 1.0)
         }
@@ -171,9 +171,9 @@ impl FrictionStencil {
 
     /// The dissipation potential R(y).
     pub(super) fn dissipation(&self, slip: Vec3) -> f64 {
-        let ratio = slip.norm() / self.creep_speed;
+        let ratio = slip.norm() / self.epsilon_v;
         self.max_force
-            * self.creep_speed
+            * self.epsilon_v
             * if ratio < 1.0 { ratio * ratio * (1.0 - ratio / 3.0) } else { ratio - 1.0 / 3.0 }
     }
 
@@ -216,10 +216,10 @@ impl FrictionStencil {
     /// Widens ε_v over the present slip, and keeps the force. A step that only takes the tangent then cannot overshoot.
     pub(super) fn smooth_over_slip(&mut self, mesh: &CollisionMesh, motion: NodalMotion) {
         let speed = self.slip(mesh, motion).norm();
-        if 2.0 * speed > self.creep_speed {
+        if 2.0 * speed > self.epsilon_v {
             // At ε_v / 2, the force is three quarters of μλ.
             let force = self.max_force * speed / self.divisor(Vec3::x() * speed).0;
-            self.creep_speed = 2.0 * speed;
+            self.epsilon_v = 2.0 * speed;
             self.max_force = force / 0.75;
         }
     }

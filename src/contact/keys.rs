@@ -17,8 +17,8 @@ use std::sync::Arc;
 const DISTANCE_BY_SIZE: f64 = 1e-3;
 const DISTANCE_BY_EDGE: f64 = 0.05;
 
-/// ε_v in m/s, for bodies of a metre or more. Smaller ones creep in proportion.
-const CREEP_SPEED: f64 = 9e-5;
+/// ε_v in m/s, for bodies of a metre or more. For smaller ones it is less in proportion.
+const EPSILON_V: f64 = 9e-5;
 
 /// At d̂ / 2, the barrier bears this multiple of the bodies' weight on one side of them.
 /// It has at least this fraction of an element's stiffness.
@@ -137,7 +137,7 @@ impl ContactPlan {
             stiffness,
             distance,
             friction: table.friction.filter(|_| has_friction).unwrap_or_default().0,
-            creep_speed: CREEP_SPEED * size.min(1.0),
+            epsilon_v: EPSILON_V * size.min(1.0),
             restitution: table.restitution.unwrap_or_default().0,
             tangential_scale: self.tangential_scale(),
             is_self_colliding: table.is_self_colliding.unwrap_or(true),

@@ -100,7 +100,7 @@ pub struct ContactLaw {
     /// Coulomb's μ between bodies.
     pub friction: f64,
     /// ε_v in m/s: the sliding speed at which smoothed friction reaches its full force.
-    pub creep_speed: f64,
+    pub epsilon_v: f64,
     pub restitution: f64,
     /// The fraction of its sliding velocity that a touching node keeps in each step.
     pub tangential_scale: f64,

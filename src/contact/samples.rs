@@ -103,7 +103,7 @@ pub fn sample_contacts(model: &Model, state: &mut State, random: &mut Random) {
     friction::update(contact, &mut set, displacement, None);
     for (stencil, factor) in set.friction.iter_mut().zip([0.5, 2.0].into_iter().cycle()) {
         let speed = stencil.slip(&contact.mesh, state.kinematics().into()).norm();
-        stencil.creep_speed = if speed > 0.0 { speed * factor } else { contact.mesh.mean_edge };
+        stencil.epsilon_v = if speed > 0.0 { speed * factor } else { contact.mesh.mean_edge };
     }
     state.active_set = ActiveSet::new(set);
 }

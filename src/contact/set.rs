@@ -46,7 +46,7 @@ static EMPTY: ContactSet = ContactSet {
     placements: Vec::new(),
     pairs: Vec::new(),
     friction: Vec::new(),
-    activation: ActivationDistances(Vec::new()),
+    activation: ActivationDistances::UNIFORM,
     doublings: 0,
     min_gap: 0.0,
 };

@@ -70,7 +70,7 @@ proptest! {
         let (mesh, _) = crate::mesh::RawMesh::kuhn_box([1.0; 3], [2, 1, 1]).clean().unwrap();
         let (triangles, count) = (mesh.boundary(), mesh.points.len());
         let mesh = CollisionMesh::new(&mesh.points, &[solid_surface(count, &triangles)], &[], 1.0);
-        let law = ContactLaw { method: ContactMethod::Barrier, stiffness: 1.0, distance: 0.02, friction: 0.0, creep_speed: 1.0, restitution: 0.0, tangential_scale: 1.0, is_self_colliding: true };
+        let law = ContactLaw { method: ContactMethod::Barrier, stiffness: 1.0, distance: 0.02, friction: 0.0, epsilon_v: 1.0, restitution: 0.0, tangential_scale: 1.0, is_self_colliding: true };
         let contact = Contact { law, mesh, obstacles: Vec::new(), motions: Vec::new() };
         let mut broad_phase = BroadPhase::new(&contact.mesh, &vec![1.0; 3 * count]);
         let mut jostled = |points: &[Vec3], size: f64| points.iter().map(|point| point + Vec3::from_vec(random.vector(3)) * size).collect::<Vec<_>>();
@@ -105,7 +105,7 @@ fn cube_on_floor(method: ContactMethod) -> Arc<Model> {
         stiffness: 1e3,
         distance: 1e-3,
         friction: 0.0,
-        creep_speed: 1e-4,
+        epsilon_v: 1e-4,
         restitution: 0.0,
         tangential_scale: 1.0,
         is_self_colliding: true,

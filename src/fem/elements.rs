@@ -87,6 +87,10 @@ impl Elements {
         self.kind
     }
 
+    pub fn points_per_element(&self) -> usize {
+        self.run().points_per_element()
+    }
+
     /// The nodes of each element, of which the first four are its corners.
     pub fn connectivity(&self) -> impl Iterator<Item = &[u32]> {
         self.batches.nodes.chunks(self.batches.nodes.len() / (WIDTH * self.batches.count)).take(self.count)
@@ -98,7 +102,7 @@ impl Elements {
 
     /// The shape gradients are those at the first quadrature point, which holds for all of a straight-sided element.
     pub fn linear_geometry(&self) -> impl Iterator<Item = LinearGeometry> {
-        let points = self.run().points_per_element();
+        let points = self.points_per_element();
         self.corners().enumerate().map(move |(element, corners)| {
             let (points, lane) =
                 (&self.batches.points[element / WIDTH * points..][..points], element % WIDTH);

@@ -3,7 +3,9 @@
 use super::batch::{BATCHES_PER_TASK, BatchRun, HistoryBatch, TensorBatch};
 use super::definition::{BuiltinMaterial, Plasticity, SolidDefinition};
 use super::elements::Elements;
-use super::kernels::{CHUNK, Commits, ForceKernel, LawKernels, PointStrains, TensorBuffer, force_kernel};
+use super::kernels::{
+    CHUNK, Commits, ForceKernel, LawKernels, PointStrains, TensorBuffer, ViscousWork, force_kernel,
+};
 use super::law::{Law, Seeds, Viscous};
 use super::material::Moduli;
 use crate::linalg::BlockMatrix;
@@ -134,7 +136,7 @@ impl Solid {
 
     /// The point batch and the lane of each quadrature point of each element in turn.
     fn history_places(&self) -> impl Iterator<Item = (usize, usize)> {
-        let points = self.elements.run().points_per_element();
+        let points = self.elements.points_per_element();
         let of_element = move |element: usize| {
             (0..points).map(move |point| (element / WIDTH * points + point, element % WIDTH))
         };
@@ -250,15 +252,8 @@ impl Term for Solid {
         if !self.law.is_dissipative {
             return 0.0;
         }
-        let work = |run: BatchRun| {
-            let (mut before, mut after, mut total) = (StrainBuffer::EMPTY, StrainBuffer::EMPTY, 0.0);
-            for chunk in run.chunks(CHUNK) {
-                let (from, to) =
-                    (self.strains(chunk, from, &mut before), self.strains(chunk, to, &mut after));
-                self.law.kernels.add_work(from, to, &mut total);
-            }
-            total
-        };
+        let law = Viscous { moduli: self.law.moduli, small_strain: self.law.is_small_strain };
+        let work = |run: BatchRun| ViscousWork { law, run, ends: [from, to] }.total(self.elements.kind());
         self.run(from).reduce(&work, |a, b| a + b)
     }
 

@@ -83,8 +83,8 @@ impl Element for TenNodeTetrahedron {
 
     type Nodal<T: Copy> = [T; 10];
 
-    fn nodal<T: Copy>(value: T) -> [T; 10] {
-        [value; 10]
+    fn for_nodes<T: Copy>(entry: impl Fn(usize) -> T) -> [T; 10] {
+        std::array::from_fn(entry)
     }
 
     fn shape_gradients([x, y, z]: [f64; 3]) -> [[f64; 3]; 10] {

@@ -73,6 +73,7 @@ impl System {
         velocity_weight: f64,
         x: &mut [f64],
     ) -> Result<(), SolveFailure> {
+        assert!(position_weight > 0.0, "position_weight must be positive, but it is {position_weight}");
         self.require_full(x);
         self.linearize_at(state);
         let weights = Weights { position: position_weight, velocity: velocity_weight };

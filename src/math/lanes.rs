@@ -27,6 +27,16 @@ impl<S: Simd> Lanes<S> {
         Self { simd, register }
     }
 
+    /// The lanes `value(0)`, `value(1)` and so on. Written out, so that they never pass through memory.
+    #[inline(always)]
+    pub fn from_fn(simd: S, value: impl Fn(usize) -> f64) -> Self {
+        macro_rules! lanes {
+            ($($lane:literal)*) => { [$(if $lane < Self::COUNT { value($lane) } else { 0.0 }),*] };
+        }
+        let values: [f64; WIDTH] = lanes!(0 1 2 3 4 5 6 7);
+        Self::load(simd, &values)
+    }
+
     /// Stores the lanes in the first [`Self::COUNT`] of `values`.
     #[inline(always)]
     pub fn store(self, values: &mut [f64]) {

@@ -10,6 +10,8 @@ use crate::integrate::schemes::{
 };
 use std::sync::{Arc, LazyLock};
 
+pub(super) const BACKWARD_EULER: &str = "backward-euler";
+
 /// One line for each method. The order is that of `stiffstep list`, and fixes the colours of plots, so a new method
 /// goes last.
 #[rustfmt::skip]
@@ -22,7 +24,7 @@ fn list() -> Vec<MethodEntry> {
         Entry::new("verlet", "explicit, order 2; stable up to ω h = 2", new_plain(Verlet::default)),
         Entry::new("rk4", "explicit, order 4; stable up to ω h = 2√2", runge_kutta(Tableau::classical())),
         Entry::new("linearized-euler", "implicit, order 1; one Newton step of backward Euler", new_plain(|| ImplicitEuler::Linearized)),
-        Entry::new("backward-euler", "implicit, order 1; stable at any step, and damps", Arc::new(backward_euler)),
+        Entry::new(BACKWARD_EULER, "implicit, order 1; stable at any step, and damps", Arc::new(backward_euler)),
         Entry::new("bdf2", "implicit, order 2; two-step; damps what the step does not resolve", new_plain(|| Bdf2)),
         Entry::new("implicit-midpoint", "implicit, order 2; does not damp, and can blow up on nonlinear motion", runge_kutta(Tableau::implicit_midpoint())),
         Entry::with_keys("newmark", "implicit, order 2; does not damp (beta, gamma)", newmark),

@@ -79,6 +79,12 @@ impl MethodEntry {
         Self { name: name.to_owned(), ..self.clone() }
     }
 
+    /// Whether it is the method that an experiment gets by asking for backward Euler. Unlike its [`MethodInfo`],
+    /// this does not pass to a scheme that has it as its `base`.
+    pub fn is_backward_euler(&self) -> bool {
+        self.name == super::builtin::BACKWARD_EULER
+    }
+
     pub fn is_implicit(&self) -> bool {
         (self.new)().is_implicit()
     }

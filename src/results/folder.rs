@@ -116,6 +116,11 @@ impl Folder {
         if is_unchanged(&path, *self.manifest.hashes.get(name)?) { fs::read(path).ok() } else { None }
     }
 
+    /// Whether [`Self::begin`] has yet to remove earlier results.
+    pub fn has_earlier_results(&self) -> bool {
+        self.pending.as_ref().is_some_and(|pending| !pending.earlier_results.is_empty())
+    }
+
     /// Whether the run reads the file at `path`, by any name.
     pub fn is_input(&self, path: &Path) -> bool {
         // Resolving a path is slow, and a folder can hold many thousands of frames.

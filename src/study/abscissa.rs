@@ -1,11 +1,9 @@
 //! The horizontal axis on which a study's variants are shown.
 
 use super::variants::Variants;
+use crate::bodies::{KeyDomain, KeyInfo, KeyLabel};
 use crate::io::Cell;
 use crate::report::plot::Axis;
-
-/// Typical Young's moduli.
-const MATERIALS: [(f64, &str); 4] = [(1e6, "soft rubber"), (1e9, "plastic"), (1e10, "wood"), (2e11, "steel")];
 
 /// About how many characters of tick labels fit across a figure.
 pub const CHARACTERS_ACROSS: usize = 66;
@@ -51,9 +49,9 @@ impl Abscissa {
                 .collect::<Vec<_>>()
                 .join("; ")
         };
-        if let Some(places) = numbers
-            .collect::<Option<Vec<f64>>>()
-            .filter(|numbers| suits_log_axis(numbers) && !key.ends_with(".poisson"))
+        let is_ratio = KeyInfo::for_axis(key).is_some_and(|info| info.domain == KeyDomain::PoissonsRatio);
+        if let Some(places) =
+            numbers.collect::<Option<Vec<f64>>>().filter(|numbers| suits_log_axis(numbers) && !is_ratio)
         {
             return Self { axis: Axis::log(&label_of(key)), places, note: String::new() };
         }
@@ -76,22 +74,24 @@ impl Abscissa {
         }
     }
 
-    /// Marks familiar materials along an axis of Young's modulus.
+    /// Marks the key's familiar values along a log axis, such as materials along one of Young's modulus.
     pub fn with_landmarks(mut self, key: &str) -> Self {
-        if self.axis.is_log() && key.ends_with(".young") {
-            self.axis.landmarks = MATERIALS.into();
+        if self.axis.is_log()
+            && let Some(info) = KeyInfo::for_axis(key)
+        {
+            self.axis.landmarks = info.landmarks.into();
         }
         self
     }
 }
 
 fn label_of(key: &str) -> String {
+    match KeyInfo::for_axis(key).and_then(|info| info.label) {
+        Some(KeyLabel::Text(text)) => return text.to_owned(),
+        Some(KeyLabel::Unit(unit)) => return format!("{key} ({unit})"),
+        None => {}
+    }
     match key.rsplit('.').next() {
-        Some("young") => "Young's modulus (Pa)".to_owned(),
-        Some("poisson") => "Poisson's ratio".to_owned(),
-        Some("lambda" | "mu") => format!("{key} (Pa)"),
-        Some("density") => "density (kg/m³)".to_owned(),
-        Some("phi" | "psi") => format!("{key} (Pa·s)"),
         Some("dt") => "step (s)".to_owned(),
         Some(name) if key.starts_with("parameters.") => name.to_owned(),
         _ => key.to_owned(),

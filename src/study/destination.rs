@@ -29,19 +29,19 @@ pub struct Destination {
 impl Destination {
     /// Claims the job's results folder for `files` and `figures`, besides those that every run writes.
     pub fn claim(job: &Job, files: &[&str], figures: &[&str]) -> Result<Self> {
-        let folder = lock(job)?;
+        Self::claim_locked(job, lock(job)?, files, figures)
+    }
+
+    /// As [`Self::claim`], for a `folder` that is already locked.
+    pub fn claim_locked(job: &Job, folder: Folder, files: &[&str], figures: &[&str]) -> Result<Self> {
         if job.options.resume {
             require_same_experiment(job, &folder)?;
         }
         Self::plan(job, folder, files, figures, &[])
     }
 
-    /// As [`Self::claim`], to go on from a checkpoint of this experiment. The earlier results `kept` stay.
-    pub fn claim_resumed(job: &Job, files: &[&str], figures: &[&str], kept: &[&str]) -> Result<Self> {
-        Self::plan(job, lock(job)?, files, figures, kept)
-    }
-
     /// Checks that the locked `folder` has room, and has it begin with the experiment and copies of its inputs.
+    /// The earlier results `kept` stay.
     pub(super) fn plan(
         job: &Job,
         mut folder: Folder,

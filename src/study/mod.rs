@@ -68,6 +68,9 @@ const KINDS: &[Kind] = &[
     train::KIND,
 ];
 
+/// The `study.kind` that the command `train` runs.
+pub const TRAINING_KIND: &str = train::KIND.name;
+
 /// The solver tolerance of the studies that must see past the solver's own error.
 const TIGHT_TOLERANCE: f64 = 1e-10;
 

@@ -18,6 +18,8 @@ use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
 
 const TABLE: &str = "modes.csv";
+const FREQUENCY_COLUMNS: [&str; 3] = ["mode", "omega", "frequency"];
+const MASS_COLUMNS: [&str; 3] = ["mass_x", "mass_y", "mass_z"];
 const FIGURE: &str = "modes";
 const DEFAULT_COUNT: u64 = 10;
 const MOST_MODES: u64 = 200;
@@ -148,11 +150,7 @@ fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
             .chain(mode.effective_mass.map(Cell::from))
             .collect()
     };
-    let table = Table::new(
-        TABLE,
-        &["mode", "omega", "frequency", "mass_x", "mass_y", "mass_z"],
-        (1..).zip(&modes).map(row),
-    );
+    let table = Table::new(TABLE, &[FREQUENCY_COLUMNS, MASS_COLUMNS].concat(), (1..).zip(&modes).map(row));
     let rigid = modes.iter().filter(|mode| mode.omega == 0.0).count();
     let notes = [
         (omega_max > 0.0).then(|| {
@@ -168,7 +166,7 @@ fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
     ];
     Ok(Results {
         findings: table
-            .with_columns(|column| !column.starts_with("mass"))
+            .with_columns(|column| FREQUENCY_COLUMNS.contains(&column))
             .first_lines()
             .into_iter()
             .chain(notes.into_iter().flatten())

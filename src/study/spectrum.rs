@@ -2,6 +2,7 @@
 
 use super::{Batch, Halt, Job, Kind, Results, Study, selection};
 use crate::analysis::{Amplification, Oscillator, StabilityLimit, stability_limit};
+use crate::bodies::BodyKind;
 use crate::config::{Demands, Integrators, Scope};
 use crate::format::short;
 use crate::input::Numbers;
@@ -67,19 +68,12 @@ struct Measured {
 fn run(job: &mut Job, mut keys: SpectrumKeys) -> Result<Results, Halt> {
     let integrators = selection::compared(job, &mut keys.integrators, false)?;
     job.record(&keys);
-    let unused = [
-        "solid",
-        "cloth",
-        "strand",
-        "network",
-        "time.dt",
-        "time.steps",
-        "time.duration",
-        "time.adaptive",
-        "time.start",
-    ];
-    let solver = if job.spec.solver == SolverTable::default() { &[][..] } else { &["solver"] };
-    job.ignore(&[&unused, solver].concat(), "this study steps an oscillator of its own");
+    let mut unused: Vec<&str> = BodyKind::names().collect();
+    unused.extend(["time.dt", "time.steps", "time.duration", "time.adaptive", "time.start"]);
+    if job.spec.solver != SolverTable::default() {
+        unused.push("solver");
+    }
+    job.ignore(&unused, "this study steps an oscillator of its own");
     let values = keys.omega_dt.values().and_then(|values| {
         let outside = values.iter().find(|value| !OMEGA_DT.contains(value));
         outside.map_or(Ok(values.clone()), |&value| {

@@ -2,6 +2,7 @@
 
 use super::selection::require_suitable;
 use super::{Job, Study};
+use crate::bodies::BodyKind;
 use crate::config::{DEFAULT_INTEGRATOR, Spec, build_scene};
 use crate::error::Result;
 use crate::input::{Document, ValueRange, as_number, by_shape};
@@ -13,21 +14,9 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use toml::Value;
 
-/// Only these tables describe the scene.
-const SCENE_TABLES: [&str; 12] = [
-    "solid",
-    "cloth",
-    "strand",
-    "network",
-    "pin",
-    "load",
-    "obstacle",
-    "contact",
-    "gravity",
-    "parameters",
-    "scheme",
-    "solver",
-];
+/// Only these tables, and those of the bodies, describe the scene.
+const SCENE_TABLES: [&str; 8] =
+    ["pin", "load", "obstacle", "contact", "gravity", "parameters", "scheme", "solver"];
 
 /// Repeats the study for each value of one key.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -96,7 +85,8 @@ impl Varies {
 impl Varied {
     /// `table` is the dotted key of `vary`. Keys of the scene can be varied, and those under `other_tables`.
     pub fn new(job: &mut Job, table: &str, vary: &Vary, other_tables: &[&str]) -> Result<Self> {
-        let tables = [&SCENE_TABLES, other_tables].concat();
+        let mut tables: Vec<&str> = BodyKind::names().chain(SCENE_TABLES).collect();
+        tables.extend(other_tables);
         if !tables.contains(&vary.key.split('.').next().unwrap_or_default()) {
             let cause = format!(
                 "`{}` cannot be varied; the key must start with one of {}",

@@ -1,6 +1,7 @@
 //! An experiment with the settings that the page has chosen, built once for each pane.
 
 use super::command::Choice;
+use crate::bodies::BODY_KINDS;
 use crate::config::Registry;
 use crate::error::Result;
 use crate::experiment::Experiment;
@@ -11,14 +12,6 @@ use toml::Value;
 
 /// What errors name as the source of a setting.
 const ORIGIN: &str = "the viewer";
-
-/// The tables of bodies, each with the keys that its stiffness is in proportion to.
-const STIFFNESSES: [(&str, &[&str]); 4] = [
-    ("solid", &["young", "lambda", "mu"]),
-    ("cloth", &["stiffness", "bending", "bulk"]),
-    ("strand", &["stiffness"]),
-    ("network", &["stiffness"]),
-];
 
 pub struct ViewedExperiment {
     /// Without what the viewer has no use for.
@@ -100,20 +93,24 @@ fn dynamics(live: &Live) -> Option<&Dynamics> {
     if let Subject::Bodies(dynamics) = &live.subject { Some(dynamics) } else { None }
 }
 
-/// Multiplies the stiffness of every body and region.
+/// Multiplies the stiffness of every body, and of each of its parts.
 fn stiffen(document: &mut Document, factor: f64) -> Result<()> {
+    if factor == 1.0 {
+        return Ok(());
+    }
     let within = |key: &str| -> Vec<String> {
         let names = document.get(key).and_then(Value::as_table).into_iter().flat_map(|table| table.keys());
         names.map(|name| format!("{key}.{name}")).collect()
     };
     let mut scaled = Vec::new();
-    for (kind, fields) in STIFFNESSES.into_iter().filter(|_| factor != 1.0) {
-        for table in within(kind)
-            .into_iter()
-            .flat_map(|body| within(&format!("{body}.region")).into_iter().chain([body]))
-        {
-            let keys = fields.iter().map(|field| format!("{table}.{field}"));
-            scaled.extend(keys.filter_map(|key| Some((times(document.get(&key)?, factor), key))));
+    for kind in BODY_KINDS {
+        for body in within(kind.name) {
+            let parts = kind.parts_key().map(|key| within(&format!("{body}.{key}"))).unwrap_or_default();
+            for table in parts.into_iter().chain([body]) {
+                let stiffnesses = kind.keys().iter().filter(|key| key.is_stiffness);
+                let keys = stiffnesses.map(|key| format!("{table}.{}", key.name));
+                scaled.extend(keys.filter_map(|key| Some((times(document.get(&key)?, factor), key))));
+            }
         }
     }
     scaled.into_iter().try_for_each(|(value, key)| document.set(&key, value, ORIGIN.to_owned()))

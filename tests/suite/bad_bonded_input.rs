@@ -99,6 +99,8 @@ fn bad_schemes_and_studies() {
             ("[scheme.xpbd]\nsolver = 'cg'", "scheme.xpbd.solver", "xpbd"),
             ("[scheme.projective]\nsolver = 'sor'", "scheme.projective.solver", "jacobi"),
             ("[scheme.projective]\nsweeps = 3", "scheme.projective.sweeps", ""),
+            ("[scheme.pbd]\nstiffness = 2024-01-01", "scheme.pbd.stiffness", "date, expected a number"),
+            ("[scheme.mine]\na = [[0]]\nb = [2024-01-01]", "scheme.mine.b.0", "date, expected a number"),
             ("[scheme.xpbd]\nsubsteps = 0", "scheme.xpbd.substeps", ""),
             ("[study]\nkind = 'solvers'\nsolvers = ['dftl']", "study.solvers.0", "no iteration"),
             ("[study]\nkind = 'ensemble'\nreplicas = 1000000\nperturb = 1", "study.replicas", "at most"),

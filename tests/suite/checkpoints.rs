@@ -199,24 +199,41 @@ fn a_comparison_that_resumes_its_runs_has_the_same_ledger() {
 }
 
 #[test]
-fn another_build_skips_the_cache_and_goes_on_within_the_tolerance() {
+fn a_cache_of_another_build_or_layout_is_skipped_and_the_run_goes_on_within_the_tolerance() {
+    let unbroken = history(BEAM, &["time.steps=24"]);
+    for is_another_build in [false, true] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&[BEAM, OUTPUT].concat(), &[]).succeeds();
+        let earlier = sandbox.summary()["counts"]["newton_iterations"].as_u64();
+        let mut checkpoint = contents(&sandbox);
+        *field(&mut checkpoint, "cache") = "a layout that this build does not know".into();
+        if is_another_build {
+            *field(&mut checkpoint, "build") = "another".into();
+        }
+        write_checkpoint(&sandbox, 2, &checkpoint);
+        resume(&sandbox, "run", &["time.steps=24"]).succeeds();
+        assert_eq!(sandbox.summary()["resumed_from"], 10);
+        assert!(sandbox.summary()["counts"]["newton_iterations"].as_u64() > earlier);
+        let found = sandbox.table("history.csv");
+        for column in ["tip.uy", "elastic", "kinetic"] {
+            assert!(
+                relative_difference(&found.numbers(column), &unbroken.numbers(column)) < 1e-4,
+                "{column}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_checkpoint_is_read_only_under_the_folder_s_lock() {
     let sandbox = Sandbox::new();
     sandbox.run(&[BEAM, OUTPUT].concat(), &[]).succeeds();
-    let earlier = sandbox.summary()["counts"]["newton_iterations"].as_u64();
-    let mut checkpoint = contents(&sandbox);
-    *field(&mut checkpoint, "cache") = "a layout that this build does not know".into();
-    write_checkpoint(&sandbox, 2, &checkpoint);
-    resume(&sandbox, "run", &["time.steps=24"]).fails(2, &["damaged"]);
-
-    *field(&mut checkpoint, "build") = "another".into();
-    write_checkpoint(&sandbox, 2, &checkpoint);
-    resume(&sandbox, "run", &["time.steps=24"]).succeeds();
-    assert_eq!(sandbox.summary()["resumed_from"], 10);
-    assert!(sandbox.summary()["counts"]["newton_iterations"].as_u64() > earlier);
-    let (found, unbroken) = (sandbox.table("history.csv"), history(BEAM, &["time.steps=24"]));
-    for column in ["tip.uy", "elastic", "kinetic"] {
-        assert!(relative_difference(&found.numbers(column), &unbroken.numbers(column)) < 1e-4, "{column}");
-    }
+    sandbox.write("out/checkpoint.bin", "something else");
+    let list = fs::File::options().read(true).write(true).open(sandbox.path("out/.stiffstep-files")).unwrap();
+    list.lock().unwrap();
+    resume(&sandbox, "run", &[]).fails(2, &["another run is writing"]);
+    list.unlock().unwrap();
+    resume(&sandbox, "run", &[]).fails(2, &["not a checkpoint"]);
 }
 
 #[test]

@@ -357,6 +357,16 @@ fn an_experiment_that_is_no_simulation_is_refused_or_warned_of() {
 }
 
 #[test]
+fn a_sweep_of_equilibria_is_left_out_but_for_its_steps() {
+    let sweep = "study={ kind = 'sweep', of = 'static', steps = 3, vary = [{ key = 'solid.beam.young', values = [2e6, 3e6] }] }";
+    let mut swept = simulation(BEAM, &[sweep]);
+    let mut plain = simulation(BEAM, &["study={ kind = 'static', steps = 3 }"]);
+    let is_warned = |run: &Simulation| run.warnings().iter().any(|warning| warning.starts_with("study: "));
+    assert!(is_warned(&swept) && !is_warned(&plain));
+    assert_eq!(trace(&mut swept, 3), trace(&mut plain, 3));
+}
+
+#[test]
 fn it_can_be_stepped_from_a_thread_with_a_small_stack() {
     let mut run = simulation(BEAM, &[FLOOR]);
     let thread = std::thread::Builder::new().stack_size(128 << 10).spawn(move || trace(&mut run, 3));
@@ -389,6 +399,28 @@ impl Integrator for Auditor {
     fn is_implicit(&self) -> bool {
         true
     }
+}
+
+/// Asks for a solve with no weight on K.
+struct Unweighted;
+
+impl Integrator for Unweighted {
+    fn step(&mut self, system: &mut System, from: &State, _: &mut State, _: f64) -> Result<(), SolveFailure> {
+        let mut x = vec![0.0; system.free().len()];
+        system.shifted_solve(from, 0.0, 1e-2, &mut x)
+    }
+
+    fn is_implicit(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+#[should_panic(expected = "position_weight must be positive")]
+fn a_shifted_solve_needs_a_positive_weight_on_the_stiffness() {
+    let mut registry = Registry::default();
+    registry.add_integrator("unweighted", "", || Unweighted);
+    let _ = experiment(BEAM, &["time.integrator=unweighted"]).simulation(&registry).unwrap().step();
 }
 
 #[test]

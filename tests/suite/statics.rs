@@ -66,6 +66,22 @@ fn a_solve_that_fails_is_cut_into_increments() {
 }
 
 #[test]
+fn a_start_that_is_not_found_is_summarized_unless_that_would_replace_earlier_results() {
+    let (sandbox, unheld) = (Sandbox::new(), ["time.start=static", "pin.wall.axes=xz"]);
+    sandbox.run(BEAM, &unheld).fails(1, &["equilibrium at time 0"]);
+    assert_eq!(sandbox.summary()["status"], "not-converged");
+
+    sandbox.run(BEAM, &[]).succeeds();
+    let results = || {
+        ["history.csv", "summary.json", "experiment.toml", "report.html", ".stiffstep-files"]
+            .map(|name| sandbox.read(&format!("out/{name}")))
+    };
+    let earlier = results();
+    sandbox.run(BEAM, &unheld).fails(1, &["equilibrium at time 0", "the earlier run's results"]);
+    assert!(results() == earlier);
+}
+
+#[test]
 fn a_body_that_nothing_holds_has_no_equilibrium() {
     let sandbox = Sandbox::new();
     sandbox.run(&edited(&beam_with(STATIC), WALL, ""), &[]).fails(1, &["no pin holds"]);

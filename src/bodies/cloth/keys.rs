@@ -3,7 +3,7 @@
 use super::{Cloth, Fabric, KIND};
 use crate::bodies::common_keys::{body_table, warn_of_unused_damping};
 use crate::bodies::forces::Air;
-use crate::bodies::{Body, BodyBuilder, BodyTable, SurfaceLoad};
+use crate::bodies::{Body, BodyBuilder, BodyTable, KeyInfo, SurfaceLoad};
 use crate::error::Result;
 use crate::format::{counted, point};
 use crate::input::{Count, Finite, NonNegative, Positive, Vector};
@@ -80,7 +80,19 @@ struct SourcedSheet {
     groups: IndexMap<String, Vec<u32>>,
 }
 
+const KEYS: &[KeyInfo] = &[
+    KeyInfo::file("mesh"),
+    KeyInfo::stiffness("stiffness"),
+    KeyInfo::stiffness("bending"),
+    KeyInfo::stiffness("bulk"),
+    KeyInfo::new("density").label("density (kg/m²)"),
+];
+
 impl BodyTable for ClothTable {
+    fn keys() -> &'static [KeyInfo] {
+        KEYS
+    }
+
     fn build(&self, name: &str, builder: &mut BodyBuilder) -> Result<Arc<dyn Body>> {
         let key = format!("{KIND}.{name}");
         let first = builder.nodes.rest.len() as u32;

@@ -6,7 +6,7 @@ mod keys;
 pub use keys::ClothTable;
 
 use super::forces::{Bending, Bulk, Springs};
-use super::fracture::{FractureMode, OverstrainedEdge, Splitting};
+use super::fracture::{Breakable, FractureMode, OverstrainedEdge, Splitting};
 use super::measures::Enclosure;
 use super::{
     Body, BodyData, BodyMeasures, CollisionSurface, DrawingSurface, NoGradient, Reported, SurfaceLoad,
@@ -168,20 +168,8 @@ impl Body for Cloth {
         self.can_tear().then_some(NoGradient { key: "tear", feature: "tearing" })
     }
 
-    fn fracture_mode(&self) -> Option<FractureMode> {
-        self.can_tear().then_some(FractureMode::Tearing)
-    }
-
-    fn overstrained_edges(&self, displacement: &[f64]) -> Vec<OverstrainedEdge> {
-        let limit = self.fabric.tear;
-        let is_overstrained = self.can_tear() && self.springs.strain_range(displacement)[1] > limit;
-        if !is_overstrained {
-            return Vec::new();
-        }
-        let bonds = self.springs.bonds().iter();
-        let edges = bonds
-            .map(|bond| OverstrainedEdge { ends: bond.ends, overload: bond.strain(displacement) / limit });
-        edges.filter(|edge| edge.overload > 1.0).collect()
+    fn breakable(&self) -> Option<&dyn Breakable> {
+        self.can_tear().then_some(self)
     }
 
     fn fractured(&self, splitting: &mut Splitting) -> Arc<dyn Body> {
@@ -192,5 +180,23 @@ impl Body for Cloth {
         let torn =
             Self::new(&data.name, self.fabric.clone(), &points, triangles, &origin, &mut splitting.nodes);
         Arc::new(Self { data: BodyData { mass: torn.data.mass, ..data }, ..torn })
+    }
+}
+
+impl Breakable for Cloth {
+    fn mode(&self) -> FractureMode {
+        FractureMode::Tearing
+    }
+
+    fn overstrained_edges(&self, displacement: &[f64]) -> Vec<OverstrainedEdge> {
+        let limit = self.fabric.tear;
+        let is_overstrained = self.springs.strain_range(displacement)[1] > limit;
+        if !is_overstrained {
+            return Vec::new();
+        }
+        let bonds = self.springs.bonds().iter();
+        let edges = bonds
+            .map(|bond| OverstrainedEdge { ends: bond.ends, overload: bond.strain(displacement) / limit });
+        edges.filter(|edge| edge.overload > 1.0).collect()
     }
 }

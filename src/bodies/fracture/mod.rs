@@ -9,9 +9,30 @@ mod tearing;
 pub use renumbering::Renumbering;
 pub use splitting::Splitting;
 
+use crate::fem::Observation;
 use crate::math::{Mat3, Vec3, at_node};
 use growth::Growth;
 use std::collections::BTreeMap;
+
+/// A body that can crack or tear.
+pub trait Breakable {
+    fn mode(&self) -> FractureMode;
+
+    /// A cheap test, which is false only if none of its [`Self::element_loads`] is overloaded.
+    fn may_be_overloaded(&self, _at: Observation) -> bool {
+        false
+    }
+
+    /// The load on each of the tetrahedra among its cells.
+    fn element_loads(&self, _at: Observation) -> Vec<ElementLoad> {
+        Vec::new()
+    }
+
+    /// The edges of the triangles among its cells that are past the strain at which they tear.
+    fn overstrained_edges(&self, _displacement: &[f64]) -> Vec<OverstrainedEdge> {
+        Vec::new()
+    }
+}
 
 /// How a body breaks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +98,11 @@ pub struct ElementLoad {
 }
 
 impl ElementLoad {
+    /// For an element of a body that never breaks, whose stress no crack reads.
+    pub fn unloaded() -> Self {
+        Self { cauchy: nalgebra::Matrix3::zeros(), overload: 0.0 }
+    }
+
     pub fn new(cauchy: Mat3<f64>, strength: f64) -> Self {
         let cauchy = nalgebra::Matrix3::from(cauchy.symmetric_part().0);
         let is_safe = !(cauchy.norm() > strength && cauchy.norm().is_finite());
@@ -110,8 +136,9 @@ impl Cracks {
         let count = earlier.len();
         if !loads.elements.is_empty() {
             let triangles = std::mem::take(&mut self.triangles);
-            (*self, earlier) = Growth::new(self.clone(), earlier, loads).run();
-            self.triangles = triangles;
+            let (grown, earlier_numbers) = Growth::new(self.clone(), earlier, loads).run();
+            *self = Self { triangles, ..grown };
+            earlier = earlier_numbers;
         }
         if !loads.edges.is_empty() {
             let mut positions = vec![Vec3::zeros(); count];

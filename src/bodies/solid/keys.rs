@@ -4,7 +4,7 @@ use super::inelastic::{FractureTable, PlasticityTable};
 use super::region::{GivenProperties, RegionTable, Viscosity, moduli};
 use super::{KIND, MaterialProperties, SolidBody, SolidPart};
 use crate::bodies::common_keys::body_table;
-use crate::bodies::{Body, BodyBuilder, BodyData, BodyTable, Context, Rayleigh};
+use crate::bodies::{Body, BodyBuilder, BodyData, BodyTable, Context, KeyDomain, KeyInfo, Rayleigh};
 use crate::error::{Error, Result};
 use crate::fem::material::Moduli;
 use crate::fem::{
@@ -81,7 +81,30 @@ struct PartPlan<'a> {
     tets: Vec<[u32; 4]>,
 }
 
+/// Young's moduli of familiar materials, in Pa.
+const TYPICAL_MODULI: [(f64, &str); 4] =
+    [(1e6, "soft rubber"), (1e9, "plastic"), (1e10, "wood"), (2e11, "steel")];
+
+const KEYS: &[KeyInfo] = &[
+    KeyInfo::file("mesh"),
+    KeyInfo::stiffness("young").label("Young's modulus (Pa)").landmarks(&TYPICAL_MODULI),
+    KeyInfo::new("poisson").label("Poisson's ratio").domain(KeyDomain::PoissonsRatio),
+    KeyInfo::stiffness("lambda").unit("Pa").domain(KeyDomain::Positive),
+    KeyInfo::stiffness("mu").unit("Pa"),
+    KeyInfo::new("density").label("density (kg/m³)"),
+    KeyInfo::new("phi").unit("Pa·s"),
+    KeyInfo::new("psi").unit("Pa·s"),
+];
+
 impl BodyTable for SolidTable {
+    fn keys() -> &'static [KeyInfo] {
+        KEYS
+    }
+
+    fn parts_key() -> Option<&'static str> {
+        Some("region")
+    }
+
     fn validate_names(&self) -> Result<(), Fault> {
         self.region
             .keys()

@@ -6,7 +6,7 @@ mod region;
 
 pub use keys::SolidTable;
 
-use super::fracture::{ElementLoad, FractureMode, Splitting};
+use super::fracture::{Breakable, ElementLoad, FractureMode, Splitting};
 use super::{
     Body, BodyData, BodyMeasures, CellFields, CollisionSurface, DrawingSurface, NoGradient, NodalField,
     Reported, StressProbe,
@@ -198,26 +198,8 @@ impl Body for SolidBody {
         }
     }
 
-    fn fracture_mode(&self) -> Option<FractureMode> {
-        self.parts.iter().any(SolidPart::can_crack).then_some(FractureMode::Cracking)
-    }
-
-    fn may_be_overloaded(&self, at: Observation) -> bool {
-        self.parts
-            .iter()
-            .any(|part| part.can_crack() && part.solid.summary(at).tension_bound > part.properties.strength)
-    }
-
-    /// An inverted element bears no load.
-    fn element_loads(&self, at: Observation) -> Vec<ElementLoad> {
-        let mut loads = Vec::with_capacity(self.elements());
-        for part in &self.parts {
-            for element in part.solid.stresses(at) {
-                let stress = if element.volume_ratio > 0.0 { element.stress } else { Mat3::ZERO };
-                loads.push(ElementLoad::new(stress, part.properties.strength));
-            }
-        }
-        loads
+    fn breakable(&self) -> Option<&dyn Breakable> {
+        self.parts.iter().any(SolidPart::can_crack).then_some(self)
     }
 
     fn fractured(&self, splitting: &mut Splitting) -> Arc<dyn Body> {
@@ -247,5 +229,29 @@ impl Body for SolidBody {
             boundary: boundary(tets),
             lumping: self.lumping,
         })
+    }
+}
+
+impl Breakable for SolidBody {
+    fn mode(&self) -> FractureMode {
+        FractureMode::Cracking
+    }
+
+    fn may_be_overloaded(&self, at: Observation) -> bool {
+        self.parts
+            .iter()
+            .any(|part| part.can_crack() && part.solid.summary(at).tension_bound > part.properties.strength)
+    }
+
+    /// An inverted element bears no load.
+    fn element_loads(&self, at: Observation) -> Vec<ElementLoad> {
+        let mut loads = Vec::with_capacity(self.elements());
+        for part in &self.parts {
+            for element in part.solid.stresses(at) {
+                let stress = if element.volume_ratio > 0.0 { element.stress } else { Mat3::ZERO };
+                loads.push(ElementLoad::new(stress, part.properties.strength));
+            }
+        }
+        loads
     }
 }

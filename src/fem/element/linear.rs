@@ -12,8 +12,8 @@ impl Element for LinearTetrahedron {
     type Nodal<T: Copy> = [T; 4];
 
     #[inline(always)]
-    fn nodal<T: Copy>(value: T) -> [T; 4] {
-        [value; 4]
+    fn for_nodes<T: Copy>(entry: impl Fn(usize) -> T) -> [T; 4] {
+        [entry(0), entry(1), entry(2), entry(3)]
     }
 
     #[inline(always)]

@@ -57,7 +57,16 @@ pub trait Element: Send + Sync + 'static {
     /// An array with an entry for each node.
     type Nodal<T: Copy>: Copy + Index<usize, Output = T> + IndexMut<usize> + AsMut<[T]>;
 
-    fn nodal<T: Copy>(value: T) -> Self::Nodal<T>;
+    /// The array of `entry(node)`. Write it out, since a loop here is not reliably unrolled.
+    fn for_nodes<T: Copy>(entry: impl Fn(usize) -> T) -> Self::Nodal<T>;
+
+    #[inline(always)]
+    fn nodal<T: Copy>(value: T) -> Self::Nodal<T> {
+        Self::for_nodes(
+            #[inline(always)]
+            |_| value,
+        )
+    }
 
     /// ∂Nₐ/∂ξ of each node a.
     fn shape_gradients(place: [f64; 3]) -> Self::Nodal<[f64; 3]>;

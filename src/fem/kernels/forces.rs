@@ -50,15 +50,18 @@ impl<E: Element, L: Law> LaneKernel for ForceLoop<'_, E, L> {
     fn visit<S: Simd>(&mut self, simd: S, batch: usize, first_lane: usize) {
         let group = ElementGroup::<E, S>::new(simd, self.run, batch, first_lane);
         group.prefetch(self.prefetcher);
-        let displacements = group.gather(self.at.displacement);
         // An elastic law reads no rate, so none is gathered for it.
-        let velocities = if L::DISSIPATIVE { group.gather(self.at.velocity) } else { displacements };
+        let [displacements, velocities] = if L::DISSIPATIVE {
+            [group.gather(self.at.displacement), group.gather(self.at.velocity)]
+        } else {
+            [group.gather_in_turn(self.at.displacement); 2]
+        };
         let mut forces = [E::nodal(group.empty_sum()); 3];
         for point in 0..E::POINTS {
             let point = group.point(point);
             let gradient = point.displacement_gradient::<E>(&displacements);
             let rate = if L::DISSIPATIVE { point.gradient::<E>(&velocities) } else { gradient };
-            let (density, stress) = self.law.respond(&Strain::new(gradient, rate, point.plastic));
+            let (density, stress) = self.law.respond(&Strain::new(gradient, rate, point.plastic()));
             self.potential += (density * point.volume).sum();
             point.add_forces::<E>(-point.reference_flux(stress), &mut forces);
         }

@@ -52,18 +52,20 @@ impl<'a, E: Element, S: Simd> ElementGroup<'a, E, S> {
     }
 
     #[inline(always)]
-    pub fn point(&self, point: usize) -> PointGroup<S> {
+    pub fn point(&self, point: usize) -> PointGroup<'a, S> {
         let index = self.batch * E::POINTS + point;
         let (batch, history) = (&self.run.points[index], self.run.history.get(index));
         let mut group = PointGroup {
             point,
             inverse_jacobian: batch.inverse_jacobians.load(self.simd, self.first_lane),
             volume: Lanes::load(self.simd, &batch.volumes[self.first_lane..]),
-            plastic: plastic_state(self.simd, history, self.first_lane),
+            simd: self.simd,
+            history,
+            first_lane: self.first_lane,
             is_reshaped: self.run.is_multiplicative && history.is_some(),
         };
         if group.is_reshaped {
-            group.inverse_jacobian = group.inverse_jacobian + group.inverse_jacobian * group.plastic.tensor;
+            group.inverse_jacobian = group.inverse_jacobian + group.inverse_jacobian * group.plastic().tensor;
         }
         group
     }
@@ -72,63 +74,92 @@ impl<'a, E: Element, S: Simd> ElementGroup<'a, E, S> {
     #[inline(always)]
     pub fn gather(&self, field: &[f64]) -> NodalVectors<E, S> {
         let field = field.as_chunks::<3>().0;
-        let mut values = E::nodal([[0.0; WIDTH]; 3]);
-        for lane in 0..Lanes::<S>::COUNT {
-            for (index, &node) in self.nodes(lane).iter().enumerate() {
-                for (values, value) in values[index].iter_mut().zip(field[node as usize]) {
-                    values[lane] = value;
-                }
-            }
-        }
+        let values = E::for_nodes(
+            #[inline(always)]
+            |node| self.gather_node(field, node),
+        );
+        triple(
+            #[inline(always)]
+            |axis| {
+                E::for_nodes(
+                    #[inline(always)]
+                    |node| values[node][axis] - values[0][axis],
+                )
+            },
+        )
+    }
+
+    /// As [`Self::gather`], in a loop over the nodes. Before an elastic law, which needs many registers, that is faster.
+    #[inline(always)]
+    pub fn gather_in_turn(&self, field: &[f64]) -> NodalVectors<E, S> {
+        let field = field.as_chunks::<3>().0;
+        let origin = self.gather_node(field, 0);
         let mut relative = [E::nodal(self.empty_sum()); 3];
-        for (axis, relative) in relative.iter_mut().enumerate() {
-            for node in 1..E::NODES {
-                relative[node] =
-                    Lanes::load(self.simd, &values[node][axis]) - Lanes::load(self.simd, &values[0][axis]);
+        for node in 1..E::NODES {
+            let values = self.gather_node(field, node);
+            for axis in 0..3 {
+                relative[axis][node] = values[axis] - origin[axis];
             }
         }
         relative
+    }
+
+    #[inline(always)]
+    fn gather_node(&self, field: &[[f64; 3]], node: usize) -> [Lanes<S>; 3] {
+        triple(
+            #[inline(always)]
+            |axis| {
+                Lanes::from_fn(
+                    self.simd,
+                    #[inline(always)]
+                    |lane| field[self.nodes(lane)[node] as usize][axis],
+                )
+            },
+        )
     }
 
     /// Adds `forces` to each node but node 0, which takes minus their sum.
     #[inline(always)]
     pub fn scatter(&self, forces: &NodalVectors<E, S>, out: &mut NodalRun) {
         let mut values = E::nodal([[0.0; WIDTH]; 3]);
-        for node in 1..E::NODES {
-            values[node] = triple(
-                #[inline(always)]
-                |axis| forces[axis][node].to_array(),
-            );
+        for (axis, forces) in forces.iter().enumerate() {
+            let mut total = self.empty_sum();
+            for node in 1..E::NODES {
+                total = total + forces[node];
+                forces[node].store(&mut values[node][axis]);
+            }
+            (-total).store(&mut values[0][axis]);
         }
         for lane in 0..Lanes::<S>::COUNT {
-            let (nodes, mut total) = (self.nodes(lane), [0.0; 3]);
-            for index in 1..E::NODES {
-                let sum = &mut out.values[nodes[index] as usize - out.first];
+            for (index, &node) in self.nodes(lane).iter().enumerate() {
+                let sum = &mut out.values[node as usize - out.first];
                 for axis in 0..3 {
                     sum[axis] += values[index][axis][lane];
-                    total[axis] += values[index][axis][lane];
                 }
-            }
-            let sum = &mut out.values[nodes[0] as usize - out.first];
-            for axis in 0..3 {
-                sum[axis] -= total[axis];
             }
         }
     }
 }
 
 /// One quadrature point of each element of an [`ElementGroup`].
-pub struct PointGroup<S: Simd> {
+pub struct PointGroup<'a, S: Simd> {
+    simd: S,
     point: usize,
     /// ∂ξ/∂X.
     pub inverse_jacobian: Mat3<Lanes<S>>,
     pub volume: Lanes<S>,
-    pub plastic: PlasticState<Lanes<S>>,
+    history: Option<&'a HistoryBatch>,
+    first_lane: usize,
     /// Whether `inverse_jacobian` is that of the plastic rest shape.
     is_reshaped: bool,
 }
 
-impl<S: Simd> PointGroup<S> {
+impl<S: Simd> PointGroup<'_, S> {
+    #[inline(always)]
+    pub fn plastic(&self) -> PlasticState<Lanes<S>> {
+        plastic_state(self.simd, self.history, self.first_lane)
+    }
+
     /// ∂f/∂X of a field f.
     #[inline(always)]
     pub fn gradient<E: Element>(&self, values: &NodalVectors<E, S>) -> Mat3<Lanes<S>> {
@@ -143,7 +174,7 @@ impl<S: Simd> PointGroup<S> {
     #[inline(always)]
     pub fn displacement_gradient<E: Element>(&self, displacements: &NodalVectors<E, S>) -> Mat3<Lanes<S>> {
         let gradient = self.gradient::<E>(displacements);
-        if self.is_reshaped { gradient + self.plastic.tensor } else { gradient }
+        if self.is_reshaped { gradient + self.plastic().tensor } else { gradient }
     }
 
     /// V ∂ξ/∂X Pᵀ: a first Piola `stress` P, weighted and pulled back to the reference element.

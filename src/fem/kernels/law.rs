@@ -66,9 +66,6 @@ pub trait LawKernels: Send + Sync {
 
     fn tangents(&self, strains: PointStrains, seeds: Seeds, out: &mut [TangentBatch]);
 
-    /// Adds the work done against a dissipative stress between two strains to `total`.
-    fn add_work(&self, from: PointStrains, to: PointStrains, total: &mut f64);
-
     /// Applies the return mapping of `rule`, at the end of a step of length `dt`.
     fn commit(&self, strains: PointStrains, rule: FlowRule, dt: f64, commits: &mut Commits);
 }
@@ -93,12 +90,6 @@ impl<L: Law> LawKernels for L {
 
     fn tangents(&self, strains: PointStrains, seeds: Seeds, out: &mut [TangentBatch]) {
         strains.visit(TangentPass { law: self, strains, seeds, out });
-    }
-
-    fn add_work(&self, from: PointStrains, to: PointStrains, total: &mut f64) {
-        if L::DISSIPATIVE {
-            *total = from.visit(WorkPass { law: self, from, to, total: *total }).total;
-        }
     }
 
     fn commit(&self, strains: PointStrains, rule: FlowRule, dt: f64, commits: &mut Commits) {
@@ -170,24 +161,6 @@ impl<L: Law> LaneKernel for TangentPass<'_, L> {
                 row.store(first_lane, *change);
             }
         }
-    }
-}
-
-struct WorkPass<'a, L> {
-    law: &'a L,
-    from: PointStrains<'a>,
-    to: PointStrains<'a>,
-    total: f64,
-}
-
-impl<L: Law> LaneKernel for WorkPass<'_, L> {
-    const IS_HOT: bool = true;
-
-    #[inline(always)]
-    fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
-        let from = self.from.load::<L, S>(simd, point, first_lane);
-        let to = self.to.load::<L, S>(simd, point, first_lane);
-        self.total += (self.law.work(&from, &to) * self.from.volume(simd, point, first_lane)).sum();
     }
 }
 

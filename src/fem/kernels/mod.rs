@@ -1,6 +1,6 @@
 //! Vector kernels over batches of elements.
 //!
-//! Only the forces are compiled for each pairing of an element with a law. All else runs in passes over a small buffer:
+//! Only the forces, and the work of viscosity, are compiled for each pairing of an element with a law. All else runs in passes over a small buffer:
 //! the element gathers gradients at its quadrature points, the law acts on those, and the element scatters the result.
 //! So a new element or law adds little to the build.
 
@@ -8,11 +8,13 @@ mod element;
 mod forces;
 mod group;
 mod law;
+mod work;
 
 pub use element::{ElementKernels, KernelsOf};
 pub use forces::{ForceKernel, force_kernel};
 pub use group::plastic_state;
 pub use law::{Commits, LawKernels, PointStrains};
+pub use work::ViscousWork;
 
 use super::batch::TensorBatch;
 use crate::math::{Lanes, WIDTH, dispatch_narrow};

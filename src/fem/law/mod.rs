@@ -83,12 +83,6 @@ pub trait Law: Sized + Send + Sync + 'static {
         direction.scaled(0.0)
     }
 
-    /// The work done against a dissipative stress between two strains, for each unit of rest volume.
-    #[inline(always)]
-    fn work<T: Real>(&self, from: &Strain<T>, _to: &Strain<T>) -> T {
-        from.rate.trace().constant(0.0)
-    }
-
     /// The return mapping: the plastic state after a step of length `dt` that ends at `strain`, and the energy dissipated for each unit of
     /// rest volume. It may be `None` if nothing flows. Any energy of F can follow the multiplicative rule.
     #[inline(always)]
@@ -187,6 +181,7 @@ impl<M: Material> Law for Elastic<M> {
 }
 
 /// The second Piola stress φ tr(Ė) I + 2ψ Ė: Hooke's law of the strain rate, with φ and ψ as its moduli.
+#[derive(Clone, Copy)]
 pub struct Viscous {
     pub moduli: Moduli,
     pub small_strain: bool,
@@ -218,18 +213,18 @@ impl Law for Viscous {
         let stress = self.moduli.hooke(self.strain_change(strain.gradient, direction)).1;
         (strain.rate * stress).scaled(f64::from(!self.small_strain))
     }
+}
 
-    /// The mean stress times the change of strain. Unlike force times distance, this is zero for a turn.
+impl Viscous {
+    /// The work between two strains, for each unit of rest volume: the mean stress times the change of strain. Unlike force times distance, this is zero for a turn.
     #[inline(always)]
-    fn work<T: Real>(&self, from: &Strain<T>, to: &Strain<T>) -> T {
+    pub fn work<T: Real>(&self, from: &Strain<T>, to: &Strain<T>) -> T {
         let rates = self.strain_change(from.gradient, from.rate) + self.strain_change(to.gradient, to.rate);
         let change =
             self.strain_change((from.gradient + to.gradient).scaled(0.5), to.gradient - from.gradient);
         (self.moduli.hooke(rates).1 * change).trace() * 0.5
     }
-}
 
-impl Viscous {
     /// The change of the strain with a small `change` of the displacement gradient.
     #[inline(always)]
     fn strain_change<T: Real>(&self, gradient: Mat3<T>, change: Mat3<T>) -> Mat3<T> {

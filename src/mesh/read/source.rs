@@ -77,7 +77,9 @@ impl Source {
             (Shape::Tet, &[a, b, c, d, ..]) if self.mesh.tets.len() < MAX_ELEMENTS => {
                 groups.iter().for_each(|&group| self.groups[group].tets.push(self.mesh.tets.len() as u32));
                 self.mesh.tets.push([a, b, c, d]);
-                self.lines.extend((at.line > 0).then_some(at.line));
+                if at.line > 0 {
+                    self.lines.push(at.line);
+                }
                 self.higher_order += usize::from(nodes.len() > 4);
                 return Ok(());
             }

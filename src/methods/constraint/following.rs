@@ -140,7 +140,8 @@ impl TuftSubstep<'_> {
                 + (Pack(simd, velocities[row]) + Pack(simd, accelerations[row]) * dt) * (retention * dt);
             for (weight, &earlier) in weights.earlier.iter().zip(corrections.iter().skip(row)) {
                 let taken = Pack(simd, earlier) * (weight * dt * dt);
-                (position, given) = (position - taken, given - taken);
+                position = position - taken;
+                given = given - taken;
             }
             let link = span + (position - leader);
             let mut correction = link * Self::shortfall::<S, L, N>(link, length);

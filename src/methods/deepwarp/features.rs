@@ -44,8 +44,9 @@ impl<'a> Features<'a> {
             let (turn, moved) =
                 (AxisAngle::new(at_node(&response.spins, node)), at_node(&response.displacement, node));
             let force = turn.apply(at_node(&response.resistance, node)) * distance;
-            (net, gross, second_moment) =
-                (net + force, gross + force.norm(), second_moment + force.norm() * distance);
+            net += force;
+            gross += force.norm();
+            second_moment += force.norm() * distance;
             gained += (turn.apply(moved) - moved).dot(&at_node(applied, node));
         }
         let (load, along) = (net * ratio(1.0, gross), net.try_normalize(0.0).unwrap_or(Vec3::x()));

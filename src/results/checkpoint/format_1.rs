@@ -290,7 +290,7 @@ impl TouchV1 {
                 updates: grip.freezings,
             },
             max_force: grip.bound,
-            creep_speed: grip.creep,
+            epsilon_v: grip.creep,
             offset: grip.offset.into(),
             is_static: grip.is_static,
             dual: grip.heading.map(Into::into),
@@ -300,7 +300,7 @@ impl TouchV1 {
             placements: self.placements.into_iter().map(Into::into).collect(),
             pairs: self.pairs.into_iter().map(pair).collect(),
             friction: self.grips.into_iter().map(friction).collect(),
-            activation: ActivationDistances(self.reaches),
+            activation: ActivationDistances::from_stored(self.reaches),
             doublings: self.doublings,
             min_gap: self.min_gap,
         }

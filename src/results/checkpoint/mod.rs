@@ -20,7 +20,7 @@ pub const CHECKPOINT: &str = "checkpoint.bin";
 const KIND: &str = "checkpoint";
 const FORMAT: u32 = 2;
 
-/// The hash of the source, from `build.rs`.
+/// The hash of the source and its dependencies, from `build.rs`.
 const BUILD: &str = env!("STIFFSTEP_BUILD");
 
 pub struct Checkpoint {
@@ -118,8 +118,12 @@ impl Checkpoint {
         }
         let Contents { experiment, physical, log, marks, build, .. } =
             envelope.value().map_err(unreadable)?;
-        let cache =
-            if build == BUILD { envelope.value::<CacheOnly>().map_err(unreadable)?.cache } else { None };
+        // The envelope's hash has ruled out damage, so a cache that cannot be read only has another layout.
+        let cache = if build == BUILD {
+            envelope.value::<CacheOnly>().ok().and_then(|only| only.cache)
+        } else {
+            None
+        };
         Ok(Some(Self {
             experiment,
             snapshot: Snapshot::new(physical, cache),

@@ -100,7 +100,7 @@ impl<'a> Primitives<'a> {
             weights: friction.weights,
             normal: friction.normal.into(),
             max_force: friction.max_force,
-            creep_speed: friction.creep_speed,
+            epsilon_v: friction.epsilon_v,
             offset: friction.offset.into(),
             is_static: friction.is_static,
             dual: friction.dual.map(Into::into),
@@ -126,7 +126,7 @@ impl<'a> Primitives<'a> {
             weights: std::array::from_fn(weight),
             normal: vector(stored.normal),
             max_force: stored.max_force,
-            creep_speed: stored.creep_speed,
+            epsilon_v: stored.epsilon_v,
             offset: vector(stored.offset),
             is_static: stored.is_static,
             dual: stored.dual.map(vector),
@@ -149,13 +149,14 @@ impl FileNumbering<'_> {
             side,
             expected_force,
         };
-        let distances = primitives.body_points().into_iter().filter_map(|point| set.activation.0.get(point));
+        let distances =
+            primitives.body_points().into_iter().filter_map(|point| set.activation.of_point(point));
         StoredContacts {
             time: set.time,
             placements: set.placements.iter().map(|&placement| placement.into()).collect(),
             pairs: set.pairs.iter().map(pair).collect(),
             friction: set.friction.iter().map(|friction| primitives.export_friction(friction)).collect(),
-            activation_distances: distances.copied().collect(),
+            activation_distances: distances.collect(),
             doublings: set.doublings,
             min_gap: set.min_gap,
         }
@@ -178,7 +179,7 @@ impl FileNumbering<'_> {
             placements: stored.placements.iter().map(|&placement| placement.into()).collect(),
             pairs: Vec::new(),
             friction: Vec::new(),
-            activation: ActivationDistances(distances),
+            activation: ActivationDistances::from_stored(distances),
             doublings: stored.doublings,
             min_gap: stored.min_gap,
         };

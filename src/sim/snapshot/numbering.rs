@@ -117,7 +117,7 @@ impl<'a> FileNumbering<'a> {
         if values.is_empty() {
             return values;
         }
-        self.order_of(solid).into_iter().map(|element| values[element]).collect()
+        gather_elements(&values, &self.order_of(solid))
     }
 
     fn import_plastic(
@@ -129,14 +129,26 @@ impl<'a> FileNumbering<'a> {
         if stored.is_empty() {
             return Ok(());
         }
-        require(stored.len() == solid.elements().count)?;
-        let mut values = stored.to_vec();
-        for (element, own) in self.order_of(solid).into_iter().zip(stored) {
-            values[element] = *own;
-        }
-        solid.import_history(&values, history);
+        require(stored.len() == solid.elements().count * solid.elements().points_per_element())?;
+        solid.import_history(&scatter_elements(stored, &self.order_of(solid)), history);
         Ok(())
     }
+}
+
+/// `values` has an entry for each quadrature point of each element in turn. Returns them with the elements in `order`.
+fn gather_elements(values: &[[f64; 10]], order: &[usize]) -> Vec<[f64; 10]> {
+    let points = values.len() / order.len();
+    order.iter().flat_map(|&element| &values[element * points..][..points]).copied().collect()
+}
+
+/// The inverse of [`gather_elements`].
+fn scatter_elements(stored: &[[f64; 10]], order: &[usize]) -> Vec<[f64; 10]> {
+    let points = stored.len() / order.len();
+    let mut values = stored.to_vec();
+    for (&element, own) in order.iter().zip(stored.chunks_exact(points)) {
+        values[element * points..][..points].copy_from_slice(own);
+    }
+    values
 }
 
 fn permuted(values: &[f64], sources: &[u32]) -> Vec<f64> {
@@ -153,5 +165,16 @@ mod tests {
         assert_eq!(element_order(&in_file, &[0, 1, 2, 3, 4, 5]), [1, 2, 0]);
         let reversed = [[0, 4, 2, 5], [1, 2, 3, 4], [2, 5, 4, 3]];
         assert_eq!(element_order(&reversed, &[5, 4, 3, 2, 1, 0]), [2, 0, 1]);
+    }
+
+    #[test]
+    fn the_quadrature_points_of_an_element_stay_together_and_in_order() {
+        let entries =
+            |numbers: &[u8]| numbers.iter().map(|&number| [f64::from(number); 10]).collect::<Vec<_>>();
+        let order = [1, 2, 0];
+        assert_eq!(gather_elements(&entries(&[0, 1, 2]), &order), entries(&[1, 2, 0]));
+        let (values, stored) = (entries(&[0, 1, 10, 11, 20, 21]), entries(&[10, 11, 20, 21, 0, 1]));
+        assert_eq!(gather_elements(&values, &order), stored);
+        assert_eq!(scatter_elements(&stored, &order), values);
     }
 }

@@ -37,8 +37,9 @@ pub struct StoredState {
     pub memory: Vec<Vec<f64>>,
     pub last_dt: f64,
     pub load_factors: Vec<f64>,
-    /// For each solid and region, and each of its elements: the plastic tensor by rows, then the equivalent plastic
-    /// strain. A list is empty until one of its elements has yielded.
+    /// For each solid and region, and each quadrature point of each of its elements in turn: the plastic tensor by
+    /// rows, then the equivalent plastic strain. A linear element has one point. A list is empty until one of its
+    /// points has yielded.
     pub plastic: Vec<Vec<[f64; 10]>>,
     pub plastic_work: f64,
     pub contacts: Option<StoredContacts>,
@@ -109,7 +110,8 @@ pub struct StoredFriction {
     /// μλ.
     pub max_force: f64,
     /// ε_v.
-    pub creep_speed: f64,
+    #[serde(rename = "creep_speed")]
+    pub epsilon_v: f64,
     /// What is subtracted from the relative motion.
     pub offset: [f64; 3],
     /// Whether the motion is a displacement, and not a velocity.

@@ -1,6 +1,7 @@
 //! From `study.parameters` to the parameters of a fit.
 
 use crate::analysis::fit::{FitParameter, ParameterScale};
+use crate::bodies::{BodyKind, KeyDomain, KeyInfo};
 use crate::config::Spec;
 use crate::error::{Result, excerpt, unknown};
 use crate::format::counted;
@@ -8,22 +9,23 @@ use crate::input::{Document, as_number, lookup};
 use crate::study::{Job, read_spec};
 use toml::Value;
 
-/// The tables whose keys can be fitted.
-const TABLES: [&str; 7] = ["solid", "cloth", "strand", "network", "load", "gravity", "parameters"];
+/// The tables whose keys can be fitted, besides those of the bodies.
+const OTHER_TABLES: [&str; 3] = ["load", "gravity", "parameters"];
 const MOST_PARAMETERS: usize = 2000;
 
 /// One for each number that the dotted `keys` name.
 pub fn read(job: &Job, keys: &[String]) -> Result<Vec<FitParameter>> {
     let filled = Value::try_from(&job.spec).expect("it was read from TOML");
+    let tables: Vec<&str> = BodyKind::names().chain(OTHER_TABLES).collect();
     let mut parameters: Vec<FitParameter> = Vec::new();
     for (index, key) in keys.iter().enumerate() {
         let place = format!("study.parameters.{index}");
         let fail = |cause: String| job.document.error(&place, cause);
-        if !TABLES.contains(&key.split('.').next().unwrap_or_default()) {
+        if !tables.contains(&key.split('.').next().unwrap_or_default()) {
             return Err(fail(format!(
                 "`{}` has no gradient; write a whole key, such as `solid.NAME.young`, which starts with one of {}",
                 excerpt(key),
-                TABLES.join(", ")
+                tables.join(", ")
             )));
         }
         let numbers: Vec<(String, &Value)> =
@@ -74,15 +76,15 @@ fn absent(filled: &Value, key: &str) -> String {
     }
 }
 
-/// A key is on a log scale if the experiment refuses it a negative value.
+/// Unless its body says otherwise, a key is on a log scale if the experiment refuses it a negative value.
 fn scale(document: &Document, key: &str, initial: f64) -> ParameterScale {
     let accepts = |value: f64| {
         let mut document = document.clone();
         Spec::set(&mut document, key, value.into(), String::new()).is_ok() && read_spec(&document).is_ok()
     };
-    match key.rsplit('.').next().filter(|_| key.starts_with("solid.")) {
-        Some("poisson") => ParameterScale::Poisson,
-        Some("lambda") => ParameterScale::Log,
+    match KeyInfo::of(key).map(|info| info.domain) {
+        Some(KeyDomain::PoissonsRatio) => ParameterScale::Poisson,
+        Some(KeyDomain::Positive) => ParameterScale::Log,
         _ if accepts(if initial == 0.0 { -1e-3 } else { -initial.abs() }) || initial < 0.0 => {
             ParameterScale::Linear
         }

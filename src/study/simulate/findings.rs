@@ -1,7 +1,6 @@
 //! What the closing summary says of a simulation.
 
 use super::{HISTORY, TimeStepping, Traces};
-use crate::config::DEFAULT_INTEGRATOR;
 use crate::contact::{Contact, ContactMethod};
 use crate::error::SolveFailure;
 use crate::format::{counted, point, short};
@@ -168,7 +167,7 @@ fn convergence_doubt(simulation: &Simulation, stepping: &TimeStepping) -> Option
 fn describe_contact(contact: &Contact) -> String {
     let law = contact.law;
     let creep = if contact.has_friction() {
-        format!("; in an implicit solve, what sticks creeps at under {} m/s", short(law.creep_speed))
+        format!("; in an implicit solve, what sticks creeps at under {} m/s", short(law.epsilon_v))
     } else {
         String::new()
     };
@@ -278,7 +277,7 @@ fn remedy(simulation: &Simulation, stepping: &TimeStepping, stop: Stop, step: u6
         _ if stepping.has_fixed_effort() => {
             "a smaller time.dt, or more `substeps` in a [scheme.NAME]".to_owned()
         }
-        _ if integrator.name == DEFAULT_INTEGRATOR => "a smaller time.dt".to_owned(),
+        _ if integrator.is_backward_euler() => "a smaller time.dt".to_owned(),
         _ => "a smaller time.dt, or integrator = \"backward-euler\"".to_owned(),
     }
 }

@@ -25,7 +25,7 @@ pub use view::View;
 
 pub use crate::results::checkpoint::CHECKPOINT;
 
-use super::{Destination, Job, Results};
+use super::{Destination, Job, Results, destination};
 use crate::error::Result;
 use crate::integrate::StepControl;
 use crate::io::{Cell, Table};
@@ -80,6 +80,7 @@ impl ClaimedRun {
         if let Some(warning) = stepping.warning(&job.scene) {
             job.warn(warning);
         }
+        let folder = destination::lock(job)?;
         let checkpoint = resume::checkpoint_to_resume(job, stepping.step_control)?;
         let output = job.spec.output.clone();
         if output.frames.is_none() && output.video().is_none() {
@@ -110,9 +111,9 @@ impl ClaimedRun {
             Some(checkpoint) => {
                 let mut kept = vec![CHECKPOINT];
                 kept.extend(checkpoint.marks.iter().map(|(name, _)| name.as_str()));
-                Destination::claim_resumed(job, &files, &figures, &kept)?
+                Destination::plan(job, folder, &files, &figures, &kept)?
             }
-            None => Destination::claim(job, &files, &figures)?,
+            None => Destination::claim_locked(job, folder, &files, &figures)?,
         };
         Frames::claim(job, checkpoint.as_ref().map(|own| own.snapshot.steps()), &mut destination.folder)?;
         Ok(Self { stepping, checkpoint, lists_rejected, plots, destination })
@@ -132,9 +133,16 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
     let folder = &mut destination.folder;
     match started {
         Err(failure) => {
-            recorder.save(folder)?;
             results.status = Status::NotConverged;
             results.findings = findings::failed_start(failure);
+            // A comparison is already under way, and its folders must all be of the new experiment.
+            if folder.has_earlier_results() && !job.options.is_compared {
+                results.postscript = Some(
+                    "No step was taken, so the folder still holds the earlier run's results.".to_owned(),
+                );
+                return Ok((results, recorder.traces));
+            }
+            recorder.save(folder)?;
         }
         Ok(mut simulation) => {
             if let Some(checkpoint) = checkpoint {

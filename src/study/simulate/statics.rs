@@ -27,6 +27,13 @@ impl StaticKeys {
     }
 }
 
+impl dyn Study {
+    /// Whether it is the `static` study itself. [`Demands::is_static`] holds for a sweep of equilibria too.
+    pub fn is_static_study(&self) -> bool {
+        self.downcast::<StaticKeys>().is_some()
+    }
+}
+
 impl Study for StaticKeys {
     fn demands(&self) -> Demands {
         Demands { is_static: true, integrators: Integrators::Listed(Vec::new()), ..Demands::default() }

@@ -8,6 +8,44 @@ use crate::study::{Job, selection};
 
 const NEWTON: [&str; 3] = ["auto", "cholesky", "cg"];
 
+/// What a solver's name stands for.
+#[derive(Clone, Copy)]
+enum SolverMeaning {
+    /// Newton's method, with this value of `solver.linear`.
+    Newton(&'static str),
+    /// Projective dynamics, with this global solver.
+    Projective(GlobalSolver),
+    /// Projective's where that is the experiment's own integrator, and otherwise Newton's.
+    Either(&'static str, GlobalSolver),
+}
+
+/// Any other name is that of an integrator.
+const NAMES: &[(&str, SolverMeaning)] = {
+    use GlobalSolver::{Cg, Cholesky, ColouredGaussSeidel, GaussSeidel, Jacobi, Ldlt, ProjectedGaussSeidel};
+    use SolverMeaning::{Either, Newton, Projective};
+    &[
+        ("auto", Newton("auto")),
+        ("newton", Newton("auto")),
+        ("newton-auto", Newton("auto")),
+        ("newton-cholesky", Newton("cholesky")),
+        ("newton-cg", Newton("cg")),
+        ("cholesky", Either("cholesky", Cholesky)),
+        ("cg", Either("cg", Cg)),
+        ("ldlt", Projective(Ldlt)),
+        ("jacobi", Projective(Jacobi)),
+        ("gauss-seidel", Projective(GaussSeidel)),
+        ("coloured-gauss-seidel", Projective(ColouredGaussSeidel)),
+        ("projected-gauss-seidel", Projective(ProjectedGaussSeidel)),
+        ("projective-cholesky", Projective(Cholesky)),
+        ("projective-ldlt", Projective(Ldlt)),
+        ("projective-jacobi", Projective(Jacobi)),
+        ("projective-gauss-seidel", Projective(GaussSeidel)),
+        ("projective-coloured-gauss-seidel", Projective(ColouredGaussSeidel)),
+        ("projective-projected-gauss-seidel", Projective(ProjectedGaussSeidel)),
+        ("projective-cg", Projective(Cg)),
+    ]
+};
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contender {
     /// Newton's method, with this value of `solver.linear`.
@@ -46,7 +84,8 @@ fn defaults(job: &Job, own: &MethodEntry) -> Vec<String> {
     let Some(rules) = Rules::of(own) else { return NEWTON.map(str::to_owned).into() };
     let is_fit =
         |name: &str| selection::named(job, "", name).is_ok_and(|entry| job.scene.refusal(&entry).is_none());
-    let prefix = if let Family::Projective(_) = rules.family { "" } else { "projective-" };
+    let is_projective = matches!(rules.family, Family::Projective(_));
+    let prefix = if is_projective { "" } else { "projective-" };
     let globals =
         GlobalSolver::ALL.iter().filter(|_| is_fit("projective")).map(|(_, name)| format!("{prefix}{name}"));
     let xpbd = (rules.family != Family::Xpbd && is_fit("xpbd")).then(|| "xpbd".to_owned());
@@ -54,11 +93,11 @@ fn defaults(job: &Job, own: &MethodEntry) -> Vec<String> {
         .into_iter()
         .chain(globals)
         .chain(xpbd)
-        .chain((!prefix.is_empty()).then(|| own.name.clone()))
+        .chain((!is_projective).then(|| own.name.clone()))
         .collect()
 }
 
-/// `cholesky` and `cg` are those of projective where that is the experiment's `own` integrator, and otherwise Newton's.
+/// The solver that `name` stands for, in a study whose integrator is `own`.
 fn resolve(
     job: &Job,
     own: &MethodEntry,
@@ -70,16 +109,14 @@ fn resolve(
         (canonical(name).replace("colored", "coloured"), |cause: String| job.document.error(key, cause));
     let own_global = Rules::of(own)
         .and_then(|rules| if let Family::Projective(global) = rules.family { Some(global) } else { None });
-    let newton = match plain.as_str() {
-        "newton" | "auto" => "auto",
-        other => other.strip_prefix("newton-").unwrap_or(if own_global.is_some() { "" } else { other }),
+    let solver = match NAMES.iter().find(|(known, _)| *known == plain).map(|&(_, meaning)| meaning) {
+        Some(SolverMeaning::Either(_, solver)) if own_global.is_some() => Some(solver),
+        Some(SolverMeaning::Newton(linear) | SolverMeaning::Either(linear, _)) => {
+            return Ok(Contender::Newton(linear));
+        }
+        Some(SolverMeaning::Projective(solver)) => Some(solver),
+        None => None,
     };
-    if let Some(linear) = NEWTON.into_iter().find(|&known| known == newton) {
-        return Ok(Contender::Newton(linear));
-    }
-    let solver = GlobalSolver::ALL
-        .into_iter()
-        .find(|&(_, known)| known == plain.strip_prefix("projective-").unwrap_or(&plain));
     let entry = match solver {
         Some(_) if own_global.is_some() => Ok(own.clone()),
         Some(_) => job.registry.integrator("projective", &[]),
@@ -111,7 +148,7 @@ fn resolve(
             )));
         }
     };
-    if Rules::of(own).is_none() && own.name != "backward-euler" {
+    if Rules::of(own).is_none() && !own.is_backward_euler() {
         return Err(fail(format!(
             "{name} solves backward Euler's equations, and time.integrator is {}",
             own.name
@@ -121,7 +158,7 @@ fn resolve(
         return Err(fail(format!("{name} needs contact.method = \"projection\"")));
     }
     selection::require_suitable(&entry, key, &job.spec, &job.scene, &job.document)?;
-    if let Some((solver, _)) = solver {
+    if let Some(solver) = solver {
         let Global { sweeps, bounds, .. } = own_global.unwrap_or_default();
         let (sweeps, bounds) = (
             sweeps.filter(|_| !solver.is_direct()),
@@ -134,4 +171,18 @@ fn resolve(
     }
     in_use.push(entry);
     Ok(Contender::Constraint(rules))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_solver_has_a_meaning() {
+        let globals =
+            GlobalSolver::ALL.iter().flat_map(|(_, name)| [(*name).to_owned(), format!("projective-{name}")]);
+        for name in globals.chain(NEWTON.map(str::to_owned)) {
+            assert!(NAMES.iter().any(|(known, _)| *known == name), "{name}");
+        }
+    }
 }

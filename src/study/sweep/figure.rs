@@ -34,11 +34,7 @@ pub fn plotted_columns(plan: &SweepPlan, rows: &[SweepRow]) -> Vec<String> {
     });
     let choices: [Vec<String>; 4] = [
         names().take(reductions).collect(),
-        names()
-            .filter(|name| {
-                matches!(plan.task, SweepTask::Modes(_)) && name.starts_with("frequency_") && peak(name) > 0.0
-            })
-            .collect(),
+        plan.frequency_columns().filter(|column| peak(column) > 0.0).collect(),
         probes.collect(),
         vec![if matches!(plan.task, SweepTask::Modes(_)) { "omega_max" } else { "elastic" }.to_owned()],
     ];
@@ -50,7 +46,7 @@ fn short_key(key: &str) -> &str {
     key.splitn(3, '.').last().filter(|rest| rest.parse::<usize>().is_err()).unwrap_or(key)
 }
 
-fn unit(column: &str) -> &'static str {
+fn unit(plan: &SweepPlan, column: &str) -> &'static str {
     let name = column.trim_end_matches(')').rsplit(['.', '(']).next().unwrap_or(column);
     match name {
         "ux" | "uy" | "uz" | "cx" | "cy" | "cz" => " (m)",
@@ -64,7 +60,7 @@ fn unit(column: &str) -> &'static str {
         "time" | "dt" => " (s)",
         "volume" => " (m³)",
         "omega_max" => " (rad/s)",
-        _ if name.starts_with("frequency_") => " (Hz)",
+        _ if plan.frequency_columns().any(|frequency| frequency == name) => " (Hz)",
         _ => "",
     }
 }
@@ -121,7 +117,12 @@ pub fn figure(title: &str, plan: &SweepPlan, rows: &[SweepRow], columns: &[Strin
         let heights = || series.iter().flat_map(|series| &series.points).map(|point| point[1]);
         let (low, high) = (heights().fold(f64::INFINITY, f64::min), heights().fold(0.0, f64::max));
         let y = if low > 0.0 && high > 50.0 * low { Axis::log } else { Axis::linear };
-        Panel { x: axis.clone(), y: y(&format!("{column}{}", unit(column))), series, ..Panel::default() }
+        Panel {
+            x: axis.clone(),
+            y: y(&format!("{column}{}", unit(plan, column))),
+            series,
+            ..Panel::default()
+        }
     };
     let what = match plan.task {
         SweepTask::Modes(_) => "Natural frequencies.".to_owned(),

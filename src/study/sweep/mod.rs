@@ -92,12 +92,11 @@ impl SweepRow {
         } else if let SweepTask::Modes(count) = plan.task
             && let Ok((modes, doubt)) = modes::find(&variant.spec, scene, count)
         {
-            for (name, turn) in [("omega", 1.0), ("frequency", TAU)] {
-                row.values.extend(
-                    (1..)
-                        .zip(&modes)
-                        .map(|(number, mode)| (format!("{name}_{number}"), Some(mode.omega / turn))),
-                );
+            for (number, mode) in (1..).zip(&modes) {
+                row.values.insert(format!("omega_{number}"), Some(mode.omega));
+            }
+            for (column, mode) in plan.frequency_columns().zip(&modes) {
+                row.values.insert(column, Some(mode.omega / TAU));
             }
             row.values.insert("omega_max".to_owned(), Some(scene.fastest_mode().omega));
             row.status = Status::Completed;

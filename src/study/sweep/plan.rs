@@ -34,6 +34,12 @@ pub fn reduce_of(variant: &Variant) -> Reduce {
 }
 
 impl SweepPlan {
+    /// The column of each mode's frequency, lowest first. Only a sweep of modes has any.
+    pub fn frequency_columns(&self) -> impl Iterator<Item = String> {
+        let count = if let SweepTask::Modes(count) = self.task { count } else { 0 };
+        (1..=count).map(|number| format!("frequency_{number}"))
+    }
+
     pub fn new(job: &mut Job, mut keys: SweepKeys) -> Result<Self> {
         let is_crossed = *keys.cross.get_or_insert(true);
         let subject = *keys.of.get_or_insert_default();
