@@ -3,6 +3,7 @@
 use super::fracture::{Breakable, Cracks, ElementLoad, FractureMode, Renumbering, Splitting};
 use super::{Body, BodyMeasures, Reported, SolidBody, Strand};
 use crate::fem::{Observation, Solid};
+use crate::math::SortWith;
 use crate::model::{Mass, Nodes, Term};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -136,7 +137,7 @@ impl Bodies {
     pub fn overstrained(&self, displacement: &[f64]) -> Vec<[u32; 2]> {
         let mut edges: Vec<_> =
             self.breakable().flat_map(|body| body.overstrained_edges(displacement)).collect();
-        edges.sort_by(|a, b| b.overload.total_cmp(&a.overload));
+        edges.sort_with(|a, b| b.overload.total_cmp(&a.overload));
         edges.into_iter().map(|edge| edge.ends).collect()
     }
 

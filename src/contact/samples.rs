@@ -5,7 +5,7 @@ use super::{
     Configuration, Contact, ContactMethod, ContactPair, ContactSet, PairKey, PairPotential, friction,
 };
 use crate::geometry::{ClosestPoints, Corners, PairKind};
-use crate::math::{Random, Vec3};
+use crate::math::{Random, SortWith, Vec3};
 use crate::model::{ActiveSet, Constraint, Model, Side, State};
 use nalgebra::Matrix3;
 use std::collections::BTreeMap;
@@ -98,7 +98,7 @@ pub fn sample_contacts(model: &Model, state: &mut State, random: &mut Random) {
         }
     }
     set.pairs = sorts.into_values().flatten().collect();
-    set.pairs.sort_unstable_by_key(|pair| pair.key);
+    set.pairs.sort_with_key(|pair| pair.key);
     set.pairs.dedup_by_key(|pair| pair.key);
     friction::update(contact, &mut set, displacement, None);
     for (stencil, factor) in set.friction.iter_mut().zip([0.5, 2.0].into_iter().cycle()) {

@@ -39,6 +39,7 @@ impl Visitor<'_> for NumberVisitor {
     }
 }
 
+#[inline(never)]
 fn read_number<'de, D: Deserializer<'de>>(
     deserializer: D,
     is_valid: fn(f64) -> bool,
@@ -92,6 +93,7 @@ macro_rules! checked_number {
                 stringify!($name).into()
             }
 
+            #[inline(never)]
             fn json_schema(_: &mut SchemaGenerator) -> Schema {
                 json_schema!($schema)
             }

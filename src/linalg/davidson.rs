@@ -2,8 +2,8 @@
 //!
 //! The block is wider than the number wanted, so no copy of a repeated eigenvalue is missed.
 
-use crate::math::dense;
 use crate::math::parallel;
+use crate::math::{SortWith, dense};
 use nalgebra::DMatrix;
 use std::borrow::Cow;
 
@@ -78,7 +78,7 @@ pub fn sorted_eigenpairs(matrix: DMatrix<f64>) -> Option<Vec<(f64, Vec<f64>)>> {
     let eigen = matrix.try_symmetric_eigen(f64::EPSILON, most_iterations)?;
     let vectors = eigen.eigenvectors.column_iter().map(|column| column.iter().copied().collect());
     let mut pairs: Vec<(f64, Vec<f64>)> = eigen.eigenvalues.iter().copied().zip(vectors).collect();
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    pairs.sort_with(|a, b| a.0.total_cmp(&b.0));
     Some(pairs)
 }
 

@@ -117,6 +117,15 @@ impl<S: Simd> Internal for Lanes<S> {
     }
 
     #[inline(always)]
+    fn outlined<R>(self, work: impl FnOnce() -> R) -> R {
+        #[inline(never)]
+        fn call<R>(simd: impl Simd, work: impl FnOnce() -> R) -> R {
+            simd.vectorize(work)
+        }
+        call(self.simd, work)
+    }
+
+    #[inline(always)]
     fn nearest_rotation(matrix: &Mat3<Self>) -> Mat3<Self> {
         match polar::by_iteration(matrix) {
             Some(rotation) => rotation,

@@ -12,6 +12,7 @@ mod polar;
 mod prefetch;
 mod random;
 mod real;
+mod sort;
 mod svd;
 
 pub use dispatch::dispatch_narrow;
@@ -23,6 +24,7 @@ pub use pack::Pack;
 pub use prefetch::Prefetcher;
 pub use random::Random;
 pub use real::{Real, exp_m1};
+pub use sort::SortWith;
 pub use svd::Svd;
 
 /// A point or direction in space.

@@ -14,6 +14,13 @@ pub(crate) trait Internal: Sized {
         self
     }
 
+    /// Runs `work` in a function of its own, with this type's instruction set. A long formula is then compiled once,
+    /// and not into every kernel that uses it.
+    #[inline(always)]
+    fn outlined<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     /// The proper rotation nearest to `matrix`.
     fn nearest_rotation(matrix: &Mat3<Self>) -> Mat3<Self>;
 }

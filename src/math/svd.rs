@@ -20,6 +20,14 @@ impl<T: Real> Svd<T> {
     /// From the displacement gradient F − I.
     #[inline(always)]
     pub fn new(gradient: Mat3<T>) -> Self {
+        gradient.0[0][0].outlined(
+            #[inline(always)]
+            || Self::decompose(gradient),
+        )
+    }
+
+    #[inline(always)]
+    fn decompose(gradient: Mat3<T>) -> Self {
         let one = gradient.0[0][0].constant(1.0);
         let (deformation, green) = (
             gradient.plus_identity(one),

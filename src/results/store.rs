@@ -11,6 +11,7 @@ use super::undo::Undo;
 use super::{Folder, Shard};
 use crate::error::{Error, Result, cannot_write};
 use crate::io::{Envelope, Unreadable, hash, write_atomically};
+use crate::math::SortWith;
 use crate::solver::Counts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -140,7 +141,7 @@ impl Store {
         claim.results.begin()?;
         let mut discarded: Vec<PathBuf> = claim.discarded.drain().collect();
         // The experiment goes last, so that no run is ever left without it.
-        discarded.sort_by_key(|path| path.ends_with(IDENTITY));
+        discarded.sort_with_key(|path| path.ends_with(IDENTITY));
         discarded.iter().try_for_each(|path| remove_if_present(path))?;
         if let Some(identity) = claim.identity.take() {
             self.write(IDENTITY, &identity)?;

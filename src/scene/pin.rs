@@ -4,7 +4,7 @@ use crate::bodies::{Bodies, Context, Move, selection_table};
 use crate::error::Result;
 use crate::format::{point, short};
 use crate::input::NonNegative;
-use crate::math::Vec3;
+use crate::math::{SortWith, Vec3};
 use crate::model::{Keyframe, Motion, Pin, Side};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -129,7 +129,7 @@ fn disagreement(pins: [&Pin; 2], point: Vec3, axis: usize, context: &Context) ->
     for time in &mut times {
         *time = time.clamp(0.0, until);
     }
-    times.sort_by(f64::total_cmp);
+    times.sort_with(f64::total_cmp);
     // Odd fractions of each interval, since whole turns would agree at its ends and its middle.
     let between = times
         .windows(2)

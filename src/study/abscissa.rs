@@ -3,6 +3,7 @@
 use super::variants::Variants;
 use crate::bodies::{KeyDomain, KeyInfo, KeyLabel};
 use crate::io::Cell;
+use crate::math::SortWith;
 use crate::report::plot::Axis;
 
 /// About how many characters of tick labels fit across a figure.
@@ -101,7 +102,7 @@ fn label_of(key: &str) -> String {
 /// Whether the values are positive, all different, and spread widely enough for ticks to fall among them.
 fn suits_log_axis(values: &[f64]) -> bool {
     let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
+    sorted.sort_with(f64::total_cmp);
     sorted[0] > 0.0
         && sorted[sorted.len() - 1] >= 2.5 * sorted[0]
         && sorted.windows(2).all(|pair| pair[0] < pair[1])

@@ -8,6 +8,7 @@ use crate::format::short;
 use crate::input::Numbers;
 use crate::integrate::Schedule;
 use crate::io::Table;
+use crate::math::SortWith;
 use crate::methods::MethodEntry;
 use crate::report::Status;
 use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style, Tile};
@@ -171,7 +172,7 @@ impl<'a> Curve<'a> {
         let runs: Vec<MeasuredRun> = schedules.iter().zip(endings).map(run).collect();
         let counted = runs.iter().filter(|run| (floor(reference)..SATURATED).contains(&run.error));
         let mut fitted: Vec<[f64; 2]> = counted.map(|run| [run.dt.ln(), run.error.ln()]).collect();
-        fitted.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        fitted.sort_with(|a, b| a[0].total_cmp(&b[0]));
         let steepest = f64::from((integrator.new)().order())
             .max(fitted.get(..2).and_then(slope).unwrap_or(0.0))
             + BLOW_UP_SLOPE;
@@ -230,7 +231,7 @@ fn figure(title: &str, curves: &[Curve], reference: &Reference, duration: f64, b
     let (mut series, mut legend, mut height) = (Vec::new(), Vec::new(), top);
     for curve in curves {
         let (style, mut sorted) = (Style::nth(curve.integrator.rank), curve.runs.iter().collect::<Vec<_>>());
-        sorted.sort_by(|a, b| a.dt.total_cmp(&b.dt));
+        sorted.sort_with(|a, b| a.dt.total_cmp(&b.dt));
         series.push(Series { points: sorted.iter().map(|run| [place(run), run.error]).collect(), style });
         let failed: Vec<[f64; 2]> = sorted
             .iter()

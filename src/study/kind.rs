@@ -4,6 +4,7 @@ use super::{Halt, Job, Results};
 use crate::config::{Demands, Scope, StudyTable};
 use crate::error::Result;
 use crate::input::{Document, ReadError, ToToml, read};
+use crate::math::SortWith;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use std::any::Any;
@@ -118,7 +119,7 @@ impl Kind {
         if let Some(keys) = self.keys {
             all = keys(table).iter().map(|key| key.to_string()).collect();
         }
-        all.sort_by_key(|key| !required.contains(key));
+        all.sort_with_key(|key| !required.contains(key));
         AcceptedKeys { all, required }
     }
 }

@@ -7,6 +7,7 @@ use crate::config::{Demands, Integrators, Scope};
 use crate::format::short;
 use crate::input::Numbers;
 use crate::io::{Cell, Table};
+use crate::math::SortWith;
 use crate::methods::MethodEntry;
 use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
 use crate::solver::SolverTable;
@@ -182,11 +183,11 @@ fn curves(title: &str, integrators: &[MethodEntry], values: &[f64], measured: &[
                 .zip(&measured.rows)
                 .map(|(&value, row)| [value, plotted(row)[quantity].unwrap_or(f64::NAN)])
                 .collect();
-            points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+            points.sort_with(|a, b| a[0].total_cmp(&b[0]));
             Series { points, style: style(index) }
         };
         let mut series: Vec<Series> = measured.iter().enumerate().map(curve).collect();
-        series.sort_by_key(|series| matches!(series.style.line, Line::Dashed(_)));
+        series.sort_with_key(|series| matches!(series.style.line, Line::Dashed(_)));
         Panel { x: Axis::log("ω h"), y, series, ..Panel::default() }
     };
     Figure {

@@ -1,7 +1,7 @@
 //! What the mouse does to bodies: it holds a patch of nodes by a spring, or pokes one.
 
 use crate::bodies::forces::{Finger, Hand};
-use crate::math::{Vec3, at_node};
+use crate::math::{SortWith, Vec3, at_node};
 use crate::mesh::bounds;
 use crate::sim::{ExternalLoad, Simulation};
 use std::sync::Arc;
@@ -81,7 +81,7 @@ pub fn grab(run: &mut Simulation, center: usize, dt: f64) {
         anchor: at_node(&run.state.displacement, node),
     };
     let mut fingers: Vec<Finger> = patch.iter().map(finger).collect();
-    fingers.sort_by_key(|finger| finger.node != center);
+    fingers.sort_with_key(|finger| finger.node != center);
     run.set_external_load(Some(Arc::new(Hand::new(fingers, Vec3::zeros()))));
 }
 

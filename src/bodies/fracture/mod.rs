@@ -10,7 +10,7 @@ pub use renumbering::Renumbering;
 pub use splitting::Splitting;
 
 use crate::fem::Observation;
-use crate::math::{Mat3, Vec3, at_node};
+use crate::math::{Mat3, SortWith, Vec3, at_node};
 use growth::Growth;
 use std::collections::BTreeMap;
 
@@ -159,7 +159,7 @@ impl Cracks {
     /// The nodes in the model's order. Each copy follows its origin, which keeps that order banded.
     fn order(&self) -> Vec<u32> {
         let mut order: Vec<u32> = (0..self.origins.len() as u32).collect();
-        order.sort_by_key(|&node| self.origins[node as usize]);
+        order.sort_with_key(|&node| self.origins[node as usize]);
         order
     }
 

@@ -1,5 +1,7 @@
 //! The elements around each node, and how a node is duplicated to part them.
 
+use crate::math::SortWith;
+
 #[derive(Clone)]
 pub struct Stars<const N: usize> {
     pub cells: Vec<[u32; N]>,
@@ -48,7 +50,7 @@ impl<const N: usize> Stars<N> {
             group.sort_unstable();
             groups.push(group);
         }
-        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+        groups.sort_with_key(|group| std::cmp::Reverse(group.len()));
         groups
     }
 

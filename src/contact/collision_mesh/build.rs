@@ -5,7 +5,7 @@ use crate::bodies::CollisionSurface;
 use crate::contact::{Obstacle, ObstacleShape};
 use crate::geometry::bvh::{Facet, split_at_medians};
 use crate::linalg::Graph;
-use crate::math::{Vec3, tangents};
+use crate::math::{SortWith, Vec3, tangents};
 use std::collections::BTreeMap;
 
 /// Triangles of an obstacle whose normals differ by less than this lie in one plane.
@@ -210,7 +210,7 @@ impl CollisionMesh {
             }
         }
         let piece_of = |facet: &Facet| pieces[facet.corners[0] as usize];
-        facets.sort_by_key(piece_of);
+        facets.sort_with_key(piece_of);
         for piece in facets.chunk_by_mut(|a, b| piece_of(a) == piece_of(b)) {
             split_at_medians(piece, &self.rest);
             let first = self.bvh_layout.pieces.last().map_or(0, |last| last.end);

@@ -112,6 +112,14 @@ impl VonMises {
         trial: &Svd<T>,
         equivalent: T,
     ) -> ReturnMapping<T> {
+        equivalent.outlined(
+            #[inline(always)]
+            || self.solve_return(material, trial, equivalent),
+        )
+    }
+
+    #[inline(always)]
+    fn solve_return<T: Real>(self, material: &Principal, trial: &Svd<T>, equivalent: T) -> ReturnMapping<T> {
         let (elastic, zero, mu) = (material.jet(trial.strains), equivalent.constant(0.0), material.moduli.mu);
         let shear = deviator(logarithmic(&elastic, trial.strains).slopes);
         let excess = zero.constant(CRUSHED).if_less(

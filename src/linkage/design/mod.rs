@@ -4,7 +4,7 @@ mod descent;
 
 use super::follow::Locked;
 use super::{Assembly, Mechanism, Vec2};
-use crate::math::{Random, parallel};
+use crate::math::{Random, SortWith, parallel};
 use crate::solver::Counts;
 use nalgebra::{DMatrix, DVector};
 use std::sync::Arc;
@@ -247,7 +247,7 @@ impl DesignProblem<'_> {
             (0..trials.len()).filter(|&place| trials[place].score().is_finite()).collect();
         let rank =
             |&place: &usize| trials[place].error * if trials[place].start > 0 { 1.0 + MARGIN } else { 1.0 };
-        ranked.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+        ranked.sort_with(|a, b| rank(a).total_cmp(&rank(b)));
         ranked.into_iter().find_map(|place| {
             let mut drawing = self.start.mechanism.drawing.clone();
             for ((_, own), &fitted) in drawing.points.iter_mut().zip(&trials[place].points) {

@@ -10,7 +10,7 @@ use crate::contact::{
     PairKey,
 };
 use crate::geometry::{PairKind, Placement};
-use crate::math::Vec3;
+use crate::math::{SortWith, Vec3};
 use nalgebra::Matrix3;
 use std::collections::HashMap;
 
@@ -41,7 +41,7 @@ impl<'a> Primitives<'a> {
     /// The points of the bodies, in file order.
     fn body_points(&self) -> Vec<usize> {
         let mut points: Vec<usize> = (0..self.mesh.nodes.len()).collect();
-        points.sort_unstable_by_key(|&point| self.numbers[point]);
+        points.sort_with_key(|&point| self.numbers[point]);
         points
     }
 
@@ -194,8 +194,8 @@ impl FileNumbering<'_> {
         for friction in &stored.friction {
             set.friction.push(primitives.import_friction(friction)?);
         }
-        set.pairs.sort_by_key(|pair| pair.key);
-        set.friction.sort_by_key(|friction| friction.key);
+        set.pairs.sort_with_key(|pair| pair.key);
+        set.friction.sort_with_key(|friction| friction.key);
         Ok(set)
     }
 }

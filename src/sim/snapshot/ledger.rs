@@ -3,6 +3,7 @@
 use super::physical::{StoredCounts, StoredEnergies, StoredForces, StoredLedger, StoredWrench};
 use super::{FileNumbering, Misfit, require};
 use crate::contact::Wrench;
+use crate::math::SortWith;
 use crate::model::{Forces, Model};
 use crate::sim::{Baseline, Energies, EnergyBudget, Ledger};
 use crate::solver::Counts;
@@ -41,7 +42,7 @@ impl FileNumbering<'_> {
     pub fn export_reactions(&self, model: &Model, forces: &[f64]) -> Vec<(usize, f64)> {
         let mut reactions: Vec<_> =
             model.pinned.iter().zip(forces).map(|(&dof, &force)| (self.file_dof(dof), force)).collect();
-        reactions.sort_unstable_by_key(|&(dof, _)| dof);
+        reactions.sort_with_key(|&(dof, _)| dof);
         reactions
     }
 

@@ -2,6 +2,7 @@
 
 use super::{AdviseCase, AdvisePlan, ranked, unreached};
 use crate::format::short;
+use crate::math::SortWith;
 use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::study::abscissa::Abscissa;
 
@@ -68,7 +69,7 @@ pub fn crossings(plan: &AdvisePlan, cases: &[AdviseCase], abscissa: &Abscissa) -
             Some((value.number()?, [cheapest(cases, false)?, cheapest(cases, true)?]))
         })
         .collect();
-    columns.sort_by(|a, b| a.0.total_cmp(&b.0));
+    columns.sort_with(|a, b| a.0.total_cmp(&b.0));
     let crossing = |pair: &[(f64, [(String, f64); 2])]| {
         let [(start, before), (end, after)] = pair else { return None };
         let leads = [before, after].map(|[explicit, implicit]| explicit.1 - implicit.1);
@@ -110,7 +111,7 @@ pub fn costs(
             .zip(&abscissa.places)
             .map(|(case, &place)| [place, case.advice.map_or(f64::NAN, |advice| advice.seconds)])
             .collect();
-        points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        points.sort_with(|a, b| a[0].total_cmp(&b[0]));
         let note = if points.iter().any(|point| point[1].is_nan()) { " (no mark: not reached)" } else { "" };
         legend.push((format!("{}{note}", integrator.name), Style::nth(integrator.rank)));
         series.push(Series { points, style: Style::nth(integrator.rank) });

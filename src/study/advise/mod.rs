@@ -13,6 +13,7 @@ use crate::format::{counted, short};
 use crate::input::{Count, Document, Fraction};
 use crate::integrate::Schedule;
 use crate::io::{Cell, Table};
+use crate::math::SortWith;
 use crate::methods::MethodEntry;
 use crate::report::Status;
 use crate::results::Store;
@@ -137,7 +138,7 @@ fn run(job: &mut Job, keys: AdviseKeys) -> Result<Results, Halt> {
 /// The cases that reached the target, cheapest first.
 fn ranked<'c>(cases: &'c [AdviseCase]) -> Vec<(&'c AdviseCase<'c>, Attempt)> {
     let mut ranked: Vec<_> = cases.iter().filter_map(|case| Some((case, case.advice?))).collect();
-    ranked.sort_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
+    ranked.sort_with(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
     ranked
 }
 

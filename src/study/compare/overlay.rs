@@ -2,6 +2,7 @@
 
 use super::Run;
 use crate::format::short;
+use crate::math::SortWith;
 use crate::methods::MethodEntry;
 use crate::report::Status;
 use crate::report::plot::{Axis, Figure, Line, Panel, Series, Style, Trace};
@@ -91,7 +92,7 @@ impl Overlay<'_> {
             })
             .collect();
         // Dashed curves go on top, so that solid ones show through.
-        series.sort_by_key(|series| matches!(series.style.line, Line::Dashed(_)));
+        series.sort_with_key(|series| matches!(series.style.line, Line::Dashed(_)));
         let end = self
             .runs
             .iter()

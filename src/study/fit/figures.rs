@@ -1,6 +1,7 @@
 //! The paths of a fit over its data, and its loss.
 
 use crate::analysis::fit::{Evaluation, FitRun, Target};
+use crate::math::SortWith;
 use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
 
 const MOST_PANELS: usize = 6;
@@ -35,7 +36,7 @@ pub fn paths(title: &str, target: &Target, [first, fitted]: [Paths; 2]) -> Figur
     let size =
         |column: usize| data(column).map(|[_, value]| (value * target.weights[column]).powi(2)).sum::<f64>();
     let mut shown: Vec<usize> = (0..width).collect();
-    shown.sort_by(|&a, &b| size(b).total_cmp(&size(a)));
+    shown.sort_with(|&a, &b| size(b).total_cmp(&size(a)));
     shown.truncate(MOST_PANELS);
     shown.sort_unstable();
     let panel = |&column: &usize| {

@@ -2,6 +2,7 @@
 
 use crate::format::short;
 use crate::linkage::{Assembly, Link, Mechanism, ReachGoal, Vec2};
+use crate::math::SortWith;
 use crate::report::plot::{Color, Label, Line, Marker, Panel, Series, Style};
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -170,7 +171,7 @@ impl Sketch {
             self.mechanism.seats[point].iter().flat_map(|seat| &self.mechanism.links[seat.link].points);
         let ways = others.filter(|&&other| other != point).map(|&other| points[other] - points[point]);
         let mut bearings: Vec<f64> = ways.map(|way| way.y.atan2(way.x)).collect();
-        bearings.sort_by(f64::total_cmp);
+        bearings.sort_with(f64::total_cmp);
         if let Some(&first) = bearings.first() {
             bearings.push(first + TAU);
         }
@@ -185,7 +186,7 @@ fn corners(link: &Link, points: &[Vec2]) -> Vec<Vec2> {
     let mut corners: Vec<Vec2> = link.points.iter().map(|&point| points[point]).collect();
     let center = corners.iter().sum::<Vec2>() / corners.len() as f64;
     let bearing = |corner: &Vec2| (corner.y - center.y).atan2(corner.x - center.x);
-    corners.sort_by(|a, b| bearing(a).total_cmp(&bearing(b)));
+    corners.sort_with(|a, b| bearing(a).total_cmp(&bearing(b)));
     if corners.len() > 2 {
         corners.push(corners[0]);
     }

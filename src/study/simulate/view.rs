@@ -3,7 +3,7 @@
 use crate::bodies::{Body, CellFields, NodalField};
 use crate::config::Coloring;
 use crate::fem::Observation;
-use crate::math::{Vec3, at_node};
+use crate::math::{SortWith, Vec3, at_node};
 use crate::mesh::Cells;
 use crate::scene::Scene;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ impl View {
         for body in bodies {
             let mut numbered: Vec<(usize, u32)> =
                 body.numbered_nodes().filter(|&(node, _)| is_shown(node)).collect();
-            numbered.sort_unstable_by_key(|&(_, source)| source);
+            numbered.sort_with_key(|&(_, source)| source);
             nodes.extend(numbered.into_iter().map(|(node, _)| node));
         }
         let mut places = vec![0; nodes.iter().max().map_or(0, |last| last + 1)];

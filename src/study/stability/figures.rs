@@ -4,6 +4,7 @@ use super::plan::StabilityPlan;
 use super::trial::{StabilityTrial, TrialOutcome};
 use super::{StabilityCase, Traced};
 use crate::format::{counted, short};
+use crate::math::SortWith;
 use crate::scene::Scene;
 
 use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
@@ -37,7 +38,7 @@ pub fn limits(title: &str, plan: &StabilityPlan, cases: &[StabilityCase]) -> Fig
                 .zip(&places)
                 .map(|(case, &place)| [place + spacing * f64::from(index), height(case).unwrap_or(f64::NAN)])
                 .collect();
-            points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+            points.sort_with(|a, b| a[0].total_cmp(&b[0]));
             points
         };
         let mut theory = points(&|case| case.predicted_dt);
@@ -193,7 +194,7 @@ pub fn energy(title: &str, plan: &StabilityPlan, scene: &Scene, traced: &[Traced
         };
         legend.push((format!("{}{note}", integrator.name), style));
     }
-    series.sort_by_key(|series| matches!(series.style.line, Line::Dashed(_)));
+    series.sort_with_key(|series| matches!(series.style.line, Line::Dashed(_)));
     let end =
         series.iter().filter_map(|series| series.points.last()).map(|point| point[0]).fold(0.0, f64::max);
     let (x, y) =

@@ -3,6 +3,7 @@
 use super::SweepRow;
 use super::plan::{SweepPlan, SweepTask};
 use crate::io::Cell;
+use crate::math::SortWith;
 use crate::report::Status;
 use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::study::abscissa::Abscissa;
@@ -110,7 +111,7 @@ pub fn figure(title: &str, plan: &SweepPlan, rows: &[SweepRow], columns: &[Strin
             };
             let mut points: Vec<[f64; 2]> =
                 runs.iter().map(|&(index, row)| [places[index], height(row)]).collect();
-            points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+            points.sort_with(|a, b| a[0].total_cmp(&b[0]));
             Series { points, style: style(curve) }
         });
         let series: Vec<Series> = series.collect();

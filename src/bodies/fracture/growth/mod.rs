@@ -7,7 +7,7 @@ mod plane;
 
 use super::stars::Stars;
 use super::{Cracks, StepLoads, Tip};
-use crate::math::Vec3;
+use crate::math::{SortWith, Vec3};
 use std::collections::{BTreeMap, BinaryHeap};
 
 /// The overload that starts a new crack beside the face of an old one, whose stress takes some short steps to fall.
@@ -84,7 +84,7 @@ impl<'a> Growth<'a> {
             by_piece[self.piece(self.stars.cells[element][0])].push(element);
         }
         for (piece, mut overloaded) in by_piece.into_iter().enumerate() {
-            overloaded.sort_by(|&a, &b| elements[b].overload.total_cmp(&elements[a].overload));
+            overloaded.sort_with(|&a, &b| elements[b].overload.total_cmp(&elements[a].overload));
             let unrelieved =
                 overloaded.partition_point(|&element| elements[element].overload > self.relieved[piece]);
             for first in 0..unrelieved {
@@ -183,7 +183,7 @@ impl<'a> Growth<'a> {
         let own = self.tension(&[element], None).1;
         let mut corners =
             self.stars.cells[element].map(|node| (node, self.tension(self.stars.of(node), Some(own))));
-        corners.sort_by(|(_, a), (_, b)| b.0.total_cmp(&a.0));
+        corners.sort_with(|(_, a), (_, b)| b.0.total_cmp(&a.0));
         let starts = corners.map(|(node, (_, normal))| {
             (node, Tip { crack: self.count + 1, normal: normal.into(), offset: 0.0 })
         });
