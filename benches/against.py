@@ -50,15 +50,19 @@ def cases() -> Iterator[Case]:
     yield Case("scale explicit", box(8, 1e6), ("time.integrator=verlet", "time.dt=1e-5", "time.steps=500"))
     for solver in ("auto", "cg"):
         for across in (4, 15):
-            yield Case(f"scale {solver} {across}", box(across, 1e9), (f"solver.linear={solver}", "time.steps=5"))
+            yield Case(
+                f"scale {solver} {across}", box(across, 1e9), (f"solver.linear={solver}", "time.steps=5")
+            )
     for index, (material, keys) in enumerate(inelastic.FLOWS):
         flowing = f'material = "{material}"\nplasticity = {{ {keys} }}'
         yield Case(f"inelastic {index} {material}", inelastic.BEAM % flowing)
     yield Case("inelastic crack", inelastic.BEAM % "fracture = { stress = 2e6 }")
-    fitted = {"beam": gradient.beam(1e6), "truss": gradient.truss("backward-euler")}
+    fitted = {"beam": gradient.beam(1e9), "truss": gradient.truss("backward-euler")}
     for name, (text, parameters) in fitted.items():
-        study = f'kind = "fit", method = "l-bfgs", iterations = 2, target = "target.csv", parameters = {parameters}'
-        yield Case(f"gradient {name}", text + gradient.SOLVER, (f"study={{ {study} }}",))
+        study = 'kind = "fit", method = "l-bfgs", iterations = 2, target = "target.csv"'
+        yield Case(
+            f"gradient {name}", text + gradient.SOLVER, (f"study={{ {study}, parameters = {parameters} }}",)
+        )
     for method in crowd.METHODS:
         yield Case(f"crowd {method}", crowd.experiment(*crowd.GRIDS[0], method))
     yield Case("pile", PROJECT / "experiments/pile.toml", ("time.steps=20", "output={}"))

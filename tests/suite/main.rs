@@ -39,5 +39,6 @@ mod stability;
 mod statics;
 mod stored;
 mod studies;
+mod study_keys;
 mod viewer;
 mod warnings;

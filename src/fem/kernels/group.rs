@@ -97,8 +97,8 @@ impl<'a, E: Element, S: Simd> ElementGroup<'a, E, S> {
         let mut relative = [E::nodal(self.empty_sum()); 3];
         for node in 1..E::NODES {
             let values = self.gather_node(field, node);
-            for axis in 0..3 {
-                relative[axis][node] = values[axis] - origin[axis];
+            for (axis, relative) in relative.iter_mut().enumerate() {
+                relative[node] = values[axis] - origin[axis];
             }
         }
         relative

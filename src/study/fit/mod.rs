@@ -195,6 +195,3 @@ fn experiment(written: &str, problem: &FitProblem, best: &FitRun) -> Result<Stri
     document.remove("study");
     Ok(read_spec(&document)?.to_toml(&document, &|_| None))
 }
-
-#[cfg(test)]
-mod tests;
