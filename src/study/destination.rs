@@ -17,6 +17,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 const EXPERIMENT: &str = "experiment.toml";
+/// The record of a run that resumes from the folder's own `experiment.toml` with other keys, and so cannot replace it.
+const RESUMED: &str = "experiment.resumed.toml";
 pub const SUMMARY: &str = "summary.json";
 pub const REPORT: &str = "report.html";
 
@@ -68,6 +70,10 @@ impl Destination {
         let mut first_files = Vec::new();
         if keeps_own_experiment(job, &folder, &experiment) {
             unchanged.push(EXPERIMENT);
+            if !holds_same_experiment(&folder, &experiment) {
+                planned.push(RESUMED.to_owned());
+                first_files.push((RESUMED, Arc::new(experiment.clone().into_bytes())));
+            }
         } else {
             first_files.push((EXPERIMENT, Arc::new(experiment.clone().into_bytes())));
         }
@@ -88,6 +94,13 @@ impl Destination {
             folder.write_at_begin(name, contents);
         }
         Ok(Self { folder, experiment })
+    }
+
+    /// A warning, if `experiment.toml` does not describe the results beside it.
+    pub(super) fn record_warning(&self) -> Option<String> {
+        let is_apart =
+            self.folder.is_input(&self.folder.path(EXPERIMENT)) && self.folder.earlier(RESUMED).is_some();
+        is_apart.then(|| format!("this run reads {EXPERIMENT}, so that is left as it was; {RESUMED} is the experiment of these results"))
     }
 }
 
@@ -150,9 +163,14 @@ fn resumable(experiment: &str, rename: &dyn Fn(&str) -> Option<String>) -> Strin
 /// Whether the job runs the folder's own `experiment.toml`, and can leave it in place of the new `experiment`.
 fn keeps_own_experiment(job: &Job, folder: &Folder, experiment: &str) -> bool {
     folder.is_input(&folder.path(EXPERIMENT))
-        && folder.earlier(EXPERIMENT).is_some_and(|earlier| {
-            job.options.resume || difference(&String::from_utf8_lossy(&earlier), experiment).is_none()
-        })
+        && folder.earlier(EXPERIMENT).is_some()
+        && (job.options.resume || holds_same_experiment(folder, experiment))
+}
+
+fn holds_same_experiment(folder: &Folder, experiment: &str) -> bool {
+    folder
+        .earlier(EXPERIMENT)
+        .is_some_and(|earlier| difference(&String::from_utf8_lossy(&earlier), experiment).is_none())
 }
 
 fn holds(path: &Path, contents: &Bytes) -> bool {
@@ -166,6 +184,7 @@ fn is_result_of_a_run(name: &str) -> bool {
     let is_figure = name.ends_with(".png") || name.ends_with(".svg");
     let whole = name.trim_end_matches(PARTIAL_SUFFIX);
     name == simulate::HISTORY
+        || name == RESUMED
         || all_tables().any(|table| table == name)
         || simulate::FILES.contains(&whole)
         || video::FILES.contains(&whole)

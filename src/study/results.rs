@@ -57,8 +57,11 @@ impl Results {
     }
 
     /// Writes the tables, the figures, the report and the summary.
-    pub(super) fn finish(self, job: Job) -> Result<Summary> {
+    pub(super) fn finish(self, mut job: Job) -> Result<Summary> {
         let Results { destination, setup, stepping, tables, figures, .. } = self;
+        if let Some(warning) = destination.as_ref().and_then(Destination::record_warning) {
+            job.warn(warning);
+        }
         let mechanism = job.linkage.as_ref().map(|(assembly, _)| &assembly.mechanism);
         let mut summary = Summary {
             format: 1,

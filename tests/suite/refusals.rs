@@ -276,6 +276,13 @@ fn a_folder_runs_its_own_experiment_unless_that_would_change_it() {
         if kind == FRAMES {
             run_file(&sandbox, OWN, &["time.steps=6"], &["--resume"]).succeeds();
             assert_eq!(sandbox.summary()["resumed_from"], 4);
+            assert!(sandbox.summary()["warnings"].to_string().contains("experiment.resumed.toml"));
+            assert_eq!(
+                sandbox.read("out/experiment.resumed.toml"),
+                edited(&experiment, "steps = 4", "steps = 6")
+            );
+            run_file(&sandbox, OWN, &[], &[]).succeeds();
+            assert!(!sandbox.path("out/experiment.resumed.toml").exists());
         }
         assert_eq!([sandbox.read(OWN), sandbox.read("out/m.mesh")], [experiment, TET.to_owned()]);
     }
