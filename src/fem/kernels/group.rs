@@ -10,6 +10,10 @@ use std::marker::PhantomData;
 /// The x, y and z of a vector at each node of an element.
 pub type NodalVectors<E, S> = [<E as Element>::Nodal<Lanes<S>>; 3];
 
+/// An array on the stack, none of whose registers straddles a cache line.
+#[repr(align(64))]
+struct Aligned<T>(T);
+
 pub struct ElementGroup<'a, E, S> {
     simd: S,
     run: BatchRun<'a>,
@@ -94,14 +98,14 @@ impl<'a, E: Element, S: Simd> ElementGroup<'a, E, S> {
     pub fn gather_in_turn(&self, field: &[f64]) -> NodalVectors<E, S> {
         let field = field.as_chunks::<3>().0;
         let origin = self.gather_node(field, 0);
-        let mut relative = [E::nodal(self.empty_sum()); 3];
+        let Aligned(relative) = &mut Aligned([E::nodal(self.empty_sum()); 3]);
         for node in 1..E::NODES {
             let values = self.gather_node(field, node);
             for (axis, relative) in relative.iter_mut().enumerate() {
                 relative[node] = values[axis] - origin[axis];
             }
         }
-        relative
+        *relative
     }
 
     #[inline(always)]
@@ -121,7 +125,7 @@ impl<'a, E: Element, S: Simd> ElementGroup<'a, E, S> {
     /// Adds `forces` to each node but node 0, which takes minus their sum.
     #[inline(always)]
     pub fn scatter(&self, forces: &NodalVectors<E, S>, out: &mut NodalRun) {
-        let mut values = E::nodal([[0.0; WIDTH]; 3]);
+        let Aligned(values) = &mut Aligned(E::nodal([[0.0; WIDTH]; 3]));
         for (axis, forces) in forces.iter().enumerate() {
             let mut total = self.empty_sum();
             for node in 1..E::NODES {
