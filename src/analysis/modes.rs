@@ -198,7 +198,7 @@ mod tests {
         count: usize,
     ) -> Vec<NaturalMode> {
         let mut nodes = Nodes::default();
-        let parts = [MeshPart { tets, density: DENSITY }];
+        let parts = [MeshPart { connectivity: tets.as_flattened(), density: DENSITY }];
         let (mut elements, mass) =
             Elements::in_parts(ElementKind::Linear, lumping, points, &parts, &mut nodes, pulp::Arch::new());
         let solid = SolidDefinition::elastic(String::new(), elements.remove(0))

@@ -2,13 +2,14 @@
 
 use super::batch::{BatchRun, Batches, NodalRun};
 use super::element::{Element, ElementKind, ElementTask};
-use super::function_space::FunctionSpace;
 use super::kernels::{ElementKernels, KernelsOf};
 use crate::linalg::{Graph, ScalarMatrix, Slabs};
 use crate::math::{Vec3, WIDTH};
 use crate::mesh::TetMesh;
 use crate::model::{Mass, Nodes};
 use pulp::Arch;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -18,16 +19,20 @@ const LEAST_BATCHES_PER_SLAB: usize = 64;
 const SLABS: usize = 64;
 
 /// The form of a solid's mass matrix.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum Lumping {
+    /// Diagonal.
     #[default]
     Lumped,
+    /// The integrals of the products of the shape functions.
     Consistent,
 }
 
 /// The elements of a mesh that are of one material.
 pub struct MeshPart<'a> {
-    pub tets: &'a [[u32; 4]],
+    /// The nodes of each element in turn.
+    pub connectivity: &'a [u32],
     /// In kg/m³.
     pub density: f64,
 }
@@ -65,13 +70,14 @@ pub struct Elements {
 impl Elements {
     /// Linear elements of one `density`, with lumped mass.
     pub fn new(mesh: &TetMesh, density: f64, nodes: &mut Nodes, arch: Arch) -> (Self, Mass) {
-        let part = MeshPart { tets: &mesh.tets, density };
+        let part = MeshPart { connectivity: mesh.tets.as_flattened(), density };
         let (mut parts, mass) =
             Self::in_parts(ElementKind::Linear, Lumping::Lumped, &mesh.points, &[part], nodes, arch);
         (parts.remove(0), mass)
     }
 
-    /// The elements of each of the `parts` of a mesh, whose nodes it appends to `nodes`; and the mass matrix of those nodes.
+    /// The elements of each of the `parts` of a mesh, and the mass matrix of their nodes. Those rest at `points`, and are
+    /// appended to `nodes`.
     pub fn in_parts(
         kind: ElementKind,
         lumping: Lumping,
@@ -146,16 +152,15 @@ impl ElementTask for Discretization<'_> {
     type Output = (Vec<Elements>, Mass);
 
     fn run<E: Element>(self) -> Self::Output {
-        let mut space = FunctionSpace::new(self.points, E::MID_EDGE_NODES);
-        let connectivities: Vec<Vec<u32>> = self.parts.iter().map(|part| space.number(part.tets)).collect();
+        let connectivities: Vec<&[u32]> = self.parts.iter().map(|part| part.connectivity).collect();
         let first = self.nodes.rest.len();
         let mut parts = Vec::new();
         for connectivity in &connectivities {
-            let batches = Batches::new::<E>(&space.positions, connectivity, first as u32);
+            let batches = Batches::new::<E>(self.points, connectivity, first as u32);
             parts.push(Elements {
                 count: connectivity.len() / E::NODES,
                 volume: batches.points.iter().flat_map(|point| point.volumes).sum(),
-                nodes: first..first + space.positions.len(),
+                nodes: first..first + self.points.len(),
                 kind: self.kind,
                 kernels: Box::new(KernelsOf::<E>::new()),
                 slabs: slabs(&batches),
@@ -164,9 +169,9 @@ impl ElementTask for Discretization<'_> {
                 arch: self.arch,
             });
         }
-        let mut clearances = vec![f64::INFINITY; space.positions.len()];
-        let mut fattest = vec![(0.0, &connectivities[0][..E::NODES]); space.positions.len()];
-        let mut lumped = vec![0.0; space.positions.len()];
+        let mut clearances = vec![f64::INFINITY; self.points.len()];
+        let mut fattest = vec![(0.0, &connectivities[0][..E::NODES]); self.points.len()];
+        let mut lumped = vec![0.0; self.points.len()];
         // The nodes and the mass of each element, where the consistent matrix needs them.
         let mut masses = Vec::new();
         for ((elements, connectivity), part) in parts.iter().zip(&connectivities).zip(self.parts) {
@@ -185,8 +190,8 @@ impl ElementTask for Discretization<'_> {
             }
         }
         let fattest: Vec<u32> = fattest.into_iter().flat_map(|(_, element)| element).copied().collect();
-        parts[0].representatives = Batches::new::<E>(&space.positions, &fattest, first as u32);
-        self.nodes.rest.extend(&space.positions);
+        parts[0].representatives = Batches::new::<E>(self.points, &fattest, first as u32);
+        self.nodes.rest.extend(self.points);
         self.nodes.clearances.extend(clearances);
         let mass = Mass::diagonal(&lumped);
         match self.lumping {

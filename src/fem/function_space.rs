@@ -1,36 +1,59 @@
-//! The nodes of the elements on a mesh. The mesh itself, on which cracks work, knows only corners.
+//! The nodes of the elements on a mesh. The mesh itself has only corners, and the places of its file's mid-edge nodes.
 
+use super::ElementKind;
 use crate::math::Vec3;
-use std::collections::HashMap;
+use crate::mesh::TetMesh;
 
-pub struct FunctionSpace<'a> {
-    mid_edge_nodes: &'a [[usize; 2]],
-    /// The mesh's points, then the mid-edge nodes.
+/// Each corner is followed by the nodes on its edges to later corners. So the nodes stay in banded order, and the
+/// elements sorted by their lowest node, which the parallel schedule needs.
+pub struct FunctionSpace {
     pub positions: Vec<Vec3>,
-    on_edge: HashMap<[u32; 2], u32>,
+    /// The two corners of the mesh between which each node lies, the lower first. A corner has its own number twice.
+    pub ends: Vec<[u32; 2]>,
+    /// The nodes of each element in turn.
+    pub connectivity: Vec<u32>,
 }
 
-impl<'a> FunctionSpace<'a> {
-    pub fn new(points: &[Vec3], mid_edge_nodes: &'a [[usize; 2]]) -> Self {
-        Self { mid_edge_nodes, positions: points.to_vec(), on_edge: HashMap::new() }
-    }
-
-    /// The nodes of each of `tets` in turn. Elements that meet at an edge get the same node on it.
-    pub fn number(&mut self, tets: &[[u32; 4]]) -> Vec<u32> {
-        let mut nodes = Vec::with_capacity(tets.len() * (4 + self.mid_edge_nodes.len()));
-        for tet in tets {
-            nodes.extend(tet);
-            for &[a, b] in self.mid_edge_nodes {
-                nodes.push(self.node_between(tet[a], tet[b]));
+impl FunctionSpace {
+    pub fn new(mesh: &TetMesh, kind: ElementKind) -> Self {
+        let edges_of = |tet: [u32; 4]| {
+            kind.mid_edge_nodes().iter().map(move |&[a, b]| [tet[a].min(tet[b]), tet[a].max(tet[b])])
+        };
+        let mut ends: Vec<[u32; 2]> = (0..mesh.points.len() as u32).map(|corner| [corner; 2]).collect();
+        ends.extend(mesh.tets.iter().copied().flat_map(edges_of));
+        ends.sort_unstable();
+        ends.dedup();
+        let corner_nodes: Vec<usize> =
+            (0..ends.len()).filter(|&node| ends[node][0] == ends[node][1]).collect();
+        let mut connectivity = Vec::with_capacity(mesh.tets.len() * kind.nodes());
+        for &tet in &mesh.tets {
+            connectivity.extend(tet.map(|corner| corner_nodes[corner as usize] as u32));
+            for edge in edges_of(tet) {
+                let first = corner_nodes[edge[0] as usize];
+                let offset = ends[first..].iter().position(|&other| other == edge);
+                connectivity.push((first + offset.expect("every edge has a node")) as u32);
             }
         }
-        nodes
+        Self { positions: ends.iter().map(|&ends| mesh.point_between(ends)).collect(), ends, connectivity }
     }
 
-    fn node_between(&mut self, a: u32, b: u32) -> u32 {
-        *self.on_edge.entry([a.min(b), a.max(b)]).or_insert_with(|| {
-            self.positions.push(0.5 * (self.positions[a as usize] + self.positions[b as usize]));
-            self.positions.len() as u32 - 1
-        })
+    /// The number that users know each node by, and how many such numbers there are. A node of the source, which has
+    /// `source_count`, keeps its own. The others follow, in the order of the source's numbers of their ends.
+    pub fn source_nodes(&self, mesh: &TetMesh, source_count: usize) -> (Vec<u32>, usize) {
+        let mut numbers = vec![0; self.ends.len()];
+        let mut gained = Vec::new();
+        for (node, &ends) in self.ends.iter().enumerate() {
+            let [a, b] = ends.map(|corner| mesh.source_nodes[corner as usize]);
+            match mesh.mid_edge_nodes.get(&ends) {
+                _ if a == b => numbers[node] = a,
+                Some(own) => numbers[node] = own.source,
+                None => gained.push([a.min(b), a.max(b), node as u32]),
+            }
+        }
+        gained.sort_unstable();
+        for (number, &[.., node]) in (source_count as u32..).zip(&gained) {
+            numbers[node as usize] = number;
+        }
+        (numbers, source_count + gained.len())
     }
 }

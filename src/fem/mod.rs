@@ -20,6 +20,7 @@ pub use catalog::{BuiltSolid, KeyError, MaterialEntry, MaterialKey, MaterialKeys
 pub use definition::{BuiltinMaterial, Plasticity, SolidDefinition};
 pub use element::ElementKind;
 pub use elements::{Elements, Lumping, MeshPart};
+pub use function_space::FunctionSpace;
 pub use solid::Solid;
 pub use stress::{ElementStress, Observation, StressSummary, von_mises};
 

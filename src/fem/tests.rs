@@ -1,9 +1,11 @@
 //! The matrices that are factorised (`check` covers the exact ones), and the kernels on an element of several points.
 
-use super::element::{Element, QuadraturePoint};
 use super::material::Moduli;
 use super::plasticity::{FlowRule, VonMises};
-use super::{BuiltinMaterial, ElementKind, Elements, Lumping, MeshPart, Plasticity, Solid, SolidDefinition};
+use super::{
+    BuiltinMaterial, ElementKind, Elements, FunctionSpace, Lumping, MeshPart, Plasticity, Solid,
+    SolidDefinition,
+};
 use crate::math::{Random, Vec3, dense};
 use crate::mesh::RawMesh;
 use crate::model::{History, Jacobian, Loads, Model, Nodes, Ramp, State, Structure, Term};
@@ -62,60 +64,21 @@ fn viscous_matrices_are_made_symmetric() {
     );
 }
 
-/// The plain quadratic element. No experiment can ask for it: it shows that the kernels assume nothing of a linear one.
-pub struct TenNodeTetrahedron;
-
-impl Element for TenNodeTetrahedron {
-    const MID_EDGE_NODES: &[[usize; 2]] = &[[0, 1], [1, 2], [0, 2], [0, 3], [1, 3], [2, 3]];
-    const QUADRATURE: &[QuadraturePoint] = {
-        let (a, b) = (0.585_410_196_624_968_5, 0.138_196_601_125_010_5);
-        &[
-            QuadraturePoint { place: [b, b, b], weight: 0.25 },
-            QuadraturePoint { place: [a, b, b], weight: 0.25 },
-            QuadraturePoint { place: [b, a, b], weight: 0.25 },
-            QuadraturePoint { place: [b, b, a], weight: 0.25 },
-        ]
-    };
-    const LUMPED_MASS: &[f64] = {
-        let (corner, edge) = (1.0 / 36.0, 4.0 / 27.0);
-        &[corner, corner, corner, corner, edge, edge, edge, edge, edge, edge]
-    };
-
-    type Nodal<T: Copy> = [T; 10];
-
-    fn for_nodes<T: Copy>(entry: impl Fn(usize) -> T) -> [T; 10] {
-        std::array::from_fn(entry)
-    }
-
-    fn shape_gradients([x, y, z]: [f64; 3]) -> [[f64; 3]; 10] {
-        let (values, slopes) =
-            ([1.0 - x - y - z, x, y, z], [-Vec3::repeat(1.0), Vec3::x(), Vec3::y(), Vec3::z()]);
-        std::array::from_fn(|node| match node.checked_sub(4).map(|edge| Self::MID_EDGE_NODES[edge]) {
-            Some([a, b]) => (4.0 * (values[a] * slopes[b] + values[b] * slopes[a])).into(),
-            None => ((4.0 * values[node] - 1.0) * slopes[node]).into(),
-        })
-    }
-
-    fn consistent_mass(a: usize, b: usize) -> f64 {
-        let edge = |node: usize| Self::MID_EDGE_NODES[node - 4];
-        let entry = match (a.min(b), a.max(b)) {
-            (a, b) if a == b => [6.0, 32.0][usize::from(a >= 4)],
-            (_, ..4) => 1.0,
-            (corner @ ..4, b) => [-6.0, -4.0][usize::from(edge(b).contains(&corner))],
-            (a, b) => [8.0, 16.0][usize::from(edge(a).iter().any(|end| edge(b).contains(end)))],
-        };
-        entry / 420.0
-    }
-}
-
 const MODULI: Moduli = Moduli { lambda: 3.0, mu: 2.0 };
 
 /// A unit cube of unit density, in 12 elements.
 fn cube(kind: ElementKind, material: BuiltinMaterial, plasticity: Option<Plasticity>) -> (Model, Arc<Solid>) {
     let (mesh, _) = RawMesh::kuhn_box([1.0; 3], [2, 1, 1]).clean().unwrap();
-    let (mut nodes, part) = (Nodes::default(), MeshPart { tets: &mesh.tets, density: 1.0 });
-    let (mut parts, mass) =
-        Elements::in_parts(kind, Lumping::Consistent, &mesh.points, &[part], &mut nodes, pulp::Arch::new());
+    let space = FunctionSpace::new(&mesh, kind);
+    let (mut nodes, part) = (Nodes::default(), MeshPart { connectivity: &space.connectivity, density: 1.0 });
+    let (mut parts, mass) = Elements::in_parts(
+        kind,
+        Lumping::Consistent,
+        &space.positions,
+        &[part],
+        &mut nodes,
+        pulp::Arch::new(),
+    );
     let definition =
         SolidDefinition { plasticity, ..SolidDefinition::elastic(String::new(), parts.remove(0)) };
     let solid = definition.of_builtin(material, MODULI).unwrap();
@@ -132,7 +95,7 @@ fn power_of_x(model: &Model, power: i32) -> State {
 #[test]
 fn an_element_is_exact_for_fields_of_its_order() {
     let stiffness = MODULI.lambda + 2.0 * MODULI.mu;
-    for (kind, order) in [(ElementKind::Linear, 1), (ElementKind::TenNode, 2)] {
+    for (kind, order) in [(ElementKind::Linear, 1), (ElementKind::Quadratic, 2)] {
         let (model, solid) = cube(kind, BuiltinMaterial::Linear, None);
         let (state, p) = (power_of_x(&model, order), f64::from(order));
         let energy = solid.add_forces(state.kinematics(), &mut vec![0.0; model.dofs()]);
@@ -149,7 +112,7 @@ fn an_element_is_exact_for_fields_of_its_order() {
 
 #[test]
 fn the_mass_matrix_of_an_element_is_solved_and_weighed() {
-    let (model, _) = cube(ElementKind::TenNode, BuiltinMaterial::Linear, None);
+    let (model, _) = cube(ElementKind::Quadratic, BuiltinMaterial::Linear, None);
     let (mass, x) = (&model.mass, Random::new(1).vector(model.dofs()));
     assert!(mass.lumped().iter().all(|&entry| entry > 0.0) && mass.row_sums().iter().any(|&sum| sum < 0.0));
     assert!((mass.total() - 1.0).abs() < 1e-14 && (mass.row_sums().iter().sum::<f64>() - 3.0).abs() < 1e-13);
@@ -161,7 +124,7 @@ fn the_mass_matrix_of_an_element_is_solved_and_weighed() {
 
 #[test]
 fn forces_products_and_matrices_agree_at_several_points() {
-    let (model, solid) = cube(ElementKind::TenNode, BuiltinMaterial::NeoHookean, None);
+    let (model, solid) = cube(ElementKind::Quadratic, BuiltinMaterial::NeoHookean, None);
     let (size, mut random) = (model.dofs(), Random::new(2));
     let (shape, direction) = (random.vector(size), random.vector(size));
     let at = |step: f64| State {
@@ -188,7 +151,7 @@ fn forces_products_and_matrices_agree_at_several_points() {
 fn each_quadrature_point_has_its_own_history() {
     let rule = FlowRule::VonMises(VonMises { yield_stress: 4.0, hardening: 0.0 });
     let (model, solid) =
-        cube(ElementKind::TenNode, BuiltinMaterial::Linear, Some(Plasticity { rule, slot: 0 }));
+        cube(ElementKind::Quadratic, BuiltinMaterial::Linear, Some(Plasticity { rule, slot: 0 }));
     let mut state = power_of_x(&model, 2);
     assert!(solid.commit(&mut state) > 0.0);
     let points = solid.export_history(&state.history);

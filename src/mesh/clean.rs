@@ -2,6 +2,7 @@
 
 use super::{RawMesh, TetMesh, edge_lengths, edge_matrix};
 use crate::linalg::Graph;
+use std::collections::HashMap;
 
 /// An element of no more than this fatness is flat.
 const FLATNESS: f64 = 1e-12;
@@ -61,7 +62,7 @@ impl RawMesh {
             repeated_elements: self.tets.len() - tets.len(),
             sliver,
         };
-        Ok((TetMesh { points, tets, source_nodes }, repairs))
+        Ok((TetMesh { points, tets, source_nodes, mid_edge_nodes: HashMap::new() }, repairs))
     }
 
     /// 6 · volume over the cube of the longest edge, for an element that can be simulated.

@@ -1,6 +1,7 @@
 //! Meshes: reading, generating, cleaning and measuring them.
 
 mod clean;
+mod face;
 mod kuhn;
 mod read;
 mod sheet;
@@ -9,6 +10,7 @@ mod tidy;
 mod write;
 
 pub use clean::MeshFlaw;
+pub use face::{Face, boundary_faces};
 pub use read::{Source, read};
 pub use sheet::{Edges, Sheet, Texture};
 pub use surface::boundary;
@@ -16,9 +18,13 @@ pub use tidy::Tidy;
 pub use write::Cells;
 
 use crate::math::Vec3;
+use std::collections::HashMap;
 
 /// The most elements that one experiment may hold.
 pub const MAX_ELEMENTS: usize = 20_000_000;
+
+/// The corners between which nodes 4 to 9 of a quadratic tetrahedron lie, in the order of VTK and Abaqus.
+pub const TET_EDGES: [[usize; 2]; 6] = [[0, 1], [1, 2], [0, 2], [0, 3], [1, 3], [2, 3]];
 
 /// Nodes and elements just as a file or a generator gave them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,6 +41,15 @@ pub struct TetMesh {
     pub tets: Vec<[u32; 4]>,
     /// The number that each node had in the [`RawMesh`].
     pub source_nodes: Vec<u32>,
+    /// The source's own nodes on edges, by the two ends of each, the lower first. Any other edge is straight.
+    pub mid_edge_nodes: HashMap<[u32; 2], MidEdgeNode>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct MidEdgeNode {
+    pub position: Vec3,
+    /// Its number in the [`RawMesh`].
+    pub source: u32,
 }
 
 /// The edges of a tetrahedron from its first corner, as columns.
@@ -55,6 +70,12 @@ pub fn bounds<'a>(points: impl IntoIterator<Item = &'a Vec3>) -> (Vec3, Vec3) {
 }
 
 impl TetMesh {
+    /// The middle of the edge between two `ends`, the lower first; or the corner itself, if they are the same.
+    pub fn point_between(&self, ends: [u32; 2]) -> Vec3 {
+        let [a, b] = ends.map(|end| self.points[end as usize]);
+        self.mid_edge_nodes.get(&ends).map_or(0.5 * (a + b), |node| node.position)
+    }
+
     pub fn min_edge(&self) -> f64 {
         self.tets.iter().flat_map(|&tet| edge_lengths(&self.points, tet)).fold(f64::INFINITY, f64::min)
     }

@@ -1,18 +1,19 @@
 //! The `[solid.NAME]` table.
 
 use super::inelastic::{FractureTable, PlasticityTable};
+use super::mesh::GeneratedBox;
 use super::region::{GivenProperties, RegionTable, Viscosity, moduli};
 use super::{KIND, MaterialProperties, SolidBody, SolidPart};
 use crate::bodies::common_keys::body_table;
 use crate::bodies::{Body, BodyBuilder, BodyData, BodyTable, Context, KeyDomain, KeyInfo, Rayleigh};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fem::material::Moduli;
 use crate::fem::{
-    BuiltSolid, BuiltinMaterial, ElementKind, Elements, Lumping, MaterialEntry, MaterialKey, MeshPart,
-    Plasticity, SolidDefinition,
+    BuiltSolid, BuiltinMaterial, ElementKind, Elements, FunctionSpace, Lumping, MaterialEntry, MaterialKey,
+    MeshPart, Plasticity, SolidDefinition,
 };
-use crate::input::{Count, Fault, Finite, NonNegative, Poisson, Positive, Triple, require_plain};
-use crate::mesh::{MAX_ELEMENTS, RawMesh, Source, TetMesh};
+use crate::input::{Fault, Finite, NonNegative, Poisson, Positive, require_plain};
+use crate::mesh::{Source, TetMesh};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,14 +24,18 @@ const LOCKING_POISSON: f64 = 0.45 + 1e-9;
 const LOCKING_THIN_FRACTION: f64 = 0.25;
 
 body_table! {
-    /// A body of linear tetrahedra.
+    /// A body of tetrahedra.
     #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
     #[serde(deny_unknown_fields, expecting = "a table such as [solid.beam]")]
     pub struct SolidTable {
         /// A file of tetrahedra in any format of `stiffstep mesh`, relative to the experiment. Or give `box`.
-        mesh: Option<String>,
+        pub(super) mesh: Option<String>,
         #[serde(rename = "box")]
-        block: Option<GeneratedBox>,
+        pub(super) block: Option<GeneratedBox>,
+        /// By default `quadratic`, unless the method is defined on linear elements.
+        element: Option<ElementKind>,
+        /// By default `lumped`, but `consistent` in `modes` of quadratic elements.
+        mass: Option<Lumping>,
         /// See `stiffstep list`.
         #[serde(default = "default_material")]
         material: MaterialKey,
@@ -57,15 +62,6 @@ body_table! {
     }
 }
 
-/// A generated box with a corner at the origin, and six elements in each cell.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table { size, cells }")]
-#[schemars(rename = "Block")]
-struct GeneratedBox {
-    size: Triple<Positive>,
-    cells: Triple<Count>,
-}
-
 fn default_material() -> MaterialKey {
     MaterialKey::named("neo-hookean")
 }
@@ -78,7 +74,8 @@ struct PartPlan<'a> {
     name: String,
     given: GivenProperties<'a>,
     material: &'a MaterialEntry,
-    tets: Vec<[u32; 4]>,
+    /// The nodes of each of its elements in turn.
+    connectivity: Vec<u32>,
 }
 
 /// Young's moduli of familiar materials, in Pa.
@@ -112,31 +109,27 @@ impl BodyTable for SolidTable {
     }
 
     fn reserve_elements(&self, name: &str, builder: &mut BodyBuilder) -> Result<()> {
-        let Some(GeneratedBox { cells, .. }) = &self.block else { return Ok(()) };
-        let count = 6.0 * cells.0.iter().map(|cells| cells.0 as f64).product::<f64>();
-        let total = (MAX_ELEMENTS - builder.elements_left) as f64 + count;
-        if total > MAX_ELEMENTS as f64 {
-            let cause = format!("this makes {total} elements, and the limit is 20 million");
-            return Err(builder.context.error(&format!("{KIND}.{name}"), "box.cells", cause));
-        }
-        builder.elements_left -= count as usize;
-        Ok(())
+        self.reserve_generated(name, builder)
     }
 
     fn build(&self, name: &str, builder: &mut BodyBuilder) -> Result<Arc<dyn Body>> {
         let key = format!("{KIND}.{name}");
         let mut plans = self.plan_parts(name, builder)?;
         let (mesh, source) = self.mesh(&key, builder)?;
-        self.assign_elements(&mesh, &source, &mut plans, &builder.context)?;
+        let kind = self.element.unwrap_or(ElementKind::Linear);
+        let space = FunctionSpace::new(&mesh, kind);
+        self.assign_elements(&mesh, &space, &source, &mut plans, &builder.context)?;
 
         let first = builder.nodes.rest.len();
-        let mesh_parts: Vec<MeshPart> =
-            plans.iter().map(|plan| MeshPart { tets: &plan.tets, density: plan.given.density }).collect();
-        let lumping = Lumping::default();
+        let mesh_parts: Vec<MeshPart> = plans
+            .iter()
+            .map(|plan| MeshPart { connectivity: &plan.connectivity, density: plan.given.density })
+            .collect();
+        let lumping = self.mass.unwrap_or_default();
         let (elements, mass) = Elements::in_parts(
-            ElementKind::Linear,
+            kind,
             lumping,
-            &mesh.points,
+            &space.positions,
             &mesh_parts,
             &mut builder.nodes,
             pulp::Arch::new(),
@@ -156,13 +149,14 @@ impl BodyTable for SolidTable {
         }
 
         let beta = parts.iter().map(SolidPart::least_retardation).fold(f64::INFINITY, f64::min);
+        let (source_nodes, source_count) = space.source_nodes(&mesh, source.mesh.points.len());
         let mut data = BodyData {
             name: name.to_owned(),
             kind: KIND,
             nodes: first..builder.nodes.rest.len(),
             mass,
-            source_nodes: mesh.source_nodes.clone(),
-            source_count: source.mesh.points.len(),
+            source_nodes,
+            source_count,
             groups: source
                 .groups
                 .iter()
@@ -173,8 +167,7 @@ impl BodyTable for SolidTable {
             starts_deformed: false,
         };
         self.common().finish(&mut data, builder)?;
-        let boundary = boundary.iter().map(|face| face.map(|node| node + first as u32)).collect();
-        Ok(Arc::new(SolidBody { data, parts, boundary, lumping }))
+        Ok(Arc::new(SolidBody::new(data, parts, lumping)))
     }
 }
 
@@ -205,7 +198,7 @@ impl SolidTable {
         for (key, name, given) in parts {
             let material = builder.materials.find(given.material.name());
             let material = material.map_err(|cause| context.error(&key, "material", cause))?;
-            plans.push(PartPlan { key, name, given, material, tets: Vec::new() });
+            plans.push(PartPlan { key, name, given, material, connectivity: Vec::new() });
         }
         Ok(plans)
     }
@@ -214,6 +207,7 @@ impl SolidTable {
     fn assign_elements(
         &self,
         mesh: &TetMesh,
+        space: &FunctionSpace,
         source: &Source,
         plans: &mut Vec<PartPlan>,
         context: &Context,
@@ -228,14 +222,16 @@ impl SolidTable {
                 }
             }
         }
-        for (&tet, owner) in mesh.tets.iter().zip(owners) {
-            plans[owner].tets.push(tet);
+        for (nodes, owner) in
+            space.connectivity.chunks(space.connectivity.len() / mesh.tets.len()).zip(owners)
+        {
+            plans[owner].connectivity.extend(nodes);
         }
-        if let Some(empty) = plans[1..].iter().find(|plan| plan.tets.is_empty()) {
+        if let Some(empty) = plans[1..].iter().find(|plan| plan.connectivity.is_empty()) {
             let cause = "the selection holds the centroid of no element, or later regions take them all";
             return Err(context.error(&empty.key, "", cause));
         }
-        plans.retain(|plan| !plan.tets.is_empty());
+        plans.retain(|plan| !plan.connectivity.is_empty());
         Ok(())
     }
 
@@ -246,66 +242,6 @@ impl SolidTable {
         {
             context.warn(&plan.key, "`stvk` is at rest in its mirror image, so it will not recover from this start; set invertible = true");
         }
-    }
-
-    /// The placed mesh, and its source.
-    fn mesh(&self, key: &str, builder: &mut BodyBuilder) -> Result<(TetMesh, Source)> {
-        let mut source = match (&self.mesh, &self.block) {
-            (Some(name), None) => {
-                let source = builder
-                    .context
-                    .files
-                    .read_mesh(name, |cause| builder.context.error(key, "mesh", cause))?;
-                let path = builder.context.files.path(name);
-                let count = source.mesh.tets.len();
-                if count == 0 {
-                    return Err(Error::in_file(
-                        &path,
-                        "this is a surface, and a solid needs tetrahedra; make it a [cloth.NAME], or fill it with a mesher such as fTetWild, Gmsh or TetGen",
-                    ));
-                }
-                let past_limit = || {
-                    Error::in_file(
-                        &path,
-                        format!("its {count} elements take the experiment past the limit of 20 million"),
-                    )
-                };
-                builder.elements_left = builder.elements_left.checked_sub(count).ok_or_else(past_limit)?;
-                source
-            }
-            (None, Some(GeneratedBox { size, cells })) => {
-                RawMesh::kuhn_box(size.0.map(|size| size.0), cells.0.map(|cells| cells.0 as u32)).into()
-            }
-            (Some(_), Some(_)) => {
-                return Err(builder.context.error(key, "box", "give `mesh` or `box`, not both"));
-            }
-            (None, None) => return Err(builder.context.error(key, "mesh", "missing; give `mesh` or `box`")),
-        };
-        self.common().placing.place(&mut source.mesh.points, key, &builder.context)?;
-        let (mesh, repairs) = source.mesh.clean().map_err(|flaw| {
-            if self.mesh.is_some() {
-                source.error(flaw)
-            } else {
-                builder.context.error(key, "box", flaw.cause)
-            }
-        })?;
-        for repair in source.repairs(repairs.unused_nodes, repairs.repeated_elements) {
-            builder.context.warn(key, repair);
-        }
-        if let Some(element) = repairs.sliver {
-            let which = if self.mesh.is_some() {
-                format!("the element at {} is", source.place(element))
-            } else {
-                "the elements are".to_owned()
-            };
-            builder.context.warn(
-                key,
-                format!(
-                    "{which} nearly flat, which makes explicit steps tiny and can make implicit solves fail"
-                ),
-            );
-        }
-        Ok((mesh, source))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod inelastic;
 mod keys;
+mod mesh;
 mod region;
 
 pub use keys::SolidTable;
@@ -15,7 +16,7 @@ use crate::fem::material::Moduli;
 use crate::fem::plasticity::FlowRule;
 use crate::fem::{Elements, Lumping, MeshPart, Observation, Solid, von_mises};
 use crate::math::Mat3;
-use crate::mesh::{Cells, boundary};
+use crate::mesh::{Cells, boundary_faces};
 use crate::model::Term;
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ pub struct SolidBody {
     data: BodyData,
     /// The solid's own part, if it has any elements, then one for each region.
     pub parts: Vec<SolidPart>,
-    /// The outward faces.
+    /// The flat triangles between the nodes of the outward faces.
     boundary: Vec<[u32; 3]>,
     lumping: Lumping,
 }
@@ -72,6 +73,13 @@ impl SolidPart {
 }
 
 impl SolidBody {
+    fn new(data: BodyData, parts: Vec<SolidPart>, lumping: Lumping) -> Self {
+        let elements: Vec<&[u32]> =
+            parts.iter().flat_map(|part| part.solid.elements().connectivity()).collect();
+        let boundary = boundary_faces(&elements).into_iter().flat_map(|face| face.triangles()).collect();
+        Self { data, parts, boundary, lumping }
+    }
+
     fn tets(&self) -> impl Iterator<Item = [u32; 4]> {
         self.parts.iter().flat_map(|part| part.solid.elements().corners())
     }
@@ -209,7 +217,10 @@ impl Body for SolidBody {
             tets.iter().map(|tet| tet.map(|node| node - data.nodes.start as u32)).collect();
         let mut left = &local[..];
         let mesh_parts = self.parts.iter().map(|part| MeshPart {
-            tets: left.split_off(..part.solid.elements().count).expect("each element is in one part"),
+            connectivity: left
+                .split_off(..part.solid.elements().count)
+                .expect("each element is in one part")
+                .as_flattened(),
             density: part.properties.density,
         });
         let (elements, mass) = Elements::in_parts(
@@ -223,12 +234,7 @@ impl Body for SolidBody {
         let parts = self.parts.iter().zip(elements);
         let parts =
             parts.map(|(part, elements)| SolidPart { solid: part.solid.rejoined(elements), ..part.clone() });
-        Arc::new(Self {
-            data: BodyData { mass, ..data },
-            parts: parts.collect(),
-            boundary: boundary(tets),
-            lumping: self.lumping,
-        })
+        Arc::new(Self::new(BodyData { mass, ..data }, parts.collect(), self.lumping))
     }
 }
 

@@ -16,6 +16,10 @@ impl Element for LinearTetrahedron {
         [entry(0), entry(1), entry(2), entry(3)]
     }
 
+    fn shape_values([x, y, z]: [f64; 3]) -> [f64; 4] {
+        [1.0 - x - y - z, x, y, z]
+    }
+
     #[inline(always)]
     fn shape_gradients(_place: [f64; 3]) -> [[f64; 3]; 4] {
         [[-1.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]

@@ -1,14 +1,18 @@
 //! Reference elements: shape functions on the unit tetrahedron, with a quadrature rule and a mass matrix.
 
 mod linear;
+mod quadratic;
 
 use crate::math::Real;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::ops::{Index, IndexMut};
 
 /// Declares [`ElementKind`], with a variant for each element.
 macro_rules! elements {
     ($($(#[$attribute:meta])* $kind:ident => $element:ty,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+        #[serde(rename_all = "kebab-case")]
         pub enum ElementKind {
             $($(#[$attribute])* $kind,)*
         }
@@ -16,7 +20,34 @@ macro_rules! elements {
         impl ElementKind {
             pub(super) fn dispatch<T: ElementTask>(self, task: T) -> T::Output {
                 match self {
-                    $($(#[$attribute])* Self::$kind => task.run::<$element>(),)*
+                    $(Self::$kind => task.run::<$element>(),)*
+                }
+            }
+
+            /// The two corners between which each node past the fourth lies.
+            pub fn mid_edge_nodes(self) -> &'static [[usize; 2]] {
+                match self {
+                    $(Self::$kind => <$element>::MID_EDGE_NODES,)*
+                }
+            }
+
+            pub fn quadrature(self) -> &'static [QuadraturePoint] {
+                match self {
+                    $(Self::$kind => <$element>::QUADRATURE,)*
+                }
+            }
+
+            /// Nₐ(ξ) of each node a.
+            pub fn shape_values(self, place: [f64; 3]) -> Vec<f64> {
+                match self {
+                    $(Self::$kind => <$element>::shape_values(place).to_vec(),)*
+                }
+            }
+
+            /// ∂Nₐ/∂ξ of each node a.
+            pub fn shape_gradients(self, place: [f64; 3]) -> Vec<[f64; 3]> {
+                match self {
+                    $(Self::$kind => <$element>::shape_gradients(place).to_vec(),)*
                 }
             }
         }
@@ -24,9 +55,16 @@ macro_rules! elements {
 }
 
 elements! {
+    /// Ten nodes, and a strain that is linear within the element.
+    Quadratic => quadratic::QuadraticTetrahedron,
+    /// Four nodes, and a constant strain. It is too stiff in bending, and locks as Poisson's ratio nears 0.5.
     Linear => linear::LinearTetrahedron,
-    #[cfg(test)]
-    TenNode => super::tests::TenNodeTetrahedron,
+}
+
+impl ElementKind {
+    pub fn nodes(self) -> usize {
+        4 + self.mid_edge_nodes().len()
+    }
 }
 
 /// Work that is compiled for each element.
@@ -67,6 +105,9 @@ pub trait Element: Send + Sync + 'static {
             |_| value,
         )
     }
+
+    /// Nₐ(ξ) of each node a.
+    fn shape_values(place: [f64; 3]) -> Self::Nodal<f64>;
 
     /// ∂Nₐ/∂ξ of each node a.
     fn shape_gradients(place: [f64; 3]) -> Self::Nodal<[f64; 3]>;
