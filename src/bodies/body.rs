@@ -9,7 +9,7 @@ use super::{
 };
 use crate::fem::Observation;
 use crate::input::NonNegative;
-use crate::mesh::Cells;
+use crate::mesh::{Cells, Face};
 use crate::model::{Mass, Nodes, Term};
 use indexmap::IndexMap;
 use std::any::Any;
@@ -116,9 +116,9 @@ pub trait Body: Any + Send + Sync {
 
     fn collision_surface(&self) -> CollisionSurface<'_>;
 
-    /// The faces that tractions and pressures act on, counter-clockwise from outside.
-    fn load_surface(&self) -> &[[u32; 3]] {
-        &[]
+    /// The faces that tractions and pressures act on.
+    fn load_surface(&self) -> Vec<Face> {
+        Vec::new()
     }
 
     fn drawing_surface(&self) -> DrawingSurface<'_>;

@@ -1,6 +1,7 @@
 //! The surfaces of a body: the one that collides, the one that is drawn, and the loads on a third.
 //!
-//! For linear elements all three are the same triangles. Every corner has its number in the model.
+//! For linear elements all three are the same triangles. A face of six nodes bears loads as the curved face that it is,
+//! but collides and is drawn as four flat triangles. Every node has its number in the model.
 
 use super::forces::Air;
 use crate::mesh::Texture;

@@ -1,5 +1,6 @@
 //! Meshes: reading, generating, cleaning and measuring them.
 
+mod cells;
 mod clean;
 mod face;
 mod kuhn;
@@ -9,13 +10,13 @@ mod surface;
 mod tidy;
 mod write;
 
+pub use cells::Cells;
 pub use clean::MeshFlaw;
-pub use face::{Face, boundary_faces};
+pub use face::{FACE_QUADRATURE, Face, boundary_faces};
 pub use read::{Source, read};
 pub use sheet::{Edges, Sheet, Texture};
 pub use surface::boundary;
 pub use tidy::Tidy;
-pub use write::Cells;
 
 use crate::math::Vec3;
 use std::collections::HashMap;

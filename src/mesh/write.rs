@@ -1,20 +1,11 @@
 //! Meshes and fields in the formats of other programs.
 
-use super::Texture;
+use super::{Cells, Texture};
 use crate::math::Vec3;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
 use std::fmt::Write;
-
-/// Nodes, with cells of each dimension.
-#[derive(Clone, Default)]
-pub struct Cells {
-    pub points: Vec<Vec3>,
-    pub tets: Vec<[u32; 4]>,
-    pub triangles: Vec<[u32; 3]>,
-    pub lines: Vec<[u32; 2]>,
-}
 
 /// A name, and the numbers of each node or cell in turn.
 pub type Field<'a> = (&'a str, &'a [f64]);
@@ -41,16 +32,27 @@ fn data_array<const N: usize>(
     )
 }
 
-impl Cells {
-    /// The nodes of each cell: tetrahedra, then triangles, then lines.
-    pub fn all(&self) -> impl Iterator<Item = &[u32]> {
-        self.tets
-            .iter()
-            .map(|tet| &tet[..])
-            .chain(self.triangles.iter().map(|face| &face[..]))
-            .chain(self.lines.iter().map(|line| &line[..]))
+/// VTK's number for a line, a triangle, a tetrahedron or a quadratic tetrahedron.
+fn vtk_type(cell: &[u32]) -> u8 {
+    match cell.len() {
+        2 => 3,
+        3 => 5,
+        4 => 10,
+        _ => 24,
     }
+}
 
+/// Gmsh's number for a cell or a point, and its nodes in Gmsh's order, which swaps the last two of ten.
+fn gmsh_element(cell: &[u32]) -> (u8, Vec<u32>) {
+    let mut nodes = cell.to_vec();
+    if nodes.len() == 10 {
+        nodes.swap(8, 9);
+        return (11, nodes);
+    }
+    ([15, 1, 2, 4][nodes.len() - 1], nodes)
+}
+
+impl Cells {
     pub fn to_vt(&self) -> String {
         let mut text = String::new();
         self.points.iter().for_each(|point| push_line(&mut text, "v", point));
@@ -104,7 +106,8 @@ impl Cells {
     }
 
     pub fn to_vtu(&self, on_nodes: &[Field], on_cells: &[Field]) -> String {
-        let (points, cells) = (self.points.len(), self.all().count());
+        let connectivity: Vec<_> = self.connectivity().collect();
+        let (points, cells) = (self.points.len(), connectivity.len());
         let fields = |fields: &[Field], count: usize| {
             let array = |(name, values): &Field| {
                 data_array(
@@ -116,7 +119,7 @@ impl Cells {
             };
             fields.iter().map(array).collect::<String>()
         };
-        let ends = self.all().scan(0_i64, |end, cell| {
+        let ends = connectivity.iter().scan(0_i64, |end, cell| {
             *end += cell.len() as i64;
             Some(end.to_le_bytes())
         });
@@ -125,9 +128,9 @@ impl Cells {
             &format!("<UnstructuredGrid>\n<Piece NumberOfPoints=\"{points}\" NumberOfCells=\"{cells}\">\n<Points>\n"),
             &data_array("Float64", "Points", 3, self.points.iter().flatten().map(|value| value.to_le_bytes())),
             "</Points>\n<Cells>\n",
-            &data_array("Int32", "connectivity", 1, self.all().flatten().map(|node| node.to_le_bytes())),
+            &data_array("Int32", "connectivity", 1, connectivity.iter().flat_map(|cell| cell.iter()).map(|node| node.to_le_bytes())),
             &data_array("Int64", "offsets", 1, ends),
-            &data_array("UInt8", "types", 1, self.all().map(|cell| [[3, 5, 10][cell.len() - 2]])),
+            &data_array("UInt8", "types", 1, connectivity.iter().map(|cell| [vtk_type(cell)])),
             "</Cells>\n<PointData>\n",
             &fields(on_nodes, points),
             "</PointData>\n<CellData>\n",
@@ -144,23 +147,29 @@ impl Cells {
             (String::new(), String::new(), String::new(), 0);
         let mut push = |tag: usize, cell: &[u32]| {
             count += 1;
+            let (kind, nodes) = gmsh_element(cell);
             push_line(
                 &mut elements,
-                &format!("{count} {} 2 {tag} {}", [15, 1, 2, 4][cell.len() - 1], tag.max(1)),
-                cell.iter().map(|node| node + 1),
+                &format!("{count} {kind} 2 {tag} {}", tag.max(1)),
+                nodes.iter().map(|node| node + 1),
             );
         };
-        let mut is_listed = vec![false; self.all().count()];
+        let connectivity: Vec<_> = self.connectivity().collect();
+        let mut is_listed = vec![false; connectivity.len()];
         for (tag, (name, points, tets)) in (1..).zip(groups) {
             names +=
                 &format!("{} {tag} \"{}\"\n", if tets.is_empty() { 0 } else { 3 }, name.replace('"', "'"));
             points.iter().filter(|_| tets.is_empty()).for_each(|&node| push(tag, &[node]));
             for &tet in tets {
-                push(tag, &self.tets[tet as usize]);
+                push(tag, &connectivity[tet as usize]);
                 is_listed[tet as usize] = true;
             }
         }
-        self.all().zip(is_listed).filter(|(_, is_listed)| !is_listed).for_each(|(cell, _)| push(0, cell));
+        connectivity
+            .iter()
+            .zip(is_listed)
+            .filter(|(_, is_listed)| !is_listed)
+            .for_each(|(cell, _)| push(0, cell));
         (1..)
             .zip(&self.points)
             .for_each(|(number, point): (u32, _)| push_line(&mut nodes, &number.to_string(), point));
@@ -173,18 +182,5 @@ impl Cells {
             "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n{names}$Nodes\n{}\n{nodes}$EndNodes\n$Elements\n{count}\n{elements}$EndElements\n",
             self.points.len()
         )
-    }
-
-    /// Leaves out the nodes that no cell has. Returns the new number of each node.
-    pub fn drop_unused(&mut self) -> Vec<Option<u32>> {
-        let mut numbers = vec![None; self.points.len()];
-        self.all().flatten().for_each(|&node| numbers[node as usize] = Some(0));
-        numbers.iter_mut().flatten().zip(0..).for_each(|(number, new)| *number = new);
-        self.points =
-            self.points.iter().zip(&numbers).filter_map(|(&point, number)| number.map(|_| point)).collect();
-        let nodes =
-            [self.tets.as_flattened_mut(), self.triangles.as_flattened_mut(), self.lines.as_flattened_mut()];
-        nodes.into_iter().flatten().for_each(|node| *node = numbers[*node as usize].unwrap_or_default());
-        numbers
     }
 }

@@ -1,11 +1,12 @@
 //! The loads of a scene, in a form from which their terms can be made again once cracks have added nodes.
 
-use super::LoadTable;
+use super::{LoadTable, spread};
 use crate::bodies::forces::{Pressure, Wind};
 use crate::bodies::fracture::Renumbering;
 use crate::bodies::{Bodies, Context, SurfaceLoad};
 use crate::error::Result;
 use crate::math::Vec3;
+use crate::mesh::Face;
 use crate::model::{DeadLoad, Load, Loads, Mass, Ramp, Term};
 use indexmap::IndexMap;
 use std::sync::Arc;
@@ -14,6 +15,8 @@ use std::sync::Arc;
 pub(super) enum LoadKind {
     /// The total, in N.
     Force(Vec3),
+    /// The total, in N, along the selected edges of its faces.
+    LineForce(Vec3),
     /// In Pa, on the rest area.
     Traction(Vec3),
     /// In Pa, inward where positive.
@@ -32,7 +35,7 @@ pub(super) struct AppliedLoad {
     pub ramp: Ramp,
     /// Whether each node of the model is selected.
     pub selected: Vec<bool>,
-    pub faces: Vec<[u32; 3]>,
+    pub faces: Vec<Face>,
 }
 
 pub struct AppliedLoads {
@@ -61,7 +64,7 @@ impl AppliedLoads {
                     kind: LoadKind::OfBody(load),
                     ramp: default_ramp.clone(),
                     selected: (0..rest.len()).map(|node| body.nodes().contains(&node)).collect(),
-                    faces: body.load_surface().to_vec(),
+                    faces: body.load_surface(),
                 });
             }
         }
@@ -93,7 +96,11 @@ impl AppliedLoad {
     /// The faces of a crack bear no load, and a torn cloth holds no gas.
     fn fractured(&self, renumbering: &Renumbering) -> Self {
         let has_escaped = matches!(self.kind, LoadKind::OfBody(SurfaceLoad::Gas(_)))
-            && self.faces.as_flattened().iter().any(|&node| renumbering.is_split(node as usize));
+            && self
+                .faces
+                .iter()
+                .flat_map(|face| face.nodes())
+                .any(|node| renumbering.is_split(node as usize));
         let faces = if has_escaped { &[] } else { &self.faces[..] };
         Self {
             name: self.name.clone(),
@@ -104,24 +111,6 @@ impl AppliedLoad {
         }
     }
 
-    /// In kg: the row sum of M at each selected node, and 0 at the others.
-    fn nodal_masses(&self, mass: &Mass) -> Vec<f64> {
-        let masses = mass.row_sums().iter().step_by(3);
-        masses.zip(&self.selected).map(|(mass, &is_selected)| mass * f64::from(is_selected)).collect()
-    }
-
-    /// In m²: a third of the rest area of its faces around each node.
-    fn nodal_areas(&self, rest: &[Vec3]) -> Vec<f64> {
-        let mut areas = vec![0.0; rest.len()];
-        for face in &self.faces {
-            let [a, b, c] = face.map(|node| rest[node as usize]);
-            for &node in face {
-                areas[node as usize] += (b - a).cross(&(c - a)).norm() / 6.0;
-            }
-        }
-        areas
-    }
-
     /// `index` is its place among the model's loads.
     fn term(&self, index: usize, rest: &[Vec3], mass: &Mass) -> Arc<dyn Term> {
         let name = || self.name.clone();
@@ -129,19 +118,23 @@ impl AppliedLoad {
             let forces: Vec<Vec3> = weights.iter().map(|&weight| density * weight).collect();
             Arc::new(DeadLoad::new(name(), index, &forces))
         };
+        let total = |force: Vec3, weights: &[f64]| dead(force / weights.iter().sum::<f64>(), weights);
         let pressure = |inward: f64| Arc::new(Pressure::new(name(), index, inward, &self.faces, rest));
         match self.kind {
-            LoadKind::Force(force) => {
-                let weights =
-                    if self.faces.is_empty() { self.nodal_masses(mass) } else { self.nodal_areas(rest) };
-                dead(force / weights.iter().sum::<f64>(), &weights)
+            LoadKind::Force(force) if self.faces.is_empty() => {
+                total(force, &spread::lumped_masses(mass, &self.selected))
             }
-            LoadKind::Acceleration(acceleration) => dead(acceleration, &self.nodal_masses(mass)),
-            LoadKind::Traction(traction) => dead(traction, &self.nodal_areas(rest)),
+            LoadKind::Force(force) => total(force, &spread::areas(&self.faces, rest)),
+            LoadKind::LineForce(force) => total(force, &spread::lengths(&self.faces, &self.selected, rest)),
+            LoadKind::Acceleration(acceleration) => {
+                dead(acceleration, &spread::accelerated_masses(mass, &self.selected))
+            }
+            LoadKind::Traction(traction) => dead(traction, &spread::areas(&self.faces, rest)),
             LoadKind::Pressure(inward) => pressure(inward),
             LoadKind::OfBody(SurfaceLoad::Gas(outward)) => pressure(-outward),
             LoadKind::OfBody(SurfaceLoad::Wind(air)) => {
-                Arc::new(Wind::new(name(), index, air, &self.faces, rest))
+                let triangles: Vec<[u32; 3]> = self.faces.iter().flat_map(|face| face.triangles()).collect();
+                Arc::new(Wind::new(name(), index, air, &triangles, rest))
             }
         }
     }

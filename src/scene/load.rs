@@ -1,10 +1,12 @@
 //! The `[load.NAME]` table.
 
 use super::applied::{AppliedLoad, LoadKind};
+use super::spread::faces_along_line;
 use crate::bodies::{Bodies, Context, selection_table};
 use crate::error::Result;
 use crate::input::{Fault, Finite, Signal, Vector, by_shape};
 use crate::math::Vec3;
+use crate::mesh::Face;
 use crate::model::Ramp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +16,8 @@ selection_table! { nodes:
     #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
     #[serde(deny_unknown_fields, expecting = "a table such as [load.pull]")]
     pub struct LoadTable {
-        /// The total in N, spread by area over the selected boundary faces, or by mass if there are none.
+        /// The total in N, spread by area over the selected boundary faces. With none, it is spread by length along
+        /// the selected edges of a quadratic solid, or else by mass.
         force: Option<Vector>,
         /// In Pa, on the rest area.
         traction: Option<Vector>,
@@ -51,14 +54,23 @@ impl LoadTable {
         let key = format!("load.{name}");
         let ramp = self.ramp(&key, default_ramp, context)?;
         let selected = self.selected(bodies, rest).map_err(context.fault(&key))?;
-        let faces = bodies.iter().flat_map(|body| body.load_surface()).copied();
-        let faces: Vec<[u32; 3]> =
-            faces.filter(|face| face.iter().all(|&node| selected[node as usize])).collect();
+        let surface: Vec<Face> = bodies.iter().flat_map(|body| body.load_surface()).collect();
+        let mut faces: Vec<Face> =
+            surface.iter().copied().filter(|&face| self.covers(face, &selected)).collect();
         let kind = match (self.force, self.traction, self.pressure, self.acceleration) {
-            (Some(force), None, None, None) => LoadKind::Force(force.get()),
+            (Some(force), None, None, None) => {
+                if faces.is_empty()
+                    && let Some(beside) = faces_along_line(&surface, &selected)
+                {
+                    faces = beside;
+                    LoadKind::LineForce(force.get())
+                } else {
+                    LoadKind::Force(force.get())
+                }
+            }
             (None, None, None, Some(acceleration)) => LoadKind::Acceleration(acceleration.get()),
             (None, Some(_), None, None) | (None, None, Some(_), None) if faces.is_empty() => {
-                return Err(context.error(&key, "", "a traction or a pressure acts on the boundary faces whose three nodes are all selected, and there is none"));
+                return Err(context.error(&key, "", "a traction or a pressure acts on the boundary faces whose nodes are all selected, and there is none"));
             }
             (None, Some(traction), None, None) => LoadKind::Traction(traction.get()),
             (None, None, Some(pressure), None) => LoadKind::Pressure(pressure.0),
@@ -71,6 +83,15 @@ impl LoadTable {
             }
         };
         Ok(AppliedLoad { name: name.to_owned(), kind, ramp, selected, faces })
+    }
+
+    /// In a box or a sphere the corners decide, so that a face that bulges out of it leaves no hole in the load, and
+    /// both elements load the same faces. A group may hold the corners of a face that is not its own, so there
+    /// every node counts.
+    fn covers(&self, face: Face, selected: &[bool]) -> bool {
+        let deciding =
+            if self.bounds.is_some() || self.sphere.is_some() { Face::linear(face.corners) } else { face };
+        deciding.nodes().all(|node| selected[node as usize])
     }
 
     /// Whether each node is selected. With no selection, all are.

@@ -5,6 +5,7 @@ mod cracked;
 mod load;
 mod pin;
 mod probe;
+mod spread;
 mod start;
 
 pub use applied::AppliedLoads;

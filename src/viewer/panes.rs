@@ -219,12 +219,11 @@ impl<'s> Pane<'s> {
         let lone_points = (0..).zip(view.model_nodes()).filter(is_alone).map(|(place, _)| [place; 2]);
         packet.push_cells(&cells.lines.iter().copied().chain(lone_points).collect::<Vec<_>>(), 0);
         packet.push_cells(&obstacles.lines, view.node_count());
-        let wired = cells
-            .tets
-            .iter()
-            .map(|tet| &tet[..])
-            .chain(sheets.iter().filter(|_| is_wireframe).map(|face| &face[..]));
-        packet.push_cells(&edges(wired), 0);
+        let mut wires = cells.tet_edges();
+        if is_wireframe {
+            wires.extend(sheets.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]));
+        }
+        packet.push_cells(&distinct(wires), 0);
         let header = json!({
             "pane": number,
             "nodes": view.node_count(),
@@ -236,11 +235,11 @@ impl<'s> Pane<'s> {
     }
 }
 
-fn edges<'a>(cells: impl Iterator<Item = &'a [u32]>) -> Vec<[u32; 2]> {
-    let pairs = cells.flat_map(|cell| {
-        (1..cell.len()).flat_map(move |b| (0..b).map(move |a| [cell[a].min(cell[b]), cell[a].max(cell[b])]))
-    });
-    let mut edges: Vec<[u32; 2]> = pairs.collect();
+/// Each of the `edges` once, with its lower end first.
+fn distinct(mut edges: Vec<[u32; 2]>) -> Vec<[u32; 2]> {
+    for edge in &mut edges {
+        edge.sort_unstable();
+    }
     edges.sort_unstable();
     edges.dedup();
     edges

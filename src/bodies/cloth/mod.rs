@@ -13,7 +13,7 @@ use super::{
 };
 use crate::fem::Observation;
 use crate::math::{Vec3, at_node};
-use crate::mesh::{Cells, Edges};
+use crate::mesh::{Cells, Edges, Face};
 use crate::model::{Nodes, Term};
 use fabric::Fabric;
 use std::sync::Arc;
@@ -131,8 +131,8 @@ impl Body for Cloth {
         }
     }
 
-    fn load_surface(&self) -> &[[u32; 3]] {
-        &self.triangles
+    fn load_surface(&self) -> Vec<Face> {
+        self.triangles.iter().copied().map(Face::linear).collect()
     }
 
     fn drawing_surface(&self) -> DrawingSurface<'_> {

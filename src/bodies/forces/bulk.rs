@@ -4,6 +4,7 @@ use super::Pressure;
 use crate::bodies::measures::Enclosure;
 use crate::linalg::{BlockMatrix, Outer};
 use crate::math::{Vec3, add_at_node, at_node};
+use crate::mesh::Face;
 use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
 
 pub struct Bulk {
@@ -17,7 +18,8 @@ pub struct Bulk {
 
 impl Bulk {
     pub fn new(name: String, modulus: f64, enclosure: Enclosure, rest: &[Vec3]) -> Self {
-        let skin = Pressure::new(String::new(), usize::MAX, 1.0, &enclosure.faces, rest);
+        let faces: Vec<Face> = enclosure.faces.iter().copied().map(Face::linear).collect();
+        let skin = Pressure::new(String::new(), usize::MAX, 1.0, &faces, rest);
         Self { name, stiffness: modulus / enclosure.rest_volume, enclosure, skin }
     }
 

@@ -1,5 +1,6 @@
 //! From the nodes and faces of the uncracked model to those of the cracked one.
 
+use crate::mesh::Face;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -53,11 +54,15 @@ impl Renumbering {
     }
 
     /// An uncracked boundary face stays with its element.
-    pub fn face(&self, face: [u32; 3]) -> [u32; 3] {
-        let corners = self.owners.get(&sorted(face)).map_or(&[][..], |corners| corners);
-        face.map(|node| {
+    pub fn face(&self, face: Face) -> Face {
+        let corners = self.owners.get(&sorted(face.corners)).map_or(&[][..], |corners| corners);
+        let copy = |node: u32| {
             let corner = corners.iter().find(|&&corner| self.origins[corner as usize] == node);
             corner.copied().unwrap_or_else(|| self.first_copy(node as usize) as u32)
-        })
+        };
+        Face {
+            corners: face.corners.map(copy),
+            mid_edge_nodes: face.mid_edge_nodes.map(|nodes| nodes.map(copy)),
+        }
     }
 }

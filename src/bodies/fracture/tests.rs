@@ -70,7 +70,7 @@ proptest! {
         let cracked = cracks.renumbering();
         let points: Vec<Vec3> = cracked.origins.iter().map(|&origin| mesh.points[origin as usize]).collect();
         let (surface, tets) = (boundary(&cracked.tets), cracked.tets.clone());
-        prop_assert!(pieces(&cracked).len() > 1 && mesh.boundary().iter().all(|&face| surface.contains(&cracked.face(face))));
+        prop_assert!(pieces(&cracked).len() > 1 && mesh.boundary().iter().all(|&face| surface.contains(&cracked.face(crate::mesh::Face::linear(face)).corners)));
         for piece in pieces(&cracked) {
             let faces = || surface.iter().filter(|face| piece.contains(&face[0]));
             let mut edges: Vec<[u32; 2]> = faces().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).collect();

@@ -16,7 +16,7 @@ use crate::fem::material::Moduli;
 use crate::fem::plasticity::FlowRule;
 use crate::fem::{Elements, Lumping, MeshPart, Observation, Solid, von_mises};
 use crate::math::Mat3;
-use crate::mesh::{Cells, boundary_faces};
+use crate::mesh::{Cells, Face, boundary_faces};
 use crate::model::Term;
 use std::sync::Arc;
 
@@ -26,7 +26,8 @@ pub struct SolidBody {
     data: BodyData,
     /// The solid's own part, if it has any elements, then one for each region.
     pub parts: Vec<SolidPart>,
-    /// The flat triangles between the nodes of the outward faces.
+    faces: Vec<Face>,
+    /// The flat triangles between the nodes of those outward faces.
     boundary: Vec<[u32; 3]>,
     lumping: Lumping,
 }
@@ -76,8 +77,9 @@ impl SolidBody {
     fn new(data: BodyData, parts: Vec<SolidPart>, lumping: Lumping) -> Self {
         let elements: Vec<&[u32]> =
             parts.iter().flat_map(|part| part.solid.elements().connectivity()).collect();
-        let boundary = boundary_faces(&elements).into_iter().flat_map(|face| face.triangles()).collect();
-        Self { data, parts, boundary, lumping }
+        let faces = boundary_faces(&elements);
+        let boundary = faces.iter().flat_map(|face| face.triangles()).collect();
+        Self { data, parts, faces, boundary, lumping }
     }
 
     fn tets(&self) -> impl Iterator<Item = [u32; 4]> {
@@ -107,7 +109,7 @@ impl Body for SolidBody {
     }
 
     fn cells(&self) -> Cells {
-        Cells { tets: self.tets().collect(), ..Cells::default() }
+        Cells::of_tets(self.parts.iter().flat_map(|part| part.solid.elements().connectivity()))
     }
 
     fn collision_surface(&self) -> CollisionSurface<'_> {
@@ -121,8 +123,8 @@ impl Body for SolidBody {
         }
     }
 
-    fn load_surface(&self) -> &[[u32; 3]] {
-        &self.boundary
+    fn load_surface(&self) -> Vec<Face> {
+        self.faces.clone()
     }
 
     fn drawing_surface(&self) -> DrawingSurface<'_> {

@@ -29,12 +29,7 @@ impl View {
         for (place, &node) in (0..).zip(&nodes) {
             places[node] = place;
         }
-        let corners = [
-            cells.tets.as_flattened_mut(),
-            cells.triangles.as_flattened_mut(),
-            cells.lines.as_flattened_mut(),
-        ];
-        for node in corners.into_iter().flatten() {
+        for node in cells.nodes_mut() {
             *node = places[*node as usize];
         }
         Self { cells, nodes }
@@ -43,10 +38,8 @@ impl View {
     /// Every node, and the cells of every body.
     pub fn whole(scene: &Scene) -> Self {
         let mut cells = Cells::default();
-        for own in scene.bodies.iter().map(|body| body.cells()) {
-            cells.tets.extend(own.tets);
-            cells.triangles.extend(own.triangles);
-            cells.lines.extend(own.lines);
+        for body in scene.bodies.iter() {
+            cells.append(body.cells());
         }
         Self::new(&scene.bodies, cells, &|_| true)
     }
@@ -77,7 +70,7 @@ impl View {
             faces.extend(surface.triangles);
             cells.lines.extend(surface.lines);
             if has_tets {
-                cells.tets.extend(body.cells().tets);
+                cells.append(Cells { triangles: Vec::new(), lines: Vec::new(), ..body.cells() });
             }
         }
         cells.triangles.append(&mut two_sided);

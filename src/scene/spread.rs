@@ -1,0 +1,70 @@
+//! The weights by which a load is spread over nodes. Each function gives one for every node of the model.
+
+use crate::math::Vec3;
+use crate::mesh::Face;
+use crate::model::Mass;
+
+/// In m²: ∫ N dA over the `faces` at rest.
+pub fn areas(faces: &[Face], rest: &[Vec3]) -> Vec<f64> {
+    let mut areas = vec![0.0; rest.len()];
+    for face in faces {
+        face.add_nodal_areas(rest, &mut areas);
+    }
+    areas
+}
+
+fn selected_edges(face: Face, selected: &[bool]) -> impl Iterator<Item = [u32; 3]> {
+    face.quadratic_edges().filter(|edge| edge.iter().all(|&node| selected[node as usize]))
+}
+
+/// The faces that have a selected edge of three nodes, if the selection is nothing but such edges.
+pub fn faces_along_line(surface: &[Face], selected: &[bool]) -> Option<Vec<Face>> {
+    let mut faces = Vec::new();
+    let mut is_on_line = vec![false; selected.len()];
+    for &face in surface {
+        for node in selected_edges(face, selected).flatten() {
+            is_on_line[node as usize] = true;
+        }
+        if selected_edges(face, selected).next().is_some() {
+            faces.push(face);
+        }
+    }
+    (is_on_line == selected).then_some(faces)
+}
+
+/// In m: ∫ N ds over the selected edges of the `faces`, by Simpson's rule. Each edge counts for both its faces.
+pub fn lengths(faces: &[Face], selected: &[bool], rest: &[Vec3]) -> Vec<f64> {
+    let mut lengths = vec![0.0; rest.len()];
+    for edge in faces.iter().flat_map(|&face| selected_edges(face, selected)) {
+        let [start, middle, end] = edge.map(|node| rest[node as usize]);
+        let (first, second) = (middle - start, end - middle);
+        // Simpson's weights 1/6, 4/6 and 1/6, times dx/ds at each node.
+        let tangents = [3.0 * first - second, 4.0 * (first + second), 3.0 * second - first];
+        for (node, tangent) in edge.into_iter().zip(tangents) {
+            lengths[node as usize] += tangent.norm() / 6.0;
+        }
+    }
+    lengths
+}
+
+fn where_selected(per_dof: &[f64], selected: &[bool]) -> Vec<f64> {
+    per_dof
+        .iter()
+        .step_by(3)
+        .zip(selected)
+        .map(|(mass, &is_selected)| mass * f64::from(is_selected))
+        .collect()
+}
+
+/// In kg, at the selected nodes. These are positive, whereas the row sums of a consistent M are negative at corners.
+pub fn lumped_masses(mass: &Mass, selected: &[bool]) -> Vec<f64> {
+    where_selected(mass.lumped(), selected)
+}
+
+/// In kg: what an acceleration is multiplied by. On whole bodies that is the row sums of M, under which they move
+/// rigidly. The row sums of only some nodes may have any total, so a part of a body takes its lumped masses.
+pub fn accelerated_masses(mass: &Mass, selected: &[bool]) -> Vec<f64> {
+    let is_whole =
+        mass.entries().all(|([row, column], _)| selected[row as usize] == selected[column as usize]);
+    where_selected(if is_whole { mass.row_sums() } else { mass.lumped() }, selected)
+}
