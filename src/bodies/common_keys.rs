@@ -67,7 +67,7 @@ macro_rules! body_table {
         }
 
         impl $name {
-            fn common(&self) -> $crate::bodies::common_keys::CommonKeys<'_> {
+            pub(super) fn common(&self) -> $crate::bodies::common_keys::CommonKeys<'_> {
                 let Self { rayleigh, scale, rotate, translate, velocity, spin, start, .. } = self;
                 let placing = $crate::bodies::Placing { scale, rotate, translate };
                 $crate::bodies::common_keys::CommonKeys { rayleigh, placing, velocity, spin, start: *start }

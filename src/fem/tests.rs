@@ -157,9 +157,8 @@ fn each_quadrature_point_has_its_own_history() {
     let points = solid.export_history(&state.history);
     let places = solid.elements().corners().flat_map(|corners| {
         let x = corners.map(|node| model.nodes.rest[node as usize].x);
-        let offset =
-            move |point: &QuadraturePoint| (0..3).map(|a| point.place[a] * (x[a + 1] - x[0])).sum::<f64>();
-        TenNodeTetrahedron::QUADRATURE.iter().map(move |point| x[0] + offset(point))
+        let offset = move |place: [f64; 3]| (0..3).map(|a| place[a] * (x[a + 1] - x[0])).sum::<f64>();
+        ElementKind::Quadratic.quadrature().iter().map(move |point| x[0] + offset(point.place))
     });
     assert_eq!(points.len(), 48);
     // Under the uniaxial strain ε = 2x, the equivalent plastic strain is (2με − σ_y) / 3μ.
