@@ -8,14 +8,14 @@
 
 use super::Mark;
 use super::lock::{Access, exists};
-use super::manifest::{BEING_WRITTEN, MANIFEST, Manifest, foreign, is_unchanged};
+use super::manifest::{MANIFEST, Manifest, foreign};
 use super::undo::Undo;
 use crate::error::{Error, Result, cannot_write};
 use crate::io::{PARTIAL_SUFFIX, extend_hash, hash, write_atomically};
 use indexmap::IndexMap;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -82,13 +82,13 @@ impl Folder {
     /// do the earlier results for which `is_stale` holds, unless the run reads them.
     pub fn plan(&mut self, planned: &[String], is_stale: &dyn Fn(&str) -> bool) -> Result<()> {
         let mut earlier_results = self.partial_files();
-        self.manifest.hashes.retain(|name, hash| is_unchanged(&self.path.join(name), *hash));
+        self.manifest.forget_changed();
         for name in planned {
             self.require_ours(name)?;
             self.require_unread(&self.path(name))?;
         }
         let planned: HashSet<&String> = planned.iter().collect();
-        for name in self.manifest.hashes.keys() {
+        for name in self.manifest.names() {
             if planned.contains(name) || (is_stale(name) && !self.is_input(&self.path(name))) {
                 earlier_results.push(name.clone());
             }
@@ -112,8 +112,7 @@ impl Folder {
 
     /// The contents of the file `name`, if stiffstep wrote it and it is unchanged.
     pub fn earlier(&self, name: &str) -> Option<Vec<u8>> {
-        let path = self.path(name);
-        if is_unchanged(&path, *self.manifest.hashes.get(name)?) { fs::read(path).ok() } else { None }
+        if self.manifest.is_unchanged(name) { fs::read(self.path(name)).ok() } else { None }
     }
 
     /// Whether [`Self::begin`] has yet to remove earlier results.
@@ -140,16 +139,16 @@ impl Folder {
 
     /// Fails if there is a file `name` that is not ours to change.
     pub fn require_ours(&self, name: &str) -> Result<()> {
-        if !self.manifest.hashes.contains_key(name) && exists(&self.path(name)) {
+        if !self.manifest.lists(name) && exists(&self.path(name)) {
             return Err(foreign(&self.path(name)));
         }
         Ok(())
     }
 
-    /// The temporary files of a run that was killed within [`Self::replace`].
+    /// The temporary files of a run that was killed within [`Self::write_whole`].
     fn partial_files(&self) -> Vec<String> {
         let mut partial = Vec::new();
-        for (name, _) in self.manifest.hashes.iter().filter(|(_, hash)| **hash == BEING_WRITTEN) {
+        for name in self.manifest.interrupted() {
             let is_partial = |other: &String| {
                 let random = other.strip_suffix(PARTIAL_SUFFIX).and_then(|stem| stem.rsplit_once('.'));
                 random.is_some_and(|(stem, random)| stem == name && random.len() == 6)
@@ -177,7 +176,6 @@ impl Folder {
         for name in &earlier_results {
             remove_if_present(&self.path(name))?;
         }
-        self.manifest.hashes.retain(|name, _| exists(&self.path.join(name)));
         self.manifest.compact()?;
         for (name, contents) in &first_files {
             self.write(name, &**contents)?;
@@ -211,51 +209,48 @@ impl Folder {
     }
 
     fn append(&mut self, name: &str, contents: &[u8]) -> Result<()> {
-        let (path, so_far) = (self.path(name), self.start_writing(name)?);
-        let file = File::options().append(true).create_new(so_far.is_none()).open(&path);
-        file.and_then(|mut file| file.write_all(contents)).map_err(cannot_write(&path))?;
-        self.manifest.note(name, extend_hash(so_far.unwrap_or(hash(&[])), contents))
+        // A first write is atomic, since a part of it could not be told from a user's file.
+        let Some(so_far) = self.prepare_write(name)?.filter(|&so_far| so_far != hash(&[])) else {
+            return self.write_whole(name, contents, false);
+        };
+        self.change(name, so_far, extend_hash(so_far, contents), &|path| {
+            File::options().append(true).open(path)?.write_all(contents)
+        })
     }
 
     /// Appends `contents` in front of the `trailer` that the last call left, such as the closing tags of XML.
     /// The first call creates the file. The cost does not grow with the file.
     pub fn write_before_trailer(&mut self, name: &str, contents: &[u8], trailer: &[u8]) -> Result<()> {
-        let (path, start) = (self.path(name), self.trailers.get(name).copied());
-        self.start_writing(name)?;
-        let mut file = File::options()
-            .write(true)
-            .create_new(start.is_none())
-            .open(&path)
-            .map_err(cannot_write(&path))?;
-        let start = start.unwrap_or(Mark::empty());
-        file.seek(SeekFrom::Start(start.length))
-            .and_then(|_| file.write_all(&[contents, trailer].concat()))
-            .map_err(cannot_write(&path))?;
-        let end = start.followed_by(contents);
-        self.trailers.insert(name.to_owned(), end);
-        self.manifest.note(name, end.followed_by(trailer).hash)
+        let (start, bytes) = (self.trailers.get(name).copied(), [contents, trailer].concat());
+        match start {
+            Some(start) => self.change(name, start.hash, start.followed_by(&bytes).hash, &|path| {
+                let mut file = File::options().write(true).open(path)?;
+                file.seek(SeekFrom::Start(start.length))?;
+                file.write_all(&bytes)
+            })?,
+            None => self.write_whole(name, &bytes, false)?,
+        }
+        self.trailers.insert(name.to_owned(), start.unwrap_or(Mark::empty()).followed_by(contents));
+        Ok(())
     }
 
-    /// Whatever stops this, `name` holds all of its old contents or all of the new.
+    /// Whatever stops this, a crash of the machine included, `name` holds all of its old contents or all of the new.
     pub fn replace(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
-        let (path, contents) = (self.path(name), contents.as_ref());
-        let before = self.start_writing(name)?;
-        if let Err(error) = write_atomically(&path, contents, true) {
-            if let Some(hash) = before {
-                self.manifest.note(name, hash)?;
-            }
-            return Err(cannot_write(&path)(error));
-        }
-        self.manifest.note(name, hash(contents))
+        self.write_whole(name, contents.as_ref(), true)
+    }
+
+    /// Writes a temporary file, and renames it to `name`.
+    fn write_whole(&mut self, name: &str, contents: &[u8], is_durable: bool) -> Result<()> {
+        let (before, after) = (self.prepare_write(name)?, hash(contents));
+        self.change(name, before.unwrap_or(after), after, &|path| {
+            write_atomically(path, contents, is_durable)
+        })
     }
 
     /// Removes `name`, if stiffstep wrote it.
     pub fn remove(&mut self, name: &str) -> Result<()> {
         self.begin()?;
-        match self.manifest.hashes.swap_remove(name) {
-            Some(_) => remove_if_present(&self.path(name)),
-            None => Ok(()),
-        }
+        if self.manifest.forget(name) { remove_if_present(&self.path(name)) } else { Ok(()) }
     }
 
     /// Waits until all that was written to `name` is on the disk.
@@ -263,25 +258,37 @@ impl Folder {
         let path = self.path(name);
         let file = File::options().append(true).open(&path);
         let metadata = file.and_then(|file| file.sync_all().and_then(|()| file.metadata()));
-        Ok(Mark { length: metadata.map_err(cannot_write(&path))?.len(), hash: self.manifest.hashes[name] })
+        let length = metadata.map_err(cannot_write(&path))?.len();
+        Ok(Mark { length, hash: self.manifest.hash(name).ok_or_else(|| foreign(&path))? })
     }
 
     /// Cuts `name` back to what it was at `mark`, which must be in it.
     pub fn rewind(&mut self, name: &str, mark: Mark) -> Result<()> {
-        let path = self.path(name);
-        self.start_writing(name)?;
-        let file = File::options().write(true).open(&path);
-        file.and_then(|file| file.set_len(mark.length)).map_err(cannot_write(&path))?;
-        self.manifest.note(name, mark.hash)
+        let before = self.prepare_write(name)?.unwrap_or(mark.hash);
+        self.change(name, before, mark.hash, &|path| {
+            File::options().write(true).open(path)?.set_len(mark.length)
+        })
     }
 
-    /// Begins, and lists `name` as being written. Returns its hash so far, if it exists.
-    fn start_writing(&mut self, name: &str) -> Result<Option<u64>> {
+    /// Begins, and checks that `name` is ours to change. Returns its hash so far, if it exists.
+    fn prepare_write(&mut self, name: &str) -> Result<Option<u64>> {
         self.begin()?;
         self.require_ours(name)?;
-        let so_far = self.manifest.hashes.get(name).copied();
-        self.manifest.note(name, BEING_WRITTEN)?;
-        Ok(so_far)
+        Ok(self.manifest.hash(name))
+    }
+
+    /// Has `write` change the file `name`, as [`Manifest::announce`] describes it.
+    fn change(
+        &mut self,
+        name: &str,
+        kept: u64,
+        after: u64,
+        write: &dyn Fn(&Path) -> io::Result<()>,
+    ) -> Result<()> {
+        let path = self.path(name);
+        self.manifest.announce(name, kept, after)?;
+        write(&path).map_err(cannot_write(&path))?;
+        self.manifest.note(name, after)
     }
 }
 
@@ -331,10 +338,76 @@ mod tests {
         assert_eq!(claim(root.path(), "list").earlier("list").unwrap(), b"<a>12</a>");
     }
 
+    /// Makes the `writes` to a file, as a run that is killed before it notes the last. Returns whether the next run
+    /// takes the file for its own when that holds what is `left`.
+    fn is_ours_after_kill(writes: fn(&mut Folder) -> Result<()>, left: &str) -> bool {
+        let root = tempfile::tempdir().unwrap();
+        writes(&mut claim(root.path(), "file")).unwrap();
+        let manifest = root.path().join(MANIFEST);
+        let lines = fs::read_to_string(&manifest).unwrap();
+        fs::write(&manifest, &lines[..=lines.trim_end().rfind('\n').unwrap()]).unwrap();
+        fs::write(root.path().join("file"), left).unwrap();
+        Folder::open(root.path(), &["file".to_owned()], |_| true).is_ok()
+    }
+
+    #[test]
+    fn a_run_that_is_killed_within_a_write_owns_what_it_left_and_no_edit() {
+        let check = |writes: fn(&mut Folder) -> Result<()>, ours: &[&str], edited: &[&str]| {
+            for left in ours {
+                assert!(is_ours_after_kill(writes, left), "{left}");
+            }
+            for left in edited.iter().chain(&["mine"]) {
+                assert!(!is_ours_after_kill(writes, left), "{left}");
+            }
+        };
+        check(|folder| folder.write("file", "ab"), &["ab"], &["a", "ab!"]);
+        check(|folder| folder.write("file", "").and(folder.write("file", "ab")), &["", "ab"], &["ab!"]);
+        check(
+            |folder| folder.write("file", "ab").and(folder.write("file", "cd")),
+            &["ab", "abc", "abcd"],
+            &["a", "Abcd", "abcd!"],
+        );
+        check(
+            |folder| folder.replace("file", "ab").and(folder.replace("file", "cd")),
+            &["ab", "cd"],
+            &["c", "cd!"],
+        );
+        check(
+            |folder| {
+                ["<", "12"]
+                    .iter()
+                    .try_for_each(|item| folder.write_before_trailer("file", item.as_bytes(), b">"))
+            },
+            &["<>", "<1", "<12>"],
+            &["<12>!"],
+        );
+        check(
+            |folder| {
+                folder.write("file", "abcd").and(folder.rewind("file", Mark::empty().followed_by(b"ab")))
+            },
+            &["abcd", "ab"],
+            &["ab!", "abcd!"],
+        );
+    }
+
+    #[test]
+    fn a_file_that_an_earlier_release_was_writing_is_ours_until_the_next_run_has_seen_it() {
+        let root = tempfile::tempdir().unwrap();
+        let lines = "stiffstep files, format 1\n0000000000000000 rows\n00000000000000ab rows\n0000000000000000 rows\n";
+        fs::write(root.path().join(MANIFEST), lines).unwrap();
+        fs::write(root.path().join("rows"), "1").unwrap();
+        let keep = || Folder::open(root.path(), &[], |_| false).unwrap();
+        keep().write("rows", "2").unwrap();
+        assert_eq!(keep().earlier("rows").unwrap(), b"12");
+        fs::write(root.path().join("rows"), "mine").unwrap();
+        assert!(keep().earlier("rows").is_none());
+    }
+
     #[test]
     fn the_temporary_file_of_a_killed_run_is_removed() {
         let root = tempfile::tempdir().unwrap();
-        claim(root.path(), "state").start_writing("state").unwrap();
+        claim(root.path(), "state").write("state", "old").unwrap();
+        claim(root.path(), "state").manifest.announce("state", hash(b"old"), hash(b"new")).unwrap();
         let [ours, other] = ["state.Ab12Cd.part", "other.Ab12Cd.part"].map(|name| root.path().join(name));
         fs::write(&ours, "").and_then(|()| fs::write(&other, "")).unwrap();
         claim(root.path(), "state").begin().unwrap();

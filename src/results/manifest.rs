@@ -1,6 +1,9 @@
 //! The hidden list of the files that stiffstep wrote into a folder, each with a hash of its contents.
 //!
 //! Lines are added as files change, and a file's last line counts. The folder's lock is on this file.
+//!
+//! A write is announced by three lines: the hash of the part of the file that it keeps, the hash that the file will
+//! have, and zero. So a run that is killed then still owns what it left, and not what a user puts in its place.
 
 use super::lock::{Access, FolderLock, exists};
 use crate::error::{Error, Result, cannot_write};
@@ -8,14 +11,14 @@ use crate::io::{extend_hash, hash};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
 pub const MANIFEST: &str = ".stiffstep-files";
 const HEADER: &str = "stiffstep files, format 1";
 
-/// Stands in for the hash while a file is written, so that a run that is killed then still owns it.
-pub const BEING_WRITTEN: u64 = 0;
+/// Stands in for the hash while a file is written.
+const BEING_WRITTEN: u64 = 0;
 
 /// How far a file had been written: a length in bytes, and the hash of those bytes.
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -37,15 +40,56 @@ impl Mark {
     pub fn is_in(self, folder: &Path, name: &str) -> bool {
         let path = folder.join(name);
         let listed = File::open(folder.join(MANIFEST)).ok().and_then(|file| parse(&file)?.get(name).copied());
-        listed.is_some_and(|hash| is_unchanged(&path, hash))
+        listed.is_some_and(|entry| entry.verify(&path).is_some())
             && hash_of_start(&path, self.length).is_ok_and(|found| found == self.hash)
+    }
+}
+
+/// What the manifest says of one file.
+#[derive(Clone, Copy)]
+enum ManifestEntry {
+    /// It has this hash.
+    Written(u64),
+    /// A write was under way that keeps a start with the hash `kept`, and ends with the hash `after`.
+    Announced { kept: u64, after: u64 },
+    /// A write was under way, of which nothing is known. Earlier releases announce none.
+    Unannounced,
+}
+
+impl ManifestEntry {
+    /// From the hashes of a file's last three lines. No other lines give two hashes in a row and then zero.
+    fn from_lines(hashes: [u64; 3]) -> Self {
+        match hashes {
+            [BEING_WRITTEN, _, BEING_WRITTEN] | [_, BEING_WRITTEN, BEING_WRITTEN] => Self::Unannounced,
+            [kept, after, BEING_WRITTEN] => Self::Announced { kept, after },
+            [.., hash] => Self::Written(hash),
+        }
+    }
+
+    /// The hash of the file at `path`, if that is a plain file that is as stiffstep left it.
+    fn verify(self, path: &Path) -> Option<u64> {
+        if !path.is_file() || path.is_symlink() {
+            return None;
+        }
+        let found = hash_of_start(path, u64::MAX).ok()?;
+        let is_ours = match self {
+            Self::Written(hash) => found == hash,
+            Self::Announced { kept, after } if found == kept || found == after => true,
+            // A write that was cut short leaves more than it kept, and less than it meant to.
+            Self::Announced { kept, after } => {
+                starts_with(path, kept).ok()? && !starts_with(path, after).ok()?
+            }
+            Self::Unannounced => true,
+        };
+        is_ours.then_some(found)
     }
 }
 
 pub struct Manifest {
     pub lock: FolderLock,
+    folder: PathBuf,
     /// By file name.
-    pub hashes: IndexMap<String, u64>,
+    entries: IndexMap<String, ManifestEntry>,
 }
 
 impl Manifest {
@@ -56,22 +100,83 @@ impl Manifest {
             return Err(foreign(&path));
         }
         let lock = FolderLock::acquire(folder, MANIFEST, access)?;
-        let hashes = parse(&lock.file).ok_or_else(|| foreign(&path))?;
-        Ok(Self { lock, hashes })
+        let entries = parse(&lock.file).ok_or_else(|| foreign(&path))?;
+        Ok(Self { lock, folder: folder.to_owned(), entries })
     }
 
-    /// Adds a line for the file `name`.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.entries.keys()
+    }
+
+    pub fn lists(&self, name: &str) -> bool {
+        self.entries.contains_key(name)
+    }
+
+    /// The files whose last write did not end.
+    pub fn interrupted(&self) -> impl Iterator<Item = &String> {
+        let is_written = |entry: &ManifestEntry| matches!(entry, ManifestEntry::Written(_));
+        self.entries.iter().filter(move |(_, entry)| !is_written(entry)).map(|(name, _)| name)
+    }
+
+    /// Whether the file `name` is listed, and is as stiffstep left it.
+    pub fn is_unchanged(&self, name: &str) -> bool {
+        self.entries.get(name).is_some_and(|entry| entry.verify(&self.folder.join(name)).is_some())
+    }
+
+    /// The hash of the listed file `name`. It reads the file only if its last write did not end.
+    pub fn hash(&self, name: &str) -> Option<u64> {
+        match *self.entries.get(name)? {
+            ManifestEntry::Written(hash) => Some(hash),
+            interrupted => interrupted.verify(&self.folder.join(name)),
+        }
+    }
+
+    /// Returns whether `name` was listed. Its lines stay until [`Self::compact`].
+    pub fn forget(&mut self, name: &str) -> bool {
+        self.entries.swap_remove(name).is_some()
+    }
+
+    /// Forgets the files that are gone, or have been edited.
+    pub fn forget_changed(&mut self) {
+        self.entries.retain(|name, entry| entry.verify(&self.folder.join(name)).is_some());
+    }
+
+    /// Says that a write to `name` begins, which keeps a start with the hash `kept`, and ends with the hash `after`.
+    pub fn announce(&mut self, name: &str, kept: u64, after: u64) -> Result<()> {
+        self.add_lines(name, &[kept, after, BEING_WRITTEN])?;
+        self.entries.insert(name.to_owned(), ManifestEntry::Announced { kept, after });
+        Ok(())
+    }
+
+    /// Says that the file `name` now has this `hash`.
     pub fn note(&mut self, name: &str, hash: u64) -> Result<()> {
-        self.hashes.insert(name.to_owned(), hash);
-        self.lock.file.write_all(line(name, hash).as_bytes()).map_err(cannot_write(&self.lock.path))
+        self.entries.insert(name.to_owned(), ManifestEntry::Written(hash));
+        self.add_lines(name, &[hash])
     }
 
-    /// Writes it again, with one line for each file.
+    /// Adds all the lines or none, since a part of an announcement would disown its file.
+    fn add_lines(&mut self, name: &str, hashes: &[u64]) -> Result<()> {
+        let text: String = hashes.iter().map(|&hash| line(name, hash)).collect();
+        let file = &mut self.lock.file;
+        let length = file.seek(SeekFrom::End(0)).map_err(cannot_write(&self.lock.path))?;
+        let written = file.write_all(text.as_bytes());
+        if written.is_err() {
+            let _ = file.set_len(length);
+        }
+        written.map_err(cannot_write(&self.lock.path))
+    }
+
+    /// Writes it again, with one line for each file that is still there.
     pub fn compact(&mut self) -> Result<()> {
         let mut text = format!("{HEADER}\n");
-        for (name, &hash) in &self.hashes {
-            text += &line(name, hash);
+        let mut entries = IndexMap::new();
+        for name in self.names().filter(|name| exists(&self.folder.join(name))) {
+            if let Some(hash) = self.hash(name) {
+                text += &line(name, hash);
+                entries.insert(name.clone(), ManifestEntry::Written(hash));
+            }
         }
+        self.entries = entries;
         let file = &mut self.lock.file;
         file.rewind()
             .and_then(|()| file.write_all(text.as_bytes()))
@@ -85,26 +190,26 @@ fn line(name: &str, hash: u64) -> String {
 }
 
 /// `None` if `file` is not a manifest, or names anything outside its folder.
-fn parse(file: &File) -> Option<IndexMap<String, u64>> {
+fn parse(file: &File) -> Option<IndexMap<String, ManifestEntry>> {
     let text = io::read_to_string(file.take(1 << 30)).ok()?;
     // A full disk can leave half a line.
     let mut lines = text.rfind('\n').map_or(&text[..], |end| &text[..end]).lines();
     if lines.next().is_some_and(|header| header != HEADER) {
         return None;
     }
-    let entry = |line: &str| {
+    let mut last_lines: IndexMap<&str, [u64; 3]> = IndexMap::new();
+    for line in lines {
         let (hash, name) =
             line.split_once(' ').filter(|(_, name)| Path::new(name).file_name() == Some(name.as_ref()))?;
-        Some((name.to_owned(), u64::from_str_radix(hash, 16).ok()?))
-    };
-    lines.map(entry).collect()
-}
-
-/// Whether `path` is a plain file with the listed `hash`.
-pub fn is_unchanged(path: &Path, hash: u64) -> bool {
-    path.is_file()
-        && !path.is_symlink()
-        && (hash == BEING_WRITTEN || hash_of_start(path, u64::MAX).is_ok_and(|found| found == hash))
+        let hashes = last_lines.entry(name).or_insert([BEING_WRITTEN; 3]);
+        *hashes = [hashes[1], hashes[2], u64::from_str_radix(hash, 16).ok()?];
+    }
+    Some(
+        last_lines
+            .into_iter()
+            .map(|(name, hashes)| (name.to_owned(), ManifestEntry::from_lines(hashes)))
+            .collect(),
+    )
 }
 
 /// The refusal to overwrite a file that is not listed, or has changed.
@@ -125,4 +230,16 @@ fn hash_of_start(path: &Path, length: u64) -> io::Result<u64> {
         reader.consume(count);
     }
     Ok(mark.hash)
+}
+
+/// Whether any start of the file, but the empty one, has the hash `wanted`.
+fn starts_with(path: &Path, wanted: u64) -> io::Result<bool> {
+    let mut so_far = hash(&[]);
+    for byte in BufReader::with_capacity(1 << 16, File::open(path)?).bytes() {
+        so_far = extend_hash(so_far, &[byte?]);
+        if so_far == wanted {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
