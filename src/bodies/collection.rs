@@ -109,13 +109,9 @@ impl Bodies {
 
     /// How the elements are joined before any crack.
     pub fn no_cracks(&self) -> Cracks {
-        let mut tets = Vec::new();
-        let mut triangles = Vec::new();
-        for cells in self.iter().map(|body| body.cells()) {
-            tets.extend(cells.tets);
-            triangles.extend(cells.triangles);
-        }
-        Cracks::new(self.last().map_or(0, |body| body.nodes().end), tets, triangles)
+        let tets: Vec<&[u32]> = self.solids().flat_map(|solid| solid.elements().connectivity()).collect();
+        let triangles = self.iter().flat_map(|body| body.cells().triangles).collect();
+        Cracks::new(self.last().map_or(0, |body| body.nodes().end), &tets, triangles)
     }
 
     /// The load on every tetrahedron, if any is past its strength.
@@ -127,7 +123,10 @@ impl Bodies {
         for body in self.iter() {
             match body.breakable() {
                 Some(breakable) => loads.extend(breakable.element_loads(at)),
-                None => loads.resize(loads.len() + body.cells().tets.len(), ElementLoad::unloaded()),
+                None => {
+                    let tets: usize = body.solid_parts().iter().map(|part| part.solid.elements().count).sum();
+                    loads.resize(loads.len() + tets, ElementLoad::unloaded());
+                }
             }
         }
         loads.iter().any(ElementLoad::is_overloaded).then_some(loads)

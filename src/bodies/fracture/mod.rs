@@ -1,6 +1,7 @@
 //! Cracks and tears, made by splitting nodes. Elements keep their order, so all that they carry stays in place.
 
 mod growth;
+mod mid_edge;
 mod renumbering;
 mod splitting;
 mod stars;
@@ -53,7 +54,9 @@ pub struct OverstrainedEdge {
 /// How the elements are joined. Nodes are numbered as they were made, so the uncracked ones come first.
 #[derive(Clone)]
 pub struct Cracks {
+    /// The corners of each tetrahedron, and its other nodes if it is quadratic.
     pub tets: Vec<[u32; 4]>,
+    pub mid_edge_nodes: Vec<Option<[u32; 6]>>,
     /// The triangles of cloth.
     pub triangles: Vec<[u32; 3]>,
     /// For each node, the uncracked one that it comes from.
@@ -116,11 +119,12 @@ impl ElementLoad {
 }
 
 impl Cracks {
-    /// With no crack yet.
-    pub fn new(nodes: usize, tets: Vec<[u32; 4]>, triangles: Vec<[u32; 3]>) -> Self {
+    /// With no crack yet. Each of `tets` is its four nodes or its ten.
+    pub fn new(nodes: usize, tets: &[&[u32]], triangles: Vec<[u32; 3]>) -> Self {
         Self {
             sides: vec![0; tets.len()],
-            tets,
+            tets: tets.iter().map(|nodes| [nodes[0], nodes[1], nodes[2], nodes[3]]).collect(),
+            mid_edge_nodes: tets.iter().map(|nodes| nodes[4..].try_into().ok()).collect(),
             triangles,
             origins: (0..nodes as u32).collect(),
             tips: BTreeMap::new(),
@@ -135,10 +139,8 @@ impl Cracks {
         let mut earlier = self.places();
         let count = earlier.len();
         if !loads.elements.is_empty() {
-            let triangles = std::mem::take(&mut self.triangles);
-            let (grown, earlier_numbers) = Growth::new(self.clone(), earlier, loads).run();
-            *self = Self { triangles, ..grown };
-            earlier = earlier_numbers;
+            earlier = Growth::new(self, earlier, loads).run(self);
+            self.split_mid_edge_nodes(count, &mut earlier);
         }
         if !loads.edges.is_empty() {
             let mut positions = vec![Vec3::zeros(); count];
@@ -176,11 +178,13 @@ impl Cracks {
         let places = self.places();
         let births = self.order();
         let origins = births.iter().map(|&node| self.origins[node as usize]).collect();
+        let place = |node: u32| places[node as usize];
         Renumbering::new(
             origins,
             births,
-            self.tets.iter().map(|tet| tet.map(|node| places[node as usize])).collect(),
-            self.triangles.iter().map(|triangle| triangle.map(|node| places[node as usize])).collect(),
+            self.tets.iter().map(|tet| tet.map(place)).collect(),
+            self.mid_edge_nodes.iter().map(|nodes| nodes.map(|nodes| nodes.map(place))).collect(),
+            self.triangles.iter().map(|triangle| triangle.map(place)).collect(),
         )
     }
 }

@@ -9,9 +9,11 @@ pub struct Renumbering {
     pub origins: Vec<u32>,
     pub births: Vec<u32>,
     pub tets: Vec<[u32; 4]>,
+    /// For each tetrahedron, if it is quadratic.
+    pub mid_edge_nodes: Vec<Option<[u32; 6]>>,
     pub triangles: Vec<[u32; 3]>,
-    /// The corners of an element on each uncracked face that has a split node.
-    owners: HashMap<[u32; 3], [u32; 4]>,
+    /// A cell on each uncracked face that has a split corner. The triangles are counted after the tetrahedra.
+    owners: HashMap<[u32; 3], usize>,
 }
 
 fn sorted(mut face: [u32; 3]) -> [u32; 3] {
@@ -24,6 +26,7 @@ impl Renumbering {
         origins: Vec<u32>,
         births: Vec<u32>,
         tets: Vec<[u32; 4]>,
+        mid_edge_nodes: Vec<Option<[u32; 6]>>,
         triangles: Vec<[u32; 3]>,
     ) -> Self {
         let is_split = |&node: &u32| {
@@ -31,12 +34,12 @@ impl Renumbering {
             origin == origins.get(node as usize + 1) || origin == origins.get((node as usize).wrapping_sub(1))
         };
         let mut owners = HashMap::new();
-        let elements = tets.iter().copied().chain(triangles.iter().map(|&[a, b, c]| [a, b, c, c]));
-        for element in elements.filter(|corners| corners.iter().any(is_split)) {
-            let [a, b, c, d] = element.map(|node| origins[node as usize]);
-            owners.extend([[a, b, c], [a, b, d], [a, c, d], [b, c, d]].map(|face| (sorted(face), element)));
+        let cells = tets.iter().copied().chain(triangles.iter().map(|&[a, b, c]| [a, b, c, c]));
+        for (cell, corners) in cells.enumerate().filter(|(_, corners)| corners.iter().any(is_split)) {
+            let [a, b, c, d] = corners.map(|node| origins[node as usize]);
+            owners.extend([[a, b, c], [a, b, d], [a, c, d], [b, c, d]].map(|face| (sorted(face), cell)));
         }
-        Self { origins, births, tets, triangles, owners }
+        Self { origins, births, tets, mid_edge_nodes, triangles, owners }
     }
 
     /// The first of the copies of an uncracked node. Each split left it the most elements.
@@ -53,12 +56,21 @@ impl Renumbering {
         self.copies(node..node + 1).len() > 1
     }
 
+    /// The corners of a tetrahedron, then any mid-edge nodes.
+    pub fn tet_nodes(&self, tet: usize) -> impl Iterator<Item = u32> {
+        self.tets[tet].into_iter().chain(self.mid_edge_nodes[tet].into_iter().flatten())
+    }
+
     /// An uncracked boundary face stays with its element.
     pub fn face(&self, face: Face) -> Face {
-        let corners = self.owners.get(&sorted(face.corners)).map_or(&[][..], |corners| corners);
+        let of_owner: Vec<u32> = match self.owners.get(&sorted(face.corners)) {
+            Some(&cell) if cell < self.tets.len() => self.tet_nodes(cell).collect(),
+            Some(&cell) => self.triangles[cell - self.tets.len()].to_vec(),
+            None => Vec::new(),
+        };
         let copy = |node: u32| {
-            let corner = corners.iter().find(|&&corner| self.origins[corner as usize] == node);
-            corner.copied().unwrap_or_else(|| self.first_copy(node as usize) as u32)
+            let own = of_owner.iter().find(|&&own| self.origins[own as usize] == node);
+            own.copied().unwrap_or_else(|| self.first_copy(node as usize) as u32)
         };
         Face {
             corners: face.corners.map(copy),

@@ -4,13 +4,14 @@ use super::Renumbering;
 use crate::bodies::BodyData;
 use crate::math::Vec3;
 use crate::model::Nodes;
+use std::ops::Range;
 
 pub struct Splitting<'a> {
     /// The uncracked nodes.
     whole: &'a Nodes,
     renumbering: &'a Renumbering,
     /// The cells that no body has taken yet.
-    tets: &'a [[u32; 4]],
+    tets: Range<usize>,
     triangles: &'a [[u32; 3]],
     /// The nodes of the bodies that have been rebuilt so far.
     pub nodes: Nodes,
@@ -21,7 +22,7 @@ impl<'a> Splitting<'a> {
         Self {
             whole,
             renumbering,
-            tets: &renumbering.tets,
+            tets: 0..renumbering.tets.len(),
             triangles: &renumbering.triangles,
             nodes: Nodes::default(),
         }
@@ -32,9 +33,10 @@ impl<'a> Splitting<'a> {
         &self.renumbering.origins
     }
 
-    /// The next `count` tetrahedra, on the new nodes.
-    pub fn take_tets(&mut self, count: usize) -> &'a [[u32; 4]] {
-        self.tets.split_off(..count).expect("cracks keep every tetrahedron")
+    /// The new nodes of each of the next `count` tetrahedra in turn, counted from the model's node `first`.
+    pub fn take_tets(&mut self, count: usize, first: usize) -> Vec<u32> {
+        let nodes = self.tets.by_ref().take(count).flat_map(|tet| self.renumbering.tet_nodes(tet));
+        nodes.map(|node| node - first as u32).collect()
     }
 
     /// The next `count` triangles, on the new nodes.

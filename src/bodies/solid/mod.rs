@@ -214,17 +214,10 @@ impl Body for SolidBody {
 
     fn fractured(&self, splitting: &mut Splitting) -> Arc<dyn Body> {
         let (data, points) = splitting.renumber(&self.data);
-        let tets = splitting.take_tets(self.elements());
-        let local: Vec<[u32; 4]> =
-            tets.iter().map(|tet| tet.map(|node| node - data.nodes.start as u32)).collect();
-        let mut left = &local[..];
-        let mesh_parts = self.parts.iter().map(|part| MeshPart {
-            connectivity: left
-                .split_off(..part.solid.elements().count)
-                .expect("each element is in one part")
-                .as_flattened(),
-            density: part.properties.density,
-        });
+        let take_tets = |part: &SolidPart| splitting.take_tets(part.solid.elements().count, data.nodes.start);
+        let connectivities: Vec<Vec<u32>> = self.parts.iter().map(take_tets).collect();
+        let mesh_parts = (self.parts.iter().zip(&connectivities))
+            .map(|(part, connectivity)| MeshPart { connectivity, density: part.properties.density });
         let (elements, mass) = Elements::in_parts(
             self.parts[0].solid.elements().kind(),
             self.lumping,

@@ -324,7 +324,16 @@ impl CracksV1 {
         let Self { tets, triangles, origins, sides, tips, count } = self;
         let tip =
             |(node, StoredTip { crack, normal, offset })| (node, fracture::Tip { crack, normal, offset });
-        fracture::Cracks { tets, triangles, origins, sides, tips: tips.into_iter().map(tip).collect(), count }
+        let tips = tips.into_iter().map(tip).collect();
+        fracture::Cracks {
+            mid_edge_nodes: vec![None; tets.len()],
+            tets,
+            triangles,
+            origins,
+            sides,
+            tips,
+            count,
+        }
     }
 }
 

@@ -26,6 +26,10 @@ pub fn export_cracks(whole: &Scene, cracks: &Cracks) -> StoredCracks {
         origins: cracks.origins[file_numbers.len()..].iter().map(|&node| number(node)).collect(),
         tets: tets.iter().map(|&tet| cracks.tets[tet].map(number)).collect(),
         triangles: triangles.iter().map(|&triangle| cracks.triangles[triangle].map(number)).collect(),
+        mid_edge_nodes: tets
+            .iter()
+            .filter_map(|&tet| Some(cracks.mid_edge_nodes[tet]?.map(number)))
+            .collect(),
         sides: tets.iter().map(|&tet| cracks.sides[tet]).collect(),
         tips: cracks.tips.iter().map(tip).collect(),
         count: cracks.count,
@@ -40,18 +44,21 @@ pub fn import_cracks(whole: &Scene, stored: &StoredCracks) -> Result<Cracks, Mis
     for &origin in &stored.origins {
         cracks.origins.push(*model_nodes.get(origin as usize).ok_or(Misfit)?);
     }
-    // Each corner of an uncracked element becomes the stored corner that comes from it.
-    let split = |corners: &mut [u32], stored: &[u32]| {
-        for corner in corners {
-            let mut nodes = stored.iter().map(|&node| renumbered(node, &model_nodes));
-            *corner =
-                nodes.find(|&node| cracks.origins.get(node as usize) == Some(&*corner)).ok_or(Misfit)?;
+    // Each node of an uncracked element becomes the stored node that comes from it.
+    let split = |nodes: &mut [u32], stored: &[u32]| {
+        for node in nodes {
+            let mut copies = stored.iter().map(|&copy| renumbered(copy, &model_nodes));
+            *node = copies.find(|&copy| cracks.origins.get(copy as usize) == Some(&*node)).ok_or(Misfit)?;
         }
         Ok(())
     };
     let tets = element_order(&cracks.tets, &file_numbers);
+    let mut mid_edge_nodes = stored.mid_edge_nodes.iter();
     for ((tet, corners), &side) in tets.into_iter().zip(&stored.tets).zip(&stored.sides) {
         split(&mut cracks.tets[tet], corners)?;
+        if let Some(nodes) = &mut cracks.mid_edge_nodes[tet] {
+            split(nodes, mid_edge_nodes.next().ok_or(Misfit)?)?;
+        }
         cracks.sides[tet] = side;
     }
     for (triangle, corners) in

@@ -4,7 +4,7 @@ use super::physical::StoredState;
 use super::{Misfit, require};
 use crate::contact::{Contact, ContactSet};
 use crate::fem::Solid;
-use crate::math::dense;
+use crate::math::{SortWith, dense};
 use crate::model::{ActiveSet, History, Model, State};
 use crate::scene::Scene;
 use crate::sim::file_order::{file_order, inverse};
@@ -107,9 +107,11 @@ impl<'a> FileNumbering<'a> {
         })
     }
 
-    /// Cracks keep the order of the elements, so an uncracked `solid` stands for the cracked one.
+    /// Cracks keep the order of the elements and of their points, so an uncracked `solid` stands for the cracked one.
     fn order_of(&self, solid: &Solid) -> Vec<usize> {
-        element_order(&solid.elements().corners().collect::<Vec<_>>(), &inverse(&file_order(self.whole)))
+        let elements = solid.elements();
+        let corners: Vec<[u32; 4]> = elements.corners().collect();
+        point_order(&corners, elements.points_per_element(), &inverse(&file_order(self.whole)))
     }
 
     fn export_plastic(&self, solid: &Solid, history: &History) -> Vec<[f64; 10]> {
@@ -117,7 +119,7 @@ impl<'a> FileNumbering<'a> {
         if values.is_empty() {
             return values;
         }
-        gather_elements(&values, &self.order_of(solid))
+        self.order_of(solid).into_iter().map(|point| values[point]).collect()
     }
 
     fn import_plastic(
@@ -130,25 +132,25 @@ impl<'a> FileNumbering<'a> {
             return Ok(());
         }
         require(stored.len() == solid.elements().count * solid.elements().points_per_element())?;
-        solid.import_history(&scatter_elements(stored, &self.order_of(solid)), history);
+        let mut values = stored.to_vec();
+        for (point, &own) in self.order_of(solid).into_iter().zip(stored) {
+            values[point] = own;
+        }
+        solid.import_history(&values, history);
         Ok(())
     }
 }
 
-/// `values` has an entry for each quadrature point of each element in turn. Returns them with the elements in `order`.
-fn gather_elements(values: &[[f64; 10]], order: &[usize]) -> Vec<[f64; 10]> {
-    let points = values.len() / order.len();
-    order.iter().flat_map(|&element| &values[element * points..][..points]).copied().collect()
-}
-
-/// The inverse of [`gather_elements`].
-fn scatter_elements(stored: &[[f64; 10]], order: &[usize]) -> Vec<[f64; 10]> {
-    let points = stored.len() / order.len();
-    let mut values = stored.to_vec();
-    for (&element, own) in order.iter().zip(stored.chunks_exact(points)) {
-        values[element * points..][..points].copy_from_slice(own);
+/// The index of each quadrature point in the stored order, for `tets` that have so many `points` each. Point q of a
+/// quadratic element is the one nearest to its corner q, and the model chooses the order of the corners.
+fn point_order(tets: &[[u32; 4]], points: usize, file_numbers: &[u32]) -> Vec<usize> {
+    let mut order = Vec::with_capacity(tets.len() * points);
+    for element in element_order(tets, file_numbers) {
+        let mut own = [0, 1, 2, 3];
+        own[..points].sort_with_key(|&point| file_numbers[tets[element][point] as usize]);
+        order.extend(own[..points].iter().map(|point| element * points + point));
     }
-    values
+    order
 }
 
 fn permuted(values: &[f64], sources: &[u32]) -> Vec<f64> {
@@ -168,13 +170,10 @@ mod tests {
     }
 
     #[test]
-    fn the_quadrature_points_of_an_element_stay_together_and_in_order() {
-        let entries =
-            |numbers: &[u8]| numbers.iter().map(|&number| [f64::from(number); 10]).collect::<Vec<_>>();
-        let order = [1, 2, 0];
-        assert_eq!(gather_elements(&entries(&[0, 1, 2]), &order), entries(&[1, 2, 0]));
-        let (values, stored) = (entries(&[0, 1, 10, 11, 20, 21]), entries(&[10, 11, 20, 21, 0, 1]));
-        assert_eq!(gather_elements(&values, &order), stored);
-        assert_eq!(scatter_elements(&stored, &order), values);
+    fn the_quadrature_points_of_an_element_are_stored_in_the_order_of_their_corners() {
+        let tets = [[1, 2, 4, 3], [0, 1, 2, 3]];
+        assert_eq!(point_order(&tets, 1, &[0, 1, 2, 3, 4]), [1, 0]);
+        assert_eq!(point_order(&tets, 4, &[0, 1, 2, 3, 4]), [4, 5, 6, 7, 0, 1, 3, 2]);
+        assert_eq!(point_order(&tets, 4, &[4, 3, 2, 1, 0]), [2, 3, 1, 0, 7, 6, 5, 4]);
     }
 }

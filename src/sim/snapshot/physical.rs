@@ -38,8 +38,8 @@ pub struct StoredState {
     pub last_dt: f64,
     pub load_factors: Vec<f64>,
     /// For each solid and region, and each quadrature point of each of its elements in turn: the plastic tensor by
-    /// rows, then the equivalent plastic strain. A linear element has one point. A list is empty until one of its
-    /// points has yielded.
+    /// rows, then the equivalent plastic strain. A linear element has one point. A quadratic one has four, in the
+    /// order of the numbers of the corners that they are nearest to. A list is empty until one of its points has yielded.
     pub plastic: Vec<Vec<[f64; 10]>>,
     pub plastic_work: f64,
     pub contacts: Option<StoredContacts>,
@@ -132,6 +132,9 @@ pub struct StoredCracks {
     /// The corners of every tetrahedron and of every triangle of cloth, in no particular order within each.
     pub tets: Vec<[u32; 4]>,
     pub triangles: Vec<[u32; 3]>,
+    /// The mid-edge nodes of each tetrahedron that is quadratic, in no particular order within each.
+    #[serde(default)]
+    pub mid_edge_nodes: Vec<[u32; 6]>,
     /// For each tetrahedron, the number of the latest crack to pass it, negative on one side; or 0.
     pub sides: Vec<i32>,
     /// The nodes that a crack has reached and not yet split.

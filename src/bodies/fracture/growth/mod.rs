@@ -1,4 +1,4 @@
-//! Which nodes the stresses of one step split.
+//! Which corners the stresses of one step split.
 //!
 //! A large step overloads a whole zone at once, and the first crack through it would have relieved the rest. So tips
 //! run first, as far as elements are overloaded, and a piece then gains at most one new crack.
@@ -42,9 +42,8 @@ pub struct Growth<'a> {
 }
 
 impl<'a> Growth<'a> {
-    pub fn new(cracks: Cracks, earlier: Vec<u32>, loads: StepLoads<'a>) -> Self {
+    pub fn new(cracks: &Cracks, earlier: Vec<u32>, loads: StepLoads<'a>) -> Self {
         let StepLoads { rest, components, .. } = loads;
-        let Cracks { tets, origins, sides, tips, count, .. } = cracks;
         let mut pieces = vec![0; earlier.len()];
         let mut is_cracked = vec![false; rest.len()];
         for (piece, nodes) in components.iter().enumerate() {
@@ -52,19 +51,19 @@ impl<'a> Growth<'a> {
                 pieces[node as usize] = piece;
             }
         }
-        for &origin in origins[rest.len()..].iter() {
+        for &origin in cracks.origins[rest.len()..].iter() {
             is_cracked[origin as usize] = true;
         }
         Self {
-            stars: Stars::new(earlier.len(), tets),
+            stars: Stars::new(earlier.len(), cracks.tets.clone()),
             is_fresh: vec![false; earlier.len()],
             relieved: vec![0.0; components.len()],
             released: 0.0,
             queue: BinaryHeap::new(),
-            origins,
-            sides,
-            tips,
-            count,
+            origins: cracks.origins.clone(),
+            sides: cracks.sides.clone(),
+            tips: cracks.tips.clone(),
+            count: cracks.count,
             loads,
             earlier,
             pieces,
@@ -72,8 +71,8 @@ impl<'a> Growth<'a> {
         }
     }
 
-    /// Returns the grown cracks, without their triangles, and the number that each of their nodes had in `loads`.
-    pub fn run(mut self) -> (Cracks, Vec<u32>) {
+    /// Grows the `cracks` that it was made from. Returns the number that each of their nodes had in `loads`.
+    pub fn run(mut self, cracks: &mut Cracks) -> Vec<u32> {
         for node in self.tips.clone().into_keys() {
             self.enqueue(node);
         }
@@ -93,8 +92,12 @@ impl<'a> Growth<'a> {
                 }
             }
         }
-        let Self { stars, origins, sides, tips, count, earlier, .. } = self;
-        (Cracks { tets: stars.cells, triangles: Vec::new(), origins, sides, tips, count }, earlier)
+        cracks.tets = self.stars.cells;
+        cracks.origins = self.origins;
+        cracks.sides = self.sides;
+        cracks.tips = self.tips;
+        cracks.count = self.count;
+        self.earlier
     }
 
     fn piece(&self, node: u32) -> usize {
