@@ -180,8 +180,15 @@ impl System {
     }
 
     /// Gives the pinned DOFs of `state` the displacement and velocity of their pins at its time.
+    ///
+    /// Under a consistent mass matrix the free DOFs beside them recoil, which is how a pin's acceleration reaches them.
     pub fn apply_pins(&self, state: &mut State) {
-        self.model.apply_pins(state, self.side(state.time));
+        self.model.constrain_to_pins(state, self.side(state.time));
+    }
+
+    /// The same for a `guide`, of which only the pinned DOFs count.
+    pub(crate) fn aim_guide(&self, guide: &mut State) {
+        self.model.apply_pins(guide, self.side(guide.time));
     }
 
     /// Solves one implicit stage to convergence, pins included.
@@ -239,10 +246,12 @@ impl System {
     ) -> Result<(), SolveFailure> {
         self.set_load_factors(stage);
         for &dof in &self.model.pinned {
-            let increment = guide.displacement[dof] - stage.displacement[dof];
             self.guide.displacement[dof] = guide.displacement[dof];
-            stage.velocity[dof] = guide.velocity[dof] - weights.jacobian().damping * increment;
         }
+        self.model.constrain(&mut stage.velocity, &|dof| {
+            let increment = guide.displacement[dof] - stage.displacement[dof];
+            guide.velocity[dof] - weights.jacobian().damping * increment
+        });
         self.solve(from, stage, weights)
     }
 

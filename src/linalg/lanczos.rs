@@ -17,19 +17,45 @@ pub fn estimate_largest_eigenvalue(
     iterations: usize,
     mut multiply: impl FnMut(&[f64], &mut [f64]),
 ) -> f64 {
+    lanczos(size, iterations, &mut multiply, None)
+}
+
+/// The largest λ with A x = λ B x, where `solve` overwrites x with B⁻¹x, and B is positive definite.
+pub fn largest_generalized_eigenvalue(
+    size: usize,
+    mut multiply: impl FnMut(&[f64], &mut [f64]),
+    solve: impl Fn(&mut [f64]),
+) -> f64 {
+    lanczos(size, MOST_ITERATIONS, &mut multiply, Some(&solve))
+}
+
+type Product<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]);
+type Inverse<'a> = &'a dyn Fn(&mut [f64]);
+
+/// Its vectors r are orthonormal under B⁻¹, and A multiplies B⁻¹r. Without `solve`, B = I.
+fn lanczos(size: usize, iterations: usize, multiply: Product, solve: Option<Inverse>) -> f64 {
+    let mut solved = Vec::new();
+    let measure = |vector: &[f64], solved: &mut Vec<f64>| {
+        let Some(solve) = solve else { return dense::norm(vector) };
+        vector.clone_into(solved);
+        solve(solved);
+        dense::dot(vector, solved).sqrt()
+    };
     let mut current = Random::new(0).vector(size);
-    let mut length = dense::norm(&current);
+    let mut length = measure(&current, &mut solved);
     let (mut previous, mut next) = (vec![0.0; size], vec![0.0; size]);
     let (mut tridiagonal, mut estimate) = (Vec::new(), 0.0);
     for iteration in 1..=iterations {
         dense::scale(&mut current, length.recip());
-        multiply(&current, &mut next);
-        let (diagonal, coupling) = (dense::dot(&current, &next), if iteration == 1 { 0.0 } else { length });
+        dense::scale(&mut solved, length.recip());
+        let shape = if solve.is_some() { &solved } else { &current };
+        multiply(shape, &mut next);
+        let (diagonal, coupling) = (dense::dot(shape, &next), if iteration == 1 { 0.0 } else { length });
         dense::update(&mut next, [&current, &previous], |next, [current, previous]| {
             next - diagonal * current - coupling * previous
         });
         tridiagonal.push((diagonal, coupling));
-        length = dense::norm(&next);
+        length = measure(&next, &mut solved);
         if !length.is_normal() || length <= 1e-12 * diagonal.abs() {
             break;
         }

@@ -26,7 +26,7 @@ pub use cholesky::Cholesky;
 pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs};
 pub use faer_cholesky::FaerCholesky;
 pub use gmres::Gmres;
-pub use lanczos::largest_eigenvalue;
+pub use lanczos::{largest_eigenvalue, largest_generalized_eigenvalue};
 pub use lbfgs::{Lbfgs, Objective, minimize_by_lbfgs};
 pub use levenberg_marquardt::{GaussNewtonModel, LeastSquares, StepReview, levenberg_marquardt};
 pub use pcg::{Pcg, PcgSystem, SearchDirection};

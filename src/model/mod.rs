@@ -9,6 +9,7 @@ mod load;
 mod mass;
 mod motion;
 mod pin;
+mod pin_coupling;
 mod state;
 mod term;
 mod timeline;

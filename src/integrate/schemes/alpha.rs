@@ -140,14 +140,13 @@ impl Integrator for GeneralizedAlpha {
         }
         // Left to Newmark's formulas, a pin's velocity would ring for ever after a kink.
         self.guide.copy_motion_from(to);
-        system.apply_pins(&mut self.guide);
+        system.aim_guide(&mut self.guide);
         self.base_velocity.clone_from(&to.velocity);
         let weights = Weights { position: dt * dt * beta * newest, velocity: dt * gamma * newest };
         system.solve_guided_stage(from, to, &self.guide, weights)?;
         let acceleration = &mut self.base_velocity;
-        dense::update(acceleration, [&to.velocity, &system.model.free], |base, [velocity, free]| {
-            free * (velocity - base) / weights.velocity
-        });
+        dense::update(acceleration, [&to.velocity], |base, [velocity]| (velocity - base) / weights.velocity);
+        system.model.constrain(acceleration, &|_| 0.0);
         if let [earlier, lag] = &mut to.memory[..] {
             dense::update(lag, [earlier, acceleration], |lag, [earlier, latest]| {
                 carried[0] * (earlier - latest) + carried[1] * lag

@@ -37,12 +37,12 @@ impl RungeKutta {
         self.guide.copy_motion_from(from);
         for (row, rates) in self.tableau.a.iter().zip(&mut self.pin_rates) {
             self.guide.time = stage_time(row, from, to);
-            system.apply_pins(&mut self.guide);
+            system.aim_guide(&mut self.guide);
             rates.clear();
             rates.extend(pinned.iter().map(|&dof| self.guide.velocity[dof]));
         }
         self.guide.time = to.time;
-        system.apply_pins(&mut self.guide);
+        system.aim_guide(&mut self.guide);
         for (place, &dof) in pinned.iter().enumerate() {
             let needed = (self.guide.displacement[dof] - from.displacement[dof]) / to.last_dt;
             let offset = needed - mean_rate(&self.tableau.b, &self.pin_rates, place);
@@ -64,11 +64,15 @@ impl RungeKutta {
         advance(stage, dt, &row[..index], &self.rates);
         let ([velocity, acceleration], weight) = (&mut self.rates[index], dt * row[index]);
         if self.tableau.is_implicit() {
-            let guided = if weight > 0.0 { &mut self.guide } else { &mut *stage };
+            let guide = &mut self.guide;
             for (place, &dof) in system.model.pinned.iter().enumerate() {
-                guided.displacement[dof] =
+                guide.displacement[dof] =
                     from.displacement[dof] + dt * mean_rate(row, &self.pin_rates, place);
-                guided.velocity[dof] = self.pin_rates[index][place];
+                guide.velocity[dof] = self.pin_rates[index][place];
+            }
+            if weight <= 0.0 {
+                system.model.constrain(&mut stage.displacement, &|dof| guide.displacement[dof]);
+                system.model.constrain(&mut stage.velocity, &|dof| guide.velocity[dof]);
             }
         } else {
             system.apply_pins(stage);
@@ -83,9 +87,8 @@ impl RungeKutta {
                 Weights { position: weight * weight, velocity: weight },
             )?;
             // From the stage's equation: the forces would multiply the solver's error by the stiffness.
-            dense::update(acceleration, [&stage.velocity, &system.model.free], |before, [after, free]| {
-                free * (after - before) / weight
-            });
+            dense::update(acceleration, [&stage.velocity], |before, [after]| (after - before) / weight);
+            system.model.constrain(acceleration, &|_| 0.0);
         } else if let (0, [remembered]) = (index, &from.memory[..]) {
             acceleration.clone_from(remembered);
         } else {
