@@ -16,6 +16,9 @@ pub struct ProbeTable {
     /// The node nearest to this placed rest position is recorded.
     at: Vector,
     body: Option<BodyNames>,
+    /// Takes the nearest node, however far that is.
+    #[serde(default)]
+    snap: bool,
 }
 
 pub struct Probe {
@@ -39,6 +42,9 @@ impl ProbeTable {
         if distance(node) > 2.0 * longest_edge_at(searched[index], node, rest) {
             let warning =
                 format!("the nearest node, at {}, is {} m away", point(&rest[node]), short(distance(node)));
+            if !self.snap {
+                return Err(context.error(&key, "at", format!("{warning}; snap = true takes that node")));
+            }
             context.warn(&key, warning);
         }
         Ok(Probe::new(name, node, bodies))
