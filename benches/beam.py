@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 EXPERIMENT = """
 [solid.beam]
+element = "linear"
 {shape}
 material = "neo-hookean"
 young = {young}

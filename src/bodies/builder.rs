@@ -1,6 +1,6 @@
 //! What the bodies of one scene accumulate while they are built.
 
-use super::Context;
+use super::{Context, DiscretizationDefaults};
 use crate::error::Result;
 use crate::fem::Materials;
 use crate::format::short;
@@ -9,6 +9,7 @@ use crate::model::Nodes;
 
 pub struct BodyBuilder<'a> {
     pub context: Context<'a>,
+    pub defaults: DiscretizationDefaults,
     pub materials: &'a Materials,
     /// Whether a mesh is meant to be coarse, so that locking needs no warning.
     pub allows_coarse_meshes: bool,
@@ -24,6 +25,7 @@ impl<'a> BodyBuilder<'a> {
     pub fn new(context: Context<'a>, materials: &'a Materials) -> Self {
         Self {
             context,
+            defaults: DiscretizationDefaults::default(),
             materials,
             allows_coarse_meshes: false,
             nodes: Nodes::default(),

@@ -1,6 +1,6 @@
 //! The `[KIND.NAME]` tables of all the bodies in an experiment, each read by its own kind.
 
-use super::{BODY_KINDS, Bodies, Body, BodyBuilder, KeyInfo};
+use super::{BODY_KINDS, Bodies, Body, BodyBuilder, Discretization, DiscretizationDefaults, KeyInfo};
 use crate::error::Result;
 use crate::input::{Document, Fault, ReadError, ToToml, read};
 use indexmap::IndexMap;
@@ -30,6 +30,16 @@ pub trait BodyTable: ToToml + Debug + Send + Sync {
     /// Checks the names of the tables within it.
     fn validate_names(&self) -> Result<(), Fault> {
         Ok(())
+    }
+
+    /// `None` for a body that has no choice of element.
+    fn discretization(&self, _defaults: DiscretizationDefaults) -> Option<Discretization> {
+        None
+    }
+
+    /// Whether it has a choice of element, and leaves it to the default.
+    fn has_default_element(&self) -> bool {
+        false
     }
 
     /// Counts the elements that it will generate against the limit, before any body allocates its own.

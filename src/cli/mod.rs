@@ -119,7 +119,12 @@ fn run_reply(summary: Summary, is_shard: bool) -> Reply {
         0 => String::new(),
         nodes => format!("{}, {}; ", counted(nodes, "node"), counted(summary.elements, "element")),
     };
-    let heading = format!("{} ({size}{} s of stepping)", summary.title, short(summary.seconds.stepping));
+    let solids = match (&summary.element, &summary.mass) {
+        (Some(element), Some(mass)) => format!("{element} tetrahedra, {mass} mass; "),
+        _ => String::new(),
+    };
+    let heading =
+        format!("{} ({size}{solids}{} s of stepping)", summary.title, short(summary.seconds.stepping));
     let location = format!("Results are in {}; start with report.html.", summary.folder.display());
     let mut json = json!(summary);
     json["folder"] = summary.folder.to_string_lossy().into();

@@ -3,6 +3,8 @@
 //! Bodies, contact, methods and studies each declare their own keys. This layer joins them.
 
 mod contact_method;
+mod discretization;
+mod migration;
 mod output;
 mod registry;
 mod scene;
@@ -11,10 +13,11 @@ mod spec;
 mod study;
 mod time;
 
+pub use migration::FORMAT;
 pub use output::{Coloring, FrameFormat, OutputTable, Video};
 pub use registry::Registry;
 pub use scene::build_scene;
-pub use spec::{FORMAT, Spec};
+pub use spec::Spec;
 pub use study::{Demands, Integrators, Scope, StudyTable};
 pub use time::{Critical, DEFAULT_INTEGRATOR, StepSize};
 

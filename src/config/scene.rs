@@ -17,6 +17,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     builder.allows_coarse_meshes = spec.demands.allows_locking;
     spec.bodies.reserve_elements(&mut builder)?;
     let schemes = build_schemes(&spec.scheme, registry, document, files, &mut builder.context.warnings)?;
+    builder.defaults = spec.discretization_defaults(&schemes, registry);
     let bodies = spec.bodies.build(&mut builder)?;
     refuse_inextensible(spec, &bodies, document)?;
     let BodyBuilder { mut context, nodes, displacement, velocity, .. } = builder;

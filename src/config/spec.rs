@@ -1,5 +1,6 @@
 //! The top level of an experiment.
 
+use super::migration::{FORMAT, migrated};
 use super::output::OutputTable;
 use super::scheme::SchemeTable;
 use super::study::{Demands, Scope, StudyTable};
@@ -9,7 +10,7 @@ use crate::contact::{ContactTable, ObstacleTable};
 use crate::error::Result;
 use crate::input::parameters::with_parameters;
 use crate::input::{
-    Count, Document, Finite, Flaw, ReadError, ToToml, Triple, Vector, as_number, lookup, read, require_plain,
+    Count, Document, Finite, Flaw, ReadError, ToToml, Triple, Vector, lookup, read, require_plain,
 };
 use crate::linkage::LinkageTable;
 use crate::scene::{LoadTable, PinTable, ProbeTable};
@@ -20,14 +21,13 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use toml::Value;
 
-pub const FORMAT: Count = Count(1);
-
 /// A stiffstep experiment. SI units, y up, angles in degrees.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "stiffstep experiment")]
 pub struct Spec {
-    /// The version of this file format.
+    /// The version of this file format. `1` keeps the defaults of that format, such as linear elements.
+    #[schemars(extend("enum" = [1, 2]))]
     #[serde(default = "default_format")]
     format: Count,
     /// For plots and the report. By default, the file's name.
@@ -88,14 +88,7 @@ impl Spec {
         read_study: &mut dyn FnMut(&mut StudyTable) -> Result<Demands>,
     ) -> Result<Self> {
         // A later format may have keys that this one lacks, and its version is the more useful error.
-        if let Some(format) =
-            document.get("format").filter(|format| as_number(format) != Some(FORMAT.0 as f64))
-        {
-            return Err(document.error(
-                "format",
-                format!("this version of stiffstep reads format {}, found {format}", FORMAT.0),
-            ));
-        }
+        let document = &*migrated(document)?;
         let (mut spec, unused_parameters) = with_parameters(document, || {
             let mut spec = Self::parse(document)?;
             if let Some(study) = &mut spec.study {

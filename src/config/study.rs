@@ -22,6 +22,10 @@ pub struct Demands {
     /// Why the study refuses an inextensible body, as the start of a clause such as "its modes need".
     pub needs_stiffness: Option<&'static str>,
     pub integrators: Integrators,
+    /// The names of any methods that it runs besides those, and that bear only on the choice of element.
+    pub other_methods: Vec<String>,
+    /// Whether it finds natural frequencies.
+    pub is_modal: bool,
     /// The dotted keys that it varies.
     pub varied: Vec<String>,
     /// Whether it varies `contact.method`, and leaves out each integrator that cannot carry one of the values.
@@ -99,6 +103,12 @@ impl JsonSchema for StudyTable {
 impl Demands {
     pub fn varies(&self, key: &str) -> bool {
         self.varied.iter().any(|varied| varied == key)
+    }
+
+    /// Whether it varies the dotted `key`, or a table that holds it.
+    pub fn varies_within(&self, key: &str) -> bool {
+        let holds = |outer: &String| key.strip_prefix(outer).is_some_and(|rest| rest.starts_with('.'));
+        self.varies(key) || self.varied.iter().any(holds)
     }
 
     /// The names of its integrators, or `None` for a study of them all. `own` is `time.integrator`.

@@ -101,6 +101,22 @@ impl Document {
         }
     }
 
+    /// Gives the table at a dotted `key` those of `defaults` that it lacks. Errors about them will cite the table.
+    pub fn fill(&mut self, key: &str, defaults: Table) {
+        if let Some(Value::Table(table)) =
+            key.split('.').try_fold(&mut self.root, |value, name| value.get_mut(name))
+        {
+            for (name, default) in defaults {
+                table.entry(name).or_insert(default);
+            }
+        }
+    }
+
+    /// Errors about a key that is added through this will cite the table around it.
+    pub fn root_mut(&mut self) -> &mut Value {
+        &mut self.root
+    }
+
     pub fn root(&self) -> &Value {
         &self.root
     }

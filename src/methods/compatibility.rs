@@ -1,6 +1,7 @@
 //! What a method is shown of a scene, to say whether it can step it.
 
 use crate::bodies::{Bodies, Body, Strand};
+use crate::fem::ElementKind;
 use crate::model::{Model, Term};
 
 #[derive(Clone, Copy)]
@@ -44,4 +45,11 @@ pub(super) fn needs_forces(body: &dyn Body) -> Option<String> {
             "it has no `stiffness`, so it is inextensible and has no forces. Give it one, or use {others}"
         )
     })
+}
+
+/// Why a method that is defined on linear tetrahedra cannot step `body`, if it cannot.
+pub fn needs_linear_elements(body: &dyn Body) -> Option<String> {
+    let is_linear = body.solid_parts().iter().all(|part| part.solid.elements().kind() == ElementKind::Linear);
+    let cause = "its `element` is `quadratic`, and the method is defined on linear elements. Set element = \"linear\"";
+    (!is_linear).then(|| cause.to_owned())
 }

@@ -1,5 +1,6 @@
 //! A method under its name.
 
+use super::compatibility::needs_linear_elements;
 use super::{KeyFormat, KeysError, Method, MethodInfo, SceneView};
 use crate::contact::ContactMethod;
 use crate::format::counted;
@@ -103,6 +104,13 @@ impl MethodEntry {
 
     /// Why it cannot step `scene`, if it cannot.
     pub fn refusal(&self, scene: SceneView) -> Option<String> {
+        let of_elements =
+            self.info.needs_linear_elements.then(|| scene.refuse_bodies(&self.name, &needs_linear_elements));
+        of_elements.flatten().or_else(|| self.refusal_on_linear_elements(scene))
+    }
+
+    /// Why it could not step `scene` even if the solids were of linear elements.
+    pub fn refusal_on_linear_elements(&self, scene: SceneView) -> Option<String> {
         (self.new)().refusal(&self.name, scene)
     }
 

@@ -16,6 +16,8 @@ pub struct MethodInfo {
     pub keeps_memory: bool,
     /// Whether a study of every integrator leaves it out, unless a scheme names it.
     pub is_opt_in: bool,
+    /// Whether it is defined on linear tetrahedra alone, which are then the default.
+    pub needs_linear_elements: bool,
     /// Why it takes no adaptive steps. The text follows its name.
     pub no_adaptive_steps: Option<&'static str>,
     /// Why it has no amplification matrix, and so no predicted stability limit. The text follows its name.
@@ -37,6 +39,7 @@ impl Default for MethodInfo {
             projects_contact: false,
             keeps_memory: false,
             is_opt_in: false,
+            needs_linear_elements: false,
             no_adaptive_steps: None,
             no_spectrum: None,
             adjoint: Adjoint::None,

@@ -15,7 +15,7 @@ mod plain;
 mod tests;
 
 pub use builtin::{builtin_methods, runge_kutta};
-pub use compatibility::SceneView;
+pub use compatibility::{SceneView, needs_linear_elements};
 pub use entry::{MethodEntry, NewMethod};
 pub use info::{Adjoint, FixedEffort, MethodInfo};
 pub use keys::{KeyFormat, KeysError};

@@ -60,6 +60,12 @@ pub struct Summary {
     pub nodes: usize,
     /// The tetrahedra, a cloth's triangles and other bonds, or the links of a linkage.
     pub elements: usize,
+    /// The element of the solids: `quadratic` or `linear`, or `mixed` where solids or runs differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub element: Option<String>,
+    /// The mass of the solids: `lumped` or `consistent`, or `mixed` where solids or runs differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mass: Option<String>,
     /// The triangles on the surfaces of the solids.
     pub boundary_triangles: usize,
     /// The highest natural frequency in rad/s, from the modes study.

@@ -78,6 +78,12 @@ impl Drop for NewLocks {
 }
 
 impl Store {
+    /// The experiment of the store in the results `folder`, if there is one that can be read.
+    pub fn experiment_in(folder: &Path) -> Option<String> {
+        let stored = read(&folder.join(FOLDER).join(IDENTITY)).ok()??;
+        String::from_utf8_lossy(&stored).strip_prefix(IDENTITY_HEADER).map(str::to_owned)
+    }
+
     /// Fails if the store in the folder `results` is that of another experiment. `difference` says how the
     /// experiment that it is given differs from this one.
     pub fn verify(results: &Folder, difference: &dyn Fn(&str) -> Option<String>) -> Result<()> {

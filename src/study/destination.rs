@@ -4,6 +4,7 @@
 //! - a file that the run reads is never replaced or removed.
 
 use super::identity::difference;
+use super::origin::BEGUN_IN_FORMAT_1;
 use super::results::figure_files;
 use super::{Job, all_tables, derivatives, read_spec, simulate};
 use crate::error::{Error, Result};
@@ -16,7 +17,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-const EXPERIMENT: &str = "experiment.toml";
+pub const EXPERIMENT: &str = "experiment.toml";
 /// The record of a run that resumes from the folder's own `experiment.toml` with other keys, and so cannot replace it.
 const RESUMED: &str = "experiment.resumed.toml";
 pub const SUMMARY: &str = "summary.json";
@@ -63,8 +64,11 @@ impl Destination {
                 .map(String::from),
         );
         let copies = job.files.copies(&taken);
-        let experiment =
+        let mut experiment =
             job.spec.to_toml(&job.document, &|name| copies.get(name).map(|(copy, _)| copy.clone()));
+        if job.continues_format_1 {
+            experiment += &format!("\n{BEGUN_IN_FORMAT_1}\n");
+        }
 
         let mut unchanged = kept.to_vec();
         let mut first_files = Vec::new();

@@ -1,6 +1,7 @@
 //! Whether stored work is that of this experiment.
 
 use super::Job;
+use crate::bodies::DiscretizationDefaults;
 use crate::config::Spec;
 use crate::error::excerpt;
 use crate::input::Document;
@@ -33,8 +34,12 @@ pub fn difference(stored: &str, ours: &str) -> Option<String> {
     Some(format!("{table}it has `{}` where this one has `{}`", excerpt(stored.trim()), excerpt(ours.trim())))
 }
 
-/// Fills in any defaults that the release which wrote it did not have.
+/// Brings it to the present format, and fills in any defaults that the release which wrote it did not have.
 fn normalize(experiment: &str) -> Option<String> {
-    let document = Document::parse(Path::new(""), experiment).ok()?;
+    let mut document = Document::parse(Path::new(""), experiment).ok()?;
+    let spec = super::read_spec(&document).ok()?;
+    // Every stored experiment names its elements, or is of format 1, so no method need be looked up.
+    let defaults = DiscretizationDefaults { is_modal: spec.demands.is_modal, ..Default::default() };
+    spec.write_discretization(defaults, &mut document);
     Some(super::read_spec(&document).ok()?.to_toml(&document, &|_| None))
 }

@@ -1,8 +1,9 @@
 //! An experiment that has been read and built, ready for a simulation, a study or a check.
 
+use super::elements::{ElementChoice, build_shared_scene};
 use super::warnings::Warnings;
-use super::{Options, Study, selection};
-use crate::config::{Registry, Spec, build_scene};
+use super::{Options, Study, origin, selection};
+use crate::config::{Registry, Spec};
 use crate::contact::Contact;
 use crate::error::Result;
 use crate::format::short;
@@ -27,6 +28,9 @@ pub struct Job<'a> {
     /// With a linkage, the scene is empty.
     pub(crate) scene: Arc<Scene>,
     pub(crate) linkage: Option<(Assembly, Option<ReachGoal>)>,
+    pub(super) elements: ElementChoice,
+    /// Whether it goes on with results that were begun in format 1.
+    pub(super) continues_format_1: bool,
     pub(crate) warnings: Warnings,
     /// The results folder.
     pub(crate) out: PathBuf,
@@ -55,6 +59,12 @@ impl<'a> Job<'a> {
         scene: Option<Arc<Scene>>,
     ) -> Result<Self> {
         let started = Instant::now();
+        let out = options.folder(name);
+        let continues_format_1 = origin::continues_format_1(options, &out);
+        let mut warnings = Warnings::new(options.print_warnings);
+        if continues_format_1 && let Some(warning) = origin::read_as_format_1(&mut document, options, &out)? {
+            warnings.push(warning);
+        }
         let (mut spec, study) = super::read(&document)?;
         spec.title.get_or_insert_with(|| name.to_owned());
         let tightened = match &study {
@@ -63,8 +73,9 @@ impl<'a> Job<'a> {
         };
         let scene = match scene {
             Some(scene) => scene,
-            None => Arc::new(build_scene(&spec, &document, files, registry)?),
+            None => Arc::new(build_shared_scene(&mut spec, &document, files, registry)?),
         };
+        let elements = ElementChoice::record(&mut spec, &mut document, &scene, registry)?;
         if let Some(contact) = Contact::of(&scene.model)
             && !spec.demands.varies("contact.method")
         {
@@ -81,8 +92,10 @@ impl<'a> Job<'a> {
             study,
             scene,
             linkage,
-            warnings: Warnings::new(options.print_warnings),
-            out: options.folder(name),
+            elements,
+            continues_format_1,
+            warnings,
+            out,
             started,
         };
         if let Some(name) = &job.spec.time.integrator {

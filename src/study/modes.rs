@@ -51,6 +51,7 @@ pub fn demands() -> Demands {
     Demands {
         integrators: Integrators::Listed(Vec::new()),
         needs_stiffness: Some("its modes need"),
+        is_modal: true,
         ..Demands::default()
     }
 }

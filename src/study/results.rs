@@ -70,6 +70,8 @@ impl Results {
             status: self.status,
             nodes: mechanism.map_or(job.scene.model.nodes.rest.len(), |own| own.drawn.len()),
             elements: mechanism.map_or(job.scene.bodies.elements(), |own| own.links.len()),
+            element: job.elements.name("element", &job.scene),
+            mass: job.elements.name("mass", &job.scene),
             boundary_triangles: job.scene.bodies.iter().map(|body| body.load_surface().len()).sum(),
             omega_max: self.omega_max,
             mobility: self.mobility,
@@ -81,7 +83,12 @@ impl Results {
             seconds: Seconds { setup, stepping, output: 0.0 },
             counts: self.effort.counts,
             warnings: job.warnings.into_vec(),
-            findings: self.findings.into_iter().chain(self.postscript).collect(),
+            findings: self
+                .findings
+                .into_iter()
+                .chain(job.elements.finding())
+                .chain(self.postscript)
+                .collect(),
             folder: job.out,
         };
         let Some(Destination { mut folder, experiment }) = destination else { return Ok(summary) };

@@ -62,19 +62,23 @@ pub fn compared(
     Ok(entries)
 }
 
+/// Whether a study of every integrator has a place for `entry`. An approximate method takes part only through a
+/// scheme, unless no other can step the scene.
+pub fn is_tried_by_default(entry: &MethodEntry, scene: &Scene) -> bool {
+    !entry.info.is_opt_in
+        || scene.bodies.is_inextensible()
+        || scene.schemes.iter().any(|scheme| scheme.name == entry.name)
+}
+
 /// The names of all the integrators and schemes that can step the scene.
 fn every_suitable(job: &Job) -> Result<Vec<String>> {
     let (spec, scene) = (&job.spec, &job.scene);
     let mut names = Vec::new();
     for entry in job.registry.integrators.iter().chain(&scene.schemes) {
         let entry = named(job, "study", &entry.name)?;
-        // An approximate method takes part only through a scheme, unless no other can step the scene.
-        let is_wanted = !entry.info.is_opt_in
-            || scene.bodies.is_inextensible()
-            || scene.schemes.iter().any(|scheme| scheme.name == entry.name);
         let is_suitable = (spec.demands.compares_contact_methods || scene.suits(&entry))
             && require_suitable(&entry, "", spec, scene, &job.document).is_ok();
-        if is_wanted && is_suitable && !names.contains(&entry.name) {
+        if is_tried_by_default(&entry, scene) && is_suitable && !names.contains(&entry.name) {
             names.push(entry.name);
         }
     }

@@ -67,6 +67,18 @@ impl Varies {
         self.entries().into_iter().map(|(_, vary)| vary.key.clone()).collect()
     }
 
+    /// The methods that its values give to `time.integrator` or to a scheme's `base`, alone or within a table.
+    pub fn methods(&self) -> Vec<String> {
+        let mut methods = Vec::new();
+        for (_, vary) in self.entries() {
+            let path: Vec<&str> = vary.key.split('.').collect();
+            for value in vary.values.values().unwrap_or_default() {
+                add_methods(&path, &value, &mut methods);
+            }
+        }
+        methods
+    }
+
     pub fn require_some(&self, document: &Document) -> Result<()> {
         if self.entries().is_empty() {
             return Err(document.error("study.vary", "the list is empty"));
@@ -79,6 +91,19 @@ impl Varies {
             return Err(document.error("study.vary", "only a sweep varies more than one key"));
         }
         self.require_some(document)
+    }
+}
+
+/// Adds the names of the methods in `value`, which lies at the dotted key `path`.
+fn add_methods(path: &[&str], value: &Value, methods: &mut Vec<String>) {
+    match (path, value) {
+        (["time", "integrator"] | ["scheme", _, "base"], Value::String(name)) => methods.push(name.clone()),
+        (_, Value::Table(table)) => {
+            for (name, inner) in table {
+                add_methods(&[path, &[name.as_str()]].concat(), inner, methods);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -143,6 +168,16 @@ impl Variant {
     }
 }
 
+impl Job<'_> {
+    /// Keeps what the summary says of a `variant` that the study will run.
+    pub(super) fn note_variant(&mut self, variant: &Variant) {
+        for warning in &variant.scene.warnings {
+            self.warn(warning.clone());
+        }
+        self.elements.note_variant(&variant.scene);
+    }
+}
+
 impl Variants {
     pub fn new(job: &mut Job, varies: Option<&Varies>) -> Result<Self> {
         let Some((table, vary)) = varies.and_then(|varies| varies.entries().pop()) else {
@@ -152,8 +187,8 @@ impl Variants {
         let indices = 0..varied.values.len();
         let list: Vec<Variant> =
             indices.clone().map(|index| Variant::new(job, &[(&varied, index)])).collect::<Result<_>>()?;
-        for warning in list.iter().flat_map(|variant| &variant.scene.warnings) {
-            job.warn(warning.clone());
+        for variant in &list {
+            job.note_variant(variant);
         }
         Ok(Self { values: indices.map(|index| varied.cell(index)).collect(), key: Some(varied.key), list })
     }

@@ -238,7 +238,10 @@ impl<'a> Session<'a> {
         let is_unsuited = |(pane, setup): (usize, &crate::study::Dynamics)| {
             handover.for_pane(pane).is_some_and(|carried| !carried.run.suits(&setup.scene))
         };
-        if next.dynamics().enumerate().any(is_unsuited) {
+        if next.discretizations() != viewed.discretizations() {
+            self.notice = "It has started again, since the default element follows the method. With element = \"linear\" the motion goes on.".to_owned();
+            handover.0.clear();
+        } else if next.dynamics().enumerate().any(is_unsuited) {
             self.notice =
                 "It has started again, since the barrier cannot take over bodies that touch.".to_owned();
             handover.0.clear();
@@ -292,7 +295,7 @@ impl<'a> Session<'a> {
                 .filter(|entry| scene.schemes.iter().all(|own| own.name != entry.name));
             built_in
                 .chain(&scene.schemes)
-                .map(|entry| json!({ "name": entry.name, "refusal": scene.refusal(entry) }))
+                .map(|entry| json!({ "name": entry.name, "refusal": viewed.refusal(entry) }))
         });
         let warnings: indexmap::IndexSet<&String> =
             viewed.panes.iter().flat_map(|pane| &pane.warnings).chain(&viewed.notes).collect();

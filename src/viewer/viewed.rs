@@ -1,11 +1,13 @@
 //! An experiment with the settings that the page has chosen, built once for each pane.
 
 use super::command::Choice;
-use crate::bodies::BODY_KINDS;
-use crate::config::Registry;
+use crate::bodies::{BODY_KINDS, Discretization, DiscretizationDefaults};
+use crate::config::{Integrators, Registry};
 use crate::error::Result;
 use crate::experiment::Experiment;
+use crate::fem::ElementKind;
 use crate::input::{Document, Files, as_number};
+use crate::methods::MethodEntry;
 use crate::study::{self, CompareKeys, Dynamics, Live, Subject};
 use std::sync::Arc;
 use toml::Value;
@@ -22,6 +24,8 @@ pub struct ViewedExperiment {
     pub panes: Vec<Live>,
     /// Warnings of what was left out.
     pub notes: Vec<String>,
+    /// Whether its solids are all of linear elements under a method that is defined on them.
+    can_be_linear: bool,
 }
 
 impl ViewedExperiment {
@@ -49,7 +53,10 @@ impl ViewedExperiment {
             dt: own.dt,
             stiffness: 1.0,
         });
-        let viewed = Self { experiment, files, choice, panes: vec![first], notes };
+        let linear = DiscretizationDefaults { element: ElementKind::Linear, is_modal: false };
+        let mut solids = spec.bodies.iter().filter_map(|(_, _, table)| table.discretization(linear));
+        let can_be_linear = solids.all(|solid| solid.element == ElementKind::Linear);
+        let viewed = Self { experiment, files, choice, panes: vec![first], notes, can_be_linear };
         match viewed.choice.clone() {
             Some(choice)
                 if listed.len() > 1
@@ -66,6 +73,7 @@ impl ViewedExperiment {
         let mut document = self.experiment.document.clone();
         document.set("time.dt", choice.dt.into(), ORIGIN.to_owned())?;
         stiffen(&mut document, choice.stiffness)?;
+        self.share_elements(&choice.integrators, registry, &mut document)?;
         let pane = |integrator: &String| {
             let mut document = document.clone();
             document.set("time.integrator", integrator.as_str().into(), ORIGIN.to_owned())?;
@@ -80,7 +88,37 @@ impl ViewedExperiment {
             choice: Some(choice),
             panes,
             notes: self.notes.clone(),
+            can_be_linear: self.can_be_linear,
         })
+    }
+
+    /// Panes are there to be compared, so one method that is defined on linear elements makes them the default of all.
+    fn share_elements(
+        &self,
+        integrators: &[String],
+        registry: &Registry,
+        document: &mut Document,
+    ) -> Result<()> {
+        let schemes = self.dynamics().next().map_or(&[][..], |own| &own.scene.schemes);
+        let mut spec = study::read_spec(document)?;
+        spec.demands.integrators = Integrators::Listed(integrators.to_vec());
+        spec.write_discretization(spec.discretization_defaults(schemes, registry), document);
+        Ok(())
+    }
+
+    /// Why the page cannot choose `method`, if it cannot.
+    pub fn refusal(&self, method: &MethodEntry) -> Option<String> {
+        let scene = &self.dynamics().next()?.scene;
+        if self.can_be_linear {
+            method.refusal_on_linear_elements(scene.view())
+        } else {
+            scene.refusal(method)
+        }
+    }
+
+    /// The element and the mass of each solid, which all panes share.
+    pub fn discretizations(&self) -> Vec<Discretization> {
+        self.dynamics().take(1).flat_map(|own| own.scene.bodies.discretizations()).collect()
     }
 
     /// One for each pane of bodies.

@@ -45,7 +45,7 @@ fn a_bad_key_or_value_is_named_with_its_line() {
         ),
         ("[probe.tip]", "[probe.wall]", 11, "unique"),
         ("[probe.tip]", "[probe.\"a,b\"]", 11, "comma"),
-        ("[solid.beam]", "format = 2\nnovelty = 1\n[solid.beam]", 1, "reads format 1"),
+        ("[solid.beam]", "format = 3\nnovelty = 1\n[solid.beam]", 1, "reads formats 1 and 2"),
         ("[time]", "[solver]\nlinear = \"colesky\"\n[time]", 15, "did you mean `cholesky`"),
     ];
     for (from, to, line, cause) in cases {

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
-/// A small, sound experiment for tests to vary.
+/// A small, sound experiment for tests to vary. Its linear elements keep it quick; see [`on_both_elements`].
 pub const BEAM: &str = r#"[solid.beam]
 box = { size = [0.6, 0.2, 0.2], cells = [5, 3, 3] }
 material = "neo-hookean"
 young = 1e6
 poisson = 0.3
 density = 1000
-
+element = "linear"
 [pin.wall]
 box = { min = [0, -1, -1], max = [0, 1, 1] }
 
@@ -103,6 +103,12 @@ pub fn edited(text: &str, from: &str, to: &str) -> String {
 /// [`BEAM`] with `tables` in place of its `[time]`.
 pub fn beam_with(tables: &str) -> String {
     [BEAM.split("[time]").next().unwrap(), tables].concat()
+}
+
+/// `experiment`, which has [`BEAM`]'s solid, and then the same on the default element with about as many nodes.
+pub fn on_both_elements(experiment: &str) -> [String; 2] {
+    let coarse = edited(experiment, "cells = [5, 3, 3]", "cells = [5, 1, 1]");
+    [experiment.to_owned(), edited(&coarse, "element = \"linear\"", "")]
 }
 
 pub struct Sandbox(TempDir);

@@ -5,7 +5,10 @@ use super::mesh::GeneratedBox;
 use super::region::{GivenProperties, RegionTable, Viscosity, moduli};
 use super::{KIND, MaterialProperties, SolidBody, SolidPart};
 use crate::bodies::common_keys::body_table;
-use crate::bodies::{Body, BodyBuilder, BodyData, BodyTable, Context, KeyDomain, KeyInfo, Rayleigh};
+use crate::bodies::{
+    Body, BodyBuilder, BodyData, BodyTable, Context, Discretization, DiscretizationDefaults, KeyDomain,
+    KeyInfo, Rayleigh,
+};
 use crate::error::Result;
 use crate::fem::material::Moduli;
 use crate::fem::{
@@ -108,6 +111,14 @@ impl BodyTable for SolidTable {
             .try_for_each(|name| require_plain(name).map_err(|cause| Fault::new("region", cause)))
     }
 
+    fn discretization(&self, defaults: DiscretizationDefaults) -> Option<Discretization> {
+        Some(defaults.complete(self.element, self.mass))
+    }
+
+    fn has_default_element(&self) -> bool {
+        self.element.is_none()
+    }
+
     fn reserve_elements(&self, name: &str, builder: &mut BodyBuilder) -> Result<()> {
         self.reserve_generated(name, builder)
     }
@@ -116,7 +127,8 @@ impl BodyTable for SolidTable {
         let key = format!("{KIND}.{name}");
         let mut plans = self.plan_parts(name, builder)?;
         let (mesh, source) = self.mesh(&key, builder)?;
-        let kind = self.element.unwrap_or(ElementKind::Linear);
+        let Discretization { element: kind, mass: lumping } =
+            builder.defaults.complete(self.element, self.mass);
         let space = FunctionSpace::new(&mesh, kind);
         self.assign_elements(&mesh, &space, &source, &mut plans, &builder.context)?;
 
@@ -125,7 +137,6 @@ impl BodyTable for SolidTable {
             .iter()
             .map(|plan| MeshPart { connectivity: &plan.connectivity, density: plan.given.density })
             .collect();
-        let lumping = self.mass.unwrap_or_default();
         let (elements, mass) = Elements::in_parts(
             kind,
             lumping,

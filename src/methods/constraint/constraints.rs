@@ -3,7 +3,7 @@
 use super::Family;
 use crate::bodies::forces::{Bending, Bulk, Drag, Springs};
 use crate::bodies::measures::{Bond, Enclosure, Hinge, Tuft};
-use crate::fem::{BuiltinMaterial, ElementKind, Solid};
+use crate::fem::{BuiltinMaterial, Solid};
 use crate::model::{Model, Term};
 use std::ops::Range;
 
@@ -17,8 +17,8 @@ enum KnownTerm<'a> {
 
 impl<'a> KnownTerm<'a> {
     fn of(term: &'a dyn Term) -> Option<Self> {
-        let tets = term.downcast::<Solid>().filter(|solid| solid.elements().kind() == ElementKind::Linear);
-        tets.map(Self::Tets)
+        term.downcast()
+            .map(Self::Tets)
             .or_else(|| term.downcast().map(Self::Springs))
             .or_else(|| term.downcast().map(Self::Bending))
             .or_else(|| term.downcast().map(Self::Bulk))

@@ -146,6 +146,7 @@ impl Method for Constrained {
             is_replaced: self.rules.replaces_bonds().then_some(is_springs),
             projects_contact: true,
             is_opt_in: true,
+            needs_linear_elements: family.material().is_some(),
             no_adaptive_steps: Some(
                 "takes a fixed number of iterations, whose error no estimate of a step sees; give it a `dt`",
             ),

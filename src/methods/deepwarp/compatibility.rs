@@ -3,7 +3,7 @@
 use super::body::{clamped_nodes, elastic_solids};
 use super::{Correction, Reach};
 use crate::bodies::forces::Drag;
-use crate::fem::{ElementKind, Solid};
+use crate::fem::Solid;
 use crate::format::short;
 use crate::methods::SceneView;
 use crate::methods::compatibility::unsupported_term;
@@ -44,7 +44,7 @@ pub fn refusal(scene: SceneView, correction: &Correction) -> Option<String> {
 
 fn carries(term: &dyn Term) -> bool {
     match term.downcast::<Solid>() {
-        Some(solid) => solid.elements().kind() == ElementKind::Linear && !term.info().has_history,
+        Some(_) => !term.info().has_history,
         None => term.downcast::<Drag>().is_some(),
     }
 }

@@ -253,6 +253,7 @@ impl Method for DeepWarp {
         MethodInfo {
             keeps_memory: true,
             is_opt_in: true,
+            needs_linear_elements: true,
             no_adaptive_steps: Some("keeps one factor, so it takes fixed steps; give it a `dt`"),
             no_spectrum: Some("has the spectrum of backward-euler, by which it steps"),
             no_solver: "on deepwarp, which takes one linear solve a step",

@@ -133,6 +133,14 @@ impl Checkpoint {
         }))
     }
 
+    /// The experiment of the checkpoint in `folder`, if there is one that can be read.
+    pub fn experiment_in(folder: &Path) -> Option<String> {
+        let path = Some(folder.join(CHECKPOINT)).filter(|path| path.is_file())?;
+        let bytes = std::fs::read(path).ok()?;
+        let preamble: Preamble = Envelope::open(&bytes, KIND, FORMAT).ok()?.value().ok()?;
+        Some(preamble.experiment)
+    }
+
     /// Where the append-only file `name` ended, if the run had it.
     pub fn mark(&self, name: &str) -> Option<Mark> {
         self.marks.iter().find(|(own, _)| own == name).map(|&(_, mark)| mark)

@@ -59,6 +59,7 @@ impl Study for AdviseKeys {
         Demands {
             integrators: Integrators::listed_or(&self.integrators, Integrators::All),
             needs_stiffness: Some(reference::NEEDS_STIFFNESS),
+            other_methods: self.vary.as_ref().map(Varies::methods).unwrap_or_default(),
             varied: self.vary.as_ref().map(Varies::keys).unwrap_or_default(),
             ..Demands::default()
         }

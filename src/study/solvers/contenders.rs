@@ -46,6 +46,20 @@ const NAMES: &[(&str, SolverMeaning)] = {
     ]
 };
 
+fn meaning(name: &str) -> Option<SolverMeaning> {
+    let plain = canonical(name).replace("colored", "coloured");
+    NAMES.iter().find(|(known, _)| *known == plain).map(|&(_, meaning)| meaning)
+}
+
+/// The method that the solver `name` brings into a study, besides the experiment's own.
+pub fn method_of(name: &str) -> Option<String> {
+    match meaning(name) {
+        Some(SolverMeaning::Newton(_) | SolverMeaning::Either(..)) => None,
+        Some(SolverMeaning::Projective(_)) => Some("projective".to_owned()),
+        None => Some(name.to_owned()),
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contender {
     /// Newton's method, with this value of `solver.linear`.
@@ -105,11 +119,10 @@ fn resolve(
     key: &str,
     in_use: &mut Vec<MethodEntry>,
 ) -> Result<Contender> {
-    let (plain, fail) =
-        (canonical(name).replace("colored", "coloured"), |cause: String| job.document.error(key, cause));
+    let fail = |cause: String| job.document.error(key, cause);
     let own_global = Rules::of(own)
         .and_then(|rules| if let Family::Projective(global) = rules.family { Some(global) } else { None });
-    let solver = match NAMES.iter().find(|(known, _)| *known == plain).map(|&(_, meaning)| meaning) {
+    let solver = match meaning(name) {
         Some(SolverMeaning::Either(_, solver)) if own_global.is_some() => Some(solver),
         Some(SolverMeaning::Newton(linear) | SolverMeaning::Either(linear, _)) => {
             return Ok(Contender::Newton(linear));

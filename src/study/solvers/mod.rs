@@ -20,7 +20,7 @@ use crate::results::Effort;
 use crate::scene::Scene;
 use crate::sim::{GainLimit, Simulation};
 use crate::solver::{Iterate, LinearMethod};
-use contenders::{Contender, contenders};
+use contenders::{Contender, contenders, method_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -42,7 +42,11 @@ pub struct SolversKeys {
 
 impl Study for SolversKeys {
     fn demands(&self) -> Demands {
-        Demands { needs_stiffness: Some("a residual needs"), ..Demands::default() }
+        Demands {
+            needs_stiffness: Some("a residual needs"),
+            other_methods: self.solvers.iter().flatten().filter_map(|name| method_of(name)).collect(),
+            ..Demands::default()
+        }
     }
 
     fn solver_tolerance(&self, is_given: bool) -> Option<f64> {

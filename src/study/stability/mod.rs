@@ -49,6 +49,7 @@ impl Study for StabilityKeys {
             integrators: Integrators::listed_or(&self.integrators, Integrators::OwnOrAll),
             compares_contact_methods: varied.iter().any(|key| key == "contact.method"),
             varied,
+            other_methods: self.vary.as_ref().map(Varies::methods).unwrap_or_default(),
             ..Demands::default()
         }
     }

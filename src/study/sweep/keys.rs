@@ -58,7 +58,11 @@ impl SweepKeys {
 impl Study for SweepKeys {
     fn demands(&self) -> Demands {
         let of_a_run = match self.of.unwrap_or_default() {
-            RunKind::Simulation => Demands { integrators: self.integrators(), ..Demands::default() },
+            RunKind::Simulation => Demands {
+                integrators: self.integrators(),
+                other_methods: self.vary.methods(),
+                ..Demands::default()
+            },
             RunKind::Static => Demands {
                 is_static: true,
                 integrators: Integrators::Listed(Vec::new()),

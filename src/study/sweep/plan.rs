@@ -128,9 +128,7 @@ impl SweepPlan {
         let mut in_use: Vec<MethodEntry> = Vec::new();
         for run in 0..self.runs {
             let variant = Variant::new(job, &self.choices(run))?;
-            for warning in &variant.scene.warnings {
-                job.warn(warning.clone());
-            }
+            job.note_variant(&variant);
             let Some(TimeStepping { integrator, step_control, .. }) = self.method(job, &variant)? else {
                 continue;
             };

@@ -60,7 +60,12 @@ pub struct TrainKeys {
 impl Study for TrainKeys {
     fn demands(&self) -> Demands {
         // A network must learn coarse meshes too.
-        Demands { integrators: Integrators::All, allows_locking: true, ..Demands::default() }
+        Demands {
+            integrators: Integrators::All,
+            other_methods: vec!["deepwarp".to_owned()],
+            allows_locking: true,
+            ..Demands::default()
+        }
     }
 
     fn always_solves(&self) -> bool {

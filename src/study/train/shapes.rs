@@ -4,6 +4,7 @@ use super::TrainKeys;
 use crate::config::build_scene;
 use crate::error::{Result, unknown};
 use crate::methods::deepwarp::{self, Correction};
+use crate::methods::needs_linear_elements;
 use crate::scene::Scene;
 use crate::study::{Job, read_spec};
 use toml::Value;
@@ -46,7 +47,9 @@ pub fn shapes(job: &Job, keys: &TrainKeys) -> Result<Vec<TrainingShape>> {
         let mixture = other.map(|first| {
             format!("`{}` is of `{}`, and a model is for one material", first.name, first.material())
         });
-        if let Some(cause) = deepwarp::refusal(shape.scene.view(), &Correction::Warping).or(mixture) {
+        let refusal = needs_linear_elements(&*shape.scene.bodies[0])
+            .or_else(|| deepwarp::refusal(shape.scene.view(), &Correction::Warping));
+        if let Some(cause) = refusal.or(mixture) {
             return Err(job
                 .document
                 .error(&format!("solid.{name}"), format!("no model can be trained on it: {cause}")));
