@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 EXPERIMENT = """
+format = 1  # linear elements
 [solid.beam]
-element = "linear"
 {shape}
 material = "neo-hookean"
 young = {young}

@@ -42,7 +42,7 @@ def experiment(columns: int, rows: int, method: str) -> str:
     tables.append(
         f'[contact]\nmethod = "{method}"\nfriction = 0.3\n[time]\n{METHODS[method]}\nduration = 0.3'
     )
-    return "\n".join(tables)
+    return "\n".join(["format = 1  # linear elements", *tables])
 
 
 def stepping(binary: str, text: str) -> tuple[float, int]:

@@ -19,7 +19,8 @@ SOLVER = "[solver]\ntolerance = 1e-7\n"
 
 def beam(young: float) -> tuple[str, list[str]]:
     """A beam of 15,360 elements in 100 regions."""
-    text = f"""[solid.beam]
+    text = f"""format = 1  # linear elements
+[solid.beam]
 box = {{ size = [1, 0.2, 0.2], cells = [40, 8, 8] }}
 young = {young}
 poisson = 0.3

@@ -14,8 +14,8 @@ from pathlib import Path
 ROUNDS = 3
 MOST_RATIO = 5
 BEAM = """
+format = 1  # linear elements
 [solid.beam]
-element = "linear"
 box = { size = [1, 0.2, 0.2], cells = [40, 8, 8] }
 young = 1e8
 poisson = 0.3
