@@ -8,6 +8,9 @@ use std::ops::Range;
 /// Work that writes to no common node is handed out in runs of this many batches.
 pub const BATCHES_PER_TASK: usize = 128;
 
+/// A number for each element of a batch.
+pub type ScalarBatch = [f64; WIDTH];
+
 /// A 3 × 3 tensor at one quadrature point of each element of a batch.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -30,6 +33,28 @@ impl TensorBatch {
         for (entry, value) in self.0.as_flattened_mut().iter_mut().zip(tensor.0.as_flattened()) {
             value.store(&mut entry[first..]);
         }
+    }
+
+    /// self += `scales` · `other`, lane by lane.
+    #[inline(always)]
+    pub fn add_scaled(&mut self, scales: &ScalarBatch, other: &Self) {
+        for (sums, entries) in self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()) {
+            for lane in 0..WIDTH {
+                sums[lane] += scales[lane] * entries[lane];
+            }
+        }
+    }
+
+    /// self : `other`, lane by lane.
+    #[inline(always)]
+    pub fn contract(&self, other: &Self) -> ScalarBatch {
+        let mut sums = [0.0; WIDTH];
+        for (own, others) in self.0.as_flattened().iter().zip(other.0.as_flattened()) {
+            for lane in 0..WIDTH {
+                sums[lane] += own[lane] * others[lane];
+            }
+        }
+        sums
     }
 
     #[inline(always)]
@@ -129,6 +154,18 @@ pub struct BatchRun<'a> {
 impl BatchRun<'_> {
     pub fn points_per_element(&self) -> usize {
         self.points.len() / self.count
+    }
+
+    /// Σ V f over its points.
+    #[inline(always)]
+    pub fn integrate(&self, densities: &[ScalarBatch]) -> f64 {
+        let mut sums = [0.0; WIDTH];
+        for (point, densities) in self.points.iter().zip(densities) {
+            for lane in 0..WIDTH {
+                sums[lane] += point.volumes[lane] * densities[lane];
+            }
+        }
+        sums.iter().sum()
     }
 
     pub fn part(self, batches: Range<usize>) -> Self {

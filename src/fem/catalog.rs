@@ -120,6 +120,16 @@ impl MaterialKeys {
         KeyError { key: format!("material.{key}"), cause: cause.into() }
     }
 
+    fn with_moduli(&self, moduli: Moduli) -> Self {
+        Self {
+            name: self.name.clone(),
+            moduli: Some(moduli),
+            given: self.given.clone(),
+            read: IndexMap::new(),
+            ..*self
+        }
+    }
+
     /// Words a `fault` of a key that the material cannot be paired with.
     fn mismatch(&self, fault: Fault) -> Fault {
         Fault::new(fault.key, format!("it does not go with the material `{}`: {}", self.name, fault.cause))
@@ -220,7 +230,12 @@ impl Materials {
         new: impl Fn(&mut MaterialKeys) -> Result<M, KeyError> + Send + Sync + 'static,
     ) {
         let new = move |definition: SolidDefinition, keys: &mut MaterialKeys| {
-            let solid = definition.with_energy(new(keys)?).map_err(|fault| keys.mismatch(fault))?;
+            let material = new(keys)?;
+            let capped =
+                keys.moduli.filter(|_| keys.has_read_moduli).and_then(|moduli| definition.capped(moduli));
+            // A material that refuses the lesser λ gets the plain element.
+            let capped = capped.and_then(|moduli| new(&mut keys.with_moduli(moduli)).ok());
+            let solid = definition.with_material(material, capped).map_err(|fault| keys.mismatch(fault))?;
             Ok(Arc::new(solid.with_own_constants(keys.read.values().copied().collect())))
         };
         self.insert(name, description, None, Arc::new(new));

@@ -5,7 +5,9 @@
 
 mod batch;
 mod catalog;
+mod compiled;
 mod definition;
+mod dilatation;
 mod element;
 mod elements;
 mod function_space;

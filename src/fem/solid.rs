@@ -1,13 +1,14 @@
 //! The force term of a constitutive law on a set of elements.
 
-use super::batch::{BATCHES_PER_TASK, BatchRun, HistoryBatch, TensorBatch};
+use super::batch::{BATCHES_PER_TASK, BatchRun, HistoryBatch, NodalRun, TensorBatch};
+use super::compiled::CompiledLaw;
 use super::definition::{BuiltinMaterial, Plasticity, SolidDefinition};
+use super::dilatation::capped;
 use super::elements::Elements;
-use super::kernels::{
-    CHUNK, Commits, ForceKernel, LawKernels, PointStrains, TensorBuffer, ViscousWork, force_kernel,
-};
-use super::law::{Law, Seeds, Viscous};
+use super::kernels::{CHUNK, Commits, PointStrains, PointTangents, TensorBuffer, ViscousWork};
+use super::law::{Seeds, Viscous};
 use super::material::Moduli;
+use super::plasticity::FlowRule;
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, WIDTH, parallel};
 use crate::model::{
@@ -27,33 +28,6 @@ pub struct Solid {
     elements: Arc<Elements>,
     pub(super) law: CompiledLaw,
     plasticity: Option<Plasticity>,
-}
-
-/// A [`Law`] without its type.
-#[derive(Clone)]
-pub(super) struct CompiledLaw {
-    pub kernels: Arc<dyn LawKernels>,
-    forces: Arc<ForceKernel>,
-    moduli: Moduli,
-    pub is_small_strain: bool,
-    is_approximate: bool,
-    is_dissipative: bool,
-    is_additive: bool,
-}
-
-impl CompiledLaw {
-    pub fn new<L: Law>(law: L, elements: &Elements) -> Self {
-        let law = Arc::new(law);
-        Self {
-            forces: force_kernel(elements.kind(), law.clone()),
-            moduli: law.moduli(),
-            is_small_strain: law.is_small_strain(),
-            is_approximate: law.is_approximate(),
-            is_dissipative: L::DISSIPATIVE,
-            is_additive: L::IS_ADDITIVE,
-            kernels: law,
-        }
-    }
 }
 
 /// Room for the strains of one pass.
@@ -114,7 +88,7 @@ impl Solid {
     /// The term for strain-rate viscosity `phi` (bulk-like) and `psi` (shear) in this solid.
     pub fn viscosity(&self, name: String, phi: f64, psi: f64) -> Arc<dyn Term> {
         let law = Viscous { moduli: Moduli { lambda: phi, mu: psi }, small_strain: self.law.is_small_strain };
-        let law = CompiledLaw::new(law, &self.elements);
+        let law = CompiledLaw::viscous(law, self.elements.kind());
         Arc::new(Self { name, law, plasticity: None, own_constants: Vec::new(), ..self.clone() })
     }
 
@@ -179,6 +153,27 @@ impl Solid {
         PointStrains { run: chunk, gradients: &buffer.gradients, rates: &buffer.rates }
     }
 
+    fn add_forces_in_passes(&self, run: BatchRun, at: Kinematics, mut out: NodalRun) -> f64 {
+        let (mut buffer, mut stresses) = (StrainBuffer::EMPTY, [TensorBatch::ZERO; CHUNK]);
+        let mut potential = 0.0;
+        for chunk in run.chunks(CHUNK) {
+            potential += self.law.respond(self.strains(chunk, at, &mut buffer), &mut stresses);
+            self.elements.kernels.add_divergences(chunk, -1.0, &stresses, &mut out);
+        }
+        potential
+    }
+
+    /// In J: the energy of the elements' mean dilatations.
+    fn volumetric_energy(&self, at: Kinematics) -> f64 {
+        let energy = |run: BatchRun| {
+            let mut buffer = StrainBuffer::EMPTY;
+            let of_chunk =
+                |chunk| self.law.dilated(self.strains(chunk, at, &mut buffer)).map(|own| own.energy());
+            run.chunks(CHUNK).map_while(of_chunk).sum()
+        };
+        self.run(at).reduce(&energy, |a, b| a + b)
+    }
+
     fn multiply(
         &self,
         at: Kinematics,
@@ -194,8 +189,8 @@ impl Solid {
             for chunk in run.chunks(CHUNK) {
                 let strains = self.strains(chunk, at, &mut buffer);
                 self.elements.kernels.gradients(chunk, direction, &mut changes);
-                self.law.kernels.differentiate(strains, seeds, is_transposed, &mut changes);
-                self.elements.kernels.add_divergences(chunk, &changes, &mut out);
+                self.law.differentiate(strains, seeds, is_transposed, &mut changes);
+                self.elements.kernels.add_divergences(chunk, 1.0, &changes, &mut out);
             }
             0.0
         });
@@ -222,7 +217,10 @@ impl Term for Solid {
     }
 
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
-        self.elements.scatter(self.run(at), forces, &|run, out| (self.law.forces)(run, at, out))
+        self.elements.scatter(self.run(at), forces, &|run, out| match &self.law.fused_forces {
+            Some(kernel) => kernel(run, at, out),
+            None => self.add_forces_in_passes(run, at, out),
+        })
     }
 
     fn add_matrix(&self, at: Kinematics, jacobian: Jacobian, structure: Structure, matrix: &mut BlockMatrix) {
@@ -233,9 +231,16 @@ impl Term for Solid {
             let mut buffer = StrainBuffer::EMPTY;
             // A tangent is nine times as large as a strain, so these go one batch of elements at a time.
             let mut tangents = vec![[TensorBatch::ZERO; 9]; run.points_per_element()];
+            let mut scratch = tangents.clone();
             for chunk in run.chunks(1) {
-                self.law.kernels.tangents(self.strains(chunk, at, &mut buffer), seeds, &mut tangents);
-                self.elements.kernels.add_stiffness(chunk, &tangents, project, &mut columns);
+                let strains = self.strains(chunk, at, &mut buffer);
+                self.law.kernels.tangents(strains, seeds, &mut tangents);
+                let coupling = self.law.dilated(strains).map(|dilated| {
+                    dilated.add_tangents(seeds, &mut scratch, &mut tangents);
+                    dilated.coupling(seeds, project)
+                });
+                let tangents = PointTangents { tangents: &tangents, project, coupling: coupling.as_ref() };
+                self.elements.kernels.add_stiffness(chunk, tangents, &mut columns);
             }
         });
     }
@@ -252,8 +257,11 @@ impl Term for Solid {
         if !self.law.is_dissipative {
             return 0.0;
         }
-        let law = Viscous { moduli: self.law.moduli, small_strain: self.law.is_small_strain };
-        let work = |run: BatchRun| ViscousWork { law, run, ends: [from, to] }.total(self.elements.kind());
+        let (kind, full) = (self.elements.kind(), self.law.moduli);
+        let moduli = capped(full, kind).unwrap_or(full);
+        let (law, mean_viscosity) =
+            (Viscous { moduli, small_strain: self.law.is_small_strain }, full.lambda - moduli.lambda);
+        let work = |run: BatchRun| ViscousWork { law, mean_viscosity, run, ends: [from, to] }.total(kind);
         self.run(from).reduce(&work, |a, b| a + b)
     }
 
@@ -268,8 +276,13 @@ impl Term for Solid {
             commits
         };
         let commits = self.run(at).reduce(&commit, Commits::merge);
+        // Only creep changes the volume, and so the energy of the mean dilatation.
+        let swells = matches!(rule, FlowRule::Creep(_)) && !commits.changes.is_empty();
+        let volumetric =
+            |state: &State| if swells { self.volumetric_energy(state.kinematics()) } else { 0.0 };
+        let before = volumetric(state);
         self.write_history(&commits.changes, &mut state.history);
-        commits.work
+        commits.work + (before - volumetric(state))
     }
 
     fn energy_scale(&self) -> f64 {

@@ -1,14 +1,29 @@
 //! The passes between an element's nodes and its quadrature points. They are the same for every law.
 
 use super::group::ElementGroup;
-use super::{LaneKernel, TangentBatch, for_each_register};
+use super::{LaneKernel, TangentBatch, TensorBuffer, for_each_register};
 use crate::fem::batch::{BatchRun, NodalRun, TensorBatch};
 use crate::fem::element::{Element, add_divergence};
 use crate::fem::material::Deformation;
 use crate::linalg::BlockColumns;
-use crate::math::{Lanes, Mat3, Prefetcher, WIDTH, make_semidefinite};
+use crate::math::{Lanes, Mat3, Prefetcher, Real, WIDTH, make_semidefinite};
 use pulp::Simd;
 use std::marker::PhantomData;
+
+/// ∂P/∂F at each point of a run, and what couples the points of one element.
+#[derive(Clone, Copy)]
+pub struct PointTangents<'a> {
+    pub tangents: &'a [TangentBatch],
+    /// Whether the negative eigenvalues of each tangent are to be dropped.
+    pub project: bool,
+    pub coupling: Option<&'a RankOne>,
+}
+
+/// The part g hᵀ of each element's matrix, with gₐ = ∫ `left` ∇Nₐ dV and hₐ = ∫ `right` ∇Nₐ dV.
+pub struct RankOne {
+    pub left: TensorBuffer,
+    pub right: TensorBuffer,
+}
 
 /// Each slice of tensors has one for each of the points of `run`.
 pub trait ElementKernels: Send + Sync {
@@ -18,17 +33,11 @@ pub trait ElementKernels: Send + Sync {
     /// F − I, or F_e − I where plasticity is multiplicative.
     fn displacement_gradients(&self, run: BatchRun, displacement: &[f64], out: &mut [TensorBatch]);
 
-    /// Adds ∫ P ∇Nₐ dV to each node a.
-    fn add_divergences(&self, run: BatchRun, stresses: &[TensorBatch], out: &mut NodalRun);
+    /// Adds `scale` ∫ P ∇Nₐ dV to each node a.
+    fn add_divergences(&self, run: BatchRun, scale: f64, stresses: &[TensorBatch], out: &mut NodalRun);
 
-    /// Adds ∫ ∇Nₐ · ∂P/∂F · ∇N_b dV to each block (a, b). With `project`, negative eigenvalues of ∂P/∂F are dropped first.
-    fn add_stiffness(
-        &self,
-        run: BatchRun,
-        tangents: &[TangentBatch],
-        project: bool,
-        columns: &mut BlockColumns,
-    );
+    /// Adds ∫ ∇Nₐ · ∂P/∂F · ∇N_b dV to each block (a, b).
+    fn add_stiffness(&self, run: BatchRun, tangents: PointTangents, columns: &mut BlockColumns);
 
     /// The rotation of each element, at its first quadrature point.
     fn rotations(&self, run: BatchRun, displacement: &[f64], out: &mut [Mat3<f64>]);
@@ -65,18 +74,12 @@ impl<E: Element> ElementKernels for KernelsOf<E> {
         for_each_register(run.arch, run.count, Gather { of: self, run, field, is_displacement: true, out });
     }
 
-    fn add_divergences(&self, run: BatchRun, stresses: &[TensorBatch], out: &mut NodalRun) {
-        for_each_register(run.arch, run.count, Scatter { of: self, run, stresses, out });
+    fn add_divergences(&self, run: BatchRun, scale: f64, stresses: &[TensorBatch], out: &mut NodalRun) {
+        for_each_register(run.arch, run.count, Scatter { of: self, run, scale, stresses, out });
     }
 
-    fn add_stiffness(
-        &self,
-        run: BatchRun,
-        tangents: &[TangentBatch],
-        project: bool,
-        columns: &mut BlockColumns,
-    ) {
-        for_each_register(run.arch, run.count, Assemble { of: self, run, tangents, project, columns });
+    fn add_stiffness(&self, run: BatchRun, tangents: PointTangents, columns: &mut BlockColumns) {
+        for_each_register(run.arch, run.count, Assemble { of: self, run, tangents, columns });
     }
 
     fn rotations(&self, run: BatchRun, displacement: &[f64], out: &mut [Mat3<f64>]) {
@@ -117,6 +120,7 @@ impl<E: Element> LaneKernel for Gather<'_, E> {
 struct Scatter<'a, 'b, E> {
     of: &'a KernelsOf<E>,
     run: BatchRun<'a>,
+    scale: f64,
     stresses: &'a [TensorBatch],
     out: &'a mut NodalRun<'b>,
 }
@@ -127,21 +131,14 @@ impl<E: Element> LaneKernel for Scatter<'_, '_, E> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, simd: S, batch: usize, first_lane: usize) {
         let group = self.of.group(simd, self.run, batch, first_lane);
-        let mut forces = [E::nodal(group.empty_sum()); 3];
-        for index in 0..E::POINTS {
-            let point = group.point(index);
-            let stress = self.stresses[batch * E::POINTS + index].load(simd, first_lane);
-            point.add_forces::<E>(point.reference_flux(stress), &mut forces);
-        }
-        group.scatter(&forces, self.out);
+        group.scatter(&group.divergences(self.scale, self.stresses), self.out);
     }
 }
 
 struct Assemble<'a, 'b, E> {
     of: &'a KernelsOf<E>,
     run: BatchRun<'a>,
-    tangents: &'a [TangentBatch],
-    project: bool,
+    tangents: PointTangents<'a>,
     columns: &'a mut BlockColumns<'b>,
 }
 
@@ -155,10 +152,10 @@ impl<E: Element> LaneKernel for Assemble<'_, '_, E> {
         for index in 0..E::POINTS {
             let point = group.point(index);
             let mut tangent = [[zero; 9]; 9];
-            for (row, stored) in tangent.iter_mut().zip(&self.tangents[batch * E::POINTS + index]) {
+            for (row, stored) in tangent.iter_mut().zip(&self.tangents.tangents[batch * E::POINTS + index]) {
                 row.copy_from_slice(stored.load(simd, first_lane).0.as_flattened());
             }
-            if self.project {
+            if self.tangents.project {
                 make_semidefinite(&mut tangent);
             }
             for (i, blocks) in blocks.iter_mut().enumerate() {
@@ -178,6 +175,20 @@ impl<E: Element> LaneKernel for Assemble<'_, '_, E> {
                             [fluxes[0][b], fluxes[1][b], fluxes[2][b]],
                             &mut entries[b],
                         );
+                    }
+                }
+            }
+        }
+        if E::POINTS > 1
+            && let Some(RankOne { left, right }) = self.tangents.coupling
+        {
+            let (left, right) = (group.divergences(1.0, left), group.divergences(1.0, right));
+            for (blocks, left) in blocks.iter_mut().zip(&left) {
+                for (entries, right) in blocks.iter_mut().zip(&right) {
+                    for b in 1..E::NODES {
+                        for a in 1..E::NODES {
+                            entries[b][a] = left[a].times_plus(right[b], entries[b][a]);
+                        }
                     }
                 }
             }

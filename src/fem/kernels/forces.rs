@@ -1,4 +1,6 @@
-//! The energy and the forces, in one loop that is compiled for each element and law.
+//! The energy and the forces of an element of one point, in one loop that is compiled for each law.
+//!
+//! Such an element does so little that passes over a buffer would slow it. One of several points goes in passes.
 
 use super::group::ElementGroup;
 use super::{LaneKernel, for_each_register};
@@ -14,19 +16,22 @@ use std::sync::Arc;
 /// Adds the forces of some elements, and returns their energy or their dissipation potential.
 pub type ForceKernel = dyn Fn(BatchRun, Kinematics, NodalRun) -> f64 + Send + Sync;
 
-pub fn force_kernel<L: Law>(kind: ElementKind, law: Arc<L>) -> Arc<ForceKernel> {
+pub fn fused_force_kernel<L: Law>(kind: ElementKind, law: Arc<L>) -> Option<Arc<ForceKernel>> {
     struct Pairing<L>(Arc<L>);
 
     impl<L: Law> ElementTask for Pairing<L> {
-        type Output = Arc<ForceKernel>;
+        type Output = Option<Arc<ForceKernel>>;
 
         fn run<E: Element>(self) -> Self::Output {
-            Arc::new(move |run, at, out| {
+            if const { E::POINTS > 1 } {
+                return None;
+            }
+            Some(Arc::new(move |run, at, out| {
                 let (law, prefetcher) = (&*self.0, Prefetcher::new());
                 let kernel =
                     ForceLoop::<E, L> { law, run, at, out, prefetcher, potential: 0.0, element: PhantomData };
                 for_each_register(run.arch, run.count, kernel).potential
-            })
+            }))
         }
     }
 

@@ -1,6 +1,6 @@
 //! One register's worth of elements: the gather from their nodes, their quadrature points, and the scatter back.
 
-use crate::fem::batch::{BatchRun, HistoryBatch, NodalRun, PointBatch};
+use crate::fem::batch::{BatchRun, HistoryBatch, NodalRun, PointBatch, TensorBatch};
 use crate::fem::element::{Element, add_divergence, empty_sum, reference_gradient};
 use crate::fem::plasticity::PlasticState;
 use crate::math::{Lanes, Mat3, Prefetcher, WIDTH, triple};
@@ -120,6 +120,19 @@ impl<'a, E: Element, S: Simd> ElementGroup<'a, E, S> {
                 )
             },
         )
+    }
+
+    /// `scale` ∫ P ∇Nₐ dV for each node a but node 0, from the `stresses` P at the points of the run.
+    #[inline(always)]
+    pub fn divergences(&self, scale: f64, stresses: &[TensorBatch]) -> NodalVectors<E, S> {
+        let mut sums = [E::nodal(self.empty_sum()); 3];
+        for index in 0..E::POINTS {
+            let mut point = self.point(index);
+            point.volume = point.volume * scale;
+            let stress = stresses[self.batch * E::POINTS + index].load(self.simd, self.first_lane);
+            point.add_forces::<E>(point.reference_flux(stress), &mut sums);
+        }
+        sums
     }
 
     /// Adds `forces` to each node but node 0, which takes minus their sum.

@@ -1,7 +1,7 @@
 //! The passes of a constitutive law over quadrature points. They are the same for every element.
 
 use super::{LaneKernel, TangentBatch, for_each_register, plastic_state};
-use crate::fem::batch::{BatchRun, TensorBatch};
+use crate::fem::batch::{BatchRun, ScalarBatch, TensorBatch};
 use crate::fem::law::{Law, Linearization, Seeds, Strain};
 use crate::fem::plasticity::FlowRule;
 use crate::math::{Lanes, Mat3, Real, WIDTH};
@@ -52,8 +52,8 @@ impl Commits {
 }
 
 pub trait LawKernels: Send + Sync {
-    /// The first Piola stress P of an elastic law.
-    fn stresses(&self, strains: PointStrains, out: &mut [TensorBatch]);
+    /// The energy or the dissipation potential for each unit of rest volume, and the first Piola stress P.
+    fn respond(&self, strains: PointStrains, densities: &mut [ScalarBatch], stresses: &mut [TensorBatch]);
 
     /// Turns each of `directions`, a change of F, into the change of P.
     fn differentiate(
@@ -70,12 +70,9 @@ pub trait LawKernels: Send + Sync {
     fn commit(&self, strains: PointStrains, rule: FlowRule, dt: f64, commits: &mut Commits);
 }
 
-// Each test of `L::DISSIPATIVE` spares the build a kernel that such a law never runs.
 impl<L: Law> LawKernels for L {
-    fn stresses(&self, strains: PointStrains, out: &mut [TensorBatch]) {
-        if !L::DISSIPATIVE {
-            strains.visit(StressPass { law: self, strains, out });
-        }
+    fn respond(&self, strains: PointStrains, densities: &mut [ScalarBatch], stresses: &mut [TensorBatch]) {
+        strains.visit(StressPass { law: self, strains, densities, stresses });
     }
 
     fn differentiate(
@@ -93,6 +90,7 @@ impl<L: Law> LawKernels for L {
     }
 
     fn commit(&self, strains: PointStrains, rule: FlowRule, dt: f64, commits: &mut Commits) {
+        // The test spares the build a kernel that a dissipative law never runs.
         if !L::DISSIPATIVE {
             strains.visit(CommitPass { law: self, strains, rule, dt, commits });
             commits.visited += WIDTH * strains.run.points.len();
@@ -103,7 +101,8 @@ impl<L: Law> LawKernels for L {
 struct StressPass<'a, L> {
     law: &'a L,
     strains: PointStrains<'a>,
-    out: &'a mut [TensorBatch],
+    densities: &'a mut [ScalarBatch],
+    stresses: &'a mut [TensorBatch],
 }
 
 impl<L: Law> LaneKernel for StressPass<'_, L> {
@@ -111,8 +110,9 @@ impl<L: Law> LaneKernel for StressPass<'_, L> {
 
     #[inline(always)]
     fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
-        let stress = self.law.respond(&self.strains.load::<L, S>(simd, point, first_lane)).1;
-        self.out[point].store(first_lane, stress);
+        let (density, stress) = self.law.respond(&self.strains.load::<L, S>(simd, point, first_lane));
+        density.store(&mut self.densities[point][first_lane..]);
+        self.stresses[point].store(first_lane, stress);
     }
 }
 

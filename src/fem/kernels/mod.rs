@@ -1,6 +1,6 @@
 //! Vector kernels over batches of elements.
 //!
-//! Only the forces, and the work of viscosity, are compiled for each pairing of an element with a law. All else runs in passes over a small buffer:
+//! Only the linear element's forces, and the work of viscosity, are compiled for a pairing of an element with a law. All else runs in passes over a small buffer:
 //! the element gathers gradients at its quadrature points, the law acts on those, and the element scatters the result.
 //! So a new element or law adds little to the build.
 
@@ -10,19 +10,20 @@ mod group;
 mod law;
 mod work;
 
-pub use element::{ElementKernels, KernelsOf};
-pub use forces::{ForceKernel, force_kernel};
+pub use element::{ElementKernels, KernelsOf, PointTangents, RankOne};
+pub use forces::{ForceKernel, fused_force_kernel};
 pub use group::plastic_state;
 pub use law::{Commits, LawKernels, PointStrains};
 pub use work::ViscousWork;
 
-use super::batch::TensorBatch;
+use super::batch::{ScalarBatch, TensorBatch};
 use crate::math::{Lanes, WIDTH, dispatch_narrow};
 use pulp::{Arch, Simd, WithSimd};
 
 /// The point batches of one pass. A few such buffers stay in the first cache.
 pub const CHUNK: usize = 8;
 
+pub type ScalarBuffer = [ScalarBatch; CHUNK];
 pub type TensorBuffer = [TensorBatch; CHUNK];
 
 /// ∂P/∂F at one quadrature point of each element of a batch. Entry `[3k + l]` is the change of P with Fₖₗ.

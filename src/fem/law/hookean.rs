@@ -22,10 +22,10 @@ pub struct Hookean {
     pub von_mises: Option<VonMises>,
 }
 
-impl Hookean {
+impl StrainMeasure {
     #[inline(always)]
-    fn frozen_if_warped<T: Real>(&self, matrix: Mat3<T>) -> Mat3<T> {
-        if self.is_approximate() {
+    fn frozen_if_warped<T: Real>(self, matrix: Mat3<T>) -> Mat3<T> {
+        if self == Self::Warped {
             Mat3::from_fn(
                 #[inline(always)]
                 |i, j| matrix.0[i][j].frozen(),
@@ -37,12 +37,12 @@ impl Hookean {
 
     /// The strain, and what takes its stress to the first Piola stress: nothing, F or R.
     #[inline(always)]
-    fn strain<T: Real>(&self, gradient: Mat3<T>) -> (Mat3<T>, Option<Mat3<T>>) {
+    pub(super) fn strain<T: Real>(self, gradient: Mat3<T>) -> (Mat3<T>, Option<Mat3<T>>) {
         let deformation = Deformation::new(gradient);
-        match self.measure {
-            StrainMeasure::Small => (gradient.symmetric_part(), None),
-            StrainMeasure::Green => (deformation.green_strain(), Some(deformation.gradient())),
-            StrainMeasure::Corotated | StrainMeasure::Warped => {
+        match self {
+            Self::Small => (gradient.symmetric_part(), None),
+            Self::Green => (deformation.green_strain(), Some(deformation.gradient())),
+            Self::Corotated | Self::Warped => {
                 let rotation = self.frozen_if_warped(deformation.rotation());
                 let unturned = gradient - rotation.plus_identity(gradient.0[0][0].constant(-1.0));
                 ((rotation.transpose() * unturned).symmetric_part(), Some(rotation))
@@ -69,7 +69,7 @@ impl Law for Hookean {
 
     #[inline(always)]
     fn respond<T: Real>(&self, Strain { gradient, plastic, .. }: &Strain<T>) -> (T, Mat3<T>) {
-        let (total, carrier) = self.strain(*gradient);
+        let (total, carrier) = self.measure.strain(*gradient);
         let (mut elastic, mut work) = (total - plastic.tensor, plastic.equivalent.constant(0.0));
         if let Some(rule) = self.von_mises {
             let (flow, dissipated) = rule.radial_return(self.moduli.mu, elastic, plastic.equivalent);
@@ -81,8 +81,8 @@ impl Law for Hookean {
             // A plastic strain gives the stress other axes than the stretch. R then does work as it turns, and
             // without this part the forces would have a net moment.
             let compliance = total.plus_identity(work.constant(1.0)).twist_compliance();
-            stress =
-                stress - self.frozen_if_warped(Mat3::crossing(compliance.apply((stress * total).axial())));
+            stress = stress
+                - self.measure.frozen_if_warped(Mat3::crossing(compliance.apply((stress * total).axial())));
         }
         (energy + work, if let Some(carrier) = carrier { carrier * stress } else { stress })
     }
@@ -94,7 +94,7 @@ impl Law for Hookean {
         Strain { gradient, plastic, .. }: &Strain<T>,
         dt: f64,
     ) -> Option<(PlasticState<T>, T)> {
-        let elastic = self.strain(*gradient).0 - plastic.tensor;
+        let elastic = self.measure.strain(*gradient).0 - plastic.tensor;
         let flow = match rule {
             FlowRule::VonMises(rule) => {
                 let (flow, work) = rule.radial_return(self.moduli.mu, elastic, plastic.equivalent);

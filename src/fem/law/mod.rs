@@ -2,9 +2,11 @@
 
 mod hookean;
 mod spectral;
+mod volume;
 
 pub use hookean::{Hookean, StrainMeasure};
 pub use spectral::Spectral;
+pub use volume::VolumeMeasure;
 
 use crate::fem::material::{Deformation, Material, Moduli};
 use crate::fem::plasticity::{FlowRule, Multiplicative, PlasticState};
@@ -34,11 +36,16 @@ impl<T: Real> Strain<T> {
 #[derive(Clone, Copy)]
 pub struct Seeds {
     pub gradient: f64,
-    rate: f64,
-    gradient_in_rate: f64,
+    pub rate: f64,
+    pub gradient_in_rate: f64,
 }
 
 impl Seeds {
+    /// For `scale` times the stiffness of an elastic law.
+    pub fn elastic(scale: f64) -> Self {
+        Self { gradient: scale, rate: 0.0, gradient_in_rate: 0.0 }
+    }
+
     pub fn new(
         Jacobian { stiffness, damping }: Jacobian,
         structure: Structure,
@@ -216,13 +223,14 @@ impl Law for Viscous {
 }
 
 impl Viscous {
-    /// The work between two strains, for each unit of rest volume: the mean stress times the change of strain. Unlike force times distance, this is zero for a turn.
+    /// Between two strains: the sum of their strain rates, and the change of strain. The work for each unit of rest volume
+    /// is the mean stress times that change. Unlike force times distance, this is zero for a turn.
     #[inline(always)]
-    pub fn work<T: Real>(&self, from: &Strain<T>, to: &Strain<T>) -> T {
-        let rates = self.strain_change(from.gradient, from.rate) + self.strain_change(to.gradient, to.rate);
-        let change =
-            self.strain_change((from.gradient + to.gradient).scaled(0.5), to.gradient - from.gradient);
-        (self.moduli.hooke(rates).1 * change).trace() * 0.5
+    pub fn rates_and_change<T: Real>(&self, from: &Strain<T>, to: &Strain<T>) -> [Mat3<T>; 2] {
+        [
+            self.strain_change(from.gradient, from.rate) + self.strain_change(to.gradient, to.rate),
+            self.strain_change((from.gradient + to.gradient).scaled(0.5), to.gradient - from.gradient),
+        ]
     }
 
     /// The change of the strain with a small `change` of the displacement gradient.

@@ -11,6 +11,8 @@ pub enum PrincipalEnergy {
     StVenantKirchhoff,
     NeoHookean,
     StableNeoHookean,
+    /// μ tr E. With μ = 1 and λ = 0 it is the measure of volume of an invertible St. Venant-Kirchhoff material.
+    GreenTrace,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,12 +54,17 @@ impl Principal {
     pub fn new(energy: PrincipalEnergy, moduli: Moduli, is_invertible: bool) -> Self {
         let least_stretch = match energy {
             // Its stress peaks at 1/√3, and falls to zero as an element flattens.
-            PrincipalEnergy::StVenantKirchhoff if is_invertible => 0.6,
+            PrincipalEnergy::StVenantKirchhoff | PrincipalEnergy::GreenTrace if is_invertible => 0.6,
             // Any lower, and it is so hard to invert that a scrambled body stays knotted.
             PrincipalEnergy::NeoHookean if is_invertible => 0.5,
             _ => f64::NEG_INFINITY,
         };
         Self { energy, moduli, floor: least_stretch - 1.0 }
+    }
+
+    /// The least J at which no stretch need be below the floor. It is −∞ without one.
+    pub fn least_volume_ratio(&self) -> f64 {
+        (1.0 + self.floor).powi(3)
     }
 
     /// The energy and the stress without a decomposition. `None` if a stretch may be below the floor.
@@ -76,6 +83,9 @@ impl Principal {
             }
             PrincipalEnergy::NeoHookean => NeoHookean(self.moduli).energy_and_stress(deformation),
             PrincipalEnergy::StableNeoHookean => StableNeoHookean(self.moduli).energy_and_stress(deformation),
+            PrincipalEnergy::GreenTrace => {
+                (deformation.green_trace() * self.moduli.mu, deformation.gradient().scaled(self.moduli.mu))
+            }
         })
     }
 
@@ -86,7 +96,9 @@ impl Principal {
         let clamped = strain.if_less(floor, floor, strain);
         let [value, slope, curvature] = match self.energy {
             PrincipalEnergy::Corotated => [clamped, zero + 1.0, zero],
-            PrincipalEnergy::StVenantKirchhoff | PrincipalEnergy::StableNeoHookean => green(clamped),
+            PrincipalEnergy::StVenantKirchhoff
+            | PrincipalEnergy::StableNeoHookean
+            | PrincipalEnergy::GreenTrace => green(clamped),
             PrincipalEnergy::NeoHookean => logarithm(clamped),
         };
         let measure =
@@ -97,7 +109,7 @@ impl Principal {
                 #[inline(always)]
                 |order| green(strain)[order] - measure[order],
             ),
-            PrincipalEnergy::StableNeoHookean => measure,
+            PrincipalEnergy::StableNeoHookean | PrincipalEnergy::GreenTrace => measure,
         };
         [own, measure]
     }
