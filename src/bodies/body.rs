@@ -9,7 +9,7 @@ use super::{
 };
 use crate::fem::Observation;
 use crate::input::NonNegative;
-use crate::mesh::{Cells, Face};
+use crate::mesh::{Cells, Face, InnerNodes};
 use crate::model::{Mass, Nodes, Term};
 use indexmap::IndexMap;
 use std::any::Any;
@@ -31,9 +31,11 @@ pub struct BodyData {
     pub source_count: usize,
     /// The source's groups, each with its nodes in order, by the source's numbers.
     pub groups: IndexMap<String, Vec<u32>>,
+    /// The nodes between the source's corners, which a quadratic or refined solid has.
+    pub inner_nodes: Option<Arc<InnerNodes>>,
     /// Every mode is damped at least as by these Rayleigh coefficients. The first is that of its drag.
     pub least_damping: Rayleigh,
-    /// In m: the shortest edge at rest.
+    /// In m: the shortest edge at rest, from corner to corner.
     pub min_edge: f64,
     /// Whether its table has a `start`.
     pub starts_deformed: bool,

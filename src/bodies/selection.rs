@@ -5,7 +5,7 @@ use crate::error::unknown;
 use crate::format::point;
 use crate::input::{Bound, Fault, Index, NonNegative, Triple, Vector, by_shape};
 use crate::math::Vec3;
-use crate::mesh::{Source, TetMesh, bounds};
+use crate::mesh::{Face, Simplex, Source, TetMesh, bounds};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -196,6 +196,22 @@ impl Selection<'_> {
         }
     }
 
+    /// Of some `faces` whose nodes are selected, drops those that a group of faces surrounds but does not list.
+    pub fn keep_listed_faces(&self, bodies: &Bodies, faces: &mut Vec<Face>) -> Result<(), Fault> {
+        let Some(name) = self.group else { return Ok(()) };
+        let bodies = bodies.named(self.body)?;
+        let name = find_group(bodies.iter().flat_map(|body| body.data().groups.keys()), name)?;
+        for data in bodies.iter().map(|body| body.data()).filter(|data| data.groups.contains_key(name)) {
+            let Some(inner) = &data.inner_nodes else { continue };
+            let is_listed = inner.group_faces(name);
+            let number = |node: u32| data.source_nodes[node as usize - data.nodes.start];
+            faces.retain(|face| {
+                !data.nodes.contains(&(face.corners[0] as usize)) || is_listed(face.corners.map(number))
+            });
+        }
+        Ok(())
+    }
+
     /// Whether each element of `mesh` is selected, by its centroid or by its group.
     pub fn elements(&self, mesh: &TetMesh, source: &Source) -> Result<Vec<bool>, Fault> {
         let centroids = mesh
@@ -210,37 +226,26 @@ impl Selection<'_> {
                 Ok(centroids.map(|centroid| sphere.contains(centroid, 0.0)).collect())
             }
             (None, None, Some(name)) => {
-                let sorted = |mut tet: [u32; 4]| {
-                    tet.sort_unstable();
-                    tet
-                };
-                let listed =
-                    find_group(source.groups.iter(), name)?.into_iter().flat_map(|group| &group.tets);
-                let members: HashSet<[u32; 4]> =
-                    listed.map(|&tet| sorted(source.mesh.tets[tet as usize])).collect();
+                let listed = &source.groups[find_group(source.groups.keys(), name)?].tets;
+                let members: HashSet<Simplex> =
+                    listed.iter().map(|&tet| Simplex::new(source.mesh.tets[tet as usize])).collect();
                 if members.is_empty() {
                     return Err(Fault::new(
                         "group",
                         "it is a group of nodes or faces, and a region needs one of elements",
                     ));
                 }
-                Ok(mesh
-                    .tets
-                    .iter()
-                    .map(|tet| members.contains(&sorted(tet.map(|node| mesh.source_nodes[node as usize]))))
-                    .collect())
+                let whole = |tet: &[u32; 4]| Simplex::spanning(tet.map(|node| mesh.carriers[node as usize]));
+                Ok(mesh.tets.iter().map(|tet| members.contains(&whole(tet))).collect())
             }
             _ => Err(Fault::new("", "give one of `box`, `sphere` and `group`")),
         }
     }
 }
 
-/// The groups that `name` means: exactly; or else in any letter case; or else by what follows the name of an
-/// Abaqus instance, or by the bare number of a group that has no name.
-fn find_group<'a, T>(
-    groups: impl Iterator<Item = (&'a String, &'a T)> + Clone,
-    name: &str,
-) -> Result<Vec<&'a T>, Fault> {
+/// The one of the `groups` that `name` means: exactly; or else in any letter case; or else by what follows the name of
+/// an Abaqus instance, or by the bare number of a group that has no name.
+fn find_group<'a>(groups: impl Iterator<Item = &'a String> + Clone, name: &str) -> Result<&'a str, Fault> {
     let rules: [&dyn Fn(&str) -> bool; 4] = [
         &|known| known == name,
         &|known| known.eq_ignore_ascii_case(name),
@@ -251,55 +256,63 @@ fn find_group<'a, T>(
     ];
     let found = rules
         .into_iter()
-        .map(|rule| groups.clone().filter(|(known, _)| rule(known)).collect::<Vec<_>>())
+        .map(|rule| groups.clone().filter(|known| rule(known)).collect::<Vec<_>>())
         .find(|found| !found.is_empty());
     match found {
         None if groups.clone().next().is_none() => Err(Fault::new("group", "the mesh has no groups")),
-        None => Err(Fault::new("group", unknown("group", name, groups.map(|(known, _)| known.as_str())))),
-        Some(found) => match found.iter().find(|(known, _)| *known != found[0].0) {
-            Some((other, _)) => {
-                Err(Fault::new("group", format!("`{name}` could be `{}` or `{other}`", found[0].0)))
-            }
-            None => Ok(found.iter().map(|(_, group)| *group).collect()),
+        None => Err(Fault::new("group", unknown("group", name, groups.map(String::as_str)))),
+        Some(found) => match found.iter().find(|known| **known != found[0]) {
+            Some(other) => Err(Fault::new("group", format!("`{name}` could be `{}` or `{other}`", found[0]))),
+            None => Ok(found[0]),
         },
     }
 }
 
-fn by_group(bodies: &[&dyn Body], name: &str) -> Result<Vec<usize>, Fault> {
-    let found = find_group(bodies.iter().flat_map(|body| &body.data().groups), name)?;
-    let members = bodies.iter().flat_map(|body| {
-        let own =
-            body.data().groups.values().find(|group| found.iter().any(|other| std::ptr::eq(*other, *group)));
-        body.numbered_nodes()
-            .filter(move |(_, source)| own.is_some_and(|group| group.binary_search(source).is_ok()))
-    });
-    Ok(members.map(|(node, _)| node).collect())
+/// The model's nodes of `body` whose source's numbers are among the sorted `numbers`.
+fn numbered<'a>(body: &'a (dyn Body + 'static), numbers: &'a [u32]) -> impl Iterator<Item = usize> {
+    body.numbered_nodes().filter(|(_, source)| numbers.binary_search(source).is_ok()).map(|(node, _)| node)
 }
 
-fn by_number(bodies: &[&dyn Body], numbers: &[Index]) -> Result<Vec<usize>, String> {
+fn by_group(bodies: &[&dyn Body], name: &str) -> Result<Vec<usize>, Fault> {
+    let name = find_group(bodies.iter().flat_map(|body| body.data().groups.keys()), name)?;
     let mut selected = Vec::new();
-    for body in bodies {
-        let mut by_source = vec![None; body.data().source_count];
-        for (node, source) in body.numbered_nodes() {
-            by_source[source as usize] = Some(node);
-        }
-        for &Index(number) in numbers {
-            selected.push(match by_source.get(number as usize) {
-                Some(Some(node)) => *node,
-                Some(None) => {
-                    return Err(format!("node {number} of `{}` belongs to no element", body.name()));
-                }
-                None => {
-                    return Err(format!(
-                        "node {number} is out of range: `{}` has {} nodes, numbered from 0",
-                        body.name(),
-                        body.data().source_count
-                    ));
-                }
-            });
+    for &body in bodies {
+        match (body.data().groups.get(name), &body.data().inner_nodes) {
+            (Some(_), Some(inner)) => selected.extend(numbered(body, &inner.with_group(name))),
+            (Some(listed), None) => selected.extend(numbered(body, listed)),
+            (None, _) => {}
         }
     }
-    selected.sort_unstable();
-    selected.dedup();
+    Ok(selected)
+}
+
+/// Only the source's own nodes can be named, since the numbers of gained ones change with `element` and `refine`.
+fn by_number(bodies: &[&dyn Body], numbers: &[Index]) -> Result<Vec<usize>, String> {
+    let mut listed: Vec<u32> = numbers.iter().map(|number| number.0).collect();
+    listed.sort_unstable();
+    let mut selected = Vec::new();
+    for &body in bodies {
+        let data = body.data();
+        let count = data.inner_nodes.as_ref().map_or(data.source_count, |inner| inner.source_count);
+        let mut is_used = vec![false; data.source_count];
+        for &source in &data.source_nodes {
+            is_used[source as usize] = true;
+        }
+        for &Index(number) in numbers {
+            if number as usize >= count {
+                return Err(format!(
+                    "node {number} is out of range: `{}` has {count} nodes, numbered from 0",
+                    body.name()
+                ));
+            }
+            if !is_used[number as usize] {
+                return Err(format!("node {number} of `{}` belongs to no element", body.name()));
+            }
+        }
+        match &data.inner_nodes {
+            Some(inner) => selected.extend(numbered(body, &inner.with_list(&listed))),
+            None => selected.extend(numbered(body, &listed)),
+        }
+    }
     Ok(selected)
 }

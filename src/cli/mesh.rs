@@ -4,7 +4,7 @@ use super::Reply;
 use crate::error::{Error, Result};
 use crate::format::{counted, point, short};
 use crate::input::Files;
-use crate::mesh::{Cells, Source, Tidy, boundary, bounds};
+use crate::mesh::{Cells, Curving, Source, Tidy, TidyGroup, boundary, bounds};
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
@@ -35,7 +35,9 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
     let ((low, high), components, faces) = (bounds(&cells.points), cells.components(), boundary(&cells.tets));
     let (altitude, origin) = (thinnest.0, tidy.origins[thinnest.1] as usize);
     let place = if is_solid { source.place(origin) } else { format!("triangle {origin} (counting from 0)") };
-    let warnings = warnings(&source, &tidy, (high - low).amax(), least);
+    let curving = (source.edge_nodes.elements() > 0).then(|| Curving::new(&source, 0));
+    let curved_measure = curving.as_ref().map(Curving::volume);
+    let mut warnings = warnings(&tidy, curving.as_ref(), (high - low).amax(), least);
     let (kind, measured) = if is_solid { ("solid", "volume") } else { ("surface", "area") };
     let mut lines = vec![
         format!("{}: a {kind} in the {} format", file.display(), source.format),
@@ -61,7 +63,11 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
             short(altitude)
         ),
     ];
-    let describe = |(name, nodes, tets): &(String, Vec<u32>, Vec<u32>)| {
+    if let (Some(curving), Some(volume)) = (&curving, curved_measure) {
+        let nodes = counted(curving.own_nodes(), "mid-edge node");
+        lines.insert(3, format!("  curved volume {}, with {nodes}", short(volume)));
+    }
+    let describe = |TidyGroup { name, nodes, tets, .. }: &TidyGroup| {
         let holds = if tets.is_empty() { "no volume".to_owned() } else { counted(tets.len(), "element") };
         format!("  group \"{name}\": {}, {holds}", counted(nodes.len(), "node"))
     };
@@ -69,31 +75,34 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
     if tidy.groups.len() > MOST_GROUPS_LISTED {
         lines.push(format!("  … {} groups in all; --json lists them", tidy.groups.len()));
     }
+    let boundary_triangles = is_solid.then_some(faces.len());
+    if let Some(path) = convert {
+        warnings.extend(write(path, &tidy, curving.as_ref(), faces)?);
+        lines.push(format!("Wrote {}.", path.display()));
+    }
     for warning in &warnings {
         eprintln!("warning: {warning}");
     }
-    let groups = tidy
-        .groups
-        .iter()
-        .map(|(name, nodes, tets)| (name.clone(), json!({ "nodes": nodes.len(), "elements": tets.len() })));
+    let groups = tidy.groups.iter().map(|TidyGroup { name, nodes, tets, .. }| {
+        (name.clone(), json!({ "nodes": nodes.len(), "elements": tets.len() }))
+    });
     let json = json!({
         "kind": kind, "format": source.format, "nodes": cells.points.len(), "elements": count, "measure": measure,
-        "boundary_triangles": is_solid.then_some(faces.len()), "components": components,
+        "curved_measure": is_solid.then_some(curved_measure.unwrap_or(measure)),
+        "boundary_triangles": boundary_triangles, "components": components,
         "groups": groups.collect::<serde_json::Map<_, _>>(), "bounds": { "min": low.as_slice(), "max": high.as_slice() },
         "quality": { "min": least, "median": median }, "inverted": tidy.inverted,
         "thinnest": { "element": origin, "altitude": altitude, "place": place }, "warnings": warnings,
     });
-    if let Some(path) = convert {
-        write(path, &tidy, faces)?;
-        lines.push(format!("Wrote {}.", path.display()));
-    }
     Ok(Reply { lines, json, failure: Vec::new() })
 }
 
-fn warnings(source: &Source, tidy: &Tidy, extent: f64, least_quality: f64) -> Vec<String> {
+fn warnings(tidy: &Tidy, curving: Option<&Curving>, extent: f64, least_quality: f64) -> Vec<String> {
     let nodes = tidy.cells.points.len();
     let welded = if tidy.cells.tets.is_empty() { tidy.cells.welded().points.len() } else { nodes };
-    let mut warnings = source.repairs(tidy.unused_nodes, tidy.repeated);
+    let mut warnings = curving.map(Curving::warnings).unwrap_or_default();
+    warnings
+        .extend(Source::dropped(tidy.unused_nodes - curving.map_or(0, Curving::own_nodes), tidy.repeated));
     if extent > MILLIMETRE_HINT {
         let extent = short(extent);
         warnings
@@ -112,7 +121,13 @@ fn warnings(source: &Source, tidy: &Tidy, extent: f64, least_quality: f64) -> Ve
     warnings
 }
 
-fn write(path: &Path, tidy: &Tidy, faces: Vec<[u32; 3]>) -> Result<()> {
+/// Returns a warning if the format cannot hold the `curving`.
+fn write(
+    path: &Path,
+    tidy: &Tidy,
+    curving: Option<&Curving>,
+    faces: Vec<[u32; 3]>,
+) -> Result<Option<String>> {
     let (is_solid, ending) =
         (!tidy.cells.tets.is_empty(), path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
     let mut surface = if is_solid {
@@ -121,7 +136,10 @@ fn write(path: &Path, tidy: &Tidy, faces: Vec<[u32; 3]>) -> Result<()> {
         tidy.cells.welded()
     };
     surface.drop_unused();
-    let (whole, groups) = if is_solid { (&tidy.cells, &tidy.groups[..]) } else { (&surface, &[][..]) };
+    let holds_curving = matches!(ending.as_str(), "vtu" | "msh");
+    let curved = curving.filter(|_| holds_curving).map(Tidy::curved);
+    let solid = curved.as_ref().unwrap_or(tidy);
+    let (whole, groups) = if is_solid { (&solid.cells, &solid.groups[..]) } else { (&surface, &[][..]) };
     let text = match ending.as_str() {
         "mesh" | "vt" if is_solid => whole.to_vt(),
         "mesh" | "vt" => {
@@ -138,5 +156,11 @@ fn write(path: &Path, tidy: &Tidy, faces: Vec<[u32; 3]>) -> Result<()> {
         }
     };
     let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.map_err(|error| Error::in_file(path, format!("cannot write it as a new file: {error}")))
+    written.map_err(|error| Error::in_file(path, format!("cannot write it as a new file: {error}")))?;
+    Ok((curving.is_some() && !holds_curving).then(|| {
+        format!(
+            "{} has only the corners, so its edges are straight; .msh and .vtu keep the curving",
+            path.display()
+        )
+    }))
 }

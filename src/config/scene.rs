@@ -15,9 +15,9 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     let is_static = spec.is_static();
     let mut builder = BodyBuilder::new(context(spec, document, files), &registry.materials);
     builder.allows_coarse_meshes = spec.demands.allows_locking;
-    spec.bodies.reserve_elements(&mut builder)?;
     let schemes = build_schemes(&spec.scheme, registry, document, files, &mut builder.context.warnings)?;
     builder.defaults = spec.discretization_defaults(&schemes, registry);
+    spec.bodies.reserve_elements(&mut builder)?;
     let bodies = spec.bodies.build(&mut builder)?;
     refuse_inextensible(spec, &bodies, document)?;
     let BodyBuilder { mut context, nodes, displacement, velocity, .. } = builder;

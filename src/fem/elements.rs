@@ -1,11 +1,11 @@
 //! The geometry and mass of a solid's elements.
 
 use super::batch::{BatchRun, Batches, NodalRun};
-use super::element::{Element, ElementKind, ElementTask};
+use super::element::{Element, ElementKind, ElementTask, MassQuadrature};
 use super::kernels::{ElementKernels, KernelsOf};
 use crate::linalg::{Graph, ScalarMatrix, Slabs};
 use crate::math::{Vec3, WIDTH};
-use crate::mesh::TetMesh;
+use crate::mesh::{CurvedTet, TetMesh};
 use crate::model::{Mass, Nodes};
 use pulp::Arch;
 use schemars::JsonSchema;
@@ -46,10 +46,35 @@ pub struct LinearGeometry {
     pub volume: f64,
 }
 
-impl LinearGeometry {
-    fn least_altitude(&self) -> f64 {
-        let norms = self.shape_gradients.row_iter().map(|row| row.norm());
-        norms.fold(self.shape_gradients.row_sum().norm(), f64::max).recip()
+/// The least altitude of a straight-sided element whose ∂ξ/∂X is `shape_gradients`.
+fn least_altitude(shape_gradients: &nalgebra::Matrix3<f64>) -> f64 {
+    let norms = shape_gradients.row_iter().map(|row| row.norm());
+    norms.fold(shape_gradients.row_sum().norm(), f64::max).recip()
+}
+
+/// The shape of an `element` with these nodes, if it is curved.
+fn curved_shape(points: &[Vec3], element: &[u32]) -> Option<CurvedTet> {
+    let (corners, on_edges) =
+        element.split_first_chunk::<4>().filter(|(_, on_edges)| !on_edges.is_empty())?;
+    let position = |node: u32| points[node as usize];
+    let shape = CurvedTet::new(corners.map(position), |edge| Some(position(on_edges[edge])));
+    (!shape.is_straight()).then_some(shape)
+}
+
+/// 1 / max |∇Nₐ|: how far one node can move before it flattens the element somewhere. The steepest shape function of a
+/// quadratic element is a mid-edge node's, at the end of its edge, where it is four times as steep as a linear one.
+fn clearance(kind: ElementKind, geometry: &LinearGeometry, curved: Option<&CurvedTet>) -> f64 {
+    let altitude = match curved {
+        Some(shape) => {
+            let inverses = shape.jacobians().into_iter().filter_map(|jacobian| jacobian.try_inverse());
+            inverses.map(|inverse| least_altitude(&inverse)).reduce(f64::min)
+        }
+        None => None,
+    };
+    let altitude = altitude.unwrap_or_else(|| least_altitude(&geometry.shape_gradients));
+    match kind {
+        ElementKind::Linear => altitude,
+        ElementKind::Quadratic => altitude / 4.0,
     }
 }
 
@@ -172,20 +197,34 @@ impl ElementTask for Discretization<'_> {
         let mut clearances = vec![f64::INFINITY; self.points.len()];
         let mut fattest = vec![(0.0, &connectivities[0][..E::NODES]); self.points.len()];
         let mut lumped = vec![0.0; self.points.len()];
-        // The nodes and the mass of each element, where the consistent matrix needs them.
-        let mut masses = Vec::new();
-        for ((elements, connectivity), part) in parts.iter().zip(&connectivities).zip(self.parts) {
-            for (geometry, element) in elements.linear_geometry().zip(connectivity.chunks(E::NODES)) {
-                let altitude = geometry.least_altitude();
-                for (node, fraction) in element.iter().map(|&node| node as usize).zip(E::LUMPED_MASS) {
-                    lumped[node] += fraction * part.density * geometry.volume;
-                    clearances[node] = clearances[node].min(altitude);
-                    if altitude > fattest[node].0 {
-                        fattest[node] = (altitude, element);
+        let mut consistent =
+            (self.lumping == Lumping::Consistent).then(|| empty_matrix::<E>(lumped.len(), &connectivities));
+        let quadrature = MassQuadrature::default();
+        for (elements, part) in parts.iter().zip(self.parts) {
+            for (geometry, element) in elements.linear_geometry().zip(part.connectivity.chunks(E::NODES)) {
+                let curved = curved_shape(self.points, element);
+                let clearance = clearance(self.kind, &geometry, curved.as_ref());
+                let curved_volumes = curved.map(|shape| quadrature.lumped(&shape));
+                for (a, node) in element.iter().map(|&node| node as usize).enumerate() {
+                    lumped[node] += match &curved_volumes {
+                        Some(volumes) => part.density * volumes[a],
+                        None => E::LUMPED_MASS[a] * part.density * geometry.volume,
+                    };
+                    clearances[node] = clearances[node].min(clearance);
+                    if clearance > fattest[node].0 {
+                        fattest[node] = (clearance, element);
                     }
                 }
-                if self.lumping == Lumping::Consistent {
-                    masses.push((element, part.density * geometry.volume));
+                let Some(matrix) = &mut consistent else { continue };
+                let curved_volumes = curved.map(|shape| quadrature.consistent(&shape));
+                for (a, &row) in element.iter().enumerate() {
+                    for (b, &column) in element.iter().enumerate() {
+                        let mass = match &curved_volumes {
+                            Some(volumes) => part.density * volumes[a][b],
+                            None => part.density * geometry.volume * E::consistent_mass(a, b),
+                        };
+                        matrix.add(row, column, mass);
+                    }
                 }
             }
         }
@@ -194,26 +233,21 @@ impl ElementTask for Discretization<'_> {
         self.nodes.rest.extend(self.points);
         self.nodes.clearances.extend(clearances);
         let mass = Mass::diagonal(&lumped);
-        match self.lumping {
-            Lumping::Lumped => (parts, mass),
-            Lumping::Consistent => (parts, mass.with_consistent(consistent_mass::<E>(lumped.len(), &masses))),
+        match consistent {
+            Some(matrix) => (parts, mass.with_consistent(matrix)),
+            None => (parts, mass),
         }
     }
 }
 
-/// M_ab = Σ m ∫ Nₐ N_b dV / V, over `elements` with these nodes and this mass m.
-fn consistent_mass<E: Element>(nodes: usize, elements: &[(&[u32], f64)]) -> ScalarMatrix {
-    let graph =
-        Graph::from_stencils(nodes, |couple| elements.iter().for_each(|(element, _)| couple(element)));
-    let mut matrix = ScalarMatrix::new(Arc::new(graph));
-    for &(element, mass) in elements {
-        for (a, &row) in element.iter().enumerate() {
-            for (b, &column) in element.iter().enumerate() {
-                matrix.add(row, column, mass * E::consistent_mass(a, b));
-            }
+/// A matrix of zeros, with an entry for each two of so many `nodes` that share an element.
+fn empty_matrix<E: Element>(nodes: usize, connectivities: &[&[u32]]) -> ScalarMatrix {
+    let graph = Graph::from_stencils(nodes, |couple| {
+        for element in connectivities.iter().flat_map(|connectivity| connectivity.chunks(E::NODES)) {
+            couple(element);
         }
-    }
-    matrix
+    });
+    ScalarMatrix::new(Arc::new(graph))
 }
 
 fn slabs(batches: &Batches) -> Slabs {

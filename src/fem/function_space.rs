@@ -37,23 +37,23 @@ impl FunctionSpace {
         Self { positions: ends.iter().map(|&ends| mesh.point_between(ends)).collect(), ends, connectivity }
     }
 
-    /// The number that users know each node by, and how many such numbers there are. A node of the source, which has
-    /// `source_count`, keeps its own. The others follow, in the order of the source's numbers of their ends.
-    pub fn source_nodes(&self, mesh: &TetMesh, source_count: usize) -> (Vec<u32>, usize) {
+    /// The number that users know each node by, and how many such numbers there are. A node of the source keeps its
+    /// own. The others follow, in the order of the source's numbers of their ends.
+    pub fn source_nodes(&self, mesh: &TetMesh) -> (Vec<u32>, usize) {
         let mut numbers = vec![0; self.ends.len()];
         let mut gained = Vec::new();
         for (node, &ends) in self.ends.iter().enumerate() {
             let [a, b] = ends.map(|corner| mesh.source_nodes[corner as usize]);
-            match mesh.mid_edge_nodes.get(&ends) {
+            match mesh.mid_edge_nodes.get(&ends).and_then(|node| node.source) {
                 _ if a == b => numbers[node] = a,
-                Some(own) => numbers[node] = own.source,
+                Some(own) => numbers[node] = own,
                 None => gained.push([a.min(b), a.max(b), node as u32]),
             }
         }
         gained.sort_unstable();
-        for (number, &[.., node]) in (source_count as u32..).zip(&gained) {
+        for (number, &[.., node]) in (mesh.source_count as u32..).zip(&gained) {
             numbers[node as usize] = number;
         }
-        (numbers, source_count + gained.len())
+        (numbers, mesh.source_count + gained.len())
     }
 }

@@ -1,6 +1,6 @@
 //! From a mesh as it came to one that can be simulated.
 
-use super::{RawMesh, TetMesh, edge_lengths, edge_matrix};
+use super::{RawMesh, Simplex, TetMesh, edge_lengths, edge_matrix};
 use crate::linalg::Graph;
 use std::collections::HashMap;
 
@@ -62,7 +62,15 @@ impl RawMesh {
             repeated_elements: self.tets.len() - tets.len(),
             sliver,
         };
-        Ok((TetMesh { points, tets, source_nodes, mid_edge_nodes: HashMap::new() }, repairs))
+        let mesh = TetMesh {
+            points,
+            tets,
+            carriers: source_nodes.iter().map(|&node| Simplex::new([node])).collect(),
+            source_nodes,
+            source_count: self.points.len(),
+            mid_edge_nodes: HashMap::new(),
+        };
+        Ok((mesh, repairs))
     }
 
     /// 6 · volume over the cube of the longest edge, for an element that can be simulated.

@@ -2,26 +2,40 @@
 
 mod cells;
 mod clean;
+mod curved_tet;
+mod curving;
 mod face;
+mod inner_nodes;
 mod kuhn;
 mod read;
 mod sheet;
+mod simplex;
+mod subdivision;
 mod surface;
+mod tet_edges;
 mod tidy;
 mod write;
 
 pub use cells::Cells;
 pub use clean::MeshFlaw;
+pub use curved_tet::CurvedTet;
+pub use curving::Curving;
 pub use face::{FACE_QUADRATURE, Face, boundary_faces};
+pub use inner_nodes::InnerNodes;
 pub use read::{Source, read};
 pub use sheet::{Edges, Sheet, Texture};
+pub use simplex::Simplex;
+pub use subdivision::Subdivision;
 pub use surface::boundary;
-pub use tidy::Tidy;
+pub use tidy::{Tidy, TidyGroup};
 
 use crate::math::Vec3;
+use curved_tet::edge_between;
+use read::Group;
 use std::collections::HashMap;
+use tet_edges::TetEdges;
 
-/// The most elements that one experiment may hold.
+/// The most elements that one experiment may hold. A quadratic one counts as eight.
 pub const MAX_ELEMENTS: usize = 20_000_000;
 
 /// The corners between which nodes 4 to 9 of a quadratic tetrahedron lie, in the order of VTK and Abaqus.
@@ -40,17 +54,21 @@ pub struct RawMesh {
 pub struct TetMesh {
     pub points: Vec<Vec3>,
     pub tets: Vec<[u32; 4]>,
-    /// The number that each node had in the [`RawMesh`].
+    /// The number that each node had in the [`RawMesh`], and how many nodes that had.
     pub source_nodes: Vec<u32>,
-    /// The source's own nodes on edges, by the two ends of each, the lower first. Any other edge is straight.
+    pub source_count: usize,
+    /// For each node, the corner of the unrefined source that it is, or the edge, face or tetrahedron that it lies within.
+    pub carriers: Vec<Simplex>,
+    /// The nodes on edges, by the two ends of each, the lower first. Any other edge is straight. A curved element's
+    /// orientation is that of its curved shape, which for a sliver may not be that of its corners.
     pub mid_edge_nodes: HashMap<[u32; 2], MidEdgeNode>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct MidEdgeNode {
     pub position: Vec3,
-    /// Its number in the [`RawMesh`].
-    pub source: u32,
+    /// Its number in the [`RawMesh`], if it is a node of that.
+    pub source: Option<u32>,
 }
 
 /// The edges of a tetrahedron from its first corner, as columns.
@@ -77,6 +95,7 @@ impl TetMesh {
         self.mid_edge_nodes.get(&ends).map_or(0.5 * (a + b), |node| node.position)
     }
 
+    /// The least distance between two corners of an element.
     pub fn min_edge(&self) -> f64 {
         self.tets.iter().flat_map(|&tet| edge_lengths(&self.points, tet)).fold(f64::INFINITY, f64::min)
     }

@@ -1,6 +1,6 @@
 //! A mesh file's cells without repeats or unused nodes, in the file's own order, and their measures.
 
-use super::{Cells, Source, edge_lengths, edge_matrix};
+use super::{Cells, Curving, Group, Simplex, Source, edge_lengths, edge_matrix};
 use crate::error::Result;
 use crate::linalg::connected_components;
 use crate::math::Vec3;
@@ -13,13 +13,20 @@ const WELD: f64 = 1e-6;
 pub struct Tidy {
     /// Positively oriented tetrahedra, or else triangles.
     pub cells: Cells,
-    /// Each group's name, nodes and tetrahedra.
-    pub groups: Vec<(String, Vec<u32>, Vec<u32>)>,
+    pub groups: Vec<TidyGroup>,
     /// The place in the file of each tetrahedron.
     pub origins: Vec<u32>,
     pub inverted: usize,
     pub repeated: usize,
     pub unused_nodes: usize,
+}
+
+pub struct TidyGroup {
+    pub name: String,
+    pub nodes: Vec<u32>,
+    pub tets: Vec<u32>,
+    /// The lines and triangles of a solid's group, if they have all its corners.
+    pub cells: Vec<Simplex>,
 }
 
 /// For each cell, the first one that has the same nodes.
@@ -36,11 +43,25 @@ pub(super) fn firsts<const N: usize>(cells: &[[u32; N]]) -> Vec<u32> {
     firsts
 }
 
+/// The tetrahedra that repeat no earlier one.
+pub(super) fn originals(tets: &[[u32; 4]]) -> Vec<u32> {
+    (0..).zip(firsts(tets)).filter(|(tet, first)| tet == first).map(|(tet, _)| tet).collect()
+}
+
 impl Tidy {
-    /// It fails for a tetrahedron that cannot be simulated.
+    /// The corners alone. It fails for a tetrahedron that cannot be simulated.
     pub fn new(source: &Source) -> Result<Self> {
+        source.mesh.first_sliver().map_err(|flaw| source.error(flaw))?;
+        Ok(Self::of_sound(source, None))
+    }
+
+    /// With ten nodes to each tetrahedron.
+    pub fn curved(curving: &Curving) -> Self {
+        Self::of_sound(curving.source, Some(curving))
+    }
+
+    fn of_sound(source: &Source, curving: Option<&Curving>) -> Self {
         let raw = &source.mesh;
-        raw.first_sliver().map_err(|flaw| source.error(flaw))?;
         let firsts = if raw.tets.is_empty() { firsts(&source.triangles) } else { firsts(&raw.tets) };
         let origins: Vec<u32> =
             (0..).zip(&firsts).filter(|(cell, first)| cell == *first).map(|(cell, _)| cell).collect();
@@ -55,8 +76,17 @@ impl Tidy {
                 Some(&tet) => cells.tets.push(tet),
             }
         }
+        if let Some(curving) = curving {
+            cells = curving.cells();
+        }
         let numbers = cells.drop_unused();
-        let groups = source.groups.iter().map(|(name, group)| {
+        let mut is_corner = vec![false; cells.points.len()];
+        if !source.groups.is_empty() {
+            for &corner in cells.tets.as_flattened() {
+                is_corner[corner as usize] = true;
+            }
+        }
+        let tidy_group = |(name, group): (&String, &Group)| {
             let mut tets: Vec<u32> = group
                 .tets
                 .iter()
@@ -64,26 +94,42 @@ impl Tidy {
                 .collect();
             tets.sort_unstable();
             tets.dedup();
-            (
-                name.clone(),
-                source
-                    .nodes_of(group)
-                    .into_iter()
-                    .filter_map(|node| numbers[node as usize])
-                    .collect::<Vec<_>>(),
-                tets,
-            )
-        });
-        let groups = groups.filter(|(_, nodes, _)| !nodes.is_empty()).collect();
-        Ok(Self {
-            groups,
+            let nodes: Vec<u32> =
+                source.nodes_of(group).into_iter().filter_map(|node| numbers[node as usize]).collect();
+            let cells = if raw.tets.is_empty() {
+                Vec::new()
+            } else {
+                lower_cells(group, &nodes, &numbers, &is_corner)
+            };
+            TidyGroup { name: name.clone(), nodes, tets, cells }
+        };
+        Self {
+            groups: source.groups.iter().map(tidy_group).filter(|group| !group.nodes.is_empty()).collect(),
             inverted,
             repeated: firsts.len() - origins.len(),
             unused_nodes: numbers.len() - cells.points.len(),
             cells,
             origins,
-        })
+        }
     }
+}
+
+/// [`TidyGroup::cells`], by the new `numbers`. The group has these `nodes`.
+fn lower_cells(group: &Group, nodes: &[u32], numbers: &[Option<u32>], is_corner: &[bool]) -> Vec<Simplex> {
+    let place = |corner: u32| nodes.binary_search(&numbers[corner as usize]?).ok();
+    let mut is_covered = vec![false; nodes.len()];
+    let mut cells = Vec::new();
+    for cell in group.cells.iter().filter(|cell| cell.dimension() < 3) {
+        if cell.corners().all(|corner| place(corner).is_some()) {
+            for place in cell.corners().filter_map(place) {
+                is_covered[place] = true;
+            }
+            cells.push(Simplex::new(cell.corners().filter_map(|corner| numbers[corner as usize])));
+        }
+    }
+    let is_whole =
+        nodes.iter().zip(is_covered).all(|(&node, is_covered)| is_covered || !is_corner[node as usize]);
+    if is_whole { cells } else { Vec::new() }
 }
 
 /// The size of a cell, and how well shaped it is.

@@ -1,10 +1,11 @@
 //! Meshes and fields in the formats of other programs.
 
-use super::{Cells, Texture};
+use super::{Cells, Simplex, TET_EDGES, Texture, TidyGroup, boundary};
 use crate::math::Vec3;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
+use std::collections::HashMap;
 use std::fmt::Write;
 
 /// A name, and the numbers of each node or cell in turn.
@@ -42,14 +43,14 @@ fn vtk_type(cell: &[u32]) -> u8 {
     }
 }
 
-/// Gmsh's number for a cell or a point, and its nodes in Gmsh's order, which swaps the last two of ten.
-fn gmsh_element(cell: &[u32]) -> (u8, Vec<u32>) {
+/// Gmsh's number for a cell or a point of this `dimension`, and its nodes in Gmsh's order, which swaps the last two of ten.
+fn gmsh_element(dimension: usize, cell: &[u32]) -> (u8, Vec<u32>) {
     let mut nodes = cell.to_vec();
     if nodes.len() == 10 {
         nodes.swap(8, 9);
-        return (11, nodes);
     }
-    ([15, 1, 2, 4][nodes.len() - 1], nodes)
+    let types = if nodes.len() > dimension + 1 { [15, 8, 9, 11] } else { [15, 1, 2, 4] };
+    (types[dimension], nodes)
 }
 
 impl Cells {
@@ -140,14 +141,32 @@ impl Cells {
         .concat()
     }
 
-    /// Gmsh's format 2.2. As Gmsh does, it lists a tetrahedron once for each of its `groups`, which hold a name,
-    /// nodes and tetrahedra. A group without tetrahedra is written as points.
-    pub fn to_gmsh(&self, groups: &[(String, Vec<u32>, Vec<u32>)]) -> String {
-        let (mut names, mut nodes, mut elements, mut count) =
-            (String::new(), String::new(), String::new(), 0);
-        let mut push = |tag: usize, cell: &[u32]| {
+    /// The nodes of a line or a triangle of the tetrahedra: its corners, facing outward if it is on their surface, then
+    /// any on its edges.
+    fn lower_cell_nodes(&self) -> impl Fn(Simplex) -> Vec<u32> {
+        let outward: HashMap<Simplex, [u32; 3]> =
+            boundary(&self.tets).into_iter().map(|face| (Simplex::new(face), face)).collect();
+        let mut middles = HashMap::new();
+        for (tet, nodes) in self.tets.iter().zip(&self.mid_edge_nodes) {
+            let edges = TET_EDGES.map(|[a, b]| Simplex::new([tet[a], tet[b]]));
+            middles.extend(edges.into_iter().zip(nodes.iter().flatten().copied()));
+        }
+        move |cell| {
+            let corners: Vec<u32> = outward.get(&cell).map_or(cell.corners().collect(), |face| face.to_vec());
+            let edges = TET_EDGES[..3].iter().filter(|&&[_, later]| later < corners.len());
+            let on_edges: Option<Vec<u32>> =
+                edges.map(|&[a, b]| middles.get(&Simplex::new([corners[a], corners[b]])).copied()).collect();
+            [corners, on_edges.unwrap_or_default()].concat()
+        }
+    }
+
+    /// Gmsh's format 2.2. As Gmsh does, it lists a tetrahedron once for each of its `groups`. A group without
+    /// tetrahedra is written as its lines and triangles, or else as points.
+    pub fn to_gmsh(&self, groups: &[TidyGroup]) -> String {
+        let (mut names, mut nodes, mut elements, mut count) = (Vec::new(), String::new(), String::new(), 0);
+        let mut push = |tag: usize, dimension: usize, cell: &[u32]| {
             count += 1;
-            let (kind, nodes) = gmsh_element(cell);
+            let (kind, nodes) = gmsh_element(dimension, cell);
             push_line(
                 &mut elements,
                 &format!("{count} {kind} 2 {tag} {}", tag.max(1)),
@@ -155,28 +174,38 @@ impl Cells {
             );
         };
         let connectivity: Vec<_> = self.connectivity().collect();
+        let lower_cell_nodes = self.lower_cell_nodes();
         let mut is_listed = vec![false; connectivity.len()];
-        for (tag, (name, points, tets)) in (1..).zip(groups) {
-            names +=
-                &format!("{} {tag} \"{}\"\n", if tets.is_empty() { 0 } else { 3 }, name.replace('"', "'"));
-            points.iter().filter(|_| tets.is_empty()).for_each(|&node| push(tag, &[node]));
-            for &tet in tets {
-                push(tag, &connectivity[tet as usize]);
+        for (tag, group) in (1..).zip(groups) {
+            let members: Vec<(usize, Vec<u32>)> = if !group.tets.is_empty() {
+                group.tets.iter().map(|&tet| (3, connectivity[tet as usize].to_vec())).collect()
+            } else if !group.cells.is_empty() {
+                group.cells.iter().map(|&cell| (cell.dimension(), lower_cell_nodes(cell))).collect()
+            } else {
+                group.nodes.iter().map(|&node| (0, vec![node])).collect()
+            };
+            for dimension in (0..4).filter(|&dimension| members.iter().any(|member| member.0 == dimension)) {
+                names.push(format!("{dimension} {tag} \"{}\"\n", group.name.replace('"', "'")));
+            }
+            for (dimension, cell) in &members {
+                push(tag, *dimension, cell);
+            }
+            for &tet in &group.tets {
                 is_listed[tet as usize] = true;
             }
         }
-        connectivity
-            .iter()
-            .zip(is_listed)
-            .filter(|(_, is_listed)| !is_listed)
-            .for_each(|(cell, _)| push(0, cell));
+        for ((corners, cell), is_listed) in self.all().zip(&connectivity).zip(is_listed) {
+            if !is_listed {
+                push(0, corners.len() - 1, cell);
+            }
+        }
         (1..)
             .zip(&self.points)
             .for_each(|(number, point): (u32, _)| push_line(&mut nodes, &number.to_string(), point));
-        let names = if groups.is_empty() {
-            names
+        let names = if names.is_empty() {
+            String::new()
         } else {
-            format!("$PhysicalNames\n{}\n{names}$EndPhysicalNames\n", groups.len())
+            format!("$PhysicalNames\n{}\n{}$EndPhysicalNames\n", names.len(), names.concat())
         };
         format!(
             "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n{names}$Nodes\n{}\n{nodes}$EndNodes\n$Elements\n{count}\n{elements}$EndElements\n",

@@ -57,6 +57,7 @@ impl LoadTable {
         let surface: Vec<Face> = bodies.iter().flat_map(|body| body.load_surface()).collect();
         let mut faces: Vec<Face> =
             surface.iter().copied().filter(|&face| self.covers(face, &selected)).collect();
+        self.selection().keep_listed_faces(bodies, &mut faces).map_err(context.fault(&key))?;
         let kind = match (self.force, self.traction, self.pressure, self.acceleration) {
             (Some(force), None, None, None) => {
                 if faces.is_empty()

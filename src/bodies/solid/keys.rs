@@ -15,8 +15,8 @@ use crate::fem::{
     BuiltSolid, BuiltinMaterial, ElementKind, Elements, FunctionSpace, Lumping, MaterialEntry, MaterialKey,
     MeshPart, Plasticity, SolidDefinition,
 };
-use crate::input::{Fault, Finite, NonNegative, Poisson, Positive, require_plain};
-use crate::mesh::{Source, TetMesh};
+use crate::input::{Fault, Finite, Index, NonNegative, Poisson, Positive, require_plain};
+use crate::mesh::{InnerNodes, Source, TetMesh};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,9 +36,11 @@ body_table! {
         #[serde(rename = "box")]
         pub(super) block: Option<GeneratedBox>,
         /// By default `quadratic`, unless the method is defined on linear elements.
-        element: Option<ElementKind>,
+        pub(super) element: Option<ElementKind>,
         /// By default `lumped`, but `consistent` in `modes` of quadratic elements.
-        mass: Option<Lumping>,
+        pub(super) mass: Option<Lumping>,
+        /// How many times each element is split into eight, following any curved edges. By default 0.
+        pub(super) refine: Option<Index>,
         /// See `stiffstep list`.
         #[serde(default = "default_material")]
         material: MaterialKey,
@@ -87,6 +89,7 @@ const TYPICAL_MODULI: [(f64, &str); 4] =
 
 const KEYS: &[KeyInfo] = &[
     KeyInfo::file("mesh"),
+    KeyInfo::new("refine").label("times refined"),
     KeyInfo::stiffness("young").label("Young's modulus (Pa)").landmarks(&TYPICAL_MODULI),
     KeyInfo::new("poisson").label("Poisson's ratio").domain(KeyDomain::PoissonsRatio),
     KeyInfo::stiffness("lambda").unit("Pa").domain(KeyDomain::Positive),
@@ -160,7 +163,8 @@ impl BodyTable for SolidTable {
         }
 
         let beta = parts.iter().map(SolidPart::least_retardation).fold(f64::INFINITY, f64::min);
-        let (source_nodes, source_count) = space.source_nodes(&mesh, source.mesh.points.len());
+        let (source_nodes, source_count) = space.source_nodes(&mesh);
+        let inner_nodes = InnerNodes::new(&source, &mesh, &space.ends, &source_nodes).map(Arc::new);
         let mut data = BodyData {
             name: name.to_owned(),
             kind: KIND,
@@ -173,6 +177,7 @@ impl BodyTable for SolidTable {
                 .iter()
                 .map(|(name, group)| (name.clone(), source.nodes_of(group)))
                 .collect(),
+            inner_nodes,
             least_damping: Rayleigh { stiffness: NonNegative(beta), ..Rayleigh::default() },
             min_edge: mesh.min_edge(),
             starts_deformed: false,

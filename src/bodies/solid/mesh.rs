@@ -4,8 +4,10 @@ use super::KIND;
 use super::keys::SolidTable;
 use crate::bodies::BodyBuilder;
 use crate::error::{Error, Result};
+use crate::fem::ElementKind;
+use crate::format::{counted, short};
 use crate::input::{Count, Positive, Triple};
-use crate::mesh::{MAX_ELEMENTS, RawMesh, Source, TetMesh};
+use crate::mesh::{Curving, MAX_ELEMENTS, MeshFlaw, RawMesh, Source, Subdivision, TetMesh};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,22 +20,60 @@ pub struct GeneratedBox {
     cells: Triple<Count>,
 }
 
+/// A quadratic element has the nodes of eight linear ones, and needs at least their memory.
+const QUADRATIC_WEIGHT: f64 = 8.0;
+
 impl SolidTable {
+    fn is_quadratic(&self, builder: &BodyBuilder) -> bool {
+        builder.defaults.complete(self.element, self.mass).element == ElementKind::Quadratic
+    }
+
+    fn splits(&self) -> u32 {
+        self.refine.map_or(0, |refine| refine.0)
+    }
+
     /// Counts the elements of a `box` against the limit, before any is made.
     pub(super) fn reserve_generated(&self, name: &str, builder: &mut BodyBuilder) -> Result<()> {
         let Some(GeneratedBox { cells, .. }) = &self.block else { return Ok(()) };
+        let key = format!("{KIND}.{name}");
         let count = 6.0 * cells.0.iter().map(|cells| cells.0 as f64).product::<f64>();
         let total = (MAX_ELEMENTS - builder.elements_left) as f64 + count;
         if total > MAX_ELEMENTS as f64 {
             let cause = format!("this makes {total} elements, and the limit is 20 million");
-            return Err(builder.context.error(&format!("{KIND}.{name}"), "box.cells", cause));
+            return Err(builder.context.error(&key, "box.cells", cause));
         }
-        builder.elements_left -= count as usize;
-        Ok(())
+        self.take_elements(count, &key, "box.cells", builder)
     }
 
-    /// The placed mesh, and its source.
-    pub(super) fn mesh(&self, key: &str, builder: &mut BodyBuilder) -> Result<(TetMesh, Source)> {
+    /// Counts against the limit what `refine` and `element` make of the `count` elements that `field` gives.
+    fn take_elements(&self, count: f64, key: &str, field: &str, builder: &mut BodyBuilder) -> Result<()> {
+        let is_quadratic = self.is_quadratic(builder);
+        let unrefined = if is_quadratic { QUADRATIC_WEIGHT * count } else { count };
+        let needed = unrefined * 8.0_f64.powi(self.splits() as i32);
+        let left = builder.elements_left as f64;
+        if needed <= left {
+            builder.elements_left -= needed as usize;
+            return Ok(());
+        }
+        let elements = counted(count as usize, if is_quadratic { "quadratic element" } else { "element" });
+        let limit = if is_quadratic {
+            "the limit is 20 million, of which a quadratic element takes eight"
+        } else {
+            "the limit is 20 million"
+        };
+        if unrefined > left {
+            let cause = format!("this makes {elements}, and {limit}; use fewer, or element = \"linear\"");
+            return Err(builder.context.error(key, field, cause));
+        }
+        let most = (1..).take_while(|&splits| unrefined * 8.0_f64.powi(splits) <= left).count();
+        let made = count * 8.0_f64.powi(self.splits() as i32);
+        let made = if made.is_finite() { short(made) } else { "over 1e308".to_owned() };
+        let cause = format!("this splits {elements} into {made}, and {limit}; it can be at most {most} here");
+        Err(builder.context.error(key, "refine", cause))
+    }
+
+    /// The file or the box, placed.
+    fn source(&self, key: &str, builder: &mut BodyBuilder) -> Result<Source> {
         let mut source = match (&self.mesh, &self.block) {
             (Some(name), None) => {
                 let source = builder
@@ -48,13 +88,12 @@ impl SolidTable {
                         "this is a surface, and a solid needs tetrahedra; make it a [cloth.NAME], or fill it with a mesher such as fTetWild, Gmsh or TetGen",
                     ));
                 }
-                let past_limit = || {
-                    Error::in_file(
+                if count > builder.elements_left {
+                    return Err(Error::in_file(
                         &path,
                         format!("its {count} elements take the experiment past the limit of 20 million"),
-                    )
-                };
-                builder.elements_left = builder.elements_left.checked_sub(count).ok_or_else(past_limit)?;
+                    ));
+                }
                 source
             }
             (None, Some(GeneratedBox { size, cells })) => {
@@ -66,15 +105,37 @@ impl SolidTable {
             (None, None) => return Err(builder.context.error(key, "mesh", "missing; give `mesh` or `box`")),
         };
         self.common().placing.place(&mut source.mesh.points, key, &builder.context)?;
-        let (mesh, repairs) = source.mesh.clean().map_err(|flaw| {
-            if self.mesh.is_some() {
-                source.error(flaw)
-            } else {
-                builder.context.error(key, "box", flaw.cause)
+        Ok(source)
+    }
+
+    /// The placed and refined mesh, and its source.
+    pub(super) fn mesh(&self, key: &str, builder: &mut BodyBuilder) -> Result<(TetMesh, Source)> {
+        let source = self.source(key, builder)?;
+        let refusal = |flaw: MeshFlaw, builder: &BodyBuilder| match self.mesh {
+            Some(_) => source.error(flaw),
+            None => builder.context.error(key, "box", flaw.cause),
+        };
+        let (mut mesh, repairs) = source.mesh.clean().map_err(|flaw| refusal(flaw, builder))?;
+        if self.mesh.is_some() {
+            self.take_elements(mesh.tets.len() as f64, key, "mesh", builder)?;
+        }
+        let is_quadratic = self.is_quadratic(builder);
+        let splits = self.splits();
+        let mut warnings;
+        if splits > 0 || (is_quadratic && source.edge_nodes.elements() > 0) {
+            let curving = Curving::new(&source, if is_quadratic { 0 } else { splits });
+            warnings = curving.warnings();
+            warnings.extend(Source::dropped(
+                repairs.unused_nodes - curving.own_nodes(),
+                repairs.repeated_elements,
+            ));
+            let mut subdivision = Subdivision::new(curving);
+            for split in 1..=splits {
+                subdivision.split(is_quadratic || split < splits);
             }
-        })?;
-        for repair in source.repairs(repairs.unused_nodes, repairs.repeated_elements) {
-            builder.context.warn(key, repair);
+            mesh = subdivision.clean().map_err(|flaw| refusal(flaw, builder))?;
+        } else {
+            warnings = source.repairs(repairs.unused_nodes, repairs.repeated_elements);
         }
         if let Some(element) = repairs.sliver {
             let which = if self.mesh.is_some() {
@@ -82,12 +143,12 @@ impl SolidTable {
             } else {
                 "the elements are".to_owned()
             };
-            builder.context.warn(
-                key,
-                format!(
-                    "{which} nearly flat, which makes explicit steps tiny and can make implicit solves fail"
-                ),
-            );
+            warnings.push(format!(
+                "{which} nearly flat, which makes explicit steps tiny and can make implicit solves fail"
+            ));
+        }
+        for warning in warnings {
+            builder.context.warn(key, warning);
         }
         Ok((mesh, source))
     }

@@ -1,7 +1,10 @@
 //! Reference elements: shape functions on the unit tetrahedron, with a quadrature rule and a mass matrix.
 
+mod curved_mass;
 mod linear;
 mod quadratic;
+
+pub use curved_mass::MassQuadrature;
 
 use crate::math::Real;
 use schemars::JsonSchema;

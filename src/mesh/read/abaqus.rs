@@ -4,7 +4,7 @@ use super::cursor::{parse_int, text};
 use super::include::Includes;
 use super::{Companions, Cursor, Group, Numbering, Scalar, Shape, Source};
 use crate::error::{Result, excerpt};
-use crate::mesh::MAX_ELEMENTS;
+use crate::mesh::{MAX_ELEMENTS, Simplex};
 use nalgebra::{Isometry3, UnitQuaternion};
 use std::collections::HashMap;
 use std::path::Path;
@@ -21,6 +21,8 @@ struct AbaqusPart {
     elements: Numbering,
     /// For each element, its place among the tetrahedra.
     tets: Vec<Option<u32>>,
+    /// The elements that are triangles, by their numbers.
+    triangles: HashMap<i64, Simplex>,
 }
 
 /// A part that is placed in the model.
@@ -190,9 +192,11 @@ impl AbaqusReader {
                 let (part, name) = (self.current(), required("elset")?);
                 let tets = &part.source.mesh.tets;
                 let members = part.find(name).map_or(&[][..], |set| &part.source.groups[set].tets);
-                let nodes: Vec<u32> = members.iter().flat_map(|&tet| tets[tet as usize]).collect();
+                let cells: Vec<Simplex> =
+                    members.iter().map(|&tet| Simplex::new(tets[tet as usize])).collect();
                 let group = part.node_set(required("nset")?);
-                part.source.groups[group].nodes.extend(nodes);
+                part.source.groups[group].nodes.extend(cells.iter().flat_map(|cell| cell.corners()));
+                part.source.groups[group].cells.extend(cells);
                 DataBlock::Other
             }
             "*system" => DataBlock::LocalSystem,
@@ -265,12 +269,13 @@ impl AbaqusReader {
         model.mesh.tets.extend(placed.mesh.tets.iter().map(|tet| tet.map(|node| node + first_node)));
         model.triangles.extend(placed.triangles.iter().map(|face| face.map(|node| node + first_node)));
         model.lines.extend(&placed.lines);
-        model.higher_order += placed.higher_order;
+        model.edge_nodes.append(&placed.edge_nodes, first_node, first_tet);
         for (set, members) in placed.groups.iter().chain(&added) {
             let group = model.group(&format!("{name}.{set}"));
             model.groups[group].is_node_set |= members.is_node_set;
             model.groups[group].nodes.extend(members.nodes.iter().map(|node| node + first_node));
             model.groups[group].tets.extend(members.tets.iter().map(|tet| tet + first_tet));
+            model.groups[group].cells.extend(members.cells.iter().map(|cell| cell.shifted(first_node)));
         }
         self.instances.push(Instance { name, part, first_node, first_tet });
         Ok(())
@@ -306,6 +311,9 @@ impl AbaqusReader {
                     })?;
                     part.elements.push(self.pending[0], &line)?;
                     part.tets.push((shape == Shape::Tet).then_some(part.source.mesh.tets.len() as u32));
+                    if shape == Shape::Polygon(3) {
+                        part.triangles.insert(self.pending[0], Simplex::new(self.nodes[..3].iter().copied()));
+                    }
                     part.source.add(shape, &self.nodes, group.as_slice(), &line)?;
                     self.pending.clear();
                 }
@@ -364,14 +372,10 @@ impl AbaqusReader {
                 });
                 if let Some(face) = face {
                     let tets = &self.scope("").0.source.mesh.tets;
-                    members = Group {
-                        nodes: members
-                            .tets
-                            .iter()
-                            .flat_map(|&tet| face.map(|corner| tets[tet as usize][corner]))
-                            .collect(),
-                        ..Group::default()
-                    };
+                    let face_of = |&tet: &u32| Simplex::new(face.map(|corner| tets[tet as usize][corner]));
+                    let cells: Vec<Simplex> = members.tets.iter().map(face_of).collect();
+                    let nodes = cells.iter().flat_map(|cell| cell.corners()).collect();
+                    members = Group { nodes, cells, ..Group::default() };
                 }
                 group
             }
@@ -380,6 +384,7 @@ impl AbaqusReader {
         let group = &mut self.current().source.groups[group];
         group.nodes.extend(members.nodes);
         group.tets.extend(members.tets);
+        group.cells.extend(members.cells);
         Ok(())
     }
 
@@ -408,6 +413,7 @@ impl AbaqusReader {
                     .and_then(|element| part.tets[element as usize])
                     .map(|tet| tet + first_tet),
             );
+            members.cells.extend(part.triangles.get(&number).map(|cell| cell.shifted(first_node)));
         }
     }
 
@@ -435,6 +441,9 @@ impl AbaqusReader {
         all.extend(more);
         all.sort_unstable();
         all.dedup();
+        members.cells.extend(&set.cells);
+        members.cells.sort_unstable();
+        members.cells.dedup();
         Ok(())
     }
 }

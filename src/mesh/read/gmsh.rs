@@ -1,6 +1,7 @@
 //! Gmsh's formats 2.2 and 4.1, in text and in binary. Physical groups become groups.
 
 use super::cursor::text;
+use super::edge_nodes::GMSH_EDGES;
 use super::{Cursor, Encoding, Marks, Numbering, Scalar, Shape, Source};
 use crate::error::Result;
 use std::collections::HashMap;
@@ -40,6 +41,7 @@ struct GmshReader<'a> {
 }
 
 pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static str> {
+    source.edge_nodes.order = GMSH_EDGES;
     let cursor = Cursor::new(path, bytes, "");
     let mut reader = GmshReader {
         cursor,

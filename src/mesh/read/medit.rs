@@ -25,6 +25,7 @@ pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
             "trianglesp2" => (Shape::Polygon(3), 6, "surface"),
             "quadrilaterals" => (Shape::Polygon(4), 4, "surface"),
             "edges" => (Shape::Lower, 2, "curve"),
+            "edgesp2" => (Shape::Lower, 3, "curve"),
             "hexahedra" | "hexaedra" | "hexahedraq2" => (Shape::Refused("hexahedra"), 0, ""),
             "prisms" | "pentahedra" | "pyramids" => (Shape::Refused("prisms or pyramids"), 0, ""),
             "end" => break,

@@ -2,6 +2,7 @@
 
 mod abaqus;
 mod cursor;
+mod edge_nodes;
 mod gmsh;
 mod include;
 mod medit;

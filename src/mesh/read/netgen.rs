@@ -1,6 +1,7 @@
 //! Netgen's `.vol` and its neutral format, both numbered from 1.
 
 use super::cursor::text;
+use super::edge_nodes::NETGEN_EDGES;
 use super::{Cursor, Marks, Numbering, Scalar, Shape, Source};
 use crate::error::Result;
 
@@ -22,6 +23,7 @@ fn table(cursor: &mut Cursor, things: &str, mut read: impl FnMut(Cursor) -> Resu
 }
 
 pub fn read_vol(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
+    source.edge_nodes.order = NETGEN_EDGES;
     let (mut marks, mut nodes) = (Marks::default(), Vec::new());
     // The points come after the elements, so the tables are found first.
     let mut tables = Vec::new();
@@ -77,6 +79,7 @@ pub fn read_vol(mut cursor: Cursor, source: &mut Source) -> Result<&'static str>
 }
 
 pub fn read_neutral(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
+    source.edge_nodes.order = NETGEN_EDGES;
     let (mut marks, mut nodes) = (Marks::default(), Vec::new());
     table(&mut cursor, "points", |mut line| {
         line.point(Scalar::DOUBLE).map(|point| source.mesh.points.push(point))

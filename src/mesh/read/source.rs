@@ -1,10 +1,11 @@
 //! What the readers make: nodes, cells and groups, as the file has them.
 
 use super::cursor::{Cursor, Encoding, Scalar, bits};
+use super::edge_nodes::{EdgeBasis, EdgeNodes};
 use crate::error::{Error, Result};
 use crate::format::counted;
 use crate::math::Vec3;
-use crate::mesh::{MAX_ELEMENTS, MeshFlaw, RawMesh};
+use crate::mesh::{MAX_ELEMENTS, MeshFlaw, RawMesh, Simplex};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -19,6 +20,8 @@ pub enum Shape {
     Polygon(usize),
     /// A tetrahedron of any order, with its corners first.
     Tet,
+    /// The same, but its other nodes are control points.
+    BezierTet,
     /// A cell that cannot be simulated, with its name in the plural.
     Refused(&'static str),
 }
@@ -28,6 +31,8 @@ pub struct Group {
     /// Besides those of `tets`.
     pub nodes: Vec<u32>,
     pub tets: Vec<u32>,
+    /// The lines, triangles or tetrahedra from which any of `nodes` come.
+    pub cells: Vec<Simplex>,
     /// Whether `nodes` are all of its nodes. Abaqus gives one name to the nodes of a face and the elements beneath.
     pub is_node_set: bool,
 }
@@ -40,8 +45,7 @@ pub struct Source {
     /// One for each triangle, if the file has them for all.
     pub textures: Vec<crate::mesh::Texture>,
     pub groups: IndexMap<String, Group>,
-    /// The tetrahedra that had more nodes than their corners.
-    pub higher_order: usize,
+    pub edge_nodes: EdgeNodes,
     /// The file that lists the tetrahedra, and the line of each if it is all text.
     pub(super) path: PathBuf,
     pub(super) lines: Vec<u32>,
@@ -67,6 +71,7 @@ impl Source {
             let place = self.group(name);
             self.groups[place].nodes.extend(group.nodes);
             self.groups[place].tets.extend(group.tets);
+            self.groups[place].cells.extend(group.cells);
         }
     }
 
@@ -74,19 +79,22 @@ impl Source {
     #[inline]
     pub(super) fn add(&mut self, shape: Shape, nodes: &[u32], groups: &[usize], at: &Cursor) -> Result<()> {
         match (shape, nodes) {
-            (Shape::Tet, &[a, b, c, d, ..]) if self.mesh.tets.len() < MAX_ELEMENTS => {
+            (Shape::Tet | Shape::BezierTet, &[a, b, c, d, ..]) if self.mesh.tets.len() < MAX_ELEMENTS => {
                 groups.iter().for_each(|&group| self.groups[group].tets.push(self.mesh.tets.len() as u32));
                 self.mesh.tets.push([a, b, c, d]);
                 if at.line > 0 {
                     self.lines.push(at.line);
                 }
-                self.higher_order += usize::from(nodes.len() > 4);
+                if nodes.len() > 4 {
+                    let basis = if shape == Shape::Tet { EdgeBasis::Lagrange } else { EdgeBasis::Bernstein };
+                    self.edge_nodes.push(self.mesh.tets.len() as u32 - 1, nodes, basis);
+                }
                 return Ok(());
             }
-            (Shape::Tet, [_, _, _, _, ..]) => {
+            (Shape::Tet | Shape::BezierTet, [_, _, _, _, ..]) => {
                 return Err(at.fault("the mesh is past the limit of 20 million elements"));
             }
-            (Shape::Tet, _) => {
+            (Shape::Tet | Shape::BezierTet, _) => {
                 return Err(at.fault(format_args!("a tetrahedron needs 4 nodes, found {}", nodes.len())));
             }
             (Shape::Polygon(corners), _) if corners < 3 || nodes.len() < corners => {
@@ -104,7 +112,15 @@ impl Source {
             ))),
             (Shape::Lower, _) => {}
         }
-        groups.iter().for_each(|&group| self.groups[group].nodes.extend(nodes));
+        for &group in groups {
+            let group = &mut self.groups[group];
+            group.nodes.extend(nodes);
+            match (shape, nodes) {
+                (Shape::Lower, &[a, b, ..]) => group.cells.push(Simplex::new([a, b])),
+                (Shape::Polygon(3), &[a, b, c, ..]) => group.cells.push(Simplex::new([a, b, c])),
+                _ => {}
+            }
+        }
         Ok(())
     }
 
@@ -162,23 +178,30 @@ impl Source {
         Error::new(self.place(element), cause)
     }
 
-    /// What a user should know of the nodes and elements that were left out.
+    /// What a user should know of the nodes and elements that were left out, when only corners are used.
     pub fn repairs(&self, unused_nodes: usize, repeated_elements: usize) -> Vec<String> {
-        let (unused, higher) = (counted(unused_nodes, "unused node"), counted(self.higher_order, "element"));
-        let nodes = match self.higher_order {
-            0 => (unused_nodes > 0)
-                .then(|| format!("dropped {unused}; `nodes = [...]` still counts as the file does")),
-            _ => Some(format!(
-                "{higher} of second or higher order: only the corners are used, so edges are straight and the solid is stiffer; dropped {unused}"
-            )),
-        };
-        nodes
-            .into_iter()
-            .chain(
-                (repeated_elements > 0)
-                    .then(|| format!("dropped {}", counted(repeated_elements, "repeated element"))),
-            )
-            .collect()
+        if self.edge_nodes.elements() == 0 {
+            return Self::dropped(unused_nodes, repeated_elements);
+        }
+        let corners_only = format!(
+            "{} of second or higher order: only the corners are used, so edges are straight and the solid is stiffer; dropped {}",
+            counted(self.edge_nodes.elements(), "element"),
+            counted(unused_nodes, "unused node")
+        );
+        [vec![corners_only], Self::dropped(0, repeated_elements)].concat()
+    }
+
+    /// A warning for each of these counts that is not zero.
+    pub fn dropped(unused_nodes: usize, repeated_elements: usize) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if unused_nodes > 0 {
+            let unused = counted(unused_nodes, "unused node");
+            warnings.push(format!("dropped {unused}; `nodes = [...]` still counts as the file does"));
+        }
+        if repeated_elements > 0 {
+            warnings.push(format!("dropped {}", counted(repeated_elements, "repeated element")));
+        }
+        warnings
     }
 
     /// The nodes of a group in order, with those of its tetrahedra.

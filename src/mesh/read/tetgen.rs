@@ -1,5 +1,6 @@
 //! TetGen's pair of a `.node` and an `.ele` file, from either of them.
 
+use super::edge_nodes::TETGEN_EDGES;
 use super::{Companions, Cursor, Marks, Numbering, Scalar, Shape, Source, unwrap};
 use crate::error::Result;
 
@@ -27,6 +28,7 @@ pub fn read(cursor: Cursor, companions: &Companions, source: &mut Source) -> Res
     let other = Cursor::new(&path, &bytes, "#");
     let (nodes, elements) = if has_nodes { (cursor, other) } else { (other, cursor) };
     let numbering = read_nodes(nodes, source)?;
+    source.edge_nodes.order = TETGEN_EDGES;
     source.path = elements.path.to_owned();
     read_elements(elements, &numbering, source).map(|()| "TetGen")
 }

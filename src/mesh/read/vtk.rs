@@ -10,7 +10,8 @@ use std::path::Path;
 pub fn shape(cell_type: i64, nodes: usize) -> Shape {
     match cell_type {
         1 if nodes != 1 => Shape::Refused("a vertex of several nodes, as a file that is cut short can"),
-        10 | 24 | 71 | 78 => Shape::Tet,
+        10 | 24 | 71 => Shape::Tet,
+        78 => Shape::BezierTet,
         0..=4 | 6 | 8 | 21 | 35 | 68 | 75 => Shape::Lower,
         5 | 22 | 34 | 69 | 76 => Shape::Polygon(3),
         9 | 23 | 28 | 30 | 70 | 77 => Shape::Polygon(4),
