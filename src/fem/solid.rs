@@ -216,6 +216,14 @@ impl Term for Solid {
         self.elements.connectivity().for_each(couple);
     }
 
+    fn mid_edge_nodes(&self, visit: &mut dyn FnMut(u32, [u32; 2])) {
+        for nodes in self.elements.connectivity() {
+            for (&node, ends) in nodes[4..].iter().zip(self.elements.kind().mid_edge_nodes()) {
+                visit(node, ends.map(|end| nodes[end]));
+            }
+        }
+    }
+
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
         self.elements.scatter(self.run(at), forces, &|run, out| match &self.law.fused_forces {
             Some(kernel) => kernel(run, at, out),

@@ -2,8 +2,8 @@
 //!
 //! It runs on one thread, since faer's solve gives other bits on other counts.
 
+use super::ordering::nested_dissection;
 use super::sherman_morrison::ShermanMorrison;
-use super::symbolic::nested_dissection;
 use super::{BlockMatrix, Graph, Indefinite, LinearSolver, Solved};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::linalg::cholesky::{
@@ -32,8 +32,9 @@ fn coupled(graph: &Graph, dof: usize) -> impl Iterator<Item = usize> {
 impl FaerCholesky {
     /// For matrices on `graph`. `free` is 0 for each pinned DOF.
     pub fn new(graph: &Graph, free: &[f64]) -> Self {
-        let dofs =
-            nested_dissection(graph).into_iter().flat_map(|node| 3 * node as usize..3 * node as usize + 3);
+        let dofs = nested_dissection(graph, &Vec::from_iter(0..graph.nodes() as u32))
+            .into_iter()
+            .flat_map(|node| 3 * node as usize..3 * node as usize + 3);
         let order: Vec<usize> = dofs.filter(|&dof| free[dof] != 0.0).collect();
         let mut rows = vec![None; free.len()];
         for (row, &dof) in order.iter().enumerate() {

@@ -10,6 +10,7 @@ mod lanczos;
 mod lbfgs;
 mod levenberg_marquardt;
 mod multigrid;
+mod ordering;
 mod panel;
 mod pcg;
 mod rounded;
@@ -32,7 +33,8 @@ pub use levenberg_marquardt::{GaussNewtonModel, LeastSquares, StepReview, levenb
 pub use pcg::{Pcg, PcgSystem, SearchDirection};
 pub use scalar::{ScalarFactor, ScalarMatrix};
 pub use sparse::{
-    BlockColumns, BlockMatrix, Graph, Outer, Slabs, SparseMatrix, Structure, colours, connected_components,
+    BlockColumns, BlockMatrix, Corners, Graph, Outer, Slabs, SparseMatrix, Structure, colours,
+    connected_components,
 };
 pub use stationary::Relaxation;
 pub use symbolic::SymbolicFactor;

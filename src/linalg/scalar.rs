@@ -1,6 +1,6 @@
 //! A matrix with one entry for each pair of nodes, which serves all three axes, and its factor.
 
-use super::symbolic::nested_dissection;
+use super::ordering::nested_dissection;
 use super::{Indefinite, LinearSolver, Solved};
 use crate::linalg::{BlockMatrix, Graph};
 use crate::math::dense::vectorized;
@@ -64,10 +64,7 @@ struct Triangle {
 
 impl Triangle {
     fn new(matrix: &ScalarMatrix, active: &[u32], has_roots: bool) -> Result<Self, Indefinite> {
-        let order: Vec<u32> = nested_dissection(&matrix.graph.restricted_to(active))
-            .iter()
-            .map(|&place| active[place as usize])
-            .collect();
+        let order: Vec<u32> = nested_dissection(&matrix.graph, active);
         let (size, mut places) = (order.len(), vec![usize::MAX; matrix.graph.nodes()]);
         order.iter().enumerate().for_each(|(place, &node)| places[node as usize] = place);
         let (mut starts, mut rows, mut entries) = (vec![0], Vec::new(), Vec::new());

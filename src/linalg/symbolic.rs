@@ -1,5 +1,6 @@
 //! Symbolic analysis: the elimination order and the shape of the factor. It depends on the pattern alone.
 
+use super::ordering::nested_dissection;
 use super::tree::{Tree, place_in_front};
 use crate::linalg::Graph;
 use faer::dyn_stack::{MemBuffer, MemStack};
@@ -28,11 +29,11 @@ impl SymbolicFactor {
     pub fn new(graph: &Graph, free: &[f64]) -> Self {
         let active: Vec<u32> =
             (0..).zip(free.chunks(3)).filter(|(_, free)| free.contains(&1.0)).map(|(node, _)| node).collect();
-        let renumbered = |nodes: &[u32], order: Vec<u32>| -> Vec<u32> {
-            order.iter().map(|&place| nodes[place as usize]).collect()
-        };
-        let dissected = renumbered(&active, nested_dissection(&graph.restricted_to(&active)));
-        let nodes = renumbered(&dissected, postorder(&graph.restricted_to(&dissected)));
+        let dissected = nested_dissection(graph, &active);
+        let nodes: Vec<u32> = postorder(&graph.restricted_to(&dissected))
+            .iter()
+            .map(|&place| dissected[place as usize])
+            .collect();
         let mut places = vec![None; graph.nodes()];
         nodes.iter().enumerate().for_each(|(place, &node)| places[node as usize] = Some(place));
         let (shape, mut slots) = (supernodes(graph, &nodes, &places), vec![None; graph.start(graph.nodes())]);
@@ -62,20 +63,6 @@ impl SymbolicFactor {
         });
         (factorization.sum(), 2.0 * self.entries() as f64)
     }
-}
-
-/// Orders nodes, not DOFs: the graph is nine times smaller, and blocks stay whole.
-pub(super) fn nested_dissection(graph: &Graph) -> Vec<u32> {
-    let starts: Vec<i32> = (0..=graph.nodes()).map(|node| graph.start(node) as i32).collect();
-    let rows: Vec<i32> =
-        (0..graph.nodes()).flat_map(|node| graph.neighbours(node)).map(|&row| row as i32).collect();
-    // Even halves share two threads better, and both settings give a few percent less fill than the defaults.
-    let options =
-        feral_metis::MetisOptions { max_imbalance: 0.1, nd_to_amd_switch: 60, ..Default::default() };
-    let order = feral_metis::CscPattern::new(graph.nodes(), &starts, &rows)
-        .and_then(|pattern| Some(feral_metis::metis_order_full(&pattern, &options).ok()?.0));
-    // Any order gives the right answer, only more slowly.
-    order.map_or_else(|| graph.banded_order(), |order| order.iter().map(|&node| node as u32).collect())
 }
 
 /// An equivalent elimination order in which every subtree of the elimination tree is contiguous.

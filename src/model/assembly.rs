@@ -21,9 +21,14 @@ impl Sparsity {
 
 impl Model {
     pub fn graph(&self) -> &Arc<Graph> {
-        let stencils =
-            |couple: &mut dyn FnMut(&[u32])| self.all_terms().for_each(|term| term.stencils(couple));
-        self.sparsity.graph.get_or_init(|| Arc::new(Graph::from_stencils(self.nodes.rest.len(), stencils)))
+        self.sparsity.graph.get_or_init(|| {
+            let nodes = self.nodes.rest.len();
+            let graph =
+                Graph::from_stencils(nodes, |couple| self.all_terms().for_each(|term| term.stencils(couple)));
+            Arc::new(
+                graph.with_parents(|visit| self.terms.iter().for_each(|term| term.mid_edge_nodes(visit))),
+            )
+        })
     }
 
     /// The graph, with the nodes of each of the constraint's `stencils` coupled too.

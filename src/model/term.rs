@@ -97,6 +97,9 @@ pub trait Term: Any + Send + Sync {
     /// Calls `couple` with each set of nodes whose forces depend on one another.
     fn stencils(&self, _couple: &mut dyn FnMut(&[u32])) {}
 
+    /// Calls `visit` with each node that lies between two others, and with those. Solvers coarsen by leaving such nodes out.
+    fn mid_edge_nodes(&self, _visit: &mut dyn FnMut(u32, [u32; 2])) {}
+
     /// Adds to `forces`, and returns U or R.
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64;
 

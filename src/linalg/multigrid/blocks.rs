@@ -126,6 +126,12 @@ impl<const R: usize, const C: usize> Blocks<f64, R, C> {
         });
     }
 
+    /// Of a square matrix.
+    pub fn diagonal(&self) -> Vec<Block<f64, R, C>> {
+        let own = |row: usize| *self.row(row).find(|entry| entry.0 == row).expect("it is stored").1;
+        (0..self.height()).map(own).collect()
+    }
+
     pub fn narrowed(self) -> Blocks<f32, R, C> {
         let narrow = |block: &Block<f64, R, C>| block.map(|column| column.map(|entry| entry as f32));
         let mut blocks = vec![[[0.0; R]; C]; self.blocks.len()];

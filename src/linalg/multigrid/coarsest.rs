@@ -1,7 +1,7 @@
 //! The last level, which is factorised.
 
-use super::MODES;
 use super::blocks::Blocks;
+use super::level::Cycle;
 use crate::linalg::{BlockMatrix, Graph};
 use crate::linalg::{Cholesky, Indefinite, LinearSolver, SymbolicFactor};
 use crate::math::Mat3;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 /// This fraction of the diagonal is added, for free bodies whose mass is lost in the round-off of their stiffness.
 const SHIFT: f64 = 1e-13;
 
-/// Each aggregate counts as two nodes: one for its translations, and one for its rotations.
+/// An aggregate counts as two nodes: one for its translations, and one for its rotations.
 pub struct Coarsest {
     matrix: BlockMatrix,
     factor: Cholesky<f64>,
@@ -24,8 +24,8 @@ pub struct CoarsestPattern {
 }
 
 impl Coarsest {
-    pub fn new(
-        blocks: &Blocks<f64, MODES, MODES>,
+    pub fn new<const N: usize>(
+        blocks: &Blocks<f64, N, N>,
         kept: &mut Option<CoarsestPattern>,
     ) -> Result<Self, Indefinite> {
         let entries = || {
@@ -33,16 +33,18 @@ impl Coarsest {
                 blocks.row(row).map(move |(column, block)| (row as u32, column as u32, block))
             })
         };
-        let graph = Graph::from_stencils(2 * blocks.height(), |couple| {
-            entries()
-                .for_each(|(row, column, _)| couple(&[2 * row, 2 * row + 1, 2 * column, 2 * column + 1]));
+        let parts = N as u32 / 3;
+        let graph = Graph::from_stencils(N / 3 * blocks.height(), |couple| {
+            for (row, column, _) in entries() {
+                couple(&[parts * row, parts * (row + 1) - 1, parts * column, parts * (column + 1) - 1]);
+            }
         });
         let mut matrix = BlockMatrix::new(Arc::new(graph));
         let mut columns = matrix.columns_mut();
         for (row, column, block) in entries() {
-            for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            for (a, b) in (0..N / 3).flat_map(|a| (0..N / 3).map(move |b| (a, b))) {
                 let part = Mat3::from_fn(|i, j| block[3 * b + j][3 * a + i]);
-                columns.add(2 * row + a as u32, 2 * column + b as u32, &part);
+                columns.add(parts * row + a as u32, parts * column + b as u32, &part);
             }
         }
         let diagonal: Vec<f64> = matrix.diagonal().collect();
@@ -57,8 +59,10 @@ impl Coarsest {
         factor.factorize(&matrix)?;
         Ok(Self { matrix, factor })
     }
+}
 
-    pub fn solve(&mut self, loads: &[f64], x: &mut [f64]) {
+impl Cycle for Coarsest {
+    fn apply(&mut self, loads: &[f64], x: &mut [f64]) {
         x.copy_from_slice(loads);
         self.factor.solve(&self.matrix, x, 0.0).expect("a solve with a factor cannot fail");
     }

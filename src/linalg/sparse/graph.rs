@@ -5,6 +5,16 @@
 pub struct Graph {
     starts: Vec<usize>,
     neighbours: Vec<u32>,
+    /// The two nodes between which each lies; a corner has itself twice. It is empty where all are corners.
+    parents: Vec<[u32; 2]>,
+}
+
+/// The corners of a graph that has mid-edge nodes too.
+pub struct Corners {
+    /// The node that each corner is.
+    pub nodes: Vec<u32>,
+    /// The two corners between which each node lies, by their places in `nodes`.
+    pub parents: Vec<[u32; 2]>,
 }
 
 impl Graph {
@@ -26,11 +36,53 @@ impl Graph {
                 }
             }
         });
-        Self::from_lists(lists)
+        Self { parents: self.parents.clone(), ..Self::from_lists(lists) }
+    }
+
+    /// `mid_edge_nodes` calls its argument with each node that lies between two others, and with those.
+    pub fn with_parents(mut self, mid_edge_nodes: impl FnOnce(&mut dyn FnMut(u32, [u32; 2]))) -> Self {
+        let count = self.nodes() as u32;
+        mid_edge_nodes(&mut |node, ends| {
+            if self.parents.is_empty() {
+                self.parents = (0..count).map(|node| [node; 2]).collect();
+            }
+            self.parents[node as usize] = ends;
+        });
+        self
+    }
+
+    /// `None` where every node is a corner.
+    pub fn corners(&self) -> Option<Corners> {
+        let nodes: Vec<u32> = self.parents.iter().filter(|[a, b]| a == b).map(|ends| ends[0]).collect();
+        let mut places = vec![0; self.parents.len()];
+        (0..).zip(&nodes).for_each(|(place, &node)| places[node as usize] = place);
+        let parents = self.parents.iter().map(|ends| ends.map(|end| places[end as usize])).collect();
+        (!nodes.is_empty()).then_some(Corners { nodes, parents })
+    }
+
+    /// The graph of its `corners`, in which two are coupled if any nodes on their edges are.
+    pub fn coarsened(&self, corners: &Corners) -> Self {
+        let mut children = vec![Vec::new(); corners.nodes.len()];
+        for (node, &[a, b]) in corners.parents.iter().enumerate() {
+            children[a as usize].push(node);
+            if a != b {
+                children[b as usize].push(node);
+            }
+        }
+        let mut seen_from = vec![usize::MAX; children.len()];
+        Self::from_lists(children.iter().enumerate().map(|(corner, own)| {
+            let beside = own.iter().flat_map(|&node| self.neighbours(node));
+            let mut list: Vec<u32> = beside
+                .flat_map(|&other| corners.parents[other as usize])
+                .filter(|&other| std::mem::replace(&mut seen_from[other as usize], corner) != corner)
+                .collect();
+            list.sort_unstable();
+            list
+        }))
     }
 
     fn from_lists(lists: impl IntoIterator<Item = Vec<u32>>) -> Self {
-        let mut graph = Self { starts: vec![0], neighbours: Vec::new() };
+        let mut graph = Self { starts: vec![0], neighbours: Vec::new(), parents: Vec::new() };
         for list in lists {
             graph.neighbours.extend(list);
             graph.starts.push(graph.neighbours.len());
