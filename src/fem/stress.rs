@@ -111,6 +111,24 @@ impl Solid {
         (total, total_volume)
     }
 
+    /// The Cauchy stress at each quadrature point of each element in turn.
+    pub fn point_stresses(&self, observed: Observation) -> Vec<Mat3<f64>> {
+        let per_element = self.elements().points_per_element();
+        let mut stresses = Vec::with_capacity(per_element * self.elements().count.next_multiple_of(WIDTH));
+        let mut tensors = [TensorBatch::ZERO; CHUNK];
+        self.for_each_chunk(self.run(observed.at), observed, &mut |points| {
+            let chunk = points.strains.run;
+            for_each_register(chunk.arch, chunk.points.len(), CauchyPass { points, out: &mut tensors });
+            for batch in tensors[..chunk.points.len()].chunks(per_element) {
+                for lane in 0..WIDTH {
+                    stresses.extend(batch.iter().map(|point| point.lane(lane)));
+                }
+            }
+        });
+        stresses.truncate(per_element * self.elements().count);
+        stresses
+    }
+
     /// One for each lane.
     fn stresses_in(&self, run: BatchRun, observed: Observation) -> Vec<ElementStress> {
         let mut stresses = Vec::with_capacity(WIDTH * run.count);
@@ -221,6 +239,18 @@ impl LaneKernel for SummaryPass<'_> {
             (Lanes::load(simd, total_volume) + j * volume).store(total_volume);
         }
         (Lanes::load(simd, inverted) + is_inverted).store(inverted);
+    }
+}
+
+struct CauchyPass<'a> {
+    points: PointStresses<'a>,
+    out: &'a mut [TensorBatch],
+}
+
+impl LaneKernel for CauchyPass<'_> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
+        self.out[point].store(first_lane, self.points.cauchy(simd, point, first_lane).0);
     }
 }
 
