@@ -10,7 +10,8 @@ import { BINARY, launch, view } from "../tests/browser/harness.js";
 const [ROUNDS, SECONDS] = [4, 5];
 
 /** The wall sways, so that the steps never get easier. */
-const BEAM = `solid.beam = { box = { size = [1, 0.2, 0.2], cells = [40, 8, 8] }, young = 1e6, poisson = 0.45, density = 1000 }
+const BEAM = `format = 1 # linear elements
+solid.beam = { box = { size = [1, 0.2, 0.2], cells = [40, 8, 8] }, young = 1e6, poisson = 0.45, density = 1000 }
 pin.wall = { box = { min = [0, -1, -1], max = [0, 1, 1] }, move.offset = [0, 0, "0.05*sin(4*t)"] }
 time = { dt = "1/60", steps = 1 }
 `;

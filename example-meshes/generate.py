@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Writes the example meshes beside this file. The curved ones need `pip install gmsh`."""
+"""Writes the example meshes beside this file. It needs `pip install gmsh`.
+
+The coarse ones are for quadratic elements, and are second-order `.msh` files where the shape is curved.
+The fine ones are for linear elements.
+"""
 
 import itertools
 import math
@@ -11,15 +15,33 @@ import gmsh
 Points = Sequence[Sequence[float]]
 Tets = Sequence[Sequence[int]]
 
+BEAM = "A beam of 1 x 0.2 x 0.2 m."
+NOTCHED_BAR = "A bar of 0.2 x 0.05 x 0.04 m, with a notch in its top edge."
+
+
+def coordinates(point: Sequence[float]) -> str:
+    return " ".join(f"{round(x, 7) + 0.0:.7g}" for x in point)
+
 
 def write(name: str, description: str, points: Points, tets: Tets) -> None:
     lines = [f"# {description}"]
-    lines += ["v " + " ".join(f"{round(x, 7) + 0.0:.7g}" for x in point) for point in points]
+    lines += [f"v {coordinates(point)}" for point in points]
     lines += ["t " + " ".join(map(str, tet)) for tet in tets]
     Path(__file__).with_name(f"{name}.mesh").write_text("\n".join(lines) + "\n")
 
 
-def alternating_cells(counts: tuple[int, int, int], spacing: float) -> tuple[Points, Tets]:
+def write_curved(name: str, points: Points, tets: Tets) -> None:
+    """Ten-node tetrahedra, in version 2.2 of Gmsh's format."""
+    lines = ["$MeshFormat", "2.2 0 8", "$EndMeshFormat", "$Nodes", str(len(points))]
+    lines += [f"{tag} {coordinates(point)}" for tag, point in enumerate(points, 1)]
+    lines += ["$EndNodes", "$Elements", str(len(tets))]
+    lines += [f"{tag} 11 2 0 1 " + " ".join(str(node + 1) for node in tet) for tag, tet in enumerate(tets, 1)]
+    Path(__file__).with_name(f"{name}.msh").write_text("\n".join([*lines, "$EndElements\n"]))
+
+
+def alternating_cells(
+    counts: tuple[int, int, int], spacing: tuple[float, float, float]
+) -> tuple[Points, Tets]:
     """Five elements a cell, mirrored from each cell to the next, so that no diagonal is favoured."""
     grid = itertools.product(*(range(count + 1) for count in counts))
     number = {node: index for index, node in enumerate(grid)}
@@ -31,22 +53,39 @@ def alternating_cells(counts: tuple[int, int, int], spacing: float) -> tuple[Poi
         for tip in (corner for corner in corners if corner not in core):
             beside = [c for c in core if sum(abs(a - b) for a, b in zip(c, tip, strict=True)) == 1]
             tets.append([tip, *beside])
-    return [[spacing * i for i in node] for node in number], [[number[c] for c in tet] for tet in tets]
+    points = [[step * i for step, i in zip(spacing, node, strict=True)] for node in number]
+    return points, [[number[c] for c in tet] for tet in tets]
 
 
-def meshed(shape: Callable[[], object], size: float) -> tuple[Points, Tets]:
+def meshed(
+    shape: Callable[[], object], size: float, order: int = 1, netgen: bool = True
+) -> tuple[Points, Tets]:
+    """Netgen's optimiser mends slivers, but it adds many nodes to a coarse mesh of a thin part."""
     gmsh.clear()
     shape()
     gmsh.model.occ.synchronize()
     gmsh.option.setNumber("Mesh.MeshSizeMin", 0.8 * size)
     gmsh.option.setNumber("Mesh.MeshSizeMax", size)
     gmsh.model.mesh.generate(3)
-    gmsh.model.mesh.optimize("Netgen")
-    tags, coordinates, _ = gmsh.model.mesh.getNodes()
-    position = dict(zip(tags, coordinates.reshape(-1, 3), strict=True))
-    tets = gmsh.model.mesh.getElementsByType(4)[1].reshape(-1, 4)
+    if netgen:
+        gmsh.model.mesh.optimize("Netgen")
+    if order == 2:
+        gmsh.model.mesh.setOrder(2)
+        gmsh.model.mesh.optimize("HighOrder")
+    kind, nodes = (11, 10) if order == 2 else (4, 4)
+    tags, places, _ = gmsh.model.mesh.getNodes()
+    position = dict(zip(tags, places.reshape(-1, 3), strict=True))
+    tets = gmsh.model.mesh.getElementsByType(kind)[1].reshape(-1, nodes)
     number = {tag: index for index, tag in enumerate(sorted(set(tets.ravel())))}
     return [position[tag] for tag in number], [[number[tag] for tag in tet] for tet in tets]
+
+
+def sphere() -> None:
+    gmsh.model.occ.addSphere(0, 0, 0, 0.1)
+
+
+def cone() -> None:
+    gmsh.model.occ.addCone(0, 0, 0, 0, 0.15, 0, 0, 0.1)
 
 
 def ellipsoid() -> None:
@@ -104,25 +143,39 @@ def write_balloon(levels: int, radius: float) -> None:
     Path(__file__).with_name("balloon.obj").write_text("\n".join(lines) + "\n")
 
 
+def write_fine() -> None:
+    corner: Points = [[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1]]
+    write("single-tet", "One element with legs of 0.1 m.", corner, [[0, 1, 2, 3]])
+    write("cube", "A cube of side 0.1 m.", *alternating_cells((4, 4, 4), (0.025, 0.025, 0.025)))
+    write("beam-fine", BEAM, *alternating_cells((20, 4, 4), (0.05, 0.05, 0.05)))
+    write("sphere", "A sphere of radius 0.1 m.", *meshed(sphere, 0.035))
+    write("ellipsoid", "Semi-axes of 0.15, 0.1 and 0.075 m.", *meshed(ellipsoid, 0.032))
+    description = "A cone 0.15 m high and 0.2 m wide, with its tip down at the origin."
+    write("cone", description, *meshed(cone, 0.026))
+    write("bracket", "A block of 0.4 x 0.12 x 0.06 m with two holes.", *meshed(bracket, 0.0135))
+    write("notched-bar-fine", NOTCHED_BAR, *meshed(lambda: notched(0.2, 0.05, 0.04), 0.009))
+
+
+def write_coarse() -> None:
+    write("beam", BEAM, *alternating_cells((8, 2, 2), (0.125, 0.1, 0.1)))
+    plate = meshed(lambda: notched(0.2, 0.15, 0.03), 0.02, netgen=False)
+    write("notched-plate", "A plate of 0.2 x 0.15 x 0.03 m, with a notch in its top edge.", *plate)
+    write("notched-bar", NOTCHED_BAR, *meshed(lambda: notched(0.2, 0.05, 0.04), 0.02, netgen=False))
+    tile = meshed(lambda: gmsh.model.occ.addBox(-0.15, 0, -0.1, 0.3, 0.03, 0.2), 0.034, netgen=False)
+    write("tile", "A plate of 0.3 x 0.03 x 0.2 m.", *tile)
+    write_curved("bracket", *meshed(bracket, 0.035, order=2, netgen=False))
+    # A cone's tip and a sphere's seam would otherwise refine the whole body.
+    gmsh.option.setNumber("Mesh.MeshSizeExtendFromBoundary", 0)
+    write_curved("sphere", *meshed(sphere, 0.08, order=2))
+    write_curved("ellipsoid", *meshed(ellipsoid, 0.075, order=2))
+    write_curved("cone", *meshed(cone, 0.09, order=2))
+
+
 def main() -> None:
     gmsh.initialize()
     gmsh.option.setNumber("General.Terminal", 0)
-    occ = gmsh.model.occ
-    corner: Points = [[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1]]
-    write("single-tet", "One element with legs of 0.1 m.", corner, [[0, 1, 2, 3]])
-    write("cube", "A cube of side 0.1 m.", *alternating_cells((4, 4, 4), 0.025))
-    write("beam", "A beam of 1 x 0.2 x 0.2 m.", *alternating_cells((20, 4, 4), 0.05))
-    write("sphere", "A sphere of radius 0.1 m.", *meshed(lambda: occ.addSphere(0, 0, 0, 0.1), 0.035))
-    write("ellipsoid", "Semi-axes of 0.15, 0.1 and 0.075 m.", *meshed(ellipsoid, 0.032))
-    cone = meshed(lambda: occ.addCone(0, 0, 0, 0, 0.15, 0, 0, 0.1), 0.026)
-    write("cone", "A cone 0.15 m high and 0.2 m wide, with its tip down at the origin.", *cone)
-    write("bracket", "A block of 0.4 x 0.12 x 0.06 m with two holes.", *meshed(bracket, 0.0135))
-    plate = meshed(lambda: notched(0.2, 0.15, 0.03), 0.0075)
-    write("notched-plate", "A plate of 0.2 x 0.15 x 0.03 m, with a notch in its top edge.", *plate)
-    bar = meshed(lambda: notched(0.2, 0.05, 0.04), 0.009)
-    write("notched-bar", "A bar of 0.2 x 0.05 x 0.04 m, with a notch in its top edge.", *bar)
-    tile = meshed(lambda: occ.addBox(-0.15, 0, -0.1, 0.3, 0.03, 0.2), 0.014)
-    write("tile", "A plate of 0.3 x 0.03 x 0.2 m.", *tile)
+    write_fine()
+    write_coarse()
     gmsh.finalize()
     write_roller(48, 0.12, 0.3)
     write_balloon(3, 0.1)

@@ -40,7 +40,7 @@ fn scene(text: &str) -> Scene {
 fn solid(material: &str) -> Scene {
     scene(&format!(
         "[solid.body]\nbox = {{ size = [1, 1, 1], cells = [1, 1, 1] }}\nmaterial = \"{material}\"\nyoung = 1e6\n\
-         poisson = 0.3\ndensity = 1000\n[pin.wall]\nbox = {{ min = [0, -2, -2], max = [0, 2, 2] }}\n"
+         poisson = 0.3\ndensity = 1000\nelement = \"linear\"\n[pin.wall]\nbox = {{ min = [0, -2, -2], max = [0, 2, 2] }}\n"
     ))
 }
 

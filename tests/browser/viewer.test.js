@@ -9,7 +9,7 @@ import { BINARY, launch, view } from "./harness.js";
 
 /** Nothing moves until it is touched. Its nodes are numbered with z fastest, so the last is its far top corner. */
 const BEAM = `gravity = [0, 0, 0]
-solid.beam = { box = { size = [1, 0.2, 0.2], cells = [10, 3, 3] }, young = 1e5, poisson = 0.3, density = 1000 }
+solid.beam = { box = { size = [1, 0.2, 0.2], cells = [10, 3, 3] }, element = "linear", young = 1e5, poisson = 0.3, density = 1000 }
 pin.wall.box = { min = [0, -1, -1], max = [0, 1, 1] }
 time = { dt = 0.002, steps = 5 }
 `;

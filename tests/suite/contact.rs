@@ -9,7 +9,7 @@ box = { size = [0.4, 0.1, 0.4], cells = [2, 1, 2] }
 young = 1e7
 poisson = 0.3
 density = 1000
-
+element = "linear"
 [obstacle.floor]
 plane = { point = [0, 0, 0], normal = [0, 1, 0] }
 
@@ -19,7 +19,7 @@ duration = 0.5
 "#;
 
 /// 8 kg, exactly on the block.
-const TOP: &str = "[solid.top]\nbox = { size = [0.2, 0.2, 0.2], cells = [2, 2, 2] }\ntranslate = [0.07, 0.1, 0.12]\nyoung = 1e7\npoisson = 0.3\ndensity = 1000\n";
+const TOP: &str = "[solid.top]\nbox = { size = [0.2, 0.2, 0.2], cells = [2, 2, 2] }\ntranslate = [0.07, 0.1, 0.12]\nyoung = 1e7\npoisson = 0.3\ndensity = 1000\nelement = 'linear'\n";
 
 /// 2 kg, a metre up.
 const BEAD: &str = r#"gravity = [0, 0, 0]

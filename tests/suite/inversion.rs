@@ -13,6 +13,7 @@ box = { size = [0.1, 0.1, 0.1], cells = [3, 3, 3] }
 young = 1e5
 poisson = 0.3
 density = 1000
+element = "linear"
 "#;
 
 const MATERIALS: [&str; 5] = [
@@ -59,11 +60,23 @@ fn a_flat_mirrored_or_collapsed_cube_recovers() {
 }
 
 #[test]
+fn a_cube_of_quadratic_elements_recovers_too() {
+    let coarse = ["solid.cube.element=quadratic", "solid.cube.box.cells=[2,2,2]"];
+    for material in MATERIALS {
+        for start in ["scramble=0", "scramble=1", "stretch=[1,0,1]", "stretch=[1,-1,1]", "stretch=[0,0,0]"] {
+            assert_recovers(material, &[&coarse[..], &[&format!("solid.cube.start.{start}")]].concat());
+        }
+    }
+}
+
+#[test]
 fn extrapolation_changes_nothing_at_mild_strains() {
-    for material in ["solid.beam.material=stvk", "solid.beam.material=neo-hookean"] {
-        let [plain, invertible] = ["solid.beam.invertible=false", "solid.beam.invertible=true"]
-            .map(|key| history(BEAM, &[material, key, "solver.tolerance=1e-10"]).numbers("tip.uy"));
-        assert!(relative_difference(&invertible, &plain) < 1e-8);
+    for beam in &on_both_elements(BEAM) {
+        for material in ["solid.beam.material=stvk", "solid.beam.material=neo-hookean"] {
+            let [plain, invertible] = ["solid.beam.invertible=false", "solid.beam.invertible=true"]
+                .map(|key| history(beam, &[material, key, "solver.tolerance=1e-10"]).numbers("tip.uy"));
+            assert!(relative_difference(&invertible, &plain) < 1e-8);
+        }
     }
 }
 

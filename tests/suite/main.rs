@@ -17,6 +17,7 @@ mod design;
 mod ensemble;
 mod extension;
 mod fit;
+mod formats;
 mod fracture;
 mod frames;
 mod hair;

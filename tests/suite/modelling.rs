@@ -45,29 +45,30 @@ fn a_free_body_gains_the_impulse_of_each_kind_of_load() {
 
 #[test]
 fn the_ledger_closes_with_pins_loads_and_damping_at_once() {
-    let tables =
-        "[load.top]\nbox = { min = [-1, 0.2, -1], max = [1, 0.2, 1] }\npressure = 2000\nramp = 'sin(20*t)'\n";
-    let settings = [
-        "time.dt=2e-4",
-        "time.steps=300",
-        "solid.beam.rayleigh={ mass = 5, stiffness = 2e-4 }",
-        "pin.wall.move={ offset = [0, '0.01*sin(30*t)^2', 0] }",
-    ];
-    for (name, tolerance) in [
-        ("rk4", 1e-6),
-        ("sdirk3", 1e-4),
-        ("verlet", 1e-3),
-        ("newmark", 1e-4),
-        ("tr-bdf2", 1e-4),
-        ("bdf2", 2e-3),
-    ] {
-        let rows = history(
-            &[BEAM, tables].concat(),
-            &[&settings[..], &[&format!("time.integrator={name}")]].concat(),
-        );
-        let error = (rows.last("total") - rows.last("work") + rows.last("dissipated"))
-            / peak(&rows.numbers("kinetic"));
-        assert!(error.abs() < tolerance && rows.last("dissipated") > 0.0, "{name}: {error}");
+    for beam in &on_both_elements(BEAM) {
+        let tables = "[load.top]\nbox = { min = [-1, 0.2, -1], max = [1, 0.2, 1] }\npressure = 2000\nramp = 'sin(20*t)'\n";
+        let settings = [
+            "time.dt=2e-4",
+            "time.steps=300",
+            "solid.beam.rayleigh={ mass = 5, stiffness = 2e-4 }",
+            "pin.wall.move={ offset = [0, '0.01*sin(30*t)^2', 0] }",
+        ];
+        for (name, tolerance) in [
+            ("rk4", 1e-6),
+            ("sdirk3", 1e-4),
+            ("verlet", 1e-3),
+            ("newmark", 1e-4),
+            ("tr-bdf2", 1e-4),
+            ("bdf2", 2e-3),
+        ] {
+            let rows = history(
+                &[beam.as_str(), tables].concat(),
+                &[&settings[..], &[&format!("time.integrator={name}")]].concat(),
+            );
+            let error = (rows.last("total") - rows.last("work") + rows.last("dissipated"))
+                / peak(&rows.numbers("kinetic"));
+            assert!(error.abs() < tolerance && rows.last("dissipated") > 0.0, "{name}: {error}");
+        }
     }
 }
 
@@ -105,9 +106,11 @@ fn a_later_pin_takes_over_the_reaction() {
 
 #[test]
 fn a_static_start_stays_still() {
-    let rows = history(BEAM, &["time.start=static", "time.integrator=newmark"]);
-    assert!(peak(&rows.numbers("kinetic")) < 1e-12 * rows.last("elastic"));
-    assert_near(rows.numbers("wall.fy")[0], 24.0 * 9.81, 1e-6);
+    for beam in &on_both_elements(BEAM) {
+        let rows = history(beam, &["time.start=static", "time.integrator=newmark"]);
+        assert!(peak(&rows.numbers("kinetic")) < 1e-12 * rows.last("elastic"));
+        assert_near(rows.numbers("wall.fy")[0], 24.0 * 9.81, 1e-6);
+    }
 }
 
 #[test]
@@ -131,19 +134,21 @@ fn files_and_formulas_are_saved_with_the_results() {
 
 #[test]
 fn regions_have_their_own_mass_and_inherit_the_rest() {
-    let region = "[solid.beam.region.end]\nbox = { min = [0.36, -1, -1], max = [1, 1, 1] }\n";
-    let [plain, split] =
-        [BEAM, &[BEAM, region].concat()].map(|experiment| history(experiment, &["solver.tolerance=1e-10"]));
-    assert!(
-        ["tip.uy", "tip.stress", "max_stress", "volume"]
-            .iter()
-            .all(|column| relative_difference(&split.numbers(column), &plain.numbers(column)) < 1e-8)
-    );
-    assert_near(
-        history(&[BEAM, region, "density = 3000"].concat(), &[]).last("mass"),
-        24.0 * (0.6 + 3.0 * 0.4),
-        1e-12,
-    );
+    for beam in &on_both_elements(BEAM) {
+        let region = "[solid.beam.region.end]\nbox = { min = [0.36, -1, -1], max = [1, 1, 1] }\n";
+        let [plain, split] = [beam.as_str(), &[beam.as_str(), region].concat()]
+            .map(|experiment| history(experiment, &["solver.tolerance=1e-10"]));
+        assert!(
+            ["tip.uy", "tip.stress", "max_stress", "volume"]
+                .iter()
+                .all(|column| relative_difference(&split.numbers(column), &plain.numbers(column)) < 1e-8)
+        );
+        assert_near(
+            history(&[beam.as_str(), region, "density = 3000"].concat(), &[]).last("mass"),
+            24.0 * (0.6 + 3.0 * 0.4),
+            1e-12,
+        );
+    }
 }
 
 #[test]

@@ -71,7 +71,23 @@ fn request(column: &str, integrator: &str) -> (String, &'static str) {
     }
 }
 
+/// Tries a solid on both elements. The quadratic one has the same nodes.
 fn assert_cell(body: &str, integrator: Option<&str>, column: &str, mark: &str) {
+    const LINEAR: &[&str] = &["solid.body.element=linear"];
+    const QUADRATIC: &[&str] = &["solid.body.element=quadratic", "solid.body.box.cells=[2,1,1]"];
+    let run = |settings: &[&str], mark: &str| assert_mark(body, integrator, column, settings, mark);
+    if !body.contains("solid") {
+        run(&[], mark);
+    } else if mark == "linear" {
+        assert!(run(&[], "✓").stdout.contains("linear tetrahedra"), "{body}, {integrator:?} and {column}");
+        run(QUADRATIC, "–").fails(2, &["`element` is `quadratic`", "defined on linear elements"]);
+    } else {
+        run(LINEAR, mark);
+        run(QUADRATIC, mark);
+    }
+}
+
+fn assert_mark(body: &str, integrator: Option<&str>, column: &str, settings: &[&str], mark: &str) -> Output {
     let tables =
         fs::read_to_string(project(&format!("tests/pairings/{}.toml", body.replace(' ', "-")))).unwrap();
     let experiment = match integrator {
@@ -87,14 +103,15 @@ fn assert_cell(body: &str, integrator: Option<&str>, column: &str, mark: &str) {
         .write("path.csv", "x,y\n1.2,2.8\n1,3\n0.5,2.5\n")
         .with_settings(
             &[if column == "check" { "check" } else { "run" }, "case.toml", "--out", "out"],
-            &[&setting],
+            &[settings, &[&setting]].concat(),
         );
     let holds = match mark {
         "✓" => output.code == 0 && sandbox.path(&format!("out/{file}")).is_file(),
         "warns" => output.code == 0 && output.stderr.contains("no effect"),
         _ => output.code == 2 && output.stderr.contains("error: ") && !sandbox.path("out").exists(),
     };
-    assert!(holds, "{body}, {integrator:?} and {column} should be {mark}: {output:?}");
+    assert!(holds, "{body}, {integrator:?} and {column} should be {mark} with {settings:?}: {output:?}");
+    output
 }
 
 #[test]
@@ -120,7 +137,8 @@ fn every_kind_of_integrator_meets_every_study_and_output() {
     let mut cells = cells("Integrators and studies");
     let rows: std::collections::BTreeSet<String> = cells.iter().map(|cell| cell[0].clone()).collect();
     for output in ["VTU frames", "OBJ frames", "video", "checkpoints"] {
-        cells.extend(rows.iter().map(|row| [row, output, "✓"].map(str::to_owned)));
+        let mark = |row: &str| if row == "deepwarp" { "linear" } else { "✓" };
+        cells.extend(rows.iter().map(|row| [row, output, mark(row)].map(str::to_owned)));
     }
     for [integrator, column, mark] in cells {
         let is_constrained = ["projective", "pbd", "xpbd", "dftl"].contains(&integrator.as_str());

@@ -8,20 +8,22 @@ fn free_beam() -> String {
 
 #[test]
 fn each_integrator_falls_as_its_formula_says() {
-    // After n steps from rest the drop is g h² n (n + offset) / 2.
-    let offsets = [
-        ("forward-euler", -1.0),
-        ("symplectic-euler", 1.0),
-        ("Midpoint", 0.0),
-        ("VERLET", 0.0),
-        ("rk4", 0.0),
-        ("linearized_euler", 1.0),
-        ("backward euler", 1.0),
-    ];
-    for (name, offset) in offsets {
-        let rows = history(&free_beam(), &[&format!("time.integrator={name}"), "time.dt=1e-4"]);
-        assert_near(rows.last("tip.uy"), -9.81e-8 * 10.0 * (10.0 + offset) / 2.0, 1e-7);
-        assert_near(rows.last("py"), -24.0 * 9.81e-3, 1e-7);
+    for beam in &on_both_elements(&free_beam()) {
+        // After n steps from rest the drop is g h² n (n + offset) / 2.
+        let offsets = [
+            ("forward-euler", -1.0),
+            ("symplectic-euler", 1.0),
+            ("Midpoint", 0.0),
+            ("VERLET", 0.0),
+            ("rk4", 0.0),
+            ("linearized_euler", 1.0),
+            ("backward euler", 1.0),
+        ];
+        for (name, offset) in offsets {
+            let rows = history(beam, &[&format!("time.integrator={name}"), "time.dt=1e-4"]);
+            assert_near(rows.last("tip.uy"), -9.81e-8 * 10.0 * (10.0 + offset) / 2.0, 1e-7);
+            assert_near(rows.last("py"), -24.0 * 9.81e-3, 1e-7);
+        }
     }
 }
 
@@ -90,20 +92,24 @@ fn the_stress_of_a_finite_stretch_is_cauchys() {
 
 #[test]
 fn a_wall_carries_the_weight_and_its_moment() {
-    let rows = history(BEAM, &["solid.beam.young=2e11", "time.dt=1"]);
-    assert_near(rows.last("wall.fy"), 24.0 * 9.81, 1e-6);
-    assert_near(rows.last("wall.mz"), 24.0 * 9.81 * 0.3, 1e-6);
+    for beam in &on_both_elements(BEAM) {
+        let rows = history(beam, &["solid.beam.young=2e11", "time.dt=1"]);
+        assert_near(rows.last("wall.fy"), 24.0 * 9.81, 1e-6);
+        assert_near(rows.last("wall.mz"), 24.0 * 9.81 * 0.3, 1e-6);
+    }
 }
 
 #[test]
 fn a_moving_pins_force_is_the_change_of_momentum_plus_the_weight() {
-    let rows = history(
-        BEAM,
-        &["pin.wall.move=[{time=0.02},{time=0.06,offset=[0,0.03,0]}]", "solver.tolerance=1e-9"],
-    );
-    let needed: Vec<f64> =
-        rows.numbers("py").windows(2).map(|pair| (pair[1] - pair[0]) / 0.01 + 24.0 * 9.81).collect();
-    assert!(relative_difference(&rows.numbers("wall.fy")[1..], &needed) < 1e-7);
+    for beam in &on_both_elements(BEAM) {
+        let rows = history(
+            beam,
+            &["pin.wall.move=[{time=0.02},{time=0.06,offset=[0,0.03,0]}]", "solver.tolerance=1e-9"],
+        );
+        let needed: Vec<f64> =
+            rows.numbers("py").windows(2).map(|pair| (pair[1] - pair[0]) / 0.01 + 24.0 * 9.81).collect();
+        assert!(relative_difference(&rows.numbers("wall.fy")[1..], &needed) < 1e-7);
+    }
 }
 
 #[test]
@@ -117,21 +123,23 @@ fn the_first_of_two_overlapping_pins_reports_the_reaction() {
 
 #[test]
 fn work_and_dissipation_account_for_the_energy() {
-    for material in ["linear", "corotated"] {
-        let shaken = [
-            "solid.beam.viscosity={phi=2e3,psi=3e3}",
-            "pin.wall.move=[{time=0},{time=1,offset=[0,0.5,0]}]",
-            "time.integrator=rk4",
-            "time.dt=2e-5",
-            "time.steps=3000",
-        ];
-        let rows = history(BEAM, &[&shaken[..], &[&format!("solid.beam.material={material}")]].concat());
-        assert!(rows.last("dissipated") > 0.05 * rows.last("work"));
-        assert_near(
-            rows.last("total") - rows.numbers("total")[0] + rows.last("dissipated"),
-            rows.last("work"),
-            1e-4,
-        );
+    for beam in &on_both_elements(BEAM) {
+        for material in ["linear", "corotated"] {
+            let shaken = [
+                "solid.beam.viscosity={phi=2e3,psi=3e3}",
+                "pin.wall.move=[{time=0},{time=1,offset=[0,0.5,0]}]",
+                "time.integrator=rk4",
+                "time.dt=2e-5",
+                "time.steps=3000",
+            ];
+            let rows = history(beam, &[&shaken[..], &[&format!("solid.beam.material={material}")]].concat());
+            assert!(rows.last("dissipated") > 0.05 * rows.last("work"));
+            assert_near(
+                rows.last("total") - rows.numbers("total")[0] + rows.last("dissipated"),
+                rows.last("work"),
+                1e-4,
+            );
+        }
     }
 }
 
@@ -156,29 +164,33 @@ fn a_pin_pays_for_what_backward_euler_lifts_in_a_few_large_steps() {
 
 #[test]
 fn viscosity_does_not_slow_a_spin() {
-    let settings = [
-        "gravity=[0,0,0]",
-        "solid.beam.viscosity={phi=2e3,psi=3e3}",
-        "solid.beam.spin=[0,0,5]",
-        "time.integrator=rk4",
-        "time.dt=1e-4",
-        "time.steps=500",
-    ];
-    let rows = history(&free_beam(), &settings);
-    assert_near(rows.last("lz"), rows.numbers("lz")[0], 1e-9);
+    for beam in &on_both_elements(&free_beam()) {
+        let settings = [
+            "gravity=[0,0,0]",
+            "solid.beam.viscosity={phi=2e3,psi=3e3}",
+            "solid.beam.spin=[0,0,5]",
+            "time.integrator=rk4",
+            "time.dt=1e-4",
+            "time.steps=500",
+        ];
+        let rows = history(beam, &settings);
+        assert_near(rows.last("lz"), rows.numbers("lz")[0], 1e-9);
+    }
 }
 
 #[test]
 fn placement_scales_then_turns_then_translates() {
-    let placed = [
-        "solid.beam.scale=[2,1,3]",
-        "solid.beam.rotate={axis=[0,0,5],angle=90}",
-        "solid.beam.translate=[1,2,3]",
-        "gravity=[0,0,0]",
-    ];
-    let rows = history(&free_beam(), &placed);
-    for (column, value) in [("cx", 0.9), ("cy", 2.6), ("cz", 3.3), ("mass", 144.0)] {
-        assert_near(rows.last(column), value, 1e-12);
+    for beam in &on_both_elements(&free_beam()) {
+        let placed = [
+            "solid.beam.scale=[2,1,3]",
+            "solid.beam.rotate={axis=[0,0,5],angle=90}",
+            "solid.beam.translate=[1,2,3]",
+            "gravity=[0,0,0]",
+        ];
+        let rows = history(beam, &placed);
+        for (column, value) in [("cx", 0.9), ("cy", 2.6), ("cz", 3.3), ("mass", 144.0)] {
+            assert_near(rows.last(column), value, 1e-12);
+        }
     }
 }
 

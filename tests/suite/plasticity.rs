@@ -100,16 +100,19 @@ fn a_rejected_step_leaves_no_trace() {
 
 #[test]
 fn a_yielded_run_resumes_and_its_tangents_pass_the_check() {
-    for model in MODELS {
-        let sandbox = assert_resumes(&plastic(BEAM, model), &["gravity.1=-40", "output.frames=vtu"], 8, 14);
-        assert!(sandbox.table("history.csv").numbers("plastic_work")[8] > 0.0);
-        assert!(
-            String::from_utf8_lossy(&std::fs::read(sandbox.path("out/frames/frame-00014.vtu")).unwrap())
-                .contains("plastic_strain")
-        );
-        let settings = ["gravity.1=-40", "output.frames=vtu", "output.checkpoint=1000", "time.steps=14"];
-        sandbox.with_settings(&["check", "case.toml", "--out", "out", "--resume"], &settings).succeeds();
-        sandbox.stiffstep(&["check", "case.toml"]).succeeds();
+    for beam in &on_both_elements(BEAM) {
+        for model in MODELS {
+            let sandbox =
+                assert_resumes(&plastic(beam, model), &["gravity.1=-40", "output.frames=vtu"], 8, 14);
+            assert!(sandbox.table("history.csv").numbers("plastic_work")[8] > 0.0);
+            assert!(
+                String::from_utf8_lossy(&std::fs::read(sandbox.path("out/frames/frame-00014.vtu")).unwrap())
+                    .contains("plastic_strain")
+            );
+            let settings = ["gravity.1=-40", "output.frames=vtu", "output.checkpoint=1000", "time.steps=14"];
+            sandbox.with_settings(&["check", "case.toml", "--out", "out", "--resume"], &settings).succeeds();
+            sandbox.stiffstep(&["check", "case.toml"]).succeeds();
+        }
     }
 }
 

@@ -115,7 +115,7 @@ fn a_slender_rod_outlives_single_precision() {
 
 #[test]
 fn example_meshes_hang_from_three_nodes_as_steel_and_as_rubber() {
-    for name in ["single-tet", "cube", "sphere", "ellipsoid", "cone", "beam", "bracket"] {
+    for name in ["single-tet", "cube", "sphere", "ellipsoid", "cone", "beam-fine", "bracket"] {
         let path = project(&format!("example-meshes/{name}.mesh"));
         let text = std::fs::read_to_string(&path).unwrap();
         let face: Vec<&str> =

@@ -6,28 +6,32 @@ const STATIC: &str = "[study]\nkind = 'static'\n";
 
 #[test]
 fn loads_grow_with_time() {
-    let rows = history(&beam_with(STATIC), &["study.steps=4", "solid.beam.material=linear"]);
-    assert_eq!(rows.numbers("time"), [0.0, 0.25, 0.5, 0.75, 1.0]);
-    assert!(
-        relative_difference(
-            &rows.numbers("wall.fy"),
-            &[0.0, 0.25, 0.5, 0.75, 1.0].map(|share| share * 24.0 * 9.81)
-        ) < 1e-7
-    );
-    // Clapeyron's theorem.
-    assert_near(rows.last("potential"), -2.0 * rows.last("elastic"), 1e-7);
+    for beam in &on_both_elements(&beam_with(STATIC)) {
+        let rows = history(beam, &["study.steps=4", "solid.beam.material=linear"]);
+        assert_eq!(rows.numbers("time"), [0.0, 0.25, 0.5, 0.75, 1.0]);
+        assert!(
+            relative_difference(
+                &rows.numbers("wall.fy"),
+                &[0.0, 0.25, 0.5, 0.75, 1.0].map(|share| share * 24.0 * 9.81)
+            ) < 1e-7
+        );
+        // Clapeyron's theorem.
+        assert_near(rows.last("potential"), -2.0 * rows.last("elastic"), 1e-7);
+    }
 }
 
 #[test]
 fn pressure_on_a_free_body_follows_its_surface() {
-    let experiment = edited(&beam_with(STATIC), WALL, "[load.deep]\npressure = 5e5\n");
-    let rows = history(&experiment, &["gravity=[0, 0, 0]", "solid.beam.rayleigh.mass=1"]);
-    let ratio = rows.last("volume") / 0.024;
-    assert_near(rows.last("tip.ux"), 0.3 * (ratio.cbrt() - 1.0), 1e-4);
-    assert_near(rows.last("tip.uy"), 0.1 * (ratio.cbrt() - 1.0), 1e-4);
-    // The Cauchy stress of a uniform neo-Hookean compression.
-    let (lambda, mu) = (0.3e6 / (1.3 * 0.4), 1e6 / 2.6);
-    assert_near((mu * (ratio.powf(2.0 / 3.0) - 1.0) + lambda * ratio.ln()) / ratio, -5e5, 1e-6);
+    for beam in &on_both_elements(&beam_with(STATIC)) {
+        let experiment = edited(beam, WALL, "[load.deep]\npressure = 5e5\n");
+        let rows = history(&experiment, &["gravity=[0, 0, 0]", "solid.beam.rayleigh.mass=1"]);
+        let ratio = rows.last("volume") / 0.024;
+        assert_near(rows.last("tip.ux"), 0.3 * (ratio.cbrt() - 1.0), 1e-4);
+        assert_near(rows.last("tip.uy"), 0.1 * (ratio.cbrt() - 1.0), 1e-4);
+        // The Cauchy stress of a uniform neo-Hookean compression.
+        let (lambda, mu) = (0.3e6 / (1.3 * 0.4), 1e6 / 2.6);
+        assert_near((mu * (ratio.powf(2.0 / 3.0) - 1.0) + lambda * ratio.ln()) / ratio, -5e5, 1e-6);
+    }
 }
 
 #[test]

@@ -75,10 +75,57 @@ fn a_checkpoint_resumes() {
     assert_alike(&sandbox.table("history.csv"), &fresh.table("history.csv"));
 }
 
+/// The stored experiment of `sandbox`, as its user may have written it.
+fn without_format(sandbox: &Sandbox) -> String {
+    edited(&sandbox.read("out/experiment.toml"), "format = 1\n", "")
+}
+
+#[test]
+fn a_file_with_no_format_resumes_results_of_format_1_time_and_again() {
+    let (sandbox, fresh) = (stored("checkpoint"), Sandbox::new());
+    let experiment = without_format(&sandbox);
+    for (from, to) in [(10, 12), (12, 16)] {
+        let output = resume(&sandbox, &experiment, &[&format!("time.steps={to}")]).succeeds();
+        assert!(output.stderr.contains("read as format 1"));
+        assert_eq!(sandbox.summary()["resumed_from"], from);
+        assert!(sandbox.read("out/experiment.toml").starts_with("format = 2"));
+    }
+    fresh.run(&experiment, &["format=1", "time.steps=16"]).succeeds();
+    assert_alike(&sandbox.table("history.csv"), &fresh.table("history.csv"));
+
+    resume(&sandbox, &experiment, &["format=2", "time.steps=16"])
+        .fails(2, &["different experiment", "element"]);
+    sandbox.run(&experiment, &[]).succeeds();
+    let output = resume(&sandbox, &experiment, &["time.steps=16"]).succeeds();
+    assert!(!output.stderr.contains("format 1") && sandbox.summary()["element"] == "quadratic");
+}
+
+#[test]
+fn a_checkpoint_alone_tells_its_format() {
+    let sandbox = stored("checkpoint");
+    let experiment = without_format(&sandbox);
+    fs::remove_file(sandbox.path("out/experiment.toml")).unwrap();
+    resume(&sandbox, &experiment, &["time.steps=12"]).succeeds();
+    assert_eq!(sandbox.summary()["resumed_from"], 10);
+}
+
+#[test]
+fn a_shard_joins_stored_runs_of_format_1() {
+    let sandbox = stored("sweep");
+    let shard = ["run", "case.toml", "--out", "out", "--shard", "1/2"];
+    assert!(
+        sandbox.write("case.toml", SWEEP).stiffstep(&shard).succeeds().stderr.contains("read as format 1")
+    );
+    assert!(resume(&sandbox, SWEEP, &[]).succeeds().stdout.contains("Of 4 runs, 4 had been stored already"));
+    assert_eq!(sandbox.table("sweep.csv").numbers("nodes"), [45.0; 4]);
+    // This is what each job on a cluster runs.
+    sandbox.stiffstep(&["run", "out/experiment.toml", "--out", "out", "--shard", "0/2"]).succeeds();
+}
+
 #[test]
 fn a_part_finished_sweep_keeps_its_runs() {
     let (sandbox, fresh) = (stored("sweep"), Sandbox::new());
-    fresh.run(SWEEP, &[]).succeeds();
+    fresh.run(SWEEP, &["format=1"]).succeeds();
     assert!(resume(&sandbox, SWEEP, &[]).succeeds().stdout.contains("Of 4 runs, 2 had been stored already"));
     assert_alike(&sandbox.table("sweep.csv"), &fresh.table("sweep.csv"));
 }

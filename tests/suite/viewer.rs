@@ -302,6 +302,35 @@ fn settings_change_in_mid_run_and_are_saved() {
 }
 
 #[test]
+fn the_default_element_follows_the_method_and_is_saved() {
+    let [_, beam] = on_both_elements(BEAM);
+    let refusal = |page: &Page| {
+        let mut methods = page.settings["integrators"].as_array().unwrap().iter();
+        methods.find(|method| method["name"] == "projective").unwrap()["refusal"].clone()
+    };
+    let server = Server::new(&beam, &["solid.beam.material=arap"]);
+    let mut page = server.page();
+    let starts = page.run_for(0.05)["starts"].as_u64().unwrap();
+    assert!(refusal(&page).is_null());
+    assert_eq!(page.choose("bdf2", 0.01, 1.0)["starts"], starts);
+
+    let choice = json!({ "integrators": ["bdf2", "projective"], "dt": 0.01, "stiffness": 1 });
+    page.send(json!({ "type": "choose", "choice": choice }));
+    page.until(|page, frame| {
+        frame["starts"] == starts + 1 && page.settings["notice"].to_string().contains("started again")
+    });
+    page.send(json!({ "type": "save" }));
+    page.until(|page, _| page.settings["notice"].to_string().contains("Wrote"));
+    let saved = server.sandbox.read("out/saved-1.toml");
+    assert!(saved.starts_with("format = 2") && saved.contains("element = \"linear\""), "{saved}");
+
+    let server = Server::new(&beam, &["solid.beam.material=arap", "solid.beam.element=quadratic"]);
+    let mut page = server.page();
+    page.run_for(0.02);
+    assert!(refusal(&page).to_string().contains("defined on linear elements"));
+}
+
+#[test]
 fn a_body_stays_on_its_floor_from_one_contact_method_to_the_next() {
     let floor = "obstacle.floor.plane={ point = [0, -0.02, 0], normal = [0, 1, 0] }";
     let server = Server::new(

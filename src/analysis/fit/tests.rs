@@ -22,6 +22,7 @@ fn beam(values: &[f64]) -> Result<Scene> {
         box = {{ size = [0.6, 0.2, 0.2], cells = [4, 2, 2] }}
         young = {:?}
         poisson = 0.3
+        element = 'linear'
         density = {:?}
         velocity = [0, 0, {:?}]
         [pin.wall]
