@@ -154,6 +154,7 @@ impl Body for Network {
         CollisionSurface {
             nodes: self.data.nodes.clone(),
             triangles: &[],
+            faces: &[],
             edges: Vec::new(),
             thickness: None,
             is_solid: false,

@@ -165,6 +165,7 @@ impl Body for Strand {
         CollisionSurface {
             nodes: self.data.nodes.clone(),
             triangles: &[],
+            faces: &[],
             edges: self.springs.lines(),
             thickness: self.thickness,
             is_solid: false,

@@ -4,13 +4,15 @@
 //! but collides and is drawn as four flat triangles. Every node has its number in the model.
 
 use super::forces::Air;
-use crate::mesh::Texture;
+use crate::mesh::{Face, Texture};
 use std::ops::Range;
 
 /// What contact sees of a body. With neither triangles nor edges, its nodes touch one by one.
 pub struct CollisionSurface<'a> {
     pub nodes: Range<usize>,
     pub triangles: &'a [[u32; 3]],
+    /// The faces of a solid, which those triangles are or are cut from.
+    pub faces: &'a [Face],
     /// The edges that belong to no triangle, and that touch along their length.
     pub edges: Vec<[u32; 2]>,
     /// In m, where it is given.

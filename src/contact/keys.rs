@@ -37,7 +37,7 @@ pub struct ContactTable {
     restitution: Option<UnitInterval>,
     /// projection: the fraction of its sliding velocity that a touching node keeps in each step, in place of friction.
     tangential_scale: Option<UnitInterval>,
-    /// penalty: in N/m at each node. By default, about as stiff as the elements.
+    /// penalty: in N/m at each node, though the corners of quadratic faces are softer at first. By default, about as stiff as the elements.
     stiffness: Option<Positive>,
     /// barrier: the gap in m at which it starts. By default, a thousandth of the smallest body.
     distance: Option<Positive>,

@@ -47,6 +47,7 @@ pub use keys::{ContactPlan, ContactTable, warn_of_unused_thickness, with_contact
 pub use obstacle::{Obstacle, ObstacleShape};
 pub use obstacle_keys::ObstacleTable;
 pub use particle_obstacles::{Particle, ParticleObstacles};
+pub use projection::impulse_refusal;
 pub use samples::sample_contacts;
 pub use set::{ContactPair, ContactSet};
 pub use solver::{find_contacts, step_constraint};

@@ -1,7 +1,11 @@
 //! The potential of one contact pair, with its gradient and its Hessian.
 //!
 //! The barrier is b(d) = κ (d̂ − d)² ln(d̂/d), as in Li et al. (2020). A penalty spring stores ½ k d² for d < 0.
+//!
+//! The barrier is weighted by area. Penalty springs are not, but that of a corner of a six-node face is soft down to a
+//! depth of d̂. So it takes little of an even pressure, and yet a body that stands on one corner does not sink in.
 
+use super::collision_mesh::{CORNER_FRACTION, PointRole};
 use super::mollifier::EdgeEdgeMollifier;
 use super::{CollisionMesh, Configuration, Contact, ContactPair, ContactSet, PairKey, Proximity};
 use crate::geometry::{Corners, PairKind, gather};
@@ -13,6 +17,8 @@ pub struct GapPotential {
     /// κ or k, in N/m.
     stiffness: f64,
     activation_distance: f64,
+    /// In m: the depth down to which a penalty spring has only [`CORNER_FRACTION`] of its stiffness.
+    soft_depth: Option<f64>,
 }
 
 /// b, −b′ and b″.
@@ -28,6 +34,12 @@ impl GapPotential {
         let depth = self.activation_distance - gap;
         let (energy, force, stiffness) = match self.is_barrier {
             _ if depth <= 0.0 => return GapResponse { energy: 0.0, force: 0.0, stiffness: 0.0 },
+            false if let Some(soft_depth) = self.soft_depth => {
+                let (soft, firm) = (CORNER_FRACTION, 1.0 - CORNER_FRACTION);
+                let beyond = (depth - soft_depth).max(0.0);
+                let energy = 0.5 * (soft * depth * depth + firm * beyond * beyond);
+                (energy, soft * depth + firm * beyond, if beyond > 0.0 { 1.0 } else { soft })
+            }
             false => (0.5 * depth * depth, depth, 1.0),
             true if gap <= 0.0 => (f64::INFINITY, f64::INFINITY, f64::INFINITY),
             true => {
@@ -108,7 +120,10 @@ impl PairPotential {
                 * 2f64.powi(doublings)
         };
         let stiffness = contact.law.stiffness * if is_barrier { factor() } else { 1.0 };
-        let whole = GapPotential { is_barrier, stiffness, activation_distance: pair.activation_distance };
+        let is_soft = !is_barrier && mesh.roles.get(pair.key.first as usize) == Some(&PointRole::Corner);
+        let soft_depth = is_soft.then_some(contact.law.distance);
+        let whole =
+            GapPotential { is_barrier, stiffness, activation_distance: pair.activation_distance, soft_depth };
         if pair.key.kind == PairKind::Edges
             && let Some(mollifier) =
                 EdgeEdgeMollifier::new(&proximity.corners, &gather(&mesh.rest, proximity.points))

@@ -7,8 +7,9 @@ use super::{
     BroadPhase, CollisionMesh, Configuration, Contact, ContactMethod, ContactPair, ContactSet, PairKey,
     Proximity,
 };
+use crate::bodies::Bodies;
 use crate::math::{Vec3, add_at_node, at_node};
-use crate::model::State;
+use crate::model::{Model, State};
 use crate::solver::Impulses;
 use std::collections::BTreeMap;
 
@@ -246,4 +247,22 @@ impl<'a> Projection<'a> {
 
 fn tangential(proximity: &Proximity, vector: Vec3) -> Vec3 {
     vector - proximity.closest.normal * proximity.closest.normal.dot(&vector)
+}
+
+/// Why the method `name` cannot step these `bodies` with the contact of `model`, if it cannot. An impulse here moves
+/// only the nodes that it acts on, which would not conserve the momentum of a consistent mass.
+pub fn impulse_refusal(name: &str, is_implicit: bool, model: &Model, bodies: &Bodies) -> Option<String> {
+    let contact = Contact::of(model)?;
+    let body = bodies.iter().find(|body| !body.data().mass.is_diagonal())?;
+    let impulsive = match contact.law.method {
+        ContactMethod::Projection => "contact by `projection`",
+        ContactMethod::Penalty if !is_implicit && contact.has_friction() => {
+            "friction under an explicit integrator"
+        }
+        ContactMethod::Penalty | ContactMethod::Barrier => return None,
+    };
+    Some(format!(
+        "{name} cannot step `{}`: its `mass` is `consistent`, and {impulsive} needs a lumped one. Set mass = \"lumped\", or use an implicit integrator with `barrier` or `penalty`",
+        body.key()
+    ))
 }

@@ -15,6 +15,7 @@ fn solid_surface(nodes: usize, triangles: &[[u32; 3]]) -> CollisionSurface<'_> {
     CollisionSurface {
         nodes: 0..nodes,
         triangles,
+        faces: &[],
         edges: Vec::new(),
         thickness: None,
         is_solid: true,

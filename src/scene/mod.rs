@@ -15,6 +15,7 @@ pub use probe::{Probe, ProbeTable};
 pub use start::InitialState;
 
 use crate::bodies::Bodies;
+use crate::contact::impulse_refusal;
 use crate::error::SolveFailure;
 use crate::methods::{MethodEntry, SceneView};
 use crate::model::{FastestMode, Model, State};
@@ -87,7 +88,9 @@ impl Scene {
 
     /// Why `method` cannot step it, if it cannot.
     pub fn refusal(&self, method: &MethodEntry) -> Option<String> {
-        method.refusal(self.view())
+        method
+            .refusal(self.view())
+            .or_else(|| impulse_refusal(&method.name, method.is_implicit(), &self.model, &self.bodies))
     }
 
     /// Whether runs of `method` have a `residual` column.

@@ -133,5 +133,5 @@ pub fn require_suitable(
     {
         return Err(document.error("time.adaptive", format!("{name} {reason}")));
     }
-    integrator.refusal(scene.view()).map_or(Ok(()), |cause| Err(document.error(key, cause)))
+    scene.refusal(integrator).map_or(Ok(()), |cause| Err(document.error(key, cause)))
 }

@@ -124,6 +124,7 @@ impl Body for Cloth {
         CollisionSurface {
             nodes: self.data.nodes.clone(),
             triangles: &self.triangles,
+            faces: &[],
             edges: Vec::new(),
             thickness: self.fabric.thickness,
             is_solid: false,

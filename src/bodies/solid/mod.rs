@@ -116,6 +116,7 @@ impl Body for SolidBody {
         CollisionSurface {
             nodes: self.data.nodes.clone(),
             triangles: &self.boundary,
+            faces: &self.faces,
             edges: Vec::new(),
             thickness: None,
             is_solid: true,

@@ -1,6 +1,6 @@
 //! Building the collision mesh from the bodies' collision surfaces and the obstacles' shapes.
 
-use super::{CollisionMesh, SurfaceProfile};
+use super::{CollisionMesh, PointRole, SurfaceProfile};
 use crate::bodies::CollisionSurface;
 use crate::contact::{Obstacle, ObstacleShape};
 use crate::geometry::bvh::{Facet, split_at_medians};
@@ -76,6 +76,13 @@ impl CollisionMesh {
         self.triangles.extend(surface.triangles.iter().map(|triangle| triangle.map(point)));
         // An edge that touches along its length is a triangle whose last two corners are one.
         self.triangles.extend(surface.edges.iter().map(|&[a, b]| [a, b, b].map(point)));
+        self.roles.resize(self.rest.len(), PointRole::Plain);
+        for nodes in surface.faces.iter().filter_map(|face| face.six_nodes()) {
+            for (place, node) in nodes.into_iter().enumerate() {
+                self.roles[point(node) as usize] =
+                    if place < 3 { PointRole::Corner } else { PointRole::MidEdge };
+            }
+        }
         self.profiles.push(profile);
         let lengths = surface.triangles.iter().map(|&[a, b, _]| (rest[a as usize] - rest[b as usize]).norm());
         self.mean_edge = self.mean_edge.min(lengths.sum::<f64>() / surface.triangles.len() as f64);
@@ -146,8 +153,9 @@ impl CollisionMesh {
 
     fn weigh_by_area(&mut self) {
         let third = |&triangle: &u32| self.area_vector(triangle, &self.rest).norm() / 6.0;
+        let points = self.stars.iter().zip(&self.roles);
         let areas: Vec<f64> =
-            self.stars[..self.nodes.len()].iter().map(|star| star.iter().map(third).sum()).collect();
+            points.map(|(star, role)| star.iter().map(third).sum::<f64>() * role.area_factor()).collect();
         let covered = areas.iter().filter(|&&area| area > 0.0).count();
         let mean =
             if covered > 0 { areas.iter().sum::<f64>() / covered as f64 } else { self.mean_edge.powi(2) };

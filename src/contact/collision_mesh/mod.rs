@@ -3,8 +3,10 @@
 
 mod build;
 mod pair;
+mod role;
 
 pub use pair::{PAIR_KINDS, PairKey, Proximity};
+pub use role::{CORNER_FRACTION, PointRole};
 
 use super::ContactSet;
 use crate::geometry::Placement;
@@ -44,6 +46,8 @@ pub struct CollisionMesh {
     pub rest: Vec<Vec3>,
     /// The model's node at each point of a body.
     pub nodes: Vec<u32>,
+    /// One for each point of a body.
+    pub roles: Vec<PointRole>,
     /// The owner of each point: a body, or `bodies` plus an obstacle.
     owners: Vec<u32>,
     pub bodies: usize,
