@@ -10,10 +10,43 @@ from xml.etree import ElementTree
 
 import meshio
 import numpy as np
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOGeometry import vtkOBJReader
 from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
 
 BLOCK = Path(__file__).resolve().parent.parent / "tests/meshes/gmsh-4.1-binary.msh"
+
+MIXED = """
+[solid.cube]
+box = { size = [1, 1, 1], cells = [1, 1, 1] }
+element = "linear"
+young = 1e5
+poisson = 0.3
+density = 1000
+[solid.beam]
+box = { size = [2, 0.5, 0.5], cells = [3, 1, 1] }
+translate = [0, 0, 2]
+element = "quadratic"
+young = 1e7
+poisson = 0.3
+density = 1000
+[cloth.sheet]
+grid = { size = [1, 1], cells = [2, 2] }
+translate = [0, 2, 0]
+density = 0.5
+stiffness = 200
+[pin.wall]
+box = { min = [0, -9, -9], max = [0, 9, 9] }
+[time]
+dt = 0.05
+steps = 3
+[output]
+frames = "vtu"
+"""
+
+# The ends of the edges of VTK's quadratic tetrahedron, in the order of its nodes 4 to 9.
+EDGES = [(0, 1), (1, 2), (0, 2), (0, 3), (1, 3), (2, 3)]
 
 
 def run(*command: str | Path) -> str:
@@ -61,6 +94,34 @@ def check_frames(binary: str, out: Path) -> None:
     assert pictures(out / "video.gif") == "gif,480,270,21"
 
 
+def check_quadratic_cells(binary: str, out: Path) -> None:
+    """A frame with linear and quadratic tetrahedra and a cloth."""
+    case = out.with_suffix(".toml")
+    case.write_text(MIXED)
+    run(binary, "run", case, "--out", out)
+    path = out / "frames/frame-00003.vtu"
+    frame = meshio.read(path)
+    shapes = [(block.type, len(block.data)) for block in frame.cells]
+    assert shapes == [("tetra", 6), ("tetra10", 18), ("triangle", 8)], shapes
+    assert [len(block) for block in frame.cell_data["J"]] == [6, 18, 8]
+    cells = frame.get_cells_type("tetra10")
+    rest = frame.points - frame.point_data["displacement"]
+    assert np.allclose(rest[cells[:, 4:]], rest[cells[:, EDGES]].mean(axis=2), atol=1e-14)
+    assert not np.allclose(frame.points[cells[:, 4:]], frame.points[cells[:, EDGES]].mean(axis=2), atol=1e-3)
+
+    reader, sizes = vtkXMLUnstructuredGridReader(), vtkCellSizeFilter()
+    reader.SetFileName(str(path))
+    sizes.SetInputConnection(reader.GetOutputPort())
+    sizes.Update()
+    assert [sizes.GetOutput().GetCellType(cell) for cell in range(32)] == [10] * 6 + [24] * 18 + [5] * 8
+    volumes = vtk_to_numpy(sizes.GetOutput().GetCellData().GetArray("Volume"))[6:24]
+    # VTK measures a curved cell as eight straight ones.
+    assert np.allclose(volumes, frame.cell_data["J"][1] * 0.5 / 18, rtol=0.02)
+
+    run(binary, "run", case, "--out", out, "--set", "output.frames=obj")
+    assert cells_by_vtk(out / "frames/frame-00003.obj") == 12 + 4 * 28 + 8
+
+
 def check_bonds_and_panels(binary: str, out: Path) -> None:
     run(binary, "demo", "shaken-truss", "--out", out, "--set", "output={ frames = 'vtu', every = 400 }")
     frame = out / "frames/frame-00002.vtu"
@@ -73,5 +134,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         check_conversions(sys.argv[1], Path(scratch))
         check_frames(sys.argv[1], Path(scratch, "frames"))
+        check_quadratic_cells(sys.argv[1], Path(scratch, "mixed"))
         check_bonds_and_panels(sys.argv[1], Path(scratch, "others"))
     print("meshio, VTK and ffprobe read everything.")

@@ -33,6 +33,7 @@ mod pairings;
 mod physics;
 mod plasticity;
 mod quadratic_fracture;
+mod quadratic_loads;
 mod reference;
 mod refusals;
 mod results;
