@@ -27,6 +27,8 @@ pub struct NaturalMode {
     pub omega: f64,
     /// (φᵀ M r)² / rᵀ M r, for the translation r of the free DOFs along each axis. Over all the modes it sums to 1.
     pub effective_mass: [f64; 3],
+    /// φ, with φᵀ M φ = 1.
+    pub shape: Vec<f64>,
 }
 
 /// In rad/s.
@@ -158,6 +160,7 @@ fn shifted_modes(
         effective_mass: translations
             .each_ref()
             .map(|(momentum, mass)| (dense::dot(momentum, &vector).powi(2) / mass).max(0.0)),
+        shape: times(&vector, &pencil.inverse_roots),
     };
     Some(pairs.into_iter().map(mode).collect())
 }

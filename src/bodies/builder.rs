@@ -11,8 +11,6 @@ pub struct BodyBuilder<'a> {
     pub context: Context<'a>,
     pub defaults: DiscretizationDefaults,
     pub materials: &'a Materials,
-    /// Whether a mesh is meant to be coarse, so that locking needs no warning.
-    pub allows_coarse_meshes: bool,
     /// The nodes of the bodies so far, and their displacements and velocities at time 0.
     pub nodes: Nodes,
     pub displacement: Vec<f64>,
@@ -27,7 +25,6 @@ impl<'a> BodyBuilder<'a> {
             context,
             defaults: DiscretizationDefaults::default(),
             materials,
-            allows_coarse_meshes: false,
             nodes: Nodes::default(),
             displacement: Vec::new(),
             velocity: Vec::new(),

@@ -14,7 +14,6 @@ use crate::scene::{AppliedLoads, InitialState, Scene, build_pins};
 pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &Registry) -> Result<Scene> {
     let is_static = spec.is_static();
     let mut builder = BodyBuilder::new(context(spec, document, files), &registry.materials);
-    builder.allows_coarse_meshes = spec.demands.allows_locking;
     let schemes = build_schemes(&spec.scheme, registry, document, files, &mut builder.context.warnings)?;
     builder.defaults = spec.discretization_defaults(&schemes, registry);
     spec.bodies.reserve_elements(&mut builder)?;

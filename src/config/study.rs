@@ -30,8 +30,6 @@ pub struct Demands {
     pub varied: Vec<String>,
     /// Whether it varies `contact.method`, and leaves out each integrator that cannot carry one of the values.
     pub compares_contact_methods: bool,
-    /// Whether meshes are coarse on purpose, so that a warning of locking is of no use.
-    pub allows_locking: bool,
 }
 
 /// What a study is of.

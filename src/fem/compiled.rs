@@ -54,6 +54,10 @@ impl CompiledLaw {
         Self { dilatation: Some(dilatation), moduli, ..self }
     }
 
+    pub fn has_mean_dilatation(&self) -> bool {
+        self.dilatation.is_some()
+    }
+
     pub fn dilated<'a>(&'a self, strains: PointStrains<'a>) -> Option<Dilated<'a>> {
         self.dilatation.as_ref().map(|dilatation| dilatation.at(strains))
     }

@@ -20,6 +20,7 @@ mod stress;
 
 pub use catalog::{BuiltSolid, KeyError, MaterialEntry, MaterialKey, MaterialKeys, Materials};
 pub use definition::{BuiltinMaterial, Plasticity, SolidDefinition};
+pub use dilatation::capped;
 pub use element::ElementKind;
 pub use elements::{Elements, Lumping, MeshPart};
 pub use function_space::FunctionSpace;

@@ -71,6 +71,17 @@ impl Solid {
         self.law.moduli
     }
 
+    /// Those of them that act at the quadrature points. The rest of λ acts on each element's mean dilatation.
+    pub fn point_moduli(&self) -> Moduli {
+        let capped = capped(self.law.moduli, self.elements.kind());
+        capped.filter(|_| self.law.has_mean_dilatation()).unwrap_or(self.law.moduli)
+    }
+
+    /// Whether its stress acts on the rest shape, and does not turn with the body.
+    pub fn is_small_strain(&self) -> bool {
+        self.law.is_small_strain
+    }
+
     /// The material's name, for messages.
     pub fn material(&self) -> &str {
         &self.material

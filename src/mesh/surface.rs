@@ -1,4 +1,4 @@
-//! The boundary of a mesh, and how much of the mesh is close to it.
+//! The boundary of a mesh.
 
 use super::TetMesh;
 
@@ -22,24 +22,6 @@ impl TetMesh {
     pub fn boundary(&self) -> Vec<[u32; 3]> {
         boundary(&self.tets)
     }
-
-    /// The fraction of the elements that lie in parts only an element or two thick.
-    ///
-    /// A part three elements thick has a core of elements that do not touch `boundary`. Elements
-    /// more than two layers from any such core count as thin.
-    pub fn thin_fraction(&self, boundary: &[[u32; 3]]) -> f64 {
-        let mut interior = vec![true; self.points.len()];
-        boundary.as_flattened().iter().for_each(|&node| interior[node as usize] = false);
-        let mut thick: Vec<bool> =
-            self.tets.iter().map(|tet| tet.iter().all(|&node| interior[node as usize])).collect();
-        for _ in 0..2 {
-            let mut reached = vec![false; self.points.len()];
-            let thick_tets = self.tets.iter().zip(&thick).filter(|(_, thick)| **thick);
-            thick_tets.flat_map(|(tet, _)| tet).for_each(|&node| reached[node as usize] = true);
-            thick = self.tets.iter().map(|tet| tet.iter().any(|&node| reached[node as usize])).collect();
-        }
-        thick.iter().filter(|thick| !**thick).count() as f64 / self.tets.len() as f64
-    }
 }
 
 #[cfg(test)]
@@ -54,15 +36,5 @@ mod tests {
         let corners = boundary.iter().map(|face| face.map(|node| mesh.points[node as usize]));
         let volume: f64 = corners.map(|[a, b, c]| a.dot(&b.cross(&c)) / 6.0).sum();
         assert!((volume - 6.0).abs() < 1e-12);
-    }
-
-    #[test]
-    fn two_cells_are_thin_and_three_are_not() {
-        let fraction = |cells| {
-            let (mesh, _) = RawMesh::kuhn_box([1.0; 3], cells).clean().unwrap();
-            mesh.thin_fraction(&mesh.boundary())
-        };
-        assert_eq!(fraction([16, 2, 16]), 1.0);
-        assert!(fraction([10, 3, 3]) < 0.01);
     }
 }

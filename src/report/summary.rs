@@ -68,6 +68,10 @@ pub struct Summary {
     pub mass: Option<String>,
     /// The triangles on the surfaces of the solids.
     pub boundary_triangles: usize,
+    /// An estimate of |mesh − true| / max(mesh, true), for the solids' stored energy at its peak, or for the worst
+    /// frequency of the modes. A study of several runs gives the largest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mesh_error: Option<f64>,
     /// The highest natural frequency in rad/s, from the modes study.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omega_max: Option<f64>,

@@ -83,6 +83,11 @@ impl AppliedLoads {
         loads
     }
 
+    /// All but gravity, each with its place among the model's loads.
+    pub(super) fn indexed(&self) -> impl Iterator<Item = (usize, &AppliedLoad)> {
+        (1..).zip(&self.others)
+    }
+
     pub(super) fn fractured(&self, renumbering: &Renumbering) -> Self {
         Self {
             gravity: self.gravity,

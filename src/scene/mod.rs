@@ -7,12 +7,14 @@ mod pin;
 mod probe;
 mod spread;
 mod start;
+mod traction;
 
 pub use applied::AppliedLoads;
 pub use load::LoadTable;
 pub use pin::{PinTable, build_pins};
 pub use probe::{Probe, ProbeTable};
 pub use start::InitialState;
+pub use traction::FaceTraction;
 
 use crate::bodies::Bodies;
 use crate::contact::impulse_refusal;

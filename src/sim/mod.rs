@@ -11,6 +11,7 @@ mod public;
 pub mod snapshot;
 mod stepper;
 mod stop;
+mod strain_peak;
 
 pub use carried::Carried;
 pub use diagnostics::Diagnostics;
@@ -19,6 +20,7 @@ pub use ledger::{Baseline, Energies, EnergyBudget, Ledger, LedgerRules};
 pub use public::StepReport;
 pub use snapshot::Snapshot;
 pub use stop::{GainLimit, SUSPECT_GAIN, Stop};
+pub use strain_peak::energy_of_solids;
 
 use crate::error::SolveFailure;
 use crate::fem::Observation;
@@ -31,6 +33,7 @@ use cracking::Cracked;
 use ledger::StepRecord;
 use std::sync::Arc;
 use stepper::Stepper;
+use strain_peak::StrainPeak;
 
 /// An experiment that is stepped by its caller. [`Experiment::simulation`](crate::Experiment::simulation) makes one.
 ///
@@ -77,6 +80,8 @@ pub struct Simulation {
     pub(crate) indicators: Vec<f64>,
     /// If it is set: the state after each accepted step, with the model that led there.
     pub(crate) tape: Option<Vec<(Arc<Model>, State)>>,
+    /// Set by [`Self::track_strain_peak`].
+    strain_peak: Option<StrainPeak>,
     /// Set by [`Self::published`]: a hash of the experiment, its warnings, and the threads of public calls.
     experiment: u64,
     warnings: Vec<String>,
@@ -140,6 +145,7 @@ impl Simulation {
             residual: 0.0,
             indicators: Vec::new(),
             tape: None,
+            strain_peak: None,
             experiment: 0,
             warnings: Vec::new(),
             pool: None,
@@ -195,6 +201,7 @@ impl Simulation {
         if limit.is_exceeded(&self.ledger) {
             return Err(Stop::Gained);
         }
+        self.update_strain_peak();
         self.grow_cracks();
         Ok(())
     }

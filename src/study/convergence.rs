@@ -1,5 +1,6 @@
 //! The convergence study: error against step and against time, and the observed orders.
 
+use super::mesh_advice::MeshAdvice;
 use super::reference::{self, Ladder, NO_REFERENCE, ROUND_OFF, Reference, RunEnding};
 use super::variants::Variant;
 use super::{Batch, Halt, Job, Kind, Results, Study, TIGHT_TOLERANCE, selection};
@@ -139,6 +140,7 @@ fn run(job: &mut Job, mut keys: ConvergenceKeys) -> Result<Results, Halt> {
             .zip([true, false].map(|by_step| figure(job.title(), &curves, &reference, duration, by_step)))
             .collect(),
         tables: tables.into(),
+        mesh_error: MeshAdvice::of_worst(reference.mesh_error.into_iter()),
         ..results
     })
 }

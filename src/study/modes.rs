@@ -1,8 +1,9 @@
 //! The modes study: the lowest natural frequencies.
 
+use super::mesh_advice::MeshAdvice;
 use super::simulate::STEPPING_KEYS;
 use super::{Destination, Halt, Job, Kind, Results, Study, selection};
-use crate::analysis::{FrequencyScales, NaturalMode, has_symmetric_stiffness, lowest_modes};
+use crate::analysis::{FrequencyScales, NaturalMode, frequency_error, has_symmetric_stiffness, lowest_modes};
 use crate::config::Spec;
 use crate::config::{Demands, Integrators};
 use crate::error::{Error, Result};
@@ -86,9 +87,25 @@ pub fn refuse_too_many(scene: &Scene, document: &Document, count: usize) -> Resu
     }
 }
 
-/// The modes about the rest shape, or about the equilibrium that the experiment starts from, and any warning about
-/// them. The error says what failed.
-pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<(Vec<NaturalMode>, Option<String>), String> {
+pub struct FoundModes {
+    pub modes: Vec<NaturalMode>,
+    pub doubt: Option<String>,
+    /// What they are vibrations about.
+    state: State,
+}
+
+impl FoundModes {
+    /// `None` if `scene` has no solid.
+    pub fn mesh_advice(&self, scene: &Scene) -> Option<MeshAdvice> {
+        scene
+            .bodies
+            .has_solids()
+            .then(|| MeshAdvice::of_modes(&frequency_error(scene, &self.state, &self.modes)))
+    }
+}
+
+/// The modes about the rest shape, or about the equilibrium that the experiment starts from. The error says what failed.
+pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<FoundModes, String> {
     let state = match spec.time.start {
         Some(_) => {
             let start = scene
@@ -118,7 +135,7 @@ pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<(Vec<NaturalMode
     } else {
         None
     };
-    Ok((modes, doubt))
+    Ok(FoundModes { modes, doubt, state })
 }
 
 fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
@@ -136,12 +153,14 @@ fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
         omega_max: Some(omega_max),
         ..results
     };
-    let (modes, doubt) = match found {
+    let found = match found {
         Ok(found) => found,
         Err(failure) => {
             return Ok(Results { status: Status::NotConverged, findings: vec![failure], ..results });
         }
     };
+    let mesh_error = found.mesh_advice(&job.scene);
+    let FoundModes { modes, doubt, .. } = found;
     if let Some(doubt) = doubt {
         job.warn(format!("study: {doubt}"));
     }
@@ -166,6 +185,7 @@ fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
         }),
     ];
     Ok(Results {
+        mesh_error,
         findings: table
             .with_columns(|column| FREQUENCY_COLUMNS.contains(&column))
             .first_lines()

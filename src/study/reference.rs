@@ -1,5 +1,6 @@
 //! The motion that errors are measured against, confirmed by halving its step.
 
+use super::mesh_advice::MeshAdvice;
 use super::simulate::status;
 use super::step_advice;
 use super::variants::Variant;
@@ -51,6 +52,9 @@ pub struct RunEnding {
     lost: f64,
     /// The largest ‖u‖ of the run.
     peak: f64,
+    /// Only a reference run of solids has one.
+    #[serde(default)]
+    mesh_error: Option<f64>,
 }
 
 impl RunEnding {
@@ -58,6 +62,16 @@ impl RunEnding {
         scene: &Arc<Scene>,
         integrator: &MethodEntry,
         schedule: Schedule,
+        effort: &mut Effort,
+    ) -> Self {
+        Self::new(scene, integrator, schedule, false, effort)
+    }
+
+    fn new(
+        scene: &Arc<Scene>,
+        integrator: &MethodEntry,
+        schedule: Schedule,
+        is_reference: bool,
         effort: &mut Effort,
     ) -> Self {
         let Ok(mut simulation) = Simulation::new(scene, (integrator.new)(), StepControl::Fixed(schedule))
@@ -68,8 +82,12 @@ impl RunEnding {
                 seconds: 0.0,
                 lost: 0.0,
                 peak: 0.0,
+                mesh_error: None,
             };
         };
+        if is_reference {
+            simulation.track_strain_peak();
+        }
         let began = Instant::now();
         let mut stop = None;
         let mut peak = 0.0_f64;
@@ -89,6 +107,7 @@ impl RunEnding {
             seconds,
             lost,
             peak,
+            mesh_error: MeshAdvice::of_run(&simulation).map(|advice| advice.fraction),
         }
     }
 
@@ -121,6 +140,7 @@ pub struct Reference {
     peak: f64,
     integrator: String,
     pub steps: u64,
+    pub mesh_error: Option<f64>,
 }
 
 impl Reference {
@@ -211,7 +231,7 @@ impl<'a> Ladder<'a> {
         for (integrator, steps) in self.plan() {
             let schedule = Schedule::dividing(self.duration, steps);
             let fine = store.recall_shared(&format!("{}-steps-{steps}", self.name), |effort| {
-                Ok(RunEnding::once(self.scene, &integrator, schedule, effort))
+                Ok(RunEnding::new(self.scene, &integrator, schedule, true, effort))
             })?;
             if fine.status == Status::Completed {
                 let mut reference = Reference {
@@ -220,6 +240,7 @@ impl<'a> Ladder<'a> {
                     peak: fine.peak,
                     integrator: integrator.name,
                     steps,
+                    mesh_error: fine.mesh_error,
                 };
                 if let Some(coarse) = &coarse {
                     reference.uncertainty =

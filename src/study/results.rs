@@ -1,6 +1,7 @@
 //! From what a job found to the files in its folder.
 
 use super::destination::{REPORT, SUMMARY};
+use super::mesh_advice::MeshAdvice;
 use super::{Destination, Job, all_tables};
 use crate::error::{Error, Result};
 use crate::io::Table;
@@ -22,6 +23,7 @@ pub struct Results {
     pub setup: f64,
     /// Wall-clock seconds of stepping.
     pub stepping: f64,
+    pub mesh_error: Option<MeshAdvice>,
     pub omega_max: Option<f64>,
     pub mobility: Option<usize>,
     pub locked_at: Option<f64>,
@@ -44,6 +46,7 @@ impl Results {
             effort: Effort::default(),
             setup: job.started.elapsed().as_secs_f64(),
             stepping: 0.0,
+            mesh_error: None,
             omega_max: None,
             mobility: None,
             locked_at: None,
@@ -62,6 +65,9 @@ impl Results {
         if let Some(warning) = destination.as_ref().and_then(Destination::record_warning) {
             job.warn(warning);
         }
+        if let Some(warning) = self.mesh_error.as_ref().and_then(|advice| advice.warning.clone()) {
+            job.warn(warning);
+        }
         let mechanism = job.linkage.as_ref().map(|(assembly, _)| &assembly.mechanism);
         let mut summary = Summary {
             format: 1,
@@ -73,6 +79,7 @@ impl Results {
             element: job.elements.name("element", &job.scene),
             mass: job.elements.name("mass", &job.scene),
             boundary_triangles: job.scene.bodies.iter().map(|body| body.load_surface().len()).sum(),
+            mesh_error: self.mesh_error.as_ref().map(|advice| advice.fraction),
             omega_max: self.omega_max,
             mobility: self.mobility,
             locked_at: self.locked_at,
@@ -87,6 +94,7 @@ impl Results {
                 .findings
                 .into_iter()
                 .chain(job.elements.finding())
+                .chain(self.mesh_error.and_then(|advice| advice.line))
                 .chain(self.postscript)
                 .collect(),
             folder: job.out,

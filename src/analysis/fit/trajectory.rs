@@ -19,6 +19,7 @@ pub struct FitStepping {
 }
 
 pub struct Trajectory {
+    pub scene: Arc<Scene>,
     /// From the start on, each with the model that led to it.
     pub states: Vec<(Arc<Model>, State)>,
     /// For each state: the rows of the target that are interpolated from it, linearly, and its weight in each.
@@ -55,7 +56,15 @@ impl Trajectory {
         let counts = run.counts();
         let equilibrium =
             scene.starts_in_equilibrium().then(|| SolverPool::new(&scene.model, scene.settings));
-        Ok(Self { states, interpolation, solvers: run.into_solvers(), settings, equilibrium, counts })
+        Ok(Self {
+            scene: scene.clone(),
+            states,
+            interpolation,
+            solvers: run.into_solvers(),
+            settings,
+            equilibrium,
+            counts,
+        })
     }
 
     /// The residuals of the first `rows` of the `target`, row by row.

@@ -22,10 +22,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-/// Linear tetrahedra lock above this Poisson's ratio, or with more than this fraction in thin parts.
-const LOCKING_POISSON: f64 = 0.45 + 1e-9;
-const LOCKING_THIN_FRACTION: f64 = 0.25;
-
 body_table! {
     /// A body of tetrahedra.
     #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -154,13 +150,6 @@ impl BodyTable for SolidTable {
             self.warn_of_mirror_image(plan, &mut builder.context);
         }
         warn_of_unused_invertible(&plans, &key, &mut builder.context);
-        let boundary = mesh.boundary();
-        if !builder.allows_coarse_meshes
-            && mesh.tets.len() > 1
-            && mesh.thin_fraction(&boundary) > LOCKING_THIN_FRACTION
-        {
-            builder.context.warn(&key, "much of it is only an element or two thick, so it will lock and bend too stiffly; use three or more elements across");
-        }
 
         let beta = parts.iter().map(SolidPart::least_retardation).fold(f64::INFINITY, f64::min);
         let (source_nodes, source_count) = space.source_nodes(&mesh);
@@ -297,11 +286,7 @@ impl PartPlan<'_> {
                 format!("`young`, `poisson`, `lambda` and `mu` have no effect on the material {material}"),
             );
         }
-        let measured @ Moduli { lambda, mu } = solid.moduli();
-        if measured.poisson() > LOCKING_POISSON {
-            let poisson = (measured.poisson() * 1e9).round() / 1e9;
-            context.warn(key, format!("Poisson's ratio is {poisson}; above 0.45 linear tetrahedra lock, and the solid will be too stiff"));
-        }
+        let Moduli { lambda, mu } = solid.moduli();
         if lambda == 0.0 && given.names_lambda {
             context.warn(key, format!("`lambda` has no effect on the material {}", given.material.name()));
         }

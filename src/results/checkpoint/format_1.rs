@@ -215,6 +215,7 @@ impl SnapshotV1 {
             self.solvers.solvers.iter().flat_map(|solver| [solver.counts, solver.tangent.counts]);
         let counts = of_solvers.fold(solver::Counts::from(self.own_counts), |sum, own| sum + own.into());
         Ok(Physical {
+            strain_peak: None,
             steps: self.steps,
             dt: self.dt,
             iterations: self.iterations,

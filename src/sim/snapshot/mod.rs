@@ -7,6 +7,7 @@ mod cracks;
 mod ledger;
 mod numbering;
 pub mod physical;
+mod strain_peak;
 
 pub use cracks::export_cracks;
 pub use numbering::FileNumbering;
@@ -20,6 +21,7 @@ use crate::solver::{Counts, SolverCache};
 use physical::{Physical, StoredController, StoredState};
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use strain_peak::{export_strain_peak, import_strain_peak};
 
 /// A [`Simulation`] between two steps. Restoring it gives the same later steps, bit for bit.
 #[derive(Clone)]
@@ -128,6 +130,10 @@ impl Simulation {
             indicators: self.indicators.clone(),
             controller: controller.map(|own| StoredController { next_dt: own.dt, peaks: own.peaks }),
             counts: self.counts().into(),
+            strain_peak: self
+                .strain_peak
+                .as_ref()
+                .map(|peak| export_strain_peak(&self.whole, self.scene(), peak)),
         };
         let mut solvers = self.system.solvers.save();
         let states = solvers.states_mut().map(std::mem::take);
@@ -147,6 +153,8 @@ impl Simulation {
         let state = numbering.import_state(&physical.state)?;
         let ledger = numbering.import_ledger(&physical.ledger, physical.release_time, &self.ledger)?;
         let solvers = snapshot.cache.as_ref().map(|cache| cache.import_solvers(&numbering)).transpose()?;
+        let tracked = physical.strain_peak.as_ref().filter(|_| self.strain_peak.is_some());
+        let strain_peak = tracked.map(|stored| import_strain_peak(&self.whole, stored)).transpose()?;
 
         self.cracked = cracked;
         self.replace_system(physical.release_time);
@@ -170,6 +178,11 @@ impl Simulation {
         self.iterations = physical.iterations;
         self.residual = physical.residual;
         self.indicators.clone_from(&physical.indicators);
+        match strain_peak {
+            Some(peak) => self.strain_peak = Some(peak),
+            None if self.strain_peak.is_some() => self.track_strain_peak(),
+            None => {}
+        }
         Ok(())
     }
 }

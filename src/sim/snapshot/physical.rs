@@ -26,6 +26,18 @@ pub struct Physical {
     pub indicators: Vec<f64>,
     pub controller: Option<StoredController>,
     pub counts: StoredCounts,
+    /// Only a run that estimates the error of its mesh has one.
+    #[serde(default)]
+    pub strain_peak: Option<StoredStrainPeak>,
+}
+
+/// The state so far in which the solids stored the most energy, with the cracks and the pins of its time.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredStrainPeak {
+    pub energy: f64,
+    pub state: StoredState,
+    pub cracks: Option<StoredCracks>,
+    pub release_time: f64,
 }
 
 #[derive(Clone, Deserialize, Serialize)]

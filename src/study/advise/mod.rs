@@ -4,6 +4,7 @@ mod figures;
 mod search;
 
 use super::abscissa::Abscissa;
+use super::mesh_advice::MeshAdvice;
 use super::reference::{self, Ladder, MARGIN, NO_REFERENCE, Reference, RunEnding};
 use super::variants::{Variant, Variants, Varies};
 use super::{Batch, Halt, Job, Kind, Results, Study, selection, step_advice};
@@ -133,7 +134,8 @@ fn run(job: &mut Job, keys: AdviseKeys) -> Result<Results, Halt> {
             )
         }
     };
-    Ok(Results { findings, tables: vec![table], figures: vec![(FIGURE, figure)], ..results })
+    let mesh_error = MeshAdvice::of_worst(cases.iter().filter_map(|case| case.reference.mesh_error));
+    Ok(Results { findings, mesh_error, tables: vec![table], figures: vec![(FIGURE, figure)], ..results })
 }
 
 /// The cases that reached the target, cheapest first.

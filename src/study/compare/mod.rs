@@ -3,6 +3,7 @@
 mod overlay;
 
 use super::destination::SUMMARY;
+use super::mesh_advice::MeshAdvice;
 use super::simulate::{self, TimeStepping, Traces};
 use super::{Batch, Destination, Halt, Job, Kind, Options, Results, Study, selection};
 use crate::config::{Demands, Integrators};
@@ -39,6 +40,8 @@ struct Run {
     effort: Effort,
     seconds: f64,
     warnings: Vec<String>,
+    #[serde(default)]
+    mesh_error: Option<f64>,
     traces: Traces,
 }
 
@@ -68,6 +71,8 @@ impl Study for CompareKeys {
                 }
             }
         }
+        let completed = runs.iter().filter(|run| run.status == Status::Completed);
+        results.mesh_error = MeshAdvice::of_worst(completed.filter_map(|run| run.mesh_error));
         if let Some(video) = job.spec.output.video()
             && let Some(destination) = &mut results.destination
             && runs.iter().all(|run| !run.traces.numerical.points.is_empty())
@@ -181,13 +186,16 @@ fn run_one(mut job: Job, store: &Store) -> Result<Run> {
     // A run that is killed resumes from its checkpoint, which needs the study's folder to be this experiment's.
     store.begin()?;
     let (results, traces) = simulate::run(&mut job)?;
+    // The study gives one warning of the mesh for all its runs.
+    let mesh_warning = results.mesh_error.as_ref().and_then(|advice| advice.warning.clone());
     let effort = results.effort;
     let summary = results.finish(job)?;
     Ok(Run {
         status: summary.status,
         effort,
         seconds: summary.seconds.stepping,
-        warnings: summary.warnings,
+        warnings: summary.warnings.into_iter().filter(|own| Some(own) != mesh_warning.as_ref()).collect(),
+        mesh_error: summary.mesh_error,
         traces,
     })
 }

@@ -10,6 +10,7 @@ mod target;
 
 pub use keys::{FitKeys, KIND};
 
+use super::mesh_advice::MeshAdvice;
 use super::results::FITTED;
 use super::search_method::SearchMethod;
 use super::{Destination, Job, Results, read_spec};
@@ -178,6 +179,7 @@ fn fit(
     let results = Results {
         destination: Some(destination),
         rms_error: Some(error),
+        mesh_error: MeshAdvice::of_states(&best.trajectory.scene, &best.trajectory.states),
         tables: vec![fitted, tables::paths(target, &best), tables::evaluations(problem, &search.evaluations)],
         figures: FIGURES.into_iter().zip(figures).collect(),
         ..results

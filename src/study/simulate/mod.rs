@@ -25,6 +25,7 @@ pub use view::View;
 
 pub use crate::results::checkpoint::CHECKPOINT;
 
+use super::mesh_advice::MeshAdvice;
 use super::{Destination, Job, Results, destination};
 use crate::error::Result;
 use crate::integrate::StepControl;
@@ -145,6 +146,7 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
             recorder.save(folder)?;
         }
         Ok(mut simulation) => {
+            simulation.track_strain_peak();
             if let Some(checkpoint) = checkpoint {
                 recorder.resume(checkpoint, &mut simulation, &job.out, folder)?;
                 results.resumed_from = simulation.steps;
@@ -158,7 +160,9 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
             results.status = status(stop);
             results.stepping = recorder.log.stepping - earlier;
             results.effort = Effort { steps: simulation.steps, counts: simulation.counts() };
+            results.mesh_error = MeshAdvice::of_run(&simulation);
             if let Some(stop) = stop {
+                results.mesh_error = results.mesh_error.map(MeshAdvice::without_text);
                 results.findings = findings::failure(&simulation, &stepping, stop);
             } else {
                 results.findings = findings::success(&simulation, &stepping, &recorder.traces);

@@ -5,6 +5,7 @@ mod keys;
 mod plan;
 mod reduce;
 
+use super::mesh_advice::MeshAdvice;
 use super::simulate::{TimeStepping, status};
 use super::variants::Variant;
 use super::{Batch, Halt, Job, Kind, Results, modes};
@@ -30,6 +31,9 @@ const FIGURE: &str = "sweep";
 
 /// Of the warnings of single runs, only so many are repeated.
 const MOST_WARNINGS: usize = 5;
+
+/// The column of runs that have a solid.
+const MESH_ERROR: &str = "mesh_error";
 
 /// The columns that end every row.
 const SIZES: [&str; 4] = ["nodes", "elements", "min_edge", "seconds"];
@@ -64,7 +68,7 @@ fn run(job: &mut Job, keys: SweepKeys) -> Result<Results, Halt> {
     }
     let (table, shown) = (table(&plan, &rows), figure::plotted_columns(&plan, &rows));
     let is_summarized = |column: &str| {
-        column == "status"
+        ["status", MESH_ERROR].contains(&column)
             || shown.iter().chain(plan.varied.iter().map(|varied| &varied.key)).any(|name| name == column)
     };
     let completed = rows.iter().filter(|row| row.status == Status::Completed).count();
@@ -73,6 +77,7 @@ fn run(job: &mut Job, keys: SweepKeys) -> Result<Results, Halt> {
         findings: [heading].into_iter().chain(table.with_columns(is_summarized).first_lines()).collect(),
         figures: vec![(FIGURE, figure::figure(job.title(), &plan, &rows, &shown))],
         tables: vec![table],
+        mesh_error: MeshAdvice::of_worst(rows.iter().filter_map(|row| row.value(MESH_ERROR))),
         ..results
     })
 }
@@ -90,17 +95,19 @@ impl SweepRow {
         if let Some(method) = plan.method(job, &variant)? {
             row.simulate(scene, &method, &plan::reduce_of(&variant), effort);
         } else if let SweepTask::Modes(count) = plan.task
-            && let Ok((modes, doubt)) = modes::find(&variant.spec, scene, count)
+            && let Ok(found) = modes::find(&variant.spec, scene, count)
         {
-            for (number, mode) in (1..).zip(&modes) {
+            let modes = &found.modes;
+            for (number, mode) in (1..).zip(modes) {
                 row.values.insert(format!("omega_{number}"), Some(mode.omega));
             }
-            for (column, mode) in plan.frequency_columns().zip(&modes) {
+            for (column, mode) in plan.frequency_columns().zip(modes) {
                 row.values.insert(column, Some(mode.omega / TAU));
             }
             row.values.insert("omega_max".to_owned(), Some(scene.fastest_mode().omega));
             row.status = Status::Completed;
-            row.warnings.extend(doubt);
+            row.add_mesh_error(found.mesh_advice(scene));
+            row.warnings.extend(found.doubt);
         }
         row.sizes = [
             scene.model.nodes.rest.len() as f64,
@@ -114,7 +121,9 @@ impl SweepRow {
     fn simulate(&mut self, scene: &Arc<Scene>, method: &TimeStepping, reduce: &Reduce, effort: &mut Effort) {
         let mut history = Diagnostics::new(scene, &method.integrator);
         let mut reductions = Reduction::all(reduce, &history).expect("the plan checked the columns");
+        let mut advice = None;
         if let Ok(mut simulation) = Simulation::new(scene, (method.integrator.new)(), method.step_control) {
+            simulation.track_strain_peak();
             let (mut stop, mut peak_gain) = (None, 0.0_f64);
             while stop.is_none() {
                 let is_reduced =
@@ -146,6 +155,9 @@ impl SweepRow {
                 );
             }
             self.status = status(stop);
+            if stop.is_none() {
+                advice = MeshAdvice::of_run(&simulation);
+            }
             *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         }
         self.warnings.extend(method.warning(scene));
@@ -160,6 +172,13 @@ impl SweepRow {
                 .enumerate()
                 .map(|(index, name)| (name, history.row.get(index).copied())),
         );
+        self.add_mesh_error(advice);
+    }
+
+    fn add_mesh_error(&mut self, advice: Option<MeshAdvice>) {
+        if let Some(advice) = advice {
+            self.values.insert(MESH_ERROR.to_owned(), Some(advice.fraction));
+        }
     }
 
     fn value(&self, column: &str) -> Option<f64> {

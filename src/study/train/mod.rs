@@ -63,7 +63,6 @@ impl Study for TrainKeys {
         Demands {
             integrators: Integrators::All,
             other_methods: vec!["deepwarp".to_owned()],
-            allows_locking: true,
             ..Demands::default()
         }
     }
