@@ -5,7 +5,7 @@ use crate::fem::material::Moduli;
 use crate::fem::{Elements, MaterialKey, Materials, SolidDefinition};
 use crate::input::{Document, Files};
 use crate::integrate::{Integrator, System};
-use crate::math::{Random, at_node};
+use crate::math::Random;
 use crate::mesh::RawMesh;
 use crate::methods::constraint::{Constrained, Preset, Rules};
 use crate::model::{Nodes, State, Term};
@@ -50,7 +50,7 @@ pub fn tuft_stepper(
     Ok(move || {
         system.account.clear();
         integrator.step(&mut system, &from, &mut state, dt).expect("follow-the-leader cannot fail");
-        at_node(&state.displacement, scene.probes[0].node).into()
+        scene.probes[0].point.read(&state.displacement).into()
     })
 }
 

@@ -4,11 +4,12 @@ use super::forces::{Drag, Springs};
 use super::fracture::{Breakable, Splitting};
 use super::measures::Bond;
 use super::{
-    BodyMeasures, CellFields, CollisionSurface, DrawingSurface, NodalField, Rayleigh, Reported, SolidBody,
-    SolidPart, StressProbe, SurfaceLoad,
+    BodyMeasures, CellFields, CollisionSurface, DrawingSurface, MaterialPoint, NodalField, Rayleigh,
+    Reported, SolidBody, SolidPart, StressProbe, SurfaceLoad,
 };
 use crate::fem::Observation;
 use crate::input::NonNegative;
+use crate::math::Mat3;
 use crate::mesh::{Cells, Face, InnerNodes};
 use crate::model::{Mass, Nodes, Term};
 use indexmap::IndexMap;
@@ -139,6 +140,11 @@ pub trait Body: Any + Send + Sync {
         }
     }
 
+    /// The Cauchy stress at each of its nodes. It is zero in a body that has no stress tensor.
+    fn nodal_stresses(&self, _at: Observation) -> Vec<Mat3<f64>> {
+        vec![Mat3::ZERO; self.data().nodes.len()]
+    }
+
     fn reported(&self) -> Reported;
 
     fn add_measures(&self, _at: Observation, _measures: &mut BodyMeasures) {}
@@ -150,7 +156,7 @@ pub trait Body: Any + Send + Sync {
     }
 
     /// `None` for a body that has no stress tensor.
-    fn stress_probe(&self, _node: usize) -> Option<StressProbe> {
+    fn stress_probe(&self, _point: &MaterialPoint, _is_snapped: bool) -> Option<StressProbe> {
         None
     }
 

@@ -48,6 +48,11 @@ impl Bodies {
         self.iter().map(|body| body.elements()).sum()
     }
 
+    /// Which of them has `node`.
+    pub fn index_at(&self, node: usize) -> usize {
+        self.partition_point(|body| body.nodes().end <= node)
+    }
+
     pub fn min_edge(&self) -> f64 {
         self.iter().map(|body| body.data().min_edge).fold(f64::INFINITY, f64::min)
     }

@@ -12,6 +12,7 @@ mod discretization;
 pub mod forces;
 pub mod fracture;
 mod key_info;
+mod material_point;
 pub mod measures;
 mod motion;
 mod network;
@@ -31,8 +32,11 @@ pub use common_keys::{Placing, Rayleigh, Scale};
 pub use context::Context;
 pub use discretization::{Discretization, DiscretizationDefaults};
 pub use key_info::{KeyDomain, KeyInfo, KeyLabel};
+pub use material_point::MaterialPoint;
 pub use motion::Move;
-pub use observables::{BodyMeasures, CellFields, NodalField, Reported, StressProbe};
+pub use observables::{
+    BodyMeasures, CellFields, NodalField, PointStress, Reported, StressProbe, symmetric_components,
+};
 pub(crate) use selection::selection_table;
 pub use selection::{BodyNames, Bounds, Selection, Sphere};
 pub use solid::{SolidBody, SolidPart};

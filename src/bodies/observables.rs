@@ -1,6 +1,7 @@
 //! What is read off a body: fields for frames, measures for the history, and stresses for probes.
 
-use crate::fem::{ElementStress, Observation, StressSummary, von_mises};
+use crate::fem::{ElementStress, Observation, SolidMeasures, von_mises};
+use crate::math::Mat3;
 
 /// The fields on one cell of a frame.
 #[derive(Clone, Copy)]
@@ -24,7 +25,8 @@ impl From<ElementStress> for CellFields {
     }
 }
 
-/// A field that colours the nodes. The first three are the means of [`CellFields`] around each node.
+/// A field that colours the nodes. The first three are the means of [`CellFields`] around each node, but quadratic
+/// elements show the von Mises value of their recovered stress.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NodalField {
     VonMises,
@@ -37,7 +39,7 @@ pub enum NodalField {
 /// Totals over the bodies at one state.
 #[derive(Clone, Copy, Default)]
 pub struct BodyMeasures {
-    pub stress: StressSummary,
+    pub stress: SolidMeasures,
     /// In m³, within closed surfaces.
     pub enclosed_volume: f64,
 }
@@ -72,5 +74,19 @@ impl Reported {
     }
 }
 
-/// Gives the von Mises stress at one node, in Pa.
-pub type StressProbe = Box<dyn Fn(Observation) -> f64 + Send + Sync>;
+/// The recovered stress at a probe, in Pa.
+#[derive(Clone, Copy)]
+pub struct PointStress {
+    /// The Cauchy stress.
+    pub tensor: Mat3<f64>,
+    pub von_mises: f64,
+}
+
+/// Its cost does not grow with the mesh.
+pub type StressProbe = Box<dyn Fn(Observation) -> PointStress + Send + Sync>;
+
+/// A symmetric `tensor` as xx, yy, zz, xy, yz and xz, which is the order of VTK.
+pub fn symmetric_components(tensor: Mat3<f64>) -> [f64; 6] {
+    let Mat3(rows) = tensor.symmetric_part();
+    [rows[0][0], rows[1][1], rows[2][2], rows[0][1], rows[1][2], rows[0][2]]
+}

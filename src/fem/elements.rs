@@ -2,6 +2,7 @@
 
 use super::batch::{BatchRun, Batches, NodalRun};
 use super::element::{Element, ElementKind, ElementTask, MassQuadrature};
+use super::incidence::Incidence;
 use super::kernels::{ElementKernels, KernelsOf};
 use crate::linalg::{Graph, ScalarMatrix, Slabs};
 use crate::math::{Vec3, WIDTH};
@@ -11,7 +12,7 @@ use pulp::Arch;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Fewer batches than this are not worth handing to another thread.
 const LEAST_BATCHES_PER_SLAB: usize = 64;
@@ -90,6 +91,7 @@ pub struct Elements {
     /// For each node in turn, the fattest of its elements. Of the parts of one solid, only the first has them.
     pub(super) representatives: Batches,
     pub(super) arch: Arch,
+    pub(super) incidence: OnceLock<Incidence>,
 }
 
 impl Elements {
@@ -192,6 +194,7 @@ impl ElementTask for Discretization<'_> {
                 batches,
                 representatives: Batches::default(),
                 arch: self.arch,
+                incidence: OnceLock::new(),
             });
         }
         let mut clearances = vec![f64::INFINITY; self.points.len()];

@@ -11,10 +11,12 @@ mod dilatation;
 mod element;
 mod elements;
 mod function_space;
+mod incidence;
 mod kernels;
 mod law;
 pub mod material;
 pub mod plasticity;
+mod recovery;
 mod solid;
 mod stress;
 
@@ -24,8 +26,9 @@ pub use dilatation::capped;
 pub use element::ElementKind;
 pub use elements::{Elements, Lumping, MeshPart};
 pub use function_space::FunctionSpace;
+pub use recovery::{LocalRecovery, SolidMeasures, StressPeak, StressSum};
 pub use solid::Solid;
-pub use stress::{ElementStress, Observation, StressSummary, von_mises};
+pub use stress::{ElementStress, Observation, von_mises};
 
 #[cfg(test)]
 mod tests;

@@ -87,6 +87,10 @@ impl Solid {
         &self.material
     }
 
+    pub(super) fn flow_rule(&self) -> Option<FlowRule> {
+        self.plasticity.map(|plasticity| plasticity.rule)
+    }
+
     pub fn builtin(&self) -> Option<BuiltinMaterial> {
         self.builtin
     }

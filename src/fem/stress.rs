@@ -1,9 +1,10 @@
-//! Cauchy stresses and volumes, for the history, the frames and fracture.
+//! Cauchy stresses and volumes at the quadrature points, and their means over each element.
 
 use super::batch::{BatchRun, TensorBatch};
 use super::element::empty_sum;
 use super::kernels::{CHUNK, LaneKernel, PointStrains, for_each_register, plastic_state};
 use super::material::{Deformation, Moduli};
+use super::recovery::StressPeak;
 use super::solid::{Solid, StrainBuffer};
 use crate::math::{Lanes, Mat3, Real, WIDTH};
 use crate::model::Kinematics;
@@ -27,13 +28,13 @@ impl<'a> From<Kinematics<'a>> for Observation<'a> {
     }
 }
 
-/// Totals over a set of elements.
+/// Totals over the quadrature points of a set of elements.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StressSummary {
     /// Elements with J ≤ 0 at a quadrature point.
     pub inverted: usize,
-    /// The largest von Mises stress.
-    pub max_stress: f64,
+    /// The largest von Mises stress, and its element.
+    pub peak: StressPeak,
     /// No principal stress is larger.
     pub tension_bound: f64,
     pub volume: f64,
@@ -43,7 +44,7 @@ impl StressSummary {
     pub fn merge(self, other: Self) -> Self {
         Self {
             inverted: self.inverted + other.inverted,
-            max_stress: self.max_stress.max(other.max_stress),
+            peak: self.peak.max(other.peak),
             tension_bound: self.tension_bound.max(other.tension_bound),
             volume: self.volume + other.volume,
         }
@@ -76,10 +77,11 @@ impl Solid {
                     points.strains.run.count,
                     SummaryPass { points, totals: &mut totals },
                 );
+                totals.earlier_batches += points.strains.run.count;
             });
             StressSummary {
                 inverted: totals.inverted.iter().sum::<f64>() as usize,
-                max_stress: totals.max_stress.into_iter().fold(0.0, f64::max),
+                peak: totals.peak(run),
                 tension_bound: totals.tension_bound.into_iter().fold(0.0, f64::max),
                 volume: totals.volume.iter().sum(),
             }
@@ -93,22 +95,6 @@ impl Solid {
         let mut stresses = self.run(observed.at).reduce(&list, |low, high| [low, high].concat());
         stresses.truncate(self.elements().count);
         stresses
-    }
-
-    /// ∫ σ dV over some `elements` at rest, and their volume.
-    pub fn stress_integral(&self, observed: Observation, elements: &[usize]) -> (Mat3<f64>, f64) {
-        let (mut total, mut total_volume) = (Mat3::ZERO, 0.0);
-        for neighbours in elements.chunk_by(|a, b| a / WIDTH == b / WIDTH) {
-            let batch = neighbours[0] / WIDTH;
-            let run = self.run(observed.at).part(batch..batch + 1);
-            let stresses = self.stresses_in(run, observed);
-            for lane in neighbours.iter().map(|element| element % WIDTH) {
-                let volume: f64 = run.points.iter().map(|point| point.volumes[lane]).sum();
-                total = total + stresses[lane].stress.scaled(volume);
-                total_volume += volume;
-            }
-        }
-        (total, total_volume)
     }
 
     /// The Cauchy stress at each quadrature point of each element in turn.
@@ -130,7 +116,7 @@ impl Solid {
     }
 
     /// One for each lane.
-    fn stresses_in(&self, run: BatchRun, observed: Observation) -> Vec<ElementStress> {
+    pub(super) fn stresses_in(&self, run: BatchRun, observed: Observation) -> Vec<ElementStress> {
         let mut stresses = Vec::with_capacity(WIDTH * run.count);
         self.for_each_chunk(run, observed, &mut |points| {
             for_each_register(
@@ -142,7 +128,12 @@ impl Solid {
         stresses
     }
 
-    fn for_each_chunk(&self, run: BatchRun, observed: Observation, visit: &mut dyn FnMut(PointStresses)) {
+    pub(super) fn for_each_chunk(
+        &self,
+        run: BatchRun,
+        observed: Observation,
+        visit: &mut dyn FnMut(PointStresses),
+    ) {
         let (mut buffer, mut tensors) = (StrainBuffer::EMPTY, [TensorBatch::ZERO; CHUNK]);
         for chunk in run.chunks(CHUNK) {
             let strains = self.strains(chunk, observed.at, &mut buffer);
@@ -172,8 +163,9 @@ enum TensorForm {
 }
 
 /// What gives the Cauchy stress at each quadrature point of a chunk.
-struct PointStresses<'a> {
-    strains: PointStrains<'a>,
+#[derive(Clone, Copy)]
+pub(super) struct PointStresses<'a> {
+    pub strains: PointStrains<'a>,
     per_element: usize,
     tensors: &'a [TensorBatch],
     form: TensorForm,
@@ -182,7 +174,7 @@ struct PointStresses<'a> {
 impl PointStresses<'_> {
     /// σ = P Fᵀ / J, and J.
     #[inline(always)]
-    fn cauchy<S: Simd>(&self, simd: S, point: usize, first_lane: usize) -> (Mat3<Lanes<S>>, Lanes<S>) {
+    pub fn cauchy<S: Simd>(&self, simd: S, point: usize, first_lane: usize) -> (Mat3<Lanes<S>>, Lanes<S>) {
         let deformation = Deformation::new(self.strains.gradients[point].load(simd, first_lane));
         let (tensor, j) = (self.tensors[point].load(simd, first_lane), deformation.volume_change() + 1.0);
         let stress = match self.form {
@@ -208,8 +200,23 @@ impl PointStresses<'_> {
 struct LaneTotals {
     inverted: [f64; WIDTH],
     max_stress: [f64; WIDTH],
+    /// The batch of the run that has `max_stress`.
+    peak_batch: [f64; WIDTH],
     tension_bound: [f64; WIDTH],
     volume: [f64; WIDTH],
+    /// The batches of the run before the present chunk.
+    earlier_batches: usize,
+}
+
+impl LaneTotals {
+    fn peak(&self, run: BatchRun) -> StressPeak {
+        let nodes_per_element = run.nodes.len() / (WIDTH * run.count);
+        let of_lane = |lane: usize| {
+            let nodes = &run.nodes[(WIDTH * self.peak_batch[lane] as usize + lane) * nodes_per_element..];
+            StressPeak { von_mises: self.max_stress[lane], nodes: [nodes[0], nodes[1], nodes[2], nodes[3]] }
+        };
+        (0..WIDTH).map(of_lane).fold(StressPeak::default(), StressPeak::max)
+    }
 }
 
 struct SummaryPass<'a> {
@@ -222,23 +229,26 @@ impl LaneKernel for SummaryPass<'_> {
 
     #[inline(always)]
     fn visit<S: Simd>(&mut self, simd: S, batch: usize, first_lane: usize) {
-        let LaneTotals { inverted, max_stress, tension_bound, volume: total_volume } = self.totals;
+        let totals = &mut *self.totals;
         let zero = Lanes::load(simd, &[0.0; WIDTH]);
+        let number = zero.constant((totals.earlier_batches + batch) as f64);
         let mut is_inverted = zero;
         for point in self.points.of_batch(batch) {
             let (stress, j) = self.points.cauchy(simd, point, first_lane);
-            let (volume, equivalent) =
-                (self.points.strains.volume(simd, point, first_lane), von_mises(stress));
-            let tension = (stress.trace() + equivalent * 2.0) * (1.0 / 3.0);
-            for (peaks, value) in [(&mut *max_stress, equivalent), (&mut *tension_bound, tension)] {
-                // Spare lanes do not flow with the element that they repeat, so they are left out.
-                let (peak, value) = (Lanes::load(simd, peaks), zero.if_less(volume, value, zero));
-                peak.if_less(value, value, peak).store(peaks);
-            }
+            let volume = self.points.strains.volume(simd, point, first_lane);
+            // Spare lanes do not flow with the element that they repeat, so they are left out.
+            let equivalent = zero.if_less(volume, von_mises(stress), zero);
+            let tension = zero.if_less(volume, (stress.trace() + equivalent * 2.0) * (1.0 / 3.0), zero);
+            let peak = Lanes::load(simd, &totals.max_stress[first_lane..]);
+            let peak_batch = Lanes::load(simd, &totals.peak_batch[first_lane..]);
+            peak.if_less(equivalent, number, peak_batch).store(&mut totals.peak_batch[first_lane..]);
+            peak.if_less(equivalent, equivalent, peak).store(&mut totals.max_stress[first_lane..]);
+            let bound = Lanes::load(simd, &totals.tension_bound);
+            bound.if_less(tension, tension, bound).store(&mut totals.tension_bound);
             is_inverted = zero.if_less(j, is_inverted, zero.if_less(volume, zero + 1.0, zero));
-            (Lanes::load(simd, total_volume) + j * volume).store(total_volume);
+            (Lanes::load(simd, &totals.volume) + j * volume).store(&mut totals.volume);
         }
-        (Lanes::load(simd, inverted) + is_inverted).store(inverted);
+        (Lanes::load(simd, &totals.inverted) + is_inverted).store(&mut totals.inverted);
     }
 }
 

@@ -104,8 +104,11 @@ fn an_element_is_exact_for_fields_of_its_order() {
             (model.mass.norm_squared(&state.displacement) - 1.0 / (2.0 * p + 1.0)).abs() < 1e-14,
             "{kind:?}"
         );
-        let (stress, volume) = solid.stress_integral(state.kinematics().into(), &Vec::from_iter(0..12));
-        assert!((stress.0[0][0] - stiffness).abs() < 1e-13 && (volume - 1.0).abs() < 1e-14, "{kind:?}");
+        for (stress, point) in solid.nodal_stresses(state.kinematics().into()).iter().zip(&model.nodes.rest) {
+            let exact = stiffness * p * point.x.powi(order - 1);
+            assert!((stress.unwrap().0[0][0] - exact).abs() < 1e-12, "{kind:?}");
+        }
+        assert!((solid.elements().volume - 1.0).abs() < 1e-14, "{kind:?}");
         assert!((solid.summary(state.kinematics().into()).volume - 2.0).abs() < 1e-13, "{kind:?}");
     }
 }

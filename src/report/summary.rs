@@ -44,6 +44,20 @@ pub struct Seconds {
     pub output: f64,
 }
 
+/// The largest von Mises stress that any solid had during a run.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PeakStress {
+    /// In Pa.
+    pub von_mises: f64,
+    /// The first time at which it had it.
+    pub time: f64,
+    /// The solid's name. It is unknown if the peak came before a checkpoint of an earlier release.
+    pub body: Option<String>,
+    /// The rest position, which is unknown in the same case.
+    pub at: Option<[f64; 3]>,
+}
+
 /// What a run did. The fields are those of `summary.json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -84,6 +98,9 @@ pub struct Summary {
     /// The root mean square distance from the target that a `design` or a `fit` study reached.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rms_error: Option<f64>,
+    /// The peak of the solids' stress, from a simulation or a static study.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak_stress: Option<PeakStress>,
     /// The steps taken, over all the trials of a study.
     pub steps: u64,
     /// The step that the run started from.

@@ -1,6 +1,6 @@
 //! A scene on the nodes that its cracks have made.
 
-use super::{Probe, Scene};
+use super::Scene;
 use crate::bodies::fracture::{Cracks, Renumbering};
 use crate::contact::with_contact_of;
 use crate::model::{Model, Pin};
@@ -16,9 +16,8 @@ impl Scene {
         let pins = self.model.pins.iter().map(|pin| on_every_copy(pin, &renumbering)).collect();
         let model =
             with_contact_of(&self.model, Model::new(nodes, mass, bodies.terms(), loads, pins), &bodies);
-        let probe = |probe: &Probe| Probe::new(&probe.name, renumbering.first_copy(probe.node), &bodies);
         Self {
-            probes: self.probes.iter().map(probe).collect(),
+            probes: self.probes.iter().map(|probe| probe.cracked(&bodies, &renumbering)).collect(),
             settings: self.settings,
             is_static: self.is_static,
             parted: self.parted.clone(),

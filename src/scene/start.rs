@@ -80,8 +80,9 @@ impl InitialState {
     /// A pin whose first key is not the rest position starts away from the body.
     fn refuse_inverted(&self, model: &Model, bodies: &Bodies, document: &Document) -> Result<()> {
         let is_displaced = |pin: &&Pin| pin.held.iter().any(|&dof| self.placed.displacement[dof] != 0.0);
+        let at = self.placed.kinematics().into();
         match model.pins.iter().find(is_displaced) {
-            Some(pin) if bodies.measures(self.placed.kinematics().into()).stress.inverted > 0 => Err(document.error(
+            Some(pin) if bodies.solids().any(|solid| solid.summary(at).inverted > 0) => Err(document.error(
                 &format!("pin.{}.move", pin.name),
                 "at time 0 the pin is already so far from its rest position that elements are inside out; start with the key { time = 0 }, or set time.start = \"static\"",
             )),

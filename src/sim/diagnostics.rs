@@ -1,9 +1,9 @@
 //! A run's diagnostics: the columns of `history.csv`.
 
 use super::Simulation;
-use crate::bodies::Reported;
+use crate::bodies::{Reported, symmetric_components};
 use crate::contact::{self, ContactSet};
-use crate::fem::StressSummary;
+use crate::fem::SolidMeasures;
 use crate::math::{Vec3, at_node};
 use crate::methods::MethodEntry;
 use crate::model::Side;
@@ -32,6 +32,7 @@ const RUN: [&str; 20] = [
     "lz",
 ];
 const PROBE: [&str; 7] = ["ux", "uy", "uz", "vx", "vy", "vz", "stress"];
+const PROBE_TENSOR: [&str; 6] = ["sxx", "syy", "szz", "sxy", "syz", "sxz"];
 const PIN: [&str; 6] = ["fx", "fy", "fz", "mx", "my", "mz"];
 const OBSTACLE: [&str; 3] = ["fx", "fy", "fz"];
 
@@ -40,6 +41,7 @@ pub struct Diagnostics {
     pub columns: Vec<String>,
     pub row: Vec<f64>,
     optional: OptionalColumns,
+    tensor_columns: usize,
 }
 
 /// Which of the last columns a run has.
@@ -87,15 +89,25 @@ impl Diagnostics {
             ("residual", optional.residual),
         ];
         columns.extend(last.iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name.to_string()));
-        Self { columns, row: Vec::new(), optional }
+        // These come last, so that the others have the places that they have in histories without them.
+        let others = columns.len();
+        for probe in scene.probes.iter().filter(|probe| probe.has_stress()) {
+            columns.extend(PROBE_TENSOR.map(|part| format!("{}.{part}", probe.name)));
+        }
+        Self { tensor_columns: columns.len() - others, columns, row: Vec::new(), optional }
+    }
+
+    /// How many columns come before those of the probes' stress tensors.
+    pub fn columns_before_tensors(&self) -> usize {
+        self.columns.len() - self.tensor_columns
     }
 
     pub fn index_of(&self, column: &str) -> Option<usize> {
         self.columns.iter().position(|name| name == column)
     }
 
-    /// Fills `row`, and returns the summary of the solids' stresses that went into it.
-    pub fn measure(&mut self, simulation: &Simulation) -> StressSummary {
+    /// Fills `row`, and returns the measures of the solids that went into it.
+    pub fn measure(&mut self, simulation: &Simulation) -> SolidMeasures {
         let Simulation { state, ledger, .. } = simulation;
         let (scene, observation) = (simulation.scene(), simulation.observation());
         let (energies, optional, row) = (ledger.energies, self.optional, &mut self.row);
@@ -111,16 +123,19 @@ impl Diagnostics {
             scene.model.mass.total(),
         ]);
         add_momenta(simulation, row);
+        let mut tensors = Vec::new();
         for probe in &scene.probes {
-            row.extend(&at_node(&state.displacement, probe.node));
-            row.extend(&at_node(&state.velocity, probe.node));
-            row.push(probe.stress(observation));
+            let stress = probe.stress(observation);
+            row.extend(&probe.point.read(&state.displacement));
+            row.extend(&probe.point.read(&state.velocity));
+            row.push(stress.map_or(0.0, |stress| stress.von_mises));
+            tensors.extend(stress.map(|stress| symmetric_components(stress.tensor)));
         }
         add_reactions(simulation, row);
         row.extend(ledger.obstacles.forces.iter().flatten());
         let measures = scene.bodies.measures(observation);
         if optional.of_bodies.stress {
-            row.extend([measures.stress.inverted as f64, measures.stress.max_stress]);
+            row.extend([measures.stress.inverted as f64, measures.stress.peak.von_mises]);
         }
         if optional.of_bodies.volume {
             row.push(measures.volume());
@@ -143,6 +158,7 @@ impl Diagnostics {
         if optional.residual {
             row.push(simulation.residual);
         }
+        row.extend(tensors.as_flattened());
         measures.stress
     }
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::io::Table;
 use crate::math::parallel;
 use crate::report::plot::Figure;
-use crate::report::{Report, Seconds, Status, Summary, video};
+use crate::report::{PeakStress, Report, Seconds, Status, Summary, video};
 use crate::results::{Effort, Folder};
 
 /// The experiment as a design or a fit leaves it.
@@ -28,6 +28,7 @@ pub struct Results {
     pub mobility: Option<usize>,
     pub locked_at: Option<f64>,
     pub rms_error: Option<f64>,
+    pub peak_stress: Option<PeakStress>,
     pub resumed_from: u64,
     pub findings: Vec<String>,
     /// A line that follows the findings.
@@ -51,6 +52,7 @@ impl Results {
             mobility: None,
             locked_at: None,
             rms_error: None,
+            peak_stress: None,
             resumed_from: 0,
             findings: Vec::new(),
             postscript: None,
@@ -84,6 +86,7 @@ impl Results {
             mobility: self.mobility,
             locked_at: self.locked_at,
             rms_error: self.rms_error,
+            peak_stress: self.peak_stress,
             steps: self.effort.steps,
             resumed_from: self.resumed_from,
             threads: rayon::current_num_threads(),

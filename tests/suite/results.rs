@@ -11,7 +11,7 @@ fn a_run_writes_what_the_manual_lists() {
         rows.columns.join(" "),
         "step time dt iterations kinetic elastic potential total work dissipated mass cx cy cz px py pz lx ly lz \
          tip.ux tip.uy tip.uz tip.vx tip.vy tip.vz tip.stress wall.fx wall.fy wall.fz wall.mx wall.my wall.mz \
-         inverted max_stress volume"
+         inverted max_stress volume tip.sxx tip.syy tip.szz tip.sxy tip.syz tip.sxz"
     );
     assert_eq!(rows.numbers("time"), [0.0, 0.01, 0.02, 0.025]);
     let summary = sandbox.summary();

@@ -38,11 +38,16 @@ impl PhaseVector {
         vector
     }
 
-    fn entry(&mut self, channel: &Channel) -> &mut f64 {
-        if channel.is_velocity {
-            &mut self.velocity[channel.dof]
-        } else {
-            &mut self.displacement[channel.dof]
+    fn read(&self, channel: &Channel) -> f64 {
+        channel.point.read(if channel.is_velocity { &self.velocity } else { &self.displacement })
+            [channel.axis]
+    }
+
+    /// The transpose of [`Self::read`].
+    fn add(&mut self, channel: &Channel, amount: f64) {
+        let field = if channel.is_velocity { &mut self.velocity } else { &mut self.displacement };
+        for &(node, shape_value) in &channel.point.shape_values {
+            field[3 * node + channel.axis] += shape_value * amount;
         }
     }
 }
@@ -122,9 +127,7 @@ impl Trajectory {
         let mut scratches = vec![vec![0.0; dofs]; threads];
         let mut gradient = vec![0.0; partials.len()];
         for place in (0..self.states.len()).rev() {
-            self.visit(target, place, |index, channel, slope| {
-                *adjoint.entry(channel) += slope * seeds[index]
-            });
+            self.visit(target, place, |index, channel, slope| adjoint.add(channel, slope * seeds[index]));
             let Some(step) = self.step(place) else { break };
             let (at, rate) = (step.state.kinematics(), step.rate);
             let PhaseVector { displacement, velocity } = &mut adjoint;
@@ -187,8 +190,8 @@ impl Trajectory {
                 }
             }
             self.visit(target, place, |index, channel, slope| {
-                for (column, sensitivity) in sensitivities.iter_mut().enumerate() {
-                    jacobian[(index, column)] += slope * *sensitivity.entry(channel);
+                for (column, sensitivity) in sensitivities.iter().enumerate() {
+                    jacobian[(index, column)] += slope * sensitivity.read(channel);
                 }
             });
         }

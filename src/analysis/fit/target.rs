@@ -1,5 +1,6 @@
 //! A measured path, and how far a run is from it.
 
+use crate::bodies::MaterialPoint;
 use crate::math::dense;
 use crate::model::State;
 
@@ -7,13 +8,14 @@ use crate::model::State;
 #[derive(Clone)]
 pub struct Channel {
     pub name: String,
-    pub dof: usize,
+    pub point: MaterialPoint,
+    pub axis: usize,
     pub is_velocity: bool,
 }
 
 impl Channel {
     pub fn read(&self, state: &State) -> f64 {
-        [&state.displacement, &state.velocity][usize::from(self.is_velocity)][self.dof]
+        self.point.read(if self.is_velocity { &state.velocity } else { &state.displacement })[self.axis]
     }
 }
 

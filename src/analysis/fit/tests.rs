@@ -37,7 +37,12 @@ fn problem<'a>(build: &'a problem::SceneFactory<'a>, first: &'a Scene) -> Result
     let parameter = |initial| FitParameter { key: String::new(), initial, scale: ParameterScale::Log };
     let rest = &first.model.nodes.rest;
     let tip = (0..rest.len()).max_by(|&a, &b| rest[a].x.total_cmp(&rest[b].x)).unwrap();
-    let channel = |axis, is_velocity| Channel { name: String::new(), dof: 3 * tip + axis, is_velocity };
+    let channel = |axis, is_velocity| Channel {
+        name: String::new(),
+        point: crate::bodies::MaterialPoint::at_node(tip),
+        axis,
+        is_velocity,
+    };
     let target = Target::new(
         vec![0.013, 0.05],
         vec![channel(1, false), channel(2, true)],

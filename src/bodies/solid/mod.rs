@@ -4,17 +4,18 @@ mod inelastic;
 mod keys;
 mod mesh;
 mod region;
+mod stress;
 
 pub use keys::SolidTable;
 
 use super::fracture::{Breakable, ElementLoad, FractureMode, Splitting};
 use super::{
-    Body, BodyData, BodyMeasures, CellFields, CollisionSurface, DrawingSurface, NoGradient, NodalField,
-    Reported, StressProbe,
+    Body, BodyData, BodyMeasures, CellFields, CollisionSurface, DrawingSurface, MaterialPoint, NoGradient,
+    NodalField, Reported, StressProbe,
 };
 use crate::fem::material::Moduli;
 use crate::fem::plasticity::FlowRule;
-use crate::fem::{Elements, Lumping, MeshPart, Observation, Solid, von_mises};
+use crate::fem::{ElementKind, Elements, Lumping, MeshPart, Observation, Solid, von_mises};
 use crate::math::Mat3;
 use crate::mesh::{Cells, Face, boundary_faces};
 use crate::model::Term;
@@ -143,24 +144,21 @@ impl Body for SolidBody {
     }
 
     fn nodal_field(&self, field: NodalField, at: Observation, values: &mut [f64]) {
-        let value: fn(CellFields) -> f64 = match field {
-            NodalField::VonMises => |cell| cell.von_mises,
-            NodalField::VolumeRatio => |cell| cell.volume_ratio,
-            NodalField::PlasticStrain => |cell| cell.plastic_strain,
+        let is_quadratic = self.parts[0].solid.elements().kind() == ElementKind::Quadratic;
+        let own = match field {
+            NodalField::VonMises if is_quadratic => {
+                self.recovered_stresses(at).into_iter().map(von_mises).collect()
+            }
+            NodalField::VonMises => self.nodal_means(at, |cell| cell.von_mises),
+            NodalField::VolumeRatio => self.nodal_means(at, |cell| cell.volume_ratio),
+            NodalField::PlasticStrain => self.nodal_means(at, |cell| cell.plastic_strain),
             NodalField::Strain => return,
         };
-        let nodes = self.data.nodes.clone();
-        let mut counts = vec![0.0; nodes.len()];
-        values[nodes.clone()].fill(0.0);
-        for (corners, cell) in self.tets().zip(self.cell_fields(at)) {
-            for node in corners.map(|node| node as usize) {
-                values[node] += value(cell);
-                counts[node - nodes.start] += 1.0;
-            }
-        }
-        for (sum, count) in values[nodes].iter_mut().zip(counts) {
-            *sum /= count;
-        }
+        values[self.data.nodes.clone()].copy_from_slice(&own);
+    }
+
+    fn nodal_stresses(&self, at: Observation) -> Vec<Mat3<f64>> {
+        self.recovered_stresses(at)
     }
 
     fn reported(&self) -> Reported {
@@ -169,28 +167,12 @@ impl Body for SolidBody {
 
     fn add_measures(&self, at: Observation, measures: &mut BodyMeasures) {
         for part in &self.parts {
-            measures.stress = measures.stress.merge(part.solid.summary(at));
+            measures.stress = measures.stress.merge(part.solid.measures(at));
         }
     }
 
-    /// It gives the von Mises value of the mean Cauchy stress around the node, weighted by rest volume.
-    fn stress_probe(&self, node: usize) -> Option<StressProbe> {
-        let elements_around = |part: &SolidPart| {
-            let corners = part.solid.elements().corners().enumerate();
-            let touching = corners.filter(|(_, corners)| corners.contains(&(node as u32)));
-            (part.solid.clone(), touching.map(|(element, _)| element).collect())
-        };
-        let around: Vec<(Arc<Solid>, Vec<usize>)> = self.parts.iter().map(elements_around).collect();
-        Some(Box::new(move |at| {
-            let mut integral = Mat3::ZERO;
-            let mut volume = 0.0;
-            for (solid, elements) in &around {
-                let (part_integral, part_volume) = solid.stress_integral(at, elements);
-                integral = integral + part_integral;
-                volume += part_volume;
-            }
-            if volume > 0.0 { von_mises(integral.scaled(volume.recip())) } else { 0.0 }
-        }))
+    fn stress_probe(&self, point: &MaterialPoint, is_snapped: bool) -> Option<StressProbe> {
+        Some(self.probe_at(point, is_snapped))
     }
 
     fn singular_start_cause(&self) -> &'static str {

@@ -194,7 +194,7 @@ impl CheckpointV1 {
         Ok(super::Checkpoint {
             experiment: self.experiment,
             snapshot: snapshot::Snapshot::new(self.snapshot.migrate(whole)?, None),
-            log: RunLog { stepping, peak_gain, first_inversion },
+            log: RunLog { stepping, peak_gain, first_inversion, ..RunLog::default() },
             marks: self.marks,
             rejected: traces.rejected.points,
         })

@@ -43,6 +43,24 @@ pub struct RunLog {
     pub peak_gain: f64,
     /// The first step with an inverted element.
     pub first_inversion: Option<u64>,
+    #[serde(default)]
+    pub peak_stress: PeakRecord,
+}
+
+/// The largest `max_stress` so far, in Pa, or 0. Its fields are part of the format.
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+pub struct PeakRecord {
+    pub von_mises: f64,
+    pub time: f64,
+    pub place: Option<PeakPlace>,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct PeakPlace {
+    /// Its number among the bodies.
+    pub body: usize,
+    /// The rest position.
+    pub at: [f64; 3],
 }
 
 /// The contents of format 2.

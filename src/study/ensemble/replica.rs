@@ -103,7 +103,7 @@ impl EnsemblePlan<'_> {
         );
         for probe in &scene.probes {
             row.extend(
-                at_node(&state.displacement, probe.node).iter().chain(&at_node(&state.velocity, probe.node)),
+                probe.point.read(&state.displacement).iter().chain(&probe.point.read(&state.velocity)),
             );
         }
         if self.scene.scores(self.integrator) {

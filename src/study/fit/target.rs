@@ -43,7 +43,8 @@ pub fn read(job: &mut Job, name: &str) -> Result<Measurements> {
     let channels: Vec<Channel> = columns
         .map(|(probe, (index, column))| Channel {
             name: format!("{}.{column}", probe.name),
-            dof: 3 * probe.node + index % 3,
+            point: probe.point.clone(),
+            axis: index % 3,
             is_velocity: index >= 3,
         })
         .collect();

@@ -5,7 +5,7 @@ use crate::contact::{Contact, ContactMethod};
 use crate::error::SolveFailure;
 use crate::format::{counted, point, short};
 use crate::integrate::StepControl;
-use crate::math::{Vec3, at_node};
+use crate::math::Vec3;
 use crate::results::checkpoint::RunLog;
 use crate::sim::{Diagnostics, SUSPECT_GAIN, Simulation, Stop};
 use crate::study::step_advice;
@@ -101,7 +101,7 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
     }
     lines.extend(scene.probes.iter().take(MOST_LISTED).map(|probe| {
         let (rest, moved) =
-            (scene.model.nodes.rest[probe.node], at_node(&simulation.state.displacement, probe.node));
+            (probe.point.position(&scene.model.nodes.rest), probe.point.read(&simulation.state.displacement));
         format!("Probe {} at {} ends displaced by {} m.", probe.name, point(&rest), point(&moved))
     }));
     lines

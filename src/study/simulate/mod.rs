@@ -5,6 +5,7 @@ mod figures;
 mod findings;
 mod frames;
 mod loading;
+mod peak_stress;
 mod recorder;
 mod resume;
 mod scenery;
@@ -150,8 +151,13 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
             if let Some(checkpoint) = checkpoint {
                 recorder.resume(checkpoint, &mut simulation, &job.out, folder)?;
                 results.resumed_from = simulation.steps;
+                let columns = if recorder.lacks_columns() {
+                    " The history keeps its columns, without the components of the probes' stress."
+                } else {
+                    ""
+                };
                 results.postscript =
-                    Some(format!("It went on from the checkpoint at step {}.", simulation.steps));
+                    Some(format!("It went on from the checkpoint at step {}.{columns}", simulation.steps));
             }
             folder.begin()?;
             let earlier = recorder.log.stepping;
@@ -161,11 +167,15 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
             results.stepping = recorder.log.stepping - earlier;
             results.effort = Effort { steps: simulation.steps, counts: simulation.counts() };
             results.mesh_error = MeshAdvice::of_run(&simulation);
+            results.peak_stress = peak_stress::summarize(recorder.log.peak_stress, &job.scene);
             if let Some(stop) = stop {
                 results.mesh_error = results.mesh_error.map(MeshAdvice::without_text);
                 results.findings = findings::failure(&simulation, &stepping, stop);
             } else {
                 results.findings = findings::success(&simulation, &stepping, &recorder.traces);
+                if let Some(peak) = &results.peak_stress {
+                    results.findings.push(peak_stress::describe(peak, stepping.is_static));
+                }
                 for doubt in findings::doubts(&simulation, &stepping, recorder.log, &recorder.diagnostics) {
                     job.warn(doubt);
                 }

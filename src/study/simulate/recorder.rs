@@ -1,14 +1,14 @@
 //! Stepping a simulation to its end, and writing what is kept of it as it goes.
 
 use super::frames::{Frames, REEL};
-use super::resume::{identity, read_rows};
-use super::{HISTORY, REJECTED, TimeStepping, Traces};
+use super::resume::{has_columns, identity, read_rows};
+use super::{HISTORY, REJECTED, TimeStepping, Traces, peak_stress};
 use crate::error::Result;
 use crate::integrate::StepControl;
 use crate::io::Csv;
 use crate::report::Progress;
 use crate::results::Folder;
-use crate::results::checkpoint::{self, Checkpoint, RunLog};
+use crate::results::checkpoint::{self, Checkpoint, PeakRecord, RunLog};
 use crate::sim::snapshot::Misfit;
 use crate::sim::{Diagnostics, GainLimit, Simulation, Stop};
 use crate::study::Job;
@@ -30,6 +30,8 @@ pub struct Recorder {
     /// The rows that are not yet in `history.csv`, and those that are not yet in any `rejected.csv`.
     history: Csv,
     rejected: Option<Csv>,
+    /// How many of the columns `history.csv` has. One from an earlier release goes on without the probes' tensors.
+    history_width: usize,
 }
 
 struct CheckpointPlan {
@@ -53,6 +55,7 @@ impl Recorder {
             checkpoints: job.spec.output.checkpoint.map(|every| plan(every.0)),
             history: Csv::new(&diagnostics.columns),
             rejected: lists_rejected.then(|| Csv::new(&rejected_columns())),
+            history_width: diagnostics.columns.len(),
             diagnostics,
         }
     }
@@ -67,19 +70,43 @@ impl Recorder {
         folder: &mut Folder,
     ) -> Result<()> {
         simulation.resume(&checkpoint.snapshot).map_err(|_| checkpoint::refusal(out, Misfit))?;
-        self.diagnostics.measure(simulation);
+        let solids = self.diagnostics.measure(simulation);
         self.log = checkpoint.log;
+        // The checkpoint of an earlier release has no peak stress. Its rows give the value and the time, but no place.
+        let unlogged_stress =
+            self.diagnostics.index_of("max_stress").filter(|_| self.log.peak_stress.von_mises == 0.0);
+        peak_stress::update(&mut self.log.peak_stress, solids.peak, simulation);
         if let Some(mark) = checkpoint.mark(HISTORY) {
             let [step, time, total, work, dissipated] = ["step", "time", "total", "work", "dissipated"]
                 .map(|name| self.diagnostics.index_of(name).expect("every history has these columns"));
             let first_total = simulation.ledger.baseline.total;
-            read_rows(&out.join(HISTORY), mark, &self.diagnostics.columns, &mut |row| {
-                // As `Ledger::numerical_change`.
-                self.traces.record(row[time], row[total] - first_total - row[work] + row[dissipated], row);
-                if self.frames.is_due(row[step] as u64) {
-                    self.frames.list(row[time]);
-                }
-            })?;
+            let earlier_width = self.diagnostics.columns_before_tensors();
+            if has_columns(&out.join(HISTORY), &self.diagnostics.columns[..earlier_width]) {
+                self.history_width = earlier_width;
+            }
+            read_rows(
+                &out.join(HISTORY),
+                mark,
+                &self.diagnostics.columns[..self.history_width],
+                &mut |row| {
+                    if let Some(column) = unlogged_stress
+                        && row[column] > self.log.peak_stress.von_mises
+                        && row[time] < simulation.state.time
+                    {
+                        self.log.peak_stress =
+                            PeakRecord { von_mises: row[column], time: row[time], place: None };
+                    }
+                    // As `Ledger::numerical_change`.
+                    self.traces.record(
+                        row[time],
+                        row[total] - first_total - row[work] + row[dissipated],
+                        row,
+                    );
+                    if self.frames.is_due(row[step] as u64) {
+                        self.frames.list(row[time]);
+                    }
+                },
+            )?;
             self.history = Csv::default();
         }
         if let Some(mark) = checkpoint.mark(REJECTED) {
@@ -90,6 +117,11 @@ impl Recorder {
         }
         self.record_rejected(&checkpoint.rejected);
         checkpoint.marks.iter().try_for_each(|(name, mark)| folder.rewind(name, *mark))
+    }
+
+    /// Whether `history.csv` goes on with the fewer columns of an earlier release.
+    pub fn lacks_columns(&self) -> bool {
+        self.history_width < self.diagnostics.columns.len()
     }
 
     /// Steps to the end, or until the run stops, with a row of history for every finite state.
@@ -137,14 +169,15 @@ impl Recorder {
 
     /// Records the latest step, which `began` then.
     fn record(&mut self, simulation: &Simulation, began: Instant, folder: &mut Folder) -> Result<()> {
-        let stresses = self.diagnostics.measure(simulation);
+        let solids = self.diagnostics.measure(simulation);
         self.log.stepping += began.elapsed().as_secs_f64();
         self.log.peak_gain = self.log.peak_gain.max(simulation.ledger.gain());
-        if stresses.inverted > 0 {
+        peak_stress::update(&mut self.log.peak_stress, solids.peak, simulation);
+        if solids.inverted > 0 {
             self.log.first_inversion.get_or_insert(simulation.steps);
         }
         let row = &self.diagnostics.row;
-        self.history.push_row(row.iter().map(|&value| value.into()));
+        self.history.push_row(row[..self.history_width].iter().map(|&value| value.into()));
         self.traces.record(simulation.state.time, simulation.ledger.numerical_change(), row);
         self.record_rejected(simulation.rejected());
         if self.frames.is_due(simulation.steps) {

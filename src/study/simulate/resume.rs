@@ -63,6 +63,11 @@ pub fn checkpoint_to_resume(job: &mut Job, control: StepControl) -> Result<Optio
     Ok(Some(checkpoint))
 }
 
+/// Whether the CSV file at `path` has just these `columns`.
+pub fn has_columns(path: &Path, columns: &[String]) -> bool {
+    csv::Reader::from_path(path).is_ok_and(|mut reader| reader.headers().is_ok_and(|found| found == columns))
+}
+
 /// Passes each row before `mark` to `visit`. The file must have these `columns`.
 pub fn read_rows(path: &Path, mark: Mark, columns: &[String], visit: &mut dyn FnMut(&[f64])) -> Result<()> {
     let fail = |cause: &dyn std::fmt::Display| {

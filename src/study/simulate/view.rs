@@ -1,9 +1,9 @@
 //! The cells of a scene and the fields on them, as frames and videos show them.
 
-use crate::bodies::{Body, CellFields, NodalField};
+use crate::bodies::{Body, CellFields, NodalField, symmetric_components};
 use crate::config::Coloring;
-use crate::fem::Observation;
-use crate::math::{SortWith, Vec3, at_node};
+use crate::fem::{Observation, von_mises};
+use crate::math::{Mat3, SortWith, Vec3, at_node};
 use crate::mesh::Cells;
 use crate::scene::Scene;
 use std::sync::Arc;
@@ -111,8 +111,25 @@ impl View {
         if scene.model.has_history() {
             fields.push(("plastic_strain", &plastic_strain));
         }
-        let cells = self.displaced(scene, observation.at.displacement);
-        cells.to_vtu(&[("displacement", &displacement), ("velocity", &velocity)], &fields)
+        let stresses = self.stress_fields(scene, observation);
+        let mut on_nodes = vec![("displacement", &displacement[..]), ("velocity", &velocity[..])];
+        on_nodes.extend(stresses.iter().map(|(name, values)| (*name, &values[..])));
+        self.displaced(scene, observation.at.displacement).to_vtu(&on_nodes, &fields)
+    }
+
+    /// The recovered stress at each of its nodes, where the scene has solids.
+    fn stress_fields(&self, scene: &Scene, observation: Observation) -> Vec<(&'static str, Vec<f64>)> {
+        if !scene.bodies.has_solids() {
+            return Vec::new();
+        }
+        let all: Vec<Mat3<f64>> =
+            scene.bodies.iter().flat_map(|body| body.nodal_stresses(observation)).collect();
+        let stresses = || self.nodes.iter().map(|&node| all[node]);
+        vec![
+            ("stress", stresses().flat_map(symmetric_components).collect()),
+            ("pressure", stresses().map(|stress| -stress.trace() / 3.0).collect()),
+            ("nodal_von_mises", stresses().map(von_mises).collect()),
+        ]
     }
 
     /// The value of a field at each of its nodes, which is NaN in a body that has no such field.
