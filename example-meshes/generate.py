@@ -108,6 +108,31 @@ def notched(length: float, height: float, thickness: float) -> None:
     occ.extrude([(2, occ.addPlaneSurface([occ.addCurveLoop(lines)]))], 0, 0, thickness)
 
 
+def write_pipe(bore: float, outside: float, length: float, size: float) -> None:
+    """A quarter of a thick pipe along z, in curved second-order elements, with its sides as groups."""
+    gmsh.clear()
+    occ = gmsh.model.occ
+    quarter = occ.addCylinder(0, 0, 0, 0, 0, length, outside, angle=math.pi / 2)
+    occ.cut([(3, quarter)], [(3, occ.addCylinder(0, 0, 0, 0, 0, length, bore))])
+    occ.synchronize()
+    boxes: dict[str, list[tuple[float, ...]]] = {
+        "bore": [(0, 0, 0, bore, bore, length)],
+        "cut-x": [(0, 0, 0, 0, outside, length)],
+        "cut-y": [(0, 0, 0, outside, 0, length)],
+        "ends": [(0, 0, z, outside, outside, z) for z in (0, length)],
+    }
+    for name, around in boxes.items():
+        padded = [[x - 1e-6 for x in box[:3]] + [x + 1e-6 for x in box[3:]] for box in around]
+        faces = [tag for box in padded for _, tag in gmsh.model.getEntitiesInBoundingBox(*box, dim=2)]
+        gmsh.model.addPhysicalGroup(2, faces, name=name)
+    gmsh.model.addPhysicalGroup(3, [tag for _, tag in gmsh.model.getEntities(3)], name="pipe")
+    gmsh.option.setNumber("Mesh.MeshSizeMin", size)
+    gmsh.option.setNumber("Mesh.MeshSizeMax", size)
+    gmsh.model.mesh.generate(3)
+    gmsh.model.mesh.setOrder(2)
+    gmsh.write(str(Path(__file__).with_name("pipe.msh")))
+
+
 def write_roller(sides: int, radius: float, length: float) -> None:
     turns = [2 * math.pi * side / sides for side in range(sides)]
     rim = [
@@ -176,6 +201,7 @@ def main() -> None:
     gmsh.option.setNumber("General.Terminal", 0)
     write_fine()
     write_coarse()
+    write_pipe(0.05, 0.1, 0.025, 0.025)
     gmsh.finalize()
     write_roller(48, 0.12, 0.3)
     write_balloon(3, 0.1)

@@ -2,11 +2,15 @@
 """Writes the fixtures in this folder: one small block, as Gmsh, VTK and meshio save it.
 
 It needs `pip install gmsh vtk meshio`. The block is 2 x 1 x 1, with the groups `wall` (x = 0) and `block`.
+In `curved/` is a second-order cylinder of radius 1 and height 1, with the groups `base`, `side` and `rod`,
+and a tetrahedron that the program `tetgen` has given its mid-edge nodes.
 The files of other programs are typed out in tests/suite/meshes.rs.
 """
 
 import itertools
 import os
+import subprocess
+from pathlib import Path
 
 import gmsh
 import meshio
@@ -72,3 +76,61 @@ surface.write("surface.obj")
 for binary in [False, True]:
     for ending in ["ply", "stl"]:
         surface.write(f"surface-{'binary' if binary else 'text'}.{ending}", binary=binary)
+
+os.makedirs("curved", exist_ok=True)
+os.chdir("curved")
+gmsh.clear()
+gmsh.model.occ.addCylinder(0, 0, 0, 0, 0, 1, 1)
+gmsh.model.occ.synchronize()
+gmsh.model.addPhysicalGroup(2, [3], name="base")
+gmsh.model.addPhysicalGroup(2, [1], name="side")
+gmsh.model.addPhysicalGroup(3, [1], name="rod")
+gmsh.option.setNumber("Mesh.MinimumCirclePoints", 6)
+gmsh.model.mesh.generate(3)
+gmsh.option.setNumber("Mesh.Binary", 0)
+for order in [4, 3, 2]:
+    gmsh.model.mesh.setOrder(order)
+    if order > 2:
+        gmsh.write(f"order-{order}.msh")
+        subprocess.run(["gzip", "-nf", f"order-{order}.msh"], check=True)
+places, weights = gmsh.model.mesh.getIntegrationPoints(11, "Gauss4")
+determinants = gmsh.model.mesh.getJacobians(11, places)[1]
+print("The cylinder's volume is", (determinants.reshape(-1, len(weights)) @ weights).sum())
+gmsh.write("medit.mesh")
+gmsh.write("abaqus.inp")
+gmsh.write("gmsh.vtk")
+for version, binary in itertools.product([2.2, 4.1], [0, 1]):
+    gmsh.option.setNumber("Mesh.MshFileVersion", version)
+    gmsh.option.setNumber("Mesh.Binary", binary)
+    gmsh.write(f"gmsh-{version}-{'binary' if binary else 'text'}.msh")
+
+cylinder = meshio.read("gmsh.vtk")
+tets = cylinder.get_cells_type("tetra10")
+solid = meshio.Mesh(cylinder.points, [("tetra10", tets)])
+solid.write("quadratic.vtu")
+solid.write("netgen.vol")
+meshio.Mesh(cylinder.points, [("VTK_LAGRANGE_TETRAHEDRON", tets)]).write("lagrange.vtu")
+controls = cylinder.points.copy()
+for node, (a, b) in enumerate([(0, 1), (1, 2), (0, 2), (0, 3), (1, 3), (2, 3)], 4):
+    ends = cylinder.points[tets[:, a]] + cylinder.points[tets[:, b]]
+    controls[tets[:, node]] = 2 * cylinder.points[tets[:, node]] - ends / 2
+bezier = vtk.vtkUnstructuredGrid()
+bezier.SetPoints(vtk.vtkPoints())
+bezier.GetPoints().SetDataTypeToDouble()
+for point in controls:
+    bezier.GetPoints().InsertNextPoint(point)
+for tet in tets.tolist():
+    bezier.InsertNextCell(vtk.VTK_BEZIER_TETRAHEDRON, 10, tet)
+writer = vtk.vtkXMLUnstructuredGridWriter()
+writer.SetInputData(bezier)
+writer.SetFileName("bezier.vtu")
+writer.Write()
+rows = [[len(cylinder.points)], *cylinder.points.tolist(), [len(tets)]]
+rows += [[1, *tet] for tet in (tets[:, [0, 1, 2, 3, 4, 6, 7, 5, 8, 9]] + 1).tolist()]
+Path("neutral.mesh").write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+
+Path("corner.node").write_text("5 3 0 0\n1 0 0 0\n2 1 0 0\n3 0 2 0\n4 0 0 3\n5 0.2 0.3 0.4\n")
+subprocess.run(["tetgen", "-o2FQ", "corner.node"], check=True)
+os.remove("corner.node")
+for ending in ["node", "ele"]:
+    os.replace(f"corner.1.{ending}", f"tetgen.{ending}")

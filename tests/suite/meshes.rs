@@ -32,7 +32,7 @@ const PLACED: &str = "*Heading\n** note\n*Part, name=P\n*Node\n10, 0., 0., 0.\n2
 
 fn fixtures() -> Vec<PathBuf> {
     let files = fs::read_dir(project("tests/meshes")).unwrap().map(|file| file.unwrap().path());
-    files.filter(|path| path.extension().unwrap() != "py").collect()
+    files.filter(|path| path.is_file() && path.extension().unwrap() != "py").collect()
 }
 
 #[track_caller]
@@ -156,7 +156,8 @@ fn conversions_keep_the_mesh_and_overwrite_nothing() {
     let (sandbox, source) = (Sandbox::new(), project("tests/meshes/gmsh-2.2-text.msh"));
     let convert = |name: &str| sandbox.stiffstep(&["mesh", source.to_str().unwrap(), "--convert", name]);
     for name in ["a.mesh", "a.vtu", "a.msh", "a.obj"] {
-        assert!(convert(name).succeeds().stderr.contains("only the corners"));
+        let is_straightened = ["a.mesh", "a.obj"].contains(&name);
+        assert_eq!(convert(name).succeeds().stderr.contains("only the corners"), is_straightened);
         assert_eq!(
             counts(&report(&sandbox, name)),
             [14, 24, if name == "a.obj" { 10 } else { 2 } * 1_000_000_000]
