@@ -119,7 +119,8 @@ impl PairPotential {
                 * (contact.law.distance / pair.activation_distance).powi(2)
                 * 2f64.powi(doublings)
         };
-        let stiffness = contact.law.stiffness * if is_barrier { factor() } else { 1.0 };
+        let spring_weight = || mesh.spring_weights.get(pair.key.first as usize).copied().unwrap_or(1.0);
+        let stiffness = contact.law.stiffness * if is_barrier { factor() } else { spring_weight() };
         let is_soft = !is_barrier && mesh.roles.get(pair.key.first as usize) == Some(&PointRole::Corner);
         let soft_depth = is_soft.then_some(contact.law.distance);
         let whole =

@@ -40,7 +40,7 @@ impl CollisionMesh {
             mesh.add_obstacle(owner, &obstacle.shape);
         }
         mesh.join_triangles();
-        mesh.weigh_by_area();
+        mesh.weigh();
         mesh.lay_out_bvh();
         mesh
     }
@@ -149,28 +149,6 @@ impl CollisionMesh {
                 self.patches[triangle as usize] = patch[0];
             }
         }
-    }
-
-    fn weigh_by_area(&mut self) {
-        let third = |&triangle: &u32| self.area_vector(triangle, &self.rest).norm() / 6.0;
-        let points = self.stars.iter().zip(&self.roles);
-        let areas: Vec<f64> =
-            points.map(|(star, role)| star.iter().map(third).sum::<f64>() * role.area_factor()).collect();
-        let covered = areas.iter().filter(|&&area| area > 0.0).count();
-        let mean =
-            if covered > 0 { areas.iter().sum::<f64>() / covered as f64 } else { self.mean_edge.powi(2) };
-        let edge_area = |&[a, b]: &[u32; 2]| {
-            let beside =
-                self.stars[a as usize].iter().filter(|triangle| self.stars[b as usize].contains(triangle));
-            match self.node(a) {
-                Some(_) if self.stars[a as usize].is_empty() => 1.0,
-                Some(_) => beside.map(third).sum::<f64>() / mean,
-                None => 0.0,
-            }
-        };
-        self.edge_areas = self.edges.iter().map(edge_area).collect();
-        self.point_areas = areas.iter().map(|&area| if area > 0.0 { area / mean } else { 1.0 }).collect();
-        self.mean_area = mean;
     }
 
     /// Each point and each edge is looked after by one facet, so that no pair is found twice.

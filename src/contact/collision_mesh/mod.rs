@@ -3,10 +3,10 @@
 
 mod build;
 mod pair;
-mod role;
+mod weights;
 
 pub use pair::{PAIR_KINDS, PairKey, Proximity};
-pub use role::{CORNER_FRACTION, PointRole};
+pub use weights::{CORNER_FRACTION, PointRole};
 
 use super::ContactSet;
 use crate::geometry::Placement;
@@ -66,6 +66,8 @@ pub struct CollisionMesh {
     /// The quadrature weights: the area of each point and each edge at rest, over that of a mean point.
     pub point_areas: Vec<f64>,
     pub edge_areas: Vec<f64>,
+    /// For each point of a body: its fraction of the stiffness of a penalty spring.
+    pub spring_weights: Vec<f64>,
     /// A plane is a triangle without bounds, and in no BVH.
     pub planes: Vec<u32>,
     pub spheres: Vec<u32>,
