@@ -1,6 +1,6 @@
 //! Elements packed side by side, [`WIDTH`] to a batch, so that each takes one lane of a vector register.
 
-use super::element::{Element, reference_gradient};
+use super::element::Element;
 use crate::math::{Lanes, Mat3, Vec3, WIDTH, parallel};
 use pulp::{Arch, Simd};
 use std::ops::Range;
@@ -133,7 +133,7 @@ fn jacobian<E: Element>(positions: &[Vec3], element: &[u32], point: usize) -> na
         for (index, &node) in element.iter().enumerate() {
             offsets[index] = positions[node as usize][axis] - positions[element[0] as usize][axis];
         }
-        reference_gradient::<E, f64>(point, &offsets)
+        E::reference_gradient(point, &offsets)
     });
     nalgebra::Matrix3::from_fn(|i, a| rows[i][a])
 }

@@ -1,7 +1,7 @@
 //! The geometry and mass of a solid's elements.
 
 use super::batch::{BatchRun, Batches, NodalRun};
-use super::element::{Element, ElementKind, ElementTask, MassQuadrature};
+use super::element::{Element, ElementKind, ElementTask, LinearTetrahedron, MassQuadrature};
 use super::incidence::Incidence;
 use super::kernels::{ElementKernels, KernelsOf};
 use crate::linalg::{Graph, ScalarMatrix, Slabs};
@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-/// Fewer batches than this are not worth handing to another thread.
-const LEAST_BATCHES_PER_SLAB: usize = 64;
+/// Fewer batches of quadrature points than this are not worth handing to another thread.
+const LEAST_POINTS_PER_SLAB: usize = 64;
 /// Larger meshes are cut into about this many slabs.
 const SLABS: usize = 64;
 
@@ -88,7 +88,7 @@ pub struct Elements {
     pub(super) kernels: Box<dyn ElementKernels>,
     pub(super) batches: Batches,
     pub(super) slabs: Slabs,
-    /// For each node in turn, the fattest of its elements. Of the parts of one solid, only the first has them.
+    /// For each node in turn, the corners of the fattest of its elements. Of the parts of one solid, only the first has them.
     pub(super) representatives: Batches,
     pub(super) arch: Arch,
     pub(super) incidence: OnceLock<Incidence>,
@@ -231,8 +231,8 @@ impl ElementTask for Discretization<'_> {
                 }
             }
         }
-        let fattest: Vec<u32> = fattest.into_iter().flat_map(|(_, element)| element).copied().collect();
-        parts[0].representatives = Batches::new::<E>(self.points, &fattest, first as u32);
+        let fattest: Vec<u32> = fattest.into_iter().flat_map(|(_, element)| &element[..4]).copied().collect();
+        parts[0].representatives = Batches::new::<LinearTetrahedron>(self.points, &fattest, first as u32);
         self.nodes.rest.extend(self.points);
         self.nodes.clearances.extend(clearances);
         let mass = Mass::diagonal(&lumped);
@@ -264,5 +264,6 @@ fn slabs(batches: &Batches) -> Slabs {
     for later in (1..spans.len()).rev() {
         spans[later - 1].start = spans[later - 1].start.min(spans[later].start);
     }
-    Slabs::new(&spans, (batches.count / SLABS).max(LEAST_BATCHES_PER_SLAB))
+    let least = LEAST_POINTS_PER_SLAB * batches.count / batches.points.len();
+    Slabs::new(&spans, (batches.count / SLABS).max(least))
 }

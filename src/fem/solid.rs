@@ -5,7 +5,7 @@ use super::compiled::CompiledLaw;
 use super::definition::{BuiltinMaterial, Plasticity, SolidDefinition};
 use super::dilatation::capped;
 use super::elements::Elements;
-use super::kernels::{CHUNK, Commits, PointStrains, PointTangents, TensorBuffer, ViscousWork};
+use super::kernels::{CHUNK, Commits, PointStrains, PointTangents, TensorBuffer, ViscousWork, set_rotations};
 use super::law::{Seeds, Viscous};
 use super::material::Moduli;
 use super::plasticity::FlowRule;
@@ -314,7 +314,7 @@ impl Term for Solid {
     }
 
     fn nodal_rotations(&self, displacement: &[f64], rotations: &mut [Mat3<f64>]) {
-        let Elements { nodes, representatives, kernels, arch, .. } = &*self.elements;
+        let Elements { nodes, representatives, arch, .. } = &*self.elements;
         if !self.is_corotating() || representatives.count == 0 {
             return;
         }
@@ -322,7 +322,7 @@ impl Term for Solid {
         parallel::for_each(tasks, |(task, rotations)| {
             let first = task * BATCHES_PER_TASK;
             let run = representatives.run(*arch).part(first..first + rotations.len().div_ceil(WIDTH));
-            kernels.rotations(run, displacement, rotations);
+            set_rotations(run, displacement, rotations);
         });
     }
 

@@ -1,6 +1,7 @@
 //! The four-node tetrahedron, whose strain is constant.
 
 use super::{Element, QuadraturePoint};
+use crate::math::Real;
 
 pub struct LinearTetrahedron;
 
@@ -20,9 +21,20 @@ impl Element for LinearTetrahedron {
         [1.0 - x - y - z, x, y, z]
     }
 
-    #[inline(always)]
     fn shape_gradients(_place: [f64; 3]) -> [[f64; 3]; 4] {
         [[-1.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+    }
+
+    #[inline(always)]
+    fn reference_gradient<T: Real>(_point: usize, values: &[T; 4]) -> [T; 3] {
+        [values[1], values[2], values[3]]
+    }
+
+    #[inline(always)]
+    fn add_divergence<T: Real>(_point: usize, flux: [T; 3], sums: &mut [T; 4]) {
+        for (sum, flux) in sums[1..].iter_mut().zip(flux) {
+            *sum = *sum + flux;
+        }
     }
 
     fn consistent_mass(a: usize, b: usize) -> f64 {

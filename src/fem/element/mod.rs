@@ -5,6 +5,7 @@ mod linear;
 mod quadratic;
 
 pub use curved_mass::MassQuadrature;
+pub use linear::LinearTetrahedron;
 
 use crate::math::Real;
 use schemars::JsonSchema;
@@ -61,7 +62,7 @@ elements! {
     /// Ten nodes, and a strain that is linear within the element.
     Quadratic => quadratic::QuadraticTetrahedron,
     /// Four nodes, and a constant strain. It is too stiff in bending, and locks as Poisson's ratio nears 0.5.
-    Linear => linear::LinearTetrahedron,
+    Linear => LinearTetrahedron,
 }
 
 impl ElementKind {
@@ -115,38 +116,15 @@ pub trait Element: Send + Sync + 'static {
     /// ∂Nₐ/∂ξ of each node a.
     fn shape_gradients(place: [f64; 3]) -> Self::Nodal<[f64; 3]>;
 
+    /// ∂f/∂ξ at a quadrature `point`, for a scalar field f whose `values` are relative to that of node 0. It is the sum
+    /// over [`Self::shape_gradients`], written out for the kernels.
+    fn reference_gradient<T: Real>(point: usize, values: &Self::Nodal<T>) -> [T; 3];
+
+    /// Its transpose: adds ∂Nₐ/∂ξ · `flux` to each node a. What node 0 gets is not used.
+    fn add_divergence<T: Real>(point: usize, flux: [T; 3], sums: &mut Self::Nodal<T>);
+
     /// ∫ Nₐ N_b dV / V.
     fn consistent_mass(a: usize, b: usize) -> f64;
-}
-
-/// ∂f/∂ξ at a quadrature `point`, for a scalar field f whose `values` are relative to that of node 0.
-///
-/// The shape gradients are constants, so the compiler drops the tests and every product with 1.
-#[inline(always)]
-pub fn reference_gradient<E: Element, T: Real>(point: usize, values: &E::Nodal<T>) -> [T; 3] {
-    let slopes = E::shape_gradients(E::QUADRATURE[point].place);
-    let mut gradient = [empty_sum(values[1]); 3];
-    for node in 1..E::NODES {
-        for (sum, slope) in gradient.iter_mut().zip(slopes[node]) {
-            if slope != 0.0 {
-                *sum = *sum + values[node] * slope;
-            }
-        }
-    }
-    gradient
-}
-
-/// The transpose of [`reference_gradient`]: adds ∂Nₐ/∂ξ · `flux` to each node a but node 0.
-#[inline(always)]
-pub fn add_divergence<E: Element, T: Real>(point: usize, flux: [T; 3], sums: &mut E::Nodal<T>) {
-    let slopes = E::shape_gradients(E::QUADRATURE[point].place);
-    for node in 1..E::NODES {
-        for (flux, slope) in flux.into_iter().zip(slopes[node]) {
-            if slope != 0.0 {
-                sums[node] = sums[node] + flux * slope;
-            }
-        }
-    }
 }
 
 /// −0, which unlike +0 leaves every number as it is, so the compiler can drop the first addition.

@@ -3,10 +3,9 @@
 use super::group::ElementGroup;
 use super::{LaneKernel, TangentBatch, TensorBuffer, for_each_register};
 use crate::fem::batch::{BatchRun, NodalRun, TensorBatch};
-use crate::fem::element::{Element, add_divergence};
-use crate::fem::material::Deformation;
+use crate::fem::element::Element;
 use crate::linalg::BlockColumns;
-use crate::math::{Lanes, Mat3, Prefetcher, Real, WIDTH, make_semidefinite};
+use crate::math::{Lanes, Mat3, Prefetcher, Real, make_semidefinite};
 use pulp::Simd;
 use std::marker::PhantomData;
 
@@ -38,9 +37,6 @@ pub trait ElementKernels: Send + Sync {
 
     /// Adds ∫ ∇Nₐ · ∂P/∂F · ∇N_b dV to each block (a, b).
     fn add_stiffness(&self, run: BatchRun, tangents: PointTangents, columns: &mut BlockColumns);
-
-    /// The rotation of each element, at its first quadrature point.
-    fn rotations(&self, run: BatchRun, displacement: &[f64], out: &mut [Mat3<f64>]);
 }
 
 pub struct KernelsOf<E> {
@@ -80,10 +76,6 @@ impl<E: Element> ElementKernels for KernelsOf<E> {
 
     fn add_stiffness(&self, run: BatchRun, tangents: PointTangents, columns: &mut BlockColumns) {
         for_each_register(run.arch, run.count, Assemble { of: self, run, tangents, columns });
-    }
-
-    fn rotations(&self, run: BatchRun, displacement: &[f64], out: &mut [Mat3<f64>]) {
-        for_each_register(run.arch, run.count, Rotations { of: self, run, displacement, out });
     }
 }
 
@@ -167,14 +159,10 @@ impl<E: Element> LaneKernel for Assemble<'_, '_, E> {
                     let Mat3(reference) = point.reference_flux(point.inverse_jacobian * slice);
                     let mut fluxes = [E::nodal(zero); 3];
                     for (row, fluxes) in reference.into_iter().zip(&mut fluxes) {
-                        add_divergence::<E, Lanes<S>>(index, row, fluxes);
+                        E::add_divergence(index, row, fluxes);
                     }
                     for b in 1..E::NODES {
-                        add_divergence::<E, Lanes<S>>(
-                            index,
-                            [fluxes[0][b], fluxes[1][b], fluxes[2][b]],
-                            &mut entries[b],
-                        );
+                        E::add_divergence(index, [fluxes[0][b], fluxes[1][b], fluxes[2][b]], &mut entries[b]);
                     }
                 }
             }
@@ -221,30 +209,6 @@ impl<E: Element> LaneKernel for Assemble<'_, '_, E> {
                     |a, i, k| blocks[i][k][b][a].lane(lane),
                 );
             }
-        }
-    }
-}
-
-struct Rotations<'a, E> {
-    of: &'a KernelsOf<E>,
-    run: BatchRun<'a>,
-    displacement: &'a [f64],
-    out: &'a mut [Mat3<f64>],
-}
-
-impl<E: Element> LaneKernel for Rotations<'_, E> {
-    const IS_HOT: bool = true;
-
-    #[inline(always)]
-    fn visit<S: Simd>(&mut self, simd: S, batch: usize, first_lane: usize) {
-        let group = self.of.group(simd, self.run, batch, first_lane);
-        group.prefetch(self.of.prefetcher);
-        let gradient = group.point(0).gradient::<E>(&group.gather(self.displacement));
-        let mut rotations = TensorBatch::ZERO;
-        rotations.store(0, Deformation::new(gradient).rotation());
-        let own = self.out.iter_mut().skip(batch * WIDTH + first_lane).take(Lanes::<S>::COUNT);
-        for (lane, rotation) in own.enumerate() {
-            *rotation = rotations.lane(lane);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! One register's worth of elements: the gather from their nodes, their quadrature points, and the scatter back.
 
 use crate::fem::batch::{BatchRun, HistoryBatch, NodalRun, PointBatch, TensorBatch};
-use crate::fem::element::{Element, add_divergence, empty_sum, reference_gradient};
+use crate::fem::element::{Element, empty_sum};
 use crate::fem::plasticity::PlasticState;
 use crate::math::{Lanes, Mat3, Prefetcher, WIDTH, triple};
 use pulp::Simd;
@@ -182,7 +182,7 @@ impl<S: Simd> PointGroup<'_, S> {
     pub fn gradient<E: Element>(&self, values: &NodalVectors<E, S>) -> Mat3<Lanes<S>> {
         let rows = triple(
             #[inline(always)]
-            |axis| reference_gradient::<E, Lanes<S>>(self.point, &values[axis]),
+            |axis| E::reference_gradient(self.point, &values[axis]),
         );
         Mat3(rows) * self.inverse_jacobian
     }
@@ -204,7 +204,7 @@ impl<S: Simd> PointGroup<'_, S> {
     #[inline(always)]
     pub fn add_forces<E: Element>(&self, flux: Mat3<Lanes<S>>, forces: &mut NodalVectors<E, S>) {
         for (flux, forces) in flux.transpose().0.into_iter().zip(forces) {
-            add_divergence::<E, Lanes<S>>(self.point, flux, forces);
+            E::add_divergence(self.point, flux, forces);
         }
     }
 }

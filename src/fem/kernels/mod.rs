@@ -8,12 +8,14 @@ mod element;
 mod forces;
 mod group;
 mod law;
+mod rotations;
 mod work;
 
 pub use element::{ElementKernels, KernelsOf, PointTangents, RankOne};
 pub use forces::{ForceKernel, fused_force_kernel};
 pub use group::plastic_state;
 pub use law::{Commits, LawKernels, PointStrains};
+pub use rotations::set_rotations;
 pub use work::ViscousWork;
 
 use super::batch::{ScalarBatch, TensorBatch};
