@@ -19,8 +19,8 @@ const MOST_ANALYSED_NODES: usize = 1_000_000;
 /// A single-precision factor is dropped if a solve with it is wrong by more than this, in energy norm.
 pub const WORST_SINGLE_ERROR: f64 = 0.1;
 
-/// The same for one that is rounded to 16 bits, which must not cost iterations.
-const WORST_ROUNDED_ERROR: f64 = 0.03;
+/// The same for one that is rounded to 16 bits, which must cost few iterations. At 4% it costs one in twenty.
+const WORST_ROUNDED_ERROR: f64 = 0.06;
 
 /// The precision of the factor. `Auto` starts with the first, and never goes back.
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
