@@ -209,7 +209,7 @@ mod tests {
             .unwrap();
         let loads = Loads::gravity(&mass.weights(Vec3::zeros()), Ramp::Constant);
         let model = Model::new(nodes, mass, vec![solid], loads, vec![Pin::fixed(pinned)]);
-        let omega_max = FastestMode::of(&model).omega;
+        let omega_max = FastestMode::of(&model, &model.mass).omega;
         lowest_modes(
             &model,
             &model.unloaded(),

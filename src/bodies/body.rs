@@ -27,6 +27,8 @@ pub struct BodyData {
     pub nodes: Range<usize>,
     /// The mass matrix of those nodes alone.
     pub mass: Mass,
+    /// Whether its table leaves the form of that matrix to the default, which is lumped in any step.
+    pub has_default_mass: bool,
     /// The number that each node has in the body's source, and how many nodes that source has.
     pub source_nodes: Vec<u32>,
     pub source_count: usize,

@@ -1,7 +1,7 @@
 //! All the bodies of a scene, and totals over them.
 
 use super::fracture::{Breakable, Cracks, ElementLoad, FractureMode, Renumbering, Splitting};
-use super::{Body, BodyMeasures, Reported, SolidBody, Strand};
+use super::{Body, BodyData, BodyMeasures, Reported, SolidBody, Strand};
 use crate::fem::{Observation, Solid};
 use crate::math::SortWith;
 use crate::model::{Mass, Nodes, Term};
@@ -38,6 +38,14 @@ impl FromIterator<Arc<dyn Body>> for Bodies {
 impl Bodies {
     pub fn mass(&self) -> Mass {
         Mass::joined(&self.iter().map(|body| &body.data().mass).collect::<Vec<_>>())
+    }
+
+    /// The mass that they would have in a simulation, even if they were built for their modes.
+    pub fn mass_in_steps(&self) -> Mass {
+        let own =
+            |data: &BodyData| if data.has_default_mass { data.mass.lumping() } else { data.mass.clone() };
+        let masses: Vec<Mass> = self.iter().map(|body| own(body.data())).collect();
+        Mass::joined(&masses.iter().collect::<Vec<_>>())
     }
 
     pub fn terms(&self) -> Vec<Arc<dyn Term>> {

@@ -2,7 +2,7 @@
 
 use super::{Registry, Spec};
 use crate::bodies::DiscretizationDefaults;
-use crate::fem::ElementKind;
+use crate::fem::{ElementKind, Lumping};
 use crate::input::{Document, ToToml};
 use crate::methods::MethodEntry;
 
@@ -39,14 +39,19 @@ impl Spec {
     }
 
     /// Writes the element and the mass of each solid into `document`, so that they no longer depend on its study or
-    /// its integrator. Where the study varies the element, the mass is left to follow it.
+    /// its integrator. Where the study varies the element, the mass is left to follow it. So is a mass that is
+    /// consistent only by default, since `omega_max` is then that of the lumped one.
     pub fn write_discretization(&self, defaults: DiscretizationDefaults, document: &mut Document) {
         for (kind, name, table) in self.bodies.iter() {
             let body = format!("{kind}.{name}");
             if let Some(discretization) = table.discretization(defaults)
                 && !self.demands.varies_within(&format!("{body}.element"))
             {
-                document.fill(&body, discretization.to_toml());
+                let mut keys = discretization.to_toml();
+                if discretization.mass == Lumping::Consistent {
+                    keys.remove("mass");
+                }
+                document.fill(&body, keys);
             }
         }
     }

@@ -125,7 +125,7 @@ impl ContactPlan {
                     .iter()
                     .map(|&node| model.mass.lumped()[3 * node as usize])
                     .fold(f64::INFINITY, f64::min);
-                Some(lightest * FastestMode::of(&model).omega.powi(2))
+                Some(lightest * FastestMode::of(&model, &model.mass.lumping()).omega.powi(2))
                     .filter(|&own| own > 0.0)
                     .unwrap_or(bearing)
             }

@@ -99,18 +99,36 @@ impl Solid {
 
     /// The Cauchy stress at each quadrature point of each element in turn.
     pub fn point_stresses(&self, observed: Observation) -> Vec<Mat3<f64>> {
+        self.list_point_stresses(observed, f64::NEG_INFINITY)
+    }
+
+    /// The same, but zero at the points that are inverted.
+    pub fn uninverted_point_stresses(&self, observed: Observation) -> Vec<Mat3<f64>> {
+        self.list_point_stresses(observed, 0.0)
+    }
+
+    /// The stress is zero wherever J ≤ `least_volume_ratio`.
+    fn list_point_stresses(&self, observed: Observation, least_volume_ratio: f64) -> Vec<Mat3<f64>> {
         let per_element = self.elements().points_per_element();
-        let mut stresses = Vec::with_capacity(per_element * self.elements().count.next_multiple_of(WIDTH));
-        let mut tensors = [TensorBatch::ZERO; CHUNK];
-        self.for_each_chunk(self.run(observed.at), observed, &mut |points| {
-            let chunk = points.strains.run;
-            for_each_register(chunk.arch, chunk.points.len(), CauchyPass { points, out: &mut tensors });
-            for batch in tensors[..chunk.points.len()].chunks(per_element) {
-                for lane in 0..WIDTH {
-                    stresses.extend(batch.iter().map(|point| point.lane(lane)));
+        let list = |run: BatchRun| {
+            let mut stresses = Vec::with_capacity(WIDTH * run.points.len());
+            let mut tensors = [TensorBatch::ZERO; CHUNK];
+            self.for_each_chunk(run, observed, &mut |points| {
+                let count = points.strains.run.points.len();
+                for_each_register(
+                    run.arch,
+                    count,
+                    CauchyPass { points, least_volume_ratio, out: &mut tensors },
+                );
+                for batch in tensors[..count].chunks(per_element) {
+                    for lane in 0..WIDTH {
+                        stresses.extend(batch.iter().map(|point| point.lane(lane)));
+                    }
                 }
-            }
-        });
+            });
+            stresses
+        };
+        let mut stresses = self.run(observed.at).reduce(&list, |low, high| [low, high].concat());
         stresses.truncate(per_element * self.elements().count);
         stresses
     }
@@ -254,13 +272,19 @@ impl LaneKernel for SummaryPass<'_> {
 
 struct CauchyPass<'a> {
     points: PointStresses<'a>,
+    least_volume_ratio: f64,
     out: &'a mut [TensorBatch],
 }
 
 impl LaneKernel for CauchyPass<'_> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
-        self.out[point].store(first_lane, self.points.cauchy(simd, point, first_lane).0);
+        let (mut stress, j) = self.points.cauchy(simd, point, first_lane);
+        let least = j.constant(self.least_volume_ratio);
+        for entry in stress.0.as_flattened_mut() {
+            *entry = least.if_less(j, *entry, j.constant(0.0));
+        }
+        self.out[point].store(first_lane, stress);
     }
 }
 

@@ -14,13 +14,9 @@ pub struct FastestMode {
 }
 
 impl FastestMode {
-    pub fn of(model: &Model) -> Self {
-        Self::with_mass(model, &model.mass)
-    }
-
-    /// With another `mass` that has the same lumping m. It is found by Lanczos iteration on m^-½ K m^-½, against
-    /// m^-½ M m^-½ where that is not the identity.
-    pub fn with_mass(model: &Model, mass: &Mass) -> Self {
+    /// With this `mass` M, which has the same lumping m as the model's own. It is found by Lanczos iteration on
+    /// m^-½ K m^-½, against m^-½ M m^-½ where that is not the identity.
+    pub fn of(model: &Model, mass: &Mass) -> Self {
         let rest = model.unloaded();
         let weights: Vec<f64> = model.inverse_mass.iter().map(|inverse| inverse.sqrt()).collect();
         let latent =

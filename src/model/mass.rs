@@ -67,6 +67,11 @@ impl Mass {
         whole.with_consistent(matrix)
     }
 
+    /// The diagonal matrix of [`Self::lumped`].
+    pub fn lumping(&self) -> Self {
+        Self { consistent: None, ..self.clone() }
+    }
+
     /// `factor` M.
     pub fn scaled(&self, factor: f64) -> Self {
         let lumped = Self::diagonal(&self.nodal().map(|mass| factor * mass).collect::<Vec<_>>());

@@ -75,8 +75,9 @@ impl Scene {
         self.initial.is_equilibrium()
     }
 
+    /// With the mass that a step would use.
     pub fn fastest_mode(&self) -> FastestMode {
-        *self.fastest_mode.get_or_init(|| FastestMode::of(&self.model))
+        *self.fastest_mode.get_or_init(|| FastestMode::of(&self.model, &self.bodies.mass_in_steps()))
     }
 
     /// What a method's checks of compatibility see of it.

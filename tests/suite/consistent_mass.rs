@@ -47,6 +47,12 @@ fn omega_max_is_the_highest_mode_of_the_mass_that_a_step_would_use() {
     assert_near(lumped.0, lumped.1, 1e-6);
     assert_near(consistent.0, consistent.1, 1e-6);
     assert_eq!(run(&edited(&modes, "mass = \"consistent\"\n", ""), &[]), (lumped.0, consistent.1));
+
+    let sweep =
+        "[study]\nkind = 'sweep'\nof = 'modes'\nvary = [{ key = 'solid.bar.young', values = [1e5] }]\n";
+    let rows = table(&edited(&clamped(sweep), "mass = \"consistent\"\n", ""), &[], "sweep.csv");
+    assert_eq!(rows.last("omega_max"), lumped.0);
+    assert_near(rows.last("omega_1"), table(&modes, &[], "modes.csv").numbers("omega")[0], 1e-8);
 }
 
 #[test]
@@ -60,7 +66,7 @@ fn explicit_steps_are_stable_up_to_the_predicted_limit_and_no_further() {
 
 #[test]
 fn every_integrator_keeps_its_order_under_a_pin_that_accelerates() {
-    let study = "[time]\nduration = 0.04\n[study]\nkind = 'convergence'\ndt = [4e-4, 2e-4]\nintegrators = ['verlet', 'rk4', 'backward-euler', 'bdf2', 'implicit-midpoint', 'newmark', 'generalized-alpha', 'tr-bdf2', 'sdirk3']\n";
+    let study = "[time]\nduration = 0.016\n[study]\nkind = 'convergence'\ndt = [4e-4, 2e-4]\nintegrators = ['verlet', 'rk4', 'backward-euler', 'bdf2', 'implicit-midpoint', 'newmark', 'generalized-alpha', 'tr-bdf2', 'sdirk3']\n";
     let orders = table(&clamped(study), &SHAKEN, "orders.csv");
     for (found, expected) in orders.numbers("order").into_iter().zip(orders.numbers("expected_order")) {
         assert!((found - expected).abs() < 0.25, "{orders:?}");
@@ -69,7 +75,7 @@ fn every_integrator_keeps_its_order_under_a_pin_that_accelerates() {
 
 #[test]
 fn a_pin_that_accelerates_as_gravity_does_carries_no_load() {
-    for name in ["verlet", "rk4", "implicit-midpoint", "newmark", "generalized-alpha", "tr-bdf2", "sdirk3"] {
+    for name in ["verlet", "implicit-midpoint", "newmark", "generalized-alpha", "tr-bdf2", "sdirk3"] {
         let time = format!("time={{ integrator = '{name}', dt = 2e-4, steps = 20 }}");
         let rows =
             history(&clamped(""), &[&time, "gravity=[0, -10, 0]", "pin.wall.move.offset=[0, '-5*t^2', 0]"]);

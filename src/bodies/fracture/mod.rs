@@ -106,7 +106,21 @@ impl ElementLoad {
         Self { cauchy: nalgebra::Matrix3::zeros(), overload: 0.0 }
     }
 
-    pub fn new(cauchy: Mat3<f64>, strength: f64) -> Self {
+    /// From the Cauchy stress at each of its quadrature points. An element that is overloaded has the stress of its worst
+    /// point, since bending leaves the mean near zero. Any other has the mean.
+    pub fn new(points: &[Mat3<f64>], strength: f64) -> Self {
+        let mut worst = Self::at_point(points[0], strength);
+        let mut sum = worst.cauchy;
+        for load in points[1..].iter().map(|&cauchy| Self::at_point(cauchy, strength)) {
+            sum += load.cauchy;
+            if load.overload > worst.overload {
+                worst = load;
+            }
+        }
+        if worst.is_overloaded() { worst } else { Self { cauchy: sum / points.len() as f64, overload: 0.0 } }
+    }
+
+    fn at_point(cauchy: Mat3<f64>, strength: f64) -> Self {
         let cauchy = nalgebra::Matrix3::from(cauchy.symmetric_part().0);
         let is_safe = !(cauchy.norm() > strength && cauchy.norm().is_finite());
         let overload = if is_safe { 0.0 } else { cauchy.symmetric_eigenvalues().max() / strength };

@@ -32,7 +32,7 @@ fn pieces(renumbering: &Renumbering) -> Vec<Vec<u32>> {
 
 fn pull(direction: Vec3, stress: f64) -> ElementLoad {
     ElementLoad::new(
-        Mat3::from_fn(|i, j| stress * direction[i] * direction[j] / direction.norm_squared()),
+        &[Mat3::from_fn(|i, j| stress * direction[i] * direction[j] / direction.norm_squared())],
         1.0,
     )
 }

@@ -159,6 +159,7 @@ impl BodyTable for SolidTable {
             kind: KIND,
             nodes: first..builder.nodes.rest.len(),
             mass,
+            has_default_mass: self.mass.is_none(),
             source_nodes,
             source_count,
             groups: source

@@ -227,14 +227,13 @@ impl Breakable for SolidBody {
             .any(|part| part.can_crack() && part.solid.summary(at).tension_bound > part.properties.strength)
     }
 
-    /// An inverted element bears no load.
+    /// An inverted point bears no load.
     fn element_loads(&self, at: Observation) -> Vec<ElementLoad> {
         let mut loads = Vec::with_capacity(self.elements());
         for part in &self.parts {
-            for element in part.solid.stresses(at) {
-                let stress = if element.volume_ratio > 0.0 { element.stress } else { Mat3::ZERO };
-                loads.push(ElementLoad::new(stress, part.properties.strength));
-            }
+            let stresses = part.solid.uninverted_point_stresses(at);
+            let elements = stresses.chunks(part.solid.elements().points_per_element());
+            loads.extend(elements.map(|points| ElementLoad::new(points, part.properties.strength)));
         }
         loads
     }
