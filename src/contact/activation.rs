@@ -14,6 +14,9 @@ const FOREIGN: usize = 1;
 /// For each entry, the largest d̂ over the gap. Parts of one body may be near at rest, and must still be free to strain.
 const GAP_FRACTIONS: [f64; 2] = [0.5, 1.0];
 
+/// A corner of six-node faces has this fraction of the d̂ of its pair. Bodies rest at wider gaps, on their mid-edge nodes.
+const CORNER_DISTANCE: f64 = 0.5;
+
 /// A crack has come clear once its points can have this fraction of the law's d̂.
 const CLEAR: f64 = 1e-2;
 
@@ -55,7 +58,7 @@ impl ActivationDistances {
         self.0.as_ref()?.get(point).copied()
     }
 
-    /// Whether every pair has the law's d̂.
+    /// Whether every point has the law's d̂.
     pub(super) fn is_uniform(&self) -> bool {
         self.0.is_none()
     }
@@ -63,12 +66,14 @@ impl ActivationDistances {
     /// The d̂ of a pair. `None` across a crack that has not yet come clear.
     pub(super) fn of(&self, contact: &Contact, key: PairKey) -> Option<f64> {
         let full = contact.law.distance;
-        let Some(all) = &self.0 else { return Some(full) };
+        let fraction = if contact.mesh.is_of_corner(key) { CORNER_DISTANCE } else { 1.0 };
+        let Some(all) = &self.0 else { return Some(fraction * full) };
         let (points, split) = (contact.mesh.points(key), key.kind.ends()[0]);
         let entry = entry(&contact.mesh, points);
         let distances = points.map(|point| all.get(point as usize).map_or(full, |own| own[entry]));
         let is_new_crack = distances[..split].contains(&0.0) && distances[split..].contains(&0.0);
-        (!is_new_crack).then(|| distances.into_iter().filter(|&distance| distance > 0.0).fold(full, f64::min))
+        (!is_new_crack)
+            .then(|| fraction * distances.into_iter().filter(|&distance| distance > 0.0).fold(full, f64::min))
     }
 
     /// Shortens the distances until nothing pushes but the `active` pairs.

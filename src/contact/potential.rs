@@ -2,13 +2,15 @@
 //!
 //! The barrier is b(d) = κ (d̂ − d)² ln(d̂/d), as in Li et al. (2020). A penalty spring stores ½ k d² for d < 0.
 //!
-//! The barrier is weighted by area. Penalty springs are not, but that of a corner of a six-node face is soft down to a
-//! depth of d̂. So it takes little of an even pressure, and yet a body that stands on one corner does not sink in.
+//! The spring of a corner of six-node faces is soft down to a depth of d̂.
+//! So it takes little of an even pressure, and yet a body that stands on one corner does not sink in.
 
-use super::collision_mesh::{CORNER_FRACTION, PointRole};
 use super::mollifier::EdgeEdgeMollifier;
 use super::{CollisionMesh, Configuration, Contact, ContactPair, ContactSet, PairKey, Proximity};
 use crate::geometry::{Corners, PairKind, gather};
+
+/// The fraction of its stiffness that the penalty spring of a corner starts with.
+const CORNER_FRACTION: f64 = 0.01;
 
 /// The barrier or the penalty, as a function b of the gap d.
 #[derive(Clone, Copy)]
@@ -121,8 +123,7 @@ impl PairPotential {
         };
         let spring_weight = || mesh.spring_weights.get(pair.key.first as usize).copied().unwrap_or(1.0);
         let stiffness = contact.law.stiffness * if is_barrier { factor() } else { spring_weight() };
-        let is_soft = !is_barrier && mesh.roles.get(pair.key.first as usize) == Some(&PointRole::Corner);
-        let soft_depth = is_soft.then_some(contact.law.distance);
+        let soft_depth = (!is_barrier && mesh.is_of_corner(pair.key)).then_some(contact.law.distance);
         let whole =
             GapPotential { is_barrier, stiffness, activation_distance: pair.activation_distance, soft_depth };
         if pair.key.kind == PairKind::Edges

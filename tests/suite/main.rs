@@ -34,6 +34,7 @@ mod pairings;
 mod physics;
 mod plasticity;
 mod probes;
+mod quadratic_contact;
 mod quadratic_fracture;
 mod quadratic_loads;
 mod reference;

@@ -255,6 +255,22 @@ fn the_hand_is_a_spring_under_every_family() {
 }
 
 #[test]
+fn a_quadratic_solid_is_drawn_and_dragged_by_all_its_nodes() {
+    let cube = "gravity = [0, 0, 0]\n[solid.cube]\nbox = { size = [1, 1, 1], cells = [1, 1, 1] }\nyoung = 1e8\npoisson = 0.3\ndensity = 1000\nrayleigh.mass = 20\n";
+    let server = Server::new(cube, &[]);
+    let mut page = server.page();
+    page.send(json!({ "type": "look", "color": "stress", "wireframe": true }));
+    // Each of 12 faces is four triangles, and each of 19 edges is two wires.
+    page.until(|page, _| page.shape["sizes"][6] == 2 * 2 * 19);
+    assert_eq!((&page.shape["nodes"], &page.shape["sizes"][1]), (&json!(27), &json!(3 * 4 * 12)));
+    let middle = page.points.iter().position(|point| point[..3] == [1.0, 0.5, 0.5]).unwrap();
+    page.grab_and_move(middle, [0.25, 0.0, 0.0]);
+    page.run_for(2.0);
+    assert_near(page.points[middle][0].into(), 1.25, 1e-4);
+    assert!(page.points.iter().all(|point| point[3].is_finite()));
+}
+
+#[test]
 fn the_hand_moves_hair_and_keeps_hold_of_what_it_tears_off() {
     let server = Server::new(
         THREAD,

@@ -6,7 +6,6 @@ mod pair;
 mod weights;
 
 pub use pair::{PAIR_KINDS, PairKey, Proximity};
-pub use weights::{CORNER_FRACTION, PointRole};
 
 use super::ContactSet;
 use crate::geometry::Placement;
@@ -14,6 +13,7 @@ use crate::geometry::bvh::{Bvh, BvhLayout};
 use crate::math::{Vec3, at_node};
 use crate::model::State;
 use std::ops::Range;
+use weights::PointRole;
 
 /// Where the nodes and the obstacles are.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ pub struct CollisionMesh {
     /// The model's node at each point of a body.
     pub nodes: Vec<u32>,
     /// One for each point of a body.
-    pub roles: Vec<PointRole>,
+    roles: Vec<PointRole>,
     /// The owner of each point: a body, or `bodies` plus an obstacle.
     owners: Vec<u32>,
     pub bodies: usize,

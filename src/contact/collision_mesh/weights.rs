@@ -2,12 +2,11 @@
 //!
 //! An even pressure on a flat face of six nodes puts nothing on its corners, and a third on each mid-edge node. By the
 //! areas of its four triangles the corners would take a quarter, and the stress beneath would be wrong by half.
-//! Yet a corner must still be kept out, so it keeps a small weight.
+//! So mid-edge nodes stand for the whole face. A corner must still stop a body that lands on it, which a small weight
+//! would not do. It keeps its own area, but acts in full only once it is deeper than an even pressure takes it.
 
-use super::CollisionMesh;
-
-/// The fraction of a six-node face that its three corners stand for.
-pub const CORNER_FRACTION: f64 = 0.01;
+use super::{CollisionMesh, PairKey};
+use crate::geometry::PairKind;
 
 /// The place of a point in its faces.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,17 +38,22 @@ impl CollisionMesh {
         self.spring_weights = self.body_points().map(|point| self.spring_weight(point)).collect();
     }
 
+    /// Whether the pair is that of a corner of six-node faces with some other surface.
+    pub fn is_of_corner(&self, key: PairKey) -> bool {
+        key.kind != PairKind::Edges && self.roles.get(key.first as usize) == Some(&PointRole::Corner)
+    }
+
     fn third_of_area(&self, triangle: u32) -> f64 {
         self.area_vector(triangle, &self.rest).norm() / 6.0
     }
 
-    /// In m². On six-node faces, a corner has 1/300 of each in place of 1/12, and a mid-edge node 0.33 in place of 1/4.
+    /// In m². On six-node faces, a corner has 1/12 of each, and a mid-edge node 1/3 in place of 1/4.
     fn point_area(&self, point: u32) -> f64 {
         let third = |triangle: u32| self.third_of_area(triangle);
         match self.roles[point as usize] {
             PointRole::Plain => self.stars[point as usize].iter().copied().map(third).sum(),
-            PointRole::Corner => self.facing_sum(point, &third) * CORNER_FRACTION / 0.25,
-            PointRole::MidEdge => self.facing_sum(point, &third) * (1.0 - CORNER_FRACTION) / 0.75,
+            PointRole::Corner => self.facing_sum(point, &third),
+            PointRole::MidEdge => self.facing_sum(point, &third) * 4.0 / 3.0,
         }
     }
 
