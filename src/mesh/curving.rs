@@ -82,10 +82,13 @@ impl<'a> Curving<'a> {
 
     /// A thin element on a curved surface may be inside out by its corners alone, and right as it is curved.
     fn is_sound(&self, shape: &CurvedTet) -> bool {
-        shape.is_straight()
-            || ((shape.is_sound(self.orientation) && self.orientation * shape.straight_volume() < 0.0
-                || shape.is_sound(shape.straight_volume().signum()))
-                && (self.linear_splits == 0 || shape.has_sound_linear_parts(self.linear_splits)))
+        if shape.is_straight() {
+            return true;
+        }
+        let of_corners = shape.straight_volume().signum();
+        let has_sound_jacobian = shape.is_sound(of_corners)
+            || (of_corners != self.orientation && shape.is_sound(self.orientation));
+        has_sound_jacobian && (self.linear_splits == 0 || shape.has_sound_linear_parts(self.linear_splits))
     }
 
     /// Straightens one edge of an unsound element at a time, and looks again at all the elements around that edge.

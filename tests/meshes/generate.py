@@ -93,7 +93,7 @@ for order in [4, 3, 2]:
     if order > 2:
         gmsh.write(f"order-{order}.msh")
         subprocess.run(["gzip", "-nf", f"order-{order}.msh"], check=True)
-places, weights = gmsh.model.mesh.getIntegrationPoints(11, "Gauss4")
+places, weights = gmsh.model.mesh.getIntegrationPoints(11, "CompositeGauss6")
 determinants = gmsh.model.mesh.getJacobians(11, places)[1]
 print("The cylinder's volume is", (determinants.reshape(-1, len(weights)) @ weights).sum())
 gmsh.write("medit.mesh")

@@ -7,7 +7,7 @@ use std::fs;
 use stiffstep::{Experiment, Registry, Simulation};
 
 /// The volume of the cylinder in `tests/meshes/curved`, as Gmsh integrates it. `generate.py` prints it.
-const CYLINDER_VOLUME: f64 = 3.139_197_893_865_042;
+const CYLINDER_VOLUME: f64 = 3.139_197_893_875_716;
 
 const SOLID: &str = "gravity = [0, 0, 0]\n[time]\nintegrator = 'backward-euler'\ndt = 1\nsteps = 1\n\
     [solid.s]\nmesh = 'm'\nyoung = 1\npoisson = 0.3\ndensity = 1\n";
