@@ -1,4 +1,4 @@
-//! The tractions and pressures of a scene, face by face.
+//! Where the loads of a scene act: tractions and pressures face by face, and forces on points and lines.
 
 use super::applied::{AppliedLoad, LoadKind};
 use super::{Scene, spread};
@@ -22,6 +22,19 @@ impl Scene {
                 of_load(load, at.load_factor(index), &self.model.nodes.rest, at.displacement)
             })
             .collect()
+    }
+
+    /// The nodes of each `force` that acts, and has no faces to be spread over.
+    pub fn nodes_under_point_loads(&self, at: Kinematics) -> Vec<usize> {
+        let mut nodes = Vec::new();
+        for (_, load) in self.applied.indexed().filter(|&(index, _)| at.load_factor(index) != 0.0) {
+            let is_concentrated = match load.kind {
+                LoadKind::Force(_) => load.faces.is_empty(),
+                kind => matches!(kind, LoadKind::LineForce(_)),
+            };
+            nodes.extend((0..load.selected.len()).filter(|&node| is_concentrated && load.selected[node]));
+        }
+        nodes
     }
 }
 

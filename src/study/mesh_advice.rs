@@ -91,17 +91,19 @@ impl MeshAdvice {
             };
             return Self { fraction, line: Some(format!("Mesh error: {line}.")), warning: None };
         };
-        let remedy = match site.element {
-            ElementKind::Linear => {
-                "element = \"quadratic\" if the method allows it, or else a higher `refine`"
-            }
-            ElementKind::Quadratic if is_from_lumping => "mass = \"consistent\", or a higher `refine`",
-            ElementKind::Quadratic => "one more `refine`",
-        };
         let (size, solid) = (percent(fraction), &site.solid);
+        let remedy = match site.element {
+            ElementKind::Linear => format!(
+                "set {solid}.element = \"quadratic\" if the method allows it, or add 1 to {solid}.refine"
+            ),
+            ElementKind::Quadratic if is_from_lumping => {
+                format!("set {solid}.mass = \"consistent\", or add 1 to {solid}.refine")
+            }
+            ElementKind::Quadratic => format!("add 1 to {solid}.refine"),
+        };
         let mut line = format!("Mesh error: {size} of {quantity}.");
         if fraction >= SLIGHT_ERROR {
-            line += &format!(" To lessen it, give {solid} {remedy}.");
+            line += &format!(" To lessen it, {remedy}.");
             let center = point(&site.center);
             line += &if site.spread <= LOCAL_SPREAD {
                 format!(
@@ -113,7 +115,7 @@ impl MeshAdvice {
             };
         }
         let warning = (fraction > DOUBTFUL_ERROR)
-            .then(|| format!("{solid}: the mesh is too coarse, and mesh_error is {size}; give it {remedy}"));
+            .then(|| format!("{solid}: the mesh is too coarse, and mesh_error is {size}; {remedy}"));
         Self { fraction, line: Some(line), warning }
     }
 

@@ -85,8 +85,12 @@ fn a_resumed_run_has_the_same_bits() {
 
 #[test]
 fn it_warns_outside_the_range_of_its_model() {
-    let warnings =
-        |more: &str| Sandbox::new().run(BEAM, &[&SAGGING[..], &[WARP, more]].concat()).succeeds().stderr;
+    let warnings = |more: &str| {
+        Sandbox::new()
+            .run(BEAM, &[&SAGGING[..], &[WARP, more]].concat())
+            .succeeds()
+            .warnings_besides_the_mesh()
+    };
     assert_eq!(warnings("solid.beam.poisson=0.45"), "");
     assert!(warnings("solid.beam.young=5e4").contains("outside the range that its model was trained on"));
     assert!(warnings("solid.beam.poisson=-0.3").contains("Poisson's ratio is -0.3, outside the range"));

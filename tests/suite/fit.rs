@@ -18,7 +18,7 @@ fn measured(experiment: &str, truth: &[&str], columns: &[&str]) -> Sandbox {
 
 fn fitted(sandbox: &Sandbox, experiment: &str, settings: &[&str]) -> Vec<f64> {
     let output = sandbox.run(&format!("{experiment}{FIT}"), settings).succeeds();
-    assert_eq!(output.stderr, "");
+    assert_eq!(output.warnings_besides_the_mesh(), "");
     sandbox.table("fit.csv").numbers("fitted")
 }
 

@@ -195,6 +195,11 @@ impl Output {
         );
     }
 
+    /// Its warnings, but for that of `mesh_error`, which [`BEAM`]'s linear elements earn.
+    pub fn warnings_besides_the_mesh(&self) -> String {
+        self.stderr.lines().filter(|line| !line.contains("mesh_error")).collect::<Vec<_>>().join("\n")
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
     }

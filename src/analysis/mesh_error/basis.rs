@@ -146,6 +146,8 @@ pub struct HierarchicalBasis {
     pub carriers: Range<usize>,
     /// By shape and carrier: the mean of the shape times the linear field that best fits 1 at that carrier alone.
     pub body_loads: Rows,
+    /// By corner and carrier: what lumping adds to that mean.
+    pub excess_loads: Rows,
     /// By two own shapes: the mean of their product as lumping has it, less its true mean.
     pub lumping_excess: Rows,
 }
@@ -187,9 +189,9 @@ impl HierarchicalBasis {
         // Lumping scales the diagonal of the consistent matrix to the whole mass.
         let diagonal: Vec<f64> =
             (0..own).map(|node| rule.mean(&|point, _| nodal[point][node].powi(2))).collect();
-        let lumped_mean = |value: &dyn Fn(Barycentric) -> f64| {
-            nodes.iter().zip(&diagonal).map(|(&node, mass)| mass * value(node)).sum::<f64>()
-                / diagonal.iter().sum::<f64>()
+        let excess = |value: &dyn Fn(Barycentric) -> f64| {
+            let lumped: f64 = nodes.iter().zip(&diagonal).map(|(&node, mass)| mass * value(node)).sum();
+            lumped / diagonal.iter().sum::<f64>() - rule.mean(&|_, place| value(place))
         };
         Self {
             slopes: polynomials
@@ -206,9 +208,11 @@ impl HierarchicalBasis {
                     shapes[shape].value(place) * fitted(shapes[carriers.start + carrier], place)
                 })
             }),
+            excess_loads: rows(4, carriers.len(), &|corner, carrier| {
+                excess(&|place| place[corner] * fitted(shapes[carriers.start + carrier], place))
+            }),
             lumping_excess: rows(own, own, &|a, b| {
-                let product = |place| shapes[a].value(place) * shapes[b].value(place);
-                lumped_mean(&product) - rule.mean(&|_, place| product(place))
+                excess(&|place| shapes[a].value(place) * shapes[b].value(place))
             }),
             shapes,
             own,

@@ -1,8 +1,9 @@
 //! The error of the stored energy at one state.
 
-use super::enriched::{EnrichedSolid, Supports};
+use super::enriched::EnrichedSolid;
 use super::excess::StiffnessExcess;
 use super::hooke::small_stresses;
+use super::supports::Supports;
 use super::{ErrorSite, MeshError, net_error};
 use crate::bodies::{Body, SolidPart};
 use crate::fem::{Observation, Solid};
@@ -11,14 +12,16 @@ use crate::mesh::bounds;
 use crate::model::Model;
 use crate::scene::Scene;
 
-/// A strain is round-off below this multiple of |u| / h, for the shortest edge h. A solve leaves a strain of up to the
+/// A strain is round-off below this multiple of |u| / h, for the shortest edge h. A solve may leave a strain of up to the
 /// second fraction of the angle through which the solid has turned.
 const ROUND_OFF: f64 = 1e-13;
 const LEFT_BY_SOLVES: f64 = 1e-8;
 
 /// Over all the solids of `scene`. `model` is the scene's, without the pins that have let go.
 pub fn energy_error(scene: &Scene, model: &Model, observed: Observation) -> MeshError {
-    let (supports, tractions) = (Supports::new(model, observed.at), scene.tractions(observed.at));
+    let supports =
+        Supports::new(model, &scene.bodies, observed.at, &scene.nodes_under_point_loads(observed.at));
+    let tractions = scene.tractions(observed.at);
     let at_rest = observed.linear.map(|linear| vec![0.0; linear.len()]);
     let bodies = scene.bodies.iter().filter(|body| !body.solid_parts().is_empty());
     let found = parallel::map(bodies, |body| {

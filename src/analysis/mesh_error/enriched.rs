@@ -4,10 +4,11 @@ use super::basis::{HierarchicalBasis, MOST_SHAPES};
 use super::correction::BlockJacobi;
 use super::lanes::{EnrichedBatch, EnrichedPart, schedule};
 use super::space::{BasisFunction, HierarchicalSpace, SortedCell};
+use super::supports::Supports;
 use crate::bodies::{Body, BodyData, SolidPart};
 use crate::fem::{ElementKind, capped};
 use crate::math::{Mat3, WIDTH, at_node, parallel};
-use crate::model::{Kinematics, Model};
+use crate::model::Model;
 use std::sync::Arc;
 
 /// An element that is crushed below this fraction of its volume has no shape to speak of, and keeps its rest shape.
@@ -15,40 +16,6 @@ const CRUSHED: f64 = 0.05;
 
 /// Fewer batches than this are not worth handing to another thread.
 const BATCHES_PER_TASK: usize = 32;
-
-/// Where forces act that are not known as fields.
-pub struct Supports {
-    /// For each DOF, a bit for each pin that selects it.
-    pins: Vec<u64>,
-    /// Whether a contact acts on each node.
-    is_touched: Vec<bool>,
-}
-
-impl Supports {
-    pub fn new(model: &Model, at: Kinematics) -> Self {
-        let mut pins = vec![0; model.dofs()];
-        for (index, pin) in model.pins.iter().enumerate() {
-            pin.selected.iter().for_each(|&dof| pins[dof] |= 1 << (index % 64));
-        }
-        let mut forces = vec![0.0; model.dofs()];
-        for term in model.terms.iter().filter(|term| term.info().is_constraint) {
-            term.add_forces(at, &mut forces);
-        }
-        let mut is_touched: Vec<bool> = forces.chunks(3).map(|force| force != [0.0; 3]).collect();
-        if let Some(constraint) = model.constraint.as_ref().filter(|constraint| !constraint.has_forces()) {
-            for node in constraint.stencils(at.active_set).iter().flat_map(|stencil| stencil.nodes()) {
-                is_touched[node as usize] = true;
-            }
-        }
-        Self { pins, is_touched }
-    }
-
-    /// Along each axis, whether one pin holds all of `nodes`.
-    fn pins_all(&self, nodes: [u32; 3]) -> [bool; 3] {
-        let [a, b, c] = nodes.map(|node| &self.pins[3 * node as usize..]);
-        [0, 1, 2].map(|axis| a[axis] & b[axis] & c[axis] != 0)
-    }
-}
 
 pub struct EnrichedSolid {
     body: Arc<dyn Body>,
@@ -58,7 +25,7 @@ pub struct EnrichedSolid {
     pub rest: Vec<[f64; 3]>,
     pub displacement: Vec<[f64; 3]>,
     current: Vec<[f64; 3]>,
-    /// For each of the mesh's own functions and each axis, whether a pin or a contact acts on its node.
+    /// For each of the mesh's own functions and each axis, whether one of the [`Supports`] acts on its node.
     pub has_reaction: Vec<[bool; 3]>,
     pub preconditioner: BlockJacobi,
 }
@@ -95,12 +62,21 @@ impl EnrichedSolid {
             parts.push(plan.enriched());
         }
 
-        let has_reaction = |&BasisFunction { nodes: [.., node], .. }: &BasisFunction| {
-            supports.pins_all([node; 3]).map(|is_pinned| is_pinned || supports.is_touched[node as usize])
+        let is_held = |&function: &BasisFunction| {
+            if space.is_own(function) {
+                supports.pins_all([function.nodes[2]; 3])
+            } else {
+                supports.holds(function.nodes)
+            }
         };
+        let is_held: Vec<[bool; 3]> = space.functions.iter().map(is_held).collect();
         Self {
-            has_reaction: space.functions.iter().map(has_reaction).collect(),
-            preconditioner: BlockJacobi::new(&parts, &held_functions(&space, &**body, supports)),
+            has_reaction: space
+                .functions
+                .iter()
+                .map(|function| supports.acts_on(function.nodes[2]))
+                .collect(),
+            preconditioner: BlockJacobi::new(&parts, &is_held),
             body: body.clone(),
             space,
             parts,
@@ -132,28 +108,6 @@ impl EnrichedSolid {
     pub fn positions_of(&self, part: &EnrichedPart) -> &[[f64; 3]] {
         if part.is_small_strain { &self.rest } else { &self.current }
     }
-}
-
-/// For each function and axis, whether the correction must leave it alone. A contact's pressure is known only at the
-/// nodes, so the surface around those is held as if pinned.
-fn held_functions(space: &HierarchicalSpace, body: &dyn Body, supports: &Supports) -> Vec<[bool; 3]> {
-    let nodes = body.nodes();
-    let mut is_outer = vec![false; nodes.len()];
-    if supports.is_touched[nodes.clone()].contains(&true) {
-        for &node in body.collision_surface().triangles.as_flattened() {
-            is_outer[node as usize - nodes.start] = true;
-        }
-    }
-    let is_held = |&function: &BasisFunction| {
-        if space.is_own(function) {
-            return supports.pins_all([function.nodes[2]; 3]);
-        }
-        let own = function.nodes.map(|node| node as usize);
-        let is_touched = own.iter().any(|&node| supports.is_touched[node])
-            && own.iter().all(|&node| is_outer[node - nodes.start]);
-        supports.pins_all(function.nodes).map(|is_pinned| is_pinned || is_touched)
-    };
-    space.functions.iter().map(is_held).collect()
 }
 
 /// The elements of one part, before they are packed.

@@ -1,10 +1,11 @@
 //! The error of natural frequencies, by Rayleigh's quotient ω² = φᵀKφ / φᵀMφ: that of the mode's strain energy, and that
 //! which lumping makes in its kinetic energy.
 
-use super::enriched::{EnrichedSolid, Supports};
+use super::enriched::EnrichedSolid;
 use super::excess::StiffnessExcess;
 use super::hooke::small_stresses;
 use super::lanes::{FunctionSums, LaneGroup, Pass, weighted_sum};
+use super::supports::Supports;
 use super::{ErrorSite, MeshError, net_error};
 use crate::analysis::NaturalMode;
 use crate::bodies::{Body, SolidPart};
@@ -24,7 +25,7 @@ pub struct FrequencyError {
 /// For the worst of the `modes` about `state`. It is 0 if all are rigid.
 pub fn frequency_error(scene: &Scene, state: &State, modes: &[NaturalMode]) -> FrequencyError {
     let (model, bodies) = (&*scene.model, scene.bodies.iter().filter(|body| !body.solid_parts().is_empty()));
-    let supports = Supports::new(model, state.kinematics());
+    let supports = Supports::new(model, &scene.bodies, state.kinematics(), &[]);
     let solids =
         parallel::map(bodies, |body| EnrichedSolid::new(body, model, &state.displacement, &supports));
     let mut worst = FrequencyError { error: MeshError::new(0.0, None), mode: 0, is_from_lumping: false };

@@ -5,6 +5,7 @@
 //! (`remainder`). `excess` joins the two. Nothing is factorised, so the work grows as the elements do.
 
 mod basis;
+mod body_force;
 mod correction;
 mod energy;
 mod enriched;
@@ -15,6 +16,7 @@ mod lanes;
 mod remainder;
 mod residual;
 mod space;
+mod supports;
 
 pub use energy::energy_error;
 pub use frequency::{FrequencyError, frequency_error};

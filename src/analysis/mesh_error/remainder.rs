@@ -19,8 +19,9 @@ pub struct ElementErrors {
     pub correction: Wide,
     /// Of the difference between the corrected stress and its continuous field.
     pub jumps: Wide,
-    /// ∫ p′ p′* (1/K₀ − 1/K) dV: by the reciprocal theorem, the compliance that the cap on λ adds. p′ is the part of the
-    /// mesh's pressure that varies within the element, which meets the bulk modulus K₀, and p′* that of the field.
+    /// ∫ p′ (2 p′* − p′) (1/K₀ − 1/K) dV: the compliance that the cap on λ adds. p′ is the part of the mesh's pressure
+    /// that varies within the element, and so meets the bulk modulus K₀ in place of K. p′* is that of the continuous
+    /// field, which stands for the true pressure.
     pub cap: Wide,
 }
 
@@ -42,7 +43,7 @@ impl CorrectedStress<'_> {
             norm = norm + group.energy_norm(stress, group.part.bulk_modulus(moment));
             *entries = symmetric_entries(stress);
         }
-        for (entries, own) in moments.iter_mut().zip(&self.stresses[group.index].moments[..basis.points()]) {
+        for (entries, own) in moments.iter_mut().zip(&self.stresses[group.index].moments) {
             for (entry, own) in entries.iter_mut().zip(own) {
                 *entry = *entry + group.load(own);
             }
@@ -93,10 +94,9 @@ impl Pass<1> for FieldComparison<'_> {
             let continuous = symmetric_tensor(weighted_sum(weights, &means));
             jumps = jumps + group.energy_norm(continuous - symmetric_tensor(moments[moment]), bulk);
             if moment < part.basis.points() {
-                let [xx, yy, zz, ..] = &self.corrected.stresses[group.index].moments[moment];
+                let own = symmetric_tensor(self.corrected.stresses[group.index].load(group, moment)).trace();
                 let compliance = (part.bulk_modulus(moment).recip() - bulk.recip()) / 9.0;
-                cap = cap
-                    + (group.load(xx) + group.load(yy) + group.load(zz)) * continuous.trace() * compliance;
+                cap = cap + own * (continuous.trace() * 2.0 - own) * compliance;
             }
         }
         group.store(correction, &mut errors.correction);

@@ -1,13 +1,11 @@
 //! The forces that the mesh's stress leaves unbalanced on the functions that the mesh lacks.
-//!
-//! Tractions are known from the loads. The body force is whatever else balances the stress at the nodes: gravity,
-//! inertia and drag together. So the residual needs no acceleration, and is the same for every method and for a mode.
 
-use super::basis::{MOST_POINTS, MOST_SHAPES, ShapeKind};
+use super::basis::{MOST_MOMENTS, MOST_POINTS, MOST_SHAPES};
+use super::body_force::{BodyForces, specific_body_forces};
 use super::enriched::EnrichedSolid;
 use super::lanes::{FunctionSums, LaneGroup, Pass, Wide, symmetric_entries, weighted_sum};
 use super::space::SortedCell;
-use crate::math::{Lanes, Mat3, Real, Vec3, dense, dot};
+use crate::math::{Lanes, Mat3, Vec3, dense};
 use crate::mesh::FACE_QUADRATURE;
 use crate::scene::FaceTraction;
 use pulp::Simd;
@@ -15,9 +13,28 @@ use pulp::Simd;
 /// What a batch keeps of the mesh's stress σ.
 #[derive(Clone, Default)]
 pub struct StressMoments {
-    pub moments: [[Wide; 6]; MOST_POINTS],
+    /// Those past the last are zero.
+    pub moments: Vec<[Wide; 6]>,
     /// ∫ σ : C⁻¹ σ dV over the batch.
     pub energy_norm: f64,
+}
+
+impl StressMoments {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, group: LaneGroup<S>, moment: usize) -> [Lanes<S>; 6] {
+        let mut entries = [group.zero(); 6];
+        for (entry, kept) in entries.iter_mut().zip(&self.moments[moment]) {
+            *entry = group.load(kept);
+        }
+        entries
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(&mut self, group: LaneGroup<S>, moment: usize, entries: [Lanes<S>; 6]) {
+        for (entry, kept) in entries.into_iter().zip(&mut self.moments[moment]) {
+            group.store(entry, kept);
+        }
+    }
 }
 
 pub struct Imbalance {
@@ -36,7 +53,7 @@ impl Imbalance {
         let space = &solid.space;
         let mut internal = vec![[0.0; 3]; space.functions.len()];
         let parts = solid.parts.iter().zip(stresses);
-        let stresses = parts
+        let stresses: Vec<Vec<StressMoments>> = parts
             .map(|(part, stresses)| part.add(&InternalForces { solid, stresses }, &mut internal))
             .collect();
 
@@ -49,8 +66,9 @@ impl Imbalance {
             }
         }
         let mut lumping_work = 0.0;
-        for part in &solid.parts {
-            let works = part.add(&BodyForces { solid, accelerations: &accelerations }, &mut residual);
+        for (part, stresses) in solid.parts.iter().zip(&stresses) {
+            let works =
+                part.add(&BodyForces { solid, accelerations: &accelerations, stresses }, &mut residual);
             // Plastic flow adds to the displacement and not to the energy, so there the work says nothing of it.
             if !part.is_plastic {
                 lumping_work += works.iter().sum::<f64>();
@@ -80,10 +98,7 @@ impl Pass<3> for InternalForces<'_> {
         }
         let weight = (basis.points() as f64).recip();
         for (values, places) in basis.at_points.iter().zip(&group.batch.points) {
-            let mut jacobian = none[0];
-            for (moment, &value) in jacobians.iter().zip(values) {
-                jacobian = jacobian + moment.scaled(value);
-            }
+            let jacobian = value_at(values, &jacobians);
             let stress = Mat3::from_fn(
                 #[inline(always)]
                 |i, j| {
@@ -98,16 +113,49 @@ impl Pass<3> for InternalForces<'_> {
                 stresses[moment] = stresses[moment] + stress.scaled(weight * value);
             }
         }
+        let is_curved = basis.points() > 1;
+        kept.moments.resize(if is_curved { basis.moments() } else { 1 }, Default::default());
+        if is_curved {
+            keep_quadratic_moments(group, &stresses, &jacobians, kept);
+        }
         let mut forces = [[zero; 3]; MOST_SHAPES];
         for moment in 0..basis.points() {
             group.add_divergence(moment, fluxes[moment], &mut forces);
             let stress = stresses[moment].symmetric_part();
             kept.energy_norm += group.energy_norm(stress, group.part.bulk_modulus(moment)).sum();
-            for (entry, kept) in symmetric_entries(stress).into_iter().zip(&mut kept.moments[moment]) {
-                group.store(entry, kept);
-            }
+            kept.store(group, moment, symmetric_entries(stress));
         }
         group.scatter_field(&forces, sums);
+    }
+}
+
+/// The linear tensor field with these `moments`, where the polynomials of the moments have these `values`.
+#[inline(always)]
+fn value_at<S: Simd>(values: &[f64], moments: &[Mat3<Lanes<S>>; MOST_POINTS]) -> Mat3<Lanes<S>> {
+    let mut sum = moments[0];
+    for (moment, &value) in moments.iter().zip(values).skip(1) {
+        sum = sum + moment.scaled(value);
+    }
+    sum
+}
+
+/// The residual takes the flux to be linear, so on a curved element the stress is not. Its quadratic part undoes that
+/// of σ cof(∂x/∂ξ) for a linear σ. Without it, the correction would seem to leave jumps that it does not.
+#[inline(always)]
+fn keep_quadratic_moments<S: Simd>(
+    group: LaneGroup<S>,
+    stresses: &[Mat3<Lanes<S>>; MOST_POINTS],
+    jacobians: &[Mat3<Lanes<S>>; MOST_POINTS],
+    kept: &mut StressMoments,
+) {
+    let (basis, to_stress) = (group.part.basis, -group.inverse_jacobian().cofactor());
+    let mut products = [[group.zero(); 6]; MOST_MOMENTS];
+    for (product, values) in products.iter_mut().zip(&basis.to_nodes) {
+        let flux = value_at(values, stresses) * value_at(values, jacobians).cofactor();
+        *product = symmetric_entries((flux * to_stress).symmetric_part());
+    }
+    for moment in basis.points()..basis.moments() {
+        kept.store(group, moment, weighted_sum(&basis.from_nodes[moment], &products));
     }
 }
 
@@ -134,75 +182,4 @@ fn surface_forces(solid: &EnrichedSolid, tractions: &[FaceTraction]) -> Vec<[f64
         }
     }
     sums
-}
-
-/// In N/kg, at each carrier: the body force that balances its `unbalanced` force. Where a pin or a contact adds a
-/// reaction to that, it is the mean of the other carriers nearby.
-fn specific_body_forces(solid: &EnrichedSolid, unbalanced: &[[f64; 3]]) -> Vec<[f64; 3]> {
-    let (space, mut values) = (&solid.space, vec![[0.0; 3]; unbalanced.len()]);
-    for (number, &function) in space.functions.iter().enumerate().filter(|(_, own)| space.is_carrier(**own)) {
-        let mass = solid.nodal_mass(function.nodes[2]);
-        for axis in (0..3).filter(|&axis| !solid.has_reaction[number][axis] && mass > 0.0) {
-            values[number][axis] = -unbalanced[number][axis] / mass;
-        }
-    }
-    let mut counts = vec![[0.0_f32; 3]; values.len()];
-    for batch in solid.parts.iter().flat_map(|part| &part.batches) {
-        for lane in (0..batch.masses.len()).filter(|&lane| batch.masses[lane] > 0.0) {
-            let carriers = batch.functions[space.basis.carriers.clone()].iter().map(|own| own[lane] as usize);
-            for unknown in carriers.clone().filter(|&own| solid.has_reaction[own] != [false; 3]) {
-                for axis in (0..3).filter(|&axis| solid.has_reaction[unknown][axis]) {
-                    for known in carriers.clone().filter(|&own| !solid.has_reaction[own][axis]) {
-                        counts[unknown][axis] += 1.0;
-                        values[unknown][axis] +=
-                            (values[known][axis] - values[unknown][axis]) / f64::from(counts[unknown][axis]);
-                    }
-                }
-            }
-        }
-    }
-    values
-}
-
-/// The body force on the enriching functions. With a lumped mass, the mesh's own functions get what lumping has left
-/// out of it. Each batch keeps its part of [`Imbalance::lumping_work`].
-struct BodyForces<'a> {
-    solid: &'a EnrichedSolid,
-    accelerations: &'a [[f64; 3]],
-}
-
-impl Pass<3> for BodyForces<'_> {
-    type Kept = f64;
-
-    #[inline(always)]
-    fn visit<S: Simd>(&self, group: LaneGroup<S>, sums: &mut FunctionSums<3>, work: &mut f64) {
-        let (basis, mass) = (group.part.basis, group.load(&group.batch.masses));
-        let mut forces = group.gather_field(self.accelerations, basis.carriers.clone());
-        let forces = &mut forces[basis.carriers.clone()];
-        for entry in forces.as_flattened_mut() {
-            *entry = *entry * mass;
-        }
-        for shape in basis.own..basis.shapes.len() {
-            group.scatter(&weighted_sum(&basis.body_loads[shape], forces), shape, sums);
-        }
-        // Lumping integrates linear functions exactly, so only the edges of a quadratic element lack anything.
-        if !self.solid.is_lumped() || basis.shapes[basis.carriers.start].kind != ShapeKind::Edge {
-            return;
-        }
-        let excess: f64 = basis.lumping_excess[basis.carriers.start][..4].iter().sum();
-        let lacking = weighted_sum(&[-excess / 6.0; 6], forces);
-        let (rest, moved) = (
-            group.gather_field(&self.solid.rest, 0..basis.own),
-            group.gather_field(&self.solid.displacement, 0..basis.own),
-        );
-        let jacobian = group.reference_gradient(0, &rest[..basis.own]);
-        let gradient = group.reference_gradient(0, &moved[..basis.own])
-            * jacobian.cofactor().transpose()
-            * jacobian.determinant().recip();
-        for edge in basis.carriers.clone() {
-            group.scatter(&lacking, edge, sums);
-            // A curved edge turns with its element, and that is no strain.
-            *work += (dot(lacking, gradient.apply(rest[edge])) - dot(lacking, moved[edge])).sum();
-        }
-    }
 }
