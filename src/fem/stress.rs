@@ -133,8 +133,21 @@ impl Solid {
         stresses
     }
 
+    /// One for each of the points of `run`.
+    pub(super) fn cauchy_batches(&self, run: BatchRun, observed: Observation) -> Vec<TensorBatch> {
+        let mut tensors = vec![TensorBatch::ZERO; run.points.len()];
+        let mut done = 0;
+        self.for_each_chunk(run, observed, &mut |points| {
+            let count = points.strains.run.points.len();
+            let pass = CauchyPass { points, least_volume_ratio: f64::NEG_INFINITY, out: &mut tensors[done..] };
+            for_each_register(run.arch, count, pass);
+            done += count;
+        });
+        tensors
+    }
+
     /// One for each lane.
-    pub(super) fn stresses_in(&self, run: BatchRun, observed: Observation) -> Vec<ElementStress> {
+    fn stresses_in(&self, run: BatchRun, observed: Observation) -> Vec<ElementStress> {
         let mut stresses = Vec::with_capacity(WIDTH * run.count);
         self.for_each_chunk(run, observed, &mut |points| {
             for_each_register(

@@ -75,6 +75,22 @@ fn a_checkpoint_resumes() {
     assert_alike(&sandbox.table("history.csv"), &fresh.table("history.csv"));
 }
 
+#[test]
+fn a_stored_history_keeps_its_columns_and_gives_its_peak_stress() {
+    let (sandbox, fresh) = (stored("checkpoint"), Sandbox::new());
+    let (experiment, columns) = (sandbox.read("out/experiment.toml"), sandbox.table("history.csv").columns);
+    for steps in ["time.steps=11", "time.steps=12"] {
+        assert!(resume(&sandbox, &experiment, &[steps]).succeeds().stdout.contains("keeps its columns"));
+    }
+    fresh.run(&experiment, &["time.steps=12"]).succeeds();
+    let (rows, fresh_rows) = (sandbox.table("history.csv"), fresh.table("history.csv"));
+    assert!(rows.columns == columns && fresh_rows.columns.starts_with(&columns));
+    assert!(relative_difference(&rows.numbers("tip.stress"), &fresh_rows.numbers("tip.stress")) < 1e-4);
+    let [found, expected] = [sandbox, fresh].map(|sandbox| sandbox.summary()["peak_stress"].clone());
+    assert_eq!(found["von_mises"], peak(&rows.numbers("max_stress")));
+    assert_eq!(found["time"], expected["time"]);
+}
+
 /// The stored experiment of `sandbox`, as its user may have written it.
 fn without_format(sandbox: &Sandbox) -> String {
     edited(&sandbox.read("out/experiment.toml"), "format = 1\n", "")

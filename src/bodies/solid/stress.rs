@@ -43,23 +43,26 @@ impl SolidBody {
         let shape_values = point.shape_values.clone();
         let node = shape_values[0].0;
         let solids = self.parts.iter().map(|part| part.solid.clone());
-        let mut around: Vec<Arc<Solid>> =
+        let around: Vec<Arc<Solid>> =
             solids.filter(|solid| solid.elements().around(node).next().is_some()).collect();
         let solid = match point.cell {
             Some(cell) => self.solid_of(cell).clone(),
             None => around.last().expect("every node is in an element").clone(),
         };
-        if !is_snapped || solid.elements().kind() != ElementKind::Linear {
-            around.clear();
+        if is_snapped && around.len() > 1 && solid.elements().kind() == ElementKind::Linear {
+            return Box::new(move |at| {
+                let mut last = StressSum::EMPTY;
+                let mut all = StressSum::EMPTY;
+                for solid in &around {
+                    last = LocalRecovery::new(solid, at).sum_at(node);
+                    all = all.merge(last);
+                }
+                PointStress { tensor: last.mean().unwrap_or(Mat3::ZERO), von_mises: all.mean().map_or(0.0, von_mises) }
+            });
         }
         Box::new(move |at| {
             let tensor = LocalRecovery::new(&solid, at).interpolate(&shape_values);
-            if around.len() < 2 {
-                return PointStress { tensor, von_mises: von_mises(tensor) };
-            }
-            let sums = around.iter().map(|solid| LocalRecovery::new(solid, at).sum_at(node));
-            let pooled = sums.fold(StressSum::EMPTY, StressSum::merge);
-            PointStress { tensor, von_mises: pooled.mean().map_or(0.0, von_mises) }
+            PointStress { tensor, von_mises: von_mises(tensor) }
         })
     }
 

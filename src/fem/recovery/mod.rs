@@ -8,7 +8,7 @@ mod peak;
 
 pub use peak::{SolidMeasures, StressPeak};
 
-use super::batch::{BATCHES_PER_TASK, BatchRun};
+use super::batch::{BATCHES_PER_TASK, BatchRun, TensorBatch};
 use super::{ElementKind, Observation, Solid, von_mises};
 use crate::math::{Mat3, WIDTH};
 use crate::mesh::TET_EDGES;
@@ -34,70 +34,62 @@ impl StressSum {
     }
 }
 
-/// The stress within one element, which is linear between its corners.
-struct CornerStresses {
-    stresses: [Mat3<f64>; 4],
-    weight: f64,
-}
-
-impl CornerStresses {
-    /// What it adds to the node that has this `index` within it.
-    fn at(&self, index: usize) -> StressSum {
-        let stress = match index.checked_sub(4).map(|edge| TET_EDGES[edge]) {
-            Some([a, b]) => (self.stresses[a] + self.stresses[b]).scaled(0.5),
-            None => self.stresses[index],
-        };
-        StressSum { total: stress.scaled(self.weight), weight: self.weight }
-    }
-}
-
 impl Solid {
     /// The recovered Cauchy stress at each of `elements().nodes`. A node that only other materials use has none.
     pub fn nodal_stresses(&self, observed: Observation) -> Vec<Option<Mat3<f64>>> {
         let elements = self.elements();
         let mut sums = vec![StressSum::EMPTY; elements.nodes.len()];
-        let runs = self.run(observed.at).chunks(BATCHES_PER_TASK);
-        let corners = runs.flat_map(|run| self.corner_stresses(run, observed));
-        for (nodes, corners) in elements.connectivity().zip(corners) {
-            for (index, &node) in nodes.iter().enumerate() {
-                let sum = &mut sums[node as usize - elements.nodes.start];
-                *sum = sum.merge(corners.at(index));
+        let mut connectivity = elements.connectivity().enumerate();
+        for run in self.run(observed.at).chunks(BATCHES_PER_TASK) {
+            for corners in self.corner_stresses(run, observed).chunks(run.points_per_element()) {
+                for (element, nodes) in connectivity.by_ref().take(WIDTH) {
+                    for (index, &node) in nodes.iter().enumerate() {
+                        let sum = &mut sums[node as usize - elements.nodes.start];
+                        *sum = sum.merge(self.contribution(corners, element, index));
+                    }
+                }
             }
         }
         sums.into_iter().map(StressSum::mean).collect()
     }
 
-    /// One for each lane.
-    fn corner_stresses(&self, run: BatchRun, observed: Observation) -> Vec<CornerStresses> {
-        let mut all = Vec::with_capacity(WIDTH * run.count);
+    /// For each batch in turn, the stress at each corner. Linear elements have one for all four.
+    fn corner_stresses(&self, run: BatchRun, observed: Observation) -> Vec<TensorBatch> {
         match self.elements().kind() {
-            ElementKind::Linear => {
-                let volumes = run.points.iter().flat_map(|point| point.volumes);
-                for (element, weight) in self.stresses_in(run, observed).into_iter().zip(volumes) {
-                    all.push(CornerStresses { stresses: [element.stress; 4], weight });
-                }
+            ElementKind::Linear => self.cauchy_batches(run, observed),
+            ElementKind::Quadratic => {
+                let mut corners = Vec::with_capacity(4 * run.count);
+                self.for_each_corner_batch(run, observed, &mut |batch| corners.extend_from_slice(&batch.stresses));
+                corners
             }
-            ElementKind::Quadratic => self.for_each_corner_batch(run, observed, &mut |batch| {
-                for lane in 0..WIDTH {
-                    let stresses = batch.stresses.each_ref().map(|corner| corner.lane(lane));
-                    all.push(CornerStresses { stresses, weight: 1.0 });
-                }
-            }),
         }
-        all
+    }
+
+    /// What `element`, whose batch has these `corners`, adds to the node that has this `index` within it.
+    fn contribution(&self, corners: &[TensorBatch], element: usize, index: usize) -> StressSum {
+        let lane = element % WIDTH;
+        if let [uniform] = corners {
+            let volume = self.elements().batches.points[element / WIDTH].volumes[lane];
+            return StressSum { total: uniform.lane(lane).scaled(volume), weight: volume };
+        }
+        let total = match index.checked_sub(4).map(|edge| TET_EDGES[edge]) {
+            Some([a, b]) => (corners[a].lane(lane) + corners[b].lane(lane)).scaled(0.5),
+            None => corners[index].lane(lane),
+        };
+        StressSum { total, weight: 1.0 }
     }
 }
 
-/// The recovered stress at a few nodes. It evaluates only the elements around them, each once.
+/// The recovered stress at a few nodes. It evaluates only the batches of elements around them, each once.
 pub struct LocalRecovery<'a> {
     solid: &'a Solid,
     observed: Observation<'a>,
-    batches: BTreeMap<usize, Vec<CornerStresses>>,
+    corners: BTreeMap<usize, Vec<TensorBatch>>,
 }
 
 impl<'a> LocalRecovery<'a> {
     pub fn new(solid: &'a Solid, observed: Observation<'a>) -> Self {
-        Self { solid, observed, batches: BTreeMap::new() }
+        Self { solid, observed, corners: BTreeMap::new() }
     }
 
     /// What the elements around `node` add to it.
@@ -107,8 +99,8 @@ impl<'a> LocalRecovery<'a> {
         for (element, index) in solid.elements().around(node) {
             let batch = element / WIDTH;
             let evaluate = || solid.corner_stresses(solid.run(observed.at).part(batch..batch + 1), observed);
-            let corners = self.batches.entry(batch).or_insert_with(evaluate);
-            sum = sum.merge(corners[element % WIDTH].at(index));
+            let corners = self.corners.entry(batch).or_insert_with(evaluate);
+            sum = sum.merge(solid.contribution(corners, element, index));
         }
         sum
     }

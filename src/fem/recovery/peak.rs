@@ -86,29 +86,38 @@ impl Solid {
         }
     }
 
-    /// The von Mises stress is convex, so at a node it is at most the largest that any one element gives that node.
-    /// Only the nodes at which that bound passes the peak so far need to be recovered, and they are usually few.
+    /// The von Mises stress is convex, so at a node it is at most the mean of what each element gives that node, and so
+    /// at most their largest. Only the nodes at which both bounds pass the peak so far are recovered, and they are few.
     fn nodal_peak(&self, observed: Observation, corners: &[[[f64; WIDTH]; 4]]) -> StressPeak {
         let elements = self.elements();
-        let largest =
-            |values: &[f64]| values.iter().fold(0.0, |most, &value| if value > most { value } else { most });
-        let bounds: Vec<f64> = corners.iter().map(|batch| largest(batch.as_flattened())).collect();
-        let highest = largest(&bounds);
-        let first = bounds.iter().position(|&bound| bound == highest);
+        let bound = |element: usize, index: usize| {
+            let [a, b] = index.checked_sub(4).map_or([index; 2], |edge| TET_EDGES[edge]);
+            let (batch, lane) = (&corners[element / WIDTH], element % WIDTH);
+            0.5 * (batch[a][lane] + batch[b][lane])
+        };
+        let mean_bound = |node: usize| {
+            let bounds = elements.around(node).map(|(element, index)| bound(element, index));
+            let (sum, count) = bounds.fold((0.0, 0.0), |(sum, count), own| (sum + own, count + 1.0));
+            sum / count
+        };
+        let of_batches: Vec<f64> = corners.iter().map(|batch| largest(batch.as_flattened())).collect();
+        let highest = largest(&of_batches);
+        let most_promising = of_batches.iter().position(|&own| own == highest);
         let mut recovery = LocalRecovery::new(self, observed);
-        let mut is_recovered = vec![false; elements.nodes.len()];
+        let mut is_tried = vec![false; elements.nodes.len()];
         let mut peak = StressPeak::default();
-        for batch in first.into_iter().chain(0..bounds.len()) {
-            if bounds[batch] <= peak.von_mises {
+        for batch in most_promising.into_iter().chain(0..corners.len()) {
+            if of_batches[batch] <= peak.von_mises {
                 continue;
             }
             for element in WIDTH * batch..elements.count.min(WIDTH * (batch + 1)) {
-                let own = corners[batch].each_ref().map(|corner| corner[element % WIDTH]);
-                let on_edges = TET_EDGES.map(|[a, b]| 0.5 * (own[a] + own[b]));
-                for (&node, &bound) in elements.nodes_of(element).iter().zip(own.iter().chain(&on_edges)) {
-                    let is_recovered = &mut is_recovered[node as usize - elements.nodes.start];
-                    if bound > peak.von_mises && !*is_recovered {
-                        *is_recovered = true;
+                for (index, &node) in elements.nodes_of(element).iter().enumerate() {
+                    let is_tried = &mut is_tried[node as usize - elements.nodes.start];
+                    if *is_tried || bound(element, index) <= peak.von_mises {
+                        continue;
+                    }
+                    *is_tried = true;
+                    if mean_bound(node as usize) > peak.von_mises {
                         let stress = recovery.sum_at(node as usize).mean().map_or(0.0, von_mises);
                         peak = peak.max(StressPeak { von_mises: stress, nodes: [node; 4] });
                     }
@@ -117,4 +126,9 @@ impl Solid {
         }
         peak
     }
+}
+
+/// It is at least 0, and passes over NaN.
+fn largest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |most, &value| if value > most { value } else { most })
 }
