@@ -77,7 +77,8 @@ def check_conversions(binary: str, folder: Path) -> None:
 
 
 def check_frames(binary: str, out: Path) -> None:
-    run(binary, "demo", "frames", "--out", out, "--set", "time.steps=40")
+    linear = ["--set", "solid.beam.element=linear"]
+    run(binary, "demo", "frames", "--out", out, "--set", "time.steps=40", *linear)
     frames = list(ElementTree.parse(out / "frames.pvd").iter("DataSet"))
     with open(out / "history.csv", newline="") as history:
         last_row = list(csv.DictReader(history))[-1]
@@ -104,6 +105,9 @@ def check_quadratic_cells(binary: str, out: Path) -> None:
     shapes = [(block.type, len(block.data)) for block in frame.cells]
     assert shapes == [("tetra", 6), ("tetra10", 18), ("triangle", 8)], shapes
     assert [len(block) for block in frame.cell_data["J"]] == [6, 18, 8]
+    stress = frame.point_data["stress"]
+    assert stress.shape == (len(frame.points), 6) and np.abs(stress).max() > 0
+    assert np.allclose(frame.point_data["pressure"], -stress[:, :3].mean(axis=1))
     cells = frame.get_cells_type("tetra10")
     rest = frame.points - frame.point_data["displacement"]
     assert np.allclose(rest[cells[:, 4:]], rest[cells[:, EDGES]].mean(axis=2), atol=1e-14)
@@ -114,6 +118,7 @@ def check_quadratic_cells(binary: str, out: Path) -> None:
     sizes.SetInputConnection(reader.GetOutputPort())
     sizes.Update()
     assert [sizes.GetOutput().GetCellType(cell) for cell in range(32)] == [10] * 6 + [24] * 18 + [5] * 8
+    assert reader.GetOutput().GetPointData().SetActiveTensors("stress") >= 0
     volumes = vtk_to_numpy(sizes.GetOutput().GetCellData().GetArray("Volume"))[6:24]
     # VTK measures a curved cell as eight straight ones.
     assert np.allclose(volumes, frame.cell_data["J"][1] * 0.5 / 18, rtol=0.02)

@@ -139,7 +139,8 @@ impl Solid {
         let mut done = 0;
         self.for_each_chunk(run, observed, &mut |points| {
             let count = points.strains.run.points.len();
-            let pass = CauchyPass { points, least_volume_ratio: f64::NEG_INFINITY, out: &mut tensors[done..] };
+            let pass =
+                CauchyPass { points, least_volume_ratio: f64::NEG_INFINITY, out: &mut tensors[done..] };
             for_each_register(run.arch, count, pass);
             done += count;
         });

@@ -70,8 +70,7 @@ fn a_probe_reads_the_nearest_point_of_cloth_and_of_bonds() {
     let cases = [[[0.41, 0.05, 0.77], [0.41, 0.0, 0.77]], [[1.1, 0.0, 0.77], [1.0, 0.0, 0.77]]];
     assert_found(&sandbox, &edited(SHEET, RAIL, ""), "cloth.sheet", &[], &cases);
     assert!(!sandbox.table("history.csv").columns.contains(&"tip.sxx".to_owned()));
-    let thread = edited(THREAD, "[pin.root]\ngroup = \"roots\"\n", "");
-    assert_found(&sandbox, &thread, "strand.thread", &[], &[[[3.3, 0.2, 0.1], [3.3, 0.0, 0.0]]]);
+    assert_found(&sandbox, THREAD, "strand.thread", &[], &[[[3.3, 0.2, 0.1], [3.3, 0.0, 0.0]]]);
     let spring = edited(SPRING, "[pin.base]\nnodes = [0]\n", "[time]\nintegrator = 'verlet'\ndt = 0.01\n");
     assert_found(&sandbox, &spring, "network.spring", &[], &[[[0.7, 0.1, 0.0], [0.7, 0.0, 0.0]]]);
 }

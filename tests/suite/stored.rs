@@ -72,7 +72,7 @@ fn a_checkpoint_resumes() {
     fresh.run(&sandbox.read("out/experiment.toml"), &["time.steps=16"]).succeeds();
     resume(&sandbox, &sandbox.read("out/experiment.toml"), &["time.steps=16"]).succeeds();
     assert_eq!(sandbox.summary()["resumed_from"], 10);
-    assert_alike(&sandbox.table("history.csv"), &fresh.table("history.csv"));
+    assert_alike(&fresh.table("history.csv"), &sandbox.table("history.csv"));
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_file_with_no_format_resumes_results_of_format_1_time_and_again() {
         assert!(sandbox.read("out/experiment.toml").starts_with("format = 2"));
     }
     fresh.run(&experiment, &["format=1", "time.steps=16"]).succeeds();
-    assert_alike(&sandbox.table("history.csv"), &fresh.table("history.csv"));
+    assert_alike(&fresh.table("history.csv"), &sandbox.table("history.csv"));
 
     resume(&sandbox, &experiment, &["format=2", "time.steps=16"])
         .fails(2, &["different experiment", "element"]);

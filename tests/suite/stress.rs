@@ -176,7 +176,7 @@ fn the_peak_is_that_of_all_the_frames_at_its_node_and_time() {
 
 #[test]
 fn the_peak_of_linear_elements_is_at_the_centroid_of_the_most_stressed() {
-    let other = "[solid.idle]\nbox = { size = [1, 1, 1], cells = [1, 1, 1] }\nelement = 'linear'\ntranslate = [5, 0, 0]\nyoung = 1e6\npoisson = 0.3\ndensity = 1\n[pin.idle]\nbody = 'idle'\n";
+    let other = "[solid.idle]\nbox = { size = [1, 1, 1], cells = [1, 1, 1] }\nelement = 'linear'\ntranslate = [5, 0, 0]\nyoung = 1e6\npoisson = 0.3\ndensity = 1\n[pin.all]\nbody = 'idle'\n";
     let experiment = edited(CANTILEVER, "[solid.bar]", &format!("{other}[solid.bar]"));
     let sandbox = Sandbox::new();
     sandbox
@@ -263,4 +263,17 @@ fn an_element_that_is_inside_out_only_at_a_corner_is_counted() {
     let sandbox = Sandbox::new();
     sandbox.write("tet.vt", TET).run(experiment, &[]).succeeds();
     assert_eq!(sandbox.table("history.csv").numbers("inverted"), [0.0, 0.0, 0.0, 1.0, 1.0]);
+}
+
+#[test]
+fn the_curved_bore_of_the_bundled_pipe_has_the_stress_of_lame() {
+    let sandbox = Sandbox::new();
+    sandbox.with_settings(&["demo", "pipe", "--out", "out"], &["study.vary.0.values=[0, 1]"]).succeeds();
+    let rows = sandbox.table("sweep.csv");
+    // With an outer radius of twice the bore's, the hoop stress is 5/3 of the pressure.
+    for (column, exact) in [("bore.syy", 5e8 / 3.0), ("bore.sxx", -1e8)] {
+        let found = rows.numbers(column);
+        assert_near(found[0], exact, 0.025);
+        assert_near(found[1], exact, 0.01);
+    }
 }

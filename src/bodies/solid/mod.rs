@@ -82,10 +82,6 @@ impl SolidBody {
         let boundary = faces.iter().flat_map(|face| face.triangles()).collect();
         Self { data, parts, faces, boundary, lumping }
     }
-
-    fn tets(&self) -> impl Iterator<Item = [u32; 4]> {
-        self.parts.iter().flat_map(|part| part.solid.elements().corners())
-    }
 }
 
 impl Body for SolidBody {

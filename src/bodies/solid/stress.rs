@@ -57,7 +57,10 @@ impl SolidBody {
                     last = LocalRecovery::new(solid, at).sum_at(node);
                     all = all.merge(last);
                 }
-                PointStress { tensor: last.mean().unwrap_or(Mat3::ZERO), von_mises: all.mean().map_or(0.0, von_mises) }
+                PointStress {
+                    tensor: last.mean().unwrap_or(Mat3::ZERO),
+                    von_mises: all.mean().map_or(0.0, von_mises),
+                }
             });
         }
         Box::new(move |at| {

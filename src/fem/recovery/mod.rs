@@ -59,7 +59,9 @@ impl Solid {
             ElementKind::Linear => self.cauchy_batches(run, observed),
             ElementKind::Quadratic => {
                 let mut corners = Vec::with_capacity(4 * run.count);
-                self.for_each_corner_batch(run, observed, &mut |batch| corners.extend_from_slice(&batch.stresses));
+                self.for_each_corner_batch(run, observed, &mut |batch| {
+                    corners.extend_from_slice(&batch.stresses)
+                });
                 corners
             }
         }
