@@ -186,7 +186,7 @@ def write_coarse() -> None:
     plate = meshed(lambda: notched(0.2, 0.15, 0.03), 0.02, netgen=False)
     write("notched-plate", "A plate of 0.2 x 0.15 x 0.03 m, with a notch in its top edge.", *plate)
     write("notched-bar", NOTCHED_BAR, *meshed(lambda: notched(0.2, 0.05, 0.04), 0.02, netgen=False))
-    tile = meshed(lambda: gmsh.model.occ.addBox(-0.15, 0, -0.1, 0.3, 0.03, 0.2), 0.034, netgen=False)
+    tile = meshed(lambda: gmsh.model.occ.addBox(-0.15, 0, -0.1, 0.3, 0.03, 0.2), 0.028, netgen=False)
     write("tile", "A plate of 0.3 x 0.03 x 0.2 m.", *tile)
     write_curved("bracket", *meshed(bracket, 0.035, order=2, netgen=False))
     # A cone's tip and a sphere's seam would otherwise refine the whole body.
