@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Reproduces docs/performance.md: all.sh [NAME...]. All of it takes about an hour on an idle machine.
-# It needs Python 3.11, and for `viewer` Node.js and Chromium. The peers are installed into temporary folders.
+# Reproduces docs/performance.md and docs/verification.md: all.sh [NAME...]. All of it takes about an hour on an idle machine.
+# It needs Python 3.11, for `viewer` Node.js and Chromium, and for `verification` CalculiX. The peers are installed into temporary folders.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cargo build --release
 binary=$PWD/target/release/stiffstep
 python3 -m venv target/bench-tools
 python=target/bench-tools/bin/python
-$python -m pip install --quiet matplotlib numpy==2.4.6 meshio==5.3.5 scipy ipctk==1.6.1 mujoco==4.2.0
+$python -m pip install --quiet matplotlib numpy==2.4.6 meshio==5.3.5 scipy ipctk==1.6.1 mujoco==4.2.0 gmsh==4.15.2
 
 measure() {
   case $1 in
@@ -20,7 +20,7 @@ measure() {
   esac
 }
 
-[ $# -gt 0 ] || set -- compare schemes scale force_kernel gradient readers inelastic pile crowd constraints strands design viewer
+[ $# -gt 0 ] || set -- compare schemes scale force_kernel gradient readers inelastic pile crowd constraints strands design viewer verification
 missed=()
 for name; do
   echo "== $name"

@@ -12,6 +12,7 @@ mod command;
 mod consistent_mass;
 mod constraint_methods;
 mod contact;
+mod convergence_orders;
 mod curved_meshes;
 mod deepwarp;
 mod design;

@@ -85,7 +85,7 @@ impl SolidTable {
                 if count == 0 {
                     return Err(Error::in_file(
                         &path,
-                        "this is a surface, and a solid needs tetrahedra; make it a [cloth.NAME], or fill it with a mesher such as fTetWild, Gmsh or TetGen",
+                        "this is a surface, and a solid needs tetrahedra; make it a [cloth.NAME], or fill it with a mesher such as fTetWild, Gmsh or TetGen. With physical groups, Gmsh saves the tetrahedra only if they are in a Physical Volume",
                     ));
                 }
                 if count > builder.elements_left {
