@@ -53,6 +53,7 @@ fn every_kind_of_run_goes_on_with_the_bits_of_one_without_checkpoints() {
         &[
             "solid.beam.box={ size = [0.6, 0.002, 0.002], cells = [200, 1, 1] }",
             "solid.beam.young=2e11",
+            "probe.tip.snap=true",
             "pin.finger.until=0",
         ],
     ];
@@ -148,7 +149,7 @@ fn a_checkpoint_is_checked_and_is_refused_where_it_does_not_fit() {
 
 #[test]
 fn the_size_of_a_checkpoint_does_not_grow_with_the_steps() {
-    let cube = "[solid.cube]\nbox = { size = [0.1, 0.1, 0.1], cells = [1, 1, 1] }\nyoung = 1e6\npoisson = 0.3\ndensity = 1000\nspin = [1, 2, 3]\n[output]\ncheckpoint = 5000\nframes = 'vtu'\nevery = 100\n";
+    let cube = "[solid.cube]\nbox = { size = [0.1, 0.1, 0.1], cells = [1, 1, 1] }\nelement = 'linear'\nyoung = 1e6\npoisson = 0.3\ndensity = 1000\nspin = [1, 2, 3]\n[output]\ncheckpoint = 5000\nframes = 'vtu'\nevery = 100\n";
     let fixed = "[time]\nintegrator = 'verlet'\ndt = 1e-5\n";
     let adaptive = "[time]\nintegrator = 'tr-bdf2'\nadaptive = { tolerance = 1e-6 }\n";
     for (time, ends, most) in [

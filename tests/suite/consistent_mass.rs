@@ -46,7 +46,9 @@ fn omega_max_is_the_highest_mode_of_the_mass_that_a_step_would_use() {
     let [lumped, consistent] = MASSES.map(|mass| run(&modes, &[mass]));
     assert_near(lumped.0, lumped.1, 1e-6);
     assert_near(consistent.0, consistent.1, 1e-6);
-    assert_eq!(run(&edited(&modes, "mass = \"consistent\"\n", ""), &[]), (lumped.0, consistent.1));
+    let by_default = run(&edited(&modes, "mass = \"consistent\"\n", ""), &[]);
+    assert_eq!(by_default.0, lumped.0);
+    assert_near(by_default.1, consistent.1, 1e-12);
 
     let sweep =
         "[study]\nkind = 'sweep'\nof = 'modes'\nvary = [{ key = 'solid.bar.young', values = [1e5] }]\n";

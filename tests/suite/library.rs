@@ -229,7 +229,7 @@ fn nodes_are_in_the_order_of_their_file_and_keep_their_places_as_cracks_add_more
             .map(|[a, b, c, d]| format!("t {a} {b} {c} {d}\n")),
     );
     let sandbox = Sandbox::new();
-    let text = "[solid.row]\nmesh = 'row.vt'\nyoung = 1e6\npoisson = 0.3\ndensity = 1\n[time]\ndt = 0.01\nsteps = 1\n";
+    let text = "[solid.row]\nmesh = 'row.vt'\nelement = 'linear'\nyoung = 1e6\npoisson = 0.3\ndensity = 1\n[time]\ndt = 0.01\nsteps = 1\n";
     sandbox.write("row.vt", mesh).write("case.toml", text);
     let run = Experiment::load(sandbox.path("case.toml")).unwrap().simulation(&Registry::default()).unwrap();
     assert_eq!(run.rest(), listed.as_flattened());

@@ -92,6 +92,23 @@ fn a_body_that_bursts_keeps_its_mass_and_momenta() {
 }
 
 #[test]
+fn the_pieces_of_a_curved_ball_keep_its_mass() {
+    let mesh = format!("mesh = {:?}", project("example-meshes/sphere.msh"));
+    let ball = edited(BAR, "box = { size = [0.6, 0.2, 0.2], cells = [4, 2, 2] }", &mesh);
+    let settings = ["solid.bar.spin=[3, 5, 120]", "solid.bar.fracture.stress=1e4", "probe.tip.at=[0, 0, 0]"];
+    let sandbox = Sandbox::new();
+    sandbox
+        .run(&ball, &[&settings[..], &["time.dt=1e-3", "time.steps=10", "output.frames=vtu"]].concat())
+        .succeeds();
+    let rows = sandbox.table("history.csv");
+    // With straight edges it would have a sixth less.
+    assert_near(rows.numbers("mass")[0], 4.0 / 3.0 * std::f64::consts::PI, 0.01);
+    assert_near(rows.last("mass"), rows.numbers("mass")[0], 1e-13);
+    let last = sandbox.stiffstep(&["mesh", "out/frames/frame-00010.vtu", "--json"]).succeeds().json();
+    assert!(rows.last("pieces") > 2.0 && last["components"] == rows.last("pieces"));
+}
+
+#[test]
 fn loads_keep_their_totals_on_the_pieces() {
     let pull = "[load.a]\nbox = { min = [0.6, -1, -1], max = [0.6, 1, 1] }\nforce = [3000, 0, 0]\n[load.b]\nbox = { min = [0, -1, -1], max = [0, 1, 1] }\ntraction = [-5e4, 0, 0]\n[load.c]\nbox = { min = [-1, 0.2, -1], max = [1, 0.2, 1] }\ntraction = [0, 500, 0]\n";
     for mass in MASSES {
