@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 
 import meshio
 import numpy as np
-from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOGeometry import vtkOBJReader
 from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
@@ -68,11 +67,12 @@ def pictures(path: Path) -> str:
 
 
 def check_conversions(binary: str, folder: Path) -> None:
-    for name, kind, count in [("a.vtu", "tetra", 24), ("a.msh", "tetra", 48), ("a.obj", "triangle", 24)]:
+    formats = [("a.vtu", 63, "tetra10", 24), ("a.msh", 63, "tetra10", 48), ("a.obj", 14, "triangle", 24)]
+    for name, points, kind, count in formats:
         run(binary, "mesh", BLOCK, "--convert", folder / name)
         mesh = meshio.read(folder / name, file_format="gmsh" if name == "a.msh" else None)
         # Each tetrahedron is in two groups, so Gmsh's format lists it twice.
-        assert (len(mesh.points), len(mesh.get_cells_type(kind))) == (14, count), name
+        assert (len(mesh.points), len(mesh.get_cells_type(kind))) == (points, count), name
     assert [cells_by_vtk(folder / name) for name in ["a.vtu", "a.obj"]] == [24, 24]
 
 
@@ -119,7 +119,7 @@ def check_quadratic_cells(binary: str, out: Path) -> None:
     sizes.Update()
     assert [sizes.GetOutput().GetCellType(cell) for cell in range(32)] == [10] * 6 + [24] * 18 + [5] * 8
     assert reader.GetOutput().GetPointData().SetActiveTensors("stress") >= 0
-    volumes = vtk_to_numpy(sizes.GetOutput().GetCellData().GetArray("Volume"))[6:24]
+    volumes = np.array(sizes.GetOutput().GetCellData().GetArray("Volume"))[6:24]
     # VTK measures a curved cell as eight straight ones.
     assert np.allclose(volumes, frame.cell_data["J"][1] * 0.5 / 18, rtol=0.02)
 

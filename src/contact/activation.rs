@@ -14,8 +14,9 @@ const FOREIGN: usize = 1;
 /// For each entry, the largest d̂ over the gap. Parts of one body may be near at rest, and must still be free to strain.
 const GAP_FRACTIONS: [f64; 2] = [0.5, 1.0];
 
-/// A corner of six-node faces has this fraction of the d̂ of its pair. Bodies rest at wider gaps, on their mid-edge nodes.
-const CORNER_DISTANCE: f64 = 0.5;
+/// A corner of six-node faces has this fraction of the d̂ of its pair. Bodies rest at wider gaps, on their mid-edge
+/// nodes. A larger one makes the stress under a press uneven, and a smaller one makes impacts too sudden for the step.
+const CORNER_DISTANCE: f64 = 0.2;
 
 /// A crack has come clear once its points can have this fraction of the law's d̂.
 const CLEAR: f64 = 1e-2;

@@ -87,8 +87,14 @@ fn a_block_on_a_slope_obeys_coulomb() {
     let gravity = format!("gravity={:?}", [9.81 * sine, -9.81 * cosine, 0.0]);
     for method in [BARRIER, PENALTY, SPRINGS, PROJECTION] {
         let [sliding, stuck] = [0.4, 0.7].map(|friction| {
+            // Dropped onto undamped springs, it would bounce, and slip while it is unloaded.
+            let start = (method == SPRINGS && friction > sine / cosine).then_some("time.start=static");
             let friction = format!("contact.friction={friction}");
-            under(method, BLOCK, &[&gravity, &friction, "solid.block.rayleigh.stiffness=2e-5"])
+            under(
+                method,
+                BLOCK,
+                &[&[&gravity, &friction, "solid.block.rayleigh.stiffness=2e-5"], start.as_slice()].concat(),
+            )
         });
         assert_near(sliding.last("px") / 16.0, 9.81 * (sine - 0.4 * cosine) * sliding.last("time"), 0.03);
         assert!((stuck.last("cx") - 0.2).abs() < 2e-4, "{method:?}");

@@ -111,9 +111,9 @@ fn a_force_a_traction_and_a_pressure_give_a_uniform_stress() {
         format!("[pin.{axis}]\nbox = {{ min = [0, 0, 0], max = {max:?} }}\naxes = '{axis}'\n")
     });
     let loads = r#"[load]
-x = { box = { min = [0.6, 0, 0], max = [1, 1, 1] }, traction = [2000, 0, 0] }
-y = { box = { min = [0, 0.2, 0], max = [1, 1, 1] }, pressure = 500 }
-z = { box = { min = [0, 0, 0.2], max = [1, 1, 1] }, force = [0, 0, 120] }
+pull = { box = { min = [0.6, 0, 0], max = [1, 1, 1] }, traction = [2000, 0, 0] }
+press = { box = { min = [0, 0.2, 0], max = [1, 1, 1] }, pressure = 500 }
+lift = { box = { min = [0, 0, 0.2], max = [1, 1, 1] }, force = [0, 0, 120] }
 "#;
     let rows = history(&[BAR, &rollers.concat(), loads, STATIC].concat(), &[]);
     for (axis, stress, length) in [("x", 2000.0, 0.6), ("y", -500.0, 0.2), ("z", 1000.0, 0.2)] {
@@ -130,9 +130,12 @@ fn a_thick_tube_under_pressure_swells_as_lame_says() {
         let load = "[load.p]\ngroup = 'bore'\npressure = 1\n";
         let rows = run_in(&tube(2 * fineness, 4 * fineness), &[TUBE, ROLLERS, load, STATIC], &[]);
         assert_near(rows.last("y.fy"), -0.5, 1e-5);
-        (rows.last("tip.ux") / exact - 1.0).abs()
+        rows
     });
-    assert!(fine < 2e-3 && coarse > 4.0 * fine, "{coarse} {fine}");
+    assert_near(fine.last("tip.ux"), exact, 2e-3);
+    // The energy is ½ p u times the bore's area, and its error is of order 4.
+    let [coarse, fine] = [coarse, fine].map(|rows| (rows.last("elastic") / (exact * PI / 8.0) - 1.0).abs());
+    assert!(fine < 1e-4 && coarse > 12.0 * fine, "{coarse} {fine}");
 }
 
 #[test]

@@ -259,7 +259,8 @@ fn a_quadratic_solid_is_drawn_and_dragged_by_all_its_nodes() {
     let cube = "gravity = [0, 0, 0]\n[solid.cube]\nbox = { size = [1, 1, 1], cells = [1, 1, 1] }\nyoung = 1e8\npoisson = 0.3\ndensity = 1000\nrayleigh.mass = 20\n";
     let server = Server::new(cube, &[]);
     let mut page = server.page();
-    page.send(json!({ "type": "look", "color": "stress", "wireframe": true }));
+    page.send(json!({ "type": "color", "color": "stress" }));
+    page.send(json!({ "type": "wireframe", "wireframe": true }));
     // Each of 12 faces is four triangles, and each of 19 edges is two wires.
     page.until(|page, _| page.shape["sizes"][6] == 2 * 2 * 19);
     assert_eq!((&page.shape["nodes"], &page.shape["sizes"][1]), (&json!(27), &json!(3 * 4 * 12)));
