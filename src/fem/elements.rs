@@ -113,7 +113,7 @@ impl Elements {
         nodes: &mut Nodes,
         arch: Arch,
     ) -> (Vec<Self>, Mass) {
-        kind.dispatch(Discretization { kind, lumping, points, parts, nodes, arch })
+        kind.dispatch(ElementsInParts { kind, lumping, points, parts, nodes, arch })
     }
 
     pub fn kind(&self) -> ElementKind {
@@ -166,7 +166,7 @@ impl Elements {
 }
 
 /// The arguments of [`Elements::in_parts`].
-struct Discretization<'a> {
+struct ElementsInParts<'a> {
     kind: ElementKind,
     lumping: Lumping,
     points: &'a [Vec3],
@@ -175,7 +175,7 @@ struct Discretization<'a> {
     arch: Arch,
 }
 
-impl ElementTask for Discretization<'_> {
+impl ElementTask for ElementsInParts<'_> {
     type Output = (Vec<Elements>, Mass);
 
     fn run<E: Element>(self) -> Self::Output {
