@@ -38,6 +38,7 @@ mod probes;
 mod quadratic_contact;
 mod quadratic_fracture;
 mod quadratic_loads;
+mod quadratic_solver;
 mod reference;
 mod refusals;
 mod results;
