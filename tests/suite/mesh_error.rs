@@ -171,7 +171,7 @@ fn rigid_modes_are_left_out() {
     assert!((1e-4..0.02).contains(&estimate(&completed(&free, &["study.count=7"]))));
 }
 
-/// A finer quadratic mesh stands for the truth. Its own error is under a quarter of those measured.
+/// A finer quadratic mesh stands for the truth.
 #[test]
 fn it_follows_the_true_error_through_a_large_swing_and_plastic_flow() {
     let swing = |body: String| format!("{body}{WALL}{}", steps(14));
