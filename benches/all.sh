@@ -20,7 +20,7 @@ measure() {
   esac
 }
 
-[ $# -gt 0 ] || set -- compare schemes scale force_kernel gradient readers inelastic pile crowd constraints strands design viewer verification
+[ $# -gt 0 ] || set -- compare schemes scale force_kernel gradient readers inelastic pile crowd constraints strands design mesh_error viewer verification
 missed=()
 for name; do
   echo "== $name"
