@@ -65,7 +65,7 @@ impl CompiledLaw {
     /// Sets the first Piola stress at each point, and returns the energy or the dissipation potential of the chunk.
     pub fn respond(&self, strains: PointStrains, stresses: &mut [TensorBatch]) -> f64 {
         let mut densities = ScalarBuffer::default();
-        self.kernels.respond(strains, &mut densities, stresses);
+        self.kernels.respond(strains, Some(&mut densities), stresses);
         let mut energy = strains.run.integrate(&densities);
         if let Some(dilatation) = &self.dilatation {
             let dilated = dilatation.at(strains);
@@ -73,6 +73,14 @@ impl CompiledLaw {
             energy += dilated.energy();
         }
         energy
+    }
+
+    /// The same without the energy.
+    pub fn stresses(&self, strains: PointStrains, stresses: &mut [TensorBatch]) {
+        self.kernels.respond(strains, None, stresses);
+        if let Some(dilatation) = &self.dilatation {
+            dilatation.at(strains).add_stresses(stresses);
+        }
     }
 
     /// Turns each of `directions`, a change of F, into the change of P.

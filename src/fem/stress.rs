@@ -173,7 +173,7 @@ impl Solid {
                 self.elements().kernels.gradients(chunk, linear, &mut tensors);
                 TensorForm::LinearGradient(self.moduli())
             } else {
-                self.law.respond(strains, &mut tensors);
+                self.law.stresses(strains, &mut tensors);
                 if self.law.is_small_strain { TensorForm::Cauchy } else { TensorForm::FirstPiola }
             };
             visit(PointStresses {

@@ -76,7 +76,7 @@ impl VolumetricJets {
         let one_point_each = BatchRun { points: &run.points[..run.count], history: &[], ..run };
         let strains = PointStrains { run: one_point_each, gradients: &gradients, rates: &gradients };
         let mut densities = ScalarBuffer::default();
-        law.respond(strains, &mut densities, &mut stresses);
+        law.respond(strains, Some(&mut densities), &mut stresses);
         law.differentiate(strains, Seeds::elastic(1.0), false, &mut changes);
         for (batch, jets) in uniform.iter().enumerate() {
             for (lane, [_, slope, curvature]) in jets.iter().enumerate() {

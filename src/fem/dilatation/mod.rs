@@ -78,7 +78,7 @@ impl MeanDilatation {
     pub fn at<'a>(&'a self, strains: PointStrains<'a>) -> Dilated<'a> {
         let run = strains.run;
         let (mut dilatations, mut slopes) = (ScalarBuffer::default(), [TensorBatch::ZERO; CHUNK]);
-        self.measure.respond(strains, &mut dilatations, &mut slopes);
+        self.measure.respond(strains, Some(&mut dilatations), &mut slopes);
         let [mut volumes, mut inverse_volumes, mut means] = [ScalarBuffer::default(); 3];
         vectorized(
             #[inline(always)]

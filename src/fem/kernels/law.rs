@@ -1,7 +1,7 @@
 //! The passes of a constitutive law over quadrature points. They are the same for every element.
 
-use super::{LaneKernel, TangentBatch, for_each_register, plastic_state};
-use crate::fem::batch::{BatchRun, ScalarBatch, TensorBatch};
+use super::{LaneKernel, ScalarBuffer, TangentBatch, for_each_register, plastic_state};
+use crate::fem::batch::{BatchRun, TensorBatch};
 use crate::fem::law::{Law, Linearization, Seeds, Strain};
 use crate::fem::plasticity::FlowRule;
 use crate::math::{Lanes, Mat3, Real, WIDTH};
@@ -53,7 +53,12 @@ impl Commits {
 
 pub trait LawKernels: Send + Sync {
     /// The energy or the dissipation potential for each unit of rest volume, and the first Piola stress P.
-    fn respond(&self, strains: PointStrains, densities: &mut [ScalarBatch], stresses: &mut [TensorBatch]);
+    fn respond(
+        &self,
+        strains: PointStrains,
+        densities: Option<&mut ScalarBuffer>,
+        stresses: &mut [TensorBatch],
+    );
 
     /// Turns each of `directions`, a change of F, into the change of P.
     fn differentiate(
@@ -71,7 +76,12 @@ pub trait LawKernels: Send + Sync {
 }
 
 impl<L: Law> LawKernels for L {
-    fn respond(&self, strains: PointStrains, densities: &mut [ScalarBatch], stresses: &mut [TensorBatch]) {
+    fn respond(
+        &self,
+        strains: PointStrains,
+        densities: Option<&mut ScalarBuffer>,
+        stresses: &mut [TensorBatch],
+    ) {
         strains.visit(StressPass { law: self, strains, densities, stresses });
     }
 
@@ -101,7 +111,7 @@ impl<L: Law> LawKernels for L {
 struct StressPass<'a, L> {
     law: &'a L,
     strains: PointStrains<'a>,
-    densities: &'a mut [ScalarBatch],
+    densities: Option<&'a mut ScalarBuffer>,
     stresses: &'a mut [TensorBatch],
 }
 
@@ -111,7 +121,9 @@ impl<L: Law> LaneKernel for StressPass<'_, L> {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
         let (density, stress) = self.law.respond(&self.strains.load::<L, S>(simd, point, first_lane));
-        density.store(&mut self.densities[point][first_lane..]);
+        if let Some(densities) = &mut self.densities {
+            density.store(&mut densities[point][first_lane..]);
+        }
         self.stresses[point].store(first_lane, stress);
     }
 }

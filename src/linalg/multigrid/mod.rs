@@ -13,7 +13,7 @@ mod level;
 mod scaling;
 
 use super::Indefinite;
-use crate::linalg::{BlockMatrix, Corners, Graph};
+use crate::linalg::{BlockMatrix, CornerNodes, Graph};
 use crate::math::{Mat3, Vec3, dense};
 use blocks::{Block, Blocks, transposed};
 use coarsest::{Coarsest, CoarsestPattern};
@@ -73,7 +73,7 @@ impl Multigrid {
         let scaled = ScaledMatrix::new(blocks, diagonal)?;
         let centre = positions.iter().sum::<Vec3>() / positions.len() as f64;
         let modes_of = |node: usize| rigid_motions(positions[node] - centre);
-        let Some(Corners { nodes: corners, parents }) = matrix.graph().corners() else {
+        let Some(CornerNodes { nodes: corners, parents }) = matrix.graph().corners() else {
             return coarsening.aggregated(scaled, (0..positions.len()).map(modes_of).collect(), 0).map(Self);
         };
         let interpolation = parents.iter().enumerate().map(|(node, &[a, b])| {

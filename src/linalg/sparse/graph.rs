@@ -10,7 +10,7 @@ pub struct Graph {
 }
 
 /// The corners of a graph that has mid-edge nodes too.
-pub struct Corners {
+pub struct CornerNodes {
     /// The node that each corner is.
     pub nodes: Vec<u32>,
     /// The two corners between which each node lies, by their places in `nodes`.
@@ -52,16 +52,16 @@ impl Graph {
     }
 
     /// `None` where every node is a corner.
-    pub fn corners(&self) -> Option<Corners> {
+    pub fn corners(&self) -> Option<CornerNodes> {
         let nodes: Vec<u32> = self.parents.iter().filter(|[a, b]| a == b).map(|ends| ends[0]).collect();
         let mut places = vec![0; self.parents.len()];
         (0..).zip(&nodes).for_each(|(place, &node)| places[node as usize] = place);
         let parents = self.parents.iter().map(|ends| ends.map(|end| places[end as usize])).collect();
-        (!nodes.is_empty()).then_some(Corners { nodes, parents })
+        (!nodes.is_empty()).then_some(CornerNodes { nodes, parents })
     }
 
     /// The graph of its `corners`, in which two are coupled if any nodes on their edges are.
-    pub fn coarsened(&self, corners: &Corners) -> Self {
+    pub fn coarsened(&self, corners: &CornerNodes) -> Self {
         let mut children = vec![Vec::new(); corners.nodes.len()];
         for (node, &[a, b]) in corners.parents.iter().enumerate() {
             children[a as usize].push(node);

@@ -6,6 +6,6 @@ mod matrix;
 mod slabs;
 
 pub use csr::SparseMatrix;
-pub use graph::{Corners, Graph, colours, connected_components};
+pub use graph::{CornerNodes, Graph, colours, connected_components};
 pub use matrix::{BlockColumns, BlockMatrix, Outer, Structure};
 pub use slabs::Slabs;
