@@ -28,6 +28,7 @@ mod inversion;
 mod layers;
 mod library;
 mod linkages;
+mod mesh_error;
 mod meshes;
 mod modelling;
 mod modes;
