@@ -12,6 +12,11 @@ fn names() -> Vec<String> {
         .collect()
 }
 
+/// Whether an experiment owns up to a `mesh_error` above 10%: it keeps a paper's linear elements, or says why.
+fn is_coarse_on_purpose(text: &str) -> bool {
+    text.contains("element = \"linear\"") || text.contains("mesh_error")
+}
+
 #[test]
 fn every_experiment_in_the_folder_is_bundled() {
     let files = std::fs::read_dir(project("experiments")).unwrap().map(|file| file.unwrap().path());
@@ -48,13 +53,13 @@ fn each_runs_as_a_demo() {
         let brief = ["study.directions=1", "study.steps=2", "study.epochs=2", "study.poisson=[0.3]"];
         let settings = if name.starts_with("train-") { &brief } else { shortened.as_slice() };
         let output = sandbox.with_settings(&["demo", &name, "--out", "out"], settings);
-        // One steps past Verlet's limit on purpose, one has a thin plate, to keep it quick, and two show what a method leaves out.
+        // One steps past Verlet's limit on purpose, and two show what a method leaves out.
         let warnings = output
             .succeeds()
             .stderr
             .lines()
             .filter(|line| name != "side-by-side" || !line.contains("stability limit"))
-            .filter(|line| name != "shatter" || !line.contains("two thick"))
+            .filter(|line| !is_coarse_on_purpose(&text) || !line.contains("mesh_error"))
             .filter(|line| {
                 !["thread-at-rest", "pbd-stiffness"].contains(&name.as_str())
                     || !line.contains("only score the residual")

@@ -139,6 +139,7 @@ fn a_curtain_that_is_lowered_piles_up_on_itself() {
             "obstacle.floor.plane={ point = [0, -1.05, 0], normal = [0, 1, 0] }",
             &format!("contact={{ friction = 1, self = {meets} }}"),
             "time={ integrator = 'xpbd', dt = 0.002, duration = 2 }",
+            "probe.tip.snap=true",
         ];
         history(&edited(SHEET, RAIL, ""), &settings).last("cy") + 1.05
     };

@@ -5,7 +5,8 @@ use crate::harness::*;
 #[test]
 fn quiet_prints_nothing_and_json_prints_one_object() {
     let sandbox = Sandbox::new();
-    let quiet = sandbox.write("case.toml", BEAM).stiffstep(&["run", "case.toml", "--quiet"]).succeeds();
+    let [_, beam] = on_both_elements(BEAM);
+    let quiet = sandbox.write("case.toml", beam).stiffstep(&["run", "case.toml", "--quiet"]).succeeds();
     assert_eq!((quiet.stdout + &quiet.stderr).as_str(), "");
     assert!(sandbox.path("out/case/summary.json").exists());
     let result = sandbox.stiffstep(&["run", "case.toml", "--json", "--threads", "3"]).succeeds().json();

@@ -42,11 +42,11 @@ fn assert_reproduced(sandbox: &Sandbox, file: &str) {
     let (written, again) = (sandbox.read("out/experiment.toml"), Sandbox::new());
     assert!(written.starts_with("format = 2\n"));
     again.run(&written, &[]).succeeds();
-    let [first, second] = [sandbox, &again].map(|sandbox| match sandbox.table(file) {
-        table if table.columns.iter().any(|name| name == "seconds") => table.without("seconds"),
-        table => table,
-    });
-    assert_eq!(first, second);
+    let [first, second] = [sandbox, &again].map(|sandbox| sandbox.table(file));
+    // Times differ, and so may the order of the keys within a table that a sweep varies.
+    for column in first.columns.iter().filter(|column| !["seconds", "solid.bar"].contains(&column.as_str())) {
+        assert_eq!(first.text(column), second.text(column), "{column}");
+    }
     assert_eq!(again.read("out/experiment.toml"), written);
 }
 

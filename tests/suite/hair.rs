@@ -102,7 +102,11 @@ fn the_root_bears_the_weight_of_a_hanging_strand() {
     for (integrator, drag) in [("dftl", 0), ("dftl-carry", 2), ("pbd", 2), ("xpbd", 2)] {
         let run = thread(
             integrator,
-            &["strand.thread.to=[0, -10, 0]", &format!("strand.thread.rayleigh.mass={drag}")],
+            &[
+                "strand.thread.to=[0, -10, 0]",
+                "probe.tip.snap=true",
+                &format!("strand.thread.rayleigh.mass={drag}"),
+            ],
         );
         assert_near(run.last("root.fy"), 11.0 * 9.8, 1e-3);
     }

@@ -185,6 +185,7 @@ fn placement_scales_then_turns_then_translates() {
             "solid.beam.scale=[2,1,3]",
             "solid.beam.rotate={axis=[0,0,5],angle=90}",
             "solid.beam.translate=[1,2,3]",
+            "probe.tip.snap=true",
             "gravity=[0,0,0]",
         ];
         let rows = history(beam, &placed);

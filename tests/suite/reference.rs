@@ -109,6 +109,11 @@ fn the_learning_cases_hold() {
     every_case_holds("tests/reference/learning");
 }
 
+#[test]
+fn the_accuracy_cases_hold() {
+    every_case_holds("tests/reference/accuracy");
+}
+
 fn every_case_holds(folder: &str) {
     let files = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
     let cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "toml").collect();
