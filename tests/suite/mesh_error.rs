@@ -52,7 +52,11 @@ fn error(found: f64, exact: f64) -> f64 {
 #[track_caller]
 fn assert_within_two(sandbox: &Sandbox, true_error: f64) {
     let found = estimate(sandbox);
-    assert!((0.5..=2.0).contains(&(found / true_error)), "{found} against {true_error} for\n{}", sandbox.read("case.toml"));
+    assert!(
+        (0.5..=2.0).contains(&(found / true_error)),
+        "{found} against {true_error} for\n{}",
+        sandbox.read("case.toml")
+    );
 }
 
 #[track_caller]
@@ -65,9 +69,18 @@ fn assert_energy_error(experiment: &str, exact: f64) {
 fn it_follows_the_true_error_under_forces_and_sees_locking() {
     for element in ELEMENTS {
         for (poisson, sagging, bent) in [(0.3, 0.120799, 0.768426), (0.499, 0.101427, 0.664615)] {
-            assert_energy_error(&format!("gravity = [0, 1, 0]\n{}{WALL}{STATIC}", unit_box(BAR, [10, 2, 2], element, poisson)), sagging);
+            assert_energy_error(
+                &format!(
+                    "gravity = [0, 1, 0]\n{}{WALL}{STATIC}",
+                    unit_box(BAR, [10, 2, 2], element, poisson)
+                ),
+                sagging,
+            );
             let rod = unit_box([1.0, 0.02, 0.02], [25, 1, 1], element, poisson);
-            assert_energy_error(&format!("{NO_GRAVITY}{rod}{WALL}[load.end]\n{}traction = [0, 1, 0]\n{STATIC}", end(1.0)), bent);
+            assert_energy_error(
+                &format!("{NO_GRAVITY}{rod}{WALL}[load.end]\n{}traction = [0, 1, 0]\n{STATIC}", end(1.0)),
+                bent,
+            );
         }
     }
 }
@@ -76,7 +89,10 @@ fn it_follows_the_true_error_under_forces_and_sees_locking() {
 #[test]
 fn it_follows_the_true_error_under_moved_pins() {
     let moved = |body: String, length: f64, key: &str| {
-        format!("{NO_GRAVITY}{body}{WALL}[pin.end]\n{}move = [{{ time = 0 }}, {{ time = 1, {key} }}]\n{STATIC}", end(length))
+        format!(
+            "{NO_GRAVITY}{body}{WALL}[pin.end]\n{}move = [{{ time = 0 }}, {{ time = 1, {key} }}]\n{STATIC}",
+            end(length)
+        )
     };
     for element in ELEMENTS {
         for (poisson, squeezed) in [(0.3, 0.29537), (0.499, 0.499918)] {
@@ -91,7 +107,9 @@ fn it_follows_the_true_error_under_moved_pins() {
 
 #[test]
 fn it_follows_the_true_error_of_flat_elements_and_of_two_materials() {
-    let pulled = |body: &str| format!("{NO_GRAVITY}{body}{WALL}[load.end]\n{}traction = [0, 1, 0]\n{STATIC}", end(1.0));
+    let pulled = |body: &str| {
+        format!("{NO_GRAVITY}{body}{WALL}[load.end]\n{}traction = [0, 1, 0]\n{STATIC}", end(1.0))
+    };
     let upper = "[solid.body.region.upper]\nbox = { min = [-1, 0.1, -1], max = [2, 1, 1] }\nyoung = 52\npoisson = 0.3\n";
     for element in ELEMENTS {
         assert_energy_error(&pulled(&unit_box([1.0, 0.01, 0.1], [5, 1, 1], element, 0.0)), 10.0006);
@@ -108,7 +126,13 @@ fn ring_mesh() -> (String, Vec<usize>) {
     for node in 0..nx * ny * nz {
         let [i, j, k] = [node / (ny * nz), node / nz % ny, node % nz];
         let (radius, angle) = (1.0 + i as f64 / 4.0, FRAC_PI_2 * j as f64 / 8.0);
-        nodes.push(format!("{} {} {} {}", node + 1, radius * angle.cos(), radius * angle.sin(), k as f64 / 8.0));
+        nodes.push(format!(
+            "{} {} {} {}",
+            node + 1,
+            radius * angle.cos(),
+            radius * angle.sin(),
+            k as f64 / 8.0
+        ));
         if i == 0 && j % 2 == 0 && k % 2 == 0 {
             bore.push(node);
         }
@@ -122,13 +146,24 @@ fn ring_mesh() -> (String, Vec<usize>) {
             if (axes[0] + 1) % 3 != axes[1] {
                 corners.swap(2, 3);
             }
-            let middles = [[0, 1], [1, 2], [2, 0], [3, 0], [3, 2], [3, 1]].map(|[a, b]| [0, 1, 2].map(|axis| (corners[a][axis] + corners[b][axis]) / 2));
-            let numbers: Vec<String> = corners.into_iter().chain(middles).map(|place| (number(place) + 1).to_string()).collect();
+            let middles = [[0, 1], [1, 2], [2, 0], [3, 0], [3, 2], [3, 1]]
+                .map(|[a, b]| [0, 1, 2].map(|axis| (corners[a][axis] + corners[b][axis]) / 2));
+            let numbers: Vec<String> =
+                corners.into_iter().chain(middles).map(|place| (number(place) + 1).to_string()).collect();
             elements.push(format!("{} 11 0 {}", elements.len() + 1, numbers.join(" ")));
         }
     }
-    let section = |name: &str, lines: &[String]| format!("${name}\n{}\n{}\n$End{name}\n", lines.len(), lines.join("\n"));
-    (format!("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n{}{}", section("Nodes", &nodes), section("Elements", &elements)), bore)
+    let section = |name: &str, lines: &[String]| {
+        format!("${name}\n{}\n{}\n$End{name}\n", lines.len(), lines.join("\n"))
+    };
+    (
+        format!(
+            "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n{}{}",
+            section("Nodes", &nodes),
+            section("Elements", &elements)
+        ),
+        bore,
+    )
 }
 
 /// In plane strain, Lamé's ring under the pressure p widens its bore by p (5 − 2ν) / 6μ.
@@ -155,10 +190,12 @@ fn it_follows_the_worst_frequency_with_either_mass() {
     let exact = [0.320227, 0.320227, 1.44728, 1.72765];
     for element in ELEMENTS {
         for mass in ["lumped", "consistent"] {
-            let experiment = format!("{}mass = \"{mass}\"\n{WALL}{MODES}", unit_box(BAR, [10, 2, 2], element, 0.3));
+            let experiment =
+                format!("{}mass = \"{mass}\"\n{WALL}{MODES}", unit_box(BAR, [10, 2, 2], element, 0.3));
             let sandbox = completed(&experiment, &[]);
             let found = sandbox.table("modes.csv").numbers("omega");
-            let errors: Vec<f64> = found.into_iter().zip(exact).map(|(found, exact)| error(found, exact)).collect();
+            let errors: Vec<f64> =
+                found.into_iter().zip(exact).map(|(found, exact)| error(found, exact)).collect();
             assert_within_two(&sandbox, peak(&errors));
         }
     }
@@ -208,7 +245,12 @@ fn a_uniform_stress_has_none_on_rollers_and_however_small_the_load() {
         let loads = format!("[load.all]\npressure = 1e5\n[load.end]\n{}force = [1e4, 0, 0]\n", end(1.0));
         let uniform = format!("{NO_GRAVITY}{}{rollers}{loads}{STATIC}", rubber([3, 2, 2], element));
         assert!(estimate(&completed(&uniform, &["solid.body.poisson=0.49"])) < 1e-8);
-        let sag = |gravity: &str| estimate(&completed(&format!("{}{WALL}{STATIC}", unit_box(BAR, [5, 1, 1], element, 0.3)), &[gravity]));
+        let sag = |gravity: &str| {
+            estimate(&completed(
+                &format!("{}{WALL}{STATIC}", unit_box(BAR, [5, 1, 1], element, 0.3)),
+                &[gravity],
+            ))
+        };
         assert_near(sag("gravity=[0,1e-14,0]"), sag("gravity=[0,1,0]"), 1e-3);
     }
 }
@@ -218,17 +260,33 @@ fn a_uniform_stress_has_none_on_rollers_and_however_small_the_load() {
 fn a_contact_counts_as_the_support_that_it_is() {
     for element in ELEMENTS {
         let block = format!("{}{}", edited(&rubber([4, 2, 2], element), "1e6", "1e5"), steps(5));
-        let floor = completed(&format!("{block}[obstacle.floor]\nplane = {{ point = [0, -1e-4, 0], normal = [0, 1, 0] }}\n"), &[]);
-        let rollers = completed(&format!("{block}[pin.floor]\nbox = {{ min = [-1, -1, -1], max = [2, 0, 1] }}\naxes = \"y\"\n"), &[]);
-        assert!((estimate(&floor) - estimate(&rollers)).abs() < 0.05, "{} against {}", estimate(&floor), estimate(&rollers));
+        let floor = completed(
+            &format!("{block}[obstacle.floor]\nplane = {{ point = [0, -1e-4, 0], normal = [0, 1, 0] }}\n"),
+            &[],
+        );
+        let rollers = completed(
+            &format!("{block}[pin.floor]\nbox = {{ min = [-1, -1, -1], max = [2, 0, 1] }}\naxes = \"y\"\n"),
+            &[],
+        );
+        assert!(
+            (estimate(&floor) - estimate(&rollers)).abs() < 0.05,
+            "{} against {}",
+            estimate(&floor),
+            estimate(&rollers)
+        );
     }
 }
 
 #[test]
 fn a_run_that_is_resumed_past_its_peak_gives_the_same_bits_on_other_threads() {
-    let pulled = format!("[pin.end]\n{}move = [{{ time = 0 }}, {{ time = 1, offset = [0.1, 0.1, 0] }}]\n", end(1.0));
+    let pulled =
+        format!("[pin.end]\n{}move = [{{ time = 0 }}, {{ time = 1, offset = [0.1, 0.1, 0] }}]\n", end(1.0));
     let released = format!("{}{WALL}until = 0.3\n{}", rubber([16, 4, 4], "linear"), steps(12));
-    let cracked = format!("{NO_GRAVITY}{}fracture = {{ stress = 3e4 }}\n{WALL}{pulled}{}", rubber([5, 2, 2], "quadratic"), steps(12));
+    let cracked = format!(
+        "{NO_GRAVITY}{}fracture = {{ stress = 3e4 }}\n{WALL}{pulled}{}",
+        rubber([5, 2, 2], "quadratic"),
+        steps(12)
+    );
     for experiment in [released, cracked] {
         let (whole, resumed) = (completed(&experiment, &[]), assert_resumes(&experiment, &[], 10, 12));
         let energies = whole.table("history.csv").numbers("elastic");
@@ -244,10 +302,16 @@ fn the_closing_lines_say_what_to_do_and_a_large_error_is_a_warning() {
         (summary["findings"].to_string(), summary["warnings"].to_string())
     };
     let (findings, warnings) = said("quadratic");
-    assert!(findings.contains("add 1 to solid.body.refine") && findings.contains("most near [0.0"), "{findings}");
+    assert!(
+        findings.contains("add 1 to solid.body.refine") && findings.contains("most near [0.0"),
+        "{findings}"
+    );
     assert_eq!(warnings, "[]");
     let (findings, warnings) = said("linear");
-    assert!(findings.contains("Mesh error: about 4") && warnings.contains("solid.body.element"), "{warnings}");
+    assert!(
+        findings.contains("Mesh error: about 4") && warnings.contains("solid.body.element"),
+        "{warnings}"
+    );
     assert!(completed(SHEET, &[]).summary().get("mesh_error").is_none());
 }
 
@@ -255,10 +319,17 @@ fn the_closing_lines_say_what_to_do_and_a_large_error_is_a_warning() {
 fn studies_report_their_worst_run() {
     let body = format!("{}{WALL}", rubber([3, 1, 1], "quadratic"));
     let single = estimate(&completed(&format!("{body}{}", steps(3)), &[]));
-    let sweep = completed(&format!("{body}{}[study]\nkind = \"sweep\"\nvary = [{{ key = \"solid.body.refine\", values = [0, 1] }}]\n", steps(3)), &[]);
+    let sweep = completed(
+        &format!(
+            "{body}{}[study]\nkind = \"sweep\"\nvary = [{{ key = \"solid.body.refine\", values = [0, 1] }}]\n",
+            steps(3)
+        ),
+        &[],
+    );
     let errors = sweep.table("sweep.csv").numbers("mesh_error");
     assert!(errors[0] == single && errors[1] < 0.5 * single && estimate(&sweep) == single, "{errors:?}");
-    let compared = format!("{body}{}[study]\nkind = \"compare\"\nintegrators = [\"backward-euler\"]\n", steps(3));
+    let compared =
+        format!("{body}{}[study]\nkind = \"compare\"\nintegrators = [\"backward-euler\"]\n", steps(3));
     assert_eq!(estimate(&completed(&compared, &[])), single);
     let converged = format!("{body}{}[study]\nkind = \"convergence\"\ndt = [0.04, 0.02]\n", steps(3));
     assert_near(estimate(&completed(&converged, &[])), single, 0.5);

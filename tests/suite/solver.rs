@@ -44,7 +44,7 @@ fn tiny_steel_falls_freely_at_steps_where_its_mass_is_lost_in_round_off() {
             let (scale, step) = (format!("solid.beam.scale={scale}"), format!("time.dt={dt}"));
             let rows = history(
                 &edited(BEAM, WALL, ""),
-                &[&STEEL[..], &[solver, &scale, &step, "time.steps=3"]].concat(),
+                &[&STEEL[..], &[solver, &scale, &step, "time.steps=3", "probe.tip.snap=true"]].concat(),
             );
             assert_near(rows.last("py"), -rows.last("mass") * 9.81 * 3.0 * dt, 1e-9);
             assert_near(rows.last("tip.uy"), -9.81 * 6.0 * dt * dt, 1e-6);
@@ -107,8 +107,12 @@ fn linearized_euler_is_backward_euler_for_a_linear_solid() {
 
 #[test]
 fn a_slender_rod_outlives_single_precision() {
-    let rod =
-        ["solid.beam.box={size=[1,0.004,0.004],cells=[100,1,1]}", "solid.beam.young=1e9", "time.dt=0.1"];
+    let rod = [
+        "solid.beam.box={size=[1,0.004,0.004],cells=[100,1,1]}",
+        "solid.beam.young=1e9",
+        "time.dt=0.1",
+        "probe.tip.snap=true",
+    ];
     let exact = history(BEAM, &[&rod[..], &["solver.linear=cholesky", "solver.tolerance=1e-8"]].concat());
     assert!(relative_difference(&history(BEAM, &rod).numbers("tip.uy"), &exact.numbers("tip.uy")) < 1e-4);
 }
@@ -126,7 +130,10 @@ fn example_meshes_hang_from_three_nodes_as_steel_and_as_rubber() {
             &format!("[pin.wall]\nnodes = [{}]\n", face.join(", ")),
         );
         for material in [STEEL, RUBBER] {
-            let rows = history(&experiment, &[&material[..], &["time.dt=0.0333", "time.steps=60"]].concat());
+            let rows = history(
+                &experiment,
+                &[&material[..], &["time.dt=0.0333", "time.steps=60", "probe.tip.snap=true"]].concat(),
+            );
             assert!(
                 rows.last("step") == 60.0
                     && rows.last("total") < 0.0

@@ -275,7 +275,11 @@ fn a_quadratic_solid_is_drawn_and_dragged_by_all_its_nodes() {
 fn the_hand_moves_hair_and_keeps_hold_of_what_it_tears_off() {
     let server = Server::new(
         THREAD,
-        &["strand.thread.to=[0, -10, 0]", "time={ integrator = 'dftl-carry', dt = 0.005 }"],
+        &[
+            "strand.thread.to=[0, -10, 0]",
+            "probe.tip.snap=true",
+            "time={ integrator = 'dftl-carry', dt = 0.005 }",
+        ],
     );
     let mut page = server.page();
     page.frame();

@@ -29,9 +29,9 @@ fn sound_experiments_get_none() {
 #[test]
 fn doubtful_ones_say_why() {
     let doubtful: [(&[&str], &str); 10] = [
-        (&["probe.tip.at=[600,200,200]"], "m away"),
+        (&["probe.tip.at=[600,200,200]", "probe.tip.snap=true"], "m away"),
         (&["pin.wall.move=[{time=1,offset=[0,0.01,0]}]"], "starts strained"),
-        (&["solid.beam.scale=[1,1,1e-8]", "time.steps=1"], "nearly flat"),
+        (&["solid.beam.scale=[1,1,1e-8]", "time.steps=1", "probe.tip.snap=true"], "nearly flat"),
         (
             &["time.integrator=forward-euler", "time.dt={critical=1.5}", "solid.beam.viscosity.phi=10"],
             "does not damp",
