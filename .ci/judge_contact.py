@@ -45,7 +45,7 @@ def main(binary: str) -> None:
         assert float(rows[-1]["cy"]) > 0.15
         assert not any(run(binary, "fold", Path(scratch, "fold"))[0])
         # The judge can convict: without self-collision the same beam passes through itself.
-        assert any(run(binary, "fold", Path(scratch, "ghost"), "contact.self=false", "time.steps=50")[0])
+        assert any(run(binary, "fold", Path(scratch, "ghost"), "contact.self=false", "time.steps=70")[0])
         assert not any(run(binary, "drape-barrier", Path(scratch, "drape"), "output.bake=true")[0])
         assert not intersects(*read_baked(Path(scratch, "drape/baked.obj")))
     print("ipctk found no intersection in the pile, the folding beam or the draped cloth")
