@@ -78,8 +78,8 @@ fn it_follows_the_true_error_under_forces_and_sees_locking() {
             );
             let rod = unit_box([1.0, 0.02, 0.02], [25, 1, 1], element, poisson);
             assert_energy_error(
-                &format!("{NO_GRAVITY}{rod}{WALL}[load.end]\n{}traction = [0, 1, 0]\n{STATIC}", end(1.0)),
-                bent,
+                &format!("{NO_GRAVITY}{rod}{WALL}[load.end]\n{}traction = [0, 1e-6, 0]\n{STATIC}", end(1.0)),
+                1e-12 * bent,
             );
         }
     }
@@ -108,12 +108,12 @@ fn it_follows_the_true_error_under_moved_pins() {
 #[test]
 fn it_follows_the_true_error_of_flat_elements_and_of_two_materials() {
     let pulled = |body: &str| {
-        format!("{NO_GRAVITY}{body}{WALL}[load.end]\n{}traction = [0, 1, 0]\n{STATIC}", end(1.0))
+        format!("{NO_GRAVITY}{body}{WALL}[load.end]\n{}traction = [0, 1e-6, 0]\n{STATIC}", end(1.0))
     };
     let upper = "[solid.body.region.upper]\nbox = { min = [-1, 0.1, -1], max = [2, 1, 1] }\nyoung = 52\npoisson = 0.3\n";
     for element in ELEMENTS {
-        assert_energy_error(&pulled(&unit_box([1.0, 0.01, 0.1], [5, 1, 1], element, 0.0)), 10.0006);
-        assert_energy_error(&pulled(&(unit_box(BAR, [10, 2, 2], element, 0.3) + upper)), 0.190774);
+        assert_energy_error(&pulled(&unit_box([1.0, 0.01, 0.1], [5, 1, 1], element, 0.0)), 10.0006e-12);
+        assert_energy_error(&pulled(&(unit_box(BAR, [10, 2, 2], element, 0.3) + upper)), 0.190774e-12);
     }
 }
 

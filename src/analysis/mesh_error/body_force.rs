@@ -40,13 +40,13 @@ pub fn specific_body_forces(solid: &EnrichedSolid, unbalanced: &[[f64; 3]]) -> V
 
 /// The body force on the enriching functions. With a lumped mass, the mesh's own functions get what lumping has left
 /// out of it. Each batch keeps the work that it does on the lumped mass, beyond that on the true one.
-pub struct BodyForces<'a> {
+pub struct EnrichingBodyForces<'a> {
     pub solid: &'a EnrichedSolid,
     pub accelerations: &'a [[f64; 3]],
     pub stresses: &'a [StressMoments],
 }
 
-impl Pass<3> for BodyForces<'_> {
+impl Pass<3> for EnrichingBodyForces<'_> {
     type Kept = f64;
 
     #[inline(always)]
@@ -75,7 +75,7 @@ impl Pass<3> for BodyForces<'_> {
     }
 }
 
-impl BodyForces<'_> {
+impl EnrichingBodyForces<'_> {
     /// Lumping moves mass outward, so a force that varies across an element, as a spin's does, strains it too much.
     #[inline(always)]
     fn work_on_mean_strain<S: Simd>(&self, group: LaneGroup<S>, forces: &[[Lanes<S>; 3]]) -> f64 {

@@ -1,7 +1,7 @@
 //! The forces that the mesh's stress leaves unbalanced on the functions that the mesh lacks.
 
 use super::basis::{MOST_MOMENTS, MOST_POINTS, MOST_SHAPES};
-use super::body_force::{BodyForces, specific_body_forces};
+use super::body_force::{EnrichingBodyForces, specific_body_forces};
 use super::enriched::EnrichedSolid;
 use super::lanes::{FunctionSums, LaneGroup, Pass, Wide, symmetric_entries, weighted_sum};
 use super::space::SortedCell;
@@ -67,8 +67,8 @@ impl Imbalance {
         }
         let mut lumping_work = 0.0;
         for (part, stresses) in solid.parts.iter().zip(&stresses) {
-            let works =
-                part.add(&BodyForces { solid, accelerations: &accelerations, stresses }, &mut residual);
+            let works = part
+                .add(&EnrichingBodyForces { solid, accelerations: &accelerations, stresses }, &mut residual);
             // Plastic flow adds to the displacement and not to the energy, so there the work says nothing of it.
             if !part.is_plastic {
                 lumping_work += works.iter().sum::<f64>();
