@@ -38,6 +38,13 @@ impl Simulation {
         if energy > peak.energy || peak.state.displacement.is_empty() {
             peak.energy = energy;
             peak.state.copy_from(&self.state);
+            // Checkpoints hold it, so it keeps only what decides the stress.
+            if self.method.linear_displacement(&self.state).is_none() {
+                peak.state.memory.clear();
+            }
+            if !self.model().is_dissipative {
+                peak.state.velocity.fill(0.0);
+            }
             peak.cracks = self.cracks().cloned();
             peak.release_time = self.model().release_time();
         }
