@@ -12,6 +12,7 @@ $python -m pip install --quiet matplotlib numpy==2.4.6 meshio==5.3.5 scipy ipctk
 measure() {
   case $1 in
     compare) $python benches/compare.py "$binary" 10 ;;
+    quadratic) $python benches/quadratic.py "$binary" 6 ;;
     scale) $python benches/scale.py "$binary" results/scale.png ;;
     readers) $python benches/readers.py ;;
     force_kernel | strands) cargo bench --bench "$1" ;;
@@ -20,7 +21,7 @@ measure() {
   esac
 }
 
-[ $# -gt 0 ] || set -- compare schemes scale force_kernel gradient readers inelastic pile crowd constraints strands design mesh_error viewer verification
+[ $# -gt 0 ] || set -- quadratic compare schemes scale force_kernel gradient readers inelastic pile crowd constraints strands design mesh_error viewer verification
 missed=()
 for name; do
   echo "== $name"

@@ -40,7 +40,7 @@ def kuhn_beam(n: int) -> Path:
     return path
 
 
-def peer(mesh: Path, young: float, *options: str) -> Any:
+def peer(mesh: Path | str, young: float, *options: str) -> Any:
     if not (CACHE / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", CACHE / "venv"], check=True)
         subprocess.run([CACHE / "venv/bin/pip", "install", "--quiet", *PACKAGES], check=True)

@@ -64,7 +64,8 @@ impl MeshAdvice {
     /// For a study whose runs have these `errors`.
     pub fn of_worst(errors: impl Iterator<Item = f64>) -> Option<Self> {
         let fraction = errors.reduce(f64::max)?;
-        let (size, remedy) = (percent(fraction), "quadratic elements, or a higher `refine`");
+        let (size, remedy) =
+            (percent(fraction), "a higher `refine`, or quadratic elements in place of any linear ones");
         let mut line = format!("Mesh error: {size} at worst.");
         if fraction >= SLIGHT_ERROR {
             line += &format!(" To lessen it, use {remedy}.");
