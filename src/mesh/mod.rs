@@ -78,8 +78,7 @@ pub fn edge_matrix(points: &[Vec3], tet: [u32; 4]) -> nalgebra::Matrix3<f64> {
 }
 
 fn edge_lengths(points: &[Vec3], tet: [u32; 4]) -> [f64; 6] {
-    [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)]
-        .map(|(a, b)| (points[tet[a] as usize] - points[tet[b] as usize]).norm())
+    TET_EDGES.map(|[a, b]| (points[tet[a] as usize] - points[tet[b] as usize]).norm())
 }
 
 /// The lowest and highest corners of the box around `points`.

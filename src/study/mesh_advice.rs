@@ -35,29 +35,35 @@ fn percent(fraction: f64) -> String {
     }
 }
 
-fn peak_energy(time: f64) -> String {
-    format!("the stored energy at its peak (time {})", short(time))
-}
-
 impl MeshAdvice {
     /// `None` unless `simulation` has solids, and has tracked its most strained state.
     pub fn of_run(simulation: &Simulation) -> Option<Self> {
         let (time, error) = simulation.at_strain_peak(energy_error)?;
         let is_last = simulation.scene().is_static && time == simulation.state.time;
-        Some(Self::new(
-            &error,
-            &if is_last { "the stored energy".to_owned() } else { peak_energy(time) },
-            false,
-        ))
+        Some(if is_last {
+            Self::new(&error, "the stored energy")
+        } else {
+            Self::of_peak(simulation.scene(), time, &error)
+        })
+    }
+
+    /// A start that the file prescribes is no solution on the mesh, and so has none of its error.
+    fn of_peak(scene: &Scene, time: f64, error: &MeshError) -> Self {
+        if time == 0.0
+            && scene.bodies.iter().any(|body| body.data().starts_deformed && !body.solid_parts().is_empty())
+        {
+            let line = "Mesh error: none at the peak of the stored energy, which is the prescribed start. A `modes` study gives that of the motion.";
+            return Self { fraction: 0.0, line: Some(line.to_owned()), warning: None };
+        }
+        Self::new(error, &format!("the stored energy at its peak (time {})", short(time)))
     }
 
     /// For a run without cracks whose `states` have all been kept, each with its model.
     pub fn of_states(scene: &Scene, states: &[(Arc<Model>, State)]) -> Option<Self> {
         let energies = states.iter().map(|(_, state)| energy_of_solids(&scene.bodies, state));
         let (_, (model, state)) = energies.zip(states).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let advice = || {
-            Self::new(&energy_error(scene, model, state.kinematics().into()), &peak_energy(state.time), false)
-        };
+        let advice =
+            || Self::of_peak(scene, state.time, &energy_error(scene, model, state.kinematics().into()));
         scene.bodies.has_solids().then(advice)
     }
 
@@ -76,14 +82,10 @@ impl MeshAdvice {
     }
 
     pub fn of_modes(worst: &FrequencyError) -> Self {
-        Self::new(
-            &worst.error,
-            &format!("the frequency of mode {}, which is the worst", worst.mode + 1),
-            worst.is_from_lumping,
-        )
+        Self::new(&worst.error, &format!("the frequency of mode {}, which is the worst", worst.mode + 1))
     }
 
-    fn new(&MeshError { fraction, ref site }: &MeshError, quantity: &str, is_from_lumping: bool) -> Self {
+    fn new(&MeshError { fraction, ref site, is_from_lumping }: &MeshError, quantity: &str) -> Self {
         let Some(site) = site else {
             let line = if fraction == 0.0 {
                 "none, since no solid is strained"

@@ -334,3 +334,39 @@ fn studies_report_their_worst_run() {
     let converged = format!("{body}{}[study]\nkind = \"convergence\"\ndt = [0.04, 0.02]\n", steps(3));
     assert_near(estimate(&completed(&converged, &[])), single, 0.5);
 }
+
+#[test]
+fn a_block_that_rests_on_a_floor_is_not_called_coarse() {
+    let floor =
+        "[obstacle.floor]\nplane = { point = [0, 0, 0], normal = [0, 1, 0] }\n[contact]\nfriction = 0.3\n";
+    let experiment = [&rubber([4, 1, 1], "quadratic"), floor, STATIC].concat();
+    let settings = ["solid.body.poisson=0", "solid.body.young=1e7"];
+    // U = (ρg)² A h³ / 6E.
+    let exact = 9810.0_f64.powi(2) * 0.2 * 0.2_f64.powi(3) / 6e7;
+    let lumped = completed(&experiment, &settings);
+    assert_within_two(&lumped, error(stored_energy(&lumped), exact));
+    assert!(
+        estimate(&completed(&experiment, &[&settings[..], &["solid.body.mass=consistent"]].concat())) < 0.01
+    );
+}
+
+#[test]
+fn a_weight_that_lumping_spoils_calls_for_the_consistent_mass() {
+    let base = "[pin.base]\nbox = { min = [-9, -1, -9], max = [9, 0, 9] }\n";
+    let output = Sandbox::new()
+        .run(&[&rubber([4, 1, 1], "quadratic"), base, STATIC].concat(), &["solid.body.poisson=0"]);
+    assert!(output.succeeds().stdout.contains("mass = \"consistent\""));
+}
+
+#[test]
+fn a_prescribed_start_has_none() {
+    let experiment = [NO_GRAVITY, &rubber([2, 1, 1], "quadratic"), &steps(3)].concat();
+    assert_eq!(estimate(&completed(&experiment, &["solid.body.start.stretch=[1.01,1,1]"])), 0.0);
+}
+
+#[test]
+fn it_settles_as_the_answer_does_towards_incompressibility() {
+    let experiment = [&rubber([5, 1, 1], "quadratic"), WALL, STATIC].concat();
+    let at = |poisson| estimate(&completed(&experiment, &["solid.body.young=1e7", poisson]));
+    assert_near(at("solid.body.poisson=0.499999"), at("solid.body.poisson=0.4999"), 0.1);
+}

@@ -114,18 +114,28 @@ fn the_accuracy_cases_hold() {
     every_case_holds("tests/reference/accuracy");
 }
 
+#[test]
+#[ignore = "they take some seconds each"]
+fn the_long_accuracy_cases_hold() {
+    for name in ["bonded-block", "taylor-bar"] {
+        case_holds(&project(&format!("benches/cases/{name}.toml")));
+    }
+}
+
 fn every_case_holds(folder: &str) {
     let files = std::fs::read_dir(project(folder)).unwrap().map(|entry| entry.unwrap().path());
     let cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "toml").collect();
     assert!(!cases.is_empty());
-    for case in cases {
-        let expected: Expectation =
-            serde_json::from_slice(&std::fs::read(case.with_extension("expect.json")).unwrap()).unwrap();
-        let sandbox = Sandbox::new();
-        let output = sandbox.stiffstep(&["run", case.to_str().unwrap(), "--out", "out"]);
-        assert_eq!(output.code, expected.exit, "{case:?}: {}", output.stderr);
-        for check in expected.checks {
-            assert!(check.holds(&sandbox), "{case:?}: {check:?}");
-        }
+    cases.iter().for_each(|case| case_holds(case));
+}
+
+fn case_holds(case: &std::path::Path) {
+    let expected: Expectation =
+        serde_json::from_slice(&std::fs::read(case.with_extension("expect.json")).unwrap()).unwrap();
+    let sandbox = Sandbox::new();
+    let output = sandbox.stiffstep(&["run", case.to_str().unwrap(), "--out", "out"]);
+    assert_eq!(output.code, expected.exit, "{case:?}: {}", output.stderr);
+    for check in expected.checks {
+        assert!(check.holds(&sandbox), "{case:?}: {check:?}");
     }
 }

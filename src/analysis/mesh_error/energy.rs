@@ -45,17 +45,19 @@ pub fn energy_error(scene: &Scene, model: &Model, observed: Observation) -> Mesh
         Some((&**body, excess))
     });
     let found: Vec<(&dyn Body, StiffnessExcess)> = found.into_iter().flatten().collect();
-    let (mut error, mut total) = (0.0, 0.0);
+    let (mut error, mut lumping, mut total) = (0.0, 0.0, 0.0);
     for (_, excess) in &found {
         let (stiff, soft) =
             (excess.stiff + (-excess.lumping).max(0.0), excess.soft + excess.lumping.max(0.0));
         error += excess.energy_norm * net_error(stiff - soft, stiff, soft);
+        lumping += excess.energy_norm * excess.lumping.abs();
         total += excess.energy_norm;
     }
-    MeshError::new(
-        if found.is_empty() { 0.0 } else { error / total },
-        ErrorSite::find(&found, &model.nodes.rest),
-    )
+    let fraction = if found.is_empty() { 0.0 } else { error / total };
+    MeshError {
+        is_from_lumping: lumping > 0.5 * error,
+        ..MeshError::new(fraction, ErrorSite::find(&found, &model.nodes.rest))
+    }
 }
 
 /// The elastic and the viscous stress, since only their sum is in balance.

@@ -14,6 +14,10 @@ use std::sync::Arc;
 /// An element that is crushed below this fraction of its volume has no shape to speak of, and keeps its rest shape.
 const CRUSHED: f64 = 0.05;
 
+/// The largest λ / μ in the correction of quadratic elements, which is that of ν = 0.4999. Past it their answer stays as it
+/// is, but the pressure of an unconverged correction would grow as √λ, and count as error.
+const STIFFEST_LAMBDA: f64 = 5000.0;
+
 /// Fewer batches than this are not worth handing to another thread.
 const BATCHES_PER_TASK: usize = 32;
 
@@ -132,6 +136,7 @@ impl PartElements<'_> {
         // The moments that the element lacks get the capped λ, so that the richer space does not lock either.
         let moduli = solid.moduli();
         let lambda = |moment: usize| match moment {
+            0 if basis.points() > 1 => moduli.lambda.min(STIFFEST_LAMBDA * moduli.mu),
             0 => moduli.lambda,
             _ if moment < basis.points() => solid.point_moduli().lambda,
             _ => capped(moduli, ElementKind::Quadratic).unwrap_or(moduli).lambda,

@@ -18,8 +18,6 @@ pub struct FrequencyError {
     pub error: MeshError,
     /// The place of the worst mode among those given.
     pub mode: usize,
-    /// Whether most of its error comes from lumping the mass.
-    pub is_from_lumping: bool,
 }
 
 /// For the worst of the `modes` about `state`. It is 0 if all are rigid.
@@ -28,22 +26,17 @@ pub fn frequency_error(scene: &Scene, state: &State, modes: &[NaturalMode]) -> F
     let supports = Supports::new(model, &scene.bodies, state.kinematics(), &[]);
     let solids =
         parallel::map(bodies, |body| EnrichedSolid::new(body, model, &state.displacement, &supports));
-    let mut worst = FrequencyError { error: MeshError::new(0.0, None), mode: 0, is_from_lumping: false };
+    let mut worst = FrequencyError { error: MeshError::new(0.0, None), mode: 0 };
     for (place, mode) in modes.iter().enumerate().filter(|(_, mode)| mode.omega != 0.0) {
-        let (error, is_from_lumping) = mode_error(model, state, &solids, mode);
+        let error = mode_error(model, state, &solids, mode);
         if error.fraction > worst.error.fraction {
-            worst = FrequencyError { error, mode: place, is_from_lumping };
+            worst = FrequencyError { error, mode: place };
         }
     }
     worst
 }
 
-fn mode_error(
-    model: &Model,
-    state: &State,
-    solids: &[EnrichedSolid],
-    mode: &NaturalMode,
-) -> (MeshError, bool) {
+fn mode_error(model: &Model, state: &State, solids: &[EnrichedSolid], mode: &NaturalMode) -> MeshError {
     let found = parallel::map(solids, |solid| {
         let stresses = |part: &SolidPart| {
             let moved = f64::from(!part.solid.is_small_strain());
@@ -72,10 +65,10 @@ fn mode_error(
         error(by_shapes),
         error(by_cap * by_lumping.max(1.0)),
     );
-    (
-        MeshError::new(net, ErrorSite::find(&found, &model.nodes.rest)),
-        error(by_lumping) > error(by_shapes * by_cap),
-    )
+    MeshError {
+        is_from_lumping: error(by_lumping) > error(by_shapes * by_cap),
+        ..MeshError::new(net, ErrorSite::find(&found, &model.nodes.rest))
+    }
 }
 
 /// φᵀMφ for a lumped mass, less that for the consistent one.

@@ -34,12 +34,18 @@ pub struct MeshError {
     pub fraction: f64,
     /// `None` where nothing is strained.
     pub site: Option<ErrorSite>,
+    /// Whether most of it comes from lumping the mass.
+    pub is_from_lumping: bool,
 }
 
 impl MeshError {
     /// A stress so large that the estimate overflows means that nothing can be trusted.
     fn new(fraction: f64, site: Option<ErrorSite>) -> Self {
-        Self { fraction: if fraction.is_finite() { fraction.min(1.0) } else { 1.0 }, site }
+        Self {
+            fraction: if fraction.is_finite() { fraction.min(1.0) } else { 1.0 },
+            site,
+            is_from_lumping: false,
+        }
     }
 }
 

@@ -32,8 +32,14 @@ impl Supports {
         loaded.iter().for_each(|&node| is_touched[node] = true);
         let mut is_outer = vec![false; is_touched.len()];
         if is_touched.contains(&true) {
-            for node in bodies.iter().flat_map(|body| body.load_surface()).flat_map(|face| face.nodes()) {
-                is_outer[node as usize] = true;
+            for face in bodies.iter().flat_map(|body| body.load_surface()) {
+                face.nodes().for_each(|node| is_outer[node as usize] = true);
+                // A six-node face rests on its mid-edge nodes, and its corners need not touch.
+                for (corner, node) in face.mid_edge_nodes.into_iter().flatten().enumerate() {
+                    for end in [corner, (corner + 1) % 3].map(|end| face.corners[end] as usize) {
+                        is_touched[end] |= is_touched[node as usize];
+                    }
+                }
             }
             is_touched.iter_mut().zip(&is_outer).for_each(|(is_touched, is_outer)| *is_touched &= is_outer);
         }
