@@ -229,6 +229,7 @@ impl PointStresses<'_> {
 
 /// A [`StressSummary`] for each lane of a register.
 #[derive(Default)]
+#[repr(C, align(64))]
 struct LaneTotals {
     inverted: [f64; WIDTH],
     max_stress: [f64; WIDTH],
