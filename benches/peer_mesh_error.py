@@ -8,11 +8,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-import ngsolve as ng  # type: ignore[import-untyped]
+import ngsolve as ng
 import numpy as np
 from mesh_error_problems import MODES, PROBLEMS, Problem
-from ngsolve.meshes import MakeStructured3DMesh  # type: ignore[import-untyped]
-from scipy.sparse.linalg import LinearOperator, eigsh  # type: ignore[import-untyped]
+from ngsolve.meshes import MakeStructured3DMesh
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 AROUND_MIDDLE = [0, 0.35, 0.47, 0.5, 0.53, 0.65, 1]
 
