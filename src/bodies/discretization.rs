@@ -43,8 +43,7 @@ impl Bodies {
     pub fn discretizations(&self) -> impl Iterator<Item = Discretization> {
         self.iter().filter_map(|body| {
             let element = body.solid_parts().first()?.solid.elements().kind();
-            let mass = if body.data().mass.is_diagonal() { Lumping::Lumped } else { Lumping::Consistent };
-            Some(Discretization { element, mass })
+            Some(Discretization { element, mass: Lumping::of(&body.data().mass) })
         })
     }
 }

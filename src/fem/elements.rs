@@ -2,9 +2,8 @@
 
 use super::batch::{BatchRun, Batches, NodalRun};
 use super::element::{Element, ElementKind, ElementTask, LinearTetrahedron, MassQuadrature};
-use super::incidence::Incidence;
 use super::kernels::{ElementKernels, KernelsOf};
-use crate::linalg::{Graph, ScalarMatrix, Slabs};
+use crate::linalg::{Graph, Incidence, ScalarMatrix, Slabs};
 use crate::math::{Vec3, WIDTH};
 use crate::mesh::{CurvedTet, TetMesh};
 use crate::model::{Mass, Nodes};
@@ -20,14 +19,19 @@ const LEAST_POINTS_PER_SLAB: usize = 64;
 const SLABS: usize = 64;
 
 /// The form of a solid's mass matrix.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Lumping {
     /// Diagonal.
-    #[default]
     Lumped,
     /// The integrals of the products of the shape functions.
     Consistent,
+}
+
+impl Lumping {
+    pub fn of(mass: &Mass) -> Self {
+        if mass.is_diagonal() { Self::Lumped } else { Self::Consistent }
+    }
 }
 
 /// The elements of a mesh that are of one material.
@@ -254,16 +258,7 @@ fn empty_matrix<E: Element>(nodes: usize, connectivities: &[&[u32]]) -> ScalarMa
 }
 
 fn slabs(batches: &Batches) -> Slabs {
-    let span = |nodes: &[u32]| {
-        let nodes = nodes.iter().map(|&node| node as usize);
-        nodes.clone().fold(usize::MAX, usize::min)..nodes.fold(0, usize::max) + 1
-    };
-    let mut spans: Vec<Range<usize>> =
-        batches.nodes.chunks(batches.nodes.len() / batches.count).map(span).collect();
-    // Cracks leave the elements a little out of order.
-    for later in (1..spans.len()).rev() {
-        spans[later - 1].start = spans[later - 1].start.min(spans[later].start);
-    }
+    let spans = Slabs::spans(batches.nodes.chunks(batches.nodes.len() / batches.count));
     let least = LEAST_POINTS_PER_SLAB * batches.count / batches.points.len();
     Slabs::new(&spans, (batches.count / SLABS).max(least))
 }

@@ -2,7 +2,7 @@
 
 use super::ElementKind;
 use crate::math::Vec3;
-use crate::mesh::TetMesh;
+use crate::mesh::{TetEdges, TetMesh};
 
 /// Each corner is followed by the nodes on its edges to later corners. So the nodes stay in banded order, and the
 /// elements sorted by their lowest node, which the parallel schedule needs.
@@ -16,22 +16,25 @@ pub struct FunctionSpace {
 
 impl FunctionSpace {
     pub fn new(mesh: &TetMesh, kind: ElementKind) -> Self {
-        let edges_of = |tet: [u32; 4]| {
-            kind.mid_edge_nodes().iter().map(move |&[a, b]| [tet[a].min(tet[b]), tet[a].max(tet[b])])
+        let edges = match kind {
+            ElementKind::Linear => TetEdges::default(),
+            ElementKind::Quadratic => TetEdges::new(mesh.points.len(), &mesh.tets),
         };
-        let mut ends: Vec<[u32; 2]> = (0..mesh.points.len() as u32).map(|corner| [corner; 2]).collect();
-        ends.extend(mesh.tets.iter().copied().flat_map(edges_of));
-        ends.sort_unstable();
-        ends.dedup();
-        let corner_nodes: Vec<usize> =
-            (0..ends.len()).filter(|&node| ends[node][0] == ends[node][1]).collect();
+        let (mut ends, mut corner_nodes, mut edge_nodes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut later_edges = edges.ends.iter().peekable();
+        for corner in 0..mesh.points.len() as u32 {
+            corner_nodes.push(ends.len() as u32);
+            ends.push([corner; 2]);
+            while let Some(&edge) = later_edges.next_if(|edge| edge[0] == corner) {
+                edge_nodes.push(ends.len() as u32);
+                ends.push(edge);
+            }
+        }
         let mut connectivity = Vec::with_capacity(mesh.tets.len() * kind.nodes());
-        for &tet in &mesh.tets {
-            connectivity.extend(tet.map(|corner| corner_nodes[corner as usize] as u32));
-            for edge in edges_of(tet) {
-                let first = corner_nodes[edge[0] as usize];
-                let offset = ends[first..].iter().position(|&other| other == edge);
-                connectivity.push((first + offset.expect("every edge has a node")) as u32);
+        for (element, tet) in mesh.tets.iter().enumerate() {
+            connectivity.extend(tet.map(|corner| corner_nodes[corner as usize]));
+            if let Some(own) = edges.of_tets.get(element) {
+                connectivity.extend(own.map(|edge| edge_nodes[edge as usize]));
             }
         }
         Self { positions: ends.iter().map(|&ends| mesh.point_between(ends)).collect(), ends, connectivity }

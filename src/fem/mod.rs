@@ -20,6 +20,7 @@ mod recovery;
 mod solid;
 mod stress;
 
+pub use batch::ScalarBatch;
 pub use catalog::{BuiltSolid, KeyError, MaterialEntry, MaterialKey, MaterialKeys, Materials};
 pub use definition::{BuiltinMaterial, Plasticity, SolidDefinition};
 pub use dilatation::capped;

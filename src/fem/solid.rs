@@ -280,10 +280,9 @@ impl Term for Solid {
         if !self.law.is_dissipative {
             return 0.0;
         }
-        let (kind, full) = (self.elements.kind(), self.law.moduli);
-        let moduli = capped(full, kind).unwrap_or(full);
-        let (law, mean_viscosity) =
-            (Viscous { moduli, small_strain: self.law.is_small_strain }, full.lambda - moduli.lambda);
+        let (kind, moduli) = (self.elements.kind(), self.point_moduli());
+        let law = Viscous { moduli, small_strain: self.law.is_small_strain };
+        let mean_viscosity = self.law.moduli.lambda - moduli.lambda;
         let work = |run: BatchRun| ViscousWork { law, mean_viscosity, run, ends: [from, to] }.total(kind);
         self.run(from).reduce(&work, |a, b| a + b)
     }

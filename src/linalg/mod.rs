@@ -33,7 +33,7 @@ pub use levenberg_marquardt::{GaussNewtonModel, LeastSquares, StepReview, levenb
 pub use pcg::{Pcg, PcgSystem, SearchDirection};
 pub use scalar::{ScalarFactor, ScalarMatrix};
 pub use sparse::{
-    BlockColumns, BlockMatrix, CornerNodes, Graph, Outer, Slabs, SparseMatrix, Structure, colours,
+    BlockColumns, BlockMatrix, CornerNodes, Graph, Incidence, Outer, Slabs, SparseMatrix, Structure, colours,
     connected_components,
 };
 pub use stationary::Relaxation;

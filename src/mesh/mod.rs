@@ -27,13 +27,13 @@ pub use sheet::{Edges, Sheet, Texture};
 pub use simplex::Simplex;
 pub use subdivision::Subdivision;
 pub use surface::boundary;
+pub use tet_edges::TetEdges;
 pub use tidy::{Tidy, TidyGroup};
 
 use crate::math::Vec3;
 use curved_tet::edge_between;
 use read::Group;
 use std::collections::HashMap;
-use tet_edges::TetEdges;
 
 /// The most elements that one experiment may hold. A quadratic one counts as eight.
 pub const MAX_ELEMENTS: usize = 20_000_000;

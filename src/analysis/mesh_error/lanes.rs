@@ -1,6 +1,7 @@
 //! The elements of one material, side by side in vector lanes, and the passes over them.
 
 use super::basis::{HierarchicalBasis, MOST_SHAPES};
+use crate::fem::ScalarBatch;
 use crate::fem::material::Moduli;
 use crate::linalg::Slabs;
 use crate::math::{Lanes, Mat3, Real, WIDTH, dispatch_narrow, dot, triple};
@@ -13,9 +14,6 @@ pub const SYMMETRIC: [[usize; 2]; 6] = [[0, 0], [1, 1], [2, 2], [0, 1], [1, 2], 
 /// Fewer batches than this are not worth handing to another thread.
 const LEAST_BATCHES_PER_SLAB: usize = 16;
 
-/// One number for each element of a batch.
-pub type Wide = [f64; WIDTH];
-
 /// Spare lanes repeat the last element, with no volume, mass or orientation.
 #[derive(Clone, Default)]
 pub struct EnrichedBatch {
@@ -24,10 +22,10 @@ pub struct EnrichedBatch {
     /// By quadrature point, then lane: its place among the points of the part.
     pub points: [[u32; WIDTH]; 4],
     /// ∂ξ/∂x at the centre. The correction is solved for as if the element were straight.
-    pub inverse_jacobians: [[Wide; 3]; 3],
-    pub volumes: Wide,
-    pub masses: Wide,
-    pub orientations: Wide,
+    pub inverse_jacobians: [[ScalarBatch; 3]; 3],
+    pub volumes: ScalarBatch,
+    pub masses: ScalarBatch,
+    pub orientations: ScalarBatch,
 }
 
 pub struct EnrichedPart {
@@ -46,14 +44,7 @@ pub struct EnrichedPart {
 
 /// The run of functions that `batches` use, and their parallel schedule.
 pub fn schedule(batches: &[EnrichedBatch], shapes: usize) -> (Range<usize>, Slabs) {
-    let span = |batch: &EnrichedBatch| {
-        let functions = batch.functions[..shapes].as_flattened().iter().map(|&function| function as usize);
-        functions.clone().fold(usize::MAX, usize::min)..functions.fold(0, usize::max) + 1
-    };
-    let mut spans: Vec<Range<usize>> = batches.iter().map(span).collect();
-    for later in (1..spans.len()).rev() {
-        spans[later - 1].start = spans[later - 1].start.min(spans[later].start);
-    }
+    let spans = Slabs::spans(batches.iter().map(|batch| batch.functions[..shapes].as_flattened()));
     let end = spans.iter().map(|span| span.end).fold(0, usize::max);
     (spans[0].start..end, Slabs::new(&spans, LEAST_BATCHES_PER_SLAB))
 }
@@ -157,12 +148,12 @@ impl<S: Simd> LaneGroup<'_, S> {
     }
 
     #[inline(always)]
-    pub fn load(self, values: &Wide) -> Lanes<S> {
+    pub fn load(self, values: &ScalarBatch) -> Lanes<S> {
         Lanes::load(self.simd, &values[self.first_lane..])
     }
 
     #[inline(always)]
-    pub fn store(self, value: Lanes<S>, values: &mut Wide) {
+    pub fn store(self, value: Lanes<S>, values: &mut ScalarBatch) {
         value.store(&mut values[self.first_lane..]);
     }
 

@@ -6,9 +6,10 @@
 
 use super::basis::MOST_MOMENTS;
 use super::lanes::{
-    EnrichedPart, FunctionSums, LaneGroup, Pass, Wide, symmetric_entries, symmetric_tensor, weighted_sum,
+    EnrichedPart, FunctionSums, LaneGroup, Pass, symmetric_entries, symmetric_tensor, weighted_sum,
 };
 use super::residual::StressMoments;
+use crate::fem::ScalarBatch;
 use crate::math::Lanes;
 use pulp::Simd;
 
@@ -16,13 +17,13 @@ use pulp::Simd;
 #[derive(Clone, Default)]
 pub struct ElementErrors {
     /// Of the stress of the correction.
-    pub correction: Wide,
+    pub correction: ScalarBatch,
     /// Of the difference between the corrected stress and its continuous field.
-    pub jumps: Wide,
+    pub jumps: ScalarBatch,
     /// ∫ p′ (2 p′* − p′) (1/K₀ − 1/K) dV: the compliance that the cap on λ adds. p′ is the part of the mesh's pressure
     /// that varies within the element, and so meets the bulk modulus K₀ in place of K. p′* is that of the continuous
     /// field, which stands for the true pressure.
-    pub cap: Wide,
+    pub cap: ScalarBatch,
 }
 
 #[derive(Clone, Copy)]

@@ -3,8 +3,9 @@
 use super::basis::{MOST_MOMENTS, MOST_POINTS, MOST_SHAPES};
 use super::body_force::{EnrichingBodyForces, specific_body_forces};
 use super::enriched::EnrichedSolid;
-use super::lanes::{FunctionSums, LaneGroup, Pass, Wide, symmetric_entries, weighted_sum};
+use super::lanes::{FunctionSums, LaneGroup, Pass, symmetric_entries, weighted_sum};
 use super::space::SortedCell;
+use crate::fem::ScalarBatch;
 use crate::math::{Lanes, Mat3, Vec3, dense};
 use crate::mesh::FACE_QUADRATURE;
 use crate::scene::FaceTraction;
@@ -14,7 +15,7 @@ use pulp::Simd;
 #[derive(Clone, Default)]
 pub struct StressMoments {
     /// Those past the last are zero.
-    pub moments: Vec<[Wide; 6]>,
+    pub moments: Vec<[ScalarBatch; 6]>,
     /// ∫ σ : C⁻¹ σ dV over the batch.
     pub energy_norm: f64,
 }

@@ -4,6 +4,7 @@
 //! keep the banded order of the nodes.
 
 use super::basis::{HierarchicalBasis, HierarchicalShape, MOST_SHAPES, ShapeKind};
+use crate::linalg::Incidence;
 use crate::math::Vec3;
 use crate::mesh::TET_EDGES;
 
@@ -79,18 +80,9 @@ impl HierarchicalSpace {
         elements: &[SortedCell],
         nodes: std::ops::Range<usize>,
     ) -> (Self, Vec<[u32; MOST_SHAPES]>) {
-        // The corners of all the elements, as 4 · element + corner, sorted by node.
-        let mut ends = vec![0; nodes.len() + 1];
-        for node in elements.iter().flat_map(|element| element.corners) {
-            ends[node as usize - nodes.start + 1] += 1;
-        }
-        (1..ends.len()).for_each(|node| ends[node] += ends[node - 1]);
-        let mut corners = vec![0; 4 * elements.len()];
-        for (corner, node) in elements.iter().flat_map(|element| element.corners).enumerate() {
-            let end = &mut ends[node as usize - nodes.start];
-            corners[*end] = corner;
-            *end += 1;
-        }
+        // A place among the corners of all the elements is 4 · element + corner.
+        let corners = || elements.iter().flat_map(|element| element.corners);
+        let incidence = Incidence::new(nodes.len(), || corners().map(|node| node as usize - nodes.start));
 
         let shapes_from = [0, 1, 2, 3].map(|corner| {
             let shapes = basis.shapes.iter().copied().enumerate();
@@ -98,10 +90,9 @@ impl HierarchicalSpace {
         });
         let (mut functions, mut starts) = (Vec::<BasisFunction>::new(), vec![0]);
         let mut numbers = vec![[0; MOST_SHAPES]; elements.len()];
-        let mut begin = 0;
-        for &end in &ends[..nodes.len()] {
+        for node in 0..nodes.len() {
             let start = functions.len();
-            for &corner in &corners[begin..end] {
+            for corner in incidence.places(node) {
                 for &(index, shape) in &shapes_from[corner % 4] {
                     let function = elements[corner / 4].function(shape);
                     let place =
@@ -113,7 +104,6 @@ impl HierarchicalSpace {
                 }
             }
             starts.push(functions.len() as u32);
-            begin = end;
         }
         (Self { basis, functions, first_node: nodes.start, starts }, numbers)
     }

@@ -35,10 +35,10 @@ impl Supports {
             for face in bodies.iter().flat_map(|body| body.load_surface()) {
                 face.nodes().for_each(|node| is_outer[node as usize] = true);
                 // A six-node face rests on its mid-edge nodes, and its corners need not touch.
-                for (corner, node) in face.mid_edge_nodes.into_iter().flatten().enumerate() {
-                    for end in [corner, (corner + 1) % 3].map(|end| face.corners[end] as usize) {
-                        is_touched[end] |= is_touched[node as usize];
-                    }
+                for [start, middle, end] in face.quadratic_edges().map(|edge| edge.map(|node| node as usize))
+                {
+                    is_touched[start] |= is_touched[middle];
+                    is_touched[end] |= is_touched[middle];
                 }
             }
             is_touched.iter_mut().zip(&is_outer).for_each(|(is_touched, is_outer)| *is_touched &= is_outer);

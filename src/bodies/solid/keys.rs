@@ -173,7 +173,7 @@ impl BodyTable for SolidTable {
             starts_deformed: false,
         };
         self.common().finish(&mut data, builder)?;
-        Ok(Arc::new(SolidBody::new(data, parts, lumping)))
+        Ok(Arc::new(SolidBody::new(data, parts)))
     }
 }
 

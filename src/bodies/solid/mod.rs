@@ -30,7 +30,6 @@ pub struct SolidBody {
     faces: Vec<Face>,
     /// The flat triangles between the nodes of those outward faces.
     boundary: Vec<[u32; 3]>,
-    lumping: Lumping,
 }
 
 /// The elements of a solid that are of one material.
@@ -75,12 +74,12 @@ impl SolidPart {
 }
 
 impl SolidBody {
-    fn new(data: BodyData, parts: Vec<SolidPart>, lumping: Lumping) -> Self {
+    fn new(data: BodyData, parts: Vec<SolidPart>) -> Self {
         let elements: Vec<&[u32]> =
             parts.iter().flat_map(|part| part.solid.elements().connectivity()).collect();
         let faces = boundary_faces(&elements);
         let boundary = faces.iter().flat_map(|face| face.triangles()).collect();
-        Self { data, parts, faces, boundary, lumping }
+        Self { data, parts, faces, boundary }
     }
 }
 
@@ -199,7 +198,7 @@ impl Body for SolidBody {
             .map(|(part, connectivity)| MeshPart { connectivity, density: part.properties.density });
         let (elements, mass) = Elements::in_parts(
             self.parts[0].solid.elements().kind(),
-            self.lumping,
+            Lumping::of(&self.data.mass),
             &points,
             &mesh_parts.collect::<Vec<_>>(),
             &mut splitting.nodes,
@@ -208,7 +207,7 @@ impl Body for SolidBody {
         let parts = self.parts.iter().zip(elements);
         let parts =
             parts.map(|(part, elements)| SolidPart { solid: part.solid.rejoined(elements), ..part.clone() });
-        Arc::new(Self::new(BodyData { mass, ..data }, parts.collect(), self.lumping))
+        Arc::new(Self::new(BodyData { mass, ..data }, parts.collect()))
     }
 }
 

@@ -23,6 +23,20 @@ pub struct Slabs {
 }
 
 impl Slabs {
+    /// The run of nodes that each of `items` touches, as [`Self::new`] takes them. Cracks leave the items a little out
+    /// of order, so a run is widened to start no later than those after it.
+    pub fn spans<'a>(items: impl Iterator<Item = &'a [u32]>) -> Vec<Range<usize>> {
+        let span = |nodes: &[u32]| {
+            let nodes = nodes.iter().map(|&node| node as usize);
+            nodes.clone().fold(usize::MAX, usize::min)..nodes.fold(0, usize::max) + 1
+        };
+        let mut spans: Vec<Range<usize>> = items.map(span).collect();
+        for later in (1..spans.len()).rev() {
+            spans[later - 1].start = spans[later - 1].start.min(spans[later].start);
+        }
+        spans
+    }
+
     /// `spans` holds the run of nodes that each item touches, sorted by its start. Every slab but the
     /// last gets at least `least_items`.
     pub fn new(spans: &[Range<usize>], least_items: usize) -> Self {
