@@ -36,13 +36,6 @@ pub struct Controller {
     pub rejected: Vec<[f64; 2]>,
 }
 
-/// The first time after `time` at which a motion or a ramp has a key, or a pin lets go.
-fn next_event(model: &Model, time: f64) -> f64 {
-    let motions = model.motions().map(|motion| motion.next_key(time));
-    let ramps = model.loads.ramps().map(|ramp| ramp.next_key(time));
-    motions.chain(ramps).flatten().fold(model.release_time(), f64::min)
-}
-
 impl Controller {
     pub fn new(settings: Adaptive, model: &Model) -> Self {
         Self {
@@ -65,7 +58,7 @@ impl Controller {
         to: &mut State,
     ) -> Result<f64, SolveFailure> {
         let Adaptive { tolerance, max_dt, end, .. } = self.settings;
-        let (event, shortest) = (next_event(&system.model, from.time), SHORTEST_STEP * end);
+        let (event, shortest) = (system.model.next_key(from.time), SHORTEST_STEP * end);
         let stop = if event < end - shortest { event } else { end };
         self.rejected.clear();
         loop {

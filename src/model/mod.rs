@@ -122,6 +122,14 @@ impl Model {
         self.pins.iter().map(|pin| pin.until).fold(f64::INFINITY, f64::min)
     }
 
+    /// The first time after `time` at which a motion or a ramp has a key, or a pin lets go. It may be never.
+    pub fn next_key(&self, time: f64) -> f64 {
+        let motions = self.motions().map(|motion| motion.next_key(time));
+        let ramps = self.loads.ramps().map(|ramp| ramp.next_key(time));
+        let releases = self.pins.iter().map(|pin| pin.until).filter(|&until| until > time);
+        motions.chain(ramps).flatten().chain(releases).fold(f64::INFINITY, f64::min)
+    }
+
     /// The model from [`Self::release_time`] on. The pins that have let go remain, and hold nothing.
     pub fn released(&self) -> &Arc<Self> {
         self.released.get_or_init(|| {
