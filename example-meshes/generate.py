@@ -181,6 +181,16 @@ def write_fine() -> None:
     write("notched-bar-fine", NOTCHED_BAR, *meshed(lambda: notched(0.2, 0.05, 0.04), 0.009))
 
 
+def write_two_blocks() -> None:
+    points, tets = alternating_cells((4, 1, 1), (0.125, 0.1, 0.1))
+    write(
+        "two-blocks",
+        "A beam of 1 x 0.1 x 0.1 m in two halves, which share no node.",
+        [*points, *([x + 0.5, y, z] for x, y, z in points)],
+        [*tets, *([node + len(points) for node in tet] for tet in tets)],
+    )
+
+
 def write_coarse() -> None:
     write("beam", BEAM, *alternating_cells((8, 2, 2), (0.125, 0.1, 0.1)))
     plate = meshed(lambda: notched(0.2, 0.15, 0.03), 0.02, netgen=False)
@@ -203,6 +213,7 @@ def main() -> None:
     write_coarse()
     write_pipe(0.05, 0.1, 0.025, 0.025)
     gmsh.finalize()
+    write_two_blocks()
     write_roller(48, 0.12, 0.3)
     write_balloon(3, 0.1)
 

@@ -10,10 +10,11 @@ use super::{
 use crate::fem::Observation;
 use crate::input::NonNegative;
 use crate::math::Mat3;
-use crate::mesh::{Cells, Face, InnerNodes};
+use crate::mesh::{Cells, Face, InnerNodes, Simplex};
 use crate::model::{Mass, Nodes, Term};
 use indexmap::IndexMap;
 use std::any::Any;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -34,6 +35,10 @@ pub struct BodyData {
     pub source_count: usize,
     /// The source's groups, each with its nodes in order, by the source's numbers.
     pub groups: IndexMap<String, Vec<u32>>,
+    /// The lines, triangles and tetrahedra that those groups list.
+    pub group_cells: Arc<IndexMap<String, Vec<Simplex>>>,
+    /// Each node of the source that `weld` has joined to another, with that one.
+    pub welded: Arc<HashMap<u32, u32>>,
     /// The nodes between the source's corners, which a quadratic or refined solid has.
     pub inner_nodes: Option<Arc<InnerNodes>>,
     /// Every mode is damped at least as by these Rayleigh coefficients. The first is that of its drag.
@@ -81,6 +86,16 @@ impl BodyData {
         }
     }
 
+    /// From a face of the uncracked body to the face of its source that it lies in, by the source's numbers.
+    pub fn source_faces(&self) -> impl Fn(Face) -> Simplex {
+        let carriers: HashMap<u32, Simplex> =
+            self.inner_nodes.iter().flat_map(|inner| inner.carriers()).collect();
+        move |face| {
+            let numbers = face.corners.map(|node| self.source_nodes[node as usize - self.nodes.start]);
+            Simplex::spanning(numbers.map(|own| carriers.get(&own).copied().unwrap_or(Simplex::new([own]))))
+        }
+    }
+
     /// The dotted key of its table.
     pub fn key(&self) -> String {
         format!("{}.{}", self.kind, self.name)
@@ -123,6 +138,11 @@ pub trait Body: Any + Send + Sync {
 
     /// The faces that tractions and pressures act on.
     fn load_surface(&self) -> Vec<Face> {
+        Vec::new()
+    }
+
+    /// The faces between two of its elements whose corners are all `selected`.
+    fn inner_faces(&self, _selected: &[bool]) -> Vec<Face> {
         Vec::new()
     }
 

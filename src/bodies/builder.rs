@@ -10,6 +10,8 @@ use crate::model::Nodes;
 pub struct BodyBuilder<'a> {
     pub context: Context<'a>,
     pub defaults: DiscretizationDefaults,
+    /// Whether the experiment has contact, which keeps parts that touch from passing through one another.
+    pub has_contact: bool,
     pub materials: &'a Materials,
     /// The nodes of the bodies so far, and their displacements and velocities at time 0.
     pub nodes: Nodes,
@@ -24,6 +26,7 @@ impl<'a> BodyBuilder<'a> {
         Self {
             context,
             defaults: DiscretizationDefaults::default(),
+            has_contact: false,
             materials,
             nodes: Nodes::default(),
             displacement: Vec::new(),

@@ -17,6 +17,7 @@ pub mod measures;
 mod motion;
 mod network;
 mod observables;
+mod selected_faces;
 mod selection;
 mod solid;
 mod start;
@@ -37,6 +38,7 @@ pub use motion::Move;
 pub use observables::{
     BodyMeasures, CellFields, NodalField, PointStress, Reported, StressProbe, symmetric_components,
 };
+pub use selected_faces::SelectedFaces;
 pub(crate) use selection::selection_table;
 pub use selection::{BodyNames, Bounds, Selection, Sphere};
 pub use solid::{SolidBody, SolidPart};

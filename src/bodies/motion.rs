@@ -41,7 +41,7 @@ struct RotateAbout<T> {
     axis: Vector,
     /// In degrees: 7200 is twenty turns.
     angle: T,
-    /// By default, the mean of the selected nodes, or the obstacle's centre.
+    /// By default, the centroid of the pin's faces, or with none the mean of its nodes; or the obstacle's centre.
     center: Option<Triple<T>>,
 }
 

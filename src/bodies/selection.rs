@@ -5,7 +5,7 @@ use crate::error::unknown;
 use crate::format::point;
 use crate::input::{Bound, Fault, Index, NonNegative, Triple, Vector, by_shape};
 use crate::math::Vec3;
-use crate::mesh::{Face, Simplex, Source, TetMesh, bounds};
+use crate::mesh::{Simplex, Source, TetMesh, bounds};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -196,22 +196,6 @@ impl Selection<'_> {
         }
     }
 
-    /// Of some `faces` whose nodes are selected, drops those that a group of faces surrounds but does not list.
-    pub fn keep_listed_faces(&self, bodies: &Bodies, faces: &mut Vec<Face>) -> Result<(), Fault> {
-        let Some(name) = self.group else { return Ok(()) };
-        let bodies = bodies.named(self.body)?;
-        let name = find_group(bodies.iter().flat_map(|body| body.data().groups.keys()), name)?;
-        for data in bodies.iter().map(|body| body.data()).filter(|data| data.groups.contains_key(name)) {
-            let Some(inner) = &data.inner_nodes else { continue };
-            let is_listed = inner.group_faces(name);
-            let number = |node: u32| data.source_nodes[node as usize - data.nodes.start];
-            faces.retain(|face| {
-                !data.nodes.contains(&(face.corners[0] as usize)) || is_listed(face.corners.map(number))
-            });
-        }
-        Ok(())
-    }
-
     /// Whether each element of `mesh` is selected, by its centroid or by its group.
     pub fn elements(&self, mesh: &TetMesh, source: &Source) -> Result<Vec<bool>, Fault> {
         let centroids = mesh
@@ -245,7 +229,10 @@ impl Selection<'_> {
 
 /// The one of the `groups` that `name` means: exactly; or else in any letter case; or else by what follows the name of
 /// an Abaqus instance, or by the bare number of a group that has no name.
-fn find_group<'a>(groups: impl Iterator<Item = &'a String> + Clone, name: &str) -> Result<&'a str, Fault> {
+pub(super) fn find_group<'a>(
+    groups: impl Iterator<Item = &'a String> + Clone,
+    name: &str,
+) -> Result<&'a str, Fault> {
     let rules: [&dyn Fn(&str) -> bool; 4] = [
         &|known| known == name,
         &|known| known.eq_ignore_ascii_case(name),
@@ -288,11 +275,12 @@ fn by_group(bodies: &[&dyn Body], name: &str) -> Result<Vec<usize>, Fault> {
 
 /// Only the source's own nodes can be named, since the numbers of gained ones change with `element` and `refine`.
 fn by_number(bodies: &[&dyn Body], numbers: &[Index]) -> Result<Vec<usize>, String> {
-    let mut listed: Vec<u32> = numbers.iter().map(|number| number.0).collect();
-    listed.sort_unstable();
     let mut selected = Vec::new();
     for &body in bodies {
         let data = body.data();
+        let kept = |number: u32| data.welded.get(&number).copied().unwrap_or(number);
+        let mut listed: Vec<u32> = numbers.iter().map(|number| kept(number.0)).collect();
+        listed.sort_unstable();
         let count = data.inner_nodes.as_ref().map_or(data.source_count, |inner| inner.source_count);
         let mut is_used = vec![false; data.source_count];
         for &source in &data.source_nodes {
@@ -305,7 +293,7 @@ fn by_number(bodies: &[&dyn Body], numbers: &[Index]) -> Result<Vec<usize>, Stri
                     body.name()
                 ));
             }
-            if !is_used[number as usize] {
+            if !is_used[kept(number) as usize] {
                 return Err(format!("node {number} of `{}` belongs to no element", body.name()));
             }
         }

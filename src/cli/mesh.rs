@@ -3,14 +3,13 @@
 use super::Reply;
 use crate::error::{Error, Result};
 use crate::format::{counted, point, short};
+use crate::geometry::Seams;
 use crate::input::Files;
-use crate::mesh::{Cells, Curving, Source, Tidy, TidyGroup, boundary, bounds};
+use crate::mesh::{Cells, Curving, MILLIMETRE_HINT, Source, Tidy, TidyGroup, boundary, bounds};
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
 
-/// A mesh this many units across is more likely in millimetres than in metres.
-const MILLIMETRE_HINT: f64 = 50.0;
 const POOR_QUALITY: f64 = 0.01;
 const MOST_GROUPS_LISTED: usize = 30;
 
@@ -32,12 +31,16 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
         qualities.iter().copied().fold(1.0, f64::min),
         *qualities.select_nth_unstable_by(count / 2, f64::total_cmp).1,
     );
-    let ((low, high), components, faces) = (bounds(&cells.points), cells.components(), boundary(&cells.tets));
+    let ((low, high), components, mut faces) =
+        (bounds(&cells.points), cells.components(), boundary(&cells.tets));
+    let seams = Seams::find(&cells.points, &cells.tets);
+    seams.drop_buried(&mut faces);
     let (altitude, origin) = (thinnest.0, tidy.origins[thinnest.1] as usize);
     let place = if is_solid { source.place(origin) } else { format!("triangle {origin} (counting from 0)") };
     let curving = (source.edge_nodes.elements() > 0).then(|| Curving::new(&source, 0));
     let curved_measure = curving.as_ref().map(Curving::volume);
     let mut warnings = warnings(&tidy, curving.as_ref(), (high - low).amax(), least);
+    warnings.extend(seams.unjoined().into_iter().chain(seams.mismatch()));
     let (kind, measured) = if is_solid { ("solid", "volume") } else { ("surface", "area") };
     let mut lines = vec![
         format!("{}: a {kind} in the {} format", file.display(), source.format),
@@ -90,6 +93,7 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
         "kind": kind, "format": source.format, "nodes": cells.points.len(), "elements": count, "measure": measure,
         "curved_measure": is_solid.then_some(curved_measure.unwrap_or(measure)),
         "boundary_triangles": boundary_triangles, "components": components,
+        "coincident_nodes": is_solid.then_some(seams.coincident_nodes), "mismatched_faces": is_solid.then_some(seams.buried_faces()),
         "groups": groups.collect::<serde_json::Map<_, _>>(), "bounds": { "min": low.as_slice(), "max": high.as_slice() },
         "quality": { "min": least, "median": median }, "inverted": tidy.inverted,
         "thinnest": { "element": origin, "altitude": altitude, "place": place }, "warnings": warnings,

@@ -15,6 +15,10 @@ impl Scene {
 }
 
 impl Spec {
+    pub(super) fn has_contact(&self) -> bool {
+        self.contact.is_some() || !self.obstacle.is_empty()
+    }
+
     /// `None` for an experiment without contact. Unknown integrators are left for the study to report.
     pub(super) fn contact_method(
         &self,
@@ -23,7 +27,7 @@ impl Spec {
         registry: &Registry,
         document: &Document,
     ) -> Result<Option<ContactMethod>> {
-        if self.contact.is_none() && self.obstacle.is_empty() {
+        if !self.has_contact() {
             return Ok(None);
         }
         let given = self.contact.as_ref().and_then(|table| table.method);

@@ -13,6 +13,7 @@ pub const FORMAT: Count = Count(2);
 fn defaults_of_format_1() -> Vec<(&'static str, Value)> {
     vec![
         ("solid.*.element", "linear".into()),
+        ("solid.*.weld", false.into()),
         ("probe.*.snap", true.into()),
     ]
 }

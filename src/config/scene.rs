@@ -7,21 +7,24 @@ use crate::bodies::{Bodies, BodyBuilder, Context};
 use crate::contact::{ContactPlan, begin_contact, warn_of_unused_thickness};
 use crate::error::Result;
 use crate::input::{Document, Files};
+use crate::math::Vec3;
 use crate::methods::MethodEntry;
 use crate::model::{Model, Ramp, State};
-use crate::scene::{AppliedLoads, InitialState, Scene, build_pins};
+use crate::scene::{AppliedLoads, InitialState, Scene, UnitCheck, build_pins};
 
 pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &Registry) -> Result<Scene> {
     let is_static = spec.is_static();
     let mut builder = BodyBuilder::new(context(spec, document, files), &registry.materials);
     let schemes = build_schemes(&spec.scheme, registry, document, files, &mut builder.context.warnings)?;
     builder.defaults = spec.discretization_defaults(&schemes, registry);
+    builder.has_contact = spec.has_contact();
     spec.bodies.reserve_elements(&mut builder)?;
     let bodies = spec.bodies.build(&mut builder)?;
     refuse_inextensible(spec, &bodies, document)?;
     let BodyBuilder { mut context, nodes, displacement, velocity, .. } = builder;
 
     let rest = &nodes.rest;
+    warn_of_units(spec, &bodies, rest, &mut context);
     let pins = build_pins(&spec.pin, &bodies, rest, &mut context)?;
     // A static study raises its loads from nothing to their full size, over a pseudo-time of 1.
     let default_ramp = if is_static { Ramp::Keys(vec![[0.0; 2], [1.0; 2]]) } else { Ramp::Constant };
@@ -56,7 +59,21 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     scene.is_static = is_static;
     scene.warnings = context.warnings;
     scene.parted = parted;
+    if !spec.demands.is_modal {
+        let end = || spec.time.horizon().or_else(|| Some(spec.time.schedule(&scene, document).ok()?.end));
+        let late = scene.late_keys(&end);
+        scene.warnings.extend(late);
+    }
     Ok(scene)
+}
+
+fn warn_of_units(spec: &Spec, bodies: &Bodies, rest: &[Vec3], context: &mut Context) {
+    let check = UnitCheck::new(spec.gravity.get(), !spec.demands.is_modal || spec.starts_in_equilibrium());
+    for body in bodies {
+        let is_varied =
+            ["young", "mu"].iter().any(|key| spec.demands.varies(&format!("{}.{key}", body.key())));
+        check.warn(&**body, rest, is_varied, context);
+    }
 }
 
 fn context<'a>(spec: &Spec, document: &'a Document, files: &'a Files) -> Context<'a> {

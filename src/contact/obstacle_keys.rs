@@ -3,6 +3,7 @@
 use super::{Obstacle, ObstacleShape};
 use crate::bodies::{Context, Move, Placing, Scale};
 use crate::error::Result;
+use crate::geometry::Seams;
 use crate::input::{NonNegative, Positive, Rotate, Vector};
 use crate::math::{Vec3, tangents};
 use crate::mesh::{Cells, Tidy, boundary};
@@ -119,7 +120,9 @@ fn read_surface(name: &str, key: &str, context: &Context) -> Result<(Cells, bool
         Tidy::new(&context.files.read_mesh(name, |cause| context.error(key, "mesh", cause))?)?.cells;
     let is_solid = !cells.tets.is_empty();
     if is_solid {
-        cells.triangles = boundary(&std::mem::take(&mut cells.tets));
+        let tets = std::mem::take(&mut cells.tets);
+        cells.triangles = boundary(&tets);
+        Seams::find(&cells.points, &tets).drop_buried(&mut cells.triangles);
     }
     let has_area = |face: &[u32; 3]| {
         let [a, b, c] = face.map(|point| cells.points[point as usize]);

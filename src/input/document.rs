@@ -20,6 +20,8 @@ pub struct Document {
     lines: Arc<HashMap<String, usize>>,
     /// The dotted keys that were set afterwards, and by what.
     overrides: Vec<(String, String)>,
+    /// Whether it goes on with results of the first release, in which every pin turned about the mean of its nodes.
+    pub keeps_pin_means: bool,
 }
 
 impl Document {
@@ -49,6 +51,7 @@ impl Document {
             root: Value::Table(text.parse().map_err(syntax)?),
             lines: Arc::new(lines),
             overrides: Vec::new(),
+            keeps_pin_means: false,
         })
     }
 

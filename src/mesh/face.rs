@@ -1,8 +1,8 @@
 //! The faces of a surface, with three nodes or six.
 
-use super::{TET_EDGES, boundary};
+use super::edge_between;
+use super::surface::{FACES, faces_shared_by};
 use crate::math::Vec3;
-use std::collections::HashMap;
 
 /// A triangle, counter-clockwise from outside.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -130,18 +130,24 @@ fn combination(factors: &[f64; 6], vectors: &[Vec3; 6]) -> Vec3 {
 
 /// The faces that belong to one of `elements` only. Each element is its four nodes or its ten.
 pub fn boundary_faces(elements: &[&[u32]]) -> Vec<Face> {
+    faces_of(1, elements)
+}
+
+/// The faces that lie between two of `elements`. Each faces out of one of them.
+pub fn inner_faces(elements: &[&[u32]]) -> Vec<Face> {
+    faces_of(2, elements)
+}
+
+/// The faces that belong to `count` of `elements`.
+fn faces_of(count: usize, elements: &[&[u32]]) -> Vec<Face> {
     let tets: Vec<[u32; 4]> = elements.iter().map(|nodes| [nodes[0], nodes[1], nodes[2], nodes[3]]).collect();
-    let edge = |a: u32, b: u32| [a.min(b), a.max(b)];
-    let mut on_edge = HashMap::new();
-    for nodes in elements {
-        on_edge.extend(
-            TET_EDGES.iter().zip(&nodes[4..]).map(|(&[a, b], &node)| (edge(nodes[a], nodes[b]), node)),
-        );
-    }
-    let face = |corners @ [a, b, c]: [u32; 3]| Face {
-        corners,
-        mid_edge_nodes: (!on_edge.is_empty())
-            .then(|| [edge(a, b), edge(b, c), edge(c, a)].map(|edge| on_edge[&edge])),
+    let face = |(element, face): (usize, usize)| {
+        let (nodes, corners @ [a, b, c]) = (elements[element], FACES[face]);
+        let middle = |[from, to]: [usize; 2]| nodes[4 + edge_between(from, to)];
+        Face {
+            corners: corners.map(|corner| nodes[corner]),
+            mid_edge_nodes: (nodes.len() > 4).then(|| [[a, b], [b, c], [c, a]].map(middle)),
+        }
     };
-    boundary(&tets).into_iter().map(face).collect()
+    faces_shared_by(count, &tets).into_iter().map(face).collect()
 }

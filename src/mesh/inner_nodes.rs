@@ -1,9 +1,8 @@
 //! The nodes of a solid that lie between its source's corners, and which of them a group or a list of nodes holds.
 
-use super::tidy::originals;
-use super::{Group, Simplex, Source, TetMesh, boundary};
+use super::listed_faces::in_order;
+use super::{Group, Simplex, Source, TetMesh, outward_faces};
 use indexmap::IndexMap;
-use std::collections::{HashMap, HashSet};
 
 /// Mid-edge nodes, and the corners that refinement adds. All numbers are those that users know the nodes by.
 pub struct InnerNodes {
@@ -21,12 +20,6 @@ fn has(sorted: &[u32], node: u32) -> bool {
     sorted.binary_search(&node).is_ok()
 }
 
-fn in_order(mut nodes: Vec<u32>) -> Vec<u32> {
-    nodes.sort_unstable();
-    nodes.dedup();
-    nodes
-}
-
 impl InnerNodes {
     /// Each node of the solid lies between two `ends` in `mesh`, and has one of `numbers`. It is `None` if all are
     /// corners of the source.
@@ -38,21 +31,19 @@ impl InnerNodes {
             return None;
         }
         nodes.sort_unstable();
-        let tet = |tet: u32| source.mesh.tets[tet as usize];
         let mut is_used = vec![false; source.mesh.points.len()];
         for &number in numbers.iter().filter(|&&number| (number as usize) < source.mesh.points.len()) {
             is_used[number as usize] = true;
         }
         let with_tets = |group: &Group| {
-            let tets = group.tets.iter().filter(|_| !group.is_node_set).map(|&own| Simplex::new(tet(own)));
-            let cells = group.cells.iter().copied().chain(tets).collect();
+            let cells = source.cells_of(group);
             let nodes = source.nodes_of(group).into_iter().filter(|&node| is_used[node as usize]).collect();
             Group { nodes, cells, tets: Vec::new(), is_node_set: group.is_node_set }
         };
         Some(Self {
             source_count: source.mesh.points.len(),
             nodes,
-            surface: boundary(&originals(&source.mesh.tets).into_iter().map(tet).collect::<Vec<_>>()),
+            surface: outward_faces(&source.mesh.points, &source.mesh.tets),
             groups: source.groups.iter().map(|(name, group)| (name.clone(), with_tets(group))).collect(),
         })
     }
@@ -78,7 +69,7 @@ impl InnerNodes {
         let listed_part =
             |face: &[u32; 3]| Simplex::new(face.iter().copied().filter(|&node| has(listed, node)));
         let between = self.surface.iter().flat_map(|face| self.within(listed_part(face)));
-        in_order(between.chain(listed.iter().copied()).collect())
+        in_order(between.chain(listed.iter().copied()))
     }
 
     /// As [`Self::with_list`], for a list in the mesh file. One that names mid-edge nodes has named all that it means.
@@ -91,14 +82,12 @@ impl InnerNodes {
                 && self.within(carrier).all(|node| !self.is_own(node) || has(listed, node))
         };
         let held = self.nodes.chunk_by(|a, b| a.0 == b.0).filter(|run| is_held(run[0].0));
-        in_order(held.flatten().map(|&(_, node)| node).chain(listed.iter().copied()).collect())
+        in_order(held.flatten().map(|&(_, node)| node).chain(listed.iter().copied()))
     }
 
     /// The nodes of the edges, faces and tetrahedra that a group lists, and the nodes that it lists beside those.
     fn sort_out(&self, group: &Group) -> (Vec<u32>, Vec<u32>) {
-        // Abaqus may give one name to a set of nodes and to elements elsewhere.
-        let cells = group.cells.iter().filter(|cell| cell.corners().all(|corner| has(&group.nodes, corner)));
-        let of_cells = in_order(cells.flat_map(|&cell| cell.corners().chain(self.within(cell))).collect());
+        let of_cells = in_order(group.cells.iter().flat_map(|&cell| cell.corners().chain(self.within(cell))));
         let loose = group.nodes.iter().copied().filter(|&node| !has(&of_cells, node)).collect();
         (of_cells, loose)
     }
@@ -113,18 +102,8 @@ impl InnerNodes {
         in_order(nodes)
     }
 
-    /// Whether the group of this `name` has a face of the solid, whose corners it holds. Its faces may surround
-    /// another, and so hold all the nodes of that.
-    pub fn group_faces(&self, name: &str) -> impl Fn([u32; 3]) -> bool + use<> {
-        let group = &self.groups[name];
-        let has_loose_nodes = !self.sort_out(group).1.is_empty();
-        let parts = group.cells.iter().flat_map(|cell| cell.parts());
-        let faces: HashSet<Simplex> = parts.filter(|part| part.dimension() == 2).collect();
-        let carriers: HashMap<u32, Simplex> =
-            self.nodes.iter().map(|&(carrier, node)| (node, carrier)).collect();
-        move |corners| {
-            let carrier = |node: u32| carriers.get(&node).copied().unwrap_or(Simplex::new([node]));
-            has_loose_nodes || faces.is_empty() || faces.contains(&Simplex::spanning(corners.map(carrier)))
-        }
+    /// Each node with its carrier.
+    pub fn carriers(&self) -> impl Iterator<Item = (u32, Simplex)> {
+        self.nodes.iter().map(|&(carrier, node)| (node, carrier))
     }
 }

@@ -7,6 +7,7 @@ mod curving;
 mod face;
 mod inner_nodes;
 mod kuhn;
+mod listed_faces;
 mod read;
 mod sheet;
 mod simplex;
@@ -14,21 +15,24 @@ mod subdivision;
 mod surface;
 mod tet_edges;
 mod tidy;
+mod weld;
 mod write;
 
 pub use cells::Cells;
 pub use clean::MeshFlaw;
 pub use curved_tet::CurvedTet;
 pub use curving::Curving;
-pub use face::{FACE_QUADRATURE, Face, boundary_faces};
+pub use face::{FACE_QUADRATURE, Face, boundary_faces, inner_faces};
 pub use inner_nodes::InnerNodes;
+pub use listed_faces::ListedFaces;
 pub use read::{Source, read};
 pub use sheet::{Edges, Sheet, Texture};
 pub use simplex::Simplex;
 pub use subdivision::Subdivision;
-pub use surface::boundary;
+pub use surface::{boundary, outward_faces};
 pub use tet_edges::TetEdges;
 pub use tidy::{Tidy, TidyGroup};
+pub use weld::first_of_each_set;
 
 use crate::math::Vec3;
 use curved_tet::edge_between;
@@ -37,6 +41,9 @@ use std::collections::HashMap;
 
 /// The most elements that one experiment may hold. A quadratic one counts as eight.
 pub const MAX_ELEMENTS: usize = 20_000_000;
+
+/// A mesh this many units across is more likely in millimetres than in metres.
+pub const MILLIMETRE_HINT: f64 = 50.0;
 
 /// The corners between which nodes 4 to 9 of a quadratic tetrahedron lie, in the order of VTK and Abaqus.
 pub const TET_EDGES: [[usize; 2]; 6] = [[0, 1], [1, 2], [0, 2], [0, 3], [1, 3], [2, 3]];

@@ -42,6 +42,16 @@ impl Simplex {
         })
     }
 
+    /// The triangles among its [`Self::parts`].
+    pub fn faces(self) -> impl Iterator<Item = Self> {
+        self.parts().filter(|part| part.dimension() == 2)
+    }
+
+    /// The same simplex once each node has taken its entry of `numbers`.
+    pub fn renumbered(self, numbers: &[u32]) -> Self {
+        Self::new(self.corners().map(|corner| numbers[corner as usize]))
+    }
+
     /// The same simplex in a mesh whose nodes follow `earlier` others.
     pub fn shifted(self, earlier: u32) -> Self {
         Self::new(self.corners().map(|corner| corner + earlier))

@@ -10,8 +10,10 @@ pub struct Pin {
     pub selected: Vec<usize>,
     /// The selected DOFs that the pin holds: none once it has let go, and none that an earlier pin holds.
     pub held: Vec<usize>,
-    /// The mean rest position of the selected nodes.
+    /// At rest: the point that its moment is about, and that it turns about by default.
     pub center: Vec3,
+    /// Whether that is the centroid of its faces. Otherwise it is the mean of its nodes.
+    pub is_about_centroid: bool,
     pub motion: Motion,
     /// When it lets go, which may be never.
     pub until: f64,
@@ -24,6 +26,7 @@ impl Pin {
             selected,
             held: Vec::new(),
             center: Vec3::zeros(),
+            is_about_centroid: false,
             motion: Motion::default(),
             until: f64::INFINITY,
         }

@@ -58,6 +58,18 @@ pub struct PeakStress {
     pub at: Option<[f64; 3]>,
 }
 
+/// The point that a pin takes its moment about, and turns about by default.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PinSummary {
+    /// The pin's name.
+    pub name: String,
+    /// The point at rest, in m. It moves with the pin.
+    pub center: [f64; 3],
+    /// Whether it is the centroid of the pin's faces. Otherwise it is the mean of its nodes.
+    pub is_centroid: bool,
+}
+
 /// What a run did. The fields are those of `summary.json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -101,6 +113,9 @@ pub struct Summary {
     /// The peak of the solids' stress, from a simulation or a static study.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_stress: Option<PeakStress>,
+    /// The centre of each pin.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pins: Vec<PinSummary>,
     /// The steps taken, over all the trials of a study.
     pub steps: u64,
     /// The step that the run started from.

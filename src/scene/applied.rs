@@ -1,6 +1,7 @@
 //! The loads of a scene, in a form from which their terms can be made again once cracks have added nodes.
 
-use super::{LoadTable, spread};
+use super::LoadTable;
+use super::spread::{self, Bearing};
 use crate::bodies::forces::{Pressure, Wind};
 use crate::bodies::fracture::Renumbering;
 use crate::bodies::{Bodies, Context, SurfaceLoad};
@@ -15,8 +16,6 @@ use std::sync::Arc;
 pub(super) enum LoadKind {
     /// The total, in N.
     Force(Vec3),
-    /// The total, in N, along the selected edges of its faces.
-    LineForce(Vec3),
     /// In Pa, on the rest area.
     Traction(Vec3),
     /// In Pa, inward where positive.
@@ -33,9 +32,12 @@ pub(super) struct AppliedLoad {
     pub name: String,
     pub kind: LoadKind,
     pub ramp: Ramp,
-    /// Whether each node of the model is selected.
-    pub selected: Vec<bool>,
+    /// For each node of the model: how its body bears the load, if the node is loaded.
+    pub bearings: Vec<Option<Bearing>>,
+    /// The faces of the bodies that bear it by area.
     pub faces: Vec<Face>,
+    /// The faces that have the loaded edges of the bodies that bear it by length.
+    pub beside_lines: Vec<Face>,
 }
 
 pub struct AppliedLoads {
@@ -63,8 +65,11 @@ impl AppliedLoads {
                     name: format!("{}.{}", body.name(), load.key()),
                     kind: LoadKind::OfBody(load),
                     ramp: default_ramp.clone(),
-                    selected: (0..rest.len()).map(|node| body.nodes().contains(&node)).collect(),
+                    bearings: (0..rest.len())
+                        .map(|node| body.nodes().contains(&node).then_some(Bearing::Area))
+                        .collect(),
                     faces: body.load_surface(),
+                    beside_lines: Vec::new(),
                 });
             }
         }
@@ -111,9 +116,38 @@ impl AppliedLoad {
             name: self.name.clone(),
             kind: self.kind,
             ramp: self.ramp.clone(),
-            selected: renumbering.origins.iter().map(|&origin| self.selected[origin as usize]).collect(),
+            bearings: renumbering.origins.iter().map(|&origin| self.bearings[origin as usize]).collect(),
             faces: faces.iter().map(|&face| renumbering.face(face)).collect(),
+            beside_lines: self.beside_lines.iter().map(|&face| renumbering.face(face)).collect(),
         }
+    }
+
+    /// Whether each node of the model bears it in this way.
+    fn nodes_by(&self, bearing: Bearing) -> Vec<bool> {
+        self.bearings.iter().map(|&own| own == Some(bearing)).collect()
+    }
+
+    /// The fraction of a force that is borne in this way: that of the loaded nodes' lumped mass.
+    pub(super) fn fraction(&self, bearing: Bearing, mass: &Mass) -> f64 {
+        let mass_by = |bearing| spread::lumped_masses(mass, &self.nodes_by(bearing)).iter().sum::<f64>();
+        mass_by(bearing) / Bearing::ALL.map(mass_by).iter().sum::<f64>()
+    }
+
+    /// The part of a total `force` at each node.
+    fn spread(&self, force: Vec3, rest: &[Vec3], mass: &Mass) -> Vec<Vec3> {
+        let mut forces = vec![Vec3::zeros(); rest.len()];
+        for bearing in Bearing::ALL.into_iter().filter(|&bearing| self.bearings.contains(&Some(bearing))) {
+            let weights = match bearing {
+                Bearing::Area => spread::areas(&self.faces, rest),
+                Bearing::Length => spread::lengths(&self.beside_lines, &self.nodes_by(bearing), rest),
+                Bearing::Mass => spread::lumped_masses(mass, &self.nodes_by(bearing)),
+            };
+            let density = force * self.fraction(bearing, mass) / weights.iter().sum::<f64>();
+            for (force, weight) in forces.iter_mut().zip(weights) {
+                *force += density * weight;
+            }
+        }
+        forces
     }
 
     /// `index` is its place among the model's loads.
@@ -123,16 +157,11 @@ impl AppliedLoad {
             let forces: Vec<Vec3> = weights.iter().map(|&weight| density * weight).collect();
             Arc::new(DeadLoad::new(name(), index, &forces))
         };
-        let total = |force: Vec3, weights: &[f64]| dead(force / weights.iter().sum::<f64>(), weights);
         let pressure = |inward: f64| Arc::new(Pressure::new(name(), index, inward, &self.faces, rest));
         match self.kind {
-            LoadKind::Force(force) if self.faces.is_empty() => {
-                total(force, &spread::lumped_masses(mass, &self.selected))
-            }
-            LoadKind::Force(force) => total(force, &spread::areas(&self.faces, rest)),
-            LoadKind::LineForce(force) => total(force, &spread::lengths(&self.faces, &self.selected, rest)),
+            LoadKind::Force(force) => Arc::new(DeadLoad::new(name(), index, &self.spread(force, rest, mass))),
             LoadKind::Acceleration(acceleration) => {
-                dead(acceleration, &spread::accelerated_masses(mass, &self.selected))
+                dead(acceleration, &spread::accelerated_masses(mass, &self.nodes_by(Bearing::Mass)))
             }
             LoadKind::Traction(traction) => dead(traction, &spread::areas(&self.faces, rest)),
             LoadKind::Pressure(inward) => pressure(inward),

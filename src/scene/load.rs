@@ -1,12 +1,12 @@
 //! The `[load.NAME]` table.
 
 use super::applied::{AppliedLoad, LoadKind};
-use super::spread::faces_along_line;
-use crate::bodies::{Bodies, Context, selection_table};
+use super::spread::{Bearing, faces_along_line};
+use crate::bodies::{Bodies, Context, SelectedFaces, selection_table};
 use crate::error::Result;
+use crate::format::counted;
 use crate::input::{Fault, Finite, Signal, Vector, by_shape};
 use crate::math::Vec3;
-use crate::mesh::Face;
 use crate::model::Ramp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ selection_table! { nodes:
     #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
     #[serde(deny_unknown_fields, expecting = "a table such as [load.pull]")]
     pub struct LoadTable {
-        /// The total in N, spread by area over the selected boundary faces. With none, it is spread by length along
+        /// The total in N, spread by area over the selected faces. In a body with none, it is spread by length along
         /// the selected edges of a quadratic solid, or else by mass.
         force: Option<Vector>,
         /// In Pa, on the rest area.
@@ -54,45 +54,70 @@ impl LoadTable {
         let key = format!("load.{name}");
         let ramp = self.ramp(&key, default_ramp, context)?;
         let selected = self.selected(bodies, rest).map_err(context.fault(&key))?;
-        let surface: Vec<Face> = bodies.iter().flat_map(|body| body.load_surface()).collect();
-        let mut faces: Vec<Face> =
-            surface.iter().copied().filter(|&face| self.covers(face, &selected)).collect();
-        self.selection().keep_listed_faces(bodies, &mut faces).map_err(context.fault(&key))?;
-        let kind = match (self.force, self.traction, self.pressure, self.acceleration) {
-            (Some(force), None, None, None) => {
-                if faces.is_empty()
-                    && let Some(beside) = faces_along_line(&surface, &selected)
-                {
-                    faces = beside;
-                    LoadKind::LineForce(force.get())
-                } else {
-                    LoadKind::Force(force.get())
-                }
-            }
-            (None, None, None, Some(acceleration)) => LoadKind::Acceleration(acceleration.get()),
-            (None, Some(_), None, None) | (None, None, Some(_), None) if faces.is_empty() => {
-                return Err(context.error(&key, "", "a traction or a pressure acts on the boundary faces whose nodes are all selected, and there is none"));
-            }
-            (None, Some(traction), None, None) => LoadKind::Traction(traction.get()),
-            (None, None, Some(pressure), None) => LoadKind::Pressure(pressure.0),
-            _ => {
-                return Err(context.error(
-                    &key,
-                    "",
-                    "give exactly one of `force`, `traction`, `pressure` and `acceleration`",
-                ));
-            }
+        let kind = self.kind().map_err(context.fault(&key))?;
+        let mut load = AppliedLoad {
+            name: name.to_owned(),
+            kind,
+            ramp,
+            bearings: vec![None; rest.len()],
+            faces: Vec::new(),
+            beside_lines: Vec::new(),
         };
-        Ok(AppliedLoad { name: name.to_owned(), kind, ramp, selected, faces })
+        let mut held = self.selection().faces(bodies, &selected).map_err(context.fault(&key))?;
+        if let LoadKind::Pressure(_) = kind {
+            drop_inner_faces(&mut held, &key, context);
+        }
+        let has_faces = held.iter().any(|own| own.all().next().is_some());
+        for own in &held {
+            let bearing = match kind {
+                LoadKind::Acceleration(_) => Bearing::Mass,
+                _ if own.all().next().is_some() => {
+                    load.faces.extend(own.all());
+                    Bearing::Area
+                }
+                _ if has_faces && self.passes_over(own) => continue,
+                LoadKind::Force(_) => match faces_along_line(own.body, &selected) {
+                    Some(beside) => {
+                        load.beside_lines.extend(beside);
+                        Bearing::Length
+                    }
+                    None => Bearing::Mass,
+                },
+                _ => {
+                    let cause = format!(
+                        "a traction or a pressure acts on the boundary faces whose nodes are all selected, and there is none of `{}`",
+                        own.body.name()
+                    );
+                    return Err(context.error(&key, "", cause));
+                }
+            };
+            for node in own.body.nodes().filter(|&node| selected[node]) {
+                load.bearings[node] = Some(bearing);
+            }
+        }
+        Ok(load)
     }
 
-    /// In a box or a sphere the corners decide, so that a face that bulges out of it leaves no hole in the load, and
-    /// both elements load the same faces. A group may hold the corners of a face that is not its own, so there
-    /// every node counts.
-    fn covers(&self, face: Face, selected: &[bool]) -> bool {
-        let deciding =
-            if self.bounds.is_some() || self.sphere.is_some() { Face::linear(face.corners) } else { face };
-        deciding.nodes().all(|node| selected[node as usize])
+    fn kind(&self) -> Result<LoadKind, Fault> {
+        match (self.force, self.traction, self.pressure, self.acceleration) {
+            (Some(force), None, None, None) => Ok(LoadKind::Force(force.get())),
+            (None, Some(traction), None, None) => Ok(LoadKind::Traction(traction.get())),
+            (None, None, Some(pressure), None) => Ok(LoadKind::Pressure(pressure.0)),
+            (None, None, None, Some(acceleration)) => Ok(LoadKind::Acceleration(acceleration.get())),
+            _ => {
+                Err(Fault::new("", "give exactly one of `force`, `traction`, `pressure` and `acceleration`"))
+            }
+        }
+    }
+
+    /// Whether a load that has faces in other bodies leaves out one in which it has only nodes. It never does so to a
+    /// body that it names. A box around a face may catch the rim of the next body, which is not meant; but nodes are
+    /// all that a force can have of a body with no surface.
+    fn passes_over(&self, held: &SelectedFaces) -> bool {
+        if self.body.is_some() || self.group.is_some() {
+            return false;
+        }
+        self.force.is_none() || !held.body.load_surface().is_empty()
     }
 
     /// Whether each node is selected. With no selection, all are.
@@ -131,5 +156,14 @@ impl LoadTable {
                 None => Ok(Ramp::Keys(keys.iter().map(|key| [key.time.0, key.factor.0]).collect())),
             },
         }
+    }
+}
+
+/// A pressure has no side to push from on a face between two elements.
+fn drop_inner_faces(held: &mut [SelectedFaces], key: &str, context: &mut Context) {
+    for own in held.iter_mut().filter(|own| !own.inner.is_empty()) {
+        let (faces, body) = (counted(own.inner.len(), "face"), own.body.name());
+        context.warn(key, format!("the pressure leaves out {faces} of its group that lie within `{body}`"));
+        own.inner.clear();
     }
 }

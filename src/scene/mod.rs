@@ -2,12 +2,15 @@
 
 mod applied;
 mod cracked;
+mod late_keys;
 mod load;
 mod pin;
+mod pin_center;
 mod probe;
 mod spread;
 mod start;
 mod traction;
+mod units;
 
 pub use applied::AppliedLoads;
 pub use load::LoadTable;
@@ -15,6 +18,7 @@ pub use pin::{PinTable, build_pins};
 pub use probe::{Probe, ProbeTable};
 pub use start::InitialState;
 pub use traction::FaceTraction;
+pub use units::UnitCheck;
 
 use crate::bodies::Bodies;
 use crate::contact::impulse_refusal;

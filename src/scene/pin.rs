@@ -1,5 +1,6 @@
 //! The `[pin.NAME]` table.
 
+use super::pin_center;
 use crate::bodies::{Bodies, Context, Move, selection_table};
 use crate::error::Result;
 use crate::format::{point, short};
@@ -71,7 +72,10 @@ impl PinTable {
     fn build(&self, name: &str, bodies: &Bodies, rest: &[Vec3], context: &mut Context) -> Result<Pin> {
         let key = format!("pin.{name}");
         let nodes = self.selection().resolve(bodies, rest).map_err(context.fault(&key))?;
-        let center = nodes.iter().map(|&node| rest[node]).sum::<Vec3>() / nodes.len() as f64;
+        let centroid =
+            pin_center::centroid(&self.selection(), &nodes, bodies, rest).map_err(context.fault(&key))?;
+        let centroid = centroid.filter(|_| !context.document.keeps_pin_means);
+        let center = centroid.unwrap_or_else(|| pin_center::mean(&nodes, rest));
         let motion = self
             .motion
             .as_ref()
@@ -86,7 +90,14 @@ impl PinTable {
         let axes = self.held_axes(&key, &motion, context)?;
         let selected = nodes.iter().flat_map(|node| axes.iter().map(move |axis| 3 * node + axis)).collect();
         let until = self.until.map_or(f64::INFINITY, |until| until.0);
-        Ok(Pin { name: name.to_owned(), center, motion, until, ..Pin::fixed(selected) })
+        Ok(Pin {
+            name: name.to_owned(),
+            center,
+            is_about_centroid: centroid.is_some(),
+            motion,
+            until,
+            ..Pin::fixed(selected)
+        })
     }
 
     fn held_axes(&self, key: &str, motion: &Motion, context: &mut Context) -> Result<Vec<usize>> {

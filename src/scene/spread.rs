@@ -1,8 +1,21 @@
 //! The weights by which a load is spread over nodes. Each function gives one for every node of the model.
 
+use crate::bodies::Body;
 use crate::math::Vec3;
 use crate::mesh::Face;
 use crate::model::Mass;
+
+/// What a load is spread by, within one body.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bearing {
+    Area,
+    Length,
+    Mass,
+}
+
+impl Bearing {
+    pub const ALL: [Self; 3] = [Self::Area, Self::Length, Self::Mass];
+}
 
 /// In m²: ∫ N dA over the `faces` at rest.
 pub fn areas(faces: &[Face], rest: &[Vec3]) -> Vec<f64> {
@@ -17,19 +30,16 @@ fn selected_edges(face: Face, selected: &[bool]) -> impl Iterator<Item = [u32; 3
     face.quadratic_edges().filter(|edge| edge.iter().all(|&node| selected[node as usize]))
 }
 
-/// The faces that have a selected edge of three nodes, if the selection is nothing but such edges.
-pub fn faces_along_line(surface: &[Face], selected: &[bool]) -> Option<Vec<Face>> {
-    let mut faces = Vec::new();
-    let mut is_on_line = vec![false; selected.len()];
-    for &face in surface {
-        for node in selected_edges(face, selected).flatten() {
-            is_on_line[node as usize] = true;
-        }
-        if selected_edges(face, selected).next().is_some() {
-            faces.push(face);
-        }
+/// The faces of `body` that have a selected edge of three nodes, if all that is selected of it is such edges.
+pub fn faces_along_line(body: &(dyn Body + 'static), selected: &[bool]) -> Option<Vec<Face>> {
+    let mut faces = body.load_surface();
+    faces.retain(|&face| selected_edges(face, selected).next().is_some());
+    let nodes = body.nodes();
+    let mut is_on_line = vec![false; nodes.len()];
+    for node in faces.iter().flat_map(|&face| selected_edges(face, selected)).flatten() {
+        is_on_line[node as usize - nodes.start] = true;
     }
-    (is_on_line == selected).then_some(faces)
+    (is_on_line == selected[nodes]).then_some(faces)
 }
 
 /// In m: ∫ N ds over the selected edges of the `faces`, by Simpson's rule. Each edge counts for both its faces.

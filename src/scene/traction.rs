@@ -1,10 +1,11 @@
 //! Where the loads of a scene act: tractions and pressures face by face, and forces on points and lines.
 
+use super::Scene;
 use super::applied::{AppliedLoad, LoadKind};
-use super::{Scene, spread};
+use super::spread::{self, Bearing};
 use crate::math::{Vec3, at_node};
 use crate::mesh::{FACE_QUADRATURE, Face};
-use crate::model::Kinematics;
+use crate::model::{Kinematics, Model};
 
 /// What one load puts on one face.
 pub struct FaceTraction {
@@ -18,9 +19,7 @@ impl Scene {
     pub fn tractions(&self, at: Kinematics) -> Vec<FaceTraction> {
         let loads = self.applied.indexed();
         loads
-            .flat_map(|(index, load)| {
-                of_load(load, at.load_factor(index), &self.model.nodes.rest, at.displacement)
-            })
+            .flat_map(|(index, load)| of_load(load, at.load_factor(index), &self.model, at.displacement))
             .collect()
     }
 
@@ -28,22 +27,26 @@ impl Scene {
     pub fn nodes_under_point_loads(&self, at: Kinematics) -> Vec<usize> {
         let mut nodes = Vec::new();
         for (_, load) in self.applied.indexed().filter(|&(index, _)| at.load_factor(index) != 0.0) {
-            let is_concentrated = match load.kind {
-                LoadKind::Force(_) => load.faces.is_empty(),
-                kind => matches!(kind, LoadKind::LineForce(_)),
-            };
-            nodes.extend((0..load.selected.len()).filter(|&node| is_concentrated && load.selected[node]));
+            if matches!(load.kind, LoadKind::Force(_)) {
+                let is_concentrated =
+                    |&node: &usize| matches!(load.bearings[node], Some(Bearing::Length | Bearing::Mass));
+                nodes.extend((0..load.bearings.len()).filter(is_concentrated));
+            }
         }
         nodes
     }
 }
 
-fn of_load(load: &AppliedLoad, factor: f64, rest: &[Vec3], displacement: &[f64]) -> Vec<FaceTraction> {
+fn of_load(load: &AppliedLoad, factor: f64, model: &Model, displacement: &[f64]) -> Vec<FaceTraction> {
+    let rest = &model.nodes.rest;
     let (traction, pressure) = match load.kind {
-        LoadKind::Force(force) => (force / spread::areas(&load.faces, rest).iter().sum::<f64>(), 0.0),
+        LoadKind::Force(force) => {
+            let area: f64 = spread::areas(&load.faces, rest).iter().sum();
+            (force * load.fraction(Bearing::Area, &model.mass) / area, 0.0)
+        }
         LoadKind::Traction(traction) => (traction, 0.0),
         LoadKind::Pressure(inward) => (Vec3::zeros(), inward),
-        LoadKind::LineForce(_) | LoadKind::Acceleration(_) | LoadKind::OfBody(_) => return Vec::new(),
+        LoadKind::Acceleration(_) | LoadKind::OfBody(_) => return Vec::new(),
     };
     let of_face = |&face: &Face| {
         let at_rest = six_places(face, &|node| rest[node]);

@@ -87,6 +87,7 @@ impl Results {
             locked_at: self.locked_at,
             rms_error: self.rms_error,
             peak_stress: self.peak_stress,
+            pins: super::simulate::summarize_pins(&job.scene.model.pins),
             steps: self.effort.steps,
             resumed_from: self.resumed_from,
             threads: rayon::current_num_threads(),

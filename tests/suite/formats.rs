@@ -52,7 +52,7 @@ fn assert_reproduced(sandbox: &Sandbox, file: &str) {
 
 #[test]
 fn format_1_is_format_2_with_its_own_defaults_written_out() {
-    let explicit = run(&["solid.bar.element=linear", "probe.tip.snap=true"]);
+    let explicit = run(&["solid.bar.element=linear", "solid.bar.weld=false", "probe.tip.snap=true"]);
     let in_file = Sandbox::new();
     in_file.run(&format!("format = 1\n{BAR}"), &[]).succeeds();
     for old in [&in_file, &run(&["format=1"])] {

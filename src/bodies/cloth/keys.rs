@@ -6,8 +6,9 @@ use crate::bodies::forces::Air;
 use crate::bodies::{Body, BodyBuilder, BodyTable, KeyInfo, SurfaceLoad};
 use crate::error::Result;
 use crate::format::{counted, point};
+use crate::geometry::Seams;
 use crate::input::{Count, Finite, NonNegative, Positive, Vector};
-use crate::mesh::{Edges, Sheet, boundary, bounds};
+use crate::mesh::{Edges, Sheet, Simplex, boundary, bounds};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -78,6 +79,7 @@ struct SourcedSheet {
     source_nodes: Vec<u32>,
     source_count: usize,
     groups: IndexMap<String, Vec<u32>>,
+    group_cells: IndexMap<String, Vec<Simplex>>,
 }
 
 const KEYS: &[KeyInfo] = &[
@@ -96,16 +98,17 @@ impl BodyTable for ClothTable {
     fn build(&self, name: &str, builder: &mut BodyBuilder) -> Result<Arc<dyn Body>> {
         let key = format!("{KIND}.{name}");
         let first = builder.nodes.rest.len() as u32;
-        let SourcedSheet { sheet, source_nodes, source_count, groups } = match (&self.mesh, &self.grid) {
-            (Some(file), None) => self.read(file, &key, builder)?,
-            (None, Some(grid)) => self.generate(grid, &key, builder)?,
-            (Some(_), Some(_)) => {
-                return Err(builder.context.error(&key, "grid", "give `mesh` or `grid`, not both"));
-            }
-            (None, None) => {
-                return Err(builder.context.error(&key, "mesh", "missing; give `mesh` or `grid`"));
-            }
-        };
+        let SourcedSheet { sheet, source_nodes, source_count, groups, group_cells } =
+            match (&self.mesh, &self.grid) {
+                (Some(file), None) => self.read(file, &key, builder)?,
+                (None, Some(grid)) => self.generate(grid, &key, builder)?,
+                (Some(_), Some(_)) => {
+                    return Err(builder.context.error(&key, "grid", "give `mesh` or `grid`, not both"));
+                }
+                (None, None) => {
+                    return Err(builder.context.error(&key, "mesh", "missing; give `mesh` or `grid`"));
+                }
+            };
         self.check_edges(&sheet, &source_nodes, &key, builder)?;
         let fabric = Fabric {
             density: self.density.0,
@@ -122,6 +125,7 @@ impl BodyTable for ClothTable {
         cloth.data.source_nodes = source_nodes;
         cloth.data.source_count = source_count;
         cloth.data.groups = groups;
+        cloth.data.group_cells = Arc::new(group_cells);
         let (low, high) = bounds(&sheet.points);
         let least_volume = EMPTY * (high - low).norm().powi(3);
         if self.bulk.0 > 0.0 && cloth.enclosures.iter().any(|part| part.rest_volume <= least_volume) {
@@ -178,7 +182,8 @@ impl ClothTable {
         let source =
             builder.context.files.read_mesh(file, |cause| builder.context.error(key, "mesh", cause))?;
         let is_surface = source.mesh.tets.is_empty();
-        let triangles = if is_surface { source.triangles.clone() } else { boundary(&source.mesh.tets) };
+        let mut triangles = if is_surface { source.triangles.clone() } else { boundary(&source.mesh.tets) };
+        Seams::find(&source.mesh.points, &source.mesh.tets).drop_buried(&mut triangles);
         builder.take_elements(triangles.len() as f64, key, "mesh")?;
         let mut sheet = Sheet::new(source.mesh.points.clone(), triangles.clone(), source.textures.clone());
         let welded_to = sheet.weld();
@@ -221,7 +226,19 @@ impl ClothTable {
             nodes.sort_unstable();
             (name.clone(), nodes)
         });
-        Ok(SourcedSheet { sheet, source_nodes, source_count, groups: groups.collect() })
+        let group_cells = source.groups.iter().map(|(name, group)| {
+            (
+                name.clone(),
+                source.cells_of(group).into_iter().map(|cell| cell.renumbered(&welded_to)).collect(),
+            )
+        });
+        Ok(SourcedSheet {
+            sheet,
+            source_nodes,
+            source_count,
+            groups: groups.collect(),
+            group_cells: group_cells.collect(),
+        })
     }
 
     /// Bending needs at most two triangles at each edge, and a filling needs exactly two.

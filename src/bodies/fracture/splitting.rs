@@ -9,7 +9,7 @@ use std::ops::Range;
 pub struct Splitting<'a> {
     /// The uncracked nodes.
     whole: &'a Nodes,
-    renumbering: &'a Renumbering,
+    pub renumbering: &'a Renumbering,
     /// The cells that no body has taken yet.
     tets: Range<usize>,
     triangles: &'a [[u32; 3]],

@@ -1,8 +1,9 @@
 //! The `[solid.NAME]` table.
 
 use super::inelastic::{FractureTable, PlasticityTable};
-use super::mesh::GeneratedBox;
+use super::mesh::{GeneratedBox, SolidMesh};
 use super::region::{GivenProperties, RegionTable, Viscosity, moduli};
+use super::surface::SolidSurface;
 use super::{KIND, MaterialProperties, SolidBody, SolidPart};
 use crate::bodies::common_keys::body_table;
 use crate::bodies::{
@@ -37,6 +38,9 @@ body_table! {
         pub(super) mass: Option<Lumping>,
         /// How many times each element is split into eight, following any curved edges. By default 0.
         pub(super) refine: Option<Index>,
+        /// `true` joins the nodes of the mesh that coincide, and `false` keeps them apart. Without it, parts that touch
+        /// but are not joined are refused, unless there is contact.
+        pub(super) weld: Option<bool>,
         /// See `stiffstep list`.
         #[serde(default = "default_material")]
         material: MaterialKey,
@@ -125,7 +129,7 @@ impl BodyTable for SolidTable {
     fn build(&self, name: &str, builder: &mut BodyBuilder) -> Result<Arc<dyn Body>> {
         let key = format!("{KIND}.{name}");
         let mut plans = self.plan_parts(name, builder)?;
-        let (mesh, source) = self.mesh(&key, builder)?;
+        let SolidMesh { mesh, source, seams, welded } = self.mesh(&key, builder)?;
         let Discretization { element: kind, mass: lumping } =
             builder.defaults.complete(self.element, self.mass);
         let space = FunctionSpace::new(&mesh, kind);
@@ -167,13 +171,23 @@ impl BodyTable for SolidTable {
                 .iter()
                 .map(|(name, group)| (name.clone(), source.nodes_of(group)))
                 .collect(),
+            group_cells: Arc::new(
+                source.groups.iter().map(|(name, group)| (name.clone(), source.cells_of(group))).collect(),
+            ),
+            welded: Arc::new(welded),
             inner_nodes,
             least_damping: Rayleigh { stiffness: NonNegative(beta), ..Rayleigh::default() },
             min_edge: mesh.min_edge(),
             starts_deformed: false,
         };
         self.common().finish(&mut data, builder)?;
-        Ok(Arc::new(SolidBody::new(data, parts)))
+        let surface = if seams.buried_faces() == 0 {
+            SolidSurface::new(&parts, &|_| false)
+        } else {
+            let source_face = data.source_faces();
+            SolidSurface::new(&parts, &|face| seams.is_buried(source_face(face)))
+        };
+        Ok(Arc::new(SolidBody { data, parts, surface }))
     }
 }
 

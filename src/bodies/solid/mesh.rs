@@ -6,10 +6,12 @@ use crate::bodies::BodyBuilder;
 use crate::error::{Error, Result};
 use crate::fem::ElementKind;
 use crate::format::{counted, short};
+use crate::geometry::{Seams, coincident_nodes};
 use crate::input::{Count, Positive, Triple};
 use crate::mesh::{Curving, MAX_ELEMENTS, MeshFlaw, RawMesh, Source, Subdivision, TetMesh};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 
 /// A generated box with a corner at the origin, and six elements in each cell.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -18,6 +20,16 @@ use serde::{Deserialize, Serialize};
 pub struct GeneratedBox {
     size: Triple<Positive>,
     cells: Triple<Count>,
+}
+
+/// The placed and refined mesh of a solid, with what it was made from.
+pub(super) struct SolidMesh {
+    pub mesh: TetMesh,
+    pub source: Source,
+    /// Those that the source has once it is welded.
+    pub seams: Seams,
+    /// Each node of the source that has been joined to another, with that one.
+    pub welded: HashMap<u32, u32>,
 }
 
 /// A quadratic element has the nodes of eight linear ones, and needs at least their memory.
@@ -72,9 +84,9 @@ impl SolidTable {
         Err(builder.context.error(key, "refine", cause))
     }
 
-    /// The file or the box, placed.
+    /// The file or the box.
     fn source(&self, key: &str, builder: &mut BodyBuilder) -> Result<Source> {
-        let mut source = match (&self.mesh, &self.block) {
+        let source = match (&self.mesh, &self.block) {
             (Some(name), None) => {
                 let source = builder
                     .context
@@ -104,13 +116,32 @@ impl SolidTable {
             }
             (None, None) => return Err(builder.context.error(key, "mesh", "missing; give `mesh` or `box`")),
         };
-        self.common().placing.place(&mut source.mesh.points, key, &builder.context)?;
         Ok(source)
     }
 
-    /// The placed and refined mesh, and its source.
-    pub(super) fn mesh(&self, key: &str, builder: &mut BodyBuilder) -> Result<(TetMesh, Source)> {
-        let source = self.source(key, builder)?;
+    /// Parts that touch are left apart only by `weld = false`, or where contact keeps them from passing through one another.
+    fn judge_seams(&self, seams: &Seams, key: &str, builder: &mut BodyBuilder) -> Result<()> {
+        match (seams.unjoined(), self.weld, builder.has_contact) {
+            (Some(cause), None | Some(true), false) => return Err(builder.context.error(key, "weld", cause)),
+            (Some(cause), Some(true), true) => builder.context.warn(key, cause),
+            _ => {}
+        }
+        if let Some(warning) = seams.mismatch() {
+            builder.context.warn(key, warning);
+        }
+        Ok(())
+    }
+
+    pub(super) fn mesh(&self, key: &str, builder: &mut BodyBuilder) -> Result<SolidMesh> {
+        let mut source = self.source(key, builder)?;
+        let (mut welded, mut seams) = (HashMap::new(), Seams::default());
+        if self.mesh.is_some() {
+            if self.weld == Some(true) {
+                welded = source.weld(&coincident_nodes(&source.mesh.points, &source.mesh.tets));
+            }
+            seams = Seams::find(&source.mesh.points, &source.mesh.tets);
+        }
+        self.common().placing.place(&mut source.mesh.points, key, &builder.context)?;
         let refusal = |flaw: MeshFlaw, builder: &BodyBuilder| match self.mesh {
             Some(_) => source.error(flaw),
             None => builder.context.error(key, "box", flaw.cause),
@@ -119,23 +150,22 @@ impl SolidTable {
         if self.mesh.is_some() {
             self.take_elements(mesh.tets.len() as f64, key, "mesh", builder)?;
         }
+        self.judge_seams(&seams, key, builder)?;
+        let unused_nodes = repairs.unused_nodes - welded.len();
         let is_quadratic = self.is_quadratic(builder);
         let splits = self.splits();
         let mut warnings;
         if splits > 0 || (is_quadratic && source.edge_nodes.elements() > 0) {
             let curving = Curving::new(&source, if is_quadratic { 0 } else { splits });
             warnings = curving.warnings();
-            warnings.extend(Source::dropped(
-                repairs.unused_nodes - curving.own_nodes(),
-                repairs.repeated_elements,
-            ));
+            warnings.extend(Source::dropped(unused_nodes - curving.own_nodes(), repairs.repeated_elements));
             let mut subdivision = Subdivision::new(curving);
             for split in 1..=splits {
                 subdivision.split(is_quadratic || split < splits);
             }
             mesh = subdivision.clean().map_err(|flaw| refusal(flaw, builder))?;
         } else {
-            warnings = source.repairs(repairs.unused_nodes, repairs.repeated_elements);
+            warnings = source.repairs(unused_nodes, repairs.repeated_elements);
         }
         if let Some(element) = repairs.sliver {
             let which = if self.mesh.is_some() {
@@ -150,6 +180,6 @@ impl SolidTable {
         for warning in warnings {
             builder.context.warn(key, warning);
         }
-        Ok((mesh, source))
+        Ok(SolidMesh { mesh, source, seams, welded })
     }
 }

@@ -5,6 +5,7 @@ mod keys;
 mod mesh;
 mod region;
 mod stress;
+mod surface;
 
 pub use keys::SolidTable;
 
@@ -17,9 +18,10 @@ use crate::fem::material::Moduli;
 use crate::fem::plasticity::FlowRule;
 use crate::fem::{ElementKind, Elements, Lumping, MeshPart, Observation, Solid, von_mises};
 use crate::math::Mat3;
-use crate::mesh::{Cells, Face, boundary_faces};
+use crate::mesh::{Cells, Face, inner_faces};
 use crate::model::Term;
 use std::sync::Arc;
+use surface::SolidSurface;
 
 pub const KIND: &str = "solid";
 
@@ -27,9 +29,7 @@ pub struct SolidBody {
     data: BodyData,
     /// The solid's own part, if it has any elements, then one for each region.
     pub parts: Vec<SolidPart>,
-    faces: Vec<Face>,
-    /// The flat triangles between the nodes of those outward faces.
-    boundary: Vec<[u32; 3]>,
+    surface: SolidSurface,
 }
 
 /// The elements of a solid that are of one material.
@@ -73,16 +73,6 @@ impl SolidPart {
     }
 }
 
-impl SolidBody {
-    fn new(data: BodyData, parts: Vec<SolidPart>) -> Self {
-        let elements: Vec<&[u32]> =
-            parts.iter().flat_map(|part| part.solid.elements().connectivity()).collect();
-        let faces = boundary_faces(&elements);
-        let boundary = faces.iter().flat_map(|face| face.triangles()).collect();
-        Self { data, parts, faces, boundary }
-    }
-}
-
 impl Body for SolidBody {
     fn data(&self) -> &BodyData {
         &self.data
@@ -111,8 +101,8 @@ impl Body for SolidBody {
     fn collision_surface(&self) -> CollisionSurface<'_> {
         CollisionSurface {
             nodes: self.data.nodes.clone(),
-            triangles: &self.boundary,
-            faces: &self.faces,
+            triangles: &self.surface.triangles,
+            faces: &self.surface.faces,
             edges: Vec::new(),
             thickness: None,
             is_solid: true,
@@ -121,12 +111,20 @@ impl Body for SolidBody {
     }
 
     fn load_surface(&self) -> Vec<Face> {
-        self.faces.clone()
+        self.surface.faces.clone()
+    }
+
+    fn inner_faces(&self, selected: &[bool]) -> Vec<Face> {
+        let held = |corners: &[u32]| corners.iter().filter(|&&node| selected[node as usize]).count();
+        let elements = self.parts.iter().flat_map(|part| part.solid.elements().connectivity());
+        let mut faces = inner_faces(&elements.filter(|nodes| held(&nodes[..4]) >= 3).collect::<Vec<_>>());
+        faces.retain(|face| held(&face.corners) == 3);
+        faces
     }
 
     fn drawing_surface(&self) -> DrawingSurface<'_> {
         DrawingSurface {
-            triangles: &self.boundary,
+            triangles: &self.surface.triangles,
             lines: Vec::new(),
             is_solid: true,
             line_width: None,
@@ -207,7 +205,9 @@ impl Body for SolidBody {
         let parts = self.parts.iter().zip(elements);
         let parts =
             parts.map(|(part, elements)| SolidPart { solid: part.solid.rejoined(elements), ..part.clone() });
-        Arc::new(Self::new(BodyData { mass, ..data }, parts.collect()))
+        let parts: Vec<SolidPart> = parts.collect();
+        let surface = self.surface.fractured(&parts, splitting.renumbering);
+        Arc::new(Self { data: BodyData { mass, ..data }, parts, surface })
     }
 }
 

@@ -62,6 +62,11 @@ impl EdgeNodes {
         self.nodes.extend(part.nodes.iter().map(|node| node + first_node));
     }
 
+    /// Gives each node its entry of `numbers`.
+    pub fn renumber(&mut self, numbers: &[u32]) {
+        self.nodes.iter_mut().for_each(|node| *node = numbers[*node as usize]);
+    }
+
     /// The number of tetrahedra that have more nodes than their corners.
     pub fn elements(&self) -> usize {
         self.tets.len()

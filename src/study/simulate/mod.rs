@@ -6,6 +6,7 @@ mod findings;
 mod frames;
 mod loading;
 mod peak_stress;
+mod pin_centers;
 mod recorder;
 mod resume;
 mod scenery;
@@ -17,6 +18,7 @@ mod view;
 pub use baked::everything as bake;
 pub use figures::{LEFTOVERS, LEFTOVERS_CAPTION};
 pub use frames::film;
+pub use pin_centers::summarize as summarize_pins;
 pub use resume::load_checkpoint;
 pub use scenery::{floor, scenery};
 pub use statics::STATIC;
@@ -173,6 +175,7 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
                 results.findings = findings::failure(&simulation, &stepping, stop);
             } else {
                 results.findings = findings::success(&simulation, &stepping, &recorder.traces);
+                results.findings.extend(pin_centers::describe(&job.scene.model.pins));
                 if let Some(peak) = &results.peak_stress {
                     results.findings.push(peak_stress::describe(peak, stepping.is_static));
                 }

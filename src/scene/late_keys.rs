@@ -1,0 +1,85 @@
+//! Ramps and moves whose keys a run never reaches, as when their times come from a logger's clock.
+
+use super::Scene;
+use crate::contact::obstacle_names;
+use crate::format::short;
+use crate::model::{Keyframe, Motion, Ramp};
+
+/// A static study that waits for a key until this time, and for over half its length, has been given a clock's times.
+const LONGEST_STATIC_WAIT: f64 = 10.0;
+
+/// The keys of a ramp or a move that changes.
+struct KeySpan {
+    /// Its dotted key.
+    key: String,
+    first: f64,
+    last: f64,
+    /// When it ceases to act, which may be never.
+    until: f64,
+}
+
+impl KeySpan {
+    fn of_ramp(key: String, ramp: &Ramp) -> Option<Self> {
+        let Ramp::Keys(keys) = ramp else { return None };
+        let (&[first, factor], &[last, _]) = (keys.first()?, keys.last()?);
+        keys.iter().any(|own| own[1] != factor).then_some(Self { key, first, last, until: f64::INFINITY })
+    }
+
+    fn of_motion(key: String, motion: &Motion, until: f64) -> Option<Self> {
+        let (first, last) = (motion.keys().first()?, motion.keys().last()?);
+        let differs = |own: &Keyframe| (own.offset, own.turn) != (first.offset, first.turn);
+        motion.keys().iter().any(differs).then_some(Self { key, first: first.time, last: last.time, until })
+    }
+
+    fn warning(&self, outcome: &str) -> String {
+        let Self { key, first, last, .. } = self;
+        let shift =
+            if *first < 0.0 { format!("add {} to", -first) } else { format!("subtract {first} from") };
+        format!(
+            "{key}: its keys start at time {first} and end at {last}, {outcome}. If those times are from a logger's clock, {shift} each"
+        )
+    }
+}
+
+impl Scene {
+    fn key_spans(&self) -> Vec<KeySpan> {
+        let loads = self.applied.indexed().map(|(_, load)| (format!("load.{}.ramp", load.name), &load.ramp));
+        let pins = self.model.pins.iter().map(|pin| (format!("pin.{}.move", pin.name), pin.until));
+        let obstacles =
+            obstacle_names(&self.model).map(|name| (format!("obstacle.{name}.move"), f64::INFINITY));
+        let moves = pins.chain(obstacles).zip(self.model.motions());
+        loads
+            .filter_map(|(key, ramp)| KeySpan::of_ramp(key, ramp))
+            .chain(moves.filter_map(|((key, until), motion)| KeySpan::of_motion(key, motion, until)))
+            .collect()
+    }
+
+    /// A warning for each ramp or move that does not change within the run. `end` gives the time at which a
+    /// simulation ends, if that is known, and is asked only where keys start after time 0.
+    pub fn late_keys(&self, end: &dyn Fn() -> Option<f64>) -> Vec<String> {
+        let spans = self.key_spans();
+        let outcome = |span: &KeySpan| {
+            if span.last < 0.0 {
+                Some("all before the run starts at 0, so it stays at its last key".to_owned())
+            } else if span.first <= 0.0 {
+                None
+            } else if span.first >= span.until {
+                Some(format!("but the pin lets go at {}, so it stays at its first key", short(span.until)))
+            } else if self.is_static {
+                waits_long(span, &spans)
+                    .then(|| "so the study spends most of its rows before it starts".to_owned())
+            } else {
+                let end = end().filter(|&end| span.first >= end)?;
+                Some(format!("but the run ends at {} s, so it stays at its first key", short(end)))
+            }
+        };
+        spans.iter().filter_map(|span| Some(span.warning(&outcome(span)?))).collect()
+    }
+}
+
+/// Whether a static study, which runs to the last of all the `spans`, stands idle for long before `span` starts.
+fn waits_long(span: &KeySpan, spans: &[KeySpan]) -> bool {
+    let latest = |latest: f64, other: &KeySpan| latest.max(other.last);
+    let busy_until = spans.iter().filter(|other| other.first < span.first).fold(1.0, latest);
+    span.first - busy_until > LONGEST_STATIC_WAIT.max(0.5 * spans.iter().fold(1.0, latest))
+}
