@@ -66,6 +66,17 @@ def pictures(path: Path) -> str:
     ).strip()
 
 
+def level_and_quantizers(path: Path) -> tuple[int, set[int]]:
+    trace = ["ffmpeg", "-i", str(path), "-c", "copy", "-bsf:v", "trace_headers", "-f", "null", "-"]
+    headers = subprocess.run(trace, capture_output=True, text=True, check=True).stderr.splitlines()
+
+    def values(name: str) -> list[int]:
+        return [int(line.split()[-1]) for line in headers if f" {name} " in line]
+
+    first = 26 + values("pic_init_qp_minus26")[0]
+    return values("level_idc")[0], {first + change for change in values("slice_qp_delta")}
+
+
 def check_conversions(binary: str, folder: Path) -> None:
     formats = [("a.vtu", 63, "tetra10", 24), ("a.msh", 63, "tetra10", 48), ("a.obj", 14, "triangle", 24)]
     for name, points, kind, count in formats:
@@ -93,6 +104,7 @@ def check_frames(binary: str, out: Path) -> None:
     assert cells_by_vtk(out / frames[-1].attrib["file"]) == len(before)
     assert pictures(out / "video.mp4") == "h264,960,540,21"
     assert pictures(out / "video.gif") == "gif,480,270,21"
+    assert level_and_quantizers(out / "video.mp4") == (31, {20})
 
 
 def check_quadratic_cells(binary: str, out: Path) -> None:

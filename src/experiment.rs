@@ -9,6 +9,7 @@ use crate::input::{Document, Files};
 use crate::io::read_text;
 use crate::linkage::Linkage;
 use crate::report::Summary;
+use crate::results::Shard;
 use crate::study::{self, CheckReport, Job, Options};
 use std::path::{Path, PathBuf};
 
@@ -116,10 +117,12 @@ impl Experiment {
         work: fn(Job) -> Result<T>,
     ) -> Result<T> {
         let pool = options.pool()?;
-        if let Some((index, count)) = options.shard.filter(|(index, count)| index >= count) {
+        if let Some((index, count)) =
+            options.shard.filter(|&(index, count)| index >= count || count > Shard::MOST)
+        {
             return Err(Error::new(
                 format_args!("--shard {index}/{count}"),
-                "K counts from 0, and must be below N",
+                format!("K counts from 0, and must be below N, which is at most {}", Shard::MOST),
             ));
         }
         let files = Files::new(self.folder.clone());

@@ -1,4 +1,4 @@
-//! Numbers as people read them.
+//! Numbers and text as people read them.
 
 /// Four significant digits at most, with an exponent only where that is shorter to read.
 pub fn short(value: f64) -> String {
@@ -16,10 +16,25 @@ pub fn point(point: &crate::math::Vec3) -> String {
     format!("[{}, {}, {}]", short(point.x), short(point.y), short(point.z))
 }
 
+/// "640 MiB", "1.9 GiB".
+pub fn byte_size(bytes: f64) -> String {
+    match bytes / f64::from(1 << 20) {
+        mib @ ..1024.0 => format!("{mib:.0} MiB"),
+        mib => format!("{} GiB", short((mib / 10.24).round() / 100.0)),
+    }
+}
+
 /// "1 node", "2 nodes".
 pub fn counted(count: impl std::fmt::Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// Whether XML and HTML can hold `character` as text: it is no control character and no noncharacter.
+pub fn is_printable(character: char) -> bool {
+    let is_noncharacter =
+        ('\u{FDD0}'..='\u{FDEF}').contains(&character) || character as u32 & 0xFFFE == 0xFFFE;
+    !character.is_control() && !is_noncharacter
 }
 
 #[cfg(test)]

@@ -41,6 +41,7 @@ mod integrate;
 mod io;
 mod linalg;
 mod linkage;
+mod machine;
 mod math;
 mod mesh;
 mod methods;

@@ -1,5 +1,6 @@
 //! What the bodies of one scene accumulate while they are built.
 
+use super::footprint::MemoryBudget;
 use super::{Context, DiscretizationDefaults};
 use crate::error::Result;
 use crate::fem::Materials;
@@ -17,6 +18,7 @@ pub struct BodyBuilder<'a> {
     pub nodes: Nodes,
     pub displacement: Vec<f64>,
     pub velocity: Vec<f64>,
+    pub budget: MemoryBudget,
     pub(super) elements_left: usize,
     history_slots: usize,
 }
@@ -31,6 +33,7 @@ impl<'a> BodyBuilder<'a> {
             nodes: Nodes::default(),
             displacement: Vec::new(),
             velocity: Vec::new(),
+            budget: MemoryBudget::default(),
             elements_left: MAX_ELEMENTS,
             history_slots: 0,
         }

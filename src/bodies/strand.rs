@@ -4,6 +4,7 @@ use super::common_keys::{body_table, warn_of_unused_damping};
 use super::forces::Springs;
 use super::fracture::Splitting;
 use super::measures::{Bond, Tuft};
+use super::size::BodySize;
 use super::{Body, BodyBuilder, BodyData, BodyTable, CollisionSurface, DrawingSurface, KeyInfo, Reported};
 use crate::error::Result;
 use crate::input::{Count, NonNegative, Positive, Vector};
@@ -59,6 +60,16 @@ impl BodyTable for StrandTable {
         KEYS
     }
 
+    fn reserve_elements(&self, name: &str, builder: &mut BodyBuilder) -> Result<()> {
+        let (strands, particles) =
+            (self.tuft.map_or(1.0, |tuft| tuft.count.0 as f64), self.particles.0 as f64);
+        let (key, field) =
+            (format!("{KIND}.{name}"), if strands > particles { "tuft.count" } else { "particles" });
+        let bonds = strands * (particles - 1.0);
+        builder.budget.add(BodySize::of_strands(strands * particles, bonds), format!("{key}.{field}"));
+        builder.take_elements(bonds, &key, field)
+    }
+
     fn build(&self, name: &str, builder: &mut BodyBuilder) -> Result<Arc<dyn Body>> {
         let key = format!("{KIND}.{name}");
         let first_node = builder.nodes.rest.len();
@@ -67,11 +78,6 @@ impl BodyTable for StrandTable {
         if particles < 2 {
             return Err(builder.context.error(&key, "particles", "a strand needs at least 2"));
         }
-        builder.take_elements(
-            strands as f64 * (particles - 1) as f64,
-            &key,
-            if strands > particles { "tuft.count" } else { "particles" },
-        )?;
         let mut ends = [self.from.get(), self.to.get()];
         self.common().placing.place(&mut ends, &key, &builder.context)?;
         let tuft =

@@ -42,7 +42,7 @@ pub trait BodyTable: ToToml + Debug + Send + Sync {
         false
     }
 
-    /// Counts the elements that it will generate against the limit, before any body allocates its own.
+    /// Counts the elements that it will generate against the limit and the memory, before any body allocates its own.
     fn reserve_elements(&self, _name: &str, _builder: &mut BodyBuilder) -> Result<()> {
         Ok(())
     }
@@ -147,7 +147,8 @@ impl BodyTables {
 
     /// It must come before [`Self::build`].
     pub fn reserve_elements(&self, builder: &mut BodyBuilder) -> Result<()> {
-        self.iter().try_for_each(|(_, name, table)| table.reserve_elements(name, builder))
+        self.iter().try_for_each(|(_, name, table)| table.reserve_elements(name, builder))?;
+        builder.budget.require(builder.context.document)
     }
 
     pub fn build(&self, builder: &mut BodyBuilder) -> Result<Bodies> {

@@ -107,6 +107,19 @@ pub enum CliCommand {
 }
 
 impl Arguments {
+    /// The file or the experiment that the command works on, for messages.
+    pub fn subject(&self) -> String {
+        match &self.command {
+            CliCommand::Run { file }
+            | CliCommand::Check { file }
+            | CliCommand::View { file, .. }
+            | CliCommand::Train { file }
+            | CliCommand::Mesh { file, .. } => file.display().to_string(),
+            CliCommand::Demo { name: Some(name) } | CliCommand::Init { name } => name.clone(),
+            CliCommand::Demo { name: None } | CliCommand::List | CliCommand::Schema => "stiffstep".to_owned(),
+        }
+    }
+
     pub fn refuse_unused_options(&self) -> Result<()> {
         let (command, takes_out) = match self.command {
             CliCommand::Init { .. } => ("init", true),

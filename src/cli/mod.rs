@@ -3,6 +3,7 @@
 mod arguments;
 mod catalog;
 mod init;
+mod memory_guard;
 mod mesh;
 mod view;
 
@@ -20,6 +21,9 @@ use serde_json::json;
 use std::io::Write;
 use std::process::ExitCode;
 
+#[doc(hidden)]
+pub use memory_guard::{fit_allocator, out_of_memory};
+
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
@@ -33,7 +37,7 @@ struct Reply {
 
 /// Runs the command line of this process with the materials and integrators of `registry`.
 ///
-/// The exit code is 0 when done, 1 if a simulation or a derivative check failed, and 2 for bad input.
+/// The exit code is 0 when done, 1 if a simulation or a derivative check failed, and 2 for bad input or too little memory.
 ///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {
@@ -42,16 +46,10 @@ struct Reply {
 /// ```
 pub fn main(registry: &Registry) -> ExitCode {
     let arguments = Arguments::parse();
+    memory_guard::watch(&arguments);
     let (reply, failure_code) = match execute(&arguments, registry) {
         Ok(reply) => (reply, FAILED),
-        Err(error) => (
-            Reply {
-                lines: Vec::new(),
-                json: json!({ "status": "error", "error": error.to_string() }),
-                failure: vec![format!("error: {error}")],
-            },
-            BAD_INPUT,
-        ),
+        Err(error) => (error_reply(&error), BAD_INPUT),
     };
     let is_data = matches!(arguments.command, CliCommand::List | CliCommand::Schema);
     // A closed pipe, as with `| head`, only means that nobody is reading.
@@ -108,9 +106,19 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
             view::serve(file, &with_settings, registry, &options, arguments, *port, !no_open)
         }
         CliCommand::Init { name } => init::copy(name, arguments.out.as_deref()),
-        CliCommand::Mesh { file, convert } => mesh::report(file, convert.as_deref()),
+        CliCommand::Mesh { file, convert } => {
+            options.pool()?.install(|| mesh::report(file, convert.as_deref()))
+        }
         CliCommand::List => Ok(catalog::list(registry)),
         CliCommand::Schema => Ok(catalog::schema()),
+    }
+}
+
+fn error_reply(error: &Error) -> Reply {
+    Reply {
+        lines: Vec::new(),
+        json: json!({ "status": "error", "error": error.to_string() }),
+        failure: vec![format!("error: {error}")],
     }
 }
 

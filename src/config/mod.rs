@@ -11,7 +11,9 @@ mod scene;
 mod scheme;
 mod spec;
 mod study;
+mod table_counts;
 mod time;
+mod workload;
 
 pub use migration::FORMAT;
 pub use output::{Coloring, FrameFormat, OutputTable, Video};

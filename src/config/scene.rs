@@ -18,10 +18,11 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     let schemes = build_schemes(&spec.scheme, registry, document, files, &mut builder.context.warnings)?;
     builder.defaults = spec.discretization_defaults(&schemes, registry);
     builder.has_contact = spec.has_contact();
+    builder.budget.workload = spec.workload(&schemes, registry);
     spec.bodies.reserve_elements(&mut builder)?;
     let bodies = spec.bodies.build(&mut builder)?;
     refuse_inextensible(spec, &bodies, document)?;
-    let BodyBuilder { mut context, nodes, displacement, velocity, .. } = builder;
+    let BodyBuilder { mut context, nodes, displacement, velocity, budget, .. } = builder;
 
     let rest = &nodes.rest;
     warn_of_units(spec, &bodies, rest, &mut context);
@@ -40,6 +41,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     if let Some(contact) = contact {
         model = contact.add_to(model, &bodies, &velocity);
     }
+    let footprint = budget.confirm(&model, document)?;
 
     if is_static && velocity.iter().any(|&speed| speed != 0.0) {
         context.warn("study", "`velocity` and `spin` have no effect on an equilibrium");
@@ -53,6 +55,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     let parted = begin_contact(&model, &bodies, &mut initial.placed, document, &mut context.warnings)?;
 
     let mut scene = Scene::new(model, bodies, applied, initial);
+    scene.footprint = footprint;
     scene.probes = probes;
     scene.schemes = schemes;
     scene.settings = spec.settings();

@@ -89,6 +89,7 @@ impl Spec {
     ) -> Result<Self> {
         // A later format may have keys that this one lacks, and its version is the more useful error.
         let document = &*migrated(document)?;
+        super::table_counts::limit_tables(document)?;
         let (mut spec, unused_parameters) = with_parameters(document, || {
             let mut spec = Self::parse(document)?;
             if let Some(study) = &mut spec.study {

@@ -10,7 +10,7 @@ use crate::geometry::{PairKind, gather};
 use crate::math::{Vec3, at_node};
 
 /// How far a point may stray, as a fraction of the mean edge.
-const SKIN: f64 = 0.08;
+pub const SKIN: f64 = 0.08;
 
 #[derive(Default)]
 pub struct BroadPhase {
@@ -130,7 +130,10 @@ impl BroadPhase {
 pub fn can_collide(contact: &Contact, pieces: [usize; 2]) -> bool {
     let mesh = &contact.mesh;
     let [a, b] = pieces.map(|piece| mesh.owner_of_piece(&mesh.bvh_layout.pieces[piece]));
-    a.min(b) < mesh.bodies && (a != b || contact.law.is_self_colliding)
+    // Every pair has a triangle or an edge, so two clouds of points need no search.
+    let has_triangles =
+        |piece: &usize| mesh.bvh_layout.facets[mesh.bvh_layout.pieces[*piece].start].triangle.is_some();
+    pieces.iter().any(has_triangles) && a.min(b) < mesh.bodies && (a != b || contact.law.is_self_colliding)
 }
 
 fn are_finite(positions: &[Vec3]) -> bool {

@@ -20,6 +20,7 @@ mod barrier_stiffness;
 mod broad_phase;
 mod ccd;
 mod collision_mesh;
+mod crowding;
 mod expected_forces;
 mod friction;
 mod keys;

@@ -1,5 +1,6 @@
 //! The contact set of a state that no step has led to: at the start, after a pin lets go, and after cracks.
 
+use super::broad_phase::SKIN;
 use super::narrow_phase::NarrowPhase;
 use super::overlap::Overlap;
 use super::separation::Separation;
@@ -21,6 +22,21 @@ fn separate(contact: &Contact, model: &Model, state: &mut State) -> Result<Optio
     separated
 }
 
+/// What a grid shows of the pairs that the barrier would have to list. It fails if they are too many.
+fn overlap_in_crowd(contact: &Contact, model: &Model, state: &State) -> Result<Option<Overlap>, String> {
+    let thin = contact.mesh.profiles.iter().filter(|profile| !profile.is_solid);
+    let Some(radius) = thin.map(|profile| profile.radius).reduce(f64::min).filter(|_| contact.is_barrier())
+    else {
+        return Ok(None);
+    };
+    let positions = contact.mesh.positions(ContactSet::of(state).configuration(&state.displacement));
+    match contact.crowding(&positions, 2.0 * (radius + contact.law.distance + SKIN * contact.mesh.mean_edge))
+    {
+        Some(cause) => Err(cause),
+        None => Ok(contact.deep_overlap(model, &positions)),
+    }
+}
+
 /// Gives `placed`, the first state of a scene, its contacts. If two things touched there and have been moved apart, it
 /// says which.
 pub fn begin_contact(
@@ -32,7 +48,11 @@ pub fn begin_contact(
 ) -> Result<Option<String>> {
     let Some(contact) = Contact::of(model) else { return Ok(None) };
     placed.active_set = contact.empty_set(0.0);
-    let separated = separate(contact, model, placed);
+    let separated =
+        match overlap_in_crowd(contact, model, placed).map_err(|cause| document.error("contact", cause))? {
+            Some(overlap) => Err(overlap),
+            None => separate(contact, model, placed),
+        };
     let names: Vec<&str> = bodies.iter().map(|body| body.name()).chain(obstacle_names(model)).collect();
     let describe = |[first, second]: Overlap, verb: &str| {
         let (body, other) = (names[first.min(second)], names[first.max(second)]);

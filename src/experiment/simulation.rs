@@ -2,10 +2,9 @@
 
 use super::Experiment;
 use crate::config::Registry;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::{Document, Files};
 use crate::io::hash;
-use crate::math::parallel::thread_pool;
 use crate::sim::Simulation;
 use crate::study::{self, Job, Options};
 use std::sync::Arc;
@@ -19,7 +18,7 @@ impl Experiment {
     ///
     /// The simulation has threads of its own: one for each core, or as many as `RAYON_NUM_THREADS` says.
     pub fn simulation(&self, registry: &Registry) -> Result<Simulation> {
-        let pool = Arc::new(thread_pool(0).map_err(|error| Error::new("the simulation's threads", error))?);
+        let pool = Arc::new(Options::default().pool()?);
         pool.install(|| {
             let (mut document, files, options) =
                 (self.document.clone(), Files::new(self.folder.clone()), Options::default());

@@ -13,7 +13,7 @@ pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
 pub use equilibrium::{Statics, first_equilibrium};
 pub use operators::sparse_matrix;
-pub use schedule::{Schedule, StepControl};
+pub use schedule::{MAX_STEPS, Schedule, StepControl};
 pub use system::System;
 
 use crate::error::SolveFailure;

@@ -3,7 +3,7 @@
 use super::Adaptive;
 use crate::format::short;
 
-const MAX_STEPS: f64 = 1e9;
+pub const MAX_STEPS: f64 = 1e9;
 
 /// How a run gets its steps.
 #[derive(Clone, Copy, Debug)]

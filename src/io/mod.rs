@@ -9,5 +9,5 @@ mod text;
 pub use atomic::{PARTIAL_SUFFIX, write_atomically};
 pub use envelope::{Envelope, Unreadable, extend_hash, hash};
 pub use series::{Columns, TimeSeries, read_columns, read_series};
-pub use table::{Cell, Csv, Table};
+pub use table::{Cell, Csv, Table, without_formulas};
 pub use text::{decode, read_bytes, read_text, without_bom};

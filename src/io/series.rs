@@ -120,7 +120,8 @@ fn is_number(cell: &str) -> bool {
 /// The name and the unit in a header's cell, such as `X (mm)`.
 fn name_and_unit(cell: &str) -> (String, String) {
     let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
-    (name.trim().trim_matches('"').to_lowercase(), unit.trim_matches([')', ']', '"', ' ']).to_owned())
+    let name = super::without_formulas(name.trim().trim_matches('"'));
+    (name.to_lowercase(), unit.trim_matches([')', ']', '"', ' ']).to_owned())
 }
 
 /// Which marks a file is seen to use as its decimal point.

@@ -121,7 +121,26 @@ impl Table {
     }
 }
 
-/// Rows of CSV, with numbers that read back to the same bits.
+/// A spreadsheet takes a cell that starts with one of these for a formula. The last four are their full-width forms.
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+/// `text`, with an apostrophe wherever a spreadsheet would start a formula. Some part cells at semicolons and tabs,
+/// so those count too. A number stays as it is, and so does text that has been through this once.
+pub fn without_formulas(text: &str) -> String {
+    if text.parse().is_ok_and(f64::is_finite) {
+        return text.to_owned();
+    }
+    let mut safe = String::new();
+    for part in text.split_inclusive([';', '\t', '\r', '\n']) {
+        if part.trim_start().starts_with(FORMULA_STARTS) {
+            safe.push('\'');
+        }
+        safe += part;
+    }
+    safe
+}
+
+/// Rows of CSV, with numbers that read back to the same bits, and text that is never a formula.
 pub struct Csv(csv::Writer<Vec<u8>>);
 
 impl Default for Csv {
@@ -136,7 +155,7 @@ impl Csv {
     /// Starts with a header of these `columns`.
     pub fn new(columns: &[String]) -> Self {
         let mut csv = Self::default();
-        csv.0.write_record(columns).expect(IN_MEMORY);
+        csv.0.write_record(columns.iter().map(|column| without_formulas(column))).expect(IN_MEMORY);
         csv
     }
 
@@ -147,7 +166,7 @@ impl Csv {
                 Cell::Empty => "",
                 // Adding zero turns −0 into 0.
                 Cell::Number(number) => digits.format(number + 0.0).trim_end_matches(".0"),
-                Cell::Text(text) => text,
+                Cell::Text(text) => &without_formulas(text),
             };
             self.0.write_field(text).expect(IN_MEMORY);
         }
@@ -164,6 +183,22 @@ impl Csv {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    #[test]
+    fn only_what_would_be_a_formula_gets_an_apostrophe() {
+        let cases = [
+            ("=1+1", "'=1+1"),
+            (" @a.ux", "' @a.ux"),
+            ("-inf", "'-inf"),
+            ("a;+b", "a;'+b"),
+            ("＝a", "'＝a"),
+            ("-1e3", "-1e3"),
+            ("a=b-c", "a=b-c"),
+        ];
+        for (text, safe) in cases {
+            assert_eq!([without_formulas(text), without_formulas(safe)], [safe; 2]);
+        }
+    }
 
     proptest! {
             #![proptest_config(crate::testing::seeded(500))]

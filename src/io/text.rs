@@ -1,5 +1,6 @@
 //! Reading a file, and decoding it as text.
 
+use crate::machine::require_memory;
 use encoding_rs::{Encoding, UTF_8};
 use std::borrow::Cow;
 use std::fs::File;
@@ -17,6 +18,7 @@ pub fn read_bytes(path: &Path, max_mib: u64) -> Result<Vec<u8>, String> {
     if metadata.len() > max_mib << 20 {
         return Err(format!("it holds {} bytes, and the limit is {max_mib} MiB", metadata.len()));
     }
+    require_memory(metadata.len() as f64).map_err(|shortage| format!("it {shortage}"))?;
     // Most of the time goes into page faults, which threads can take in parallel.
     let mut bytes = vec![0; metadata.len() as usize];
     let parts = bytes.chunks_mut(BYTES_PER_TASK).enumerate();

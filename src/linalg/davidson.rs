@@ -102,6 +102,15 @@ pub fn combine(vectors: &[Vec<f64>], weights: &[f64], size: usize) -> Vec<f64> {
     sum
 }
 
+fn block_size(count: usize) -> usize {
+    count + 3 + count / 4
+}
+
+/// The vectors of a full subspace and of its products, in the search for `count` eigenvalues.
+pub fn vectors_kept(count: usize) -> usize {
+    2 * MOST_BLOCKS * block_size(count)
+}
+
 /// The `count` lowest eigenvalues with their B-orthonormal vectors, or `None` if they do not converge.
 /// `random` gives vectors in the operator's space, and errors below `noise` are accepted.
 pub fn lowest_eigenpairs(
@@ -110,7 +119,7 @@ pub fn lowest_eigenpairs(
     noise: f64,
     mut random: impl FnMut() -> Vec<f64>,
 ) -> Option<Vec<(f64, Vec<f64>)>> {
-    let block = count + 3 + count / 4;
+    let block = block_size(count);
     let mut space = Subspace { basis: Vec::new(), products: Vec::new(), projected: DMatrix::zeros(0, 0) };
     let starts: Vec<Vec<f64>> = (0..block).map(|_| random()).collect();
     let size = starts[0].len();

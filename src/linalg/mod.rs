@@ -24,7 +24,7 @@ mod tree;
 
 pub use cg::ConjugateGradient;
 pub use cholesky::Cholesky;
-pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs};
+pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs, vectors_kept};
 pub use faer_cholesky::FaerCholesky;
 pub use gmres::Gmres;
 pub use lanczos::{largest_eigenvalue, largest_generalized_eigenvalue};

@@ -66,7 +66,9 @@ pub fn for_each<I: Send>(items: impl IntoIterator<Item = I>, task: impl Fn(I) + 
     map(items, task);
 }
 
-/// A pool whose stacks are large enough for the kernels. With 0 `threads` it has one for each core.
+/// The stack of each thread, which is large enough for the kernels.
+pub const STACK_BYTES: usize = 16 << 20;
+
 pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build()
+    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()
 }

@@ -1,11 +1,10 @@
 //! `report.html`: the plots, tables and settings of a run on one self-contained page.
 
 use super::Summary;
-use crate::format::{counted, short};
+use crate::format::{counted, is_printable, short};
 use crate::io::Table;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use html_escape::encode_double_quoted_attribute as escape;
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1a1a1a;background:#fff;max-width:60rem;margin:2rem auto;padding:0 1rem}\
 img,video{width:100%;margin:1rem 0}pre{background:#f5f5f5;padding:1rem;overflow:auto}summary{cursor:pointer;font-weight:600;margin:.5rem 0}\
@@ -61,6 +60,12 @@ impl Report<'_> {
         html.extend(self.tables.iter().filter(|table| table.rows.len() <= MOST_ROWS).map(table_html));
         html + &format!("<h2>Settings</h2>\n<pre>{}</pre>\n</html>\n", escape(self.experiment))
     }
+}
+
+/// `text`, fit for an element or for a quoted attribute.
+fn escape(text: &str) -> String {
+    let printable = text.replace(|character| character != '\n' && !is_printable(character), " ");
+    html_escape::encode_double_quoted_attribute(&printable).into_owned()
 }
 
 fn table_html(table: &Table) -> String {

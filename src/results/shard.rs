@@ -10,6 +10,9 @@ pub struct Shard {
 }
 
 impl Shard {
+    /// More than any study has groups of runs.
+    pub const MOST: usize = 1_000_000;
+
     /// The groups of this shard, out of `groups`. Neighbouring groups cost about the same, so they go round robin.
     pub fn groups(self, groups: usize) -> Vec<usize> {
         (self.index..groups).step_by(self.count).collect()

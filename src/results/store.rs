@@ -52,6 +52,8 @@ pub struct Store {
     owner: u64,
     /// The effort of each run asked for so far, and whether it had been stored already.
     recalled: Mutex<BTreeMap<String, (Effort, bool)>>,
+    /// See [`Self::depend_on`].
+    other_files: Mutex<Vec<String>>,
     claim: Mutex<Claim>,
 }
 
@@ -128,7 +130,13 @@ impl Store {
             _new_folder: new_folder,
             results,
         };
-        Ok(Self { path, owner, recalled: Mutex::default(), claim: Mutex::new(claim) })
+        Ok(Self {
+            path,
+            owner,
+            recalled: Mutex::default(),
+            other_files: Mutex::default(),
+            claim: Mutex::new(claim),
+        })
     }
 
     /// Fails now for any file that would fail a run later, when the earlier results are gone.
@@ -269,12 +277,28 @@ impl Store {
         tally
     }
 
+    /// Notes that the study reads this file of the results folder when it gathers its runs.
+    pub fn depend_on(&self, name: String) {
+        lock(&self.other_files).push(name);
+    }
+
+    /// The mark lists the shard's files, from the results folder, since they may appear after it.
     pub fn set_done(&self, shard: Shard) -> Result<()> {
-        self.write(&done_file(shard), format!("{SIGNATURE}shard, format 1\n").as_bytes())
+        let mut lines = vec![format!("{SIGNATURE}shard, format 1")];
+        lines.extend(lock(&self.recalled).keys().map(|name| format!("{FOLDER}/{}", run_file(name))));
+        lines.extend(lock(&self.other_files).iter().cloned());
+        self.write(&done_file(shard), (lines.join("\n") + "\n").as_bytes())
     }
 
     pub(super) fn is_done(&self, shard: Shard) -> bool {
         self.path.join(done_file(shard)).is_file()
+    }
+
+    /// Whether the shard is done, and each of its files can be opened.
+    pub(super) fn has_files_of(&self, shard: Shard) -> bool {
+        let is_there = |name: &str| File::open(self.path.with_file_name(name)).is_ok();
+        fs::read_to_string(self.path.join(done_file(shard)))
+            .is_ok_and(|mark| mark.lines().skip(1).all(is_there))
     }
 
     /// Writes a whole file or none of it.

@@ -1,7 +1,8 @@
 //! Spreading groups of runs over threads.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::math::parallel::thread_pool;
+use rayon::ThreadPool;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -20,12 +21,12 @@ pub fn work_through<T: Send>(
     spread(groups.len(), at_once, &|index| {
         let result = work(groups[index]);
         slots[index].lock().expect(UNPOISONED).insert(result).is_ok()
-    })?;
+    });
     slots.into_iter().filter_map(|slot| slot.into_inner().expect(UNPOISONED)).collect()
 }
 
 /// Calls `work` with each number below `count`, until it returns false.
-fn spread(count: usize, at_once: usize, work: &(dyn Fn(usize) -> bool + Sync)) -> Result<()> {
+fn spread(count: usize, at_once: usize, work: &(dyn Fn(usize) -> bool + Sync)) {
     let next = AtomicUsize::new(0);
     let take_turns = || {
         loop {
@@ -40,18 +41,20 @@ fn spread(count: usize, at_once: usize, work: &(dyn Fn(usize) -> bool + Sync)) -
     };
     let threads = rayon::current_num_threads();
     let workers = at_once.min(threads).min(count);
-    if workers <= 1 {
-        take_turns();
-        return Ok(());
+    // Where the system has no more threads to give, fewer workers do the same work.
+    let pools: Vec<ThreadPool> = match workers {
+        0 | 1 => Vec::new(),
+        _ => (0..workers).map_while(|_| thread_pool(threads / workers).ok()).collect(),
+    };
+    if pools.is_empty() { take_turns() } else { run_in_each(&pools, &take_turns) }
+}
+
+/// Runs `task` once in each of the `pools`, all at the same time.
+fn run_in_each(pools: &[ThreadPool], task: &(dyn Fn() + Sync)) {
+    if let [first, others @ ..] = pools {
+        first.in_place_scope(|scope| {
+            scope.spawn(|_| task());
+            run_in_each(others, task);
+        });
     }
-    let pools = (0..workers)
-        .map(|_| thread_pool(threads / workers))
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(|error| Error::new("--threads", error))?;
-    std::thread::scope(|scope| {
-        for pool in &pools {
-            scope.spawn(|| pool.install(take_turns));
-        }
-    });
-    Ok(())
 }

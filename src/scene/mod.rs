@@ -20,7 +20,7 @@ pub use start::InitialState;
 pub use traction::FaceTraction;
 pub use units::UnitCheck;
 
-use crate::bodies::Bodies;
+use crate::bodies::{Bodies, Footprint};
 use crate::contact::impulse_refusal;
 use crate::error::SolveFailure;
 use crate::methods::{MethodEntry, SceneView};
@@ -32,6 +32,7 @@ use std::sync::{Arc, OnceLock};
 pub struct Scene {
     pub model: Arc<Model>,
     pub bodies: Bodies,
+    pub footprint: Footprint,
     pub probes: Vec<Probe>,
     /// The methods that its `[scheme.NAME]` tables define.
     pub schemes: Vec<MethodEntry>,
@@ -53,6 +54,7 @@ impl Scene {
         Self {
             model: Arc::new(model),
             bodies,
+            footprint: Footprint::default(),
             probes: Vec::new(),
             schemes: Vec::new(),
             settings: Settings::default(),

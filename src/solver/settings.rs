@@ -23,6 +23,18 @@ pub enum LinearMethod {
     Multigrid,
 }
 
+/// A larger factor takes longer to make than it saves, and in double precision over 2.4 GB. A larger model is not even analysed.
+const MOST_FACTOR_ENTRIES: usize = 300_000_000;
+const MOST_ANALYSED_NODES: usize = 1_000_000;
+
+impl LinearMethod {
+    /// What it becomes in a model with these `nodes`, whose factor has these `entries`.
+    pub fn in_model_of(self, nodes: usize, entries: impl FnOnce() -> usize) -> Self {
+        let is_large = || nodes > MOST_ANALYSED_NODES || entries() > MOST_FACTOR_ENTRIES;
+        if self == Self::Auto && is_large() { Self::Multigrid } else { self }
+    }
+}
+
 /// Makes a solver for a matrix that stands in for the stage's own, and does not depend on the motion.
 pub type ConstantFactor = fn(&Model, Weights) -> Result<Box<dyn LinearSolver>, Indefinite>;
 

@@ -29,6 +29,8 @@ pub struct Job<'a> {
     pub(crate) scene: Arc<Scene>,
     pub(crate) linkage: Option<(Assembly, Option<ReachGoal>)>,
     pub(super) elements: ElementChoice,
+    /// In bytes: the footprint of the largest variant that it will run.
+    pub(super) largest_variant: f64,
     /// Whether it goes on with results that were begun in format 1.
     pub(super) continues_format_1: bool,
     pub(crate) warnings: Warnings,
@@ -94,6 +96,7 @@ impl<'a> Job<'a> {
             scene,
             linkage,
             elements,
+            largest_variant: 0.0,
             continues_format_1,
             warnings,
             out,

@@ -16,6 +16,7 @@ mod job;
 mod kind;
 mod linkage;
 mod live;
+mod memory;
 mod mesh_advice;
 mod modes;
 mod options;

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::format::{counted, short};
 use crate::input::{Count, Document};
 use crate::io::{Cell, Table};
+use crate::linalg::vectors_kept;
 use crate::model::{Side, State};
 use crate::report::Status;
 use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
@@ -74,7 +75,11 @@ pub fn prepare(job: &mut Job, count: &mut Option<Count>) -> Result<usize> {
     selection::warn_of_unused(job, &[]);
     let default = Count(DEFAULT_COUNT.min(free_dofs(&job.scene) as u64).max(1));
     match count.get_or_insert(default).0 {
-        count @ ..=MOST_MODES => Ok(count as usize),
+        count @ ..=MOST_MODES => {
+            let vectors = vectors_kept(count as usize) * job.scene.model.dofs() * size_of::<f64>();
+            job.require_memory("study.count", "the vectors of its search", vectors as f64)
+                .map(|()| count as usize)
+        }
         _ => Err(job.document.error("study.count", format!("must be at most {MOST_MODES}"))),
     }
 }

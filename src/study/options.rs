@@ -1,11 +1,10 @@
 //! What the command line says besides the experiment.
 
 use crate::error::{Error, Result};
+use crate::machine::thread_count;
 use crate::math::parallel::thread_pool;
 use crate::results::Slurm;
 use std::path::PathBuf;
-
-const MAX_THREADS: usize = 1024;
 
 /// Where results go, and how the work is done. None of it changes a number in the results.
 #[derive(Clone, Debug, Default)]
@@ -13,7 +12,7 @@ const MAX_THREADS: usize = 1024;
 pub struct Options {
     /// The results folder. By default, `out/NAME` for the experiment `NAME.toml`.
     pub out: Option<PathBuf>,
-    /// By default, one for each core.
+    /// By default, one for each core that the process is given.
     pub threads: Option<usize>,
     /// Show a progress bar on standard error, if that is a terminal.
     pub progress: bool,
@@ -32,10 +31,8 @@ pub struct Options {
 
 impl Options {
     pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
-        if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
-            return Err(Error::new("--threads", format!("must be from 1 to {MAX_THREADS}")));
-        }
-        thread_pool(self.threads.unwrap_or(0)).map_err(|error| Error::new("--threads", error))
+        let threads = thread_count(self.threads).map_err(|cause| Error::new("--threads", cause))?;
+        thread_pool(threads).map_err(|error| Error::new("--threads", error))
     }
 
     /// For work that is not made of independent runs.

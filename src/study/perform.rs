@@ -101,7 +101,7 @@ impl ClaimedBatch {
             self.submit(job, slurm)?;
         }
         let progress = job.progress("runs", self.groups.len() as u64);
-        let at_once = if self.is_timed { 1 } else { usize::MAX };
+        let at_once = if self.is_timed { 1 } else { job.runs_that_fit() };
         let found = work_through(&self.groups, at_once, |group| {
             work(group, &self.store).inspect(|_| progress.advance())
         })?;
@@ -115,7 +115,11 @@ impl ClaimedBatch {
                 eprintln!("{news}");
             }
         };
-        let failed = slurm.run(&job.out, &self.store, self.groups.len(), job.options.threads, &announce)?;
+        let (shards, warning) = slurm.shards(self.groups.len())?;
+        if let Some(warning) = warning {
+            eprintln!("warning: {warning}");
+        }
+        let failed = slurm.run(&job.out, &self.store, shards, job.options.threads, &announce)?;
         if failed.is_empty() {
             return Ok(());
         }
@@ -146,8 +150,9 @@ impl ClaimedBatch {
             Role::Shard(shard) => {
                 self.store.set_done(shard)?;
                 results.findings.push(format!(
-                    "Shard {shard} has {runs} in {}. Once every shard is done, --resume in place of --shard writes the tables and plots.",
-                    self.store.path().display()
+                    "Shard {shard} has {runs} in {}, and had {}. Once every shard is done, --resume in place of --shard writes the tables and plots.",
+                    self.store.path().display(),
+                    counted(rayon::current_num_threads(), "thread")
                 ));
                 Err(Halt::Partial(Box::new(results)))
             }

@@ -4,6 +4,7 @@ use super::Job;
 use crate::config::{DEFAULT_INTEGRATOR, Scope, Spec};
 use crate::error::Result;
 use crate::input::Document;
+use crate::integrate::MAX_STEPS;
 use crate::methods::MethodEntry;
 use crate::scene::Scene;
 use crate::solver::SolverTable;
@@ -132,6 +133,14 @@ pub fn require_suitable(
         && spec.time.adaptive.is_some()
     {
         return Err(document.error("time.adaptive", format!("{name} {reason}")));
+    }
+    if info.substeps() > 1
+        && let Ok(schedule) = spec.time.schedule(scene, document)
+        && (schedule.steps * info.substeps()) as f64 > MAX_STEPS
+    {
+        let cause =
+            format!("{} steps of {} substeps pass the limit of 1e9 in all", schedule.steps, info.substeps());
+        return Err(document.error(&format!("scheme.{name}.substeps"), cause));
     }
     scene.refusal(integrator).map_or(Ok(()), |cause| Err(document.error(key, cause)))
 }

@@ -175,6 +175,7 @@ impl Job<'_> {
             self.warn(warning.clone());
         }
         self.elements.note_variant(&variant.scene);
+        self.largest_variant = self.largest_variant.max(variant.scene.footprint.total());
     }
 }
 
@@ -185,8 +186,11 @@ impl Variants {
         };
         let varied = Varied::new(job, &table, vary, &[])?;
         let indices = 0..varied.values.len();
-        let list: Vec<Variant> =
-            indices.clone().map(|index| Variant::new(job, &[(&varied, index)])).collect::<Result<_>>()?;
+        let mut list = Vec::new();
+        for index in indices.clone() {
+            list.push(Variant::new(job, &[(&varied, index)])?);
+            job.require_memory_for_variants(&table, &list, indices.len())?;
+        }
         for variant in &list {
             job.note_variant(variant);
         }

@@ -163,6 +163,15 @@ fn slurm_gives_the_local_table_in_a_folder_of_any_name() {
 
 #[test]
 #[ignore = "needs a cluster: see .ci/run"]
+fn slurm_gives_a_shard_one_core_and_limits_the_array() {
+    let sandbox = sweep();
+    let output = run(&sandbox, "a", &["--slurm", "--jobs", "7", "--set", "time.steps=2"]).succeeds();
+    assert!(output.stderr.contains("3 shards, not 7, since the cluster's MaxArraySize is 3"), "{output:?}");
+    assert!(sandbox.read("out/a/runs.store/shard-2.log").contains("had 1 thread."));
+}
+
+#[test]
+#[ignore = "needs a cluster: see .ci/run"]
 fn slurm_names_the_shard_that_failed() {
     let sandbox = sweep();
     run(&sandbox, "a", &["--slurm", "--sbatch=--partition=absent"]).fails(2, &["submitted no job"]);

@@ -135,6 +135,22 @@ impl Sandbox {
         self
     }
 
+    /// Writes an executable `script`. A file that this process wrote may still be open in another test's child, and
+    /// could then not be executed, so `install` copies it.
+    #[cfg(unix)]
+    pub fn install(&self, name: &str, script: &str) -> &Self {
+        self.write("script.sh", script);
+        assert!(
+            Command::new("install")
+                .args(["script.sh", name])
+                .current_dir(self.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+        self
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
@@ -146,13 +162,7 @@ impl Sandbox {
     }
 
     pub fn stiffstep(&self, arguments: &[&str]) -> Output {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Output {
-            code: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        Output::of(&mut self.command(arguments))
     }
 
     /// Runs `command` with each of `settings` after a `--set`.
@@ -181,6 +191,15 @@ impl Sandbox {
 }
 
 impl Output {
+    /// Runs `command`, which must exit by itself and not by a signal.
+    #[track_caller]
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let (stdout, stderr) = (text(output.stdout), text(output.stderr));
+        Self { code: output.status.code().expect(&stderr), stdout, stderr }
+    }
+
     #[track_caller]
     pub fn succeeds(self) -> Self {
         assert_eq!(self.code, 0, "{}", self.stderr);

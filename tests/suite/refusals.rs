@@ -78,15 +78,9 @@ done
 echo 1
 for task in $(seq 0 "$last"); do SLURM_ARRAY_TASK_ID=$task sh "$word"; done
 "#;
-    sandbox.write("case.toml", BAR).write("sbatch.sh", sbatch);
-    // A file that this process wrote may still be open in another test's child, and could then not be executed.
+    sandbox.write("case.toml", BAR);
     #[cfg(unix)]
-    {
-        let mut install = std::process::Command::new("install");
-        assert!(
-            install.args(["sbatch.sh", "sbatch"]).current_dir(sandbox.path("")).status().unwrap().success()
-        );
-    }
+    sandbox.install("sbatch", sbatch).install("scontrol", "#!/bin/sh\n");
     sandbox
 }
 
@@ -100,9 +94,7 @@ fn command(sandbox: &Sandbox, file: &str, settings: &[&str], options: &[&str]) -
 }
 
 fn run_file(sandbox: &Sandbox, file: &str, settings: &[&str], options: &[&str]) -> Output {
-    let output = command(sandbox, file, settings, options).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Output { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Output::of(&mut command(sandbox, file, settings, options))
 }
 
 fn run(sandbox: &Sandbox, settings: &[&str], options: &[&str]) -> Output {

@@ -3,6 +3,7 @@
 use super::{Cloth, Fabric, KIND};
 use crate::bodies::common_keys::{body_table, warn_of_unused_damping};
 use crate::bodies::forces::Air;
+use crate::bodies::size::BodySize;
 use crate::bodies::{Body, BodyBuilder, BodyTable, KeyInfo, SurfaceLoad};
 use crate::error::Result;
 use crate::format::{counted, point};
@@ -95,6 +96,14 @@ impl BodyTable for ClothTable {
         KEYS
     }
 
+    fn reserve_elements(&self, name: &str, builder: &mut BodyBuilder) -> Result<()> {
+        let Some(&[n, m]) = self.grid.as_ref().map(|grid| &grid.cells[..]) else { return Ok(()) };
+        let (key, triangles) = (format!("{KIND}.{name}"), 2.0 * n.0 as f64 * m.0 as f64);
+        let size = BodySize::of_sheet(triangles, n.0.min(m.0) as f64, self.bending.0 > 0.0);
+        builder.budget.add(size, format!("{key}.grid.cells"));
+        builder.take_elements(triangles, &key, "grid.cells")
+    }
+
     fn build(&self, name: &str, builder: &mut BodyBuilder) -> Result<Arc<dyn Body>> {
         let key = format!("{KIND}.{name}");
         let first = builder.nodes.rest.len() as u32;
@@ -159,7 +168,6 @@ impl ClothTable {
             let field = if size.len() == 2 { "grid.cells" } else { "grid.size" };
             return Err(builder.context.error(key, field, "expected two numbers, along x and along z"));
         };
-        builder.take_elements(2.0 * n.0 as f64 * m.0 as f64, key, "grid.cells")?;
         let mut sheet = Sheet::grid([x.0, z.0], [n.0 as u32, m.0 as u32]);
         self.common().placing.place(&mut sheet.points, key, &builder.context)?;
         if sheet.first_flat().is_some() {
@@ -185,6 +193,11 @@ impl ClothTable {
         let mut triangles = if is_surface { source.triangles.clone() } else { boundary(&source.mesh.tets) };
         Seams::find(&source.mesh.points, &source.mesh.tets).drop_buried(&mut triangles);
         builder.take_elements(triangles.len() as f64, key, "mesh")?;
+        builder.budget.add(
+            BodySize::of_sheet(triangles.len() as f64, 1.0, self.bending.0 > 0.0),
+            format!("{key}.mesh"),
+        );
+        builder.budget.require(builder.context.document)?;
         let mut sheet = Sheet::new(source.mesh.points.clone(), triangles.clone(), source.textures.clone());
         let welded_to = sheet.weld();
         self.common().placing.place(&mut sheet.points, key, &builder.context)?;

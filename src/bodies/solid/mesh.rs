@@ -3,6 +3,7 @@
 use super::KIND;
 use super::keys::SolidTable;
 use crate::bodies::BodyBuilder;
+use crate::bodies::size::BodySize;
 use crate::error::{Error, Result};
 use crate::fem::ElementKind;
 use crate::format::{counted, short};
@@ -54,7 +55,22 @@ impl SolidTable {
             let cause = format!("this makes {total} elements, and the limit is 20 million");
             return Err(builder.context.error(&key, "box.cells", cause));
         }
-        self.take_elements(count, &key, "box.cells", builder)
+        self.take_elements(count, &key, "box.cells", builder)?;
+        let refined = cells.0.map(|cells| cells.0 as f64 * 2.0_f64.powi(self.splits() as i32));
+        self.add_to_budget(|kind| BodySize::of_box(refined, kind), &key, "box.cells", builder);
+        Ok(())
+    }
+
+    /// `field` gives the elements before any `refine`.
+    fn add_to_budget(
+        &self,
+        size: impl Fn(ElementKind) -> BodySize,
+        key: &str,
+        field: &str,
+        builder: &mut BodyBuilder,
+    ) {
+        let size = size(builder.defaults.complete(self.element, self.mass).element);
+        builder.budget.add(size, format!("{key}.{}", if self.splits() > 0 { "refine" } else { field }));
     }
 
     /// Counts against the limit what `refine` and `element` make of the `count` elements that `field` gives.
@@ -149,6 +165,9 @@ impl SolidTable {
         let (mut mesh, repairs) = source.mesh.clean().map_err(|flaw| refusal(flaw, builder))?;
         if self.mesh.is_some() {
             self.take_elements(mesh.tets.len() as f64, key, "mesh", builder)?;
+            let refined = mesh.tets.len() as f64 * 8.0_f64.powi(self.splits() as i32);
+            self.add_to_budget(|kind| BodySize::of_tets(refined, kind), key, "mesh", builder);
+            builder.budget.require(builder.context.document)?;
         }
         self.judge_seams(&seams, key, builder)?;
         let unused_nodes = repairs.unused_nodes - welded.len();

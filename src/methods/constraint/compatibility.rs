@@ -1,5 +1,6 @@
 //! What each constraint method can step, and what it leaves out.
 
+use super::particle_collisions::ParticleCollisions;
 use super::{Family, Rules};
 use crate::bodies::{Body, Cloth};
 use crate::contact::Contact;
@@ -29,8 +30,11 @@ pub fn refusal(name: &str, family: Family, scene: SceneView) -> Option<String> {
         Some(format!(
             "{name} cannot step this experiment: it moves each node by its own mass, and the mass matrix is not diagonal"
         ))
-    } else {
+    } else if let Family::Leader(_) = family {
         None
+    } else {
+        let cause = ParticleCollisions::crowding(Contact::of(scene.model)?)?;
+        Some(format!("{name} cannot step this experiment: {cause}"))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Constrained, Family, Global, GlobalSolver, Leader, Preset, Rules};
 use crate::bodies::Bounds;
+use crate::format::short;
 use crate::input::{Count, Fault, Files, NonNegative, UnitInterval};
 use crate::math::Vec3;
 use crate::methods::{KeysError, MethodEntry, NewMethod};
@@ -57,14 +58,30 @@ struct LeaderKeys {
     energy_band: Option<NonNegative>,
 }
 
-fn new_method(family: Family, iterations: Option<Count>, substeps: Option<Count>) -> NewMethod {
+/// Substeps times iterations times sweeps.
+const MOST_PASSES: f64 = 1e9;
+
+fn new_method(
+    family: Family,
+    iterations: Option<Count>,
+    substeps: Option<Count>,
+) -> Result<NewMethod, KeysError> {
     let defaults = Rules::new(family);
     let rules = Rules {
         family,
         iterations: iterations.map_or(defaults.iterations, |given| given.0),
         substeps: substeps.map_or(defaults.substeps, |given| given.0),
     };
-    Arc::new(move || Box::new(Constrained::new(rules)))
+    let sweeps = if let Family::Projective(global) = family { global.sweeps.unwrap_or(1) } else { 1 };
+    let passes = rules.substeps as f64 * rules.iterations as f64 * sweeps as f64;
+    if passes > MOST_PASSES {
+        let cause = format!(
+            "each step would make {} passes over the constraints, and the limit is 1e9",
+            short(passes)
+        );
+        return Err(Fault::new("", cause).into());
+    }
+    Ok(Arc::new(move || Box::new(Constrained::new(rules))))
 }
 
 fn is_empty_box([low, high]: [Vec3; 2]) -> bool {
@@ -84,18 +101,18 @@ pub fn projective(keys: ProjectiveKeys, _: &Files) -> Result<NewMethod, KeysErro
     } else if global.bounds.is_some_and(is_empty_box) {
         Fault::new("bounds", "`min` exceeds `max`, so there is no room")
     } else {
-        return Ok(new_method(Family::Projective(global), keys.iterations, keys.substeps));
+        return new_method(Family::Projective(global), keys.iterations, keys.substeps);
     };
     Err(fault.into())
 }
 
 pub fn pbd(keys: PbdKeys, _: &Files) -> Result<NewMethod, KeysError> {
     let stiffness = keys.stiffness.map_or(1.0, |given| given.0);
-    Ok(new_method(Family::Pbd { stiffness }, keys.iterations, keys.substeps))
+    new_method(Family::Pbd { stiffness }, keys.iterations, keys.substeps)
 }
 
 pub fn xpbd(keys: XpbdKeys, _: &Files) -> Result<NewMethod, KeysError> {
-    Ok(new_method(Family::Xpbd, keys.iterations, keys.substeps))
+    new_method(Family::Xpbd, keys.iterations, keys.substeps)
 }
 
 impl Preset {
@@ -109,7 +126,7 @@ impl Preset {
                 s_position: keys.s_position.map_or(defaults.s_position, |given| given.0),
                 energy_band: keys.energy_band.map_or(defaults.energy_band, |given| given.0),
             };
-            Ok(new_method(Family::Leader(leader), None, keys.substeps))
+            new_method(Family::Leader(leader), None, keys.substeps)
         });
         entry.taking_only(match self {
             Self::Plain => &["substeps"],

@@ -40,6 +40,13 @@ pub struct ParticleCollisions {
 }
 
 impl ParticleCollisions {
+    /// Why the particles of `contact` are too crowded to list their pairs, if they are.
+    pub fn crowding(contact: &Contact) -> Option<String> {
+        let dense = contact.mesh.profiles.iter().filter(|profile| profile.is_dense);
+        let smallest = dense.map(|profile| profile.particle_radius).reduce(f64::min)?;
+        contact.crowding(&contact.mesh.rest, (2.0 + MARGIN) * smallest)
+    }
+
     /// `None` if no two particles can meet.
     pub fn new(contact: &Arc<Contact>, graph: &Arc<Graph>) -> Option<Self> {
         let mesh = &contact.mesh;

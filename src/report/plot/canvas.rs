@@ -3,6 +3,7 @@
 //! Coordinates are in points from the top left.
 
 use super::Color;
+use crate::format::is_printable;
 use ab_glyph::{Font, FontRef, ScaleFont};
 use plotters::prelude::{
     BitMapBackend, DrawingBackend, FontTransform, RGBColor, SVGBackend, ShapeStyle, TextStyle,
@@ -129,7 +130,11 @@ impl Canvas for Svg<'_> {
         let style =
             TextStyle { font, color: rgb(color).to_backend_color(), pos: Pos::new(anchor, VPos::Center) };
         self.0
-            .draw_text(&text.replace(char::is_control, " "), &style, on_grid(at, Self::SCALE))
+            .draw_text(
+                &text.replace(|character| !is_printable(character), " "),
+                &style,
+                on_grid(at, Self::SCALE),
+            )
             .expect(IN_MEMORY);
     }
 }

@@ -1,8 +1,9 @@
 //! Pictures as H.264 in MP4, as a GIF, and as a contact sheet.
 
+use super::level::{declare_level, lowest_level};
 use super::picture::Picture;
 use crate::math::parallel;
-use muxide::api::{Muxer, MuxerBuilder, VideoCodec};
+use muxide::api::{MuxerBuilder, VideoCodec};
 use openh264::OpenH264API;
 use openh264::encoder::{
     Encoder, EncoderConfig, FrameType, IntraFramePeriod, QpRange, RateControlMode, VuiConfig,
@@ -16,47 +17,52 @@ type Encoded<T> = Result<T, Box<dyn Error>>;
 const QUANTIZERS: QpRange = QpRange::new(20, 20);
 const KEY_PERIOD: u32 = 60;
 
-pub struct Mp4<'a> {
+/// The pictures wait, coded, until the last has shown which level the stream needs.
+pub struct Mp4 {
     encoder: Encoder,
-    muxer: Muxer<&'a mut Vec<u8>>,
+    size: [usize; 2],
     fps: f64,
-    pictures: u32,
+    /// Each with whether it is a key picture.
+    coded: Vec<(Vec<u8>, bool)>,
 }
 
-impl<'a> Mp4<'a> {
-    pub fn new(bytes: &'a mut Vec<u8>, [width, height]: [usize; 2], fps: f64) -> Encoded<Self> {
+impl Mp4 {
+    pub fn new(size: [usize; 2], fps: f64) -> Encoded<Self> {
+        // Only rate control reads the range of quantizers. This mode has no bit rate to aim at, and would leave the
+        // range only at a change of scene.
         let config = EncoderConfig::new()
-            .rate_control_mode(RateControlMode::Off)
-            .skip_frames(false)
+            .rate_control_mode(RateControlMode::Bufferbased)
             .qp(QUANTIZERS)
+            .skip_frames(false)
+            .adaptive_quantization(false)
+            .scene_change_detect(false)
             .intra_frame_period(IntraFramePeriod::from_num_frames(KEY_PERIOD))
             .vui(VuiConfig::bt601())
             .num_threads(1);
-        let muxer =
-            MuxerBuilder::new(bytes).video(VideoCodec::H264, width as u32, height as u32, fps).build()?;
-        Ok(Self {
-            encoder: Encoder::with_api_config(OpenH264API::from_source(), config)?,
-            muxer,
-            fps,
-            pictures: 0,
-        })
+        let encoder = Encoder::with_api_config(OpenH264API::from_source(), config)?;
+        Ok(Self { encoder, size, fps, coded: Vec::new() })
     }
 
     pub fn push(&mut self, picture: &Picture) -> Encoded<()> {
         let planes =
             YUVBuffer::from_rgb8_source(RgbSliceU8::new(picture.pixels.as_flattened(), picture.size.into()));
         let coded = self.encoder.encode(&planes)?;
-        self.muxer.write_video(
-            f64::from(self.pictures) / self.fps,
-            &coded.to_vec(),
-            coded.frame_type() == FrameType::IDR,
-        )?;
-        self.pictures += 1;
+        self.coded.push((coded.to_vec(), coded.frame_type() == FrameType::IDR));
         Ok(())
     }
 
-    pub fn finish(self) -> Encoded<()> {
-        Ok(self.muxer.finish()?)
+    pub fn finish(self) -> Encoded<Vec<u8>> {
+        let lengths: Vec<usize> = self.coded.iter().map(|(picture, _)| picture.len()).collect();
+        let level = lowest_level(self.size, self.fps, &lengths);
+        let ([width, height], mut bytes) = (self.size.map(|side| side as u32), Vec::new());
+        let mut muxer =
+            MuxerBuilder::new(&mut bytes).video(VideoCodec::H264, width, height, self.fps).build()?;
+        for (index, (mut picture, is_key)) in self.coded.into_iter().enumerate() {
+            declare_level(&mut picture, level);
+            muxer.write_video(index as f64 / self.fps, &picture, is_key)?;
+        }
+        muxer.finish()?;
+        Ok(bytes)
     }
 }
 

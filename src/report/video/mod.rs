@@ -3,6 +3,7 @@
 mod camera;
 mod encode;
 mod flat;
+mod level;
 mod picture;
 mod reel;
 mod render;
@@ -13,6 +14,7 @@ pub use reel::{SCENERY, Shot, Take};
 
 use crate::error::{Error, Result};
 use crate::format::short;
+use crate::machine::copies_that_fit;
 use crate::math::parallel;
 use camera::{Camera, Extent};
 use picture::{INK, Picture, Rgb};
@@ -26,6 +28,9 @@ pub const FILES: [&str; 3] = ["video.mp4", "video.gif", "contact-sheet.png"];
 const GIF_PICTURES: usize = 50;
 const SHEET_PICTURES: usize = 12;
 const SMALL_WIDTH: usize = 480;
+
+/// What a picture takes while it is drawn, with some to spare.
+const BYTES_PER_PIXEL: f64 = 100.0;
 
 const ALARM: Rgb = Rgb::new(0.75, 0.2, 0.0);
 
@@ -53,9 +58,10 @@ fn record(
 ) -> Result<[Vec<u8>; 3]> {
     let failed = |error| Error::new(FILES[0], format!("cannot encode it: {error}"));
     let picks = [GIF_PICTURES, SHEET_PICTURES].map(|most| spread(count, most));
-    let (mut bytes, mut small, batch) =
-        (Vec::new(), [Vec::new(), Vec::new()], 2 * rayon::current_num_threads());
-    let mut mp4 = encode::Mp4::new(&mut bytes, size, fps).map_err(failed)?;
+    let batch =
+        copies_that_fit(BYTES_PER_PIXEL * (size[0] * size[1]) as f64).min(2 * rayon::current_num_threads());
+    let mut small = [Vec::new(), Vec::new()];
+    let mut mp4 = encode::Mp4::new(size, fps).map_err(failed)?;
     for first in (0..count).step_by(batch) {
         let pictures = parallel::map(first..count.min(first + batch), picture);
         for (index, picture) in (first..).zip(pictures) {
@@ -69,7 +75,7 @@ fn record(
             on_progress(index as u64 + 1, count as u64);
         }
     }
-    mp4.finish().map_err(failed)?;
+    let bytes = mp4.finish().map_err(failed)?;
     let gif = encode::gif(&small[0], count as f64 / fps / small[0].len() as f64).map_err(failed)?;
     Ok([bytes, gif, encode::contact_sheet(&small[1])])
 }

@@ -12,10 +12,6 @@ use crate::solver::{Counts, LinearMethod, Settings, Weights};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-/// A larger factor takes longer to make than it saves, and in double precision over 2.4 GB. A larger model is not even analysed.
-const MOST_FACTOR_ENTRIES: usize = 300_000_000;
-const MOST_ANALYSED_NODES: usize = 1_000_000;
-
 /// A single-precision factor is dropped if a solve with it is wrong by more than this, in energy norm.
 pub const WORST_SINGLE_ERROR: f64 = 0.1;
 
@@ -53,14 +49,9 @@ pub struct Backend {
 
 impl Backend {
     pub fn new(model: &Arc<Model>, Settings { linear, constant_factor: constant, .. }: Settings) -> Self {
-        let is_large = || {
-            model.nodes.rest.len() > MOST_ANALYSED_NODES
-                || model.symbolic_factor().entries() > MOST_FACTOR_ENTRIES
-        };
-        let method = match linear {
-            _ if constant.is_some() => LinearMethod::Cholesky,
-            LinearMethod::Auto if is_large() => LinearMethod::Multigrid,
-            chosen => chosen,
+        let method = match constant {
+            Some(_) => LinearMethod::Cholesky,
+            None => linear.in_model_of(model.nodes.rest.len(), || model.symbolic_factor().entries()),
         };
         let new_solver = || -> Box<dyn LinearSolver> {
             match method {

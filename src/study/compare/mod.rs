@@ -189,6 +189,10 @@ fn run_one(mut job: Job, store: &Store) -> Result<Run> {
     // The study gives one warning of the mesh for all its runs.
     let mesh_warning = results.mesh_error.as_ref().and_then(|advice| advice.warning.clone());
     let effort = results.effort;
+    if job.out.join(simulate::REEL).is_file() {
+        let folder = job.out.file_name().unwrap_or_default();
+        store.depend_on(format!("{}/{}", folder.display(), simulate::REEL));
+    }
     let summary = results.finish(job)?;
     Ok(Run {
         status: summary.status,

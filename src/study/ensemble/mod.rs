@@ -75,6 +75,11 @@ fn run(job: &mut Job, mut keys: EnsembleKeys) -> Result<Results, Halt> {
         seed,
         factors: OnceLock::new(),
     };
+    job.require_memory(
+        "study.replicas",
+        "the samples of every replica",
+        count as f64 * plan.bytes_per_replica(),
+    )?;
     let width = if obstacle.is_some() { 1 } else { WIDTH };
     let batch =
         Batch { groups: count.div_ceil(width), is_timed: false, tables: &[TABLE], figures: &[FIGURE] };

@@ -58,6 +58,12 @@ impl EnsemblePlan<'_> {
         MEASURES.map(String::from).into_iter().chain(probes).chain(optional).collect()
     }
 
+    /// What is kept of each until the study ends.
+    pub fn bytes_per_replica(&self) -> f64 {
+        let samples = 1 + self.schedule.steps / self.schedule.steps.div_ceil(SAMPLES);
+        samples as f64 * (size_of::<Vec<f64>>() + size_of::<f64>() * self.columns().len()) as f64
+    }
+
     /// A replica's velocities depend on the seed and its number alone.
     fn start(&self, number: usize) -> Option<State> {
         let (mut state, model) = (self.scene.start().ok()?.clone(), &self.scene.model);

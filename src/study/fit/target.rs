@@ -4,7 +4,7 @@ use crate::analysis::fit::{Channel, Target};
 use crate::error::{Result, excerpt, unknown};
 use crate::format::short;
 use crate::integrate::Schedule;
-use crate::io::{Columns, read_columns};
+use crate::io::{Columns, read_columns, without_formulas};
 use crate::study::Job;
 
 const TARGET: &str = "study.target";
@@ -57,7 +57,7 @@ pub fn read(job: &mut Job, name: &str) -> Result<Measurements> {
     let names: Vec<String> = ["time"]
         .into_iter()
         .chain(channels.iter().map(|channel| channel.name.as_str()))
-        .map(str::to_lowercase)
+        .map(|name| without_formulas(name).to_lowercase())
         .collect();
     let Columns { found, mut rows, unread } =
         read_columns(&job.files.path(name), &text, &names.iter().map(String::as_str).collect::<Vec<_>>(), 1)?;
@@ -132,6 +132,7 @@ pub fn within_run(
     if gib > MOST_GIB {
         return Err(job.document.error("time.dt", format!("a fit keeps every step, which here takes {} GiB, and the limit is {MOST_GIB}; take longer steps, or a shorter target", short(gib))));
     }
+    job.require_memory("time.dt", "every step of its runs", gib * f64::from(1 << 30))?;
     let times = rows.iter().map(|row| row[0]).collect();
     let values = rows.iter().flat_map(|row| &row[1..]).copied().collect();
     Target::new(times, channels, values).ok_or_else(|| {

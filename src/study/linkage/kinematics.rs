@@ -6,6 +6,7 @@ use crate::config::Scope;
 use crate::error::Result;
 use crate::format::{counted, short};
 use crate::input::Count;
+use crate::integrate::MAX_STEPS;
 use crate::io::{Cell, Csv};
 use crate::linkage::{Assembly, Freedom, ReachGoal};
 use crate::report::plot::Figure;
@@ -68,6 +69,13 @@ fn run(job: &mut Job, mut keys: KinematicsKeys) -> Result<Results> {
     }
     let steps = keys.steps.get_or_insert(DEFAULT_STEPS).0;
     let turns = if reach.is_some() { 1 } else { keys.turns.get_or_insert(Count(1)).0 };
+    if (steps * turns) as f64 > MAX_STEPS {
+        let cause = format!(
+            "{turns} turns of {steps} steps make {}, and the limit is 1e9",
+            short((steps * turns) as f64)
+        );
+        return Err(job.document.error("study.turns", cause));
+    }
     job.record(&keys);
     job.spec.output.default_to_video();
     let mut destination = Destination::claim(job, &[&[HISTORY], video_files(job)].concat(), &[FIGURE])?;

@@ -17,7 +17,7 @@ mod view;
 
 pub use baked::everything as bake;
 pub use figures::{LEFTOVERS, LEFTOVERS_CAPTION};
-pub use frames::film;
+pub use frames::{REEL, film};
 pub use pin_centers::summarize as summarize_pins;
 pub use resume::load_checkpoint;
 pub use scenery::{floor, scenery};
@@ -39,7 +39,7 @@ use crate::results::{Effort, Folder};
 use crate::sim::{Diagnostics, Simulation, Stop};
 use baked::BAKED;
 use figures::{PlotKind, Plots};
-use frames::{Frames, INDEX, REEL};
+use frames::{Frames, INDEX};
 use recorder::Recorder;
 use statics::StaticKeys;
 
@@ -161,7 +161,6 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
                 results.postscript =
                     Some(format!("It went on from the checkpoint at step {}.{columns}", simulation.steps));
             }
-            folder.begin()?;
             let earlier = recorder.log.stepping;
             let stop =
                 recorder.run(&mut simulation, stepping.step_control, folder, job.progress("steps", 1))?;

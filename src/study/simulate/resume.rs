@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::format::short;
 use crate::integrate::StepControl;
+use crate::io::without_formulas;
 use crate::results::Mark;
 use crate::results::checkpoint::{CHECKPOINT, Checkpoint};
 use crate::study::Job;
@@ -65,7 +66,13 @@ pub fn checkpoint_to_resume(job: &mut Job, control: StepControl) -> Result<Optio
 
 /// Whether the CSV file at `path` has just these `columns`.
 pub fn has_columns(path: &Path, columns: &[String]) -> bool {
-    csv::Reader::from_path(path).is_ok_and(|mut reader| reader.headers().is_ok_and(|found| found == columns))
+    csv::Reader::from_path(path)
+        .is_ok_and(|mut reader| reader.headers().is_ok_and(|found| is_header(found, columns)))
+}
+
+/// An earlier release wrote names as they are, even where they look like formulas.
+fn is_header(found: &csv::StringRecord, columns: &[String]) -> bool {
+    found.iter().map(without_formulas).eq(columns.iter().map(|column| without_formulas(column)))
 }
 
 /// Passes each row before `mark` to `visit`. The file must have these `columns`.
@@ -75,7 +82,7 @@ pub fn read_rows(path: &Path, mark: Mark, columns: &[String], visit: &mut dyn Fn
     };
     let mut reader =
         csv::Reader::from_reader(File::open(path).map_err(|error| fail(&error))?.take(mark.length));
-    if reader.headers().map_err(|error| fail(&error))? != columns {
+    if !is_header(reader.headers().map_err(|error| fail(&error))?, columns) {
         return Err(fail(&"its columns are not those that this version writes"));
     }
     let (mut record, mut row) = (csv::StringRecord::new(), Vec::new());

@@ -13,6 +13,9 @@ use crate::study::{Job, modes, selection};
 
 const MOST_RUNS: usize = 100_000;
 
+/// A value with its name in a stored row, then in the table, and then as text.
+const BYTES_PER_CELL: f64 = 120.0;
+
 /// What each run does.
 pub enum SweepTask {
     Simulation,
@@ -133,8 +136,12 @@ impl SweepPlan {
                 continue;
             };
             let reduce = reduce_of(&variant);
-            Reduction::all(&reduce, &Diagnostics::new(&variant.scene, &integrator))
-                .map_err(|fault| job.document.fault("study.reduce", fault))?;
+            let history = Diagnostics::new(&variant.scene, &integrator);
+            if run == 0 {
+                let cells = (self.runs * history.columns.len()) as f64;
+                job.require_memory("study.vary", "a row for each run", BYTES_PER_CELL * cells)?;
+            }
+            Reduction::all(&reduce, &history).map_err(|fault| job.document.fault("study.reduce", fault))?;
             if reduce.after.0 > step_control.end() {
                 return Err(job.document.error(
                     "study.reduce.after",

@@ -189,7 +189,7 @@ fn run(job: &mut Job, mut keys: TrainKeys) -> Result<Results> {
     let mut destination = Destination::claim(job, &[&TABLES[..], &[MODEL]].concat(), &FIGURES)?;
     let mut results = Results::new(job, None);
     let progress = job.progress("loadings", shapes.iter().flat_map(|shape| plan.loadings(shape)).sum());
-    let mut harvests = work_through(&Vec::from_iter(0..shapes.len()), usize::MAX, |number| {
+    let mut harvests = work_through(&Vec::from_iter(0..shapes.len()), job.runs_that_fit(), |number| {
         Ok(plan.harvest(&shapes[number], number, &|| progress.advance()))
     })?;
     drop(progress);

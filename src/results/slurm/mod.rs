@@ -1,9 +1,14 @@
 //! Running the shards of a study as a Slurm job array.
 
+mod arrival;
+mod cluster;
+
 use super::lock::Access;
 use super::store::done_file;
 use super::{Shard, Store};
 use crate::error::{Error, Result};
+use crate::format::counted;
+use cluster::{ArrayLimit, SubmittedJob};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Stdio};
@@ -12,7 +17,7 @@ const DEFAULT_JOBS: usize = 8;
 const SCRIPT: &str = "job.sh";
 
 /// The options of `sbatch` that stiffstep sets itself, or that would keep the shards from running.
-const RESERVED: [&str; 5] = ["--array", "-a", "--wrap", "--chdir", "-D"];
+const RESERVED: [&str; 6] = ["--array", "-a", "--wrap", "--chdir", "-D", "--test-only"];
 
 #[derive(Clone, Debug)]
 pub struct Slurm {
@@ -24,8 +29,8 @@ pub struct Slurm {
 impl Slurm {
     /// Refuses the options that are known to be wrong without asking `sbatch`.
     pub fn new(jobs: Option<usize>, options: Vec<String>) -> Result<Self> {
-        if jobs == Some(0) {
-            return Err(Error::new("--jobs", "must be at least 1"));
+        if jobs.is_some_and(|jobs| !(1..=Shard::MOST).contains(&jobs)) {
+            return Err(Error::new("--jobs", format!("must be at least 1, and at most {}", Shard::MOST)));
         }
         for option in &options {
             let name = option.split('=').next().unwrap_or_default();
@@ -51,18 +56,39 @@ impl Slurm {
         Ok(Self { jobs: jobs.unwrap_or(DEFAULT_JOBS), options })
     }
 
-    /// Begins the `store`, runs the experiment that this saves in the results folder `out`, and waits. `announce`
-    /// hears of the job. Returns the shards that failed, each with its log. If no job starts, the folder is as it was.
+    /// How many shards do these `groups` of runs, and a warning if the cluster allows fewer than were asked for.
+    pub fn shards(&self, groups: usize) -> Result<(usize, Option<String>)> {
+        let wanted = self.jobs.min(groups);
+        match ArrayLimit::ask(&self.options) {
+            Some(ArrayLimit { tasks: 0, setting }) => Err(failure(format!(
+                "this cluster takes no job arrays, since its {setting} is 0; submit a job of your own for each --shard K/N"
+            ))),
+            Some(ArrayLimit { tasks, setting }) if tasks < wanted => {
+                let shards = counted(tasks, "shard");
+                Ok((
+                    tasks,
+                    Some(format!(
+                        "--jobs: the runs go into {shards}, not {wanted}, since the cluster's {setting} is {tasks}"
+                    )),
+                ))
+            }
+            _ => Ok((wanted, None)),
+        }
+    }
+
+    /// Begins the `store`, runs the experiment that this saves in the results folder `out` as `count` shards, and waits.
+    /// `announce` hears of the job. Returns the shards that failed, each with its log. If no job starts, the folder is
+    /// as it was.
     pub fn run(
         &self,
         out: &Path,
         store: &Store,
-        groups: usize,
+        count: usize,
         threads: Option<usize>,
         announce: &dyn Fn(String),
     ) -> Result<Vec<(Shard, PathBuf)>> {
         let whole = |path: &Path| absolute(path).map_err(failure);
-        let (count, folder) = (self.jobs.min(groups), whole(store.path())?);
+        let folder = whole(store.path())?;
         let shards: Vec<Shard> = (0..count).map(|index| Shard { index, count }).collect();
         let program =
             std::env::current_exe().map_err(|error| failure(format!("cannot find this program: {error}")))?;
@@ -82,25 +108,30 @@ impl Slurm {
         let mut sbatch = sbatch.map_err(|error| failure(format!("cannot run sbatch: {error}")))?;
         let output = BufReader::new(sbatch.stdout.take().expect("it is piped"));
         let mut is_submitted = false;
-        for job in output.lines().map_while(Result::ok) {
+        for line in output.split(b'\n').map_while(Result::ok) {
+            let line = String::from_utf8_lossy(&line);
+            let Some(job) = SubmittedJob::parse(&line) else {
+                announce(format!("sbatch: {line}"));
+                continue;
+            };
             is_submitted = true;
             undo.commit();
             announce(format!(
-                "Submitted Slurm job {job} with {count} shards; waiting. If this stops, they go on, and --resume gathers them."
+                "Submitted Slurm job {job} with {}; waiting. If this stops, they go on, and --resume gathers them.",
+                counted(count, "shard")
             ));
         }
         let status = sbatch.wait().map_err(|error| failure(format!("cannot wait for sbatch: {error}")))?;
-        if !is_submitted && !shards.iter().any(|&shard| store.is_done(shard)) {
+        if !is_submitted && !status.success() && !shards.iter().any(|&shard| store.is_done(shard)) {
             return Err(failure(format!("sbatch submitted no job ({status}); see its message above")));
         }
         undo.commit();
 
-        let failed = shards.into_iter().filter(|&shard| !store.is_done(shard));
-        let failed: Vec<_> = failed.map(|shard| (shard, store.path().join(log_file(shard)))).collect();
+        let failed = arrival::await_files(store, shards, status.success(), announce);
         if failed.is_empty() {
-            store.change_lock(Access::Exclusive)?;
+            arrival::await_lock(store)?;
         }
-        Ok(failed)
+        Ok(failed.into_iter().map(|shard| (shard, store.path().join(log_file(shard)))).collect())
     }
 
     /// The `sbatch` that runs `count` shards of the script in `folder`.
