@@ -1,4 +1,5 @@
-//! Every mesh reader, since they are chosen by content. docs/meshes.md has the command.
+//! Every mesh reader, since they are chosen by content, and the splitting of cells.
+//! docs/meshes.md has the command.
 
 #![no_main]
 

@@ -68,6 +68,10 @@ pub fn read_mesh(bytes: &[u8], companion: &[u8]) -> crate::error::Result<[usize;
     // The fuzzer also covers what `stiffstep mesh` does next.
     if cfg!(fuzzing) {
         let cells = crate::mesh::Tidy::new(&source)?.cells;
+        std::hint::black_box(source.warnings());
+        if source.edge_nodes.elements() > 0 {
+            std::hint::black_box(crate::mesh::Curving::new(&source, 0).volume());
+        }
         std::hint::black_box((cells.components(), cells.measures().count(), cells.welded().points.len()));
     }
     Ok([source.mesh.points.len(), source.mesh.tets.len() + source.triangles.len()])

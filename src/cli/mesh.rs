@@ -40,6 +40,7 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
     let curving = (source.edge_nodes.elements() > 0).then(|| Curving::new(&source, 0));
     let curved_measure = curving.as_ref().map(Curving::volume);
     let mut warnings = warnings(&tidy, curving.as_ref(), (high - low).amax(), least);
+    warnings.extend(source.warnings());
     warnings.extend(seams.unjoined().into_iter().chain(seams.mismatch()));
     let (kind, measured) = if is_solid { ("solid", "volume") } else { ("surface", "area") };
     let mut lines = vec![
@@ -70,6 +71,14 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
         let nodes = counted(curving.own_nodes(), "mid-edge node");
         lines.insert(3, format!("  curved volume {}, with {nodes}", short(volume)));
     }
+    let split = source.split.iter();
+    if !source.split.is_empty() {
+        let cells: Vec<String> =
+            split.clone().map(|(cell, &count)| format!("{count} {}", cell.name(count))).collect();
+        lines.insert(2, format!("  split into tetrahedra: {}", cells.join(", ")));
+    }
+    let split: serde_json::Map<_, _> =
+        split.map(|(cell, count)| (cell.name(2).to_owned(), json!(count))).collect();
     let describe = |TidyGroup { name, nodes, tets, .. }: &TidyGroup| {
         let holds = if tets.is_empty() { "no volume".to_owned() } else { counted(tets.len(), "element") };
         format!("  group \"{name}\": {}, {holds}", counted(nodes.len(), "node"))
@@ -92,7 +101,7 @@ pub fn report(file: &Path, convert: Option<&Path>) -> Result<Reply> {
     let json = json!({
         "kind": kind, "format": source.format, "nodes": cells.points.len(), "elements": count, "measure": measure,
         "curved_measure": is_solid.then_some(curved_measure.unwrap_or(measure)),
-        "boundary_triangles": boundary_triangles, "components": components,
+        "boundary_triangles": boundary_triangles, "components": components, "split": split,
         "coincident_nodes": is_solid.then_some(seams.coincident_nodes), "mismatched_faces": is_solid.then_some(seams.buried_faces()),
         "groups": groups.collect::<serde_json::Map<_, _>>(), "bounds": { "min": low.as_slice(), "max": high.as_slice() },
         "quality": { "min": least, "median": median }, "inverted": tidy.inverted,

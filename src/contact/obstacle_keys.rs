@@ -68,7 +68,7 @@ impl ObstacleTable {
         Ok((Obstacle { name: name.to_owned(), shape, center, friction }, motion.unwrap_or_default()))
     }
 
-    fn shape(&self, key: &str, context: &Context) -> Result<ObstacleShape> {
+    fn shape(&self, key: &str, context: &mut Context) -> Result<ObstacleShape> {
         let placing = Placing { scale: &self.scale, rotate: &self.rotate, translate: &self.translate };
         let (mut cells, is_solid) = match (&self.plane, &self.sphere, &self.block, &self.mesh) {
             (Some(Plane { point, normal }), None, None, None) => {
@@ -115,9 +115,10 @@ impl ObstacleTable {
 }
 
 /// Also returns whether it is the outside of a solid.
-fn read_surface(name: &str, key: &str, context: &Context) -> Result<(Cells, bool)> {
-    let mut cells =
-        Tidy::new(&context.files.read_mesh(name, |cause| context.error(key, "mesh", cause))?)?.cells;
+fn read_surface(name: &str, key: &str, context: &mut Context) -> Result<(Cells, bool)> {
+    let source = context.files.read_mesh(name, |cause| context.error(key, "mesh", cause))?;
+    source.warnings().into_iter().for_each(|warning| context.warn(key, warning));
+    let mut cells = Tidy::new(&source)?.cells;
     let is_solid = !cells.tets.is_empty();
     if is_solid {
         let tets = std::mem::take(&mut cells.tets);

@@ -51,9 +51,4 @@ impl Simplex {
     pub fn renumbered(self, numbers: &[u32]) -> Self {
         Self::new(self.corners().map(|corner| numbers[corner as usize]))
     }
-
-    /// The same simplex in a mesh whose nodes follow `earlier` others.
-    pub fn shifted(self, earlier: u32) -> Self {
-        Self::new(self.corners().map(|corner| corner + earlier))
-    }
 }

@@ -189,6 +189,7 @@ impl ClothTable {
     fn read(&self, file: &str, key: &str, builder: &mut BodyBuilder) -> Result<SourcedSheet> {
         let source =
             builder.context.files.read_mesh(file, |cause| builder.context.error(key, "mesh", cause))?;
+        source.warnings().into_iter().for_each(|warning| builder.context.warn(key, warning));
         let is_surface = source.mesh.tets.is_empty();
         let mut triangles = if is_surface { source.triangles.clone() } else { boundary(&source.mesh.tets) };
         Seams::find(&source.mesh.points, &source.mesh.tets).drop_buried(&mut triangles);

@@ -122,6 +122,7 @@ impl SolidTable {
                         format!("its {count} elements take the experiment past the limit of 20 million"),
                     ));
                 }
+                source.warnings().into_iter().for_each(|warning| builder.context.warn(key, warning));
                 source
             }
             (None, Some(GeneratedBox { size, cells })) => {

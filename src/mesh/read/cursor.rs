@@ -5,6 +5,8 @@ use crate::math::Vec3;
 use std::fmt::Display;
 use std::path::Path;
 
+pub const DECIMAL_COMMAS: &str = "the numbers have decimal commas; write them with decimal points, as 0.5";
+
 /// How a number is stored in binary.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar {
@@ -56,7 +58,7 @@ pub struct Cursor<'a> {
     /// The encoding of numbers. Words are always text.
     pub encoding: Encoding,
     length: usize,
-    comment: &'static [u8],
+    pub comment: &'static str,
     is_one_line: bool,
 }
 
@@ -118,9 +120,14 @@ impl<'a> Cursor<'a> {
             line: 1,
             encoding: Encoding::Text,
             length: bytes.len(),
-            comment: comment.as_bytes(),
+            comment,
             is_one_line: false,
         }
+    }
+
+    /// A place in a file that has been read, to name in a fault.
+    pub fn at_line(path: &'a Path, line: u32) -> Self {
+        Self { line, ..Self::new(path, &[], "") }
     }
 
     #[cold]
@@ -155,7 +162,9 @@ impl<'a> Cursor<'a> {
                 let ends_line = *byte == b'\n' || (*byte == b'\r' && rest.first() != Some(&b'\n'));
                 self.line = self.line.saturating_add(u32::from(ends_line && self.line > 0));
                 self.rest = rest;
-            } else if self.comment.first() == Some(byte) && self.rest.starts_with(self.comment) {
+            } else if self.comment.as_bytes().first() == Some(byte)
+                && self.rest.starts_with(self.comment.as_bytes())
+            {
                 self.rest = &self.rest[self.line_length()..];
             } else {
                 break;
@@ -170,7 +179,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn word(&mut self) -> Option<&'a [u8]> {
         self.skip_blanks();
-        let mark = if let [mark] = self.comment { *mark } else { 0 };
+        let mark = if let [mark] = self.comment.as_bytes() { *mark } else { 0 };
         let (word, rest) = self.rest.split_at(
             self.rest.iter().position(|&byte| is_blank(byte) || byte == mark).unwrap_or(self.rest.len()),
         );
@@ -281,12 +290,34 @@ impl<'a> Cursor<'a> {
     pub fn real(&mut self, scalar: Scalar) -> Result<f64> {
         match scalar {
             _ if self.encoding == Encoding::Text => {
+                let follows_comma = self.rest.first() == Some(&b',');
                 let word = self.word();
+                if self.rest.first() == Some(&b',') && !follows_comma && self.is_at_decimal_comma(word) {
+                    return Err(self.fault(DECIMAL_COMMAS));
+                }
                 word.and_then(parse_real).ok_or_else(|| self.unexpected("a number", word))
             }
             Scalar::Float(size) => self.float(size),
             whole => self.int(whole).map(|value| value as f64),
         }
+    }
+
+    /// Whether the comma after `word` is all that parts two runs of digits between blanks, as in `0,25`.
+    #[cold]
+    fn is_at_decimal_comma(&self, word: Option<&[u8]>) -> bool {
+        let fraction = self.rest[1..].split(|&byte| byte <= b' ').next().unwrap_or_default();
+        word.and_then(parse_int).is_some()
+            && fraction.first().is_some_and(u8::is_ascii_digit)
+            && !fraction.iter().any(|byte| b",.".contains(byte))
+    }
+
+    /// Where commas also part numbers, decimal ones show as more than three coordinates, with no point in any. This
+    /// is the line after the third, and `coordinates` is the line before the first.
+    pub fn refuse_decimal_commas(mut self, coordinates: &[u8]) -> Result<()> {
+        if !self.is_over() && coordinates.contains(&b',') && !coordinates.contains(&b'.') {
+            return Err(self.fault(DECIMAL_COMMAS));
+        }
+        Ok(())
     }
 
     #[inline]

@@ -14,7 +14,7 @@ pub const TETGEN_EDGES: EdgeOrder = [[2, 3], [0, 3], [0, 1], [1, 2], [1, 3], [0,
 const SAMPLE: usize = 1000;
 
 /// What the nodes along an edge are.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EdgeBasis {
     /// Evenly spaced points of the edge.
     Lagrange,
@@ -56,10 +56,9 @@ impl EdgeNodes {
         self.nodes.extend(&nodes[4..][..6 * (degree - 1)]);
     }
 
-    /// Appends those of a part, whose nodes and tetrahedra follow so many others.
-    pub(super) fn append(&mut self, part: &Self, first_node: u32, first_tet: u32) {
-        self.tets.extend(part.tets.iter().map(|&own| HigherOrderTet { tet: own.tet + first_tet, ..own }));
-        self.nodes.extend(part.nodes.iter().map(|node| node + first_node));
+    /// Follows the tetrahedra to their new places.
+    pub(super) fn move_tets(&mut self, place: impl Fn(u32) -> u32) {
+        self.tets.iter_mut().for_each(|own| own.tet = place(own.tet));
     }
 
     /// Gives each node its entry of `numbers`.
@@ -133,7 +132,7 @@ impl EdgeNodes {
 
 /// The point halfway along the curve that `ends` and the `run` between them define. The weights are symmetric, so
 /// the direction of the run does not matter.
-fn middle(points: &[Vec3], ends: [u32; 2], run: &[u32], basis: EdgeBasis) -> MidEdgeNode {
+pub(super) fn middle(points: &[Vec3], ends: [u32; 2], run: &[u32], basis: EdgeBasis) -> MidEdgeNode {
     let degree = run.len() + 1;
     if basis == EdgeBasis::Lagrange && degree.is_multiple_of(2) {
         let node = run[run.len() / 2];

@@ -1,36 +1,32 @@
-//! Gmsh's formats 2.2 and 4.1, in text and in binary. Physical groups become groups.
+//! Gmsh's formats 1, 2, 4.0 and 4.1, in text and in binary. Physical groups become groups.
 
-use super::cursor::text;
+use super::cursor::{parse_int, text};
 use super::edge_nodes::GMSH_EDGES;
-use super::{Cursor, Encoding, Marks, Numbering, Scalar, Shape, Source};
+use super::gmsh_types::element_type;
+use super::source::KINDS;
+use super::{Cursor, Encoding, Marks, Numbering, Scalar, Source};
 use crate::error::Result;
 use std::collections::HashMap;
 use std::path::Path;
 
-const KINDS: [&str; 4] = ["point", "curve", "surface", "volume"];
+/// The sections with which a file starts. Nastran's comments start with a dollar too.
+pub const OPENINGS: [&str; 3] = ["$meshformat", "$nod", "$noe"];
 
-/// The shape, the nodes and the dimension of a type of element.
-fn element_type(number: i64, at: &Cursor) -> Result<(Shape, usize, usize)> {
-    const NODES: [usize; 31] = [
-        2, 3, 4, 4, 8, 6, 5, 3, 6, 9, 10, 27, 18, 14, 1, 8, 20, 15, 13, 9, 10, 12, 15, 15, 21, 4, 5, 6, 20,
-        35, 56,
-    ];
-    let (shape, dimension) = match number {
-        15 => (Shape::Lower, 0),
-        1 | 8 | 26..=28 => (Shape::Lower, 1),
-        2 | 9 | 20..=25 => (Shape::Polygon(3), 2),
-        3 | 10 | 16 => (Shape::Polygon(4), 2),
-        4 | 11 | 29..=31 => (Shape::Tet, 3),
-        5 | 12 | 17 => (Shape::Refused("hexahedra"), 3),
-        6 | 7 | 13 | 14 | 18 | 19 => (Shape::Refused("prisms or pyramids"), 3),
-        _ => return Err(at.fault(format_args!("element type {number} is not one that can be read"))),
-    };
-    Ok((shape, NODES[number as usize - 1], dimension))
+#[derive(Clone, Copy, PartialEq)]
+enum GmshVersion {
+    /// It has no `$MeshFormat`.
+    One,
+    Two,
+    FourZero,
+    FourOne,
 }
+
+use GmshVersion::{FourOne, FourZero, One, Two};
 
 struct GmshReader<'a> {
     cursor: Cursor<'a>,
     source: &'a mut Source,
+    version: GmshVersion,
     /// The type in which format 4 stores counts and numbers.
     size: Scalar,
     numbering: Numbering,
@@ -46,34 +42,31 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
     let mut reader = GmshReader {
         cursor,
         source,
+        version: One,
         size: Scalar::Unsigned(8),
         numbering: Numbering::default(),
         marks: Marks::default(),
         entities: HashMap::new(),
         names: Vec::new(),
     };
-    let mut is_modern = None;
     while !reader.cursor.is_over() {
         let Some(section) = reader.cursor.keyword().strip_prefix('$').map(str::to_owned) else { continue };
         reader.cursor.finish_line();
-        match (section.as_str(), is_modern) {
-            ("meshformat", _) => is_modern = Some(reader.format()?),
-            ("nodes" | "elements" | "nod", None) => {
-                return Err(reader
-                    .cursor
-                    .fault("`$MeshFormat` is missing; save the mesh in Gmsh's format 2.2 or 4.1"));
-            }
+        match (section.as_str(), reader.version) {
+            ("meshformat", _) => reader.version = reader.format()?,
+            ("nodes" | "elements", One) => return Err(reader.cursor.fault("`$MeshFormat` is missing")),
             ("physicalnames", _) => reader.physical_names()?,
-            ("entities", Some(true)) => reader.entities(false)?,
-            ("partitionedentities", Some(true)) => reader.entities(true)?,
-            ("nodes", Some(true)) => reader.node_blocks()?,
+            ("entities", FourZero | FourOne) => reader.entities(false)?,
+            ("partitionedentities", FourZero | FourOne) => reader.entities(true)?,
+            ("nodes", FourZero | FourOne) => reader.node_blocks()?,
             ("parametricnodes", _) => {
                 return Err(reader
                     .cursor
                     .fault("parametric nodes can be read only in format 4.1; save it in that"));
             }
-            ("nodes", _) => reader.node_list()?,
-            ("elements", Some(true)) => reader.element_blocks()?,
+            ("nodes" | "nod" | "noe", _) => reader.node_list()?,
+            ("elm", _) => reader.counted_elements()?,
+            ("elements", FourZero | FourOne) => reader.element_blocks()?,
             ("elements", _) => reader.element_list()?,
             _ => {
                 reader.cursor.skip_past(&format!("$end{section}"))?;
@@ -86,20 +79,30 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
         }
     }
     reader.names.iter().for_each(|(numbered, name)| reader.source.rename(numbered, name));
-    Ok(if is_modern == Some(true) { "Gmsh 4.1" } else { "Gmsh 2.2" })
+    Ok(match reader.version {
+        One => "Gmsh 1",
+        Two => "Gmsh 2.2",
+        FourZero => "Gmsh 4.0",
+        FourOne => "Gmsh 4.1",
+    })
 }
 
 impl GmshReader<'_> {
-    /// Returns whether it is format 4.1.
-    fn format(&mut self) -> Result<bool> {
+    fn format(&mut self) -> Result<GmshVersion> {
         let cursor = &mut self.cursor;
-        let (version, is_binary, size) = (cursor.keyword(), cursor.whole()? != 0, cursor.whole()?);
-        if !(version.starts_with('2') || version == "4.1") || ![4, 8].contains(&size) {
-            return Err(cursor.unexpected(
-                "Gmsh's format 2.2 or 4.1, with data of 4 or 8 bytes",
-                Some(format!("{version}, {size}").as_bytes()),
-            ));
-        }
+        let (version, is_binary, size) =
+            (cursor.real(Scalar::DOUBLE)?, cursor.whole()? != 0, cursor.whole()?);
+        let version = match (version, size) {
+            (2.0..3.0, 4 | 8) => Two,
+            (4.0, 4 | 8) => FourZero,
+            (4.1, 4 | 8) => FourOne,
+            _ => {
+                return Err(cursor.unexpected(
+                    "Gmsh's format 1, 2, 4.0 or 4.1, with data of 4 or 8 bytes",
+                    Some(format!("{version}, {size}").as_bytes()),
+                ));
+            }
+        };
         self.size = Scalar::Unsigned(size as usize);
         if is_binary {
             cursor.finish_line();
@@ -109,14 +112,20 @@ impl GmshReader<'_> {
                 _ => return Err(cursor.fault("the binary data does not start with the number 1")),
             };
         }
-        Ok(version == "4.1")
+        Ok(version)
     }
 
     fn physical_names(&mut self) -> Result<()> {
         for _ in 0..self.cursor.count("names")? {
             let mut line = self.cursor.require_line("a name")?;
-            let (kind, tag) = (KINDS[line.whole()?.clamp(0, 3) as usize], line.whole()?);
-            self.names.push((format!("{kind}-{tag}"), text(line.rest).trim().trim_matches('"').to_owned()));
+            let first = line.whole()?;
+            // Format 2.0 gives no dimension.
+            let (kinds, tag) = match line.clone().word().and_then(parse_int) {
+                Some(_) => (&KINDS[first.clamp(0, 3) as usize..][..1], line.whole()?),
+                None => (&KINDS[..], first),
+            };
+            let name = text(line.rest).trim().trim_matches('"').to_owned();
+            self.names.extend(kinds.iter().map(|kind| (format!("{kind}-{tag}"), name.clone())));
         }
         Ok(())
     }
@@ -137,7 +146,8 @@ impl GmshReader<'_> {
         for dimension in (0..4).flat_map(|dimension| std::iter::repeat_n(dimension, counts[dimension])) {
             let tag = self.cursor.int(Scalar::INT)?;
             let is_seam = is_partitioned && self.parent_dimension()? != dimension as i64;
-            self.cursor.skip(if dimension == 0 { 3 } else { 6 }, Scalar::DOUBLE)?;
+            self.cursor
+                .skip(if dimension == 0 && self.version == FourOne { 3 } else { 6 }, Scalar::DOUBLE)?;
             let mut groups = Vec::new();
             for _ in 0..self.count("physical tags")? {
                 let physical = self.cursor.int(Scalar::INT)?.abs();
@@ -163,25 +173,34 @@ impl GmshReader<'_> {
         self.cursor.skip(partitions, Scalar::INT).map(|()| dimension)
     }
 
-    /// The number of blocks. The header's other three numbers repeat what those say.
+    /// The number of blocks. The header's other numbers repeat what those say.
     fn block_count(&mut self, things: &str) -> Result<usize> {
         let blocks = self.count("blocks")?;
         self.count(things)?;
-        self.cursor.skip(2, self.size).map(|()| blocks)
+        self.cursor.skip(if self.version == FourOne { 2 } else { 0 }, self.size).map(|()| blocks)
     }
 
+    /// The entity's dimension and tag, one more number, and the count.
     fn block_header(&mut self, things: &str) -> Result<([i64; 3], usize)> {
-        Ok((
-            [self.cursor.int(Scalar::INT)?, self.cursor.int(Scalar::INT)?, self.cursor.int(Scalar::INT)?],
-            self.count(things)?,
-        ))
+        let mut numbers =
+            [self.cursor.int(Scalar::INT)?, self.cursor.int(Scalar::INT)?, self.cursor.int(Scalar::INT)?];
+        if self.version == FourZero {
+            numbers.swap(0, 1);
+        }
+        Ok((numbers, self.count(things)?))
     }
 
     fn node_blocks(&mut self) -> Result<()> {
         for _ in 0..self.block_count("nodes")? {
             let ([dimension, _, is_parametric], count) = self.block_header("nodes")?;
-            (0..count).try_for_each(|_| self.numbering.push(self.cursor.int(self.size)?, &self.cursor))?;
+            if self.version == FourOne {
+                (0..count)
+                    .try_for_each(|_| self.numbering.push(self.cursor.int(self.size)?, &self.cursor))?;
+            }
             for _ in 0..count {
+                if self.version == FourZero {
+                    self.numbering.push(self.cursor.int(Scalar::INT)?, &self.cursor)?;
+                }
                 self.source.mesh.points.push(self.cursor.point(Scalar::DOUBLE)?);
                 self.cursor.skip(
                     if is_parametric != 0 { dimension.clamp(0, 3) as usize } else { 0 },
@@ -193,19 +212,18 @@ impl GmshReader<'_> {
     }
 
     fn element_blocks(&mut self) -> Result<()> {
-        let mut nodes = Vec::new();
+        let (mut nodes, tags) = (Vec::new(), if self.version == FourOne { self.size } else { Scalar::INT });
         for _ in 0..self.block_count("elements")? {
             let ([dimension, tag, number], count) = self.block_header("elements")?;
-            let (shape, size, _) = element_type(number, &self.cursor)?;
+            let (shape, size) = element_type(number, &self.cursor)?;
             let groups = self.entities.get(&(dimension, tag)).map_or(&[][..], Vec::as_slice);
-            if number == 4
-                && self.source.add_run(&mut self.cursor, [count, 1], self.size, &self.numbering, groups)
+            if number == 4 && self.source.add_run(&mut self.cursor, [count, 1], tags, &self.numbering, groups)
             {
                 continue;
             }
             for _ in 0..count {
-                self.cursor.int(self.size)?;
-                self.numbering.read(&mut self.cursor, size, self.size, &mut nodes)?;
+                self.cursor.int(tags)?;
+                self.numbering.read(&mut self.cursor, size, tags, &mut nodes)?;
                 self.source.add(shape, &nodes, groups, &self.cursor)?;
             }
         }
@@ -226,6 +244,26 @@ impl GmshReader<'_> {
         Ok(())
     }
 
+    /// In format 1 each has its number, its type, its physical and elementary tags, and its count of nodes.
+    fn counted_elements(&mut self) -> Result<()> {
+        let mut nodes = Vec::new();
+        for _ in 0..self.text_count("elements")? {
+            let cursor = &mut self.cursor;
+            let [_, number, physical, _, count] =
+                [cursor.whole()?, cursor.whole()?, cursor.whole()?, cursor.whole()?, cursor.whole()?];
+            let (shape, size) = element_type(number, cursor)?;
+            if count != size as i64 {
+                return Err(
+                    cursor.fault(format_args!("an element of type {number} has {size} nodes, not {count}"))
+                );
+            }
+            self.numbering.read(cursor, size, Scalar::INT, &mut nodes)?;
+            let group = self.marks.group(self.source, shape.kind(), physical.abs());
+            self.source.add(shape, &nodes, group.as_slice(), cursor)?;
+        }
+        Ok(())
+    }
+
     /// In text each element has its type and its count of tags. In binary, a run of elements shares them.
     fn element_list(&mut self) -> Result<()> {
         let (mut left, mut nodes) = (self.text_count("elements")?, Vec::new());
@@ -235,14 +273,13 @@ impl GmshReader<'_> {
                 [cursor.int(Scalar::INT)?, cursor.int(Scalar::INT)?, cursor.int(Scalar::INT)?];
             let (number, run) =
                 if is_text { (second, 1) } else { (first, cursor.announced(second, "elements")?) };
-            let ((shape, size, dimension), tags) =
-                (element_type(number, cursor)?, cursor.announced(tags, "tags")?);
+            let ((shape, size), tags) = (element_type(number, cursor)?, cursor.announced(tags, "tags")?);
             for _ in 0..run {
                 cursor.skip(usize::from(!is_text), Scalar::INT)?;
                 let physical = if tags > 0 { cursor.int(Scalar::INT)? } else { 0 };
                 (1..tags).try_for_each(|_| cursor.int(Scalar::INT).map(drop))?;
                 self.numbering.read(cursor, size, Scalar::INT, &mut nodes)?;
-                let group = self.marks.group(self.source, KINDS[dimension], physical.abs());
+                let group = self.marks.group(self.source, shape.kind(), physical.abs());
                 self.source.add(shape, &nodes, group.as_slice(), cursor)?;
             }
             left = left.saturating_sub(run);

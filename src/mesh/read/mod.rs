@@ -3,27 +3,33 @@
 mod abaqus;
 mod cursor;
 mod edge_nodes;
+mod foreign;
 mod gmsh;
+mod gmsh_types;
 mod include;
+mod left_out;
 mod medit;
+mod nastran;
 mod netgen;
+mod numbering;
 mod obj;
 mod ply;
+mod polygon;
 mod source;
+mod split;
 mod stl;
 mod tetgen;
 mod vega;
 mod vt;
 mod vtk;
-mod vtu;
-mod vtu_data;
 
 pub use source::{Group, Source};
 
 use crate::error::{Error, Result};
 use crate::io::without_bom;
 use cursor::{Cursor, Encoding, Scalar, parse_int};
-use source::{Marks, Numbering, Shape};
+use numbering::{Marks, Numbering};
+use source::Shape;
 use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -35,17 +41,18 @@ const MOST_INFLATION: u64 = 100;
 /// Opens a file that a mesh names, relative to that mesh. The error is the cause alone.
 pub type Companions<'a> = dyn Fn(&str) -> Result<(PathBuf, Arc<Vec<u8>>), String> + 'a;
 
-const FORMATS: &str = "`v x y z` and `t i j k l` lines, or a file of Gmsh, Medit, TetGen, Netgen, Quartet, VTK, VTU, Abaqus, Vega, OBJ, PLY or STL";
+const FORMATS: &str = "`v x y z` and `t i j k l` lines, or a file of Gmsh, Medit, TetGen, Netgen, Quartet, VTK, Abaqus, Nastran, Vega, OBJ, PLY or STL";
 
 /// The mesh has at least one tetrahedron or triangle, and all its indices are in range.
 pub fn read(path: &Path, bytes: &[u8], companions: &Companions) -> Result<Source> {
     let mut source = Source { path: path.to_owned(), ..Source::default() };
     source.format = dispatch(path, &unwrap(path, bytes)?, companions, &mut source)?;
+    source.split_cells()?;
     if source.mesh.tets.is_empty() && source.triangles.is_empty() {
-        return Err(Error::in_file(
-            path,
-            format!("no elements: this {} file has no tetrahedron and no face", source.format),
-        ));
+        let others = source.cells_left_out().map_or(String::new(), |cells| format!(", only {cells}"));
+        let cause =
+            format!("no elements: this {} file has no solid element and no face{others}", source.format);
+        return Err(Error::in_file(path, cause));
     }
     source.groups.retain(|_, group| group.nodes.len() + group.tets.len() > 0);
     Ok(source)
@@ -82,12 +89,16 @@ fn dispatch(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Sou
         return refuse(&format!("no elements: the file is empty; expected {FORMATS}"));
     };
     let first = line.clone().keyword();
+    // A file's ending counts only if no format owns it, or if one with no mark of its own fails on it.
+    let or_foreign =
+        |error: Error| foreign::by_ending(path).map_or(error, |cause| Error::in_file(path, cause));
     match first.as_str() {
         _ if stl::is_binary(bytes) => stl::read_binary(cursor, source),
+        _ if let Some(header) = medit::binary_header(bytes) => medit::read_binary(cursor, header, source),
         _ if head.starts_with("version https://git-lfs") => {
             refuse("this is a Git LFS pointer, not the mesh; fetch it with `git lfs pull`")
         }
-        _ if head.starts_with('<') && head.contains("<vtkfile") => vtu::read(path, bytes, source),
+        _ if head.starts_with('<') && head.contains("<vtkfile") => vtk::xml::read(path, bytes, source),
         _ if head.starts_with('<') && head.contains("html") => {
             refuse("this is a web page, not a mesh; download the raw file")
         }
@@ -96,14 +107,15 @@ fn dispatch(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Sou
             .is_some_and(|rest| rest.trim_start_matches([' ', '\t']).starts_with("vtk"))
             && head.contains("datafile") =>
         {
-            vtk::read(path, bytes, source)
+            vtk::legacy::read(path, bytes, source)
         }
-        "meshversionformatted" => medit::read(cursor, source),
+        "meshversionformatted" => medit::read_text(cursor, source),
         "mesh3d" => netgen::read_vol(cursor, source),
         "tet" => vt::read_quartet(cursor, source),
         "ply" => ply::read(path, bytes, source),
         "*vertices" => vega::read(cursor, companions, source),
-        _ if first.starts_with('$') => gmsh::read(path, bytes, source),
+        _ if gmsh::OPENINGS.contains(&first.as_str()) => gmsh::read(path, bytes, source),
+        _ if let Some(cause) = foreign::by_content(path, bytes, head) => refuse(&cause),
         _ if first.starts_with('*') => abaqus::read(path, bytes, companions, source),
         _ if head.contains('\0')
             && (first == "solid"
@@ -113,11 +125,16 @@ fn dispatch(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Sou
         }
         "solid" => stl::read_text(cursor, source),
         _ if parse_int(first.as_bytes()).is_some() && line.words_left() == 1 => {
-            netgen::read_neutral(cursor, source)
+            netgen::read_neutral(cursor, source).map_err(or_foreign)
         }
-        _ if parse_int(first.as_bytes()).is_some() => tetgen::read(cursor, companions, source),
+        _ if parse_int(first.as_bytes()).is_some() => {
+            tetgen::read(cursor, companions, source).map_err(or_foreign)
+        }
         _ if obj::is_obj(cursor.clone()) => obj::read(cursor, source),
         "v" | "t" => vt::read(cursor, source),
-        _ => Err(line.unexpected(FORMATS, Some(line.rest))),
+        _ if nastran::is_bulk_data(cursor.clone()) => nastran::read(path, bytes, companions, source),
+        _ if first.starts_with('$') => gmsh::read(path, bytes, source),
+        _ if abaqus::is_deck(cursor) => abaqus::read(path, bytes, companions, source),
+        _ => Err(or_foreign(line.unexpected(FORMATS, Some(line.rest)))),
     }
 }

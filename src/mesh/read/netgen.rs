@@ -5,12 +5,14 @@ use super::edge_nodes::NETGEN_EDGES;
 use super::{Cursor, Marks, Numbering, Scalar, Shape, Source};
 use crate::error::Result;
 
-fn volume_shape(nodes: usize) -> Shape {
-    match nodes {
+fn volume_shape(nodes: usize, at: &Cursor) -> Result<Shape> {
+    Ok(match nodes {
         ..=4 | 10 => Shape::Tet,
-        8 | 20 => Shape::Refused("hexahedra"),
-        _ => Shape::Refused("prisms or pyramids"),
-    }
+        5 | 13 => Shape::PYRAMID,
+        6 | 12 | 15 => Shape::PRISM,
+        8 | 20 => Shape::HEXAHEDRON,
+        _ => return Err(at.fault(format_args!("no volume element has {nodes} nodes"))),
+    })
 }
 
 fn surface_shape(nodes: usize) -> Shape {
@@ -68,7 +70,7 @@ pub fn read_vol(mut cursor: Cursor, source: &mut Source) -> Result<&'static str>
             numbering.read(&mut line, size, Scalar::INT, &mut nodes)?;
             let group = marks.group(source, kind, mark);
             source.add(
-                if is_volume { volume_shape(size) } else { surface_shape(size) },
+                if is_volume { volume_shape(size, &line)? } else { surface_shape(size) },
                 &nodes,
                 group.as_slice(),
                 &line,
@@ -85,8 +87,8 @@ pub fn read_neutral(mut cursor: Cursor, source: &mut Source) -> Result<&'static 
         line.point(Scalar::DOUBLE).map(|point| source.mesh.points.push(point))
     })?;
     let numbering = Numbering::consecutive(1, source.mesh.points.len());
-    for (kind, shape) in [("volume", volume_shape as fn(usize) -> Shape), ("surface", surface_shape)] {
-        if kind == "surface" && cursor.is_over() {
+    for (kind, is_volume) in [("volume", true), ("surface", false)] {
+        if !is_volume && cursor.is_over() {
             break;
         }
         table(&mut cursor, "elements", |mut line| {
@@ -95,7 +97,9 @@ pub fn read_neutral(mut cursor: Cursor, source: &mut Source) -> Result<&'static 
             while !line.is_over() {
                 nodes.push(numbering.node(line.whole()?, &line)?);
             }
-            source.add(shape(nodes.len()), &nodes, group.as_slice(), &line)
+            let shape =
+                if is_volume { volume_shape(nodes.len(), &line)? } else { surface_shape(nodes.len()) };
+            source.add(shape, &nodes, group.as_slice(), &line)
         })?;
     }
     Ok("Netgen neutral")

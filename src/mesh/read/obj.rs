@@ -1,7 +1,7 @@
 //! Wavefront OBJ surfaces. Objects and groups become groups.
 
 use super::cursor::{parse_int, text};
-use super::{Cursor, Numbering, Scalar, Shape, Source};
+use super::{Cursor, Numbering, Scalar, Shape, Source, polygon};
 use crate::error::Result;
 
 /// OBJ and the `v`/`t` format both start with `v` lines. The first other line tells them apart.
@@ -38,7 +38,8 @@ pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
                     .chain(object)
                     .collect()
             }
-            b"f" | b"F" => {
+            b"curv" | b"curv2" | b"surf" => source.left_out.count("free-form element", 1),
+            record @ (b"f" | b"F" | b"l" | b"L" | b"p" | b"P") => {
                 let count = source.mesh.points.len();
                 nodes.clear();
                 corners.clear();
@@ -63,11 +64,21 @@ pub fn read(mut cursor: Cursor, source: &mut Source) -> Result<&'static str> {
                         .map(|number| number + if number < 0 { coordinates.len() as i64 } else { -1 });
                     corners.extend(place.and_then(|place| coordinates.get(usize::try_from(place).ok()?)));
                 }
-                source.add(Shape::Polygon(nodes.len()), &nodes, &groups, &line)?;
-                if corners.len() == nodes.len() {
-                    source
-                        .textures
-                        .extend(corners[1..].windows(2).map(|edge| [corners[0], edge[0], edge[1]]));
+                match record {
+                    b"p" | b"P" => source.add(Shape::Point, &nodes, &groups, &line)?,
+                    b"l" | b"L" => {
+                        nodes.windows(2).try_for_each(|ends| source.add(Shape::Line, ends, &groups, &line))?
+                    }
+                    _ => {
+                        source.add(Shape::Polygon(nodes.len()), &nodes, &groups, &line)?;
+                        match corners[..] {
+                            _ if corners.len() != nodes.len() => {}
+                            [a, b, c] => source.textures.push([a, b, c]),
+                            _ => polygon::triangulate(&source.mesh.points, &nodes, |triangle| {
+                                source.textures.push(triangle.map(|corner| corners[corner]))
+                            }),
+                        }
+                    }
                 }
             }
             _ => {}

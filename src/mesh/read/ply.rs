@@ -1,7 +1,8 @@
 //! PLY surfaces, in text and in binary.
 
+use super::vtk::strip;
 use super::{Cursor, Encoding, Numbering, Scalar, Shape, Source};
-use crate::error::Result;
+use crate::error::{Result, excerpt};
 use crate::math::Vec3;
 use std::path::Path;
 
@@ -28,7 +29,17 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
         return Err(cursor.fault("the header has no element `vertex` with x, y and z"));
     };
     let numbering = Numbering::consecutive(0, vertices.count);
+    // Faces that come before the vertices wait for them.
+    let mut early_faces = Vec::new();
     for element in elements.iter().filter(|element| !element.properties.is_empty()) {
+        let is_of_vertices = |property: &Property| {
+            ["vertex_indices", "vertex_index", "vertex1"].contains(&property.name.as_str())
+        };
+        if !["face", "tristrips"].contains(&element.name.as_str())
+            && element.properties.iter().any(is_of_vertices)
+        {
+            source.left_out.count(&format!("`{}` element", excerpt(&element.name)), element.count);
+        }
         for _ in 0..element.count {
             let mut point = Vec3::zeros();
             for Property { name, scalar, length } in &element.properties {
@@ -38,7 +49,14 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
                 match (name.as_str(), count) {
                     ("vertex_indices" | "vertex_index", _) if element.name == "face" => {
                         numbering.read(&mut cursor, count, *scalar, &mut nodes)?;
-                        source.add(Shape::Polygon(count), &nodes, &[], &cursor)?;
+                        if source.mesh.points.is_empty() {
+                            early_faces.push((nodes.clone(), cursor.clone()));
+                        } else {
+                            source.add(Shape::Polygon(count), &nodes, &[], &cursor)?;
+                        }
+                    }
+                    ("vertex_indices" | "vertex_index", _) if element.name == "tristrips" => {
+                        read_strips(&mut cursor, count, *scalar, &numbering, source)?
                     }
                     ("x", 1) => point.x = cursor.real(*scalar)?,
                     ("y", 1) => point.y = cursor.real(*scalar)?,
@@ -51,7 +69,27 @@ pub fn read(path: &Path, bytes: &[u8], source: &mut Source) -> Result<&'static s
             }
         }
     }
+    for (nodes, at) in early_faces {
+        source.add(Shape::Polygon(nodes.len()), &nodes, &[], &at)?;
+    }
     Ok("PLY")
+}
+
+/// A list of `count` numbers, in which −1 ends a strip.
+fn read_strips(
+    cursor: &mut Cursor,
+    count: usize,
+    scalar: Scalar,
+    numbering: &Numbering,
+    source: &mut Source,
+) -> Result<()> {
+    let numbers: Vec<i64> = (0..count).map(|_| cursor.int(scalar)).collect::<Result<_>>()?;
+    for run in numbers.split(|&number| number == -1) {
+        let nodes: Vec<u32> =
+            run.iter().map(|&number| numbering.node(number, cursor)).collect::<Result<_>>()?;
+        source.triangles.extend(strip(&nodes));
+    }
+    Ok(())
 }
 
 fn header(cursor: &mut Cursor) -> Result<Vec<PlyElement>> {

@@ -2,36 +2,65 @@
 
 use super::cursor::{Cursor, Encoding, Scalar, bits};
 use super::edge_nodes::{EdgeBasis, EdgeNodes};
+use super::left_out::LeftOut;
+use super::split::{CellFace, Polyhedron, Unsplit};
+use super::{Numbering, polygon};
 use crate::error::{Error, Result};
 use crate::format::counted;
 use crate::math::Vec3;
 use crate::mesh::{MAX_ELEMENTS, MeshFlaw, RawMesh, Simplex};
 use indexmap::IndexMap;
 use rayon::prelude::*;
-use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub const TOO_MANY_ELEMENTS: &str = "the mesh is past the limit of 20 million elements";
+
+/// A cell of any order. Its corners come first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
-    /// A point or a line, which only puts its nodes in groups.
-    Lower,
-    /// With so many corners, which come first.
+    Point,
+    Line,
+    /// With so many corners.
     Polygon(usize),
-    /// A tetrahedron of any order, with its corners first.
     Tet,
-    /// The same, but its other nodes are control points.
+    /// A tetrahedron whose other nodes are control points.
     BezierTet,
-    /// A cell that cannot be simulated, with its name in the plural.
-    Refused(&'static str),
+    /// A solid cell that is split into tetrahedra once all its neighbours are known.
+    Split(Polyhedron, EdgeBasis),
 }
+
+impl Shape {
+    pub const PYRAMID: Self = Self::Split(Polyhedron::Pyramid, EdgeBasis::Lagrange);
+    pub const PRISM: Self = Self::Split(Polyhedron::Prism, EdgeBasis::Lagrange);
+    pub const HEXAHEDRON: Self = Self::Split(Polyhedron::Hexahedron, EdgeBasis::Lagrange);
+
+    pub fn dimension(self) -> usize {
+        match self {
+            Self::Point => 0,
+            Self::Line => 1,
+            Self::Polygon(_) => 2,
+            Self::Tet | Self::BezierTet | Self::Split(..) => 3,
+        }
+    }
+
+    /// How the name of a numbered group of such cells starts.
+    pub fn kind(self) -> &'static str {
+        KINDS[self.dimension()]
+    }
+}
+
+/// [`Shape::kind`], by dimension.
+pub const KINDS: [&str; 4] = ["point", "curve", "surface", "volume"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Group {
     /// Besides those of `tets`.
     pub nodes: Vec<u32>,
     pub tets: Vec<u32>,
-    /// The lines, triangles or tetrahedra from which any of `nodes` come.
+    /// The lines, triangles or tetrahedra from which any of `nodes` come. A quadrilateral is the triangles that the
+    /// solid has there.
     pub cells: Vec<Simplex>,
     /// Whether `nodes` are all of its nodes. Abaqus gives one name to the nodes of a face and the elements beneath.
     pub is_node_set: bool,
@@ -49,6 +78,14 @@ pub struct Source {
     /// The file that lists the tetrahedra, and the line of each if it is all text.
     pub(super) path: PathBuf,
     pub(super) lines: Vec<u32>,
+    /// How many cells of each kind were split into tetrahedra.
+    pub split: IndexMap<Polyhedron, usize>,
+    /// If any were: for each tetrahedron, the place of its cell among the file's solid cells.
+    pub(super) origins: Vec<u32>,
+    /// The nodes that splitting put on edges, which the file lacks.
+    pub(super) added_mid_edge_nodes: usize,
+    pub(super) unsplit: Unsplit,
+    pub(super) left_out: LeftOut,
 }
 
 impl From<RawMesh> for Source {
@@ -67,35 +104,39 @@ impl Source {
 
     /// Gives a group that was known by its number a name, which others may share.
     pub(super) fn rename(&mut self, numbered: &str, name: &str) {
-        if let Some(group) = self.groups.get_mut(numbered).map(std::mem::take) {
+        if let Some((former, _, group)) = self.groups.get_full_mut(numbered) {
+            let group = std::mem::take(group);
             let place = self.group(name);
+            let quads = self.unsplit.listed_quads.remove(&former).unwrap_or_default();
+            quads.into_iter().for_each(|quad| self.list(CellFace::Quad(quad), place));
             self.groups[place].nodes.extend(group.nodes);
             self.groups[place].tets.extend(group.tets);
             self.groups[place].cells.extend(group.cells);
         }
     }
 
-    /// `at` is where the file has it. A polygon is split as a fan.
+    /// `at` is where the file has it.
     #[inline]
     pub(super) fn add(&mut self, shape: Shape, nodes: &[u32], groups: &[usize], at: &Cursor) -> Result<()> {
+        let too_few = |name: &str, needed: usize| {
+            Err(at.fault(format_args!("a {name} needs {needed} nodes, found {}", nodes.len())))
+        };
         match (shape, nodes) {
-            (Shape::Tet | Shape::BezierTet, &[a, b, c, d, ..]) if self.mesh.tets.len() < MAX_ELEMENTS => {
-                groups.iter().for_each(|&group| self.groups[group].tets.push(self.mesh.tets.len() as u32));
-                self.mesh.tets.push([a, b, c, d]);
-                if at.line > 0 {
-                    self.lines.push(at.line);
-                }
+            (Shape::Tet | Shape::BezierTet, &[a, b, c, d, ..]) => {
                 if nodes.len() > 4 {
                     let basis = if shape == Shape::Tet { EdgeBasis::Lagrange } else { EdgeBasis::Bernstein };
-                    self.edge_nodes.push(self.mesh.tets.len() as u32 - 1, nodes, basis);
+                    self.edge_nodes.push(self.mesh.tets.len() as u32, nodes, basis);
                 }
-                return Ok(());
+                return self.add_solid([a, b, c, d], groups, at);
             }
-            (Shape::Tet | Shape::BezierTet, [_, _, _, _, ..]) => {
-                return Err(at.fault("the mesh is past the limit of 20 million elements"));
+            (Shape::Tet | Shape::BezierTet, _) => return too_few("tetrahedron", 4),
+            (Shape::Split(polyhedron, _), _) if nodes.len() < polyhedron.corners() => {
+                return too_few(polyhedron.name(1), polyhedron.corners());
             }
-            (Shape::Tet | Shape::BezierTet, _) => {
-                return Err(at.fault(format_args!("a tetrahedron needs 4 nodes, found {}", nodes.len())));
+            (Shape::Split(polyhedron, basis), _) => {
+                self.unsplit.push(self.mesh.tets.len() as u32, polyhedron, basis, nodes);
+                // It holds the cell's place until the split.
+                return self.add_solid([nodes[0]; 4], groups, at);
             }
             (Shape::Polygon(corners), _) if corners < 3 || nodes.len() < corners => {
                 return Err(at.fault(format_args!(
@@ -104,24 +145,58 @@ impl Source {
                     nodes.len()
                 )));
             }
+            (Shape::Polygon(3), &[a, b, c, ..]) => self.triangles.push([a, b, c]),
             (Shape::Polygon(corners), _) => {
-                self.triangles.extend(nodes[1..corners].windows(2).map(|edge| [nodes[0], edge[0], edge[1]]))
+                polygon::triangulate(&self.mesh.points, &nodes[..corners], |triangle| {
+                    self.triangles.push(triangle.map(|corner| nodes[corner]))
+                })
             }
-            (Shape::Refused(name), _) => return Err(at.fault(format_args!(
-                "the mesh has {name}, and only tetrahedra can be simulated; mesh it again with those alone"
-            ))),
-            (Shape::Lower, _) => {}
+            (Shape::Line, &[a, b, ..]) => self.left_out.segments.push([a, b]),
+            (Shape::Line, _) => return too_few("line", 2),
+            (Shape::Point, _) => {}
         }
-        for &group in groups {
-            let group = &mut self.groups[group];
-            group.nodes.extend(nodes);
-            match (shape, nodes) {
-                (Shape::Lower, &[a, b, ..]) => group.cells.push(Simplex::new([a, b])),
-                (Shape::Polygon(3), &[a, b, c, ..]) => group.cells.push(Simplex::new([a, b, c])),
-                _ => {}
-            }
+        groups.iter().for_each(|&group| self.enlist(shape, nodes, group));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_solid(&mut self, corners: [u32; 4], groups: &[usize], at: &Cursor) -> Result<()> {
+        if self.mesh.tets.len() + self.unsplit.extra_tets >= MAX_ELEMENTS {
+            return Err(at.fault(TOO_MANY_ELEMENTS));
+        }
+        groups.iter().for_each(|&group| self.groups[group].tets.push(self.mesh.tets.len() as u32));
+        self.mesh.tets.push(corners);
+        if at.line > 0 {
+            self.lines.push(at.line);
         }
         Ok(())
+    }
+
+    /// Puts a point, a line or a face in a group, and not in the mesh. It has all its corners.
+    pub(super) fn enlist(&mut self, shape: Shape, nodes: &[u32], group: usize) {
+        let Group { nodes: held, cells, .. } = &mut self.groups[group];
+        held.extend(nodes);
+        match shape {
+            Shape::Line => cells.push(Simplex::new([nodes[0], nodes[1]])),
+            Shape::Polygon(corners @ (3 | 4)) => {
+                if let Some(face) = CellFace::new(nodes[..corners].iter().copied()) {
+                    self.list(face, group);
+                }
+            }
+            Shape::Polygon(corners) => {
+                polygon::triangulate(&self.mesh.points, &nodes[..corners], |triangle| {
+                    cells.push(Simplex::new(triangle.map(|corner| nodes[corner])))
+                })
+            }
+            _ => {}
+        }
+    }
+
+    fn list(&mut self, face: CellFace, group: usize) {
+        match face {
+            CellFace::Triangle(corners) => self.groups[group].cells.push(Simplex::new(corners)),
+            CellFace::Quad(corners) => self.unsplit.listed_quads.entry(group).or_default().push(corners),
+        }
     }
 
     /// Adds `count` linear tetrahedra in binary at once, each after `skipped` other numbers. If anything is amiss,
@@ -166,11 +241,19 @@ impl Source {
         true
     }
 
-    /// Where the file has a tetrahedron.
+    /// The tetrahedra that the file's solid `cell` has become.
+    pub(super) fn tets_of(&self, cell: u32) -> Range<u32> {
+        let first = |cell: u32| self.origins.partition_point(|&origin| origin < cell) as u32;
+        if self.origins.is_empty() { cell..cell + 1 } else { first(cell)..first(cell + 1) }
+    }
+
+    /// Where the file has a tetrahedron, or the cell that it is part of.
     pub fn place(&self, element: usize) -> String {
-        match self.lines.get(element) {
-            Some(line) => format!("{}, line {line}", self.path.display()),
-            _ => format!("{}, tetrahedron {element} (counting from 0)", self.path.display()),
+        let path = self.path.display();
+        match (self.lines.get(element), self.origins.get(element)) {
+            (Some(line), _) => format!("{path}, line {line}"),
+            (None, Some(cell)) => format!("{path}, solid cell {cell} (counting from 0)"),
+            (None, None) => format!("{path}, tetrahedron {element} (counting from 0)"),
         }
     }
 
@@ -186,7 +269,7 @@ impl Source {
         let corners_only = format!(
             "{} of second or higher order: only the corners are used, so edges are straight and the solid is stiffer; dropped {}",
             counted(self.edge_nodes.elements(), "element"),
-            counted(unused_nodes, "unused node")
+            counted(unused_nodes.saturating_sub(self.added_mid_edge_nodes), "unused node")
         );
         [vec![corners_only], Self::dropped(0, repeated_elements)].concat()
     }
@@ -216,102 +299,6 @@ impl Source {
         nodes.sort_unstable();
         nodes.dedup();
         nodes
-    }
-}
-
-/// The group for each number of a format that marks its cells with numbers. 0 marks nothing.
-#[derive(Default)]
-pub struct Marks {
-    places: HashMap<(&'static str, i64), usize>,
-    latest: Option<((&'static str, i64), usize)>,
-}
-
-impl Marks {
-    #[inline]
-    pub fn group(&mut self, source: &mut Source, kind: &'static str, mark: i64) -> Option<usize> {
-        if mark != 0 && self.latest.is_none_or(|(latest, _)| latest != (kind, mark)) {
-            let place =
-                *self.places.entry((kind, mark)).or_insert_with(|| source.group(&format!("{kind}-{mark}")));
-            self.latest = Some(((kind, mark), place));
-        }
-        self.latest.filter(|_| mark != 0).map(|(_, place)| place)
-    }
-}
-
-/// From a file's own numbers to places in order. Most files count without gaps, and need no table.
-#[derive(Default)]
-pub struct Numbering {
-    first: i64,
-    count: u32,
-    scattered: Option<HashMap<i64, u32>>,
-}
-
-impl Numbering {
-    pub fn consecutive(first: i64, count: usize) -> Self {
-        Self { first, count: count as u32, scattered: None }
-    }
-
-    #[inline]
-    pub fn push(&mut self, number: i64, at: &Cursor) -> Result<()> {
-        if self.count == 0 {
-            self.first = number;
-        }
-        if self.scattered.is_some() || number.checked_sub(self.first) != Some(self.count.into()) {
-            let table = self.scattered.get_or_insert_with(|| {
-                (0..self.count).map(|place| (self.first + i64::from(place), place)).collect()
-            });
-            if table.insert(number, self.count).is_some() {
-                return Err(at.fault(format_args!("the number {number} is given twice")));
-            }
-        }
-        self.count += 1;
-        Ok(())
-    }
-
-    pub fn len(&self) -> usize {
-        self.count as usize
-    }
-
-    #[inline(always)]
-    pub fn get(&self, number: i64) -> Option<u32> {
-        match &self.scattered {
-            None => Some(number.wrapping_sub(self.first) as u64)
-                .filter(|&place| place < self.count.into())
-                .map(|place| place as u32),
-            Some(table) => table.get(&number).copied(),
-        }
-    }
-
-    #[inline(always)]
-    pub fn node(&self, number: i64, at: &Cursor) -> Result<u32> {
-        self.get(number).ok_or_else(|| self.missing(number, at))
-    }
-
-    #[cold]
-    fn missing(&self, number: i64, at: &Cursor) -> Error {
-        match self.scattered {
-            None => at.fault(format_args!(
-                "node {number} is out of range: the mesh has {} nodes, numbered from {}",
-                self.count, self.first
-            )),
-            Some(_) => at.fault(format_args!("node {number} is not among the mesh's nodes")),
-        }
-    }
-
-    /// Fills `nodes` with the next `count` of `cursor`.
-    #[inline(always)]
-    pub fn read(
-        &self,
-        cursor: &mut Cursor,
-        count: usize,
-        scalar: Scalar,
-        nodes: &mut Vec<u32>,
-    ) -> Result<()> {
-        nodes.clear();
-        for _ in 0..count {
-            nodes.push(self.node(cursor.int(scalar)?, cursor)?);
-        }
-        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ pub fn read(cursor: Cursor, companions: &Companions, source: &mut Source) -> Res
     let mut header = cursor.clone();
     let has_nodes = match header.whole().and_then(|_| header.whole())? {
         3 => true,
-        4 | 10 => false,
+        4 | 8 | 10 => false,
         _ => {
             return Err(header.fault(
                 "expected a TetGen header: a count, then the dimension 3, or 4 or 10 nodes an element",
@@ -73,7 +73,7 @@ fn read_elements(mut cursor: Cursor, numbering: &Numbering, source: &mut Source)
         let region = if attributes > 0 { line.real(Scalar::DOUBLE)? } else { 0.0 };
         let group = marks.group(source, "volume", if region.fract() == 0.0 { region as i64 } else { 0 });
         source.add(
-            if size == 8 { Shape::Refused("hexahedra") } else { Shape::Tet },
+            if size == 8 { Shape::HEXAHEDRON } else { Shape::Tet },
             &nodes,
             group.as_slice(),
             &line,

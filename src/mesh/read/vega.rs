@@ -16,8 +16,9 @@ pub fn read(cursor: Cursor, companions: &Companions, source: &mut Source) -> Res
     let (mut section, mut nodes) = (Section::Other, Vec::new());
     // For the vertices and the elements: their numbers, and the count in their header.
     let (mut numberings, mut announced) = ([Numbering::default(), Numbering::default()], [None; 2]);
-    let mut includes = Includes::new(companions, "#");
-    includes.visit_lines(cursor.path, cursor.rest, &mut |mut line| {
+    let mut includes = Includes::new(companions);
+    let (mut shape, mut size) = (Shape::Tet, 4);
+    includes.visit_lines(cursor.clone(), &mut |mut line| {
         if line.rest.starts_with(b"*") {
             section = match line.keyword().as_str() {
                 "*vertices" => Section::Vertices,
@@ -31,17 +32,22 @@ pub fn read(cursor: Cursor, companions: &Companions, source: &mut Source) -> Res
             Section::Vertices if announced[0].is_none() => announced[0] = Some(line.whole()?),
             Section::Vertices => {
                 numberings[0].push(line.whole()?, &line)?;
+                let coordinates = line.rest;
                 source.mesh.points.push(line.point(Scalar::DOUBLE)?);
+                line.refuse_decimal_commas(coordinates)?;
             }
             Section::Elements if announced[1].is_none() => match line.clone().keyword().as_str() {
                 "tet" | "tets" => {}
-                "cubic" => source.add(Shape::Refused("hexahedra"), &[], &[], &line)?,
+                "cubic" => (shape, size) = (Shape::HEXAHEDRON, 8),
                 _ => announced[1] = Some(line.whole()?),
             },
             Section::Elements => {
                 numberings[1].push(line.whole()?, &line)?;
-                numberings[0].read(&mut line, 4, Scalar::INT, &mut nodes)?;
-                source.add(Shape::Tet, &nodes, &[], &line)?;
+                numberings[0].read(&mut line, size, Scalar::INT, &mut nodes)?;
+                if !line.is_over() {
+                    return Err(line.fault(format_args!("expected {size} nodes, found more")));
+                }
+                source.add(shape, &nodes, &[], &line)?;
             }
             Section::Set(group) => {
                 while !line.is_over() {

@@ -1,7 +1,7 @@
-//! The binary arrays of a VTU file: raw or in base64, and plain or in compressed blocks.
+//! The binary arrays of a VTK XML file: raw or in base64, and plain or in compressed blocks.
 
-use super::Encoding;
 use crate::math::parallel;
+use crate::mesh::read::Encoding;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use std::borrow::Cow;
