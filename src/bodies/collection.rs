@@ -1,10 +1,12 @@
 //! All the bodies of a scene, and totals over them.
 
-use super::fracture::{Breakable, Cracks, ElementLoad, FractureMode, Renumbering, Splitting};
+use super::fracture::{
+    Breakable, Cracks, ElementLoad, FractureMode, OverstrainedEdge, Renumbering, Splitting,
+};
 use super::{Body, BodyData, BodyMeasures, Reported, SolidBody, Strand};
-use crate::fem::{Observation, Solid};
+use crate::fem::{GeometricStiffness, Observation, Solid};
 use crate::math::SortWith;
-use crate::model::{Mass, Nodes, Term};
+use crate::model::{Mass, Model, Nodes, State, Term};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -68,6 +70,20 @@ impl Bodies {
     /// The elastic term of each part of each solid.
     pub fn solids(&self) -> impl Iterator<Item = &Arc<Solid>> {
         self.iter().flat_map(|body| body.solid_parts()).map(|part| &part.solid)
+    }
+
+    /// Their `model`, with the geometric stiffness at `state` of each solid whose own Jacobian leaves that out.
+    pub fn prestressed(&self, model: &Arc<Model>, state: &State) -> Arc<Model> {
+        let parts = self.iter().flat_map(|body| body.solid_parts());
+        let lacking = parts.filter(|part| part.solid.is_small_strain() || part.solid.info().is_approximate);
+        let terms: Vec<Arc<dyn Term>> = lacking
+            .map(|part| {
+                let name = format!("{}.prestress", part.name);
+                Arc::new(GeometricStiffness::new(name, &part.solid, &model.nodes.rest, state.kinematics()))
+                    as _
+            })
+            .collect();
+        if terms.is_empty() { model.clone() } else { Arc::new(model.with_terms(terms)) }
     }
 
     pub fn has_solids(&self) -> bool {
@@ -146,11 +162,11 @@ impl Bodies {
     }
 
     /// The edges that are past the strain at which they tear, worst first.
-    pub fn overstrained(&self, displacement: &[f64]) -> Vec<[u32; 2]> {
+    pub fn overstrained(&self, displacement: &[f64]) -> Vec<OverstrainedEdge> {
         let mut edges: Vec<_> =
             self.breakable().flat_map(|body| body.overstrained_edges(displacement)).collect();
         edges.sort_with(|a, b| b.overload.total_cmp(&a.overload));
-        edges.into_iter().map(|edge| edge.ends).collect()
+        edges
     }
 
     /// These uncracked bodies, which have the `whole` nodes, on the nodes of `renumbering`.

@@ -7,10 +7,13 @@ use crate::bodies::{Bodies, BodyBuilder, Context};
 use crate::contact::{ContactPlan, begin_contact, warn_of_unused_thickness};
 use crate::error::Result;
 use crate::input::{Document, Files};
+use crate::integrate::end_of_loading;
 use crate::math::Vec3;
 use crate::methods::MethodEntry;
 use crate::model::{Model, Ramp, State};
-use crate::scene::{AppliedLoads, InitialState, Scene, UnitCheck, build_pins};
+use crate::scene::{
+    AppliedLoads, InitialState, Scene, UnitCheck, build_pins, refuse_clashing_pins, warn_of_undone_starts,
+};
 
 pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &Registry) -> Result<Scene> {
     let is_static = spec.is_static();
@@ -43,10 +46,16 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     }
     let footprint = budget.confirm(&model, document)?;
 
+    let horizon = context.horizon.filter(|_| !is_static).unwrap_or_else(|| end_of_loading(&model));
+    refuse_clashing_pins(&model, horizon, document)?;
+
     if is_static && velocity.iter().any(|&speed| speed != 0.0) {
         context.warn("study", "`velocity` and `spin` have no effect on an equilibrium");
     }
     let placed = State { displacement, velocity, ..State::default() };
+    if !is_static && !spec.demands.is_modal {
+        warn_of_undone_starts(&model, &bodies, &placed, &mut context);
+    }
     let mut initial = InitialState::new(&model, placed, context.starts_in_equilibrium);
     if is_static {
         initial.placed.velocity.fill(0.0);

@@ -10,7 +10,7 @@ use crate::model::{Jacobian, Kinematics};
 use nalgebra::Matrix3;
 
 /// An increment of an equilibrium counts as a slide of this many seconds.
-const STATIC_DURATION: f64 = 1e-3;
+pub const STATIC_DURATION: f64 = 1e-3;
 
 /// The relaxation of μλ grows while that keeps changing one way, and shrinks when it turns round.
 const RELAXATION_GROWTH: f64 = 1.3;

@@ -201,6 +201,10 @@ impl Constraint for Contact {
         self.mesh.mean_edge
     }
 
+    fn static_creep(&self) -> Option<f64> {
+        self.has_friction().then_some(self.law.epsilon_v * friction::STATIC_DURATION)
+    }
+
     fn latent_stiffness(&self, at: Kinematics) -> Vec<(usize, Matrix3<f64>)> {
         samples::possible_springs(self, ContactSet::within(at.active_set).configuration(at.displacement))
     }

@@ -1,5 +1,7 @@
 //! Formulas such as `0.01*sin(2*pi*f*t)`, evaluated together with their rate of change.
 
+mod landmarks;
+
 use crate::error::{excerpt, unknown};
 use std::f64::consts::{E, LN_2, LN_10, PI};
 

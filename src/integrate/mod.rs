@@ -3,6 +3,8 @@
 mod account;
 mod adaptive;
 mod equilibrium;
+mod increments;
+mod loading;
 mod operators;
 mod schedule;
 pub mod schemes;
@@ -12,8 +14,10 @@ mod system;
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
 pub use equilibrium::{Statics, first_equilibrium};
+pub use increments::{IncrementControl, Leg};
+pub use loading::{KeyTimes, Loading, end_of_loading, last_key};
 pub use operators::sparse_matrix;
-pub use schedule::{MAX_STEPS, Schedule, StepControl};
+pub use schedule::{MAX_STEPS, Schedule, StaticSchedule, StepControl};
 pub use system::System;
 
 use crate::error::SolveFailure;

@@ -1,4 +1,4 @@
-//! Step control: fixed steps, or adaptive ones.
+//! Step control: fixed steps, adaptive ones, or a series of equilibria.
 
 use super::Adaptive;
 use crate::format::short;
@@ -10,13 +10,36 @@ pub const MAX_STEPS: f64 = 1e9;
 pub enum StepControl {
     Fixed(Schedule),
     Adaptive(Adaptive),
+    Static(StaticSchedule),
+}
+
+/// The rows of a series of equilibria.
+#[derive(Clone, Copy, Debug)]
+pub struct StaticSchedule {
+    pub end: f64,
+    /// So many even ones; or else one for each increment.
+    pub steps: Option<u64>,
+}
+
+impl StaticSchedule {
+    /// Where rows are even: the time of that of `step`, and the time between rows.
+    pub fn row(&self, step: u64) -> Option<(f64, f64)> {
+        let steps = self.steps?;
+        let dt = self.end / steps as f64;
+        Some((if step == steps { self.end } else { step as f64 * dt }, dt))
+    }
 }
 
 impl StepControl {
+    pub fn is_static(&self) -> bool {
+        matches!(self, Self::Static(_))
+    }
+
     pub fn end(&self) -> f64 {
         match self {
             Self::Fixed(schedule) => schedule.end,
             Self::Adaptive(adaptive) => adaptive.end,
+            Self::Static(schedule) => schedule.end,
         }
     }
 }

@@ -4,7 +4,7 @@
 //! pulse or a kink, and then the estimate is zero.
 
 use crate::formula::Formula;
-use crate::model::{Model, Motion, Ramp, Side};
+use crate::model::{Model, Side};
 
 /// A formula is probed this many times over the run, and at least `LEAST_PROBES` times in a step.
 const PROBES: f64 = 1000.0;
@@ -27,16 +27,6 @@ fn fractions(count: f64) -> impl Iterator<Item = f64> {
     (1..=count as u32).map(|probe| (f64::from(probe) * GOLDEN).fract())
 }
 
-/// The formulas of time in the ramps and the motions of `model`.
-fn formulas(model: &Model) -> impl Iterator<Item = &Formula> {
-    let ramps =
-        model.loads.ramps().filter_map(|ramp| if let Ramp::Formula(own) = ramp { Some(own) } else { None });
-    let motions = model
-        .motions()
-        .filter_map(|motion| if let Motion::Formulas(own) = motion { Some(own) } else { None });
-    ramps.chain(motions.flat_map(|parts| parts.offset.iter().chain(&parts.center).chain([&parts.angle])))
-}
-
 impl StepLimiter {
     pub fn new(model: &Model, end: f64, tolerance: f64) -> Self {
         let signal = |formula: &Formula| {
@@ -46,7 +36,7 @@ impl StepLimiter {
                 fractions(PROBES).map(|fraction| (value(fraction) - value(0.0)).abs()).fold(0.0, f64::max),
             )
         };
-        let signals = formulas(model).filter(|formula| !formula.is_constant()).map(signal).collect();
+        let signals = model.formulas().map(signal).collect();
         // This only has to bring a feature into view. From there the step's own estimate is the stricter.
         Self { signals, end, allowed: tolerance.sqrt(), shortest: end * (0.01 * tolerance).max(1e-10) }
     }

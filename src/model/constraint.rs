@@ -35,6 +35,9 @@ pub trait Constraint: Any + Send + Sync {
     /// In m: a move of this size changes the active set throughout.
     fn length_scale(&self) -> f64;
 
+    /// If it has friction, in m: how far what sticks may creep in one solve for an equilibrium.
+    fn static_creep(&self) -> Option<f64>;
+
     /// The stiffness that could come to act at each node, which an explicit step must allow for.
     fn latent_stiffness(&self, at: Kinematics) -> Vec<(usize, Matrix3<f64>)>;
 }

@@ -49,6 +49,11 @@ impl Loads {
         self.all.iter().map(|load| &load.ramp)
     }
 
+    /// The ramps, without that of a gravity of zero.
+    pub fn acting_ramps(&self) -> impl Iterator<Item = &Ramp> {
+        self.ramps().skip(usize::from(self.gravity.forces.is_empty()))
+    }
+
     pub fn factors(&self, time: f64, side: Side) -> impl Iterator<Item = f64> {
         self.ramps().map(move |ramp| ramp.factor(time, side))
     }

@@ -28,6 +28,7 @@ pub use state::State;
 pub use term::{Differentiable, Jacobian, Kinematics, Term, TermInfo, TermKind};
 pub use timeline::{Ramp, Side};
 
+use crate::formula::Formula;
 use crate::math::Vec3;
 use std::sync::{Arc, OnceLock};
 
@@ -112,6 +113,13 @@ impl Model {
         Self { sparsity: self.sparsity.clone(), ..self.rebuilt(self.loads.with(term), self.pins.clone()) }
     }
 
+    /// With more conservative `terms`, which must couple only nodes that its own do.
+    pub fn with_terms(&self, terms: Vec<Arc<dyn Term>>) -> Self {
+        let mut model = self.rebuilt(self.loads.clone(), self.pins.clone());
+        model.terms.extend(terms);
+        Self { sparsity: self.sparsity.clone(), ..model }
+    }
+
     fn rebuilt(&self, loads: Loads, pins: Vec<Pin>) -> Self {
         let model = Self::new(self.nodes.clone(), self.mass.clone(), self.terms.clone(), loads, pins);
         Self { constraint: self.constraint.clone(), ..model }
@@ -159,6 +167,15 @@ impl Model {
         self.pins.iter().map(|pin| &pin.motion).chain(driven)
     }
 
+    /// The formulas of the ramps and the motions that change with time.
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let ramps = self.loads.ramps().filter_map(|ramp| match ramp {
+            Ramp::Formula(formula) if !formula.is_constant() => Some(formula),
+            _ => None,
+        });
+        ramps.chain(self.motions().flat_map(Motion::formulas))
+    }
+
     /// The terms, and those of the loads.
     pub fn all_terms(&self) -> impl Iterator<Item = &dyn Term> {
         self.terms.iter().chain(self.loads.terms()).map(|term| &**term)
@@ -174,6 +191,23 @@ impl Model {
     /// Whether any term has internal variables.
     pub fn has_history(&self) -> bool {
         self.terms.iter().any(|term| term.info().has_history)
+    }
+
+    /// See [`Constraint::static_creep`].
+    pub fn static_creep(&self) -> Option<f64> {
+        self.constraint_with_forces()?.static_creep()
+    }
+
+    /// Whether an equilibrium depends on the way to it, through internal variables or friction.
+    pub fn is_path_dependent(&self) -> bool {
+        self.has_history() || self.static_creep().is_some()
+    }
+
+    /// The forces of every term, evaluated afresh.
+    pub fn forces_at(&self, state: &State) -> Forces {
+        let mut forces = Forces::new(self.dofs());
+        forces.evaluate(self, state.kinematics());
+        forces
     }
 
     /// Commits the history of the step that ended at `state`. Returns what that takes from the elastic energy.

@@ -75,6 +75,13 @@ impl Motion {
         if let Self::Keys(keys) = self { keys } else { &[] }
     }
 
+    /// Those that change with time. Keys have none.
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let parts = if let Self::Formulas(parts) = self { Some(parts) } else { None };
+        let all = parts.into_iter().flat_map(|own| own.offset.iter().chain(&own.center).chain([&own.angle]));
+        all.filter(|formula| !formula.is_constant())
+    }
+
     fn keys_passed(&self, time: f64, side: Side) -> usize {
         side.keys_passed(self.keys(), |key| key.time, time)
     }
@@ -96,7 +103,8 @@ impl Motion {
         if side == Side::After { after } else { Pose { rate: self.pose_on(time, side).rate, ..after } }
     }
 
-    fn pose_on(&self, time: f64, side: Side) -> Pose {
+    /// Its place too is that on the given `side` of a jump.
+    pub fn pose_on(&self, time: f64, side: Side) -> Pose {
         if let Self::Formulas(formulas) = self {
             let MotionFormulas { offset, center, axis, angle } = &**formulas;
             let [offset, center] =

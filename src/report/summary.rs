@@ -70,6 +70,22 @@ pub struct PinSummary {
     pub is_centroid: bool,
 }
 
+/// The state that natural modes are vibrations about.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ModalState {
+    /// The time whose loads and pins it is the equilibrium of, or none for the unloaded rest shape.
+    pub time: Option<f64>,
+    /// In m: the furthest that a node is from its rest position.
+    pub displacement: f64,
+    /// The rest position of that node, if any has moved.
+    pub at: Option<[f64; 3]>,
+    /// The pins that have let go.
+    pub released: Vec<String>,
+    /// Whether no mode grows.
+    pub stable: bool,
+}
+
 /// What a run did. The fields are those of `summary.json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -101,6 +117,9 @@ pub struct Summary {
     /// The highest natural frequency in rad/s, from the modes study.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omega_max: Option<f64>,
+    /// What the modes study is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub modal_state: Option<ModalState>,
     /// The degrees of freedom of a linkage, without its drive.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mobility: Option<usize>,

@@ -1,6 +1,7 @@
 //! A scene: the bodies of an experiment with their pins, loads and probes, as a model and its state at time 0.
 
 mod applied;
+mod clash;
 mod cracked;
 mod late_keys;
 mod load;
@@ -13,10 +14,11 @@ mod traction;
 mod units;
 
 pub use applied::AppliedLoads;
+pub use clash::refuse_clashing_pins;
 pub use load::LoadTable;
 pub use pin::{PinTable, build_pins};
 pub use probe::{Probe, ProbeTable};
-pub use start::InitialState;
+pub use start::{InitialState, warn_of_undone_starts};
 pub use traction::FaceTraction;
 pub use units::UnitCheck;
 

@@ -3,10 +3,9 @@
 use super::pin_center;
 use crate::bodies::{Bodies, Context, Move, selection_table};
 use crate::error::Result;
-use crate::format::{point, short};
 use crate::input::NonNegative;
-use crate::math::{SortWith, Vec3};
-use crate::model::{Keyframe, Motion, Pin, Side};
+use crate::math::Vec3;
+use crate::model::{Keyframe, Motion, Pin};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,40 +31,14 @@ fn all_axes() -> String {
     AXES.iter().collect()
 }
 
-/// Pins may overlap only where they agree. `rest` has the rest position of every node.
+/// `rest` has the rest position of every node.
 pub fn build_pins(
     tables: &IndexMap<String, PinTable>,
     bodies: &Bodies,
     rest: &[Vec3],
     context: &mut Context,
 ) -> Result<Vec<Pin>> {
-    let mut pins: Vec<Pin> = Vec::new();
-    // For each DOF, the pin so far that holds it longest.
-    let mut holders: Vec<Option<usize>> = vec![None; 3 * rest.len()];
-    for (name, table) in tables {
-        let pin = table.build(name, bodies, rest, context)?;
-        for &dof in &pin.selected {
-            let earlier = holders[dof].map(|holder| &pins[holder]);
-            let position = rest[dof / 3];
-            if let Some(earlier) = earlier
-                && let Some(time) = disagreement([earlier, &pin], position, dof % 3, context)
-            {
-                let cause = format!(
-                    "it overlaps pin `{}`, and they disagree on {} of the node at {} at time {}",
-                    earlier.name,
-                    AXES[dof % 3],
-                    point(&position),
-                    short(time)
-                );
-                return Err(context.error("pin", name, cause));
-            }
-            if earlier.is_none_or(|earlier| earlier.until < pin.until) {
-                holders[dof] = Some(pins.len());
-            }
-        }
-        pins.push(pin);
-    }
-    Ok(pins)
+    tables.iter().map(|(name, table)| table.build(name, bodies, rest, context)).collect()
 }
 
 impl PinTable {
@@ -126,27 +99,4 @@ impl PinTable {
         }
         Ok(axes)
     }
-}
-
-/// A time at which two pins put one coordinate of `point` in different places.
-fn disagreement(pins: [&Pin; 2], point: Vec3, axis: usize, context: &Context) -> Option<f64> {
-    let motions = pins.map(|pin| &pin.motion);
-    let until = pins[0].until.min(pins[1].until);
-    let mut times: Vec<f64> =
-        motions.iter().flat_map(|motion| motion.keys()).map(|key| key.time).chain([0.0]).collect();
-    if motions.iter().any(|motion| matches!(motion, Motion::Formulas(_))) {
-        times.extend((1..=16).map(|sample| context.horizon.unwrap_or(1.0) * f64::from(sample) / 16.0));
-    }
-    for time in &mut times {
-        *time = time.clamp(0.0, until);
-    }
-    times.sort_with(f64::total_cmp);
-    // Odd fractions of each interval, since whole turns would agree at its ends and its middle.
-    let between = times
-        .windows(2)
-        .flat_map(|span| [0.382, 0.707].map(|fraction| span[0] + fraction * (span[1] - span[0])));
-    between.chain(times.iter().copied()).find(|&time| {
-        let [a, b] = motions.map(|motion| motion.pose(time, Side::After).carry(point).0);
-        (a[axis] - b[axis]).abs() > 1e-9 * a.norm().max(b.norm()) + 1e-14 * point.norm()
-    })
 }

@@ -1,13 +1,18 @@
 //! The state at time 0, and the checks that a run can start from it.
 
-use crate::bodies::{Bodies, Body};
+use crate::bodies::{Bodies, Body, Context};
 use crate::contact::step_constraint;
 use crate::error::{Result, SolveFailure};
+use crate::format::short;
 use crate::input::Document;
 use crate::integrate::{System, first_equilibrium};
+use crate::math::dense;
 use crate::model::{Model, Pin, Side, State};
 use crate::solver::Settings;
 use std::sync::{Arc, OnceLock};
+
+/// A pin that moves a node by this fraction of the most that its body's `start` does has undone that.
+const UNDONE: f64 = 1e-4;
 
 pub struct InitialState {
     /// The bodies as they are placed and started, with their pins in place unless an equilibrium is to be found from there.
@@ -87,6 +92,40 @@ impl InitialState {
                 "at time 0 the pin is already so far from its rest position that elements are inside out; start with the key { time = 0 }, or set time.start = \"static\"",
             )),
             _ => Ok(()),
+        }
+    }
+}
+
+/// Warns of each body's start that the pins overrule. `given` has the bodies as their own keys start them.
+pub fn warn_of_undone_starts(model: &Model, bodies: &Bodies, given: &State, context: &mut Context) {
+    let mut pinned = given.clone();
+    model.apply_pins(&mut pinned, Side::After);
+    for body in bodies {
+        let dofs = 3 * body.nodes().start..3 * body.nodes().end;
+        if body.data().starts_deformed {
+            let least = UNDONE * dense::max_abs(&given.displacement[dofs.clone()]);
+            for pin in &model.pins {
+                let held = pin.held.iter().filter(|dof| dofs.contains(dof));
+                let moves = held.map(|&dof| (pinned.displacement[dof] - given.displacement[dof]).abs());
+                let moved = moves.fold(0.0, f64::max);
+                if least > 0.0 && moved > least {
+                    let warning = format!(
+                        "pin `{}` undoes the start at the nodes that it holds, by up to {} m, so the elements beside them get another strain, often a far larger one. Give the pin a `move` to where the start puts them; or deform the body by a pin with until = 0, and time.start = \"static\"",
+                        pin.name,
+                        short(moved)
+                    );
+                    context.warn(&format!("{}.start", body.key()), warning);
+                }
+            }
+        }
+        // A pin that stops only its own nodes is a support, as when a bar strikes a wall.
+        let least = UNDONE * dense::max_abs(&given.velocity[dofs.clone()]);
+        let mut moving = dofs.filter(|&dof| given.velocity[dof].abs() > least);
+        let is_stopped = |dof: usize| model.free[dof] == 0.0;
+        let is_changed = |dof: usize| (pinned.velocity[dof] - given.velocity[dof]).abs() > least;
+        if moving.clone().all(is_stopped) && moving.any(is_changed) {
+            let warning = "pins undo its `velocity` and `spin`, since they hold every node and direction that these move";
+            context.warn(&body.key(), warning);
         }
     }
 }

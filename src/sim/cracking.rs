@@ -1,10 +1,13 @@
 //! Cracks grow once a step has been accepted, and the run moves on to a new scene.
 
 use super::Simulation;
-use crate::bodies::fracture::{Cracks, StepLoads};
+use crate::bodies::fracture::{Cracks, ElementLoad, StepLoads};
 use crate::contact;
+use crate::fem::Observation;
 use crate::math::dense;
+use crate::model::State;
 use crate::scene::Scene;
+use std::sync::Arc;
 
 pub struct Cracked {
     pub cracks: Cracks,
@@ -15,6 +18,14 @@ impl Cracked {
     pub fn new(whole: &Scene, cracks: Cracks) -> Self {
         Self { scene: whole.cracked(&cracks), cracks }
     }
+}
+
+struct GrownCracks {
+    cracks: Cracks,
+    /// If any node is split, the earlier number of each.
+    sources: Option<Vec<u32>>,
+    /// The largest load over the strength.
+    overload: f64,
 }
 
 impl Simulation {
@@ -40,29 +51,50 @@ impl Simulation {
         dense::gather_nodes(&self.state.displacement, &first_copies)
     }
 
-    pub(super) fn grow_cracks(&mut self) {
+    /// The scene as its cracks have left it, for use after the run.
+    pub(crate) fn into_scene(self) -> Arc<Scene> {
+        self.cracked.map_or(self.whole, |cracked| Arc::new(cracked.scene))
+    }
+
+    /// What the stresses of `state` make of the cracks, if anything is overloaded.
+    fn grown_cracks(&self, state: &State) -> Option<GrownCracks> {
         let scene = self.scene();
-        let elements = scene.bodies.overloads(self.observation()).unwrap_or_default();
-        let edges = scene.bodies.overstrained(&self.state.displacement);
+        let observed = Observation { at: state.kinematics(), linear: self.method.linear_displacement(state) };
+        let elements = scene.bodies.overloads(observed).unwrap_or_default();
+        let edges = scene.bodies.overstrained(&state.displacement);
         if elements.is_empty() && edges.is_empty() {
-            return;
+            return None;
         }
         let mut cracks = self.cracks().cloned().unwrap_or_else(|| self.whole.bodies.no_cracks());
-        let before = self.system.model.clone();
-        let Some(sources) = cracks.grow(StepLoads {
+        let sources = cracks.grow(StepLoads {
             rest: &self.whole.model.nodes.rest,
-            displacement: &self.state.displacement,
-            free: &before.free,
+            displacement: &state.displacement,
+            free: &self.system.model.free,
             components: scene.model.components(),
             elements: &elements,
-            edges: &edges,
-        }) else {
+            edges: &edges.iter().map(|edge| edge.ends).collect::<Vec<_>>(),
+        });
+        let overloads =
+            elements.iter().map(ElementLoad::overload).chain(edges.iter().map(|edge| edge.overload));
+        Some(GrownCracks { cracks, sources, overload: overloads.fold(0.0, f64::max) })
+    }
+
+    /// The largest load over the strength in `state`, if a node would be split there.
+    pub(super) fn overload_that_cracks(&self, state: &State) -> Option<f64> {
+        self.grown_cracks(state).filter(|grown| grown.sources.is_some()).map(|grown| grown.overload)
+    }
+
+    /// Returns whether any node was split.
+    pub(super) fn grow_cracks(&mut self) -> bool {
+        let Some(GrownCracks { cracks, sources, .. }) = self.grown_cracks(&self.state) else { return false };
+        let Some(sources) = sources else {
             // No node was split, but a tip that could not be has been given up.
             if let Some(cracked) = &mut self.cracked {
                 cracked.cracks = cracks;
             }
-            return;
+            return false;
         };
+        let before = self.system.model.clone();
         // The integrator keeps its memory, so a crack lets go over the next step. Starting afresh from the sudden
         // acceleration of its faces would make Newmark's methods ring, and shatter the body.
         self.state = self.state.gathered(&sources);
@@ -73,5 +105,6 @@ impl Simulation {
         self.find_contacts();
         self.ledger.reactions.renumber(&before, &self.system.model, &sources);
         self.record_jump();
+        true
     }
 }

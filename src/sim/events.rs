@@ -27,8 +27,7 @@ impl Simulation {
             // Pinned nodes may touch an obstacle or each other, which the barrier does not allow of free ones.
             contact::separate_released(&self.system.model, &mut self.state)?;
         }
-        let dt = if self.whole.is_static { f64::INFINITY } else { self.dt };
-        if self.system.constraint.adapt(&mut self.state, dt) {
+        if self.system.constraint.adapt(&mut self.state, self.dt) {
             self.record_jump();
         }
         if has_jumped || has_let_go {

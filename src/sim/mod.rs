@@ -9,6 +9,7 @@ mod file_order;
 mod ledger;
 mod public;
 pub mod snapshot;
+mod statics;
 mod stepper;
 mod stop;
 mod strain_peak;
@@ -31,6 +32,7 @@ use crate::scene::Scene;
 use crate::solver::{Iterate, Settings, SolverPool};
 use cracking::Cracked;
 use ledger::StepRecord;
+use statics::StaticStepper;
 use std::sync::Arc;
 use stepper::Stepper;
 use strain_peak::StrainPeak;
@@ -66,6 +68,7 @@ pub struct Simulation {
     system: System,
     method: Box<dyn Method>,
     stepper: Stepper,
+    statics: StaticStepper,
     /// Scratch space for the end of a step.
     next: State,
     pub(crate) state: State,
@@ -106,7 +109,11 @@ impl Simulation {
         control: StepControl,
         settings: Settings,
     ) -> Result<Self, SolveFailure> {
-        Ok(Self::assemble(scene, method, control, settings, scene.start()?.clone()))
+        let mut simulation = Self::assemble(scene, method, control, settings, scene.start()?.clone());
+        if scene.starts_in_equilibrium() && !control.is_static() {
+            simulation.crack_static_start();
+        }
+        Ok(simulation)
     }
 
     pub(crate) fn starting_at(
@@ -133,10 +140,11 @@ impl Simulation {
             cracked: None,
             external_load: None,
             settings,
-            ledger: open_ledger(&mut system, &*method, control, scene.is_static, &start),
+            ledger: open_ledger(&mut system, &*method, control, &start),
             system,
             method,
             stepper: Stepper::new(control, &scene.model),
+            statics: StaticStepper::new(control, &scene.model),
             next: start.clone(),
             state: start,
             steps: 0,
@@ -201,8 +209,11 @@ impl Simulation {
         if limit.is_exceeded(&self.ledger) {
             return Err(Stop::Gained);
         }
-        self.update_strain_peak();
-        self.grow_cracks();
+        // Equilibria have done both after each of their increments.
+        if !self.stepper.control.is_static() {
+            self.update_strain_peak();
+            self.grow_cracks();
+        }
         Ok(())
     }
 
@@ -238,30 +249,18 @@ impl Simulation {
     /// Begins a new ledger at the present state.
     fn reopen_ledger(&mut self) {
         self.system.set_load_factors(&mut self.state);
-        self.ledger = open_ledger(
-            &mut self.system,
-            &*self.method,
-            self.stepper.control,
-            self.whole.is_static,
-            &self.state,
-        );
+        self.ledger = open_ledger(&mut self.system, &*self.method, self.stepper.control, &self.state);
     }
 }
 
-fn open_ledger(
-    system: &mut System,
-    method: &dyn Method,
-    control: StepControl,
-    is_static: bool,
-    start: &State,
-) -> Ledger {
+fn open_ledger(system: &mut System, method: &dyn Method, control: StepControl, start: &State) -> Ledger {
     let fixed_effort = method.info().fixed_effort;
     let rules = LedgerRules {
         end_weight: method.end_weight(),
         overshoot: method.overshoot(),
         is_explicit: !method.is_implicit(),
         is_position_based: fixed_effort.is_some(),
-        is_static,
+        is_static: control.is_static(),
     };
     let (model, forces) = system.evaluated(start);
     let mut ledger = Ledger::new(model, rules, start, forces);

@@ -5,10 +5,10 @@ use super::file_order::{file_order, inverse};
 use super::{Energies, GainLimit, Simulation, Snapshot, Stop};
 use crate::contact;
 use crate::error::{Error, Result};
-use crate::integrate::{StepControl, sparse_matrix};
+use crate::integrate::{StaticSchedule, StepControl, sparse_matrix};
 use crate::linalg::{BlockMatrix, SparseMatrix};
 use crate::math::dense;
-use crate::model::{Forces, Jacobian, Model, State, Structure};
+use crate::model::{Jacobian, State, Structure};
 use crate::solver::Counts;
 use rayon::ThreadPool;
 use std::sync::Arc;
@@ -59,6 +59,8 @@ impl Simulation {
         match self.stepper.control {
             StepControl::Fixed(schedule) => self.steps >= schedule.steps,
             StepControl::Adaptive(adaptive) => self.state.time >= adaptive.end,
+            StepControl::Static(StaticSchedule { steps: Some(steps), .. }) => self.steps >= steps,
+            StepControl::Static(schedule) => self.state.time >= schedule.end && !self.statics.has_event_due(),
         }
     }
 
@@ -158,7 +160,7 @@ impl Simulation {
             |_| "a body overlaps itself, another body or an obstacle, which `barrier` cannot undo",
         )?;
         contact::find_contacts(model, self.method.info().projects_contact, &mut state);
-        let forces = forces_at(model, &state);
+        let forces = model.forces_at(&state);
         if !(forces.elastic_energy + (0..model.dofs()).map(|dof| forces.total(dof)).sum::<f64>()).is_finite()
         {
             return Err("the energy or the forces there are not finite: an element is flat or inside out, or a bond has no length".to_owned());
@@ -189,7 +191,7 @@ impl Simulation {
     /// f in M a = f, in N: the forces of the bodies, of contact, of gravity and of the other loads.
     pub fn forces(&self) -> Vec<f64> {
         let (model, state) = (self.model(), &self.state);
-        let forces = install(self.pool.as_deref(), || forces_at(model, state));
+        let forces = install(self.pool.as_deref(), || model.forces_at(state));
         self.exported(&(0..model.dofs()).map(|dof| forces.total(dof)).collect::<Vec<_>>())
     }
 
@@ -198,7 +200,7 @@ impl Simulation {
     pub fn energy(&self) -> f64 {
         let (model, state) = (self.model(), &self.state);
         install(self.pool.as_deref(), || {
-            forces_at(model, state).elastic_energy + model.loads.dead_potential(state.kinematics())
+            model.forces_at(state).elastic_energy + model.loads.dead_potential(state.kinematics())
         })
     }
 
@@ -264,13 +266,6 @@ impl Simulation {
         }
         Ok(imported)
     }
-}
-
-/// The forces of every term, whatever the method stands in for. Evaluating them apart leaves the run's own as they are.
-fn forces_at(model: &Model, state: &State) -> Forces {
-    let mut forces = Forces::new(model.dofs());
-    forces.evaluate(model, state.kinematics());
-    forces
 }
 
 /// Runs `work` in `pool`, whose stacks are large enough for the kernels. Within the crate the caller is in one already.

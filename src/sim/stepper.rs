@@ -15,7 +15,7 @@ pub struct Stepper {
 impl Stepper {
     pub fn new(control: StepControl, model: &Model) -> Self {
         let controller = match control {
-            StepControl::Fixed(_) => None,
+            StepControl::Fixed(_) | StepControl::Static(_) => None,
             StepControl::Adaptive(adaptive) => Some((Controller::new(adaptive, model), adaptive.end)),
         };
         Self { control, controller }
@@ -60,6 +60,7 @@ impl Simulation {
         match self.stepper.control {
             StepControl::Fixed(schedule) => self.take_fixed_step(fixed_step(schedule, self.steps + 1)),
             StepControl::Adaptive(adaptive) => self.take_adaptive_step(adaptive),
+            StepControl::Static(schedule) => self.take_static_step(schedule),
         }
     }
 

@@ -101,13 +101,18 @@ pub fn check(mut job: Job) -> Result<CheckReport> {
         .bodies
         .is_empty()
         .then(|| Oscillator::model(&[Oscillator { stiffness: 1.0, damping: 1.0 }], 1.0));
+    let model = match oscillator {
+        Some(oscillator) => oscillator.into(),
+        None if job.spec.demands.is_modal && job.spec.time.start.is_some() => {
+            job.scene.bodies.prestressed(&job.scene.model, &check::strained(&job.scene.model))
+        }
+        None => job.scene.model.clone(),
+    };
     let mut folder = claim_beside(&job, &FILES)?;
     let progress = job.progress("derivatives", 1);
     let mut findings = match &job.linkage {
         Some((drawn, reach)) => check_linkage(drawn, *reach),
-        None => check::check(oscillator.as_ref().unwrap_or(&job.scene.model), saved, &|done, total| {
-            progress.set(done, total)
-        }),
+        None => check::check(&model, saved, &|done, total| progress.set(done, total)),
     };
     let figures =
         [("check", &findings), ("gradients", &gradients)].into_iter().filter(|(_, own)| !own.is_empty());

@@ -94,6 +94,7 @@ impl Destination {
         for name in kept.iter().filter(|name| files.contains(name)) {
             folder.require_ours(name)?;
         }
+        simulate::claim_stale_frames(files, &mut folder)?;
         for (name, contents) in first_files {
             folder.write_at_begin(name, contents);
         }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::io::Table;
 use crate::math::parallel;
 use crate::report::plot::Figure;
-use crate::report::{PeakStress, Report, Seconds, Status, Summary, video};
+use crate::report::{ModalState, PeakStress, Report, Seconds, Status, Summary, video};
 use crate::results::{Effort, Folder};
 
 /// The experiment as a design or a fit leaves it.
@@ -25,6 +25,7 @@ pub struct Results {
     pub stepping: f64,
     pub mesh_error: Option<MeshAdvice>,
     pub omega_max: Option<f64>,
+    pub modal_state: Option<ModalState>,
     pub mobility: Option<usize>,
     pub locked_at: Option<f64>,
     pub rms_error: Option<f64>,
@@ -49,6 +50,7 @@ impl Results {
             stepping: 0.0,
             mesh_error: None,
             omega_max: None,
+            modal_state: None,
             mobility: None,
             locked_at: None,
             rms_error: None,
@@ -83,6 +85,7 @@ impl Results {
             boundary_triangles: job.scene.bodies.iter().map(|body| body.load_surface().len()).sum(),
             mesh_error: self.mesh_error.as_ref().map(|advice| advice.fraction),
             omega_max: self.omega_max,
+            modal_state: self.modal_state,
             mobility: self.mobility,
             locked_at: self.locked_at,
             rms_error: self.rms_error,

@@ -4,6 +4,7 @@ mod gradients;
 mod states;
 
 pub use gradients::check_gradients;
+pub use states::strained;
 
 use crate::contact::sample_contacts;
 use crate::linalg::BlockMatrix;

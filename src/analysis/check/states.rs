@@ -41,6 +41,13 @@ fn stretch(random: &mut Random, stretches: [f64; 3]) -> Mat3<f64> {
     random.rotation() * Mat3::from_fn(|i, j| if i == j { stretches[i] } else { 0.0 }) * random.rotation()
 }
 
+/// A state with every component of strain, to take a prestress from.
+pub fn strained(model: &Model) -> State {
+    let random = &mut Random::new(0);
+    let map = strain(random, 0.01);
+    distorted(model, random, 0.01, map)
+}
+
 pub fn seeded(model: &Model, random: &mut Random) -> Vec<NamedState> {
     let maps = [
         ("rest", 0.0, Mat3::IDENTITY),

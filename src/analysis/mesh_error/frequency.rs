@@ -8,10 +8,9 @@ use super::lanes::{FunctionSums, LaneGroup, Pass, weighted_sum};
 use super::supports::Supports;
 use super::{ErrorSite, MeshError, net_error};
 use crate::analysis::NaturalMode;
-use crate::bodies::{Body, SolidPart};
+use crate::bodies::{Bodies, Body, SolidPart};
 use crate::math::{at_node, dot, parallel};
 use crate::model::{Model, State};
-use crate::scene::Scene;
 use pulp::Simd;
 
 pub struct FrequencyError {
@@ -21,9 +20,14 @@ pub struct FrequencyError {
 }
 
 /// For the worst of the `modes` about `state`. It is 0 if all are rigid.
-pub fn frequency_error(scene: &Scene, state: &State, modes: &[NaturalMode]) -> FrequencyError {
-    let (model, bodies) = (&*scene.model, scene.bodies.iter().filter(|body| !body.solid_parts().is_empty()));
-    let supports = Supports::new(model, &scene.bodies, state.kinematics(), &[]);
+pub fn frequency_error(
+    bodies: &Bodies,
+    model: &Model,
+    state: &State,
+    modes: &[NaturalMode],
+) -> FrequencyError {
+    let supports = Supports::new(model, bodies, state.kinematics(), &[]);
+    let bodies = bodies.iter().filter(|body| !body.solid_parts().is_empty());
     let solids =
         parallel::map(bodies, |body| EnrichedSolid::new(body, model, &state.displacement, &supports));
     let mut worst = FrequencyError { error: MeshError::new(0.0, None), mode: 0 };

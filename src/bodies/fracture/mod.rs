@@ -127,6 +127,10 @@ impl ElementLoad {
         Self { cauchy, overload: if overload > 1.0 { overload } else { 0.0 } }
     }
 
+    pub fn overload(&self) -> f64 {
+        self.overload
+    }
+
     pub fn is_overloaded(&self) -> bool {
         self.overload > 0.0
     }

@@ -15,6 +15,7 @@ pub use numbering::FileNumbering;
 use super::Simulation;
 use super::cracking::Cracked;
 use crate::error::{Error, Result};
+use crate::integrate::StepControl;
 use crate::model::State;
 use crate::scene::Scene;
 use crate::solver::{Counts, SolverCache};
@@ -117,7 +118,10 @@ impl Cache {
 impl Simulation {
     pub(crate) fn capture(&self) -> Snapshot {
         let numbering = FileNumbering::new(&self.whole, self.scene());
-        let controller = self.stepper.controller();
+        let controller = match self.stepper.control {
+            StepControl::Static(_) => Some((self.statics.control.next, self.statics.control.peaks)),
+            _ => self.stepper.controller().map(|own| (own.dt, own.peaks)),
+        };
         let physical = Physical {
             steps: self.steps,
             dt: self.dt,
@@ -128,7 +132,7 @@ impl Simulation {
             cracks: self.cracked.as_ref().map(|cracked| export_cracks(&self.whole, &cracked.cracks)),
             ledger: numbering.export_ledger(&self.ledger, &self.system.model),
             indicators: self.indicators.clone(),
-            controller: controller.map(|own| StoredController { next_dt: own.dt, peaks: own.peaks }),
+            controller: controller.map(|(next_dt, peaks)| StoredController { next_dt, peaks }),
             counts: self.counts().into(),
             strain_peak: self
                 .strain_peak
@@ -170,6 +174,10 @@ impl Simulation {
             controller.dt = stored.next_dt;
             controller.peaks = stored.peaks;
             controller.rejected.clear();
+        }
+        if let Some(stored) = physical.controller.filter(|_| self.stepper.control.is_static()) {
+            self.statics.control.next = stored.next_dt;
+            self.statics.control.peaks = stored.peaks;
         }
         self.state = state;
         self.ledger = ledger;

@@ -62,6 +62,13 @@ impl Study for CompareKeys {
         let integrators = selection::compared(job, &mut keys.integrators, false)?;
         job.record(&keys);
         let control = job.spec.time.step_control(&job.scene, &job.document)?;
+        // Every run has the same start, so without it there is nothing to compare.
+        if let Err(failure) = job.scene.start() {
+            let destination = Destination::claim(job, &[], &[])?;
+            let results = simulate::failed_start(job, failure, &destination.folder);
+            let destination = (!destination.folder.has_earlier_results()).then_some(destination);
+            return Ok(Results { destination, ..results });
+        }
         let topics = topics(&job.scene, &integrators, control);
         let (mut results, runs) = run_all(job, &integrators, &topics)?;
         for (integrator, run) in integrators.iter().zip(&runs) {

@@ -77,7 +77,7 @@ impl<'a> Plots<'a> {
     ) -> Self {
         let end = stepping.step_control.end();
         let reached = traces.numerical.points.last().map(|&[time, _]| time).filter(|&time| time > 0.0);
-        let label = if stepping.is_static { "time (the fraction of the load)" } else { "time (s)" };
+        let label = if stepping.is_static { "time of the loading" } else { "time (s)" };
         let time = Axis::linear(label).within(0.0, reached.unwrap_or(end));
         Self { traces, scene, title, method: stepping.caption(status), time, end }
     }

@@ -27,10 +27,10 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
     let (name, steps, end) =
         (stepping.integrator.label(), counted(simulation.steps, "step"), short(stepping.step_control.end()));
     let mut lines = vec![match stepping.step_control {
-        _ if stepping.is_static => match counts.rejected_steps {
-            0 => format!("Equilibrium found in {steps} of load."),
+        StepControl::Static(_) => match counts.rejected_steps {
+            0 => format!("Equilibrium found in {steps} of load, to time {end}."),
             cuts => format!(
-                "Equilibrium found in {steps} of load, with {} cut in half.",
+                "Equilibrium found in {steps} of load, to time {end}, with {} tried again shorter.",
                 counted(cuts, "increment")
             ),
         },
@@ -114,14 +114,10 @@ pub fn doubts(
     log: RunLog,
     diagnostics: &Diagnostics,
 ) -> Vec<String> {
-    let unconverged_tear = "study: a tear runs on only after each equilibrium, and some edges are still past `tear` in the last; take more `steps`, or simulate it";
-    let is_tearing = stepping.is_static
-        && !simulation.scene().bodies.overstrained(&simulation.state.displacement).is_empty();
     let doubts = [
         gain_doubt(simulation, stepping, log.peak_gain),
         log.first_inversion.and_then(|step| inversion_doubt(step, diagnostics)),
         convergence_doubt(simulation, stepping),
-        is_tearing.then(|| unconverged_tear.to_owned()),
         simulation.method().range_warning(&simulation.scene().model, &simulation.indicators),
     ];
     doubts.into_iter().flatten().collect()
@@ -198,6 +194,7 @@ pub fn failure(simulation: &Simulation, stepping: &TimeStepping, stop: Stop) -> 
             format!("at step {step} of {} (time {} s)", schedule.steps, short(schedule.step(step).0))
         }
         StepControl::Adaptive(_) => format!("at step {step} (time {} s)", short(simulation.state.time)),
+        StepControl::Static(_) => format!("at step {step}, after time {}", short(simulation.state.time)),
     };
     let what = match stop {
         Stop::Gained => {
@@ -234,11 +231,14 @@ fn static_remedy(failure: SolveFailure) -> &'static str {
 fn remedy(simulation: &Simulation, stepping: &TimeStepping, stop: Stop, step: u64) -> String {
     let (scene, integrator) = (simulation.scene(), &stepping.integrator);
     let schedule = match (stepping.step_control, stop) {
-        (_, Stop::NotConverged(_)) if stepping.is_static && simulation.is_cracked() => {
-            return "a simulation in place of the static study, since a cracked body may have no equilibrium"
-                .to_owned();
+        (StepControl::Static(_), Stop::NotConverged(_)) if simulation.is_cracked() => {
+            let pieces = counted(scene.model.components().len(), "piece");
+            return format!(
+                "moving a pin in place of a load, or a simulation: it has broken, and is in {pieces}, and a loose piece under a load or gravity has no equilibrium"
+            );
         }
-        (_, Stop::NotConverged(failure)) if stepping.is_static => return static_remedy(failure).to_owned(),
+        (StepControl::Static(_), Stop::NotConverged(failure)) => return static_remedy(failure).to_owned(),
+        (StepControl::Static(_), _) => return static_remedy(SolveFailure::NotFinite).to_owned(),
         (StepControl::Adaptive(_), _) if simulation.ledger.gain() > 1.0 => {
             return "an integrator that does not gain energy, or a tighter time.adaptive.tolerance"
                 .to_owned();

@@ -56,28 +56,28 @@ fn frame_number(name: &str) -> Option<u64> {
     if ["vtu", "obj"].contains(&extension) { number.parse().ok() } else { None }
 }
 
+/// For a run that writes the `files` into `results`: unless it has frames of its own, those of an earlier run go when
+/// that begins.
+pub fn claim_stale_frames(files: &[&str], results: &mut Folder) -> Result<()> {
+    if files.contains(&INDEX) || !Folder::is_at(&results.path(FOLDER)) {
+        return Ok(());
+    }
+    results.claim_subfolder(FOLDER, &[], &|name| frame_number(name).is_some())
+}
+
 impl Frames {
-    /// Claims the folder of frames within `results`. Those of an earlier run go when that begins, but for those up to
-    /// the step that this one is `resumed_from`.
+    /// Claims the folder of frames within `results`, if the job writes any. Those of an earlier run go when that begins,
+    /// but for those up to the step that this one is `resumed_from`.
     pub fn claim(job: &Job, resumed_from: Option<u64>, results: &mut Folder) -> Result<()> {
-        let (output, path) = (&job.spec.output, results.path(FOLDER));
-        let kept = resumed_from
-            .filter(|_| output.frames.is_some())
-            .map_or(0, |step| step / steps_between(output) + 1);
-        let is_stale = |name: &str| frame_number(name).is_some_and(|frame| frame >= kept);
-        if output.frames.is_some() {
-            let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
-            let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
-            results.claim_subfolder(
-                FOLDER,
-                &present.filter(|name| is_stale(name)).collect::<Vec<_>>(),
-                &is_stale,
-            )
-        } else if Folder::is_at(&path) {
-            results.claim_subfolder(FOLDER, &[], &is_stale)
-        } else {
-            Ok(())
+        let output = &job.spec.output;
+        if output.frames.is_none() {
+            return Ok(());
         }
+        let kept = resumed_from.map_or(0, |step| step / steps_between(output) + 1);
+        let is_stale = |name: &str| frame_number(name).is_some_and(|frame| frame >= kept);
+        let entries = std::fs::read_dir(results.path(FOLDER)).into_iter().flatten().flatten();
+        let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        results.claim_subfolder(FOLDER, &present.filter(|name| is_stale(name)).collect::<Vec<_>>(), &is_stale)
     }
 
     pub fn new(scene: &Scene, output: &OutputTable) -> Self {

@@ -17,11 +17,11 @@ mod view;
 
 pub use baked::everything as bake;
 pub use figures::{LEFTOVERS, LEFTOVERS_CAPTION};
-pub use frames::{REEL, film};
+pub use frames::{REEL, claim_stale_frames, film};
 pub use pin_centers::summarize as summarize_pins;
 pub use resume::load_checkpoint;
 pub use scenery::{floor, scenery};
-pub use statics::STATIC;
+pub use statics::{STATIC, steps_or_default};
 pub use stepping::{STEPPING_KEYS, TimeStepping};
 pub use traces::Traces;
 pub use view::View;
@@ -30,7 +30,7 @@ pub use crate::results::checkpoint::CHECKPOINT;
 
 use super::mesh_advice::MeshAdvice;
 use super::{Destination, Job, Results, destination};
-use crate::error::Result;
+use crate::error::{Result, SolveFailure};
 use crate::integrate::StepControl;
 use crate::io::{Cell, Table};
 use crate::report::{Status, video};
@@ -137,13 +137,8 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
     let folder = &mut destination.folder;
     match started {
         Err(failure) => {
-            results.status = Status::NotConverged;
-            results.findings = findings::failed_start(failure);
-            // A comparison is already under way, and its folders must all be of the new experiment.
-            if folder.has_earlier_results() && !job.options.is_compared {
-                results.postscript = Some(
-                    "No step was taken, so the folder still holds the earlier run's results.".to_owned(),
-                );
+            results = failed_start(job, failure, folder);
+            if folder.has_earlier_results() {
                 return Ok((results, recorder.traces));
             }
             recorder.save(folder)?;
@@ -168,6 +163,9 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
             results.stepping = recorder.log.stepping - earlier;
             results.effort = Effort { steps: simulation.steps, counts: simulation.counts() };
             results.mesh_error = MeshAdvice::of_run(&simulation);
+            if stepping.is_static {
+                peak_stress::update_between_rows(&mut recorder.log.peak_stress, &simulation);
+            }
             results.peak_stress = peak_stress::summarize(recorder.log.peak_stress, &job.scene);
             if let Some(stop) = stop {
                 results.mesh_error = results.mesh_error.map(MeshAdvice::without_text);
@@ -176,7 +174,7 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
                 results.findings = findings::success(&simulation, &stepping, &recorder.traces);
                 results.findings.extend(pin_centers::describe(&job.scene.model.pins));
                 if let Some(peak) = &results.peak_stress {
-                    results.findings.push(peak_stress::describe(peak, stepping.is_static));
+                    results.findings.push(peak_stress::describe(peak, stepping.step_control));
                 }
                 for doubt in findings::doubts(&simulation, &stepping, recorder.log, &recorder.diagnostics) {
                     job.warn(doubt);
@@ -193,6 +191,17 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
     results.tables = vec![last_row(&recorder.diagnostics)];
     results.destination = Some(destination);
     Ok((results, recorder.traces))
+}
+
+/// The results of a job whose static start was not found. Any earlier results in `folder` are to stay.
+pub fn failed_start(job: &Job, failure: SolveFailure, folder: &Folder) -> Results {
+    let kept = "No step was taken, so the folder still holds the earlier run's results.";
+    Results {
+        status: Status::NotConverged,
+        findings: findings::failed_start(failure),
+        postscript: folder.has_earlier_results().then(|| kept.to_owned()),
+        ..Results::new(job, None)
+    }
 }
 
 /// Renders the reel, if there is one, and removes it unless a later run may need it.

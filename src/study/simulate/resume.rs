@@ -61,6 +61,12 @@ pub fn checkpoint_to_resume(job: &mut Job, control: StepControl) -> Result<Optio
         );
         return Err(Error::in_file(&job.out.join(CHECKPOINT), cause));
     }
+    if let StepControl::Static(schedule) = control
+        && schedule.row(steps).is_some_and(|(row, dt)| (row - time).abs() > 1e-9 * dt)
+    {
+        let cause = "it is of an earlier release, whose rows ended at time 1 and not at the last key; to start again, leave out --resume";
+        return Err(Error::in_file(&job.out.join(CHECKPOINT), cause));
+    }
     Ok(Some(checkpoint))
 }
 

@@ -13,18 +13,23 @@ pub const STATIC: Kind =
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct StaticKeys {
-    /// The equilibria are at times k / steps.
+    /// The rows, which lie evenly up to the last key. Without it, the increments are chosen for accuracy, and each is a row.
     steps: Option<Count>,
 }
 
 impl StaticKeys {
-    /// The number of equilibria, whose default it records in the job.
-    pub(super) fn record_steps(job: &mut Job) -> u64 {
-        let Some(keys) = job.study.as_deref().and_then(|study| study.downcast::<Self>()) else { return 1 };
-        let steps = keys.steps.unwrap_or(Count(1));
-        job.record(&Self { steps: Some(steps) });
-        steps.0
+    /// The `steps` of the job's study, with any default recorded in the job.
+    pub(super) fn record_steps(job: &mut Job) -> Option<Count> {
+        let keys = job.study.as_deref()?.downcast::<Self>()?;
+        let steps = steps_or_default(job, keys.steps);
+        job.record(&Self { steps });
+        steps
     }
+}
+
+/// Results of format 1 had one step by default, and go on so.
+pub fn steps_or_default(job: &Job, steps: Option<Count>) -> Option<Count> {
+    steps.or(job.continues_format_1.then_some(Count(1)))
 }
 
 impl dyn Study {

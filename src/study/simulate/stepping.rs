@@ -3,7 +3,8 @@
 use super::StaticKeys;
 use crate::error::Result;
 use crate::format::short;
-use crate::integrate::{Schedule, Statics, StepControl};
+use crate::input::Count;
+use crate::integrate::{StaticSchedule, Statics, StepControl, end_of_loading};
 use crate::methods::{MethodEntry, plain};
 use crate::report::Status;
 use crate::scene::Scene;
@@ -25,7 +26,8 @@ impl TimeStepping {
     pub fn of(job: &mut Job) -> Result<Self> {
         if job.spec.demands.is_static {
             let steps = StaticKeys::record_steps(job);
-            return Ok(Self::statics(job, steps));
+            Self::warn_of_unused_in_statics(job);
+            return Ok(Self::statics(&job.scene, steps));
         }
         Ok(Self {
             integrator: selection::own(job)?,
@@ -34,15 +36,20 @@ impl TimeStepping {
         })
     }
 
-    /// Equilibria at the times k / `steps`.
-    pub fn statics(job: &mut Job, steps: u64) -> Self {
+    pub fn warn_of_unused_in_statics(job: &mut Job) {
         job.ignore(
             &[&STEPPING_KEYS[..], &["time.start"]].concat(),
-            "the equilibria are at times k / study.steps",
+            "the keys and study.steps set the equilibria",
         );
         selection::warn_of_unused(job, &[]);
+    }
+
+    /// Equilibria up to the last key of `scene`.
+    pub fn statics(scene: &Scene, steps: Option<Count>) -> Self {
         let integrator = MethodEntry::new("The static solve", "", Arc::new(|| plain(Statics)));
-        Self { integrator, step_control: StepControl::Fixed(Schedule::dividing(1.0, steps)), is_static: true }
+        let schedule =
+            StaticSchedule { end: end_of_loading(&scene.model), steps: steps.map(|steps| steps.0) };
+        Self { integrator, step_control: StepControl::Static(schedule), is_static: true }
     }
 
     /// Whether each step is a fixed number of sweeps over the constraints, converged or not.
@@ -57,9 +64,7 @@ impl TimeStepping {
     /// Warns of a fixed step that is likely to be unstable.
     pub fn warning(&self, scene: &Scene) -> Option<String> {
         match self.step_control {
-            StepControl::Fixed(schedule) if !self.is_static => {
-                step_advice::warning(scene, &self.integrator, schedule)
-            }
+            StepControl::Fixed(schedule) => step_advice::warning(scene, &self.integrator, schedule),
             _ => None,
         }
     }
@@ -70,6 +75,7 @@ impl TimeStepping {
             StepControl::Adaptive(adaptive) => {
                 format!("adaptive steps at a tolerance of {}", short(adaptive.tolerance))
             }
+            StepControl::Static(_) => "equilibria".to_owned(),
         }
     }
 
@@ -81,7 +87,7 @@ impl TimeStepping {
             _ => "; stopped early, where a solve did not converge",
         };
         if self.is_static {
-            return format!("Equilibria; gravity and loads without a ramp grow with time{ending}.");
+            return format!("Equilibria; gravity and loads without a ramp grow until time 1{ending}.");
         }
         format!("{}, {}{ending}.", self.integrator.label(), Self::describe_steps(self.step_control))
     }

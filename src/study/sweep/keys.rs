@@ -15,7 +15,7 @@ pub struct SweepKeys {
     pub vary: Varies,
     /// How many of the lowest modes.
     pub count: Option<Count>,
-    /// The equilibria are at times k / steps.
+    /// As in a static study.
     pub steps: Option<Count>,
     /// Whether to run every combination of the values, or else the first of each, the second, and so on.
     pub cross: Option<bool>,

@@ -11,7 +11,7 @@ use super::variants::Variant;
 use super::{Batch, Halt, Job, Kind, Results, modes};
 use crate::error::Result;
 use crate::format::counted;
-use crate::integrate::StepControl;
+use crate::integrate::{StaticSchedule, StepControl};
 use crate::io::{Cell, Table};
 use crate::report::Status;
 use crate::results::Effort;
@@ -104,10 +104,10 @@ impl SweepRow {
             for (column, mode) in plan.frequency_columns().zip(modes) {
                 row.values.insert(column, Some(mode.omega / TAU));
             }
-            row.values.insert("omega_max".to_owned(), Some(scene.fastest_mode().omega));
+            row.values.insert("omega_max".to_owned(), Some(found.omega_max));
             row.status = Status::Completed;
-            row.add_mesh_error(found.mesh_advice(scene));
-            row.warnings.extend(found.doubt);
+            row.add_mesh_error(found.mesh_advice());
+            row.warnings.extend(found.doubts);
         }
         row.sizes = [
             scene.model.nodes.rest.len() as f64,
@@ -131,9 +131,13 @@ impl SweepRow {
                 if is_reduced || simulation.is_finished() {
                     history.measure(&simulation);
                 }
-                // Adaptive steps crowd where much happens, so their rows count by their length.
-                let weight =
-                    if matches!(method.step_control, StepControl::Adaptive(_)) { simulation.dt } else { 1.0 };
+                // Steps that are chosen crowd where much happens, so their rows count by their length.
+                let weight = match method.step_control {
+                    StepControl::Adaptive(_) | StepControl::Static(StaticSchedule { steps: None, .. }) => {
+                        simulation.dt
+                    }
+                    _ => 1.0,
+                };
                 if is_reduced {
                     for reduction in &mut reductions {
                         reduction.add(&history.row, weight);

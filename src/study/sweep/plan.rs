@@ -7,7 +7,7 @@ use crate::format::short;
 use crate::input::Count;
 use crate::methods::MethodEntry;
 use crate::sim::Diagnostics;
-use crate::study::simulate::TimeStepping;
+use crate::study::simulate::{TimeStepping, steps_or_default};
 use crate::study::variants::{Variant, Varied};
 use crate::study::{Job, modes, selection};
 
@@ -19,7 +19,7 @@ const BYTES_PER_CELL: f64 = 120.0;
 /// What each run does.
 pub enum SweepTask {
     Simulation,
-    Static(Box<TimeStepping>),
+    Static(Option<Count>),
     Modes(usize),
 }
 
@@ -79,7 +79,9 @@ impl SweepPlan {
         let task = match subject {
             RunKind::Simulation => SweepTask::Simulation,
             RunKind::Static => {
-                SweepTask::Static(Box::new(TimeStepping::statics(job, keys.steps.get_or_insert(Count(1)).0)))
+                TimeStepping::warn_of_unused_in_statics(job);
+                keys.steps = steps_or_default(job, keys.steps);
+                SweepTask::Static(keys.steps)
             }
             RunKind::Modes => SweepTask::Modes(modes::prepare(job, &mut keys.count)?),
         };
@@ -117,9 +119,7 @@ impl SweepPlan {
                     is_static: false,
                 })
             }
-            SweepTask::Static(method) => {
-                Some(TimeStepping { integrator: method.integrator.clone(), ..**method })
-            }
+            SweepTask::Static(steps) => Some(TimeStepping::statics(&variant.scene, *steps)),
             SweepTask::Modes(count) => {
                 modes::refuse_too_many(&variant.scene, &variant.document, *count).map(|()| None)?
             }

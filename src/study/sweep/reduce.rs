@@ -60,9 +60,9 @@ impl Reduction {
 
     pub fn add(&mut self, row: &[f64], weight: f64) {
         self.weight += weight;
-        self.result =
-            Some(self.result.map_or(row[self.column], |result| {
-                (self.fold)(result, row[self.column], weight / self.weight)
-            }));
+        let fraction = if self.weight > 0.0 { weight / self.weight } else { 1.0 };
+        self.result = Some(
+            self.result.map_or(row[self.column], |result| (self.fold)(result, row[self.column], fraction)),
+        );
     }
 }

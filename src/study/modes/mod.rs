@@ -1,5 +1,7 @@
 //! The modes study: the lowest natural frequencies.
 
+mod base_state;
+
 use super::mesh_advice::MeshAdvice;
 use super::simulate::STEPPING_KEYS;
 use super::{Destination, Halt, Job, Kind, Results, Study, selection};
@@ -11,13 +13,14 @@ use crate::format::{counted, short};
 use crate::input::{Count, Document};
 use crate::io::{Cell, Table};
 use crate::linalg::vectors_kept;
-use crate::model::{Side, State};
-use crate::report::Status;
 use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
+use crate::report::{ModalState, Status};
 use crate::scene::Scene;
+use base_state::{BaseState, after_release};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 const TABLE: &str = "modes.csv";
 const FREQUENCY_COLUMNS: [&str; 3] = ["mode", "omega", "frequency"];
@@ -59,7 +62,8 @@ pub fn demands() -> Demands {
 }
 
 fn free_dofs(scene: &Scene) -> usize {
-    scene.model.dofs() - scene.model.pinned.len()
+    let model = after_release(&scene.model);
+    model.dofs() - model.pinned.len()
 }
 
 /// Checks what a modes study, or a sweep of them, has in common. Returns the number of modes, and fills it in.
@@ -94,53 +98,44 @@ pub fn refuse_too_many(scene: &Scene, document: &Document, count: usize) -> Resu
 
 pub struct FoundModes {
     pub modes: Vec<NaturalMode>,
-    pub doubt: Option<String>,
-    /// What they are vibrations about.
-    state: State,
+    pub doubts: Vec<String>,
+    pub omega_max: f64,
+    base: BaseState,
 }
 
 impl FoundModes {
-    /// `None` if `scene` has no solid.
-    pub fn mesh_advice(&self, scene: &Scene) -> Option<MeshAdvice> {
-        scene
-            .bodies
-            .has_solids()
-            .then(|| MeshAdvice::of_modes(&frequency_error(scene, &self.state, &self.modes)))
+    /// `None` without a solid.
+    pub fn mesh_advice(&self) -> Option<MeshAdvice> {
+        let BaseState { scene, model, state, .. } = &self.base;
+        let error = || frequency_error(&scene.bodies, model, state, &self.modes);
+        scene.bodies.has_solids().then(|| MeshAdvice::of_modes(&error()))
     }
 }
 
-/// The modes about the rest shape, or about the equilibrium that the experiment starts from. The error says what failed.
-pub fn find(spec: &Spec, scene: &Scene, count: usize) -> Result<FoundModes, String> {
-    let state = match spec.time.start {
-        Some(_) => {
-            let start = scene
-                .start()
-                .map_err(|failure| format!("The equilibrium at time 0 was not found: {failure}."))?;
-            State { load_factors: scene.model.loads.factors(0.0, Side::Before).collect(), ..start.clone() }
-        }
-        None => scene.model.unloaded(),
-    };
-    let omega_max = scene.fastest_mode().omega;
+/// The modes about the experiment's [`BaseState`]. The error says what failed.
+pub fn find(spec: &Spec, scene: &Arc<Scene>, count: usize) -> Result<FoundModes, String> {
+    let base = BaseState::new(spec, scene)?;
+    let (model, omega_max) = (base.stiffened_model(), base.omega_max());
     let resolution = omega_max * if scene.bodies.has_bonds() { NETWORK_RESOLUTION } else { SOLID_RESOLUTION };
-    let modes = lowest_modes(&scene.model, &state, count, FrequencyScales { omega_max, resolution })
+    let modes = lowest_modes(&model, &base.state, count, FrequencyScales { omega_max, resolution })
         .ok_or("The eigenvalues did not converge.")?;
     let lowest = modes[0].omega;
     let is_imprecise = |mode: &NaturalMode| mode.omega > 0.0 && mode.omega < NETWORK_RESOLUTION * omega_max;
-    let doubt = if !has_symmetric_stiffness(&scene.model, &state) {
+    let doubt = if !has_symmetric_stiffness(&model, &base.state) {
         Some("a pressure acts on a surface with a free edge, so its stiffness is not symmetric. These modes leave that part out, and can be wrong in frequency and in sign; simulate it instead".to_owned())
-    } else if lowest == 0.0 && !scene.bodies.has_bonds() && !scene.model.pins.is_empty() {
+    } else if lowest == 0.0 && !scene.bodies.has_bonds() && !model.pinned.is_empty() {
         Some(format!(
             "the pins leave some rigid motion free, or else a mode is below {} rad/s, where round-off hides it",
             short(resolution)
         ))
     } else if lowest < 0.0 {
-        Some("the equilibrium is unstable; a negative omega is the rate at which its mode grows".to_owned())
+        Some("the equilibrium is unstable, as past a buckling load; a negative omega is the rate at which its mode grows".to_owned())
     } else if modes.iter().any(is_imprecise) {
         Some("some modes are below 1e-7 of ω_max, where round-off can cost them digits".to_owned())
     } else {
         None
     };
-    Ok(FoundModes { modes, doubt, state })
+    Ok(FoundModes { modes, doubts: base.doubts().into_iter().chain(doubt).collect(), omega_max, base })
 }
 
 fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
@@ -152,21 +147,18 @@ fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
     job.record(&keys);
     refuse_too_many(&job.scene, &job.document, count)?;
     let results = Results::new(job, Some(Destination::claim(job, &[TABLE], &[FIGURE])?));
-    let (found, omega_max) = (find(&job.spec, &job.scene, count), job.scene.fastest_mode().omega);
-    let results = Results {
-        stepping: job.started.elapsed().as_secs_f64() - results.setup,
-        omega_max: Some(omega_max),
-        ..results
-    };
+    let found = find(&job.spec, &job.scene, count);
+    let results = Results { stepping: job.started.elapsed().as_secs_f64() - results.setup, ..results };
     let found = match found {
         Ok(found) => found,
         Err(failure) => {
             return Ok(Results { status: Status::NotConverged, findings: vec![failure], ..results });
         }
     };
-    let mesh_error = found.mesh_advice(&job.scene);
-    let FoundModes { modes, doubt, .. } = found;
-    if let Some(doubt) = doubt {
+    let mesh_error = found.mesh_advice();
+    let FoundModes { modes, doubts, omega_max, base } = found;
+    let state = base.summarize(modes[0].omega >= 0.0);
+    for doubt in doubts {
         job.warn(format!("study: {doubt}"));
     }
     let row = |(number, mode): (u64, &NaturalMode)| {
@@ -178,6 +170,7 @@ fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
     let table = Table::new(TABLE, &[FREQUENCY_COLUMNS, MASS_COLUMNS].concat(), (1..).zip(&modes).map(row));
     let rigid = modes.iter().filter(|mode| mode.omega == 0.0).count();
     let notes = [
+        Some(base_state::finding(&state)),
         (omega_max > 0.0).then(|| {
             format!(
                 "ω_max is {} rad/s, so Verlet is stable up to {} s.",
@@ -191,19 +184,21 @@ fn run(job: &mut Job, mut keys: ModesKeys) -> Result<Results> {
     ];
     Ok(Results {
         mesh_error,
+        omega_max: Some(omega_max),
         findings: table
             .with_columns(|column| FREQUENCY_COLUMNS.contains(&column))
             .first_lines()
             .into_iter()
             .chain(notes.into_iter().flatten())
             .collect(),
-        figures: vec![(FIGURE, figure(job, &modes, omega_max))],
+        figures: vec![(FIGURE, figure(job, &modes, omega_max, &state))],
+        modal_state: Some(state),
         tables: vec![table],
         ..results
     })
 }
 
-fn figure(job: &Job, modes: &[NaturalMode], omega_max: f64) -> Figure {
+fn figure(job: &Job, modes: &[NaturalMode], omega_max: f64, state: &ModalState) -> Figure {
     let x = Axis::categories("mode", (1..=modes.len()).map(|number| number.to_string()).collect());
     let frequencies = Series {
         points: (0..).zip(modes).map(|(place, mode)| [f64::from(place), mode.omega / TAU]).collect(),
@@ -216,7 +211,7 @@ fn figure(job: &Job, modes: &[NaturalMode], omega_max: f64) -> Figure {
         });
         Series { points: sums.collect(), style: style(axis) }
     });
-    let about = if job.spec.time.start.is_some() { "the equilibrium at time 0" } else { "the rest shape" };
+    let about = base_state::describe(state);
     Figure {
         title: format!("{}: natural frequencies", job.title()),
         caption: format!(
