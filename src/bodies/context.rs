@@ -2,8 +2,10 @@
 
 use crate::error::{Error, Result};
 use crate::format::short;
+use crate::geometry::Seams;
 use crate::input::{Document, Fault, Files};
 use crate::io::{TimeSeries, read_series};
+use crate::math::Vec3;
 use std::fmt::Display;
 
 /// The number of times at which a formula is tried before the run.
@@ -31,6 +33,12 @@ impl Context<'_> {
 
     pub fn warn(&mut self, table: &str, warning: impl Display) {
         self.warnings.push(format!("{table}: {warning}"));
+    }
+
+    /// Those of a mesh that the experiment names.
+    pub fn seams(&self, points: &[Vec3], tets: &[[u32; 4]]) -> Seams {
+        let seams = Seams::find(points, tets);
+        if self.document.continues_first_release { seams.with_none_buried() } else { seams }
     }
 
     /// The rows of the CSV file that `key` names.

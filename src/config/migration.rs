@@ -8,12 +8,14 @@ use toml::Value;
 /// The format of a file that gives none, and of every experiment that is written.
 pub const FORMAT: Count = Count(2);
 
+const WELD: &str = "solid.*.weld";
+
 /// The defaults of format 1 that format 2 does not have, by dotted key. A `*` stands for any name.
 #[rustfmt::skip]
 fn defaults_of_format_1() -> Vec<(&'static str, Value)> {
     vec![
         ("solid.*.element", "linear".into()),
-        ("solid.*.weld", false.into()),
+        (WELD, false.into()),
         ("probe.*.snap", true.into()),
     ]
 }
@@ -32,13 +34,23 @@ pub fn migrated(document: &Document) -> Result<Cow<'_, Document>> {
     let root = document.root_mut();
     root["format"] = (FORMAT.0 as i64).into();
     for (key, default) in defaults_of_format_1() {
-        let path: Vec<&str> = key.split('.').collect();
-        write_default(root, &path, &default);
-        for vary in varied_keys(root) {
-            write_default_in_values(vary, &path, &default);
-        }
+        write_everywhere(root, key, &default);
     }
     Ok(Cow::Owned(document))
+}
+
+/// Writes out `weld = false`. In an experiment that runs at all, that is what no `weld` comes to.
+pub fn write_weld(document: &mut Document) {
+    write_everywhere(document.root_mut(), WELD, &false.into());
+}
+
+/// Gives the dotted `key` its `default`, in the experiment and in the tables that its study varies.
+fn write_everywhere(root: &mut Value, key: &str, default: &Value) {
+    let path: Vec<&str> = key.split('.').collect();
+    write_default(root, &path, default);
+    for vary in varied_keys(root) {
+        write_default_in_values(vary, &path, default);
+    }
 }
 
 /// Gives the last name of `path` its `default`, in each table that the other names lead to from `value`.

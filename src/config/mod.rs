@@ -16,6 +16,7 @@ mod time;
 mod workload;
 
 pub use migration::FORMAT;
+pub use migration::write_weld;
 pub use output::{Coloring, FrameFormat, OutputTable, Video};
 pub use registry::Registry;
 pub use scene::build_scene;

@@ -3,7 +3,6 @@
 use super::{Obstacle, ObstacleShape};
 use crate::bodies::{Context, Move, Placing, Scale};
 use crate::error::Result;
-use crate::geometry::Seams;
 use crate::input::{NonNegative, Positive, Rotate, Vector};
 use crate::math::{Vec3, tangents};
 use crate::mesh::{Cells, Tidy, boundary};
@@ -123,7 +122,7 @@ fn read_surface(name: &str, key: &str, context: &mut Context) -> Result<(Cells, 
     if is_solid {
         let tets = std::mem::take(&mut cells.tets);
         cells.triangles = boundary(&tets);
-        Seams::find(&cells.points, &tets).drop_buried(&mut cells.triangles);
+        context.seams(&cells.points, &tets).drop_buried(&mut cells.triangles);
     }
     let has_area = |face: &[u32; 3]| {
         let [a, b, c] = face.map(|point| cells.points[point as usize]);

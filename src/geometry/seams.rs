@@ -97,6 +97,10 @@ impl Seams {
         self.buried.dedup();
     }
 
+    pub fn with_none_buried(self) -> Self {
+        Self { buried: Vec::new(), ..self }
+    }
+
     /// Leaves out of the `faces` of the mesh those that are not surface.
     pub fn drop_buried(&self, faces: &mut Vec<[u32; 3]>) {
         faces.retain(|&face| !self.is_buried(Simplex::new(face)));

@@ -20,8 +20,9 @@ pub struct Document {
     lines: Arc<HashMap<String, usize>>,
     /// The dotted keys that were set afterwards, and by what.
     overrides: Vec<(String, String)>,
-    /// Whether it goes on with results of the first release, in which every pin turned about the mean of its nodes.
-    pub keeps_pin_means: bool,
+    /// Whether it goes on with results of the first release. Their state has each pin turned about the mean of its
+    /// nodes, and counts the faces that do not conform among those of the surface.
+    pub continues_first_release: bool,
 }
 
 impl Document {
@@ -51,7 +52,7 @@ impl Document {
             root: Value::Table(text.parse().map_err(syntax)?),
             lines: Arc::new(lines),
             overrides: Vec::new(),
-            keeps_pin_means: false,
+            continues_first_release: false,
         })
     }
 

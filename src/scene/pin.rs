@@ -47,7 +47,7 @@ impl PinTable {
         let nodes = self.selection().resolve(bodies, rest).map_err(context.fault(&key))?;
         let centroid =
             pin_center::centroid(&self.selection(), &nodes, bodies, rest).map_err(context.fault(&key))?;
-        let centroid = centroid.filter(|_| !context.document.keeps_pin_means);
+        let centroid = centroid.filter(|_| !context.document.continues_first_release);
         let center = centroid.unwrap_or_else(|| pin_center::mean(&nodes, rest));
         let motion = self
             .motion

@@ -14,12 +14,15 @@ use std::ops::RangeInclusive;
 const EARTH: RangeInclusive<f64> = 9.7..=10.0;
 /// In m/s: no solid carries sound faster than diamond.
 const FASTEST_SOUND: f64 = 2e4;
+/// In kg/m³.
+const OSMIUM: f64 = 22_600.0;
 /// In kg/m³: what is denser is a metal.
 const METAL: f64 = 5000.0;
 /// In kg: more than the largest castings and forgings.
 const HEAVIEST_PART: f64 = 1e6;
-/// In m: a box of metal that is any longer was typed in millimetres.
-const LONGEST_BOX: f64 = 500.0;
+/// In m and kg: a box of metal may stand for a whole tower or bridge, but not if it is both longer and heavier.
+const LONGEST_BOX: f64 = 150.0;
+const HEAVIEST_BOX: f64 = 1e7;
 /// A density below this, in kg/m³, is that of no common solid, and is usual in g/cm³.
 const LIGHTEST_FOAM: f64 = 10.0;
 /// A density below this is not in g/cm³ either.
@@ -79,6 +82,18 @@ impl MaterialScales {
         let (young, density) = (mu * (3.0 * lambda + 2.0 * mu) / (lambda + mu), part.properties.density);
         Self { young, density, speed: (young / density).sqrt() }
     }
+
+    /// Whether some solid is this dense in g/cm³.
+    fn may_be_in_grams(&self) -> bool {
+        1e3 * self.density <= OSMIUM
+    }
+
+    /// Whether in SI it is a metal, a ceramic or a hard plastic, of which parts are made, and not concrete, ground or ice.
+    fn is_of_parts(&self) -> bool {
+        self.density > METAL
+            || self.young > 6e10
+            || (self.young >= 1e9 && (1000.0..1500.0).contains(&self.density))
+    }
 }
 
 impl UnitCheck {
@@ -109,14 +124,18 @@ impl UnitCheck {
 
     /// Of a `body` with no `scale`. A mesh file has no units, whereas the size of a box was typed beside the moduli.
     fn length_doubt(&self, body: &(dyn Body + 'static), size: f64, has_file: bool) -> Option<String> {
-        let (mass, parts) = (body.data().mass.total(), body.solid_parts());
-        let density = parts.iter().map(|part| part.properties.density).fold(0.0, f64::max);
-        // A cloth has a density for each unit of area, which in SI is above a gram.
-        let is_in_si =
-            if parts.is_empty() { mass > 1e-3 * size * size } else { density > 2.3 * LIGHTEST_FOAM };
-        let is_too_large = match has_file {
-            true => size > MILLIMETRE_HINT || (density > METAL && mass > HEAVIEST_PART),
-            false => density > METAL && size > LONGEST_BOX,
+        let mass = body.data().mass.total();
+        let materials: Vec<MaterialScales> = body.solid_parts().iter().map(MaterialScales::of).collect();
+        let is_in_si = match materials[..] {
+            // A cloth has a density for each unit of area, which in SI is above a gram.
+            [] => mass > 1e-3 * size * size,
+            _ => materials.iter().any(|own| !own.may_be_in_grams()),
+        };
+        let is_too_large = if has_file {
+            size > MILLIMETRE_HINT
+                || (mass > HEAVIEST_PART && materials.iter().any(MaterialScales::is_of_parts))
+        } else {
+            size > LONGEST_BOX && mass > HEAVIEST_BOX && materials.iter().any(|own| own.density > METAL)
         };
         // Gravity in mm/s² beside a density in kg/m³ is no system of units.
         let is_own = self.clue == GravityClue::Own && !EARTH.contains(&(1e-3 * self.gravity));
@@ -150,7 +169,7 @@ impl UnitCheck {
         }
         // A density of just 1, with a low modulus, is that of a problem without dimensions.
         let is_too_light = density < LIGHTEST_FOAM && (density != 1.0 || young >= 1e5);
-        if !is_too_light && speed <= FASTEST_SOUND || density > 2.3 * LIGHTEST_FOAM {
+        if !(is_too_light || (speed > FASTEST_SOUND && scales.may_be_in_grams())) {
             return None;
         }
         // In cm, g and s, a part is some units across, and sound crosses metals at over 2 km/s.

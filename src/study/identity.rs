@@ -2,7 +2,7 @@
 
 use super::Job;
 use crate::bodies::DiscretizationDefaults;
-use crate::config::Spec;
+use crate::config::{Spec, write_weld};
 use crate::error::excerpt;
 use crate::input::Document;
 use crate::io::hash;
@@ -41,5 +41,6 @@ fn normalize(experiment: &str) -> Option<String> {
     // Every stored experiment names its elements, or is of format 1, so no method need be looked up.
     let defaults = DiscretizationDefaults { is_modal: spec.demands.is_modal, ..Default::default() };
     spec.write_discretization(defaults, &mut document);
+    write_weld(&mut document);
     Some(super::read_spec(&document).ok()?.to_toml(&document, &|_| None))
 }

@@ -63,7 +63,7 @@ impl<'a> Job<'a> {
         let started = Instant::now();
         let out = options.folder(name);
         let continues_format_1 = origin::continues_format_1(options, &out);
-        document.keeps_pin_means |= continues_format_1;
+        document.continues_first_release |= continues_format_1;
         let mut warnings = Warnings::new(options.print_warnings);
         if continues_format_1 && let Some(warning) = origin::read_as_format_1(&mut document, options, &out)? {
             warnings.push(warning);

@@ -146,6 +146,13 @@ fn a_traction_acts_on_the_curved_area() {
 }
 
 #[test]
+fn a_pin_on_curved_faces_has_the_centroid_of_their_curved_area() {
+    let sandbox = tube(1, 3);
+    run_in(&sandbox, &[TUBE, "[pin.bore]\ngroup = 'bore'\n", STEPS], &["time.steps=1"]);
+    assert_near(sandbox.summary()["pins"][0]["center"][0].as_f64().unwrap(), 2.0 / PI, 2e-4);
+}
+
+#[test]
 fn pressure_on_a_closed_curved_surface_has_no_resultant_and_works_on_its_volume() {
     let settings = ["time.integrator=verlet", "time.dt=5e-4", "time.steps=100"];
     let rows = run_in(&tube(1, 3), &[TUBE, "[load.p]\npressure = 3e4\n", STEPS], &settings);

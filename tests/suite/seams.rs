@@ -131,6 +131,20 @@ fn parts_with_coincident_nodes_are_refused_until_weld_decides() {
 }
 
 #[test]
+fn a_run_resumes_whether_or_not_it_says_that_nothing_is_welded() {
+    let sandbox = with(&Blocks::grid([UNIT; 3]));
+    sandbox.run(&[PART, ONE_STEP].concat(), &[LINEAR, "output.checkpoint=1"]).succeeds();
+    let resume = |weld| {
+        sandbox.with_settings(
+            &["run", "case.toml", "--out", "out", "--resume"],
+            &[LINEAR, "output.checkpoint=1", "time.steps=2", weld],
+        )
+    };
+    resume("solid.part.weld=true").fails(2, &["different experiment", "weld"]);
+    resume("solid.part.weld=false").succeeds();
+}
+
+#[test]
 fn a_welded_node_keeps_its_number_and_its_groups() {
     let mesh = cubes(UNIT, UNIT);
     let top = mesh.faces(|face| face.iter().all(|&[x, y, _]| x >= 1.0 && y == 1.0));

@@ -76,6 +76,15 @@ fn a_checkpoint_resumes() {
 }
 
 #[test]
+fn results_of_the_first_release_go_on_about_the_mean_of_each_pin() {
+    let sandbox = stored("checkpoint");
+    for steps in ["time.steps=11", "time.steps=12"] {
+        resume(&sandbox, &sandbox.read("out/experiment.toml"), &[steps]).succeeds();
+        assert_eq!(sandbox.summary()["pins"][0]["is_centroid"], false);
+    }
+}
+
+#[test]
 fn a_stored_history_keeps_its_columns_and_gives_its_peak_stress() {
     let (sandbox, fresh) = (stored("checkpoint"), Sandbox::new());
     let (experiment, columns) = (sandbox.read("out/experiment.toml"), sandbox.table("history.csv").columns);

@@ -25,8 +25,11 @@ fn a_mesh_in_millimetres_is_told_so_in_any_study() {
     for study in [MODES, STATIC, "time={dt=0.01,steps=1}"] {
         assert!(warnings([100.0, 2e11, 7850.0], false, &[study]).contains("scale = 0.001"), "{study}");
     }
-    assert!(warnings([40.0, 2e11, 7850.0], false, &[MODES]).contains("millimetres"));
-    assert!(warnings([1000.0, 2e11, 7850.0], true, &[MODES]).contains("millimetres"));
+    for (bar, is_box) in
+        [([30.0, 2e11, 7850.0], false), ([45.0, 7e10, 2700.0], false), ([200.0, 2e11, 7850.0], true)]
+    {
+        assert!(warnings(bar, is_box, &[MODES]).contains("millimetres"), "{bar:?}");
+    }
     assert!(warnings([100.0, 2e11, 7850.0], false, &[STATIC, "gravity=[0,-9810,0]"]).contains("millimetres"));
     for scale in ["solid.bar.scale=0.001", "solid.bar.scale=1"] {
         assert_eq!(warnings([100.0, 2e11, 7850.0], false, &[MODES, scale]), "");

@@ -7,7 +7,6 @@ use crate::bodies::size::BodySize;
 use crate::bodies::{Body, BodyBuilder, BodyTable, KeyInfo, SurfaceLoad};
 use crate::error::Result;
 use crate::format::{counted, point};
-use crate::geometry::Seams;
 use crate::input::{Count, Finite, NonNegative, Positive, Vector};
 use crate::mesh::{Edges, Sheet, Simplex, boundary, bounds};
 use indexmap::IndexMap;
@@ -192,7 +191,7 @@ impl ClothTable {
         source.warnings().into_iter().for_each(|warning| builder.context.warn(key, warning));
         let is_surface = source.mesh.tets.is_empty();
         let mut triangles = if is_surface { source.triangles.clone() } else { boundary(&source.mesh.tets) };
-        Seams::find(&source.mesh.points, &source.mesh.tets).drop_buried(&mut triangles);
+        builder.context.seams(&source.mesh.points, &source.mesh.tets).drop_buried(&mut triangles);
         builder.take_elements(triangles.len() as f64, key, "mesh")?;
         builder.budget.add(
             BodySize::of_sheet(triangles.len() as f64, 1.0, self.bending.0 > 0.0),

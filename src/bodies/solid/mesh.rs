@@ -156,7 +156,7 @@ impl SolidTable {
             if self.weld == Some(true) {
                 welded = source.weld(&coincident_nodes(&source.mesh.points, &source.mesh.tets));
             }
-            seams = Seams::find(&source.mesh.points, &source.mesh.tets);
+            seams = builder.context.seams(&source.mesh.points, &source.mesh.tets);
         }
         self.common().placing.place(&mut source.mesh.points, key, &builder.context)?;
         let refusal = |flaw: MeshFlaw, builder: &BodyBuilder| match self.mesh {
