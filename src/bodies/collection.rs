@@ -6,7 +6,7 @@ use super::fracture::{
 use super::{Body, BodyData, BodyMeasures, Reported, SolidBody, Strand};
 use crate::fem::{GeometricStiffness, Observation, Solid};
 use crate::math::SortWith;
-use crate::model::{Mass, Model, Nodes, State, Term};
+use crate::model::{Kinematics, Mass, Model, Nodes, State, Term};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -167,6 +167,25 @@ impl Bodies {
             self.breakable().flat_map(|body| body.overstrained_edges(displacement)).collect();
         edges.sort_with(|a, b| b.overload.total_cmp(&a.overload));
         edges
+    }
+
+    /// Whether any element or edge that is within its limit at `from` is past this `multiple` of it at `to`.
+    pub fn is_newly_past(&self, from: Kinematics, to: Kinematics, multiple: f64) -> bool {
+        let has_element = self.overloads(to.into()).is_some_and(|loads| {
+            let earlier = self.overloads(from.into()).unwrap_or_default();
+            let was_overloaded =
+                |element: usize| earlier.get(element).is_some_and(ElementLoad::is_overloaded);
+            loads
+                .iter()
+                .enumerate()
+                .any(|(element, load)| load.overload() > multiple && !was_overloaded(element))
+        });
+        has_element
+            || self.breakable().any(|body| {
+                let earlier = body.overstrained_edges(from.displacement);
+                let mut edges = body.overstrained_edges(to.displacement).into_iter();
+                edges.any(|edge| edge.overload > multiple && earlier.iter().all(|own| own.ends != edge.ends))
+            })
     }
 
     /// These uncracked bodies, which have the `whole` nodes, on the nodes of `renumbering`.

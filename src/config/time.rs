@@ -22,7 +22,7 @@ pub struct TimeTable {
     pub dt: Option<StepSize>,
     /// Or give `duration`.
     pub steps: Option<Count>,
-    /// In seconds. The last step is shortened to land on it.
+    /// In seconds. The last step is made to land on it.
     pub duration: Option<Positive>,
     /// Chooses the steps as it goes. `dt` is then only the first.
     pub adaptive: Option<AdaptiveTable>,

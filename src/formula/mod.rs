@@ -4,6 +4,7 @@ mod landmarks;
 
 use crate::error::{excerpt, unknown};
 use std::f64::consts::{E, LN_2, LN_10, PI};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 const MAX_LENGTH: usize = 4096;
 const MAX_DEPTH: usize = 64;
@@ -113,6 +114,22 @@ impl Formula {
     }
 
     pub fn evaluate(&self, variables: &[f64]) -> Sloped {
+        self.evaluate_parts(variables, |_| {})
+    }
+
+    /// A hash of the signs of every part and of its slope, and of the value of each part that is level. It changes
+    /// wherever some part crosses zero, turns or steps.
+    pub fn signs(&self, variable: f64) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.evaluate_parts(&[variable], |[value, slope]| {
+            let level = if slope == 0.0 && value.fract() == 0.0 { value as i64 } else { 0 };
+            (value < 0.0, slope < 0.0, level).hash(&mut hasher);
+        });
+        hasher.finish()
+    }
+
+    /// Shows `see` the result of each operation.
+    fn evaluate_parts(&self, variables: &[f64], mut see: impl FnMut(Sloped)) -> Sloped {
         let mut stack: Vec<Sloped> = Vec::with_capacity(8);
         for operation in &self.0 {
             let mut pop = || stack.pop().expect("the parser puts operands first");
@@ -129,6 +146,7 @@ impl Formula {
                     function(pop(), right)
                 }
             };
+            see(result);
             stack.push(result);
         }
         stack[0]

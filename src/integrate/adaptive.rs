@@ -13,6 +13,9 @@ const MOST_GROWTH: f64 = 2.0;
 /// As a fraction of the duration.
 const SHORTEST_STEP: f64 = 1e-12;
 
+/// As a fraction of `trusted_dt`: no event is sought more closely, since the body cannot change much in less.
+const SHORTEST_APPROACH: f64 = 0.01;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Adaptive {
     pub tolerance: f64,
@@ -50,15 +53,19 @@ impl Controller {
     }
 
     /// Sets `to` by one accepted step, which passes no key of a pin or a ramp, and returns its length.
+    ///
+    /// `oversteps` tells whether a step has gone too far past an event that the error cannot show, and is to be halved.
     pub fn step(
         &mut self,
         system: &mut System,
         integrator: &mut dyn Integrator,
         from: &State,
         to: &mut State,
+        oversteps: &dyn Fn(&State) -> bool,
     ) -> Result<f64, SolveFailure> {
-        let Adaptive { tolerance, max_dt, end, .. } = self.settings;
-        let (event, shortest) = (system.model.next_key(from.time), SHORTEST_STEP * end);
+        let Adaptive { tolerance, max_dt, end, trusted_dt, .. } = self.settings;
+        let event = system.model.next_key(from.time).min(self.limiter.next_pulse(from.time));
+        let shortest = SHORTEST_STEP * end;
         let stop = if event < end - shortest { event } else { end };
         self.rejected.clear();
         loop {
@@ -73,13 +80,16 @@ impl Controller {
                 Ok(order) => {
                     let error = self.relative_error(&system.model, to, dt) / tolerance;
                     let factor = SAFETY * error.powf(-1.0 / f64::from(order + 1));
-                    if error <= 1.0 {
+                    if error > 1.0 || error.is_nan() {
+                        (factor.max(MOST_SHRINKAGE), SolveFailure::StepVanished)
+                    } else if dt > (SHORTEST_APPROACH * trusted_dt).max(2.0 * shortest) && oversteps(to) {
+                        (0.5, SolveFailure::StepVanished)
+                    } else {
                         let growth = if self.rejected.is_empty() { MOST_GROWTH } else { 1.0 };
                         // A step cut short to reach a stop does not hold back the next.
                         self.dt = (dt * factor).min(growth * self.dt).min(max_dt);
                         return Ok(dt);
                     }
-                    (factor.max(MOST_SHRINKAGE), SolveFailure::StepVanished)
                 }
                 Err(failure) => (0.5, failure),
             };

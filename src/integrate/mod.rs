@@ -2,10 +2,14 @@
 
 mod account;
 mod adaptive;
+mod corners;
+mod division;
 mod equilibrium;
+mod held_loads;
 mod increments;
 mod loading;
 mod operators;
+mod pulses;
 mod schedule;
 pub mod schemes;
 mod step_limiter;
@@ -13,10 +17,14 @@ mod system;
 
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
+pub use corners::{Corner, CornerOf, Corners};
+pub use division::{Division, DivisionRule, StepPart, is_uneven};
 pub use equilibrium::{Statics, first_equilibrium};
+pub use held_loads::HeldLoads;
 pub use increments::{IncrementControl, Leg};
 pub use loading::{KeyTimes, Loading, end_of_loading, last_key};
 pub use operators::sparse_matrix;
+pub use pulses::narrow_pulses;
 pub use schedule::{MAX_STEPS, Schedule, StaticSchedule, StepControl};
 pub use system::System;
 
@@ -68,7 +76,8 @@ pub trait Integrator: Send {
         false
     }
 
-    /// Its order of accuracy, which sets how fast adaptive steps change.
+    /// Its order of accuracy, which sets how fast adaptive steps change. Under order 1, a ramp that changes quickly
+    /// is held constant in each part of a step, so that its impulse is right.
     fn order(&self) -> u32 {
         1
     }

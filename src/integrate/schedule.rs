@@ -5,6 +5,9 @@ use crate::format::short;
 
 pub const MAX_STEPS: f64 = 1e9;
 
+/// What is left of the duration joins the last whole step if it is less than this fraction of one.
+const SLIVER: f64 = 0.1;
+
 /// How a run gets its steps.
 #[derive(Clone, Copy, Debug)]
 pub enum StepControl {
@@ -70,9 +73,8 @@ impl Schedule {
     }
 
     pub fn until(dt: f64, end: f64) -> Result<Self, String> {
-        // A duration that is a whole number of steps but for round-off gets no extra sliver.
-        let (ratio, slack) = (end / dt, 1e-9);
-        let steps = (ratio - slack - 1e-14 * ratio).ceil().max(1.0);
+        let ratio = end / dt;
+        let steps = (ratio - SLIVER).ceil().max(1.0);
         if steps > MAX_STEPS {
             return Err(format!(
                 "{} s in steps of {} s takes {} steps, and the limit is 1e9",
@@ -81,17 +83,26 @@ impl Schedule {
                 short(steps)
             ));
         }
-        let last_dt = if steps - ratio <= slack + 1e-14 * ratio { dt } else { end - (steps - 1.0) * dt };
+        let is_whole = (steps - ratio).abs() <= 1e-9 + 1e-14 * ratio;
+        let last_dt = if is_whole { dt } else { end - (steps - 1.0) * dt };
         Ok(Self { start: 0.0, dt, steps: steps as u64, last_dt, end })
     }
 
-    /// The time at which `step`, counted from 1, ends, and its length.
+    /// The time at which `step`, counted from 1, ends, and its length. Past the end, whole steps follow the last one.
     pub fn step(&self, step: u64) -> (f64, f64) {
         if step == self.steps {
             (self.end, self.last_dt)
+        } else if step > self.steps && self.last_dt != self.dt {
+            (self.end + (step - self.steps) as f64 * self.dt, self.dt)
         } else {
             (self.start + step as f64 * self.dt, self.dt)
         }
+    }
+
+    /// In s: how far `time` is from the nearest end of a whole step, wherever the run itself ends.
+    pub fn distance_to_row(&self, time: f64) -> f64 {
+        let steps = (time - self.start) / self.dt;
+        (steps - steps.round()).abs() * self.dt
     }
 }
 
@@ -107,6 +118,7 @@ mod tests {
         assert_eq!(last(0.1, 0.3), (3, (0.3, 0.1)));
         assert_eq!(last(0.01, 0.07), (7, (0.07, 0.01)));
         assert_eq!(last(0.5, 1.25), (3, (1.25, 0.25)));
+        assert_eq!(last(0.5, 1.03125), (2, (1.03125, 0.53125)));
         assert_eq!(last(2.0, 0.5), (1, (0.5, 0.5)));
     }
 }

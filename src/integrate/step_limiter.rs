@@ -3,7 +3,9 @@
 //! A step's error estimate sees a formula only at its stages. Those can all fall on whole periods, or beside a
 //! pulse or a kink, and then the estimate is zero.
 
+use super::narrow_pulses;
 use crate::formula::Formula;
+use crate::math::SortWith;
 use crate::model::{Model, Side};
 
 /// A formula is probed this many times over the run, and at least `LEAST_PROBES` times in a step.
@@ -16,6 +18,8 @@ const GOLDEN: f64 = 0.618_033_988_749_895;
 pub struct StepLimiter {
     /// Each formula, and how far it strays from its first value.
     signals: Vec<(Formula, f64)>,
+    /// The times of the pulses that are narrow enough to hide between the probes, in order.
+    pulses: Vec<f64>,
     end: f64,
     /// As a fraction of that range.
     allowed: f64,
@@ -23,22 +27,37 @@ pub struct StepLimiter {
     shortest: f64,
 }
 
-fn fractions(count: f64) -> impl Iterator<Item = f64> {
+pub(super) fn fractions(count: f64) -> impl Iterator<Item = f64> {
     (1..=count as u32).map(|probe| (f64::from(probe) * GOLDEN).fract())
 }
 
 impl StepLimiter {
     pub fn new(model: &Model, end: f64, tolerance: f64) -> Self {
-        let signal = |formula: &Formula| {
-            let value = |fraction: f64| formula.evaluate(&[fraction * end])[0];
-            (
-                formula.clone(),
-                fractions(PROBES).map(|fraction| (value(fraction) - value(0.0)).abs()).fold(0.0, f64::max),
-            )
-        };
-        let signals = model.formulas().map(signal).collect();
+        let (mut signals, mut pulses) = (Vec::new(), Vec::new());
+        for formula in model.formulas() {
+            let own = narrow_pulses(formula, end, end / PROBES);
+            let value = |time: f64| formula.evaluate(&[time])[0];
+            let times = fractions(PROBES).map(|fraction| fraction * end).chain(own.iter().copied());
+            let strays = times.map(|time| (value(time) - value(0.0)).abs());
+            let range = strays.filter(|stray| stray.is_finite()).fold(0.0, f64::max);
+            signals.push((formula.clone(), range));
+            pulses.extend(own);
+        }
+        pulses.sort_with(f64::total_cmp);
         // This only has to bring a feature into view. From there the step's own estimate is the stricter.
-        Self { signals, end, allowed: tolerance.sqrt(), shortest: end * (0.01 * tolerance).max(1e-10) }
+        Self {
+            signals,
+            pulses,
+            end,
+            allowed: tolerance.sqrt(),
+            shortest: end * (0.01 * tolerance).max(1e-10),
+        }
+    }
+
+    /// The next such pulse after `time`, which may be never. A step that ends on it has it in view.
+    pub fn next_pulse(&self, time: f64) -> f64 {
+        let passed = self.pulses.partition_point(|&pulse| pulse <= time + self.shortest);
+        self.pulses.get(passed).copied().unwrap_or(f64::INFINITY)
     }
 
     /// `dt`, halved until every formula stays near the cubic through its values and slopes at the step's ends.

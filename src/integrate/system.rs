@@ -1,6 +1,6 @@
 //! A model as an integrator sees it.
 
-use super::{Account, Integrator};
+use super::{Account, HeldLoads, Integrator};
 use crate::error::SolveFailure;
 use crate::math::dense;
 use crate::model::{Forces, Model, Side, State, Term};
@@ -21,6 +21,10 @@ pub struct System {
     guide: State,
     /// A jump at this time still lies ahead of the step; one at any earlier time lies behind.
     pub(crate) step_end: f64,
+    /// The factors that stand in for those of some ramps during this step.
+    pub(crate) held_loads: Option<HeldLoads>,
+    /// The latest time at which the forces broke off, so that a step from there has no guide in earlier ones.
+    pub(crate) restart_at: Option<f64>,
     /// When the run ends.
     pub(crate) horizon: f64,
     /// Picks the terms that the method stands in for in its own way, so that they have no forces and no energy.
@@ -49,6 +53,8 @@ impl System {
             evaluated_at: State::default(),
             guide: State::at_rest(model.dofs()),
             step_end: 0.0,
+            held_loads: None,
+            restart_at: None,
             horizon: f64::INFINITY,
             is_replaced: |_| false,
             solves: 0,
@@ -106,6 +112,19 @@ impl System {
     pub(crate) fn set_load_factors(&self, state: &mut State) {
         state.load_factors.clear();
         state.load_factors.extend(self.model.loads.factors(state.time, self.side(state.time)));
+        if let Some(held) = &self.held_loads {
+            held.apply(state.time, &mut state.load_factors);
+        }
+    }
+
+    /// Whether a step from this state begins where the forces have jumped, or a ramp has a sharp corner.
+    pub(crate) fn restarts(&self, from: &State) -> bool {
+        self.restart_at == Some(from.time)
+    }
+
+    /// Whether the forces at `from` are new, at the start or after a jump, and act on a body that can yield to them.
+    pub(crate) fn jolts_history(&self, from: &State) -> bool {
+        (from.time == 0.0 || self.restarts(from)) && from.memory.is_empty() && self.model.has_history()
     }
 
     /// The model, and its forces at `state`.

@@ -25,7 +25,7 @@ fn list() -> Vec<MethodEntry> {
         Entry::new("rk4", "explicit, order 4; stable up to ω h = 2√2", runge_kutta(Tableau::classical())),
         Entry::new("linearized-euler", "implicit, order 1; one Newton step of backward Euler", new_plain(|| ImplicitEuler::Linearized)),
         Entry::new(BACKWARD_EULER, "implicit, order 1; stable at any step, and damps", Arc::new(backward_euler)),
-        Entry::new("bdf2", "implicit, order 2; two-step; damps what the step does not resolve", new_plain(|| Bdf2)),
+        Entry::new("bdf2", "implicit, order 2; two-step; damps what the step does not resolve", new_plain(Bdf2::default)),
         Entry::new("implicit-midpoint", "implicit, order 2; does not damp, and can blow up on nonlinear motion", runge_kutta(Tableau::implicit_midpoint())),
         Entry::with_keys("newmark", "implicit, order 2; does not damp (beta, gamma)", newmark),
         Entry::with_keys("generalized-alpha", "implicit, order 2; damps as much as asked (rho_infinity)", generalized_alpha),

@@ -14,6 +14,8 @@ pub struct MethodInfo {
     pub projects_contact: bool,
     /// Whether `State::memory` is part of the motion, and so survives a jump of a load or the release of a pin.
     pub keeps_memory: bool,
+    /// Whether its steps depend on when the run ends.
+    pub reads_duration: bool,
     /// Whether a study of every integrator leaves it out, unless a scheme names it.
     pub is_opt_in: bool,
     /// Whether it is defined on linear tetrahedra alone, which are then the default.
@@ -38,6 +40,7 @@ impl Default for MethodInfo {
             is_replaced: None,
             projects_contact: false,
             keeps_memory: false,
+            reads_duration: false,
             is_opt_in: false,
             needs_linear_elements: false,
             no_adaptive_steps: None,

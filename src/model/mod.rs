@@ -169,10 +169,7 @@ impl Model {
 
     /// The formulas of the ramps and the motions that change with time.
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        let ramps = self.loads.ramps().filter_map(|ramp| match ramp {
-            Ramp::Formula(formula) if !formula.is_constant() => Some(formula),
-            _ => None,
-        });
+        let ramps = self.loads.ramps().filter_map(Ramp::formula).filter(|formula| !formula.is_constant());
         ramps.chain(self.motions().flat_map(Motion::formulas))
     }
 

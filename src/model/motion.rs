@@ -90,7 +90,7 @@ impl Motion {
         self.keys().get(self.keys_passed(time, Side::After)).map(|key| key.time)
     }
 
-    /// Whether two different keys fraction a time after `start`, and no later than `end`.
+    /// Whether two different keys share a time after `start`, and no later than `end`.
     pub fn jumps_between(&self, start: f64, end: f64) -> bool {
         self.keys()[self.keys_passed(start, Side::After)..self.keys_passed(end, Side::After)]
             .windows(2)
@@ -143,6 +143,10 @@ impl Pose {
             key: self.key.combine(&end.key, |start, end| start * (1.0 - fraction) + end * fraction),
             rate: Keyframe::ZERO,
         }
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.rate.offset != Vec3::zeros() || self.rate.turn != Vec3::zeros()
     }
 
     /// In radians, whole turns included.

@@ -51,8 +51,29 @@ impl Ramp {
         }
     }
 
+    /// The mean factor from `start` to `end`. It is exact for keys, and by the trapezoidal rule for a formula.
+    pub fn mean(&self, start: f64, end: f64) -> f64 {
+        let (mut time, mut mean) = (start, 0.0);
+        while time < end {
+            let next = self.next_key(time).map_or(end, |key| key.min(end));
+            let fraction = (next - time) / (end - start);
+            mean += 0.5 * fraction * (self.factor(time, Side::After) + self.factor(next, Side::Before));
+            time = next;
+        }
+        mean
+    }
+
+    /// A formula has none.
+    pub fn keys(&self) -> &[[f64; 2]] {
+        if let Self::Keys(keys) = self { keys } else { &[] }
+    }
+
+    pub fn formula(&self) -> Option<&Formula> {
+        if let Self::Formula(formula) = self { Some(formula) } else { None }
+    }
+
     pub fn next_key(&self, time: f64) -> Option<f64> {
-        let Self::Keys(keys) = self else { return None };
+        let keys = self.keys();
         keys.get(Side::After.keys_passed(keys, |key| key[0], time)).map(|key| key[0])
     }
 }

@@ -7,7 +7,7 @@ use crate::integrate::System;
 use crate::model::Side;
 use std::sync::Arc;
 
-/// A pin that lets go within this fraction of a step from either end of it does so at that end.
+/// A pin that lets go within this fraction of a step after its start does so at the start.
 pub(super) const SLIVER: f64 = 1e-9;
 
 /// A load factor that changes by this fraction of itself in an instant has jumped.
@@ -15,12 +15,18 @@ const JUMP: f64 = 1e-6;
 
 impl Simulation {
     /// Lets go of the pins that are due within `slack`. That, or a jump of a load, makes earlier steps a poor guide.
-    pub(super) fn cross_events(&mut self, slack: f64) -> Result<(), SolveFailure> {
+    ///
+    /// The last step ended at `arrival`, which is the state's time or a hair before it.
+    pub(super) fn cross_events(&mut self, arrival: f64, slack: f64) -> Result<(), SolveFailure> {
         let (model, time) = (&self.system.model, self.state.time);
-        let is_jump = |(after, before): (f64, &f64)| {
+        let is_jump = |(after, before): (f64, f64)| {
             (after - before).abs() > JUMP * after.abs().max(before.abs()).max(JUMP)
         };
-        let has_jumped = model.loads.factors(time, Side::After).zip(&self.state.load_factors).any(is_jump);
+        let has_jumped = model
+            .loads
+            .factors(time, Side::After)
+            .zip(model.loads.factors(arrival, Side::Before))
+            .any(is_jump);
         let has_let_go = model.release_time() <= time + slack;
         if has_let_go {
             self.replace_system((time + slack).next_up());
@@ -32,6 +38,7 @@ impl Simulation {
         }
         if has_jumped || has_let_go {
             self.forget_earlier_steps();
+            self.system.restart_at = Some(time);
             self.system.step_end = f64::INFINITY;
             self.record_jump();
         }

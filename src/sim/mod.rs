@@ -6,13 +6,17 @@ mod diagnostics;
 mod events;
 mod external;
 mod file_order;
+mod kinks;
 mod ledger;
+mod parts;
 mod public;
+mod ringing;
 pub mod snapshot;
 mod statics;
 mod stepper;
 mod stop;
 mod strain_peak;
+mod turning;
 
 pub use carried::Carried;
 pub use diagnostics::Diagnostics;
@@ -20,7 +24,7 @@ pub use external::ExternalLoad;
 pub use ledger::{Baseline, Energies, EnergyBudget, Ledger, LedgerRules};
 pub use public::StepReport;
 pub use snapshot::Snapshot;
-pub use stop::{GainLimit, SUSPECT_GAIN, Stop};
+pub use stop::{DIVERGED_GAIN, GainLimit, Stop};
 pub use strain_peak::energy_of_solids;
 
 use crate::error::SolveFailure;
@@ -32,6 +36,7 @@ use crate::scene::Scene;
 use crate::solver::{Iterate, Settings, SolverPool};
 use cracking::Cracked;
 use ledger::StepRecord;
+use ringing::Ringing;
 use statics::StaticStepper;
 use std::sync::Arc;
 use stepper::Stepper;
@@ -81,7 +86,11 @@ pub struct Simulation {
     pub(crate) residual: f64,
     /// The peaks so far of [`Account::indicators`](crate::integrate::Account::indicators).
     pub(crate) indicators: Vec<f64>,
-    /// If it is set: the state after each accepted step, with the model that led there.
+    /// For each pin, under an implicit scheme.
+    pub(crate) ringing: Vec<Ringing>,
+    /// [`Self::largest_turns`], as of the last look.
+    turns: Vec<f64>,
+    /// If it is set: the state after each accepted step or part of one, with the model that led there.
     pub(crate) tape: Option<Vec<(Arc<Model>, State)>>,
     /// Set by [`Self::track_strain_peak`].
     strain_peak: Option<StrainPeak>,
@@ -152,6 +161,8 @@ impl Simulation {
             iterations: 0,
             residual: 0.0,
             indicators: Vec::new(),
+            ringing: Vec::new(),
+            turns: Vec::new(),
             tape: None,
             strain_peak: None,
             experiment: 0,
@@ -209,12 +220,19 @@ impl Simulation {
         if limit.is_exceeded(&self.ledger) {
             return Err(Stop::Gained);
         }
-        // Equilibria have done both after each of their increments.
+        // Equilibria have looked back after each of their increments.
         if !self.stepper.control.is_static() {
-            self.update_strain_peak();
-            self.grow_cracks();
+            self.watch_ringing();
+            self.look_back();
         }
         Ok(())
+    }
+
+    /// What follows each step, and each part of one: it notes the peaks, and lets cracks grow.
+    fn look_back(&mut self) {
+        self.update_strain_peak();
+        self.watch_turning();
+        self.grow_cracks();
     }
 
     /// Makes `next`, which is `dt` later, the state, unless its energies are not finite.

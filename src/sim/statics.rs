@@ -151,6 +151,7 @@ impl Simulation {
         self.next = State { last_dt: dt, ..solved };
         self.accept(dt)?;
         self.update_strain_peak();
+        self.watch_turning();
         Ok(())
     }
 

@@ -2,12 +2,18 @@
 
 use super::events::SLIVER;
 use super::{Simulation, Stop};
-use crate::integrate::{Adaptive, Controller, Schedule, StepControl};
-use crate::model::Model;
+use crate::integrate::{Adaptive, Controller, Corners, StepControl, is_uneven};
+use crate::model::{Model, State};
+
+/// No adaptive step takes an element from within its strength, or an edge from within its `tear`, past this multiple of it.
+const MOST_OVERLOAD: f64 = 1.01;
 
 /// A run's step control, with all that it has learned.
 pub struct Stepper {
     pub control: StepControl,
+    pub corners: Corners,
+    /// For fixed steps: see [`is_uneven`].
+    pub is_uneven: bool,
     /// For adaptive steps: their controller, and the time at which that stops.
     controller: Option<(Controller, f64)>,
 }
@@ -18,7 +24,10 @@ impl Stepper {
             StepControl::Fixed(_) | StepControl::Static(_) => None,
             StepControl::Adaptive(adaptive) => Some((Controller::new(adaptive, model), adaptive.end)),
         };
-        Self { control, controller }
+        let corners = Corners::new(model);
+        let is_uneven =
+            matches!(control, StepControl::Fixed(schedule) if is_uneven(model, &corners, schedule));
+        Self { control, corners, is_uneven, controller }
     }
 
     pub fn controller(&self) -> Option<&Controller> {
@@ -46,49 +55,27 @@ impl Stepper {
     }
 }
 
-/// The time at which `step` ends, and its length. Past the end of the `schedule`, whole steps follow its last one.
-fn fixed_step(schedule: Schedule, step: u64) -> (f64, f64) {
-    if step > schedule.steps && schedule.step(schedule.steps).1 != schedule.dt {
-        return (schedule.end + (step - schedule.steps) as f64 * schedule.dt, schedule.dt);
-    }
-    schedule.step(step)
-}
-
 impl Simulation {
     /// Takes and accepts the next step, and returns its length.
     pub(super) fn take_step(&mut self) -> Result<f64, Stop> {
         match self.stepper.control {
-            StepControl::Fixed(schedule) => self.take_fixed_step(fixed_step(schedule, self.steps + 1)),
+            StepControl::Fixed(schedule) => self.take_fixed_step(schedule),
             StepControl::Adaptive(adaptive) => self.take_adaptive_step(adaptive),
             StepControl::Static(schedule) => self.take_static_step(schedule),
         }
     }
 
-    /// A step within which a pin lets go is taken in two parts.
-    fn take_fixed_step(&mut self, (end, dt): (f64, f64)) -> Result<f64, Stop> {
-        // It may have stopped after the first part, and now be tried again.
-        let is_begun = end - self.state.time < dt - SLIVER * dt - 1e-13 * end;
-        let mut left = if is_begun { end - self.state.time } else { dt };
-        loop {
-            self.cross_events(SLIVER * dt)?;
-            let release = self.system.model.release_time();
-            let (time, length) =
-                if release < end - SLIVER * dt { (release, release - self.state.time) } else { (end, left) };
-            self.system.account.clear();
-            self.system.step(&mut *self.method, &self.state, &mut self.next, (time, length))?;
-            self.accept(length)?;
-            if time == end {
-                return Ok(dt);
-            }
-            left = end - release;
-        }
-    }
-
     fn take_adaptive_step(&mut self, adaptive: Adaptive) -> Result<f64, Stop> {
-        self.cross_events(SLIVER * self.dt)?;
+        self.cross_events(self.state.time, SLIVER * self.dt)?;
+        let scene = self.cracked.as_ref().map_or(&*self.whole, |cracked| &cracked.scene);
+        let oversteps =
+            |to: &State| scene.bodies.is_newly_past(self.state.kinematics(), to.kinematics(), MOST_OVERLOAD);
         let controller = self.stepper.controller_at(self.state.time, adaptive, &self.whole.model);
-        let dt = controller.step(&mut self.system, &mut *self.method, &self.state, &mut self.next)?;
-        self.accept(dt)?;
+        let dt =
+            controller.step(&mut self.system, &mut *self.method, &self.state, &mut self.next, &oversteps)?;
+        let mut balance = self.begin_balance(self.state.time, self.next.time, false);
+        self.accept_in_balance(dt, &mut balance)?;
+        self.close_balance(balance, false);
         Ok(dt)
     }
 }

@@ -4,12 +4,8 @@ use super::Ledger;
 use crate::error::SolveFailure;
 use crate::scene::Scene;
 
-/// A run is stopped once it has gained this multiple of the energy supplied to it. That is far beyond
-/// a stability study's rule, so that a transient can be watched.
-const DIVERGED_GAIN: f64 = 1e6;
-
-/// Past this multiple, a run gets a warning.
-pub const SUSPECT_GAIN: f64 = 100.0;
+/// A run has diverged once it has gained this multiple of the energy supplied to it.
+pub const DIVERGED_GAIN: f64 = 100.0;
 
 /// Why a simulation cannot go on.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -18,7 +14,7 @@ pub enum Stop {
     /// The step has no finite result. The state is that before it.
     #[error("the run diverged: the step has no finite result")]
     NotFinite,
-    /// The run has gained a million times the energy that was supplied to it. The state is that after the step.
+    /// The run has gained a hundred times the energy that was supplied to it. The state is that after the step.
     #[error("the run diverged: it gained far more energy than was supplied to it")]
     Gained,
     /// The step's equations were not solved. The state is that before it.

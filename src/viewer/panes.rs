@@ -9,7 +9,7 @@ use crate::format::{counted, short};
 use crate::integrate::{Schedule, StepControl};
 use crate::math::{Vec3, at_node};
 use crate::mesh::{Cells, bounds};
-use crate::sim::{GainLimit, SUSPECT_GAIN, Simulation, Stop};
+use crate::sim::{DIVERGED_GAIN, GainLimit, Simulation, Stop};
 use crate::study::{self, Dynamics, View};
 use serde_json::{Value, json};
 
@@ -178,7 +178,7 @@ impl<'s> Pane<'s> {
             "name": self.setup.integrator.label(),
             "readout": self.readout(),
             "stopped": self.stopped,
-            "is_sound": self.run.steps == 0 || self.run.ledger.gain() < SUSPECT_GAIN,
+            "is_sound": self.run.steps == 0 || self.run.ledger.gain() < DIVERGED_GAIN,
             "energies": [energies.kinetic, energies.elastic + energies.contact, energies.total() + self.potential],
             "held": hands::held(&self.run).and_then(|held| nodes.iter().position(|&node| node == held)),
         });

@@ -36,7 +36,7 @@ fn experiment(text: &str, settings: &[&str]) -> Experiment {
     experiment
 }
 
-fn simulation(text: &str, settings: &[&str]) -> Simulation {
+pub fn simulation(text: &str, settings: &[&str]) -> Simulation {
     experiment(text, settings).simulation(&Registry::default()).unwrap()
 }
 

@@ -115,6 +115,11 @@ fn the_accuracy_cases_hold() {
 }
 
 #[test]
+fn the_cases_of_default_settings_hold() {
+    every_case_holds("tests/reference/defaults");
+}
+
+#[test]
 #[ignore = "they take some seconds each"]
 fn the_long_accuracy_cases_hold() {
     for name in ["bonded-block", "taylor-bar"] {

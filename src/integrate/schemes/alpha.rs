@@ -3,6 +3,7 @@
 //! In the form of Arnold and Brüls, M ü = f holds at the end of every step, and Newmark's formulas use
 //! a filtered acceleration a: (1 − α_m) a' + α_m a = (1 − α_f) ü' + α_f ü.
 
+use super::Starter;
 use crate::error::SolveFailure;
 use crate::input::{Fault, Finite, NonNegative, Positive, UnitInterval};
 use crate::integrate::{Integrator, System};
@@ -104,12 +105,13 @@ pub struct GeneralizedAlpha {
     parameters: AlphaParameters,
     guide: State,
     base_velocity: Vec<f64>,
+    starter: Starter,
 }
 
 impl GeneralizedAlpha {
     pub fn new(parameters: AlphaParameters) -> Self {
         let parameters = AlphaParameters { beta: parameters.beta.max(LEAST_BETA), ..parameters };
-        Self { parameters, guide: State::default(), base_velocity: Vec::new() }
+        Self { parameters, guide: State::default(), base_velocity: Vec::new(), starter: Starter::default() }
     }
 }
 
@@ -123,6 +125,17 @@ impl Integrator for GeneralizedAlpha {
     ) -> Result<(), SolveFailure> {
         let AlphaParameters { alpha_m, alpha_f, beta, gamma } = self.parameters;
         let has_lag = alpha_m != alpha_f;
+        if system.jolts_history(from) || (has_lag && system.restarts(from)) {
+            let [earlier, latest] = self.starter.step(system, from, to, dt)?;
+            to.memory = vec![latest.to_vec()];
+            if has_lag {
+                let scale = (alpha_m - alpha_f) / Starter::STAGE_GAP;
+                to.memory.push(
+                    latest.iter().zip(earlier).map(|(latest, earlier)| scale * (latest - earlier)).collect(),
+                );
+            }
+            return Ok(());
+        }
         if to.memory.is_empty() {
             to.memory = vec![vec![0.0; from.velocity.len()]; 1 + usize::from(has_lag)];
             system.acceleration(from, &mut to.memory[0]);

@@ -1,5 +1,6 @@
 //! The backward differentiation formula of order 2, for steps of any lengths.
 
+use super::Starter;
 use crate::error::SolveFailure;
 use crate::integrate::{Integrator, System};
 use crate::math::dense::{self, add_scaled};
@@ -10,7 +11,24 @@ const GREATEST_GROWTH: f64 = 1e3;
 
 /// With r = h / h₋, y' = y + r² / (1 + 2r) (y − y₋) + (1 + r) / (1 + 2r) h ẏ'. The first step has r = 0,
 /// which is backward Euler. The memory holds y − y₋.
-pub struct Bdf2;
+#[derive(Default)]
+pub struct Bdf2 {
+    starter: Starter,
+}
+
+fn solve(system: &mut System, from: &State, to: &mut State, dt: f64) -> Result<(), SolveFailure> {
+    let (mut weight, ratio) = (dt, dt / from.last_dt);
+    if let [travel, gain] = &from.memory[..]
+        && ratio <= GREATEST_GROWTH
+    {
+        let carried = ratio * ratio / (1.0 + 2.0 * ratio);
+        add_scaled(&mut to.displacement, carried, travel);
+        add_scaled(&mut to.velocity, carried, gain);
+        weight *= (1.0 + ratio) / (1.0 + 2.0 * ratio);
+    }
+    add_scaled(&mut to.displacement, weight, &to.velocity);
+    system.solve_stage(from, to, weight * weight, weight)
+}
 
 impl Integrator for Bdf2 {
     fn step(
@@ -20,17 +38,11 @@ impl Integrator for Bdf2 {
         to: &mut State,
         dt: f64,
     ) -> Result<(), SolveFailure> {
-        let (mut weight, ratio) = (dt, dt / from.last_dt);
-        if let [travel, gain] = &from.memory[..]
-            && ratio <= GREATEST_GROWTH
-        {
-            let carried = ratio * ratio / (1.0 + 2.0 * ratio);
-            add_scaled(&mut to.displacement, carried, travel);
-            add_scaled(&mut to.velocity, carried, gain);
-            weight *= (1.0 + ratio) / (1.0 + 2.0 * ratio);
+        if system.restarts(from) {
+            self.starter.step(system, from, to, dt)?;
+        } else {
+            solve(system, from, to, dt)?;
         }
-        add_scaled(&mut to.displacement, weight, &to.velocity);
-        system.solve_stage(from, to, weight * weight, weight)?;
         to.memory.resize_with(2, || vec![0.0; from.velocity.len()]);
         dense::assign(&mut to.memory[0], [&to.displacement, &from.displacement], |[new, old]| new - old);
         dense::assign(&mut to.memory[1], [&to.velocity, &from.velocity], |[new, old]| new - old);

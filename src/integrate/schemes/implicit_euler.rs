@@ -21,8 +21,11 @@ impl Integrator for ImplicitEuler {
     ) -> Result<(), SolveFailure> {
         dense::add_scaled(&mut to.displacement, dt, &from.velocity);
         match self {
-            Self::Converged => system.solve_stage(from, to, dt * dt, dt),
-            Self::Linearized => system.solve_linearized_stage(from, to, dt * dt, dt),
+            // The tangent of a body that is yielding says nothing of how it unloads.
+            Self::Linearized if !(system.restarts(from) && system.jolts_history(from)) => {
+                system.solve_linearized_stage(from, to, dt * dt, dt)
+            }
+            _ => system.solve_stage(from, to, dt * dt, dt),
         }
     }
 

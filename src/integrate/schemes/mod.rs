@@ -4,6 +4,7 @@ mod alpha;
 mod bdf2;
 mod implicit_euler;
 mod runge_kutta;
+mod starter;
 mod symplectic;
 mod tableau;
 
@@ -13,5 +14,6 @@ pub use alpha::{AlphaKeys, GeneralizedAlpha, NewmarkKeys};
 pub use bdf2::Bdf2;
 pub use implicit_euler::ImplicitEuler;
 pub use runge_kutta::RungeKutta;
+use starter::Starter;
 pub use symplectic::{SymplecticEuler, Verlet};
 pub use tableau::{Tableau, TableauKeys, TrBdf2Keys};

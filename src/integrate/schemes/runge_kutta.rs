@@ -1,6 +1,6 @@
 //! Explicit and diagonally implicit Runge-Kutta methods.
 
-use super::Tableau;
+use super::{Starter, Tableau};
 use crate::error::SolveFailure;
 use crate::integrate::{Integrator, System};
 use crate::math::dense::{self, add_scaled};
@@ -15,6 +15,9 @@ pub struct RungeKutta {
     pin_rates: Vec<Vec<f64>>,
     stage: State,
     guide: State,
+    starter: Starter,
+    /// Whether `rates` are those of the latest step, which they are not if the starter took it.
+    has_rates: bool,
 }
 
 impl RungeKutta {
@@ -26,7 +29,14 @@ impl RungeKutta {
             pin_rates: vec![Vec::new(); stages],
             stage: State::default(),
             guide: State::default(),
+            starter: Starter::default(),
+            has_rates: false,
         }
+    }
+
+    /// The acceleration at a stage of the latest step.
+    pub(super) fn acceleration(&self, stage: usize) -> &[f64] {
+        &self.rates[stage][1]
     }
 
     /// Integrates the pins' velocities by the tableau, as it does those of the nodes beside them. Were the
@@ -126,6 +136,15 @@ impl Integrator for RungeKutta {
         dt: f64,
     ) -> Result<(), SolveFailure> {
         let last = self.rates.len() - 1;
+        let has_explicit_start = self.tableau.a[0][0] == 0.0 && self.tableau.is_implicit();
+        self.has_rates = !(has_explicit_start && system.jolts_history(from));
+        if !self.has_rates {
+            let [_, acceleration] = self.starter.step(system, from, to, dt)?;
+            if self.tableau.reuses_last_stage() {
+                to.memory = vec![acceleration.to_vec()];
+            }
+            return Ok(());
+        }
         if self.tableau.is_implicit() {
             self.plan_pins(system, from, to);
         }
@@ -134,8 +153,7 @@ impl Integrator for RungeKutta {
             to.displacement.copy_from_slice(&self.stage.displacement);
             to.velocity.copy_from_slice(&self.stage.velocity);
             to.active_set.clone_from(&self.stage.active_set);
-            // The next step's explicit first stage is this step's implicit last one.
-            if self.tableau.a[0][0] == 0.0 && self.tableau.a[last][last] > 0.0 {
+            if self.tableau.reuses_last_stage() {
                 to.memory.resize(1, Vec::new());
                 to.memory[0].clone_from(&self.rates[last][1]);
             }
@@ -159,7 +177,7 @@ impl Integrator for RungeKutta {
     }
 
     fn estimate_error(&self, dt: f64, error: &mut State) -> Option<u32> {
-        let (weights, order) = self.tableau.error_weights.as_ref()?;
+        let (weights, order) = self.tableau.error_weights.as_ref().filter(|_| self.has_rates)?;
         advance(error, dt, weights, &self.rates);
         Some(*order)
     }

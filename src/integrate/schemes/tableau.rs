@@ -167,7 +167,13 @@ impl Tableau {
         Self::known(&[&[], &[first, first], &b], &b, None)
     }
 
-    /// Alexander's. Its diagonal is the root of x³ − 3x² + 3x/2 − 1/6 that makes it L-stable.
+    /// Alexander's of two stages. It has the diagonal of the default TR-BDF2, and its stability function too.
+    pub fn sdirk2() -> Self {
+        let x = 0.5 * (2.0 - std::f64::consts::SQRT_2);
+        Self::known(&[&[x], &[1.0 - x, x]], &[1.0 - x, x], None)
+    }
+
+    /// Alexander's of three. Its diagonal is the root of x³ − 3x² + 3x/2 − 1/6 that makes it L-stable.
     pub fn sdirk3() -> Self {
         let x = 0.435_866_521_508_459;
         let b = [-(6.0 * x * x - 16.0 * x + 1.0) / 4.0, (6.0 * x * x - 20.0 * x + 5.0) / 4.0, x];
@@ -181,6 +187,11 @@ impl Tableau {
 
     pub fn is_implicit(&self) -> bool {
         self.a.iter().enumerate().any(|(index, row)| row[index] != 0.0)
+    }
+
+    /// Whether the first stage is explicit, and is the implicit last one of the step before.
+    pub fn reuses_last_stage(&self) -> bool {
+        self.ends_on_last_stage() && self.a[0][0] == 0.0 && self.b[self.b.len() - 1] > 0.0
     }
 
     /// Whether the last stage is the end of the step.
@@ -247,6 +258,7 @@ mod tests {
             Tableau::implicit_midpoint(),
             Tableau::tr_bdf2(None),
             Tableau::tr_bdf2(Some(0.3)),
+            Tableau::sdirk2(),
             Tableau::sdirk3(),
         ];
         let explicit = [
@@ -255,7 +267,7 @@ mod tests {
             Tableau::classical(),
             Tableau::dormand_prince(),
         ];
-        assert_eq!(implicit.map(|tableau| tableau.order), [2, 2, 2, 3]);
+        assert_eq!(implicit.map(|tableau| tableau.order), [2, 2, 2, 2, 3]);
         assert_eq!(explicit.map(|tableau| tableau.order), [1, 2, 4, 5]);
         assert_eq!(Tableau::dormand_prince().error_weights.unwrap().1, 4);
     }

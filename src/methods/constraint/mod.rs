@@ -145,6 +145,10 @@ impl Method for Constrained {
             fixed_effort: Some(FixedEffort { substeps, iterations }),
             is_replaced: self.rules.replaces_bonds().then_some(is_springs),
             projects_contact: true,
+            reads_duration: matches!(
+                family,
+                Family::Leader(Leader { preset: Preset::Fade | Preset::Combined, .. })
+            ),
             is_opt_in: true,
             needs_linear_elements: family.material().is_some(),
             no_adaptive_steps: Some(

@@ -216,6 +216,8 @@ impl SnapshotV1 {
         let counts = of_solvers.fold(solver::Counts::from(self.own_counts), |sum, own| sum + own.into());
         Ok(Physical {
             strain_peak: None,
+            ringing: Vec::new(),
+            turns: Vec::new(),
             steps: self.steps,
             dt: self.dt,
             iterations: self.iterations,

@@ -45,6 +45,9 @@ pub struct RunLog {
     pub first_inversion: Option<u64>,
     #[serde(default)]
     pub peak_stress: PeakRecord,
+    /// When the run was to end, in s. A checkpoint of an earlier release does not say.
+    #[serde(default)]
+    pub duration: Option<f64>,
 }
 
 /// The largest `max_stress` so far, in Pa, or 0. Its fields are part of the format.

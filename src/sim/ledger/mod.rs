@@ -1,10 +1,12 @@
 //! The energy ledger: where the energy is, where it came from, and how much the integrator has added.
 
+mod balance;
 mod budget;
 mod obstacles;
 mod quadrature;
 mod reactions;
 
+pub use balance::MomentumBalance;
 pub use budget::EnergyBudget;
 pub use obstacles::ObstacleForces;
 pub use quadrature::WorkQuadrature;

@@ -1,6 +1,7 @@
 //! The reactions of the pins: r = M a − f on each pinned DOF.
 
 use super::{LedgerRules, StepRecord};
+use crate::math::Vec3;
 use crate::model::{Model, Motion, Side};
 
 /// The fraction of a step over which a formula's velocity is differenced.
@@ -48,6 +49,14 @@ impl Reactions {
                 self.forces.push(inertia - forces.total(dof) - impulse);
             }
         }
+    }
+
+    /// In N: the force of each pin of `model`.
+    pub fn totals<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = Vec3> + 'a {
+        let mut forces = self.forces.iter();
+        model.pins.iter().map(move |pin| {
+            pin.held.iter().zip(&mut forces).map(|(dof, &force)| Vec3::ith(dof % 3, force)).sum()
+        })
     }
 
     /// After a crack, the first copy of each node keeps the reaction. `sources` are the nodes' numbers `before` it.

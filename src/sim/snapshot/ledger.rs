@@ -1,10 +1,13 @@
 //! The energy ledger and the counts of work, to and from their stored forms.
 
-use super::physical::{StoredCounts, StoredEnergies, StoredForces, StoredLedger, StoredWrench};
+use super::physical::{
+    StoredCounts, StoredEnergies, StoredForces, StoredLedger, StoredRinging, StoredWrench,
+};
 use super::{FileNumbering, Misfit, require};
 use crate::contact::Wrench;
 use crate::math::SortWith;
 use crate::model::{Forces, Model};
+use crate::sim::ringing::Ringing;
 use crate::sim::{Baseline, Energies, EnergyBudget, Ledger};
 use crate::solver::Counts;
 
@@ -98,6 +101,20 @@ impl From<StoredEnergies> for Energies {
     fn from(other: StoredEnergies) -> Self {
         let StoredEnergies { kinetic, elastic, contact, potential, work, dissipated, plastic_work } = other;
         Self { kinetic, elastic, contact, potential, work, dissipated, plastic_work }
+    }
+}
+
+impl From<Ringing> for StoredRinging {
+    fn from(other: Ringing) -> Self {
+        let Ringing { force, change, reversals, amplitude, peak } = other;
+        Self { force: force.into(), change: change.into(), reversals, amplitude, peak }
+    }
+}
+
+impl From<StoredRinging> for Ringing {
+    fn from(other: StoredRinging) -> Self {
+        let StoredRinging { force, change, reversals, amplitude, peak } = other;
+        Self { force: force.into(), change: change.into(), reversals, amplitude, peak }
     }
 }
 

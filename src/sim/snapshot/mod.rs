@@ -138,6 +138,8 @@ impl Simulation {
                 .strain_peak
                 .as_ref()
                 .map(|peak| export_strain_peak(&self.whole, self.scene(), peak)),
+            ringing: self.ringing.iter().map(|&own| own.into()).collect(),
+            turns: self.turns.clone(),
         };
         let mut solvers = self.system.solvers.save();
         let states = solvers.states_mut().map(std::mem::take);
@@ -186,6 +188,8 @@ impl Simulation {
         self.iterations = physical.iterations;
         self.residual = physical.residual;
         self.indicators.clone_from(&physical.indicators);
+        self.ringing = physical.ringing.iter().map(|&own| own.into()).collect();
+        self.turns.clone_from(&physical.turns);
         match strain_peak {
             Some(peak) => self.strain_peak = Some(peak),
             None if self.strain_peak.is_some() => self.track_strain_peak(),

@@ -29,6 +29,22 @@ pub struct Physical {
     /// Only a run that estimates the error of its mesh has one.
     #[serde(default)]
     pub strain_peak: Option<StoredStrainPeak>,
+    /// For each pin, under an implicit scheme.
+    #[serde(default)]
+    pub ringing: Vec<StoredRinging>,
+    /// For each solid and region: its largest rotation so far in radians, if it is of small strain.
+    #[serde(default)]
+    pub turns: Vec<f64>,
+}
+
+/// How a pin's force has swung from step to step.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredRinging {
+    pub force: [f64; 3],
+    pub change: [f64; 3],
+    pub reversals: u32,
+    pub amplitude: f64,
+    pub peak: f64,
 }
 
 /// The state so far in which the solids stored the most energy, with the cracks and the pins of its time.

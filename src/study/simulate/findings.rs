@@ -1,13 +1,12 @@
 //! What the closing summary says of a simulation.
 
-use super::{HISTORY, TimeStepping, Traces};
+use super::{HISTORY, TimeStepping, Traces, unresolved};
 use crate::contact::{Contact, ContactMethod};
 use crate::error::SolveFailure;
 use crate::format::{counted, point, short};
 use crate::integrate::StepControl;
-use crate::math::Vec3;
 use crate::results::checkpoint::RunLog;
-use crate::sim::{Diagnostics, SUSPECT_GAIN, Simulation, Stop};
+use crate::sim::{Diagnostics, Simulation, Stop};
 use crate::study::step_advice;
 
 /// The most probes, or pins, that the summary lists.
@@ -59,12 +58,9 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
         ));
     }
     if stepping.is_static {
-        let mut reactions = ledger.reactions.forces.iter();
-        lines.extend(simulation.model().pins.iter().take(MOST_LISTED).map(|pin| {
-            let force: Vec3 =
-                pin.held.iter().zip(&mut reactions).map(|(dof, &force)| Vec3::ith(dof % 3, force)).sum();
-            format!("Pin {} exerts {} N.", pin.name, point(&force))
-        }));
+        let model = simulation.model();
+        let forces = model.pins.iter().zip(ledger.reactions.totals(model)).take(MOST_LISTED);
+        lines.extend(forces.map(|(pin, force)| format!("Pin {} exerts {} N.", pin.name, point(&force))));
     } else {
         let (change, available) = (ledger.numerical_change(), short(ledger.available()));
         let verb = if change > 0.0 { "added" } else { "removed" };
@@ -119,8 +115,10 @@ pub fn doubts(
         log.first_inversion.and_then(|step| inversion_doubt(step, diagnostics)),
         convergence_doubt(simulation, stepping),
         simulation.method().range_warning(&simulation.scene().model, &simulation.indicators),
+        unresolved::ringing(simulation, stepping),
     ];
-    doubts.into_iter().flatten().collect()
+    let unresolved = [unresolved::pulses(simulation, stepping), unresolved::turns(simulation)];
+    doubts.into_iter().flatten().chain(unresolved.concat()).collect()
 }
 
 /// `peak` is the largest gain of the run.
@@ -128,8 +126,6 @@ fn gain_doubt(simulation: &Simulation, stepping: &TimeStepping, peak: f64) -> Op
     let has_impacts = Contact::of(simulation.model()).is_some() && !stepping.has_fixed_effort();
     let advice = if stepping.is_static {
         return None;
-    } else if peak > SUSPECT_GAIN {
-        ", so the run is unstable; take a smaller step"
     } else if stepping.is_adaptive() && peak >= ADAPTIVE_GAIN {
         "; tighten time.adaptive.tolerance"
     } else if has_impacts && peak >= IMPACT_GAIN {
@@ -198,7 +194,7 @@ pub fn failure(simulation: &Simulation, stepping: &TimeStepping, stop: Stop) -> 
     };
     let what = match stop {
         Stop::Gained => {
-            format!("diverged {place}: the energy rose by over a million times what was supplied")
+            format!("diverged {place}: the energy rose by over a hundred times what was supplied")
         }
         Stop::NotFinite if !simulation.scene().bodies.has_solids() => {
             format!("diverged {place}: the energy is not finite")

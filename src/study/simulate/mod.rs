@@ -13,6 +13,7 @@ mod scenery;
 mod statics;
 mod stepping;
 mod traces;
+mod unresolved;
 mod view;
 
 pub use baked::everything as bake;
@@ -85,7 +86,7 @@ impl ClaimedRun {
             job.warn(warning);
         }
         let folder = destination::lock(job)?;
-        let checkpoint = resume::checkpoint_to_resume(job, stepping.step_control)?;
+        let checkpoint = resume::checkpoint_to_resume(job, &stepping)?;
         let output = job.spec.output.clone();
         if output.frames.is_none() && output.video().is_none() {
             job.ignore(&["output.every"], "there are no frames and no video");

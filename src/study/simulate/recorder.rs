@@ -134,6 +134,7 @@ impl Recorder {
     ) -> Result<Option<Stop>> {
         let limit = GainLimit::of(simulation.scene());
         let parts = if let StepControl::Fixed(schedule) = control { schedule.steps } else { PROGRESS_PARTS };
+        self.log.duration = Some(control.end());
         let mut saved = Instant::now();
         let mut stop = None;
         if simulation.steps == 0 {

@@ -1,11 +1,12 @@
 //! Finding the checkpoint that a run goes on from, and reading the files that it marks.
 
+use super::TimeStepping;
 use crate::error::{Error, Result};
 use crate::format::short;
 use crate::integrate::StepControl;
 use crate::io::without_formulas;
 use crate::results::Mark;
-use crate::results::checkpoint::{CHECKPOINT, Checkpoint};
+use crate::results::checkpoint::{CHECKPOINT, Checkpoint, refusal};
 use crate::study::Job;
 use crate::study::identity::difference;
 use std::fs::File;
@@ -30,7 +31,7 @@ pub fn load_checkpoint(job: &Job) -> Result<Option<Checkpoint>> {
 }
 
 /// The checkpoint to go on from, if `--resume` finds one.
-pub fn checkpoint_to_resume(job: &mut Job, control: StepControl) -> Result<Option<Checkpoint>> {
+pub fn checkpoint_to_resume(job: &mut Job, stepping: &TimeStepping) -> Result<Option<Checkpoint>> {
     if !job.options.resume {
         return Ok(None);
     }
@@ -51,7 +52,7 @@ pub fn checkpoint_to_resume(job: &mut Job, control: StepControl) -> Result<Optio
         ));
     }
     let (steps, time) = (checkpoint.snapshot.steps(), checkpoint.snapshot.time());
-    if let StepControl::Fixed(schedule) = control
+    if let StepControl::Fixed(schedule) = stepping.step_control
         && (steps > schedule.steps
             || (schedule.step(steps).0 - time).abs() > 1e-9 * schedule.dt + 1e-14 * time)
     {
@@ -61,13 +62,36 @@ pub fn checkpoint_to_resume(job: &mut Job, control: StepControl) -> Result<Optio
         );
         return Err(Error::in_file(&job.out.join(CHECKPOINT), cause));
     }
-    if let StepControl::Static(schedule) = control
+    if let StepControl::Static(schedule) = stepping.step_control
         && schedule.row(steps).is_some_and(|(row, dt)| (row - time).abs() > 1e-9 * dt)
     {
         let cause = "it is of an earlier release, whose rows ended at time 1 and not at the last key; to start again, leave out --resume";
         return Err(Error::in_file(&job.out.join(CHECKPOINT), cause));
     }
+    if stepping.integrator.info.reads_duration {
+        require_same_end(job, stepping, &checkpoint)?;
+    }
     Ok(Some(checkpoint))
+}
+
+/// The steps so far of a scheme that reads the duration are not those of a run to another end.
+fn require_same_end(job: &mut Job, stepping: &TimeStepping, checkpoint: &Checkpoint) -> Result<()> {
+    let (name, end) = (&stepping.integrator.name, stepping.step_control.end());
+    match checkpoint.log.duration {
+        Some(earlier) if (earlier - end).abs() > 1e-12 * end => {
+            let cause = format!(
+                "every step of {name} depends on when the run ends, and these were for an end at {} s, not {} s",
+                short(earlier),
+                short(end)
+            );
+            return Err(refusal(&job.out, cause));
+        }
+        Some(_) => {}
+        None => job.warn(format!(
+            "--resume: every step of {name} depends on when the run ends, which this checkpoint does not say; if that has changed, start again"
+        )),
+    }
+    Ok(())
 }
 
 /// Whether the CSV file at `path` has just these `columns`.

@@ -16,7 +16,7 @@ use crate::io::{Cell, Table};
 use crate::report::Status;
 use crate::results::Effort;
 use crate::scene::Scene;
-use crate::sim::{Diagnostics, GainLimit, SUSPECT_GAIN, Simulation};
+use crate::sim::{Diagnostics, GainLimit, Simulation};
 use indexmap::{IndexMap, IndexSet};
 use keys::SweepKeys;
 use plan::{SweepPlan, SweepTask};
@@ -124,7 +124,7 @@ impl SweepRow {
         let mut advice = None;
         if let Ok(mut simulation) = Simulation::new(scene, (method.integrator.new)(), method.step_control) {
             simulation.track_strain_peak();
-            let (mut stop, mut peak_gain) = (None, 0.0_f64);
+            let mut stop = None;
             while stop.is_none() {
                 let is_reduced =
                     !reductions.is_empty() && simulation.state.time >= reduce.after.0 * (1.0 - 1e-12);
@@ -147,16 +147,9 @@ impl SweepRow {
                     break;
                 }
                 stop = simulation.advance(GainLimit::of(scene)).err();
-                peak_gain = peak_gain.max(simulation.ledger.gain());
             }
             if history.measure(&simulation).inverted > 0 && stop.is_none() {
                 self.warnings.push("elements end inside out".to_owned());
-            }
-            if peak_gain > SUSPECT_GAIN && stop.is_none() && !method.is_static {
-                self.warnings.push(
-                    "the energy rose by over a hundred times what was supplied, so the run is unstable"
-                        .to_owned(),
-                );
             }
             self.status = status(stop);
             if stop.is_none() {

@@ -1,0 +1,87 @@
+//! A fixed step, taken in the parts that land on the corners of its ramps and motions.
+
+use super::events::SLIVER;
+use super::{Simulation, Stop};
+use crate::contact::{Contact, ContactSet};
+use crate::integrate::{Division, DivisionRule, Schedule, StepPart};
+
+impl Simulation {
+    /// Takes the next step of `schedule`, and returns its length.
+    pub(super) fn take_fixed_step(&mut self, schedule: Schedule) -> Result<f64, Stop> {
+        let (start, (end, dt)) = (schedule.step(self.steps).0, schedule.step(self.steps + 1));
+        let mut parts = self.division(schedule).parts(start, end, dt);
+        // It may have stopped after some of its parts, and now be tried again.
+        if self.state.time != start {
+            let taken = parts.partition_point(|part| part.end <= self.state.time);
+            parts.drain(..taken.min(parts.len() - 1));
+        }
+        let is_divided = parts.len() > 1;
+        let mut balance = self.begin_balance(parts[0].start.arrival, parts[parts.len() - 1].end, is_divided);
+        let mut before = self.state.time;
+        for (index, part) in parts.iter().enumerate() {
+            if index > 0 {
+                self.look_back();
+                before = self.state.time;
+            }
+            let taken = self.begin_part(schedule, part).and_then(|()| {
+                self.system.account.clear();
+                self.system.step(&mut *self.method, &self.state, &mut self.next, (part.end, part.length))?;
+                self.accept_in_balance(part.length, &mut balance)
+            });
+            if self.system.held_loads.take().is_some() {
+                self.follow_loads();
+            }
+            taken.inspect_err(|_| self.retime(before))?;
+        }
+        self.close_balance(balance, is_divided);
+        self.retime(end);
+        Ok(dt)
+    }
+
+    fn division(&self, schedule: Schedule) -> Division<'_> {
+        let (method, info) = (&self.method, self.method.info());
+        let rule = if info.no_adaptive_steps.is_some() {
+            DivisionRule::EvenSteps { substeps: info.substeps() }
+        } else {
+            DivisionRule::Corners { is_implicit: method.is_implicit(), is_first_order: method.order() < 2 }
+        };
+        let (corners, is_uneven) = (&self.stepper.corners, self.stepper.is_uneven);
+        Division { model: &self.whole.model, corners, rule, dt: schedule.dt, is_uneven }
+    }
+
+    fn begin_part(&mut self, schedule: Schedule, part: &StepPart) -> Result<(), Stop> {
+        self.retime(part.start.departure);
+        self.cross_events(part.start.arrival, SLIVER * part.length)?;
+        if self.division(schedule).restarts(part, self.state.last_dt) {
+            self.system.restart_at = Some(self.state.time);
+        }
+        if part.held_loads.is_some() {
+            self.system.held_loads.clone_from(&part.held_loads);
+            self.forget_earlier_loads();
+            self.follow_loads();
+        }
+        Ok(())
+    }
+
+    /// What a scheme of the forces remembers is of other loads than those now held.
+    fn forget_earlier_loads(&mut self) {
+        if self.method.info().no_adaptive_steps.is_none() {
+            self.state.memory.clear();
+        }
+    }
+
+    /// Brings the state and the ledger up to date with load factors that have just changed.
+    fn follow_loads(&mut self) {
+        self.system.set_load_factors(&mut self.state);
+        self.ledger.quadrature.earlier.follow_ramps(&self.system.model, self.state.kinematics());
+    }
+
+    /// Has the state stand for a `time` that is a hair from its own: that of a row, or of the corner beside it.
+    fn retime(&mut self, time: f64) {
+        if time != self.state.time && Contact::of(&self.system.model).is_some() {
+            ContactSet::of_mut(&mut self.state).time = time;
+        }
+        self.state.time = time;
+        self.system.step_end = time;
+    }
+}
