@@ -47,9 +47,11 @@ pub struct Workload {
     /// Of each of its methods but the explicit ones. They run one after another.
     pub solves: Vec<Solves>,
     pub has_contact: bool,
+    /// Each has a byte for every node.
+    pub loads: usize,
     pub estimates_mesh_error: bool,
     /// In bytes, for drawing a video.
-    pub output: f64,
+    pub video: f64,
 }
 
 /// In bytes.
@@ -136,16 +138,21 @@ impl MemoryBudget {
 
     fn require_for(&self, size: &BodySize, doubt: f64, document: &Document) -> Result<Footprint> {
         let footprint = self.footprint(size, doubt);
+        let key =
+            if self.workload.video > footprint.total() / 2.0 { "output.video.size" } else { &self.largest.1 };
         require_memory(footprint.total())
             .map(|()| footprint)
-            .map_err(|shortage| document.error(&self.largest.1, format!("a run of this scene {shortage}")))
+            .map_err(|shortage| document.error(key, format!("a run of this scene {shortage}")))
     }
 
     fn footprint(&self, size: &BodySize, doubt: f64) -> Footprint {
-        let Workload { solves, has_contact, estimates_mesh_error, output } = &self.workload;
+        let Workload { solves, has_contact, estimates_mesh_error, video, loads } = &self.workload;
         let solver = solves.iter().map(|solves| solves.bytes(size, doubt)).fold(0.0, f64::max);
         let contact = if *has_contact { FACET * size.facets } else { 0.0 };
         let enrichment = if *estimates_mesh_error { size.enrichment } else { 0.0 };
-        Footprint { scene: size.built, run: STATE * size.nodes + solver + contact + enrichment.max(*output) }
+        Footprint {
+            scene: size.built + *loads as f64 * size.nodes,
+            run: STATE * size.nodes + solver + contact + enrichment.max(*video),
+        }
     }
 }

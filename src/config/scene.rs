@@ -2,6 +2,7 @@
 //! and their warnings.
 
 use super::scheme::build_schemes;
+use super::table_counts::limit_searches;
 use super::{Registry, Spec, StepSize};
 use crate::bodies::{Bodies, BodyBuilder, Context};
 use crate::contact::{ContactPlan, begin_contact, warn_of_unused_thickness};
@@ -28,6 +29,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     let BodyBuilder { mut context, nodes, displacement, velocity, budget, .. } = builder;
 
     let rest = &nodes.rest;
+    limit_searches(spec, rest.len(), document)?;
     warn_of_units(spec, &bodies, rest, &mut context);
     let pins = build_pins(&spec.pin, &bodies, rest, &mut context)?;
     // A static study raises its loads from nothing to their full size, over a pseudo-time of 1.

@@ -35,7 +35,8 @@ impl Spec {
             solves,
             has_contact: self.has_contact(),
             estimates_mesh_error: self.study.is_none() || self.is_static() || self.demands.is_modal,
-            output: video.map_or(0.0, |video| VIDEO_PIXEL * (video.size[0].0 * video.size[1].0) as f64),
+            loads: self.load.len(),
+            video: video.map_or(0.0, |video| VIDEO_PIXEL * (video.size[0].0 * video.size[1].0) as f64),
         }
     }
 }

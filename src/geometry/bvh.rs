@@ -144,11 +144,11 @@ impl Bvh {
         meet: impl Fn(Leaf, Leaf, &mut Vec<T>) + Sync,
     ) -> Vec<T> {
         let mut tasks = Vec::new();
-        for (first, &a) in self.roots.iter().enumerate() {
-            for (second, &b) in self.roots.iter().enumerate().skip(first) {
-                if self.branches[a.index].may_meet(&self.branches[b.index]) && are_wanted(first, second) {
-                    self.descend(a, b, FACETS_PER_TASK, &mut |a, b| tasks.push((a, b)));
-                }
+        for [first, second] in self.meeting_pieces() {
+            if are_wanted(first, second) {
+                self.descend(self.roots[first], self.roots[second], FACETS_PER_TASK, &mut |a, b| {
+                    tasks.push((a, b))
+                });
             }
         }
         let leaf = |branch: BvhNode| (&layout.facets[branch.first], &self.branches[branch.index]);
@@ -166,6 +166,30 @@ impl Bvh {
         } else {
             parallel::map(&tasks, run).into_iter().flatten().collect()
         }
+    }
+
+    /// Each two pieces whose bounds may meet, and each piece with itself, in order. They are found by a tree of their
+    /// own, in which each piece is a point.
+    fn meeting_pieces(&self) -> Vec<[usize; 2]> {
+        let (count, mut pairs) = (self.roots.len(), Vec::new());
+        if count == 0 {
+            return pairs;
+        }
+        let points: Vec<Aabb> = self.roots.iter().map(|root| self.branches[root.index]).collect();
+        let corners: Vec<Vec3> =
+            points.iter().map(|bounds| Vec3::from_column_slice(&bounds.low[..3])).collect();
+        let mut layout =
+            BvhLayout { facets: (0..count as u32).map(Facet::of_point).collect(), pieces: Vec::new() };
+        split_at_medians(&mut layout.facets, &corners);
+        let mut tree = Self { points, branches: vec![Aabb::default(); 2 * count], roots: Vec::new() };
+        let root = BvhNode { index: 0, first: 0, count };
+        tree.refit(&layout, root);
+        tree.descend(root, root, 2, &mut |a, b| {
+            let [a, b] = [a, b].map(|leaf| layout.facets[leaf.first].corners[0] as usize);
+            pairs.push([a.min(b), a.max(b)]);
+        });
+        pairs.sort_unstable();
+        pairs
     }
 
     /// Visits the place of each facet of `piece` whose bounds may meet `bounds`.
@@ -197,5 +221,27 @@ impl Bvh {
             let (larger, smaller) = if a.count > b.count { (a, b) } else { (b, a) };
             larger.halves().into_iter().for_each(|half| self.descend(half, smaller, size, visit));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::Random;
+
+    #[test]
+    fn the_tree_of_pieces_finds_the_pairs_that_trying_all_does() {
+        let (count, mut random) = (200, Random::new(1));
+        let [from, to] = [(); 2]
+            .map(|()| random.vector(3 * count).chunks(3).map(Vec3::from_column_slice).collect::<Vec<_>>());
+        let layout = BvhLayout {
+            facets: (0..count as u32).map(Facet::of_point).collect(),
+            pieces: (0..count).map(|piece| piece..piece + 1).collect(),
+        };
+        let bvh = Bvh::new(&layout, &vec![0.05; count], [&from, &to], 0.0);
+        let all = (0..count).flat_map(|a| (a..count).map(move |b| [a, b]));
+        let meeting: Vec<_> = all.filter(|&[a, b]| bvh.points[a].may_meet(&bvh.points[b])).collect();
+        assert!((2 * count..count * count / 4).contains(&meeting.len()));
+        assert_eq!(bvh.meeting_pieces(), meeting);
     }
 }

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::io::{decode, read_bytes};
 use crate::mesh::{self, Source};
 use indexmap::{IndexMap, IndexSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -89,22 +90,24 @@ impl Files {
     /// For each name in the experiment, a file name for its copy that is not in `taken`, and its text.
     pub fn copies(&self, taken: &[String]) -> IndexMap<String, (String, Bytes)> {
         let mut copies: IndexMap<String, (String, Bytes)> = IndexMap::new();
+        // Some file systems ignore letter case.
+        let mut taken: HashSet<String> = taken.iter().map(|name| name.to_ascii_lowercase()).collect();
+        let mut tried: HashMap<String, usize> = HashMap::new();
         for (name, text) in self.contents().iter() {
             let base = Path::new(name)
                 .file_name()
                 .unwrap_or_default()
                 .to_string_lossy()
                 .replace(char::is_control, "_");
-            let is_free = |copy: &String| {
-                !taken
-                    .iter()
-                    .chain(copies.values().map(|(other, _)| other))
-                    .any(|other| other.eq_ignore_ascii_case(copy))
+            let number = tried.entry(base.to_ascii_lowercase()).or_insert(0);
+            let copy = loop {
+                *number += 1;
+                let copy = if *number == 1 { base.clone() } else { format!("{number}-{base}") };
+                if taken.insert(copy.to_ascii_lowercase()) {
+                    break copy;
+                }
             };
-            let copy = std::iter::once(base.clone())
-                .chain((2..).map(|number| format!("{number}-{base}")))
-                .find(is_free);
-            copies.insert(name.clone(), (copy.unwrap_or(base), text.clone()));
+            copies.insert(name.clone(), (copy, text.clone()));
         }
         copies
     }

@@ -140,16 +140,27 @@ impl Model {
 
     /// The model from [`Self::release_time`] on. The pins that have let go remain, and hold nothing.
     pub fn released(&self) -> &Arc<Self> {
-        self.released.get_or_init(|| {
-            let mut pins = self.pins.clone();
-            for pin in pins.iter_mut().filter(|pin| pin.until == self.release_time()) {
-                *pin = Pin { name: pin.name.clone(), ..Pin::fixed(Vec::new()) };
-            }
-            Arc::new(Self {
-                sparsity: self.sparsity.for_other_pins(),
-                ..self.rebuilt(self.loads.clone(), pins)
-            })
-        })
+        self.released.get_or_init(|| self.without_pins_before(self.release_time().next_up()))
+    }
+
+    /// The model once the pins that let go before `time` have done so. Only the first such model is kept, since there
+    /// can be one for each pin.
+    pub fn released_before(self: &Arc<Self>, time: f64) -> Arc<Self> {
+        if self.release_time() >= time {
+            self.clone()
+        } else if self.released().release_time() >= time {
+            self.released().clone()
+        } else {
+            self.released().without_pins_before(time)
+        }
+    }
+
+    fn without_pins_before(&self, time: f64) -> Arc<Self> {
+        let mut pins = self.pins.clone();
+        for pin in pins.iter_mut().filter(|pin| pin.until < time) {
+            *pin = Pin { name: pin.name.clone(), ..Pin::fixed(Vec::new()) };
+        }
+        Arc::new(Self { sparsity: self.sparsity.for_other_pins(), ..self.rebuilt(self.loads.clone(), pins) })
     }
 
     pub fn dofs(&self) -> usize {

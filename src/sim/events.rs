@@ -58,13 +58,10 @@ impl Simulation {
 
     /// Moves on to the scene's model without the pins that let go before `time`, and with any external load.
     pub(super) fn replace_system(&mut self, time: f64) {
-        let mut model = &self.scene().model;
-        while model.release_time() < time {
-            model = model.released();
-        }
+        let model = self.scene().model.released_before(time);
         let model = match &self.external_load {
             Some(load) => Arc::new(model.with_load(load.clone())),
-            None => model.clone(),
+            None => model,
         };
         let mut system = System::new(&model, self.settings, false);
         system.own_counts = self.system.counts();

@@ -67,10 +67,7 @@ impl Simulation {
         let StrainPeak { state, cracks, release_time, .. } = self.strain_peak.as_ref()?;
         let cracked = cracks.as_ref().map(|cracks| self.whole.cracked(cracks));
         let scene = cracked.as_ref().unwrap_or(&self.whole);
-        let mut model = &scene.model;
-        while model.release_time() < *release_time {
-            model = model.released();
-        }
+        let model = &scene.model.released_before(*release_time);
         let observed = Observation { at: state.kinematics(), linear: self.method.linear_displacement(state) };
         Some((state.time, measure(scene, model, observed)))
     }

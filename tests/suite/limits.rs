@@ -71,6 +71,9 @@ fn named_tables_and_shards_are_limited() {
     let schemes: String = (0..1001).map(|number| format!("[scheme.s{number}]\nbase = 'newmark'\n")).collect();
     let sandbox = Sandbox::new();
     sandbox.run(&[BEAM, &schemes].concat(), &[]).fails(2, &["scheme: there are 1001", "the limit is 1000"]);
+    let pins: String = (0..20_000).map(|node| format!("pin.p{node}.nodes = [{node}]\n")).collect();
+    let strand = "strand.long = { from = [0, 0, 0], to = [1, 0, 0], particles = 500001, mass = 1 }\ntime.integrator = 'dftl'";
+    sandbox.run(&(pins + strand), &[]).fails(2, &["20000 pins, loads and probes", "the limit is 1e10"]);
     sandbox.stiffstep(&["run", "case.toml", "--shard", "0/1000001"]).fails(2, &["at most 1000000"]);
 }
 

@@ -34,7 +34,7 @@ fn a_scene_that_is_too_large_is_told_its_need_and_leaves_the_earlier_results() {
         (BEAM, "solid.beam.refine=4", "solid.beam.refine"),
         (&of_file, "solid.beam.refine=7", "solid.beam.refine"),
         (THREAD, "strand.thread.tuft={count=1e6, radius=1}", "strand.thread.tuft.count"),
-        (BEAM, "output.video={size=[3840, 2160]}", "a run of this scene"),
+        (BEAM, "output.video={size=[3840, 2160]}", "output.video.size"),
     ];
     for (experiment, setting, key) in cases {
         for option in ["-v", "-d"] {
@@ -90,6 +90,17 @@ fn a_sweep_that_fits_has_the_table_that_it_has_without_a_limit() {
         sandbox.table("sweep.csv").without("seconds"),
         table(SHEET, &sweep, "sweep.csv").without("seconds")
     );
+}
+
+#[test]
+fn pins_that_let_go_in_turn_leave_no_model_behind() {
+    // Each model of this strand has 1.4 MB of nodes and masses, so one for each pin would not fit.
+    let pins: String =
+        (0..400).map(|node| format!("[pin.p{node}]\nnodes = [{node}]\nuntil = {node}e-14\n")).collect();
+    let strand =
+        "[strand.long]\nfrom = [0, 0, 0]\nto = [1, 0, 0]\nparticles = 12000\nmass = 1\nstiffness = 1\n";
+    let time = "time={integrator='verlet', dt=0.01, steps=1}";
+    run(&Sandbox::new(), "-d", &[strand, &pins].concat(), &[time]).succeeds();
 }
 
 #[test]

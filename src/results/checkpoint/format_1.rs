@@ -352,7 +352,7 @@ impl LedgerV1 {
             available: self.available,
             jolt: self.jolt,
             load_strength: self.load_strength,
-            reactions: numbering.export_reactions(numbering.model_until(release_time), &self.reactions),
+            reactions: numbering.export_reactions(&numbering.model_until(release_time), &self.reactions),
             wrenches: self.obstacles.wrenches,
             obstacle_forces: self.obstacles.forces,
             forces: StoredForces {

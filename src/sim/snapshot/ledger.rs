@@ -57,7 +57,7 @@ impl FileNumbering<'_> {
         present: &Ledger,
     ) -> Result<Ledger, Misfit> {
         let &StoredLedger { supplied, settling, available, jolt, load_strength, .. } = stored;
-        let model = self.model_until(release_time);
+        let model = &self.model_until(release_time);
         require(stored.forces.elastic.len() == model.dofs())?;
         let mut earlier = Forces::default();
         earlier.elastic = self.import_nodal(&stored.forces.elastic);

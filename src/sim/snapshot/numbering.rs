@@ -8,6 +8,7 @@ use crate::math::{SortWith, dense};
 use crate::model::{ActiveSet, History, Model, State};
 use crate::scene::Scene;
 use crate::sim::file_order::{file_order, inverse};
+use std::sync::Arc;
 
 pub struct FileNumbering<'a> {
     whole: &'a Scene,
@@ -40,12 +41,8 @@ impl<'a> FileNumbering<'a> {
     }
 
     /// The model in which the next pin lets go at `release_time`.
-    pub fn model_until(&self, release_time: f64) -> &'a Model {
-        let mut model = &self.scene.model;
-        while model.release_time() < release_time {
-            model = model.released();
-        }
-        model
+    pub fn model_until(&self, release_time: f64) -> Arc<Model> {
+        self.scene.model.released_before(release_time)
     }
 
     pub(super) fn file_dof(&self, dof: usize) -> usize {
