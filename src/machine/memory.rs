@@ -1,6 +1,7 @@
 //! Whether some work fits in the memory that this process is allowed.
 
 use super::MIB;
+use super::cache::mapped_scratch;
 use super::cgroup::Cgroup;
 use super::limits::read_allowances;
 use crate::format::byte_size;
@@ -55,7 +56,12 @@ impl Allowance {
         self.bytes - self.held
     }
 
-    /// What it counts for `bytes` of data and some `threads`.
+    /// What it counts for a thread that may factorise, with `bytes` of data.
+    pub(super) fn charge_of_worker(&self, bytes: f64) -> f64 {
+        self.charge(bytes, 1) + if self.is_on_mappings() { mapped_scratch() } else { 0.0 }
+    }
+
+    /// The least that it counts for `bytes` of data and some `threads`.
     fn charge(&self, bytes: f64, threads: usize) -> f64 {
         if self.is_on_mappings() { MAPPED_PER_FILLED * bytes + (threads * STACK_BYTES) as f64 } else { bytes }
     }
@@ -109,7 +115,8 @@ pub fn require_memory(bytes: f64) -> Result<(), Shortage> {
 
 /// How many pieces of work fit beside what the process holds now, if each takes `bytes` and a thread. At least one.
 pub fn copies_that_fit(bytes: f64) -> usize {
-    let copies =
-        allowances().into_iter().map(|allowance| (allowance.room() / allowance.charge(bytes, 1)) as usize);
+    let copies = allowances()
+        .into_iter()
+        .map(|allowance| (allowance.room() / allowance.charge_of_worker(bytes)) as usize);
     copies.min().unwrap_or(usize::MAX).max(1)
 }

@@ -2,6 +2,7 @@
 //!
 //! That decides whether work is refused, and how much of it goes side by side. It never changes a result.
 
+mod cache;
 mod cgroup;
 mod limits;
 mod memory;

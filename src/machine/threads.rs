@@ -2,12 +2,11 @@
 
 use super::memory::{Allowance, Shortage, allowances};
 use crate::format::counted;
-use crate::math::parallel::STACK_BYTES;
 
 const MOST_THREADS: usize = 1024;
 
-/// By default, the stacks take at most this fraction of a limit on mappings.
-const STACK_FRACTION: f64 = 0.125;
+/// By default, the threads take at most this fraction of a limit on mappings.
+const THREADS_FRACTION: f64 = 0.125;
 
 /// The threads that were `asked` for, if they can be had, or else the default. The error is the cause alone.
 pub fn thread_count(asked: Option<usize>) -> Result<usize, String> {
@@ -32,8 +31,12 @@ fn default_count() -> usize {
         let own = std::thread::available_parallelism().map_or(1, usize::from);
         ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"].into_iter().filter_map(count_in).fold(own, usize::min)
     };
-    let stacks = |limit: Allowance| (STACK_FRACTION * limit.bytes) as usize / STACK_BYTES;
-    let most =
-        allowances().into_iter().filter(Allowance::is_on_mappings).map(stacks).fold(MOST_THREADS, usize::min);
+    let affordable =
+        |limit: Allowance| (THREADS_FRACTION * limit.bytes / limit.charge_of_worker(0.0)) as usize;
+    let most = allowances()
+        .into_iter()
+        .filter(Allowance::is_on_mappings)
+        .map(affordable)
+        .fold(MOST_THREADS, usize::min);
     count_in("RAYON_NUM_THREADS").unwrap_or_else(cores).min(most).max(1)
 }

@@ -139,7 +139,7 @@ impl Model {
     }
 
     /// The model from [`Self::release_time`] on. The pins that have let go remain, and hold nothing.
-    pub fn released(&self) -> &Arc<Self> {
+    fn released(&self) -> &Arc<Self> {
         self.released.get_or_init(|| self.without_pins_before(self.release_time().next_up()))
     }
 

@@ -4,22 +4,23 @@
 use crate::harness::*;
 use std::process::Command;
 
-/// Runs the command under `ulimit` with this `option`, at 400 MiB.
-fn limited(sandbox: &Sandbox, option: &str, arguments: &[&str]) -> Output {
+/// Runs the command under `ulimit` with these `options`, whose size is in KiB.
+fn limited(sandbox: &Sandbox, options: &str, arguments: &[&str]) -> Output {
     let mut shell = Command::new("sh");
-    shell.args([
-        "-c",
-        &format!("ulimit {option} 409600 && exec \"$@\""),
-        "sh",
-        env!("CARGO_BIN_EXE_stiffstep"),
-    ]);
+    shell.args(["-c", &format!("ulimit {options} && exec \"$@\""), "sh", env!("CARGO_BIN_EXE_stiffstep")]);
     Output::of(shell.args(arguments).current_dir(sandbox.path("")))
 }
 
+/// Pads the file `name` with zeros, which take no room on disk.
+fn lengthen(sandbox: &Sandbox, name: &str, mib: u64) {
+    std::fs::File::options().write(true).open(sandbox.path(name)).unwrap().set_len(mib << 20).unwrap();
+}
+
+/// At 400 MiB.
 fn run(sandbox: &Sandbox, option: &str, experiment: &str, settings: &[&str]) -> Output {
     let mut arguments = vec!["run", "case.toml", "--out", "out", "--threads", "2"];
     arguments.extend(settings.iter().flat_map(|setting| ["--set", setting]));
-    limited(sandbox.write("case.toml", experiment), option, &arguments)
+    limited(sandbox.write("case.toml", experiment), &format!("{option} 409600"), &arguments)
 }
 
 #[test]
@@ -83,7 +84,11 @@ fn a_study_is_refused_for_what_it_would_keep() {
 
 #[test]
 fn a_sweep_that_fits_has_the_table_that_it_has_without_a_limit() {
-    let sweep = ["study={kind='sweep', vary={key='cloth.sheet.density', values=[1, 2, 3]}}", "time.steps=2"];
+    // An explicit run has no factor, whose scratch space depends on the processor.
+    let sweep = [
+        "study={kind='sweep', vary={key='cloth.sheet.density', values=[1, 2, 3]}}",
+        "time={integrator='verlet', dt=1e-3, steps=2}",
+    ];
     let sandbox = Sandbox::new();
     run(&sandbox, "-v", SHEET, &sweep).succeeds();
     assert_eq!(
@@ -99,14 +104,23 @@ fn pins_that_let_go_in_turn_leave_no_model_behind() {
         (0..400).map(|node| format!("[pin.p{node}]\nnodes = [{node}]\nuntil = {node}e-14\n")).collect();
     let strand =
         "[strand.long]\nfrom = [0, 0, 0]\nto = [1, 0, 0]\nparticles = 12000\nmass = 1\nstiffness = 1\n";
-    let time = "time={integrator='verlet', dt=0.01, steps=1}";
+    let time = "time={integrator='xpbd', dt=0.01, steps=1}";
     run(&Sandbox::new(), "-d", &[strand, &pins].concat(), &[time]).succeeds();
+}
+
+#[test]
+fn the_allocator_reserves_no_room_that_a_large_block_needs() {
+    // A first arena of a GiB would leave too little for this file, which is refused by its first line.
+    let sandbox = Sandbox::new();
+    sandbox.write("large.mesh", "version https://git-lfs\n");
+    lengthen(&sandbox, "large.mesh", 300);
+    limited(&sandbox, "-d 1310720", &["mesh", "large.mesh"]).fails(2, &["Git LFS pointer"]);
 }
 
 #[test]
 fn threads_whose_stacks_do_not_fit_are_refused() {
     let sandbox = Sandbox::new();
-    limited(sandbox.write("case.toml", BEAM), "-v", &["run", "case.toml", "--threads", "64"])
+    limited(sandbox.write("case.toml", BEAM), "-v 409600", &["run", "case.toml", "--threads", "64"])
         .fails(2, &["--threads", "64 threads needs at least 1.05 GiB"]);
 }
 
@@ -115,8 +129,8 @@ fn an_allocation_that_no_estimate_foresaw_ends_in_a_message() {
     // The file fits, but not beside its text, which is decoded from UTF-16.
     let sandbox = Sandbox::new();
     sandbox.write("wide.mesh", [0xFF, 0xFE]);
-    std::fs::File::options().write(true).open(sandbox.path("wide.mesh")).unwrap().set_len(180 << 20).unwrap();
-    let output = limited(&sandbox, "-d", &["mesh", "wide.mesh", "--json"]);
+    lengthen(&sandbox, "wide.mesh", 180);
+    let output = limited(&sandbox, "-d 409600", &["mesh", "wide.mesh", "--json"]);
     output.fails(2, &["wide.mesh: it ran out of memory", "`ulimit -d` allows 400 MiB"]);
     assert_eq!(output.json()["status"], "error");
 }

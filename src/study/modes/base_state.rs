@@ -29,14 +29,6 @@ pub struct BaseState {
     has_cracked: bool,
 }
 
-/// `model` once every pin that lets go has done so.
-pub fn after_release(mut model: &Arc<Model>) -> &Arc<Model> {
-    while model.release_time().is_finite() {
-        model = model.released();
-    }
-    model
-}
-
 /// When the loads and the pins of `model` have their final values. A formula that never settles is read at time 1, or
 /// at the last key.
 fn final_time(model: &Model) -> f64 {
@@ -47,7 +39,7 @@ impl BaseState {
     /// The error says what failed.
     pub fn new(spec: &Spec, scene: &Arc<Scene>) -> Result<Self, String> {
         let letting_go = scene.model.pins.iter().filter(|pin| pin.until.is_finite());
-        let model = after_release(&scene.model).clone();
+        let model = scene.model.released_before(f64::INFINITY);
         let mut base = Self {
             scene: scene.clone(),
             state: model.unloaded(),
@@ -61,7 +53,7 @@ impl BaseState {
             base.state = run.state.clone();
             base.has_cracked = run.is_cracked();
             base.scene = run.into_scene();
-            base.model = after_release(&base.scene.model).clone();
+            base.model = base.scene.model.released_before(f64::INFINITY);
         }
         Ok(base)
     }

@@ -16,7 +16,7 @@ use crate::linalg::vectors_kept;
 use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
 use crate::report::{ModalState, Status};
 use crate::scene::Scene;
-use base_state::{BaseState, after_release};
+use base_state::BaseState;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
@@ -62,7 +62,7 @@ pub fn demands() -> Demands {
 }
 
 fn free_dofs(scene: &Scene) -> usize {
-    let model = after_release(&scene.model);
+    let model = scene.model.released_before(f64::INFINITY);
     model.dofs() - model.pinned.len()
 }
 
