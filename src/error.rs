@@ -40,14 +40,17 @@ pub(crate) fn cannot_write(path: &Path) -> impl Fn(std::io::Error) -> Error + us
 pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
     let name = excerpt(name);
-    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        None => format!("unknown {kind} `{name}`"),
-        Some(nearest) if likeness(nearest) > 0.8 => {
-            format!("unknown {kind} `{name}`; did you mean `{nearest}`?")
-        }
-        Some(_) => format!("unknown {kind} `{name}`; the choices are {}", known.join(", ")),
+    match nearest(&name, known.iter().copied()) {
+        Some(nearest) => format!("unknown {kind} `{name}`; did you mean `{nearest}`?"),
+        None if known.is_empty() => format!("unknown {kind} `{name}`"),
+        None => format!("unknown {kind} `{name}`; the choices are {}", known.join(", ")),
     }
+}
+
+/// The known name that `name` may be a slip for.
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|nearest| likeness(nearest) > 0.8)
 }
 
 /// The start of some text from a file, short and printable enough to quote.

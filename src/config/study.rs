@@ -1,7 +1,7 @@
 //! The `[study]` table as it is written, and what a study demands of the scene. Each study reads its own keys.
 
 use super::DEFAULT_INTEGRATOR;
-use crate::input::ToToml;
+use crate::input::{ToToml, is_within};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{MapAccess, Visitor, value::MapAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -105,8 +105,7 @@ impl Demands {
 
     /// Whether it varies the dotted `key`, or a table that holds it.
     pub fn varies_within(&self, key: &str) -> bool {
-        let holds = |outer: &String| key.strip_prefix(outer).is_some_and(|rest| rest.starts_with('.'));
-        self.varies(key) || self.varied.iter().any(holds)
+        self.varied.iter().any(|varied| is_within(key, varied))
     }
 
     /// The names of its integrators, or `None` for a study of them all. `own` is `time.integrator`.

@@ -1,7 +1,7 @@
 //! An experiment as TOML, which remembers where each of its keys came from.
 
 use super::{Fault, ReadError};
-use crate::error::{Error, Result, excerpt, unknown};
+use crate::error::{Error, Result, excerpt, nearest};
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -23,6 +23,8 @@ pub struct Document {
     /// Whether it goes on with results of the first release. Their state has each pin turned about the mean of its
     /// nodes, and counts the faces that do not conform among those of the surface.
     pub continues_first_release: bool,
+    /// The tables that those have added, each with the like name of a table that was there.
+    lookalikes: Vec<(String, String)>,
 }
 
 impl Document {
@@ -53,6 +55,7 @@ impl Document {
             lines: Arc::new(lines),
             overrides: Vec::new(),
             continues_first_release: false,
+            lookalikes: Vec::new(),
         })
     }
 
@@ -62,16 +65,16 @@ impl Document {
         if key.split('.').any(str::is_empty) || key.split('.').count() > MAX_DEPTH {
             return Err(fail(format!("`{}` is not a dotted key such as solid.beam.young", excerpt(key))));
         }
-        let (mut slot, mut hint) = (&mut self.root, String::new());
-        for (depth, name) in key.split('.').enumerate() {
+        let (mut slot, names) = (&mut self.root, key.split('.').collect::<Vec<_>>());
+        for (depth, &name) in names.iter().enumerate() {
             slot = match slot {
                 Value::Table(table) => {
-                    if depth == 1
-                        && key.split('.').count() > 2
+                    let tables = table.iter().filter(|(_, value)| value.is_table());
+                    if depth + 1 < names.len()
                         && !table.contains_key(name)
-                        && table.values().any(Value::is_table)
+                        && let Some(other) = nearest(name, tables.map(|(name, _)| name.as_str()))
                     {
-                        hint = format!(" ({})", unknown("name", name, table.keys().map(String::as_str)));
+                        self.lookalikes.push((names[..=depth].join("."), other.to_owned()));
                     }
                     table.entry(name).or_insert(Value::Table(Table::new()))
                 }
@@ -92,7 +95,7 @@ impl Document {
             };
         }
         *slot = value;
-        self.overrides.push((key.to_owned(), origin + &hint));
+        self.overrides.push((key.to_owned(), origin));
         Ok(())
     }
 
@@ -135,14 +138,11 @@ impl Document {
 
     /// What set `key`, or else its line, or else that of the nearest table around it.
     pub fn place(&self, key: &str) -> String {
-        let within = |inner: &str, outer: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
         let set = self
             .overrides
             .iter()
             .rev()
-            .find(|(set, _)| within(key, set) || (within(set, key) && !self.lines.contains_key(key)));
+            .find(|(set, _)| is_within(key, set) || (is_within(set, key) && !self.lines.contains_key(key)));
         let line = std::iter::successors(Some(key), |key| Some(key.rsplit_once('.')?.0))
             .find_map(|key| self.lines.get(key));
         set.map(|(_, origin)| origin.clone()).or(line.map(|line| format!("line {line}"))).unwrap_or_default()
@@ -150,9 +150,14 @@ impl Document {
 
     pub fn error(&self, key: &str, cause: impl Display) -> Error {
         let place = format!("{}, {}", self.path.display(), self.place(key));
+        // A table that a slip has added lacks keys, so the error is about the table as a whole.
+        let cause = match self.lookalikes.iter().find(|(table, _)| table == key && key.contains('.')) {
+            Some((_, other)) => format!("{cause}; this table is new, so did you mean `{other}`?"),
+            None => cause.to_string(),
+        };
         Error::new(
             place.trim_end_matches(", "),
-            if key.is_empty() { cause.to_string() } else { format!("{key}: {cause}") },
+            if key.is_empty() { cause } else { format!("{key}: {cause}") },
         )
     }
 
@@ -165,6 +170,11 @@ impl Document {
     pub fn misread(&self, table: &str, error: &ReadError) -> Error {
         self.fault(table, Fault::new(&error.key, error.to_string()))
     }
+}
+
+/// Whether the dotted key `inner` is `outer`, or lies in it.
+pub fn is_within(inner: &str, outer: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// The value at a dotted key.

@@ -10,7 +10,7 @@ mod schema;
 mod values;
 mod varying;
 
-pub use document::{Document, lookup};
+pub use document::{Document, is_within, lookup};
 pub use files::{Bytes, Files};
 pub use range::{Numbers, ValueRange, as_number};
 pub use reader::{Flaw, ReadError, read};

@@ -3,6 +3,7 @@
 mod atomic;
 mod envelope;
 mod series;
+mod spaced_columns;
 mod table;
 mod text;
 

@@ -1,5 +1,6 @@
 //! Columns of numbers, from a CSV file as any spreadsheet saves it.
 
+use super::spaced_columns::delimited_lines;
 use crate::error::{Error, Result, excerpt};
 use std::path::Path;
 
@@ -40,6 +41,7 @@ pub fn read_series<const N: usize>(path: &Path, text: &str, columns: [&str; N]) 
 /// Reads the first `required` of `columns`, which are in lower case, and those of the others that it has.
 pub fn read_columns(path: &Path, text: &str, columns: &[&str], required: usize) -> Result<Columns> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('−', "-");
+    let text = delimited_lines(path, &text, &columns[..required])?.join("\n");
     let (numbers, lines): (Vec<usize>, Vec<&str>) =
         table_lines(&text, &columns[..required], columns.len().min(required + 1)).into_iter().unzip();
     let first_line = lines.first().copied().unwrap_or_default().replace(",\t", ",");
@@ -113,12 +115,12 @@ pub fn read_columns(path: &Path, text: &str, columns: &[&str], required: usize) 
 
 const TIME: &str = "time";
 
-fn is_number(cell: &str) -> bool {
+pub(super) fn is_number(cell: &str) -> bool {
     cell.replace(',', ".").parse::<f64>().is_ok()
 }
 
 /// The name and the unit in a header's cell, such as `X (mm)`.
-fn name_and_unit(cell: &str) -> (String, String) {
+pub(super) fn name_and_unit(cell: &str) -> (String, String) {
     let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
     let name = super::without_formulas(name.trim().trim_matches('"'));
     (name.to_lowercase(), unit.trim_matches([')', ']', '"', ' ']).to_owned())
@@ -169,16 +171,19 @@ impl DecimalMarks {
     }
 }
 
+fn cells(line: &str) -> impl Iterator<Item = &str> {
+    line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"'))
+}
+
+/// A spreadsheet's errors, such as #REF! and #N/A, are not comments.
+pub(super) fn is_comment(line: &str) -> bool {
+    let first = cells(line).next().unwrap_or_default().split(' ').next().unwrap_or_default();
+    let is_error = first == "#N/A" || (first.ends_with(['!', '?']) && first == first.to_uppercase());
+    first.starts_with(['#', '%']) && !is_error
+}
+
 /// The lines from the header on, with their numbers. Titles come before it, or before the numbers if there is none.
 fn table_lines<'a>(text: &'a str, columns: &[&str], least_numbers: usize) -> Vec<(usize, &'a str)> {
-    let cells = |line: &'a str| line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"'));
-    // A spreadsheet's errors, such as #REF! and #N/A, are not comments.
-    let is_comment = |line: &'a str| {
-        cells(line).next().is_some_and(|first| {
-            first.starts_with('#')
-                && (first.contains(' ') || !(first.ends_with(['!', '?']) || first == "#N/A"))
-        })
-    };
     let lines = (1..)
         .zip(text.lines())
         .filter(|(_, line)| !is_comment(line) && cells(line).any(|cell| !cell.is_empty()));
@@ -245,7 +250,16 @@ mod tests {
             "time;factor\n0;1,500\n2;3\n",
             "sep=;\nRun 7, gusts\ntime;factor\n−0;1.5\n2;3",
         ];
-        texts.iter().for_each(|text| assert_eq!(read(text), Ok(vec![[0.0, 1.5], [2.0, 3.0]]), "{text}"));
+        let spaced = [
+            "time factor\n0 1.5\n2 3",
+            "Run 7 of 12\n   0.0e0    1.5e0\n   2.0e0    3.0e0  \n\n",
+            "Gusts against time\n  \"a label\"  Factor  Time (s)\n \"a b\" 1,5 0\n c 3 2\n",
+            "# The time and the factor of a gust\n# factor time\n1.5 0\n# a note\n3 2\n",
+            "% factor,time\n1.5,0\n3,2\n",
+            "time factor\n0\t1.5\n2 \t 3\n",
+            "time\tfactor\n0 1.5\n2 3\n",
+        ];
+        texts.iter().chain(&spaced).for_each(|text| assert_eq!(read(text), Ok(vec![[0.0, 1.5], [2.0, 3.0]]), "{text}"));
     }
 
     #[test]
@@ -260,6 +274,10 @@ mod tests {
             ("0;1.234,5", "both a comma and a dot"),
             ("1,0\n0,0", "line 2: rows must be in order"),
             ("time,factor\n", "no row"),
+            ("t f\n0 1\n1 2", "line 1: no column is named `time`"),
+            ("time other factor\n0 1 2\n1 2\n2 3 4", "line 3: expected 3 cells, found 2"),
+            ("time,factor\n0,1 000\n1,2 000", "line 2: `factor` must be"),
+            ("0 1\n#REF! 2\n2 3", "line 2: `time` must be"),
         ];
         faults.iter().for_each(|(text, phrase)| assert!(read(text).unwrap_err().contains(phrase), "{text}"));
     }

@@ -2,9 +2,8 @@
 
 use super::{KINDS, Kind, Study};
 use crate::config::{Demands, Spec, StudyTable};
-use crate::error::{Error, Result, unknown};
+use crate::error::{Result, unknown};
 use crate::input::{self, Document, Flaw, merged_schema};
-use indexmap::IndexSet;
 use schemars::SchemaGenerator;
 use serde_json::json;
 use std::sync::Arc;
@@ -58,20 +57,16 @@ fn kind_of(table: &Table, document: &Document) -> Result<&'static Kind> {
         let named = KINDS.iter().find(|kind| kind.name == name);
         kind = Some(named.ok_or_else(|| document.error("study.kind", unknown("choice", &name, names())))?);
     }
-    let own = kind.map(|kind| kind.fields().all).unwrap_or_default();
-    for key in table.keys().filter(|key| *key != "kind" && !own.contains(key)) {
-        if let Some(error) = unknown_key(key, document) {
-            return Err(error);
-        }
+    let is_of_a_study = |key: &String| {
+        let has = |kind: &Kind| kind.fields().all.contains(key);
+        key == "kind" || kind.is_some_and(has) || KINDS.iter().any(has)
+    };
+    if let Some(stray) = table.keys().find(|key| !is_of_a_study(key)) {
+        let own = kind.map_or(vec!["kind".to_owned()], |kind| kind.accepted_keys(table).all);
+        let cause = unknown("key", stray, own.iter().map(String::as_str));
+        return Err(document.error(&format!("study.{stray}"), cause));
     }
     kind.ok_or_else(|| document.error("study", "missing key `kind`"))
-}
-
-fn unknown_key(key: &str, document: &Document) -> Option<Error> {
-    let mut known = IndexSet::from(["kind".to_owned()]);
-    known.extend(KINDS.iter().flat_map(|kind| kind.fields().all));
-    let cause = || unknown("key", key, known.iter().map(String::as_str));
-    (!known.contains(key)).then(|| document.error(&format!("study.{key}"), cause()))
 }
 
 /// Refuses the key of another study, and the lack of a required key.

@@ -15,8 +15,18 @@ const MOST_ERROR: f64 = 0.3;
 /// Two estimates that are correlated by this much trade off against each other.
 const TIED: f64 = 0.7;
 
+/// A variable on a log scale has run off once it has changed by this much, which is a factor of 100.
+const RUN_OFF: f64 = 4.6;
+
+/// It would go on if a Gauss-Newton step would change it by this much more. A step of −1 takes its value to zero.
+const ONWARD: f64 = 0.5;
+
 #[derive(Debug, PartialEq)]
 pub enum Doubt {
+    /// Parameters that the search has taken towards zero, which a log scale never reaches.
+    Vanishing(Vec<usize>),
+    /// Parameters that it has taken towards infinity.
+    Unbounded(Vec<usize>),
     /// Parameters that leave the residuals as they are.
     Unseen(Vec<usize>),
     /// Parameters whose effect is lost in the noise.
@@ -32,7 +42,9 @@ pub struct Identifiability {
 }
 
 impl Identifiability {
-    pub fn new(parameters: &[FitParameter], jacobian: &DMatrix<f64>, loss: f64) -> Self {
+    /// The search has ended at these `variables`, with these `residuals`.
+    pub fn new(parameters: &[FitParameter], variables: &[f64], jacobian: &DMatrix<f64>, residuals: &[f64]) -> Self {
+        let residuals = DVector::from_column_slice(residuals);
         let (rows, count) = jacobian.shape();
         let effects = DVector::from_iterator(count, jacobian.column_iter().map(|column| column.norm()));
         let is_seen = |place: usize| effects[place] > LEAST_EFFECT;
@@ -46,7 +58,7 @@ impl Identifiability {
             .cholesky()
             .map_or_else(|| DMatrix::repeat(count, count, f64::MAX), |factor| factor.inverse());
         let own_fraction = |place: usize| inflation[(place, place)].sqrt().recip();
-        let noise = (loss / rows.saturating_sub(count) as f64).sqrt();
+        let noise = (residuals.norm_squared() / rows.saturating_sub(count) as f64).sqrt();
         let error = |place: usize| {
             if is_seen(place) && own_fraction(place) > 1e-5 && rows > count {
                 noise / (effects[place] * own_fraction(place))
@@ -55,7 +67,9 @@ impl Identifiability {
             }
         };
         let errors: Vec<f64> = (0..count).map(error).collect();
+        let newton_step = -(&inverses * (&inflation * (&inverses * jacobian.tr_mul(&residuals))));
         let mut doubts = Vec::new();
+        let (mut vanishing, mut unbounded) = (Vec::new(), Vec::new());
         let mut unseen = Vec::new();
         let mut loose = Vec::new();
         let mut is_named = vec![false; count];
@@ -64,11 +78,21 @@ impl Identifiability {
             let tie =
                 |other: usize| (inflation[(place, other)] * own_fraction(place) * own_fraction(other)).abs();
             let closest = (0..count).filter(|&other| other != place).map(tie).fold(0.0, f64::max);
-            if !is_seen(place) {
+            let variable = variables[place];
+            let is_confounded = is_seen(place) && own_fraction(place) < LEAST_OWN_FRACTION;
+            let has_run_off = parameters[place].scale == ParameterScale::Log
+                && variable.abs() > RUN_OFF
+                && !is_confounded
+                && (is_loose || newton_step[place] * variable.signum() > ONWARD);
+            if has_run_off && variable < 0.0 {
+                vanishing.push(place);
+            } else if has_run_off {
+                unbounded.push(place);
+            } else if !is_seen(place) {
                 unseen.push(place);
             } else if is_named[place] {
                 continue;
-            } else if own_fraction(place) < LEAST_OWN_FRACTION || (is_loose && closest > TIED) {
+            } else if is_confounded || (is_loose && closest > TIED) {
                 let tied: Vec<usize> = (0..count).filter(|&other| tie(other) >= closest.min(TIED)).collect();
                 for &other in &tied {
                     is_named[other] = true;
@@ -77,6 +101,12 @@ impl Identifiability {
             } else if is_loose {
                 loose.push(place);
             }
+        }
+        if !vanishing.is_empty() {
+            doubts.push(Doubt::Vanishing(vanishing));
+        }
+        if !unbounded.is_empty() {
+            doubts.push(Doubt::Unbounded(unbounded));
         }
         if !unseen.is_empty() {
             doubts.push(Doubt::Unseen(unseen));
@@ -100,7 +130,7 @@ mod tests {
         let jacobian = DMatrix::from_fn(8, 4, |row, column| {
             [1.0, if row % 2 == 0 { 1.0 } else { -1.0 }, -2.0, 0.0][column]
         });
-        let Identifiability { errors, doubts } = Identifiability::new(&parameters, &jacobian, 4e-4);
+        let Identifiability { errors, doubts } = Identifiability::new(&parameters, &[0.0; 4], &jacobian, &[5e-5_f64.sqrt(); 8]);
         assert_eq!(doubts, [Doubt::Confounded(vec![0, 2]), Doubt::Unseen(vec![3])]);
         assert!((errors[1] / (0.01 / 8_f64.sqrt()) - 1.0).abs() < 1e-9 && errors[0].is_infinite());
     }

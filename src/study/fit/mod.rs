@@ -136,7 +136,7 @@ fn fit(
     let (mut best, termination) = search.minimize(first, iterations);
     let jacobian = problem.jacobian(&mut best).ok();
     let identifiability =
-        jacobian.as_ref().map(|jacobian| Identifiability::new(&problem.parameters, jacobian, best.loss()));
+        jacobian.as_ref().map(|jacobian| Identifiability::new(&problem.parameters, &best.variables, jacobian, &best.residuals));
     let error = target.rms_error(&best.residuals);
     let fitted = tables::fitted(problem, &best, jacobian.as_ref().zip(identifiability.as_ref()));
     results.stepping = job.started.elapsed().as_secs_f64() - results.setup;
