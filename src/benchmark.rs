@@ -1,4 +1,4 @@
-//! What `benches/` and `fuzz/` need from inside the crate. It is not part of the API, and may change in any release.
+//! What `benches/`, `fuzz/` and the tests need from inside the crate. It is not part of the API, and may change in any release.
 
 use crate::config::{Registry, Spec, build_scene};
 use crate::fem::material::Moduli;
@@ -86,4 +86,9 @@ mod tests {
             assert!((vector() / scalar() - 1.0).abs() < 1e-12, "{name}");
         }
     }
+}
+
+/// The options of a run that draws no figure.
+pub fn options_without_figures() -> crate::study::Options {
+    crate::study::Options { skips_figures: true, ..Default::default() }
 }

@@ -1,12 +1,11 @@
 //! The keys that every kind of body has: those that place it, damp it and start it.
 
-use super::forces::Springs;
 use super::measures::BondLaw;
 use super::start::StartShape;
 use super::{BodyBuilder, BodyData, Context};
 use crate::error::Result;
 use crate::format::point;
-use crate::input::{NonNegative, Position, Positive, Rotate, Triple, Varying, Vector, as_number, by_shape};
+use crate::input::{NonNegative, Position, Positive, Rotate, Triple, Varying, Vector, by_shape};
 use crate::math::Vec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -154,18 +153,5 @@ impl CommonKeys<'_> {
         body.starts_deformed = self.start.is_some();
         body.least_damping.mass = self.rayleigh.mass;
         Ok(())
-    }
-}
-
-/// Warns of the damping keys of the table `key`, if its `springs` cannot stretch.
-pub fn warn_of_unused_damping(springs: &Springs, key: &str, context: &mut Context) {
-    if !springs.is_inextensible() {
-        return;
-    }
-    for field in ["damping", "rayleigh.stiffness"] {
-        let key = format!("{key}.{field}");
-        if context.document.get(&key).is_some_and(|value| as_number(value) != Some(0.0)) {
-            context.warn(&key, "no effect, since without a `stiffness` nothing stretches");
-        }
     }
 }

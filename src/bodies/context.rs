@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::format::short;
 use crate::geometry::Seams;
-use crate::input::{Document, Fault, Files};
+use crate::input::{Document, Fault, Files, UnreadKey};
 use crate::io::{TimeSeries, read_series};
 use crate::math::Vec3;
 use std::fmt::Display;
@@ -18,6 +18,7 @@ pub struct Context<'a> {
     pub horizon: Option<f64>,
     pub starts_in_equilibrium: bool,
     pub warnings: Vec<String>,
+    pub unread_keys: Vec<UnreadKey>,
 }
 
 impl Context<'_> {
@@ -39,6 +40,12 @@ impl Context<'_> {
     pub fn seams(&self, points: &[Vec3], tets: &[[u32; 4]]) -> Seams {
         let seams = Seams::find(points, tets);
         if self.document.continues_first_release { seams.with_none_buried() } else { seams }
+    }
+
+    /// Notes that the scene is built without the `fields` of `table`. Those that are given get this `report`.
+    pub fn ignore(&mut self, table: &str, fields: &[&str], report: &str) {
+        let note = |field| UnreadKey { key: format!("{table}.{field}"), report: report.to_owned() };
+        self.unread_keys.extend(fields.iter().map(note));
     }
 
     /// The rows of the CSV file that `key` names.

@@ -1,6 +1,6 @@
 //! Point masses joined by springs, and the `[network.NAME]` table.
 
-use super::common_keys::{body_table, warn_of_unused_damping};
+use super::common_keys::body_table;
 use super::forces::Springs;
 use super::fracture::Splitting;
 use super::measures::Bond;
@@ -85,7 +85,6 @@ impl BodyTable for NetworkTable {
         let springs = Springs::new(name, first..first + count, bonds);
         let mut data =
             BodyData::of_springs(KIND, name, &springs, Mass::diagonal(&masses), &mut builder.nodes);
-        warn_of_unused_damping(&springs, &key, &mut builder.context);
         self.common().finish(&mut data, builder)?;
         Ok(Arc::new(Network { data, springs }))
     }

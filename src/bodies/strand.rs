@@ -1,6 +1,6 @@
 //! Threads of particles, and the `[strand.NAME]` table.
 
-use super::common_keys::{body_table, warn_of_unused_damping};
+use super::common_keys::body_table;
 use super::forces::Springs;
 use super::fracture::Splitting;
 use super::measures::{Bond, Tuft};
@@ -117,7 +117,6 @@ impl BodyTable for StrandTable {
             groups: [("roots".to_owned(), group(0)), ("tips".to_owned(), group(particles - 1))].into(),
             ..BodyData::of_springs(KIND, name, &springs, mass, &mut builder.nodes)
         };
-        warn_of_unused_damping(&springs, &key, &mut builder.context);
         self.common().finish(&mut data, builder)?;
         Ok(Arc::new(Strand { data, springs, tuft, thickness: self.thickness.map(|given| given.0) }))
     }

@@ -70,6 +70,7 @@ fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
         progress: !arguments.quiet,
         print_warnings: true,
         is_compared: false,
+        skips_figures: false,
         resume: arguments.resume,
         shard: arguments.shard,
         slurm: arguments.slurm.then(|| Slurm::new(arguments.jobs, arguments.sbatch.clone())).transpose()?,

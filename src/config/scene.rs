@@ -5,9 +5,9 @@ use super::scheme::build_schemes;
 use super::table_counts::limit_searches;
 use super::{Registry, Spec, StepSize};
 use crate::bodies::{Bodies, BodyBuilder, Context};
-use crate::contact::{ContactPlan, begin_contact, warn_of_unused_thickness};
+use crate::contact::{ContactPlan, begin_contact};
 use crate::error::Result;
-use crate::input::{Document, Files};
+use crate::input::{Document, Files, UnreadKey, no_effect};
 use crate::integrate::end_of_loading;
 use crate::math::Vec3;
 use crate::methods::MethodEntry;
@@ -51,9 +51,6 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     let horizon = context.horizon.filter(|_| !is_static).unwrap_or_else(|| end_of_loading(&model));
     refuse_clashing_pins(&model, horizon, document)?;
 
-    if is_static && velocity.iter().any(|&speed| speed != 0.0) {
-        context.warn("study", "`velocity` and `spin` have no effect on an equilibrium");
-    }
     let placed = State { displacement, velocity, ..State::default() };
     if !is_static && !spec.demands.is_modal {
         warn_of_undone_starts(&model, &bodies, &placed, &mut context);
@@ -72,6 +69,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     scene.settings = spec.settings();
     scene.is_static = is_static;
     scene.warnings = context.warnings;
+    scene.unread_keys = context.unread_keys;
     scene.parted = parted;
     if !spec.demands.is_modal {
         let end = || spec.time.horizon().or_else(|| Some(spec.time.schedule(&scene, document).ok()?.end));
@@ -91,16 +89,15 @@ fn warn_of_units(spec: &Spec, bodies: &Bodies, rest: &[Vec3], context: &mut Cont
 }
 
 fn context<'a>(spec: &Spec, document: &'a Document, files: &'a Files) -> Context<'a> {
+    let unused =
+        |name| UnreadKey { key: format!("parameters.{name}"), report: no_effect("no formula uses it") };
     Context {
         document,
         files,
         horizon: if spec.is_static() { Some(1.0) } else { spec.time.horizon() },
         starts_in_equilibrium: spec.starts_in_equilibrium(),
-        warnings: spec
-            .unused_parameters
-            .iter()
-            .map(|name| format!("parameters.{name}: no formula uses it"))
-            .collect(),
+        warnings: Vec::new(),
+        unread_keys: spec.unused_parameters.iter().map(unused).collect(),
     }
 }
 
@@ -114,11 +111,10 @@ fn plan_contact(
 ) -> Result<Option<ContactPlan>> {
     let Some(method) = spec.contact_method(bodies.is_inextensible(), schemes, registry, context.document)?
     else {
-        warn_of_unused_thickness(bodies, context);
         return Ok(None);
     };
     let table = spec.contact.clone().unwrap_or_default();
-    ContactPlan::new(table, method, &spec.obstacle, spec.demands.varies("contact.method"), context).map(Some)
+    ContactPlan::new(table, method, &spec.obstacle, context).map(Some)
 }
 
 /// A body that cannot stretch has no forces, so nothing can be done with it but stepping.

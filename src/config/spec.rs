@@ -146,10 +146,6 @@ impl Spec {
         Settings { tolerance: settings.tolerance.min(adaptive), ..settings }
     }
 
-    pub fn has_own_gravity(&self) -> bool {
-        self.gravity != default_gravity()
-    }
-
     /// Whether its runs are equilibria.
     pub fn is_static(&self) -> bool {
         self.demands.is_static
@@ -159,6 +155,12 @@ impl Spec {
         self.is_static() || self.time.start.is_some()
     }
 
+    /// The tables of `document` with their defaults, if they can be read.
+    pub fn filled_in(document: &Document) -> Option<Value> {
+        let (spec, _) = with_parameters(document, || Self::parse(document)).ok()?;
+        Some(Value::Table(ToToml::to_toml(&spec)))
+    }
+
     /// Sets `key` in `document`. To set one item of a list that was left to its default, such as
     /// `gravity.1`, it first writes that default out.
     pub fn set(document: &mut Document, key: &str, value: Value, origin: String) -> Result<()> {
@@ -166,9 +168,7 @@ impl Spec {
             .rsplit_once('.')
             .filter(|(list, item)| item.parse::<usize>().is_ok() && document.get(list).is_none())
         {
-            let filled = with_parameters(document, || Self::parse(document))
-                .ok()
-                .map(|(spec, _)| Value::Table(ToToml::to_toml(&spec)));
+            let filled = Self::filled_in(document);
             if let Some(default) = filled.as_ref().and_then(|filled| lookup(filled, list)) {
                 document.set(list, default.clone(), origin.clone())?;
             }

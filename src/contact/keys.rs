@@ -55,46 +55,16 @@ pub struct ContactPlan {
 }
 
 impl ContactPlan {
-    /// A study that varies the method may give the keys of them all.
     pub fn new(
         table: ContactTable,
         method: ContactMethod,
         obstacles: &IndexMap<String, ObstacleTable>,
-        is_method_varied: bool,
         context: &mut Context,
     ) -> Result<Self> {
         let friction = table.friction.unwrap_or_default().0;
         let built = obstacles.iter().map(|(name, obstacle)| obstacle.build(name, friction, context));
         let (obstacles, motions) = built.collect::<Result<(Vec<_>, Vec<_>)>>()?;
-        let plan = Self { table, method, obstacles, motions };
-        if !is_method_varied {
-            plan.warn_of_unused(context);
-        }
-        Ok(plan)
-    }
-
-    fn warn_of_unused(&self, context: &mut Context) {
-        let table = &self.table;
-        let keys = [
-            ("restitution", table.restitution.is_some(), ContactMethod::Projection),
-            ("tangential_scale", table.tangential_scale.is_some(), ContactMethod::Projection),
-            ("stiffness", table.stiffness.is_some(), ContactMethod::Penalty),
-            ("distance", table.distance.is_some(), ContactMethod::Barrier),
-        ];
-        for (key, _, owner) in
-            keys.into_iter().filter(|&(_, is_given, owner)| is_given && owner != self.method)
-        {
-            let (owner, own) = (owner.name(), self.method.name());
-            context.warn(
-                &format!("contact.{key}"),
-                format!("no effect, since it is for `{owner}` and the method is `{own}`"),
-            );
-        }
-        let has_friction = table.friction.is_some_and(|friction| friction.0 > 0.0)
-            || self.obstacles.iter().any(|obstacle| obstacle.friction > 0.0);
-        if self.tangential_scale() < 1.0 && has_friction {
-            context.warn("contact.friction", "no effect, since `tangential_scale` takes its place");
-        }
+        Ok(Self { table, method, obstacles, motions })
     }
 
     fn tangential_scale(&self) -> f64 {
@@ -185,12 +155,4 @@ pub fn with_contact_of(whole: &Model, model: Model, bodies: &[Arc<dyn Body>]) ->
         model,
         Contact { law: whole.law, mesh, obstacles: whole.obstacles.clone(), motions: whole.motions.clone() },
     )
-}
-
-/// For an experiment without contact.
-pub fn warn_of_unused_thickness(bodies: &[Arc<dyn Body>], context: &mut Context) {
-    for body in bodies.iter().filter(|body| body.collision_surface().thickness.is_some()) {
-        let key = format!("{}.thickness", body.key());
-        context.warn(&key, "no effect, since there is no obstacle and no [contact] table");
-    }
 }

@@ -44,7 +44,7 @@ mod wrench;
 pub use activation::ActivationDistances;
 pub use collision_mesh::{CollisionMesh, PairKey};
 pub use friction::{FrictionLag, FrictionStencil};
-pub use keys::{ContactPlan, ContactTable, warn_of_unused_thickness, with_contact_of};
+pub use keys::{ContactPlan, ContactTable, with_contact_of};
 pub use obstacle::{Obstacle, ObstacleShape};
 pub use obstacle_keys::ObstacleTable;
 pub use particle_obstacles::{Particle, ParticleObstacles};

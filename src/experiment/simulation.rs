@@ -39,6 +39,7 @@ impl Experiment {
             if let Some(warning) = stepping.warning(&job.scene) {
                 job.warn(warning);
             }
+            job.report_review();
             let simulation = Simulation::new(&job.scene, (stepping.integrator.new)(), stepping.step_control)
                 .map_err(|failure| {
                     job.document.error("", format!("the equilibrium at time 0 was not found: {failure}"))

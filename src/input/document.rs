@@ -138,11 +138,10 @@ impl Document {
 
     /// What set `key`, or else its line, or else that of the nearest table around it.
     pub fn place(&self, key: &str) -> String {
-        let set = self
-            .overrides
-            .iter()
-            .rev()
-            .find(|(set, _)| is_within(key, set) || (is_within(set, key) && !self.lines.contains_key(key)));
+        let set =
+            self.overrides.iter().rev().find(|(set, _)| {
+                is_within(key, set) || (is_within(set, key) && !self.lines.contains_key(key))
+            });
         let line = std::iter::successors(Some(key), |key| Some(key.rsplit_once('.')?.0))
             .find_map(|key| self.lines.get(key));
         set.map(|(_, origin)| origin.clone()).or(line.map(|line| format!("line {line}"))).unwrap_or_default()

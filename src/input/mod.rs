@@ -7,6 +7,7 @@ pub mod parameters;
 mod range;
 mod reader;
 mod schema;
+mod unread;
 mod values;
 mod varying;
 
@@ -15,6 +16,7 @@ pub use files::{Bytes, Files};
 pub use range::{Numbers, ValueRange, as_number};
 pub use reader::{Flaw, ReadError, read};
 pub use schema::merged_schema;
+pub use unread::{UnreadKey, no_effect};
 pub(crate) use values::by_shape;
 pub use values::{
     Bound, Count, Finite, Fraction, Index, NonNegative, Poisson, Positive, Rotate, Triple, Twin,

@@ -75,8 +75,9 @@ pub enum Signal {
 
 impl<'de> Deserialize<'de> for Signal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let names_a_file =
-            |text: &str| [".csv", ".tsv", ".txt", ".dat", ".prn"].iter().any(|end| text.to_lowercase().ends_with(end));
+        let names_a_file = |text: &str| {
+            [".csv", ".tsv", ".txt", ".dat", ".prn"].iter().any(|end| text.to_lowercase().ends_with(end))
+        };
         match Value::deserialize(deserializer)? {
             Value::String(name) if names_a_file(&name) => Ok(Self::File(name)),
             source => Varying::read(source).map(Self::Formula).map_err(D::Error::custom),

@@ -259,7 +259,10 @@ mod tests {
             "time factor\n0\t1.5\n2 \t 3\n",
             "time\tfactor\n0 1.5\n2 3\n",
         ];
-        texts.iter().chain(&spaced).for_each(|text| assert_eq!(read(text), Ok(vec![[0.0, 1.5], [2.0, 3.0]]), "{text}"));
+        texts
+            .iter()
+            .chain(&spaced)
+            .for_each(|text| assert_eq!(read(text), Ok(vec![[0.0, 1.5], [2.0, 3.0]]), "{text}"));
     }
 
     #[test]

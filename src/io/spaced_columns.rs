@@ -75,7 +75,8 @@ fn is_parted_by_spaces(lines: &[&str], required: &[&str]) -> bool {
         is_row(&own) && !own.iter().any(is_delimited)
     };
     let spaced = lines.iter().filter(is_spaced_row).count();
-    let delimited = lines.iter().filter(|line| !is_spaced_row(line) && is_row(&delimited_cells(line))).count();
+    let delimited =
+        lines.iter().filter(|line| !is_spaced_row(line) && is_row(&delimited_cells(line))).count();
     spaced > delimited && !lines.iter().any(is_delimited_header)
 }
 

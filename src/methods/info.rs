@@ -25,7 +25,7 @@ pub struct MethodInfo {
     /// Why it has no amplification matrix, and so no predicted stability limit. The text follows its name.
     pub no_spectrum: Option<&'static str>,
     pub adjoint: Adjoint,
-    /// Unless it is implicit: the end of "these settings have no effect", for `[solver]`.
+    /// Unless it is implicit: what follows "no effect", for a key of `[solver]`.
     pub no_solver: &'static str,
     /// Unless it iterates: why it has no solve to study. The text follows its name.
     pub no_iterations: &'static str,

@@ -5,6 +5,7 @@ mod clash;
 mod cracked;
 mod late_keys;
 mod load;
+mod passage;
 mod pin;
 mod pin_center;
 mod probe;
@@ -25,6 +26,7 @@ pub use units::UnitCheck;
 use crate::bodies::{Bodies, Footprint};
 use crate::contact::impulse_refusal;
 use crate::error::SolveFailure;
+use crate::input::UnreadKey;
 use crate::methods::{MethodEntry, SceneView};
 use crate::model::{FastestMode, Model, State};
 use crate::solver::Settings;
@@ -42,6 +44,8 @@ pub struct Scene {
     /// Whether its runs are equilibria.
     pub is_static: bool,
     pub warnings: Vec<String>,
+    /// The keys that its builders have had no use for.
+    pub unread_keys: Vec<UnreadKey>,
     /// Which bodies touched at the start, and have been moved apart.
     pub parted: Option<String>,
     /// What the model's loads were made from.
@@ -62,6 +66,7 @@ impl Scene {
             settings: Settings::default(),
             is_static: false,
             warnings: Vec::new(),
+            unread_keys: Vec::new(),
             parted: None,
             applied,
             initial,

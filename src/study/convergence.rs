@@ -1,9 +1,9 @@
 //! The convergence study: error against step and against time, and the observed orders.
 
 use super::mesh_advice::MeshAdvice;
-use super::reference::{self, Ladder, NO_REFERENCE, ROUND_OFF, Reference, RunEnding};
+use super::reference::{self, Ladder, NO_REFERENCE, REFERENCE_RUN, ROUND_OFF, Reference, RunEnding};
 use super::variants::Variant;
-use super::{Batch, Halt, Job, Kind, Results, Study, TIGHT_TOLERANCE, selection};
+use super::{Batch, Halt, Job, Kind, Results, Study, TIGHT_TOLERANCE, Work, selection, step_advice};
 use crate::config::{Demands, Integrators};
 use crate::format::short;
 use crate::input::Numbers;
@@ -46,6 +46,10 @@ pub struct ConvergenceKeys {
 }
 
 impl Study for ConvergenceKeys {
+    fn work(&self) -> Work {
+        Work::Motion
+    }
+
     fn demands(&self) -> Demands {
         Demands {
             integrators: Integrators::listed_or(&self.integrators, Integrators::OwnOrAll),
@@ -116,6 +120,15 @@ fn run(job: &mut Job, mut keys: ConvergenceKeys) -> Result<Results, Halt> {
             ..results
         });
     };
+    let mut named = vec![(REFERENCE_RUN.to_owned(), &reference.warnings[..])];
+    for (integrator, endings) in integrators.iter().zip(endings.chunks(schedules.len())) {
+        // A range of steps is meant to pass the limits of some integrators, and the errors show where it does.
+        let limit = step_advice::predicted_dt(&variant.scene, integrator).unwrap_or(f64::INFINITY);
+        for (schedule, ending) in schedules.iter().zip(endings).filter(|(schedule, _)| schedule.dt <= limit) {
+            named.push((format!("{}, dt = {}", integrator.name, short(schedule.dt)), &ending.warnings));
+        }
+    }
+    job.warn_of_runs(named);
     let curves = integrators.iter().zip(endings.chunks(schedules.len()));
     let curves: Vec<Curve> =
         curves.map(|(integrator, endings)| Curve::new(integrator, &schedules, endings, &reference)).collect();
@@ -140,7 +153,7 @@ fn run(job: &mut Job, mut keys: ConvergenceKeys) -> Result<Results, Halt> {
             .zip([true, false].map(|by_step| figure(job.title(), &curves, &reference, duration, by_step)))
             .collect(),
         tables: tables.into(),
-        mesh_error: MeshAdvice::of_worst(reference.mesh_error.into_iter()),
+        mesh_error: MeshAdvice::of_worst(reference.mesh_error.map(|error| (String::new(), error))),
         ..results
     })
 }

@@ -86,6 +86,7 @@ fn saved_state(job: &mut Job) -> Result<State> {
 
 pub fn check(mut job: Job) -> Result<CheckReport> {
     job.options.refuse_sharding()?;
+    job.report_scene();
     if job.options.resume && job.linkage.is_some() {
         return Err(Error::new("--resume", "a linkage has no checkpoint to check"));
     }

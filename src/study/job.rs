@@ -1,6 +1,7 @@
 //! An experiment that has been read and built, ready for a simulation, a study or a check.
 
 use super::elements::{ElementChoice, build_shared_scene};
+use super::review::Review;
 use super::warnings::Warnings;
 use super::{Options, Study, origin, selection};
 use crate::config::{Registry, Spec};
@@ -33,6 +34,7 @@ pub struct Job<'a> {
     pub(super) largest_variant: f64,
     /// Whether it goes on with results that were begun in format 1.
     pub(super) continues_format_1: bool,
+    pub(super) review: Review,
     pub(crate) warnings: Warnings,
     /// The results folder.
     pub(crate) out: PathBuf,
@@ -64,7 +66,7 @@ impl<'a> Job<'a> {
         let out = options.folder(name);
         let continues_format_1 = origin::continues_format_1(options, &out);
         document.continues_first_release |= continues_format_1;
-        let mut warnings = Warnings::new(options.print_warnings);
+        let warnings = Warnings::new(options.print_warnings);
         if continues_format_1 && let Some(warning) = origin::read_as_format_1(&mut document, options, &out)? {
             warnings.push(warning);
         }
@@ -98,6 +100,7 @@ impl<'a> Job<'a> {
             elements,
             largest_variant: 0.0,
             continues_format_1,
+            review: Review::default(),
             warnings,
             out,
             started,
@@ -105,8 +108,10 @@ impl<'a> Job<'a> {
         if let Some(name) = &job.spec.time.integrator {
             job.spec.time.integrator = Some(selection::named(&job, "time.integrator", name)?.name);
         }
-        for warning in job.scene.warnings.iter().cloned().chain(tightened) {
-            job.warnings.push(warning);
+        // A study that varies the scene warns of the scenes that it runs.
+        let of_scene = job.scene.warnings.iter().filter(|_| job.spec.demands.varied.is_empty());
+        for warning in of_scene.cloned().chain(tightened) {
+            job.warn(warning);
         }
         Ok(job)
     }
@@ -115,16 +120,8 @@ impl<'a> Job<'a> {
         self.spec.title.as_deref().unwrap_or_default()
     }
 
-    pub(crate) fn warn(&mut self, warning: String) {
+    pub(crate) fn warn(&self, warning: String) {
         self.warnings.push(warning);
-    }
-
-    /// Warns that each of `keys` that the experiment gives has no effect.
-    pub(super) fn ignore(&mut self, keys: &[&str], reason: &str) {
-        let given: Vec<&str> = keys.iter().copied().filter(|key| self.document.get(key).is_some()).collect();
-        if !given.is_empty() {
-            self.warn(format!("{}: no effect, since {reason}", given.join(", ")));
-        }
     }
 
     pub(super) fn refuse_adaptive(&self) -> Result<()> {

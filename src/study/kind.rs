@@ -1,6 +1,6 @@
 //! What a study is to the rest of the program: a struct of keys that can run, and a [`Kind`] that names it.
 
-use super::{Halt, Job, Results};
+use super::{Halt, Job, Results, Work};
 use crate::config::{Demands, Scope, StudyTable};
 use crate::error::Result;
 use crate::input::{Document, ReadError, ToToml, read};
@@ -13,6 +13,9 @@ use toml::{Table, Value};
 
 /// Implemented by the struct of a study's keys. Its fields, in their order, are the keys of `[study]` beside `kind`.
 pub trait Study: Any + Send + Sync + ToToml {
+    /// What each of its runs does. Any key that such work does not read is reported.
+    fn work(&self) -> Work;
+
     /// What it needs of the scene. The scope is that of its [`Kind`], whatever this says.
     fn demands(&self) -> Demands {
         Demands::default()
@@ -30,6 +33,11 @@ pub trait Study: Any + Send + Sync + ToToml {
 
     /// Whether `[solver]` applies whatever the integrators are.
     fn always_solves(&self) -> bool {
+        false
+    }
+
+    /// Whether `[probe.NAME]` applies.
+    fn records_probes(&self) -> bool {
         false
     }
 

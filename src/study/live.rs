@@ -72,6 +72,8 @@ impl Live {
             &integrator,
             Schedule::uniform(dt, (duration / dt).ceil() as u64),
         );
+        // The page can switch to another integrator, which may read the keys that this one does not.
+        job.report_scene();
         for warning in integrator.caveats(job.scene.view()).into_iter().chain(advice) {
             job.warn(warning);
         }

@@ -1,5 +1,6 @@
 //! What a run says of the error of its mesh, and what to do about it.
 
+use super::warnings::naming;
 use crate::analysis::{FrequencyError, MeshError, energy_error};
 use crate::fem::ElementKind;
 use crate::format::{point, short};
@@ -67,9 +68,12 @@ impl MeshAdvice {
         scene.bodies.has_solids().then(advice)
     }
 
-    /// For a study whose runs have these `errors`.
-    pub fn of_worst(errors: impl Iterator<Item = f64>) -> Option<Self> {
-        let fraction = errors.reduce(f64::max)?;
+    /// For a study whose runs have these names and `errors`.
+    pub fn of_worst(errors: impl IntoIterator<Item = (String, f64)>) -> Option<Self> {
+        let errors: Vec<(String, f64)> = errors.into_iter().collect();
+        let fraction = errors.iter().map(|(_, error)| *error).reduce(f64::max)?;
+        let coarse = errors.iter().filter(|(_, error)| *error > DOUBTFUL_ERROR).map(|(run, _)| run.clone());
+        let runs = naming(&coarse.collect(), errors.len());
         let (size, remedy) =
             (percent(fraction), "a higher `refine`, or quadratic elements in place of any linear ones");
         let mut line = format!("Mesh error: {size} at worst.");
@@ -77,7 +81,7 @@ impl MeshAdvice {
             line += &format!(" To lessen it, use {remedy}.");
         }
         let warning =
-            format!("study: the mesh is too coarse, and mesh_error is {size} at worst; use {remedy}");
+            format!("study: the mesh is too coarse, and mesh_error is {size} at worst; use {remedy}{runs}");
         Some(Self { fraction, line: Some(line), warning: (fraction > DOUBTFUL_ERROR).then_some(warning) })
     }
 

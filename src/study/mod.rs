@@ -24,6 +24,7 @@ mod origin;
 mod perform;
 mod reference;
 mod results;
+mod review;
 mod search_method;
 mod selection;
 mod simulate;
@@ -34,6 +35,7 @@ mod step_advice;
 mod sweep;
 mod table;
 mod train;
+mod usage;
 mod variants;
 mod warnings;
 
@@ -53,6 +55,7 @@ use destination::Destination;
 use kind::Kind;
 use perform::{Batch, Halt};
 use results::Results;
+use usage::Work;
 
 /// Every study, in the order in which messages and the schema list them.
 const KINDS: &[Kind] = &[
@@ -79,17 +82,10 @@ pub const TRAINING_KIND: &str = train::KIND.name;
 const TIGHT_TOLERANCE: f64 = 1e-10;
 
 pub fn run(mut job: Job) -> Result<Summary> {
-    if job.linkage.is_some() {
-        if job.study.is_none() {
-            let (table, study) = table::without_keys(&linkage::KINEMATICS);
-            job.spec.study = Some(table);
-            job.study = Some(study);
-        }
-    } else if job.study.as_ref().is_some_and(|study| !study.writes_output()) {
-        job.ignore(
-            &["output"],
-            "only a simulation, `static` and `compare` write frames, videos and checkpoints",
-        );
+    if job.linkage.is_some() && job.study.is_none() {
+        let (table, study) = table::without_keys(&linkage::KINEMATICS);
+        job.spec.study = Some(table);
+        job.study = Some(study);
     }
     let ended = match job.study.clone() {
         Some(study) => study.run(&mut job),

@@ -25,6 +25,8 @@ pub struct Options {
     pub shard: Option<(usize, usize)>,
     /// Whether this is one run of a `compare` study. It then keeps its reel, for the video of them all.
     pub(crate) is_compared: bool,
+    /// For tests that make thousands of tiny runs, most of whose time would go on drawing.
+    pub(crate) skips_figures: bool,
     /// Only the command can submit itself to a cluster.
     pub(crate) slurm: Option<Slurm>,
 }

@@ -1,7 +1,7 @@
 //! The motion that errors are measured against, confirmed by halving its step.
 
 use super::mesh_advice::MeshAdvice;
-use super::simulate::status;
+use super::simulate::{RunMonitor, TimeStepping, status};
 use super::step_advice;
 use super::variants::Variant;
 use crate::contact::Contact;
@@ -22,6 +22,9 @@ use std::time::Instant;
 
 /// For the demands of a study that has a reference.
 pub const NEEDS_STIFFNESS: &str = "the reference run of this study needs";
+
+/// As a warning names it.
+pub const REFERENCE_RUN: &str = "the reference";
 
 /// A reference is good enough once halving its step changes it by this fraction of the error that it measures.
 pub const MARGIN: f64 = 1.0 / 30.0;
@@ -55,6 +58,8 @@ pub struct RunEnding {
     /// Only a reference run of solids has one.
     #[serde(default)]
     mesh_error: Option<f64>,
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 impl RunEnding {
@@ -83,21 +88,23 @@ impl RunEnding {
                 lost: 0.0,
                 peak: 0.0,
                 mesh_error: None,
+                warnings: Vec::new(),
             };
         };
         if is_reference {
             simulation.track_strain_peak();
         }
+        let mut monitor = RunMonitor::new(TimeStepping::fixed(integrator, schedule), &simulation);
         let began = Instant::now();
         let mut stop = None;
         let mut peak = 0.0_f64;
         while stop.is_none() && !simulation.is_finished() {
-            stop = simulation.advance(GainLimit::DIVERGED).err();
+            stop = monitor.advance(&mut simulation, GainLimit::DIVERGED).err();
             if simulation.steps.is_multiple_of(schedule.steps.div_ceil(PEAK_SAMPLES)) {
                 peak = peak.max(dense::norm(&simulation.state.displacement));
             }
         }
-        let (seconds, ledger) = (began.elapsed().as_secs_f64(), &simulation.ledger);
+        let (seconds, ledger) = ((began.elapsed() - monitor.overhead).as_secs_f64(), &simulation.ledger);
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         let lost = (-ledger.numerical_change() - 1e-9 * (ledger.available() + ledger.energies.elastic.abs()))
             .max(0.0);
@@ -108,6 +115,7 @@ impl RunEnding {
             lost,
             peak,
             mesh_error: MeshAdvice::of_run(&simulation).map(|advice| advice.fraction),
+            warnings: monitor.warnings(&simulation, stop),
         }
     }
 
@@ -141,6 +149,7 @@ pub struct Reference {
     integrator: String,
     pub steps: u64,
     pub mesh_error: Option<f64>,
+    pub warnings: Vec<String>,
 }
 
 impl Reference {
@@ -241,6 +250,7 @@ impl<'a> Ladder<'a> {
                     integrator: integrator.name,
                     steps,
                     mesh_error: fine.mesh_error,
+                    warnings: fine.warnings.clone(),
                 };
                 if let Some(coarse) = &coarse {
                     reference.uncertainty =

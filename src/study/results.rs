@@ -40,8 +40,10 @@ pub struct Results {
 }
 
 impl Results {
-    /// Nothing found so far, with the setup over.
+    /// Nothing found so far, with the setup over. Every job comes here before its first run, so this is where the
+    /// keys that it leaves unread are reported.
     pub(super) fn new(job: &Job, destination: Option<Destination>) -> Self {
+        job.report_review();
         Self {
             destination,
             status: Status::Completed,
@@ -64,7 +66,7 @@ impl Results {
     }
 
     /// Writes the tables, the figures, the report and the summary.
-    pub(super) fn finish(self, mut job: Job) -> Result<Summary> {
+    pub(super) fn finish(self, job: Job) -> Result<Summary> {
         let Results { destination, setup, stepping, tables, figures, .. } = self;
         if let Some(warning) = destination.as_ref().and_then(Destination::record_warning) {
             job.warn(warning);
@@ -112,7 +114,7 @@ impl Results {
             folder.write(&table.title, table.to_csv())?;
         }
         let has_video = job.spec.output.video().is_some() && folder.path(video::FILES[0]).is_file();
-        let plots = write_figures(&mut folder, &figures)?;
+        let plots = write_figures(&mut folder, if job.options.skips_figures { &[] } else { &figures })?;
         summary.seconds.output = job.started.elapsed().as_secs_f64() - setup - stepping;
         folder.write(
             REPORT,

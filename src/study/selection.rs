@@ -7,7 +7,6 @@ use crate::input::Document;
 use crate::integrate::MAX_STEPS;
 use crate::methods::MethodEntry;
 use crate::scene::Scene;
-use crate::solver::SolverTable;
 
 /// The integrator or scheme `name`. `key` is where the experiment names it.
 pub fn named(job: &Job, key: &str, name: &str) -> Result<MethodEntry> {
@@ -17,11 +16,11 @@ pub fn named(job: &Job, key: &str, name: &str) -> Result<MethodEntry> {
 /// The integrator of a single run.
 pub fn own(job: &mut Job) -> Result<MethodEntry> {
     let entry = suitable(job)?;
-    warn_of_unused(job, std::slice::from_ref(&entry));
+    job.review.methods = vec![entry.clone()];
     Ok(entry)
 }
 
-/// As [`own`], without its warnings.
+/// As [`own`], for a job that may step by other methods too.
 pub fn suitable(job: &mut Job) -> Result<MethodEntry> {
     let name = job.spec.time.integrator.get_or_insert(DEFAULT_INTEGRATOR.to_owned()).clone();
     let entry = named(job, "time.integrator", &name)?;
@@ -59,7 +58,7 @@ pub fn compared(
         return Err(job.document.error("study.integrators", "the list is empty"));
     }
     *listed = Some(entries.iter().map(|entry| entry.name.clone()).collect());
-    warn_of_unused(job, &entries);
+    job.review.methods.clone_from(&entries);
     Ok(entries)
 }
 
@@ -88,31 +87,6 @@ fn every_suitable(job: &Job) -> Result<Vec<String>> {
         names.push("xpbd".to_owned());
     }
     Ok(names)
-}
-
-/// Warns of the schemes and solver settings that none of the integrators `in_use` needs, and of what those
-/// integrators leave out.
-pub fn warn_of_unused(job: &mut Job, in_use: &[MethodEntry]) {
-    // Another run of the comparison may need them, and the study has warned of any that none does.
-    let is_compared = job.options.is_compared;
-    for scheme in &job.scene.schemes {
-        if !is_compared && in_use.iter().all(|entry| entry.name != scheme.name) {
-            job.warnings.push(format!("scheme.{}: it has no effect, since no run uses it", scheme.name));
-        }
-    }
-    for caveat in in_use.iter().flat_map(|entry| entry.caveats(job.scene.view())) {
-        job.warnings.push(caveat);
-    }
-    let is_set = job.spec.solver != SolverTable::default()
-        || job.spec.demands.varied.iter().any(|key| key.split('.').next() == Some("solver"));
-    let is_used = job.study.as_ref().is_some_and(|study| study.always_solves())
-        || job.spec.demands.is_static
-        || job.spec.time.start.is_some()
-        || in_use.iter().any(MethodEntry::is_implicit);
-    if is_set && !is_used && !is_compared {
-        let reason = in_use.first().map_or("in this study", |entry| entry.info.no_solver);
-        job.warn(format!("solver: these settings have no effect {reason}"));
-    }
 }
 
 /// Fails unless `integrator` can do what the experiment asks. `key` is where the experiment names it.

@@ -1,8 +1,7 @@
 //! The spectrum study: what each integrator does to one vibration, and where it is stable.
 
-use super::{Batch, Halt, Job, Kind, Results, Study, selection};
+use super::{Batch, Halt, Job, Kind, Results, Study, Work, selection};
 use crate::analysis::{Amplification, Oscillator, StabilityLimit, stability_limit};
-use crate::bodies::BodyKind;
 use crate::config::{Demands, Integrators, Scope};
 use crate::format::short;
 use crate::input::Numbers;
@@ -10,7 +9,6 @@ use crate::io::{Cell, Table};
 use crate::math::SortWith;
 use crate::methods::MethodEntry;
 use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
-use crate::solver::SolverTable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +44,10 @@ pub struct SpectrumKeys {
 }
 
 impl Study for SpectrumKeys {
+    fn work(&self) -> Work {
+        Work::Oscillator
+    }
+
     fn demands(&self) -> Demands {
         Demands {
             integrators: Integrators::listed_or(&self.integrators, Integrators::All),
@@ -69,12 +71,6 @@ struct Measured {
 fn run(job: &mut Job, mut keys: SpectrumKeys) -> Result<Results, Halt> {
     let integrators = selection::compared(job, &mut keys.integrators, false)?;
     job.record(&keys);
-    let mut unused: Vec<&str> = BodyKind::names().collect();
-    unused.extend(["time.dt", "time.steps", "time.duration", "time.adaptive", "time.start"]);
-    if job.spec.solver != SolverTable::default() {
-        unused.push("solver");
-    }
-    job.ignore(&unused, "this study steps an oscillator of its own");
     let values = keys.omega_dt.values().and_then(|values| {
         let outside = values.iter().find(|value| !OMEGA_DT.contains(value));
         outside.map_or(Ok(values.clone()), |&value| {

@@ -168,17 +168,6 @@ impl Variant {
     }
 }
 
-impl Job<'_> {
-    /// Keeps what the summary says of a `variant` that the study will run.
-    pub(super) fn note_variant(&mut self, variant: &Variant) {
-        for warning in &variant.scene.warnings {
-            self.warn(warning.clone());
-        }
-        self.elements.note_variant(&variant.scene);
-        self.largest_variant = self.largest_variant.max(variant.scene.footprint.total());
-    }
-}
-
 impl Variants {
     pub fn new(job: &mut Job, varies: Option<&Varies>) -> Result<Self> {
         let Some((table, vary)) = varies.and_then(|varies| varies.entries().pop()) else {
@@ -191,9 +180,19 @@ impl Variants {
             list.push(Variant::new(job, &[(&varied, index)])?);
             job.require_memory_for_variants(&table, &list, indices.len())?;
         }
-        for variant in &list {
-            job.note_variant(variant);
+        let variants =
+            Self { values: indices.map(|index| varied.cell(index)).collect(), key: Some(varied.key), list };
+        for (index, variant) in variants.list.iter().enumerate() {
+            let own =
+                |method: &MethodEntry| job.registry.integrator(&method.name, &variant.scene.schemes).ok();
+            let methods: Vec<MethodEntry> = job.review.methods.iter().filter_map(own).collect();
+            job.note_variant(&variants.describe(index), variant, &methods);
         }
-        Ok(Self { values: indices.map(|index| varied.cell(index)).collect(), key: Some(varied.key), list })
+        Ok(variants)
+    }
+
+    /// The varied key with the value at `index`. It is empty if nothing is varied.
+    pub fn describe(&self, index: usize) -> String {
+        self.key.as_ref().map_or(String::new(), |key| format!("{key} = {}", self.values[index].display()))
     }
 }

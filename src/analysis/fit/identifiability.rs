@@ -43,7 +43,12 @@ pub struct Identifiability {
 
 impl Identifiability {
     /// The search has ended at these `variables`, with these `residuals`.
-    pub fn new(parameters: &[FitParameter], variables: &[f64], jacobian: &DMatrix<f64>, residuals: &[f64]) -> Self {
+    pub fn new(
+        parameters: &[FitParameter],
+        variables: &[f64],
+        jacobian: &DMatrix<f64>,
+        residuals: &[f64],
+    ) -> Self {
         let residuals = DVector::from_column_slice(residuals);
         let (rows, count) = jacobian.shape();
         let effects = DVector::from_iterator(count, jacobian.column_iter().map(|column| column.norm()));
@@ -130,7 +135,8 @@ mod tests {
         let jacobian = DMatrix::from_fn(8, 4, |row, column| {
             [1.0, if row % 2 == 0 { 1.0 } else { -1.0 }, -2.0, 0.0][column]
         });
-        let Identifiability { errors, doubts } = Identifiability::new(&parameters, &[0.0; 4], &jacobian, &[5e-5_f64.sqrt(); 8]);
+        let Identifiability { errors, doubts } =
+            Identifiability::new(&parameters, &[0.0; 4], &jacobian, &[5e-5_f64.sqrt(); 8]);
         assert_eq!(doubts, [Doubt::Confounded(vec![0, 2]), Doubt::Unseen(vec![3])]);
         assert!((errors[1] / (0.01 / 8_f64.sqrt()) - 1.0).abs() < 1e-9 && errors[0].is_infinite());
     }

@@ -1,7 +1,7 @@
 //! The `[cloth.NAME]` table.
 
 use super::{Cloth, Fabric, KIND};
-use crate::bodies::common_keys::{body_table, warn_of_unused_damping};
+use crate::bodies::common_keys::body_table;
 use crate::bodies::forces::Air;
 use crate::bodies::size::BodySize;
 use crate::bodies::{Body, BodyBuilder, BodyTable, KeyInfo, SurfaceLoad};
@@ -139,7 +139,6 @@ impl BodyTable for ClothTable {
         if self.bulk.0 > 0.0 && cloth.enclosures.iter().any(|part| part.rest_volume <= least_volume) {
             return Err(builder.context.error(&key, "bulk", "the mesh is flat, so it has no volume to hold"));
         }
-        warn_of_unused_damping(&cloth.springs, &key, &mut builder.context);
         self.common().finish(&mut cloth.data, builder)?;
         Ok(Arc::new(cloth))
     }

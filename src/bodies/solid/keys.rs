@@ -16,7 +16,7 @@ use crate::fem::{
     BuiltSolid, BuiltinMaterial, ElementKind, Elements, FunctionSpace, Lumping, MaterialEntry, MaterialKey,
     MeshPart, Plasticity, SolidDefinition,
 };
-use crate::input::{Fault, Finite, Index, NonNegative, Poisson, Positive, require_plain};
+use crate::input::{Fault, Finite, Index, NonNegative, Poisson, Positive, no_effect, require_plain};
 use crate::mesh::{InnerNodes, Source, TetMesh};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -153,7 +153,7 @@ impl BodyTable for SolidTable {
             parts.push(plan.build(elements, self.rayleigh.stiffness.0, builder)?);
             self.warn_of_mirror_image(plan, &mut builder.context);
         }
-        warn_of_unused_invertible(&plans, &key, &mut builder.context);
+        ignore_needless_invertible(&plans, &key, &mut builder.context);
 
         let beta = parts.iter().map(SolidPart::least_retardation).fold(f64::INFINITY, f64::min);
         let (source_nodes, source_count) = space.source_nodes(&mesh);
@@ -265,7 +265,7 @@ impl SolidTable {
     }
 }
 
-fn warn_of_unused_invertible(plans: &[PartPlan], key: &str, context: &mut Context) {
+fn ignore_needless_invertible(plans: &[PartPlan], key: &str, context: &mut Context) {
     let is_extrapolated = |plan: &PartPlan| {
         matches!(
             plan.material.builtin,
@@ -274,7 +274,10 @@ fn warn_of_unused_invertible(plans: &[PartPlan], key: &str, context: &mut Contex
     };
     let invertible = || plans.iter().filter(|plan| plan.given.is_invertible);
     if invertible().next().is_some() && !invertible().any(is_extrapolated) {
-        context.warn(key, "`invertible` has no effect, since the material recovers from inversion as it is");
+        let report = no_effect("the material recovers from inversion as it is");
+        for table in invertible().map(|plan| plan.key.as_str()).chain([key]) {
+            context.ignore(table, &["invertible"], &report);
+        }
     }
 }
 
@@ -295,15 +298,12 @@ impl PartPlan<'_> {
         let BuiltSolid { solid, uses_moduli } =
             material.build(definition, given.material, given.moduli).map_err(context.fault(key))?;
         if given.names_moduli && !uses_moduli {
-            let material = given.material.name();
-            context.warn(
-                key,
-                format!("`young`, `poisson`, `lambda` and `mu` have no effect on the material {material}"),
-            );
+            let report = format!("the moduli have no effect on the material {}", given.material.name());
+            context.ignore(key, &["young", "poisson", "lambda", "mu"], &report);
         }
         let Moduli { lambda, mu } = solid.moduli();
         if lambda == 0.0 && given.names_lambda {
-            context.warn(key, format!("`lambda` has no effect on the material {}", given.material.name()));
+            context.ignore(key, &["lambda"], &format!("no effect on the material {}", given.material.name()));
         }
         let properties = MaterialProperties {
             density: given.density,

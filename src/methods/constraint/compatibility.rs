@@ -127,14 +127,5 @@ pub fn caveats(name: &str, rules: Rules, scene: SceneView) -> Vec<String> {
             ));
         }
     }
-    if is_leader && contact.is_some_and(|contact| contact.law.restitution > 0.0) {
-        caveats.push(
-            "contact.restitution: no effect under follow-the-leader, whose particles never bounce".to_owned(),
-        );
-    }
-    if is_leader && contact.is_some_and(|contact| contact.obstacles.is_empty()) {
-        caveats
-            .push("contact: no effect, since under follow-the-leader strands meet only obstacles".to_owned());
-    }
     caveats
 }

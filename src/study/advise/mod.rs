@@ -5,9 +5,10 @@ mod search;
 
 use super::abscissa::Abscissa;
 use super::mesh_advice::MeshAdvice;
-use super::reference::{self, Ladder, MARGIN, NO_REFERENCE, Reference, RunEnding};
+use super::reference::{self, Ladder, MARGIN, NO_REFERENCE, REFERENCE_RUN, Reference, RunEnding};
 use super::variants::{Variant, Variants, Varies};
-use super::{Batch, Halt, Job, Kind, Results, Study, selection, step_advice};
+use super::warnings::run_name;
+use super::{Batch, Halt, Job, Kind, Results, Study, Work, selection, step_advice};
 use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::format::{counted, short};
@@ -21,6 +22,7 @@ use crate::results::Store;
 use schemars::JsonSchema;
 use search::{Attempt, StepSearch};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 
 const TABLE: &str = "advice.csv";
 const FIGURE: &str = "advice";
@@ -56,6 +58,10 @@ pub struct AdviseKeys {
 }
 
 impl Study for AdviseKeys {
+    fn work(&self) -> Work {
+        Work::Motion
+    }
+
     fn demands(&self) -> Demands {
         Demands {
             integrators: Integrators::listed_or(&self.integrators, Integrators::All),
@@ -89,8 +95,18 @@ struct AdviseCase<'a> {
     duration: f64,
     /// The cheapest attempt that meets the target, if any does within `most_steps`.
     advice: Option<Attempt>,
+    /// Those of that attempt. The others were only steps of the search.
+    warnings: Vec<String>,
     most_steps: u64,
     reference: Reference,
+}
+
+#[derive(Deserialize, Serialize)]
+struct StoredAttempt {
+    #[serde(flatten)]
+    attempt: Attempt,
+    #[serde(default)]
+    warnings: Vec<String>,
 }
 
 struct AdvisePlan {
@@ -114,6 +130,16 @@ fn run(job: &mut Job, keys: AdviseKeys) -> Result<Results, Halt> {
             ..results
         });
     };
+    let variants =
+        || cases.chunks(count).enumerate().map(|(index, cases)| (plan.variants.describe(index), cases));
+    let mut named = Vec::new();
+    for (variant, cases) in variants() {
+        named.push((run_name(&[REFERENCE_RUN, &variant]), &cases[0].reference.warnings[..]));
+        named.extend(
+            cases.iter().map(|case| (run_name(&[&case.integrator.name, &variant]), &case.warnings[..])),
+        );
+    }
+    job.warn_of_runs(named);
     for AdviseCase { reference, .. } in cases.iter().step_by(count) {
         if let Some(doubt) = reference.doubt() {
             job.warn(doubt);
@@ -134,7 +160,9 @@ fn run(job: &mut Job, keys: AdviseKeys) -> Result<Results, Halt> {
             )
         }
     };
-    let mesh_error = MeshAdvice::of_worst(cases.iter().filter_map(|case| case.reference.mesh_error));
+    let mesh_error = MeshAdvice::of_worst(
+        variants().filter_map(|(variant, cases)| Some((variant, cases[0].reference.mesh_error?))),
+    );
     Ok(Results { findings, mesh_error, tables: vec![table], figures: vec![(FIGURE, figure)], ..results })
 }
 
@@ -181,12 +209,19 @@ impl AdvisePlan {
                 .map_or(1, |dt| (duration / (SAFETY * dt)).ceil() as u64),
             most_steps: self.max_steps.unwrap_or(affordable.max(REFERENCE_MULTIPLE * reference.steps)),
         };
+        let mut warnings_by_steps = HashMap::new();
         let advice = search.run(|steps| {
-            store.recall(&format!("case-{group}-steps-{steps}"), |effort| {
-                let ending = RunEnding::once(scene, &own, Schedule::dividing(duration, steps), effort);
-                Ok(Attempt { steps, error: reference.error_of(&ending), seconds: ending.seconds })
-            })
+            let StoredAttempt { attempt, warnings } =
+                store.recall(&format!("case-{group}-steps-{steps}"), |effort| {
+                    let ending = RunEnding::once(scene, &own, Schedule::dividing(duration, steps), effort);
+                    let attempt =
+                        Attempt { steps, error: reference.error_of(&ending), seconds: ending.seconds };
+                    Ok(StoredAttempt { attempt, warnings: ending.warnings })
+                })?;
+            warnings_by_steps.insert(steps, warnings);
+            Ok(attempt)
         })?;
+        let warnings = advice.and_then(|found| warnings_by_steps.remove(&found.steps)).unwrap_or_default();
         let retime = |found: Attempt| {
             store.recall(&format!("case-{group}-timed"), |effort| {
                 let again = RunEnding::timed(
@@ -202,7 +237,14 @@ impl AdvisePlan {
         let advice = advice
             .map(|found| if found.seconds < TIMING_BUDGET { retime(found) } else { Ok(found) })
             .transpose()?;
-        Ok(Some(AdviseCase { integrator, duration, advice, most_steps: search.most_steps, reference }))
+        Ok(Some(AdviseCase {
+            integrator,
+            duration,
+            advice,
+            warnings,
+            most_steps: search.most_steps,
+            reference,
+        }))
     }
 
     fn table(&self, cases: &[AdviseCase]) -> Table {

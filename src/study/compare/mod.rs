@@ -5,7 +5,7 @@ mod overlay;
 use super::destination::SUMMARY;
 use super::mesh_advice::MeshAdvice;
 use super::simulate::{self, TimeStepping, Traces};
-use super::{Batch, Destination, Halt, Job, Kind, Options, Results, Study, selection};
+use super::{Batch, Destination, Halt, Job, Kind, Options, Results, Study, Work, selection};
 use crate::config::{Demands, Integrators};
 use crate::contact::Contact;
 use crate::error::Result;
@@ -46,6 +46,14 @@ struct Run {
 }
 
 impl Study for CompareKeys {
+    fn work(&self) -> Work {
+        Work::Motion
+    }
+
+    fn records_probes(&self) -> bool {
+        true
+    }
+
     fn demands(&self) -> Demands {
         Demands {
             integrators: Integrators::listed_or(&self.integrators, Integrators::All),
@@ -71,15 +79,11 @@ impl Study for CompareKeys {
         }
         let topics = topics(&job.scene, &integrators, control);
         let (mut results, runs) = run_all(job, &integrators, &topics)?;
-        for (integrator, run) in integrators.iter().zip(&runs) {
-            for warning in &run.warnings {
-                if !job.warnings.contains(warning) {
-                    job.warn(format!("{}: {warning}", integrator.name));
-                }
-            }
-        }
-        let completed = runs.iter().filter(|run| run.status == Status::Completed);
-        results.mesh_error = MeshAdvice::of_worst(completed.filter_map(|run| run.mesh_error));
+        let named = || integrators.iter().map(|integrator| integrator.name.clone()).zip(&runs);
+        job.warn_of_runs(named().map(|(name, run)| (name, &run.warnings[..])));
+        let completed = named().filter(|(_, run)| run.status == Status::Completed);
+        results.mesh_error =
+            MeshAdvice::of_worst(completed.filter_map(|(name, run)| Some((name, run.mesh_error?))));
         if let Some(video) = job.spec.output.video()
             && let Some(destination) = &mut results.destination
             && runs.iter().all(|run| !run.traces.numerical.points.is_empty())
@@ -168,7 +172,13 @@ fn folder_of(job: &Job, integrator: &MethodEntry) -> PathBuf {
 fn options_of(job: &Job, integrator: &MethodEntry) -> Options {
     let folder = folder_of(job, integrator);
     let resume = job.options.resume && folder.join(CHECKPOINT).is_file();
-    Options { out: Some(folder), resume, is_compared: true, ..Options::default() }
+    Options {
+        out: Some(folder),
+        resume,
+        is_compared: true,
+        skips_figures: job.options.skips_figures,
+        ..Options::default()
+    }
 }
 
 /// The experiment without its study, as a simulation by `integrator`. It builds its scene unless it is given one.

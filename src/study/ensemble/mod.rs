@@ -3,12 +3,13 @@
 mod figure;
 mod replica;
 
+use super::mesh_advice::MeshAdvice;
 use super::simulate::TimeStepping;
-use super::{Batch, Halt, Job, Kind, Results, Study, selection};
+use super::{Batch, Halt, Job, Kind, Results, Study, Work, selection};
 use crate::config::{Demands, Integrators};
 use crate::format::{counted, short};
 use crate::input::{Count, Index, NonNegative};
-use crate::integrate::{Corners, StepControl, is_uneven};
+use crate::integrate::{Corners, is_uneven};
 use crate::io::{Cell, Table};
 use crate::math::WIDTH;
 use crate::methods::constraint::{Rules, SharedFactor};
@@ -40,6 +41,14 @@ pub struct EnsembleKeys {
 }
 
 impl Study for EnsembleKeys {
+    fn work(&self) -> Work {
+        Work::Motion
+    }
+
+    fn records_probes(&self) -> bool {
+        true
+    }
+
     fn demands(&self) -> Demands {
         Demands { integrators: Integrators::OwnOr(DEFAULT_METHOD), ..Demands::default() }
     }
@@ -53,7 +62,7 @@ fn run(job: &mut Job, mut keys: EnsembleKeys) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
     job.spec.time.integrator.get_or_insert(DEFAULT_METHOD.to_owned());
     let (integrator, schedule) = (selection::own(job)?, job.spec.time.schedule(&job.scene, &job.document)?);
-    let method = TimeStepping { integrator, step_control: StepControl::Fixed(schedule), is_static: false };
+    let method = TimeStepping::fixed(&integrator, schedule);
     if let Some(warning) = method.warning(&job.scene) {
         job.warn(warning);
     }
@@ -95,6 +104,9 @@ fn run(job: &mut Job, mut keys: EnsembleKeys) -> Result<Results, Halt> {
         })
     })?;
     let (replicas, columns): (Vec<Replica>, _) = (groups.into_iter().flatten().collect(), plan.columns());
+    let named =
+        || replicas.iter().enumerate().map(|(number, replica)| (format!("replica {number}"), replica));
+    job.warn_of_runs(named().map(|(name, replica)| (name, &replica.warnings[..])));
     let completed: Vec<&Replica> =
         replicas.iter().filter(|replica| replica.status == Status::Completed).collect();
     let way = obstacle
@@ -113,6 +125,9 @@ fn run(job: &mut Job, mut keys: EnsembleKeys) -> Result<Results, Halt> {
     Ok(Results {
         findings: [heading].into_iter().chain(spread(&columns, &completed).first_lines()).collect(),
         figures: vec![(FIGURE, figure::figure(job.title(), caption, &columns, &replicas))],
+        mesh_error: MeshAdvice::of_worst(
+            named().filter_map(|(name, replica)| Some((name, replica.mesh_error?))),
+        ),
         tables: vec![table(&columns, &replicas)],
         ..results
     })

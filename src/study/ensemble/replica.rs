@@ -9,7 +9,8 @@ use crate::report::Status;
 use crate::results::Effort;
 use crate::scene::Scene;
 use crate::sim::{GainLimit, Simulation, Stop};
-use crate::study::simulate::status;
+use crate::study::mesh_advice::MeshAdvice;
+use crate::study::simulate::{RunMonitor, TimeStepping, status};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -19,6 +20,8 @@ const SAMPLES: u64 = 100;
 
 const MEASURES: [&str; 9] =
     ["time", "kinetic", "elastic", "potential", "total", "cx", "cy", "cz", "gyration"];
+/// The place of `total` among those.
+const TOTAL: usize = 4;
 const PROBE: [&str; 6] = ["ux", "uy", "uz", "vx", "vy", "vz"];
 
 #[derive(Deserialize, Serialize)]
@@ -26,6 +29,21 @@ pub struct Replica {
     pub status: Status,
     /// Rows of [`EnsemblePlan::columns`]. Only the last has a `max_strain`.
     pub samples: Vec<Vec<f64>>,
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// All share one mesh, so only the first replica has this.
+    #[serde(default)]
+    pub mesh_error: Option<f64>,
+}
+
+impl Replica {
+    fn new(status: Status) -> Self {
+        Self { status, samples: Vec::new(), warnings: Vec::new(), mesh_error: None }
+    }
+
+    fn has_gained_energy(&self) -> bool {
+        self.samples.iter().any(|row| row[TOTAL] > self.samples[0][TOTAL])
+    }
 }
 
 pub struct EnsemblePlan<'a> {
@@ -124,7 +142,7 @@ impl EnsemblePlan<'_> {
 
     pub fn alone(&self, number: usize, effort: &mut Effort) -> Replica {
         let Some(start) = self.start(number) else {
-            return Replica { status: Status::NotConverged, samples: Vec::new() };
+            return Replica::new(Status::NotConverged);
         };
         let mut simulation = Simulation::starting_at(
             self.scene,
@@ -132,6 +150,10 @@ impl EnsemblePlan<'_> {
             StepControl::Fixed(self.schedule),
             start,
         );
+        if number == 0 {
+            simulation.track_strain_peak();
+        }
+        let mut monitor = RunMonitor::new(TimeStepping::fixed(self.integrator, self.schedule), &simulation);
         let (mut samples, mut stop): (_, Option<Stop>) = (Vec::new(), None);
         loop {
             let (is_last, energies) =
@@ -146,9 +168,15 @@ impl EnsemblePlan<'_> {
             }
             if is_last {
                 *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
-                return Replica { status: status(stop), samples };
+                let advice = stop.is_none().then(|| MeshAdvice::of_run(&simulation)).flatten();
+                return Replica {
+                    status: status(stop),
+                    samples,
+                    warnings: monitor.warnings(&simulation, stop),
+                    mesh_error: advice.map(|advice| advice.fraction),
+                };
             }
-            stop = simulation.advance(GainLimit::DIVERGED).err();
+            stop = monitor.advance(&mut simulation, GainLimit::DIVERGED).err();
         }
     }
 
@@ -170,12 +198,11 @@ impl EnsemblePlan<'_> {
             .collect::<Option<Vec<State>>>()
             .filter(|_| !factors.is_empty())
         else {
-            return numbers.map(|_| Replica { status: Status::NotConverged, samples: Vec::new() }).collect();
+            return numbers.map(|_| Replica::new(Status::NotConverged)).collect();
         };
         let potential = |state: &State| model.loads.gravitational_potential(state.kinematics());
         let (mut lanes, first_potential) = (Replicas::new(model, &states), potential(&states[0]));
-        let mut replicas: Vec<Replica> =
-            numbers.clone().map(|_| Replica { status: Status::Completed, samples: Vec::new() }).collect();
+        let mut replicas: Vec<Replica> = numbers.clone().map(|_| Replica::new(Status::Completed)).collect();
         for step in 0..=schedule.steps {
             let factor = &factors[if step == schedule.steps { factors.len() - 1 } else { 0 }];
             if step > 0 {
@@ -199,6 +226,10 @@ impl EnsemblePlan<'_> {
                     replica.status = Status::Diverged;
                 }
             }
+        }
+        // Lanes keep no ledger, by which to tell the work of loads from a gain that nothing supplied.
+        if numbers.start == 0 && replicas[0].has_gained_energy() {
+            replicas[0].warnings = self.alone(0, &mut Effort::default()).warnings;
         }
         let iterations = numbers.len() as u64 * schedule.steps * rules.substeps * rules.iterations;
         effort.steps = numbers.len() as u64 * schedule.steps;

@@ -37,10 +37,9 @@ pub fn warnings(
             "the fit runs to zero in {}, which a log scale never reaches; the data are best matched with none, so set it to 0 and fit the rest, or look for what the model has too much of",
             names(places)
         ),
-        Doubt::Unbounded(places) => format!(
-            "the fit runs to infinity in {}, so the data give only a lower bound",
-            names(places)
-        ),
+        Doubt::Unbounded(places) => {
+            format!("the fit runs to infinity in {}, so the data give only a lower bound", names(places))
+        }
         Doubt::Unseen(places) => {
             format!("the data say nothing of {}, which leaves the probes' paths as they are", names(places))
         }

@@ -4,7 +4,7 @@ use super::tables::TABLES;
 use crate::error::Result;
 use crate::input::{Document, Index};
 use crate::study::search_method::SearchMethod;
-use crate::study::{Halt, Job, Kind, Results, Study};
+use crate::study::{Halt, Job, Kind, Results, Study, Work};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,14 @@ pub struct FitKeys {
 }
 
 impl Study for FitKeys {
+    fn work(&self) -> Work {
+        Work::Motion
+    }
+
+    fn records_probes(&self) -> bool {
+        true
+    }
+
     fn validate(&self, document: &Document) -> Result<()> {
         if self.method == Some(SearchMethod::RandomSearch) {
             return Err(document.error("study.method", "a fit's methods are gauss-newton and l-bfgs"));

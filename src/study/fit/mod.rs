@@ -98,21 +98,10 @@ fn run(job: &mut Job, mut keys: FitKeys) -> Result<Results> {
     };
     let iterations = keys.iterations.get_or_insert(Index(default_iterations)).0;
     job.record(&keys);
-    let (results, warnings) =
-        plan.with_problem(job, |problem| fit(job, problem, optimizer, iterations.into()))?;
-    for warning in warnings {
-        job.warn(warning);
-    }
-    Ok(results)
+    plan.with_problem(job, |problem| fit(job, problem, optimizer, iterations.into()))
 }
 
-/// The results, and the warnings that go with them.
-fn fit(
-    job: &Job,
-    problem: &FitProblem,
-    optimizer: Optimizer,
-    iterations: u64,
-) -> Result<(Results, Vec<String>)> {
+fn fit(job: &Job, problem: &FitProblem, optimizer: Optimizer, iterations: u64) -> Result<Results> {
     let mut destination = Destination::claim(job, &[&TABLES[..], &[FITTED]].concat(), &FIGURES)?;
     let mut results = Results::new(job, None);
     let target = &problem.target;
@@ -126,17 +115,20 @@ fn fit(
                 format!("The run at the first guess failed: {failure}."),
                 "Try a smaller time.dt, a larger solver.max_iterations, or another first guess.".to_owned(),
             ];
-            return Ok((
-                Results { destination: Some(destination), status: Status::NotConverged, findings, ..results },
-                Vec::new(),
-            ));
+            return Ok(Results {
+                destination: Some(destination),
+                status: Status::NotConverged,
+                findings,
+                ..results
+            });
         }
     };
     let (first_error, first_paths) = (target.rms_error(&first.residuals), figures::paths_of(&first, target));
     let (mut best, termination) = search.minimize(first, iterations);
     let jacobian = problem.jacobian(&mut best).ok();
-    let identifiability =
-        jacobian.as_ref().map(|jacobian| Identifiability::new(&problem.parameters, &best.variables, jacobian, &best.residuals));
+    let identifiability = jacobian.as_ref().map(|jacobian| {
+        Identifiability::new(&problem.parameters, &best.variables, jacobian, &best.residuals)
+    });
     let error = target.rms_error(&best.residuals);
     let fitted = tables::fitted(problem, &best, jacobian.as_ref().zip(identifiability.as_ref()));
     results.stepping = job.started.elapsed().as_secs_f64() - results.setup;
@@ -161,11 +153,11 @@ fn fit(
         _ => None,
     };
     results.status = if stop.is_some() { Status::NotConverged } else { Status::Completed };
-    let warnings = if stop.is_none() && iterations > 0 {
-        doubts::warnings(problem, &best, identifiability)
-    } else {
-        Vec::new()
-    };
+    let of_best = stepping::run_warnings(&best.trajectory.scene, problem.stepping);
+    job.warn_of_runs([("the fitted values".to_owned(), &of_best[..])]);
+    if stop.is_none() && iterations > 0 {
+        doubts::warnings(problem, &best, identifiability).into_iter().for_each(|warning| job.warn(warning));
+    }
     let verdict = if iterations > 0 && best.loss().sqrt() > FAILED {
         "The search ended, but no values that it found match the target.".to_owned()
     } else {
@@ -176,15 +168,14 @@ fn fit(
         figures::paths(job.title(), target, [first_paths, figures::paths_of(&best, target)]),
         figures::loss(job.title(), &search.evaluations, target),
     ];
-    let results = Results {
+    Ok(Results {
         destination: Some(destination),
         rms_error: Some(error),
         mesh_error: MeshAdvice::of_states(&best.trajectory.scene, &best.trajectory.states),
         tables: vec![fitted, tables::paths(target, &best), tables::evaluations(problem, &search.evaluations)],
         figures: FIGURES.into_iter().zip(figures).collect(),
         ..results
-    };
-    Ok((results, warnings))
+    })
 }
 
 /// The experiment that was `written` into the results folder, with the fitted values and no study.

@@ -5,9 +5,14 @@ use crate::bodies::NoGradient;
 use crate::error::Result;
 use crate::input::Positive;
 use crate::integrate::Schedule;
-use crate::methods::Adjoint;
+use crate::integrate::schemes::ImplicitEuler;
+use crate::methods::{Adjoint, MethodEntry, new_plain};
+use crate::scene::Scene;
+use crate::sim::{GainLimit, Simulation};
 use crate::solver::{LinearMethod, Settings};
+use crate::study::simulate::{RunMonitor, TimeStepping};
 use crate::study::{Job, selection};
+use std::sync::Arc;
 
 /// A constant factor needs more iterations than one that follows the motion: up to this many times as many.
 const CONSTANT_FACTOR_ITERATIONS: u64 = 20;
@@ -32,9 +37,7 @@ pub fn choose(job: &mut Job, last_time: f64) -> Result<FitStepping> {
                 &keys.iter().map(String::as_str).collect::<Vec<_>>(),
                 "a fit converges each step of projective on its factor, to solver.tolerance",
             );
-            if settings.linear != LinearMethod::Auto {
-                job.ignore(&["solver.linear"], "projective has a factor of its own");
-            }
+            job.ignore(&["solver.linear"], "projective has a factor of its own");
             let settings = Settings {
                 linear: LinearMethod::Auto,
                 constant_factor: Some(factor),
@@ -73,4 +76,20 @@ pub fn refuse_terms_without_gradient(job: &Job) -> Result<()> {
         Some(name) => refuse("study", &format!("`{name}`")),
         None => Ok(()),
     }
+}
+
+/// The warnings of a run of `scene`. The runs of the search keep no account of them, so this is one more.
+pub fn run_warnings(scene: &Arc<Scene>, FitStepping { settings, schedule }: FitStepping) -> Vec<String> {
+    let integrator = MethodEntry::new("backward-euler", "", new_plain(|| ImplicitEuler::Converged));
+    let stepping = TimeStepping::fixed(&integrator, schedule);
+    let mut warnings = scene.warnings.clone();
+    if let Ok(mut run) = Simulation::with_settings(scene, (integrator.new)(), stepping.step_control, settings)
+    {
+        let (mut monitor, mut stop) = (RunMonitor::new(stepping, &run), None);
+        while stop.is_none() && !run.is_finished() {
+            stop = monitor.advance(&mut run, GainLimit::NONE).err();
+        }
+        warnings.extend(monitor.warnings(&run, stop));
+    }
+    warnings
 }

@@ -16,7 +16,7 @@ use crate::report::plot::Figure;
 use crate::results::Effort;
 use crate::study::results::FITTED;
 use crate::study::search_method::SearchMethod;
-use crate::study::{Destination, Halt, Job, Kind, Results, Study};
+use crate::study::{Destination, Halt, Job, Kind, Results, Study, Work};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -68,6 +68,10 @@ fn accepted_keys(table: &toml::Table) -> &'static [&'static str] {
 }
 
 impl Study for DesignKeys {
+    fn work(&self) -> Work {
+        Work::Linkage
+    }
+
     fn validate(&self, document: &Document) -> Result<()> {
         if self.method == Some(SearchMethod::Lbfgs) {
             return Err(document

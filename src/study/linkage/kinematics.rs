@@ -12,7 +12,7 @@ use crate::linkage::{Assembly, Freedom, ReachGoal};
 use crate::report::plot::Figure;
 use crate::report::{Progress, Status};
 use crate::results::{Effort, Folder};
-use crate::study::{Destination, Halt, Job, Kind, Results, Study};
+use crate::study::{Destination, Halt, Job, Kind, Results, Study, Work};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,10 @@ pub struct KinematicsKeys {
 }
 
 impl Study for KinematicsKeys {
+    fn work(&self) -> Work {
+        Work::Linkage
+    }
+
     fn run(&self, job: &mut Job) -> Result<Results, Halt> {
         Ok(run(job, self.clone())?)
     }

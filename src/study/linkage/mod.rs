@@ -22,23 +22,9 @@ use sketch::Sketch;
 /// In degrees. A fixed angle that is nearer than this to the drawing is only rounded.
 const NOTICEABLE: f64 = 0.01;
 
-/// Checks the options and the settings, and returns the linkage as drawn.
+/// Checks the options, and returns the linkage as drawn.
 fn prepare(job: &mut Job) -> Result<Assembly> {
     job.options.refuse_resuming()?;
-    // A results folder's own experiment has these with their defaults.
-    let mut given = Vec::new();
-    if job.spec.has_own_gravity() {
-        given.push("gravity");
-    }
-    if job.document.get("time").and_then(toml::Value::as_table).is_some_and(|time| !time.is_empty()) {
-        given.push("time");
-    }
-    if job.spec.solver != Default::default() {
-        given.push("solver");
-    }
-    job.ignore(&given, "a linkage has no mass, no time and a solver of its own");
-    let unused = ["output.every", "output.frames", "output.checkpoint", "output.bake", "output.video.color"];
-    job.ignore(&unused, "of [output], a linkage has only a video with its `size` and `fps`");
     let assembly = job.linkage.as_ref().expect("these studies need one").0.clone();
     for (index, turn) in assembly
         .mechanism

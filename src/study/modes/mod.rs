@@ -3,8 +3,7 @@
 mod base_state;
 
 use super::mesh_advice::MeshAdvice;
-use super::simulate::STEPPING_KEYS;
-use super::{Destination, Halt, Job, Kind, Results, Study, selection};
+use super::{Destination, Halt, Job, Kind, Results, Study, Work};
 use crate::analysis::{FrequencyScales, NaturalMode, frequency_error, has_symmetric_stiffness, lowest_modes};
 use crate::config::Spec;
 use crate::config::{Demands, Integrators};
@@ -42,6 +41,10 @@ pub struct ModesKeys {
 }
 
 impl Study for ModesKeys {
+    fn work(&self) -> Work {
+        Work::Modes
+    }
+
     fn demands(&self) -> Demands {
         demands()
     }
@@ -67,16 +70,7 @@ fn free_dofs(scene: &Scene) -> usize {
 }
 
 /// Checks what a modes study, or a sweep of them, has in common. Returns the number of modes, and fills it in.
-pub fn prepare(job: &mut Job, count: &mut Option<Count>) -> Result<usize> {
-    job.ignore(&STEPPING_KEYS, "modes take no steps");
-    if job.spec.time.start.is_none() {
-        let gravity = job.spec.has_own_gravity().then_some("gravity");
-        job.ignore(
-            &["load", "obstacle", "contact"].into_iter().chain(gravity).collect::<Vec<_>>(),
-            "modes are of the unloaded rest shape, unless time.start = \"static\"",
-        );
-    }
-    selection::warn_of_unused(job, &[]);
+pub fn prepare(job: &Job, count: &mut Option<Count>) -> Result<usize> {
     let default = Count(DEFAULT_COUNT.min(free_dofs(&job.scene) as u64).max(1));
     match count.get_or_insert(default).0 {
         count @ ..=MOST_MODES => {

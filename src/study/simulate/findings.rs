@@ -118,7 +118,8 @@ pub fn doubts(
         unresolved::ringing(simulation, stepping),
     ];
     let unresolved = [unresolved::pulses(simulation, stepping), unresolved::turns(simulation)];
-    doubts.into_iter().flatten().chain(unresolved.concat()).collect()
+    let passages = simulation.scene().pinned_passages(simulation.state.time, simulation.steps);
+    doubts.into_iter().flatten().chain(unresolved.concat()).chain(passages).collect()
 }
 
 /// `peak` is the largest gain of the run.

@@ -5,6 +5,7 @@ mod figures;
 mod findings;
 mod frames;
 mod loading;
+mod monitor;
 mod peak_stress;
 mod pin_centers;
 mod recorder;
@@ -19,11 +20,12 @@ mod view;
 pub use baked::everything as bake;
 pub use figures::{LEFTOVERS, LEFTOVERS_CAPTION};
 pub use frames::{REEL, claim_stale_frames, film};
+pub use monitor::RunMonitor;
 pub use pin_centers::summarize as summarize_pins;
 pub use resume::load_checkpoint;
 pub use scenery::{floor, scenery};
 pub use statics::{STATIC, steps_or_default};
-pub use stepping::{STEPPING_KEYS, TimeStepping};
+pub use stepping::TimeStepping;
 pub use traces::Traces;
 pub use view::View;
 
@@ -88,9 +90,6 @@ impl ClaimedRun {
         let folder = destination::lock(job)?;
         let checkpoint = resume::checkpoint_to_resume(job, &stepping)?;
         let output = job.spec.output.clone();
-        if output.frames.is_none() && output.video().is_none() {
-            job.ignore(&["output.every"], "there are no frames and no video");
-        }
         if output.bake && !baked::has_cloth(&job.scene) {
             return Err(job.document.error(
                 "output.bake",

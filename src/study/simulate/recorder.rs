@@ -1,6 +1,7 @@
 //! Stepping a simulation to its end, and writing what is kept of it as it goes.
 
 use super::frames::{Frames, REEL};
+use super::monitor::update_log;
 use super::resume::{has_columns, identity, read_rows};
 use super::{HISTORY, REJECTED, TimeStepping, Traces, peak_stress};
 use crate::error::Result;
@@ -172,11 +173,7 @@ impl Recorder {
     fn record(&mut self, simulation: &Simulation, began: Instant, folder: &mut Folder) -> Result<()> {
         let solids = self.diagnostics.measure(simulation);
         self.log.stepping += began.elapsed().as_secs_f64();
-        self.log.peak_gain = self.log.peak_gain.max(simulation.ledger.gain());
-        peak_stress::update(&mut self.log.peak_stress, solids.peak, simulation);
-        if solids.inverted > 0 {
-            self.log.first_inversion.get_or_insert(simulation.steps);
-        }
+        update_log(&mut self.log, simulation, Some(solids));
         let row = &self.diagnostics.row;
         self.history.push_row(row[..self.history_width].iter().map(|&value| value.into()));
         self.traces.record(simulation.state.time, simulation.ledger.numerical_change(), row);

@@ -4,7 +4,7 @@ use super::HISTORY;
 use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::input::Count;
-use crate::study::{Halt, Job, Kind, Results, Study};
+use crate::study::{Halt, Job, Kind, Results, Study, Work};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,14 @@ impl dyn Study {
 }
 
 impl Study for StaticKeys {
+    fn work(&self) -> Work {
+        Work::Equilibria
+    }
+
+    fn records_probes(&self) -> bool {
+        true
+    }
+
     fn demands(&self) -> Demands {
         Demands { is_static: true, integrators: Integrators::Listed(Vec::new()), ..Demands::default() }
     }

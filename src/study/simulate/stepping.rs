@@ -4,17 +4,14 @@ use super::StaticKeys;
 use crate::error::Result;
 use crate::format::short;
 use crate::input::Count;
-use crate::integrate::{StaticSchedule, Statics, StepControl, end_of_loading};
+use crate::integrate::{Schedule, StaticSchedule, Statics, StepControl, end_of_loading};
 use crate::methods::{MethodEntry, plain};
 use crate::report::Status;
 use crate::scene::Scene;
 use crate::study::{Job, selection, step_advice};
 use std::sync::Arc;
 
-/// The keys of `[time]` that say how to step.
-pub const STEPPING_KEYS: [&str; 5] =
-    ["time.integrator", "time.dt", "time.steps", "time.duration", "time.adaptive"];
-
+#[derive(Clone)]
 pub struct TimeStepping {
     pub integrator: MethodEntry,
     pub step_control: StepControl,
@@ -26,7 +23,6 @@ impl TimeStepping {
     pub fn of(job: &mut Job) -> Result<Self> {
         if job.spec.demands.is_static {
             let steps = StaticKeys::record_steps(job);
-            Self::warn_of_unused_in_statics(job);
             return Ok(Self::statics(&job.scene, steps));
         }
         Ok(Self {
@@ -36,12 +32,8 @@ impl TimeStepping {
         })
     }
 
-    pub fn warn_of_unused_in_statics(job: &mut Job) {
-        job.ignore(
-            &[&STEPPING_KEYS[..], &["time.start"]].concat(),
-            "the keys and study.steps set the equilibria",
-        );
-        selection::warn_of_unused(job, &[]);
+    pub fn fixed(integrator: &MethodEntry, schedule: Schedule) -> Self {
+        Self { integrator: integrator.clone(), step_control: StepControl::Fixed(schedule), is_static: false }
     }
 
     /// Equilibria up to the last key of `scene`.

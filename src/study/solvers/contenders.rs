@@ -89,7 +89,7 @@ pub fn contenders(
     if names.is_empty() {
         return Err(job.document.error("study.solvers", "it is empty; list some solvers"));
     }
-    selection::warn_of_unused(job, &in_use);
+    job.review.methods = in_use;
     Ok((names, contenders))
 }
 

@@ -2,9 +2,9 @@
 
 mod contenders;
 
-use super::simulate::status;
+use super::simulate::{RunMonitor, TimeStepping, status};
 use super::variants::{Variant, Varied};
-use super::{Batch, Halt, Job, Kind, Results, Study, TIGHT_TOLERANCE, selection};
+use super::{Batch, Halt, Job, Kind, Results, Study, TIGHT_TOLERANCE, Work, selection};
 use crate::config::DEFAULT_INTEGRATOR;
 use crate::config::Demands;
 use crate::error::Result;
@@ -19,7 +19,7 @@ use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
 use crate::results::Effort;
 use crate::scene::Scene;
 use crate::sim::{GainLimit, Simulation};
-use crate::solver::{Iterate, LinearMethod};
+use crate::solver::Iterate;
 use contenders::{Contender, contenders, method_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,10 @@ pub struct SolversKeys {
 }
 
 impl Study for SolversKeys {
+    fn work(&self) -> Work {
+        Work::Motion
+    }
+
     fn demands(&self) -> Demands {
         Demands {
             needs_stiffness: Some("a residual needs"),
@@ -67,6 +71,8 @@ struct Solve {
     status: Status,
     /// There are none if an earlier step failed.
     iterates: Vec<Iterate>,
+    #[serde(default)]
+    warnings: Vec<String>,
 }
 
 fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
@@ -80,9 +86,7 @@ fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
     job.record(&SolversKeys { solvers: Some(names.clone()) });
     let integrator =
         if own.is_implicit() { own } else { selection::named(job, "time.integrator", DEFAULT_INTEGRATOR)? };
-    if job.scene.settings.linear != LinearMethod::default() {
-        job.ignore(&["solver.linear"], "study.solvers lists those to run");
-    }
+    job.ignore(&["solver.linear"], "study.solvers lists those to run");
     if job.spec.time.duration.is_none() {
         job.spec.time.steps.get_or_insert(Count(1));
     }
@@ -107,6 +111,7 @@ fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
             ))
         })
     })?;
+    job.warn_of_runs(names.iter().cloned().zip(solves.iter().map(|solve| &solve.warnings[..])));
     // Every constraint method starts where the nodes would coast to. Beside those, Newton's own guess counts as part of its first iteration.
     let coasting =
         contenders.iter().zip(&solves).filter(|(contender, _)| matches!(contender, Contender::Constraint(_)));
@@ -155,8 +160,9 @@ impl Solve {
     ) -> Self {
         let Ok(mut simulation) = Simulation::new(scene, (integrator.new)(), StepControl::Fixed(schedule))
         else {
-            return Self { status: Status::NotConverged, iterates: Vec::new() };
+            return Self { status: Status::NotConverged, iterates: Vec::new(), warnings: Vec::new() };
         };
+        let mut monitor = RunMonitor::new(TimeStepping::fixed(integrator, schedule), &simulation);
         let ended = (1..=schedule.steps).try_for_each(|step| {
             if step == schedule.steps {
                 simulation.log_next_solve();
@@ -164,7 +170,7 @@ impl Solve {
                     simulation.hand_over(Box::new(Constrained::new(rules)));
                 }
             }
-            simulation.advance(GainLimit::DIVERGED)
+            monitor.advance(&mut simulation, GainLimit::DIVERGED)
         });
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         let (mut status, mut iterates) = (status(ended.err()), simulation.solve_log().to_vec());
@@ -179,7 +185,10 @@ impl Solve {
                 None => status = Status::NotConverged,
             }
         }
-        Self { status, iterates }
+        // A solve that stops short is what this study is there to show.
+        let warnings =
+            if status == Status::Completed { monitor.warnings(&simulation, None) } else { Vec::new() };
+        Self { status, iterates, warnings }
     }
 
     /// Makes the residuals relative to the first, which is `common` if that is given.

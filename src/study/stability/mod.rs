@@ -6,7 +6,8 @@ mod search;
 mod trial;
 
 use super::variants::Varies;
-use super::{Batch, Halt, Job, Kind, Results, Study, step_advice};
+use super::warnings::run_name;
+use super::{Batch, Halt, Job, Kind, Results, Study, Work, step_advice};
 use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::format::{counted, short};
@@ -19,7 +20,7 @@ use plan::StabilityPlan;
 use schemars::JsonSchema;
 use search::CriticalStep;
 use serde::{Deserialize, Serialize};
-use trial::{StabilityTrial, TrialOutcome};
+use trial::{StabilityTrial, TrialOutcome, TrialRecord};
 
 const TABLES: [&str; 3] = ["limits.csv", "stability.csv", "energy.csv"];
 const FIGURES: [&str; 3] = ["limits", "stability", "energy"];
@@ -43,6 +44,10 @@ pub struct StabilityKeys {
 }
 
 impl Study for StabilityKeys {
+    fn work(&self) -> Work {
+        Work::Motion
+    }
+
     fn demands(&self) -> Demands {
         let varied = self.vary.as_ref().map(Varies::keys).unwrap_or_default();
         Demands {
@@ -90,7 +95,7 @@ fn run(job: &mut Job, keys: StabilityKeys) -> Result<Results, Halt> {
         let (integrator, name) = (&plan.integrators[group / values], format!("energy-{}", group / values));
         let trace = || {
             store.recall(&name, |effort| {
-                Ok(plan.rule.run(&job.scene, integrator, plan.plotted_dt, true, effort))
+                Ok(plan.rule.run(&job.scene, integrator, plan.plotted_dt, TrialRecord::Drift, effort))
             })
         };
         let is_traced = group % values == 0 && job.scene.suits(integrator);
@@ -101,6 +106,12 @@ fn run(job: &mut Job, keys: StabilityKeys) -> Result<Results, Halt> {
     })?;
     let (cases, traced): (Vec<StabilityCase>, Vec<_>) = found.into_iter().unzip();
     let traced: Vec<Traced> = traced.into_iter().flatten().collect();
+    job.warn_of_runs(cases.iter().enumerate().filter_map(|(group, case)| {
+        let shortest = case.trials.iter().min_by(|a, b| a.dt.total_cmp(&b.dt))?;
+        let (variant, step) =
+            (plan.variants.describe(group % values), format!("dt = {}", short(shortest.dt)));
+        Some((run_name(&[&case.integrator.name, &variant, &step]), &shortest.warnings[..]))
+    }));
     let figures = [
         figures::limits(job.title(), &plan, &cases),
         figures::outcomes(job.title(), &plan, &cases),
@@ -108,10 +119,8 @@ fn run(job: &mut Job, keys: StabilityKeys) -> Result<Results, Halt> {
     ];
     let trials =
         traced.len() + cases.iter().map(|case| case.trials.len() + case.critical.trials.len()).sum::<usize>();
-    let unrecorded =
-        (!job.scene.probes.is_empty()).then(|| "Probes are not recorded in a stability study.".to_owned());
     Ok(Results {
-        findings: findings(&plan, &cases, trials).into_iter().chain(unrecorded).collect(),
+        findings: findings(&plan, &cases, trials),
         tables: vec![limits_table(&cases), outcome_table(&cases), energy_table(&traced)],
         figures: FIGURES.into_iter().zip(figures).collect(),
         ..results
@@ -130,8 +139,11 @@ impl<'a> StabilityCase<'a> {
             return Ok(Self { integrator, value, scene, trials: Vec::new(), critical, predicted_dt: None });
         }
         let attempt = |dt: f64| {
+            // Longer steps are meant to strain the integrator, so only the shortest of the scan can warn.
+            let record =
+                if dt == plan.step_range()[0] { TrialRecord::Warnings } else { TrialRecord::Nothing };
             store.recall(&format!("case-{group}-dt-{dt:e}"), |effort| {
-                Ok(plan.rule.run(scene, &own, dt, false, effort))
+                Ok(plan.rule.run(scene, &own, dt, record, effort))
             })
         };
         let trials: Vec<StabilityTrial> = plan.steps.iter().map(|&dt| attempt(dt)).collect::<Result<_>>()?;

@@ -62,9 +62,7 @@ fn rule(job: &mut Job, keys: &mut StabilityKeys) -> Criterion {
     let (steps, least) =
         (job.spec.time.steps.map(|steps| steps.0), keys.min_steps.get_or_insert(MIN_STEPS).0);
     if steps.is_some_and(|steps| steps < least) {
-        job.warn(format!(
-            "time.steps: it has no effect, since every trial takes at least study.min_steps = {least}"
-        ));
+        job.ignore(&["time.steps"], &format!("every trial takes at least study.min_steps = {least}"));
     }
     Criterion {
         duration: job.spec.time.duration.map(|duration| duration.0),

@@ -9,6 +9,7 @@ use crate::report::plot::Trace;
 use crate::results::Effort;
 use crate::scene::Scene;
 use crate::sim::{GainLimit, Simulation, Stop};
+use crate::study::simulate::{RunMonitor, TimeStepping};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -46,6 +47,16 @@ pub struct StabilityTrial {
     pub drift: Trace,
     /// The most kinetic energy that the trial would have had without losses.
     pub available: f64,
+    #[serde(default)]
+    pub warnings: Vec<String>,
+}
+
+/// What is kept of a trial besides its outcome.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TrialRecord {
+    Nothing,
+    Drift,
+    Warnings,
 }
 
 /// What counts as stable.
@@ -78,7 +89,7 @@ impl Criterion {
         scene: &Arc<Scene>,
         integrator: &MethodEntry,
         dt: f64,
-        traced: bool,
+        record: TrialRecord,
         effort: &mut Effort,
     ) -> StabilityTrial {
         let schedule = self.schedule(dt).expect("the plan checked the step");
@@ -90,6 +101,7 @@ impl Criterion {
                 steps: 0,
                 drift: Trace::default(),
                 available: 0.0,
+                warnings: Vec::new(),
             };
         };
         let mut simulation = Simulation::starting_at(
@@ -100,9 +112,15 @@ impl Criterion {
         );
         // Unstable contact chatters at an energy that the usual allowance for settling would hide.
         let limit = GainLimit::strict(self.max_gain);
+        let traced = record == TrialRecord::Drift;
+        let mut monitor = (record == TrialRecord::Warnings)
+            .then(|| RunMonitor::new(TimeStepping::fixed(integrator, schedule), &simulation));
         let mut drift = Trace { points: if traced { vec![[0.0; 2]] } else { Vec::new() } };
         let ended = (1..=schedule.steps).try_for_each(|step| {
-            let stepped = simulation.advance(limit);
+            let stepped = match &mut monitor {
+                Some(monitor) => monitor.advance(&mut simulation, limit),
+                None => simulation.advance(limit),
+            };
             if traced && simulation.steps == step {
                 drift.push(simulation.state.time, simulation.ledger.numerical_change());
             }
@@ -114,6 +132,10 @@ impl Criterion {
             Err(Stop::Gained | Stop::NotFinite) => TrialOutcome::Unstable,
         };
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
+        let warnings = monitor.map_or(Vec::new(), |mut monitor| {
+            monitor.forget_gain();
+            monitor.warnings(&simulation, ended.err())
+        });
         let ledger = &simulation.ledger;
         StabilityTrial {
             dt,
@@ -122,6 +144,7 @@ impl Criterion {
             steps: simulation.steps,
             drift,
             available: ledger.available(),
+            warnings,
         }
     }
 }

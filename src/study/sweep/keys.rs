@@ -5,7 +5,7 @@ use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::input::{Count, Document};
 use crate::study::variants::Varies;
-use crate::study::{Halt, Job, Results, Study, modes};
+use crate::study::{Halt, Job, Results, Study, Work, modes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +56,18 @@ impl SweepKeys {
 }
 
 impl Study for SweepKeys {
+    fn work(&self) -> Work {
+        match self.of.unwrap_or_default() {
+            RunKind::Simulation => Work::Motion,
+            RunKind::Static => Work::Equilibria,
+            RunKind::Modes => Work::Modes,
+        }
+    }
+
+    fn records_probes(&self) -> bool {
+        true
+    }
+
     fn demands(&self) -> Demands {
         let of_a_run = match self.of.unwrap_or_default() {
             RunKind::Simulation => Demands {

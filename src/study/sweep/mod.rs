@@ -6,7 +6,7 @@ mod plan;
 mod reduce;
 
 use super::mesh_advice::MeshAdvice;
-use super::simulate::{TimeStepping, status};
+use super::simulate::{RunMonitor, TimeStepping, status};
 use super::variants::Variant;
 use super::{Batch, Halt, Job, Kind, Results, modes};
 use crate::error::Result;
@@ -28,9 +28,6 @@ use std::time::Instant;
 
 const TABLE: &str = "sweep.csv";
 const FIGURE: &str = "sweep";
-
-/// Of the warnings of single runs, only so many are repeated.
-const MOST_WARNINGS: usize = 5;
 
 /// The column of runs that have a solid.
 const MESH_ERROR: &str = "mesh_error";
@@ -58,14 +55,8 @@ fn run(job: &mut Job, keys: SweepKeys) -> Result<Results, Halt> {
     let (results, rows) = batch.perform(job, |run, store| {
         store.recall(&format!("run-{run}"), |effort| SweepRow::new(job, &plan, run, effort))
     })?;
-    let warnings =
-        rows.iter().enumerate().flat_map(|(run, row)| row.warnings.iter().map(move |warning| (run, warning)));
-    for (run, warning) in warnings.clone().take(MOST_WARNINGS) {
-        job.warn(format!("with {}: {warning}", plan.describe(run)));
-    }
-    if let more @ 1.. = warnings.count().saturating_sub(MOST_WARNINGS) {
-        job.warn(format!("study: single runs had {more} more such warnings"));
-    }
+    let named = || rows.iter().enumerate().map(|(run, row)| (plan.describe(run), row));
+    job.warn_of_runs(named().map(|(name, row)| (name, &row.warnings[..])));
     let (table, shown) = (table(&plan, &rows), figure::plotted_columns(&plan, &rows));
     let is_summarized = |column: &str| {
         ["status", MESH_ERROR].contains(&column)
@@ -77,7 +68,9 @@ fn run(job: &mut Job, keys: SweepKeys) -> Result<Results, Halt> {
         findings: [heading].into_iter().chain(table.with_columns(is_summarized).first_lines()).collect(),
         figures: vec![(FIGURE, figure::figure(job.title(), &plan, &rows, &shown))],
         tables: vec![table],
-        mesh_error: MeshAdvice::of_worst(rows.iter().filter_map(|row| row.value(MESH_ERROR))),
+        mesh_error: MeshAdvice::of_worst(
+            named().filter_map(|(name, row)| Some((name, row.value(MESH_ERROR)?))),
+        ),
         ..results
     })
 }
@@ -122,9 +115,10 @@ impl SweepRow {
         let mut history = Diagnostics::new(scene, &method.integrator);
         let mut reductions = Reduction::all(reduce, &history).expect("the plan checked the columns");
         let mut advice = None;
+        self.warnings.extend(method.warning(scene));
         if let Ok(mut simulation) = Simulation::new(scene, (method.integrator.new)(), method.step_control) {
             simulation.track_strain_peak();
-            let mut stop = None;
+            let (mut monitor, mut stop) = (RunMonitor::new(method.clone(), &simulation), None);
             while stop.is_none() {
                 let is_reduced =
                     !reductions.is_empty() && simulation.state.time >= reduce.after.0 * (1.0 - 1e-12);
@@ -146,18 +140,16 @@ impl SweepRow {
                 if simulation.is_finished() {
                     break;
                 }
-                stop = simulation.advance(GainLimit::of(scene)).err();
+                stop = monitor.advance(&mut simulation, GainLimit::of(scene)).err();
             }
-            if history.measure(&simulation).inverted > 0 && stop.is_none() {
-                self.warnings.push("elements end inside out".to_owned());
-            }
+            history.measure(&simulation);
+            self.warnings.extend(monitor.warnings(&simulation, stop));
             self.status = status(stop);
             if stop.is_none() {
                 advice = MeshAdvice::of_run(&simulation);
             }
             *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         }
-        self.warnings.extend(method.warning(scene));
         let is_whole = self.status == Status::Completed;
         self.values.extend(
             reductions.into_iter().map(|reduction| (reduction.name, reduction.result.filter(|_| is_whole))),

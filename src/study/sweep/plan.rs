@@ -5,11 +5,10 @@ use super::reduce::{Reduce, Reduction};
 use crate::error::Result;
 use crate::format::short;
 use crate::input::Count;
-use crate::methods::MethodEntry;
 use crate::sim::Diagnostics;
 use crate::study::simulate::{TimeStepping, steps_or_default};
 use crate::study::variants::{Variant, Varied};
-use crate::study::{Job, modes, selection};
+use crate::study::{Job, modes};
 
 const MOST_RUNS: usize = 100_000;
 
@@ -79,7 +78,6 @@ impl SweepPlan {
         let task = match subject {
             RunKind::Simulation => SweepTask::Simulation,
             RunKind::Static => {
-                TimeStepping::warn_of_unused_in_statics(job);
                 keys.steps = steps_or_default(job, keys.steps);
                 SweepTask::Static(keys.steps)
             }
@@ -128,13 +126,12 @@ impl SweepPlan {
 
     /// Builds each scene and lets it go, since all of them might not fit in memory.
     fn check_runs(&self, job: &mut Job) -> Result<()> {
-        let mut in_use: Vec<MethodEntry> = Vec::new();
         for run in 0..self.runs {
             let variant = Variant::new(job, &self.choices(run))?;
-            job.note_variant(&variant);
-            let Some(TimeStepping { integrator, step_control, .. }) = self.method(job, &variant)? else {
-                continue;
-            };
+            let method = self.method(job, &variant)?;
+            let in_time = method.iter().filter(|own| !own.is_static).map(|own| own.integrator.clone());
+            job.note_variant(&self.describe(run), &variant, &in_time.collect::<Vec<_>>());
+            let Some(TimeStepping { integrator, step_control, .. }) = method else { continue };
             let reduce = reduce_of(&variant);
             let history = Diagnostics::new(&variant.scene, &integrator);
             if run == 0 {
@@ -152,12 +149,6 @@ impl SweepPlan {
                     ),
                 ));
             }
-            if in_use.iter().all(|other| other.name != integrator.name) {
-                in_use.push(integrator);
-            }
-        }
-        if matches!(self.task, SweepTask::Simulation) {
-            selection::warn_of_unused(job, &in_use);
         }
         Ok(())
     }

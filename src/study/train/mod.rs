@@ -5,7 +5,7 @@ mod loading;
 mod shapes;
 mod trial;
 
-use super::{Destination, Halt, Job, Kind, Results, Study};
+use super::{Destination, Halt, Job, Kind, Results, Study, Work};
 use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::format::{counted, short};
@@ -58,6 +58,10 @@ pub struct TrainKeys {
 }
 
 impl Study for TrainKeys {
+    fn work(&self) -> Work {
+        Work::Training
+    }
+
     fn demands(&self) -> Demands {
         // A network must learn coarse meshes too.
         Demands {
@@ -170,20 +174,8 @@ impl TrainPlan {
 
 fn run(job: &mut Job, mut keys: TrainKeys) -> Result<Results> {
     job.options.refuse_resuming()?;
-    let is_timed =
-        job.document.get("time").and_then(toml::Value::as_table).is_some_and(|time| !time.is_empty());
-    let given = [
-        ("load", true),
-        ("probe", true),
-        ("scheme", true),
-        ("time", is_timed),
-        ("gravity", job.spec.has_own_gravity()),
-    ];
-    job.ignore(
-        &given.into_iter().filter_map(|(key, is_given)| is_given.then_some(key)).collect::<Vec<_>>(),
-        "training applies loads of its own",
-    );
     let shapes = shapes::shapes(job, &keys)?;
+    job.warn_of_runs(shapes.iter().map(|shape| (shape.name.clone(), &shape.scene.warnings[..])));
     let plan = TrainPlan::new(job, &mut keys, shapes.len())?;
     job.record(&keys);
     let mut destination = Destination::claim(job, &[&TABLES[..], &[MODEL]].concat(), &FIGURES)?;
