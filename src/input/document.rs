@@ -2,6 +2,7 @@
 
 use super::{Fault, ReadError};
 use crate::error::{Error, Result, excerpt, nearest};
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,8 @@ pub struct Document {
 
 impl Document {
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
+        // Some editors still end lines with a carriage return alone, which TOML does not allow.
+        let text = &if text.contains('\n') { Cow::Borrowed(text) } else { text.replace('\r', "\n").into() };
         let newlines: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let line_at = |offset: usize| 1 + newlines.partition_point(|&newline| newline < offset);
         let syntax = |error: toml::de::Error| {
@@ -39,7 +42,13 @@ impl Document {
                     .as_bytes()
                     .windows(2)
                     .any(|pair| pair[0].is_ascii_digit() && b"/*".contains(&pair[1]));
-            let hint = if is_formula { "; a formula goes in quotes, as in \"1/2\"" } else { "" };
+            let hint = if source.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+                "; the line holds a non-breaking space, as text pasted from a page does, so type its spaces again"
+            } else if is_formula {
+                "; a formula goes in quotes, as in \"1/2\""
+            } else {
+                ""
+            };
             Error::at_line(path, line, format!("{} in `{}`{hint}", error.message(), excerpt(source)))
         };
         let mut lines = HashMap::new();

@@ -59,9 +59,18 @@ pub fn read_columns(path: &Path, text: &str, columns: &[&str], required: usize) 
     if let Some((Ok(header), line)) =
         records.next_if(|(record, _)| record.as_ref().is_ok_and(|cells| !is_number(&cells[0])))
     {
-        let (names, units): (Vec<String>, Vec<String>) = header.iter().map(name_and_unit).unzip();
+        let (names, mut units): (Vec<String>, Vec<String>) = header.iter().map(name_and_unit).unzip();
         let matches =
             find_columns(&names, columns, required).map_err(|cause| Error::at_line(path, line, cause))?;
+        let is_of_units = |cells: &csv::StringRecord| {
+            matches.iter().all(|&(_, place)| cells.get(place).is_none_or(is_unit))
+                && !cells.iter().any(is_number)
+        };
+        if let Some((Ok(row), _)) = records.next_if(|(record, _)| record.as_ref().is_ok_and(is_of_units)) {
+            for (unit, cell) in units.iter_mut().zip(&row).filter(|(unit, _)| unit.is_empty()) {
+                *unit = bare_unit(cell).to_owned();
+            }
+        }
         found = matches.iter().map(|&(column, place)| (column, units[place].clone())).collect();
         places = matches.iter().map(|&(_, place)| place).collect();
         width = names.len();
@@ -123,7 +132,18 @@ pub(super) fn is_number(cell: &str) -> bool {
 pub(super) fn name_and_unit(cell: &str) -> (String, String) {
     let (name, unit) = cell.split_once(['(', '[']).unwrap_or((cell, ""));
     let name = super::without_formulas(name.trim().trim_matches('"'));
-    (name.to_lowercase(), unit.trim_matches([')', ']', '"', ' ']).to_owned())
+    (name.to_lowercase(), bare_unit(unit).to_owned())
+}
+
+/// A dash stands for no unit.
+fn bare_unit(text: &str) -> &str {
+    text.trim_matches(['(', ')', '[', ']', '"', ' ', '-'])
+}
+
+/// Whether a cell under the header is a unit of time, length or speed, or none. Other text may be a missing value.
+fn is_unit(cell: &str) -> bool {
+    const UNITS: [&str; 12] = ["", "s", "sec", "ms", "us", "µs", "m", "cm", "mm", "um", "µm", "in"];
+    bare_unit(cell).split('/').all(|part| UNITS.contains(&part))
 }
 
 /// Which marks a file is seen to use as its decimal point.
@@ -161,6 +181,9 @@ impl DecimalMarks {
                 "`{}` is ambiguous, with both a comma and a dot; save it without a mark for thousands",
                 excerpt(cell)
             )),
+            _ if cell.contains(char::is_whitespace) && is_number(&cell.replace(char::is_whitespace, "")) => {
+                Err(format!("`{}` holds a space; save it without a mark for thousands", excerpt(cell)))
+            }
             _ => cell
                 .replace(',', ".")
                 .parse()
@@ -245,6 +268,7 @@ mod tests {
             "# note\r\n\"Factor\", \"TIME\",\r\n\r\n1.5, 0,\r\n3, 2,\r\n,,\r\n",
             "time;factor;label\r0;1,5;a\r2;3;\"b;c\"\r",
             "0\t1.5\n2\t3\n",
+            "time,factor,force\n[s],-,kN\n0,1.5,7\n2,3,7\n",
             "Gusts\t\n0\t1,5\n2\t3\n",
             "2024,\ntime,factor\n0,\"1,5\"\n2,3\n",
             "time;factor\n0;1,500\n2;3\n",
@@ -252,6 +276,7 @@ mod tests {
         ];
         let spaced = [
             "time factor\n0 1.5\n2 3",
+            "time factor\n(s) (-)\n0 1.5\n2 3",
             "Run 7 of 12\n   0.0e0    1.5e0\n   2.0e0    3.0e0  \n\n",
             "Gusts against time\n  \"a label\"  Factor  Time (s)\n \"a b\" 1,5 0\n c 3 2\n",
             "# The time and the factor of a gust\n# factor time\n1.5 0\n# a note\n3 2\n",
@@ -279,7 +304,9 @@ mod tests {
             ("time,factor\n", "no row"),
             ("t f\n0 1\n1 2", "line 1: no column is named `time`"),
             ("time other factor\n0 1 2\n1 2\n2 3 4", "line 3: expected 3 cells, found 2"),
-            ("time,factor\n0,1 000\n1,2 000", "line 2: `factor` must be"),
+            ("time,factor\n0,1 000\n1,2 000", "line 2: `1 000` holds a space"),
+            ("time,factor\nms,-\n0,1", "`time` is in `ms`"),
+            ("time,factor\nn/a,n/a\n0,1", "line 2: `time` must be"),
             ("0 1\n#REF! 2\n2 3", "line 2: `time` must be"),
         ];
         faults.iter().for_each(|(text, phrase)| assert!(read(text).unwrap_err().contains(phrase), "{text}"));

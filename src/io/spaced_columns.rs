@@ -104,8 +104,9 @@ fn words(line: &str) -> Vec<&str> {
         if closing.is_none() && character.is_whitespace() {
             continue;
         }
+        let is_unit_of_name = matches!(character, '(' | '[') && !line.trim_start().starts_with(['(', '[']);
         match spans.last_mut() {
-            Some(span) if span[1] == place || matches!(character, '(' | '[') => span[1] = end,
+            Some(span) if span[1] == place || is_unit_of_name => span[1] = end,
             _ => spans.push([place, end]),
         }
         closing = match (closing, character) {

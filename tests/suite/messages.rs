@@ -48,3 +48,12 @@ fn a_fitted_value_that_runs_to_zero_says_so() {
         assert!(!warnings.contains("say nothing") && !warnings.contains("hardly"), "{warnings}");
     }
 }
+
+#[test]
+fn an_experiment_as_editors_leave_it_is_read_or_explained() {
+    let step = ["time={dt=0.1,steps=1}"];
+    assert_eq!(history(&SPRING.replace('\n', "\r"), &step), history(SPRING, &step));
+    Sandbox::new()
+        .run(&edited(SPRING, "stiffness = ", "stiffness =\u{a0}"), &step)
+        .fails(2, &["line 7", "non-breaking space"]);
+}
