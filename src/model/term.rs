@@ -62,6 +62,8 @@ pub struct TermInfo<'a> {
     pub has_history: bool,
     /// Whether its stiffness is exact only where it has no stress, by design.
     pub is_approximate: bool,
+    /// Whether its strains are linearised about the rest shape, so that a finite rotation strains it.
+    pub is_linearised: bool,
     /// Whether the least compression makes its stiffness indefinite, as that of a membrane.
     pub wrinkles: bool,
 }
@@ -75,6 +77,7 @@ impl<'a> TermInfo<'a> {
             is_constraint: false,
             has_history: false,
             is_approximate: false,
+            is_linearised: false,
             wrinkles: false,
         }
     }

@@ -26,6 +26,19 @@ impl Newton<'_> {
         self.start_from_last_state()
     }
 
+    /// Turns the free parts whose rotations are set apart to where their angular momentum takes them.
+    pub fn turn_free_parts(&mut self) -> Result<(), SolveFailure> {
+        let StageSolver { model, preconditioner, current, lbfgs, counts, .. } = &mut *self.solver;
+        if !preconditioner.null_space.rotations.align(self.stage.weights.inertia(), current) {
+            return Ok(());
+        }
+        current.place(self.stage);
+        counts.force_evaluations += 1;
+        lbfgs.clear();
+        preconditioner.rotate_to(&current.state.displacement);
+        if current.evaluate(model, self.stage) { Ok(()) } else { Err(SolveFailure::NotFinite) }
+    }
+
     /// Whether `current` is feasible and finite. With `at_targets`, the boundaries are where the stage ends.
     fn evaluate_guess(&mut self, at_targets: bool) -> bool {
         let StageSolver { model, current, counts, .. } = &mut *self.solver;

@@ -26,10 +26,13 @@ impl Newton<'_> {
         self.solver.log.begin(self.solver.preconditioner.counts());
         self.solver.preconditioner.begin_stage(self.stage.weights);
         self.start()?;
+        let StageSolver { preconditioner, current, .. } = &mut *self.solver;
+        preconditioner.null_space.select_rotations(self.stage.weights.inertia(), &current.forces.applied);
         self.log_iterate();
         self.solver.lbfgs.clear();
         let (mut trend, mut pause) = (Trend::default(), 0);
         for _ in 0..self.solver.settings.max_iterations {
+            self.turn_free_parts()?;
             let has_arrived = pause == 0 && self.travel_leg()?;
             let tolerances = self.solver.tolerances(self.stage.weights);
             let (decrement, accuracy) = self.choose_direction(&tolerances)?;

@@ -25,6 +25,7 @@ mod fit;
 mod formats;
 mod fracture;
 mod frames;
+mod free_rotation;
 mod hair;
 mod harness;
 mod inversion;

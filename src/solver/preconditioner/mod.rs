@@ -5,6 +5,7 @@ mod backend;
 mod blend;
 mod corotation;
 mod correction;
+mod free_rotation;
 mod matrix;
 mod null_space;
 mod policy;

@@ -4,6 +4,7 @@
 //! stiffness. But their answer is known: the centre of mass falls freely. So they are set exactly at the
 //! start of a stage, and left out of every solve.
 
+use super::free_rotation::FreeRotations;
 use crate::model::Model;
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub struct RigidNullSpace {
     translations: Vec<Translation>,
     /// Whether the stage at hand lets them be set apart.
     is_active: bool,
+    pub rotations: FreeRotations,
 }
 
 impl RigidNullSpace {
@@ -28,7 +30,12 @@ impl RigidNullSpace {
         let unheld = axes.filter(|dofs| dofs.iter().all(|&dof| model.free[dof] == 1.0));
         let translations = unheld
             .map(|dofs| Translation { mass: dofs.iter().map(|&dof| model.mass.row_sums()[dof]).sum(), dofs });
-        Self { model: model.clone(), translations: translations.collect(), is_active: false }
+        Self {
+            model: model.clone(),
+            translations: translations.collect(),
+            is_active: false,
+            rotations: FreeRotations::new(model),
+        }
     }
 
     /// Drag, pressure and a constraint make the fall depend on the motion. An equilibrium has no fall, unless a constraint can hold it.
@@ -36,6 +43,14 @@ impl RigidNullSpace {
         self.is_active = (is_static && self.model.constraint_with_forces().is_none())
             || (self.model.terms.iter().all(|term| term.info().is_internal)
                 && !self.model.loads.has_followers());
+        self.rotations.clear();
+    }
+
+    /// Sets apart the rotations too that a stage with this `inertia` and these `loads` could not resolve.
+    pub fn select_rotations(&mut self, inertia: f64, loads: &[f64]) {
+        if inertia > 0.0 && !self.active().is_empty() {
+            self.rotations.select(inertia, loads);
+        }
     }
 
     fn active(&self) -> &[Translation] {
@@ -46,9 +61,10 @@ impl RigidNullSpace {
         self.translations.is_empty()
     }
 
-    /// Translates `motion` so that no centre of mass moves.
+    /// Takes from `motion` the rigid motions that are set apart.
     pub fn remove_from(&self, motion: &mut [f64]) {
         self.set_free_fall(motion, |_| 0.0);
+        self.rotations.remove_from(motion);
     }
 
     /// Translates `motion` so that Σ m `motion` is Σ `moment` over the DOFs of each part.
@@ -66,5 +82,6 @@ impl RigidNullSpace {
             let acceleration = dofs.iter().map(|&dof| forces[dof]).sum::<f64>() / mass;
             dofs.iter().for_each(|&dof| forces[dof] -= acceleration * self.model.mass.row_sums()[dof]);
         }
+        self.rotations.balance(forces);
     }
 }
