@@ -7,6 +7,9 @@ use crate::model::{Forces, Model, State};
 /// Strains this small are round-off, and so is any energy that they store.
 const NOISE_STRAIN: f64 = 1e-13;
 
+/// The energy of a body that has turned by a radian is uncertain by this fraction of modulus × volume.
+const TURNING_NOISE: f64 = 16.0 * f64::EPSILON;
+
 /// These are scales, so they use the lumped mass m.
 #[derive(Clone)]
 pub struct EnergyBudget {
@@ -67,9 +70,19 @@ impl EnergyBudget {
         let overshoot = (rules.overshoot * dt).powi(2) * self.jolt.max(self.load_strength);
         let by_loads = (-energies.potential).max(first_fall + overshoot);
         self.supplied = self.supplied.max(first_total + by_loads + energies.work.abs());
+        if energies.elastic.abs() > self.supplied && is_round_off(energies.elastic, model, step.to) {
+            self.supplied = energies.elastic.abs();
+        }
         let stored = energies.elastic - compliance + energies.contact + energies.potential;
         self.available = self.available.max(first_total + energies.work - stored);
     }
+}
+
+/// Whether an elastic `energy` is within the round-off of a rigid turn, in whose strains terms of the angle's square cancel.
+fn is_round_off(energy: f64, model: &Model, state: &State) -> bool {
+    let most = TURNING_NOISE * model.energy_scale();
+    let angle = || (dense::max_abs(&state.displacement) / model.element_size).min(1.0);
+    energy.abs() <= most && energy.abs() <= most * angle().powi(2)
 }
 
 fn load_strength(model: &Model, forces: &Forces) -> f64 {
