@@ -54,6 +54,27 @@ pub struct Tolerances {
     pub linear_residual: f64,
     noise_decrement: f64,
     noise_update: f64,
+    /// For an equilibrium: see [`Self::is_neutral`].
+    neutral: Option<NeutralBounds>,
+}
+
+/// The decrement and the imbalance of a strain as small as the tolerance.
+#[derive(Clone, Copy)]
+struct NeutralBounds {
+    decrement: f64,
+    imbalance: f64,
+}
+
+impl NeutralBounds {
+    /// Under a load, the decrement must also be within the plain `tolerance` of the energy that is `stored`.
+    fn new(model: &Model, tolerance: f64, diagonal: DiagonalNorms, applied: &[f64], stored: f64) -> Self {
+        let strain = STATIC_TIGHTENING * tolerance;
+        let of_loads = if dense::max_abs(applied) > 0.0 { tolerance.powi(2) * stored } else { f64::INFINITY };
+        Self {
+            decrement: of_loads.min(strain.powi(2) * model.energy_scale()),
+            imbalance: (strain * model.element_size).powi(2) * diagonal.over_mass,
+        }
+    }
 }
 
 impl Tolerances {
@@ -94,6 +115,9 @@ impl Tolerances {
             let response = ((weights.position * internal).recip() + stored.recip()).recip();
             (internal.max(inertial), response.max(weights.position * inertial))
         };
+        let neutral = weights
+            .is_static()
+            .then(|| NeutralBounds::new(model, tolerance, diagonal, &forces.applied, stored));
         let tolerance = if weights.is_static() { STATIC_TIGHTENING * tolerance } else { tolerance };
         Self {
             decrement: tolerance.powi(2) * response,
@@ -102,6 +126,7 @@ impl Tolerances {
             linear_residual: tolerance.powi(2) * in_play,
             noise_decrement: noise * noise * diagonal.trace,
             noise_update: NOISE_GAIN * noise,
+            neutral,
         }
     }
 
@@ -113,6 +138,14 @@ impl Tolerances {
     /// Whether the true `residual` is small. A factor that is too stiff cannot fake this.
     pub fn is_balanced(&self, model: &Model, residual: &[f64]) -> bool {
         imbalance(model, residual) <= self.imbalance
+    }
+
+    /// Whether an equilibrium has next to nothing left to gain, by this `decrement` and `residual`. A slack flap moves
+    /// at no cost, so its updates never shrink, and a body that has let go of all its stress has no scale of its own.
+    pub fn is_neutral(&self, model: &Model, decrement: f64, residual: &[f64]) -> bool {
+        self.neutral.is_some_and(|bounds| {
+            decrement.abs() <= bounds.decrement && imbalance(model, residual) <= bounds.imbalance
+        })
     }
 
     /// Whether an update with this `decrement` is far too small to change a displacement.

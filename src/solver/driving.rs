@@ -8,6 +8,9 @@ use crate::math::dense;
 
 const MOST_HALVINGS: usize = 30;
 
+/// No true response is over this multiple of the scene's extent and the pins' own move.
+const WILD_RESPONSE: f64 = 2.0;
+
 impl Newton<'_> {
     /// Takes the pins all the way before the first update, where no constraint guards the path.
     pub fn drive_pins(&mut self) -> Result<(), SolveFailure> {
@@ -58,7 +61,8 @@ impl Newton<'_> {
 
     /// Adds to `step` how the free DOFs follow the pins and the boundaries, to first order.
     fn add_response(&mut self) -> Result<(), SolveFailure> {
-        let StageSolver { model, preconditioner, current, step, direction, counts, .. } = &mut *self.solver;
+        let StageSolver { model, preconditioner, current, step, direction, counts, extent, .. } =
+            &mut *self.solver;
         let at = current.state.kinematics();
         if self.constraint.guards_path() && !at.active_set.is_empty() {
             preconditioner.multiply(step, direction);
@@ -70,7 +74,12 @@ impl Newton<'_> {
         }
         preconditioner.solve(at, direction)?;
         counts.newton_iterations += 1;
-        dense::add_scaled(step, 1.0, direction);
+        // Without inertia, a mechanism's response can be of any size. Newton's updates then do better alone.
+        if !self.stage.weights.is_static()
+            || dense::max_abs(direction) <= WILD_RESPONSE * (*extent + dense::max_abs(step))
+        {
+            dense::add_scaled(step, 1.0, direction);
+        }
         Ok(())
     }
 

@@ -13,6 +13,9 @@ const MOST_KRYLOV_ITERATIONS: usize = 30;
 /// The most updates that pins and boundaries wait for, when the constraint has held them up.
 const LONGEST_PAUSE: usize = 20;
 
+/// An equilibrium that is neutral for so many updates in a row is found. Any that is unique converges sooner.
+const NEUTRAL_UPDATES: u32 = 20;
+
 /// One solve in progress.
 pub struct Newton<'a> {
     pub solver: &'a mut StageSolver,
@@ -29,6 +32,7 @@ impl Newton<'_> {
         let StageSolver { preconditioner, current, .. } = &mut *self.solver;
         preconditioner.null_space.select_rotations(self.stage.weights.inertia(), &current.forces.applied);
         self.log_iterate();
+        let mut neutral_updates = 0;
         self.solver.lbfgs.clear();
         let (mut trend, mut pause) = (Trend::default(), 0);
         for _ in 0..self.solver.settings.max_iterations {
@@ -65,6 +69,13 @@ impl Newton<'_> {
                 && step.is_some_and(is_small)
                 && tolerances.is_balanced(model, &current.gradient)
             {
+                self.solver.finish(self.stage);
+                return Ok(());
+            }
+            let is_neutral =
+                accuracy != Accuracy::Unknown && tolerances.is_neutral(model, decrement, &current.gradient);
+            neutral_updates = if is_neutral { neutral_updates + 1 } else { 0 };
+            if neutral_updates == NEUTRAL_UPDATES {
                 self.solver.finish(self.stage);
                 return Ok(());
             }
