@@ -175,6 +175,16 @@ fn a_thin_warped_cell_keeps_its_volume() {
 }
 
 #[test]
+fn touching_cells_conform_once_they_are_welded() {
+    // The second cube's nodes are numbered a quarter turn on, so its lowest number is on the other diagonal.
+    let above = CUBE.map(|[x, y, z]| [1.0 - y, x, z + 1.0]);
+    let mesh = deck(&[CUBE, above].concat(), &[(0..8).collect(), (8..16).collect()]);
+    let case = "[solid.s]\nmesh = 'm'\nweld = true\nelement = 'linear'\nyoung = 1\npoisson = 0\ndensity = 1\n[time]\ndt = 1\nsteps = 1";
+    let run = Sandbox::new().write("m", mesh).run(case, &[]).succeeds();
+    assert_eq!(run.warnings_besides_the_mesh(), "");
+}
+
+#[test]
 fn structured_grids_are_their_voxels() {
     for path in fixtures("grids") {
         let report = report(fs::read(&path).unwrap());

@@ -112,6 +112,7 @@ fn no_cell_is_left_out_in_silence() {
             NASTRAN.replace("ENDDATA", "CBUSH,9,1,1,2\nPSHELL,4\nCTRIA3,8,4,1,2,3\nENDDATA"),
             "1 CBUSH element, 1 CTRIA3",
         ),
+        (format!(">**\n{}", edited(TWO_TETS, "3,4,5", "3,4,5,1")), "the first 4 nodes of 1 C3D4 element"),
         (NASTRAN.replace("ENDDATA", ""), "cut short"),
         (loose_face.to_owned(), "left out 1 line: the body is its faces alone"),
     ] {
@@ -129,34 +130,7 @@ fn no_cell_is_left_out_in_silence() {
 }
 
 /// A 2 × 1 × 0.0015 brick, in every style of field, with a grid point in each kind of coordinate system.
-const NASTRAN: &str = "\
-$ a brick
-SOL 101
-CEND
-TITLE = GRID POINTS, OF A BRICK
-  SET 1 = 1, 2
-BEGIN BULK
-CHEXA          1       7       1       2       3       4       5       6+A1
-$ between
-+A1            7       8
-GRID           1              0.      0.      0.
-GRID    2               2.0000000.0000000.000000
-GRID*                  3                             2.0            1.D0*B
-*B                   0.0
-GRID\t4\t\t\t1.
-grid,5,,,,1.5-3 $ a comment
-GRID,6,10,0.,0.,2.
-GRID,7,11,1.,90.,.15-2
-GRID,8,12,1.,90.,90.
-CORD2R,10,,0.,0.,1.5E-3,1.,0.,1.5E-3,+
-+,0.,1.,1.5E-3
-CORD2C        11              2.      0.      0.      2.      0.      1.
-              3.      0.      0.
-CORD1S,12,5,9,6
-GRID,9,,0.,0.,1.+1
-PSOLID,7,1
-ENDDATA
-";
+const NASTRAN: &str = include_str!("../meshes/typed/brick.bdf");
 
 #[test]
 fn nastran_is_read_in_every_style_of_field_and_coordinate_system() {
@@ -257,7 +231,7 @@ proptest! {
     #[test]
     fn a_file_changed_at_random_is_read_or_refused(changes in prop::collection::vec(any::<(u16, u16, u8)>(), 1..4)) {
         let files = ["mixed", "sector", "grids", "polydata", "typed"].into_iter().flat_map(fixtures);
-        for mut bytes in files.map(|path| fs::read(path).unwrap()).chain([NASTRAN.into()]) {
+        for mut bytes in files.map(|path| fs::read(path).unwrap()) {
             for &(to, from, kind) in &changes {
                 let [to, from] = [to, from].map(|place| usize::from(place) % bytes.len());
                 match kind % 4 {

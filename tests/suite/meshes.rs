@@ -89,6 +89,7 @@ fn untidy_files_give_the_same_mesh_under_any_name() {
             text.to_uppercase(),
             text.to_lowercase(),
             text.replace(' ', " \t"),
+            text.replace(' ', "\u{a0}"),
             text.replace('\n', " \n\n  "),
             text.trim_end().to_owned(),
         ] {

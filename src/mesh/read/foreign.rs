@@ -85,7 +85,12 @@ const FORMATS: &[ForeignFormat] = &[
     ),
     format("an I-DEAS universal (UNV)", &[Opening("-1\n"), Opening("-1\r"), Opening("-1 ")], &["unv"], GMSH),
     format("a STEP", &[Opening("iso-10303-21")], &["step", "stp"], GMSH_MESHES),
-    format("an IGES", &[Line("1h,,1h;"), Line(",,31hopen cascade")], &["iges", "igs"], GMSH_MESHES),
+    format(
+        "an IGES",
+        &[Line("1h,,1h;"), Line(",,31hopen cascade")],
+        &["iges", "igs"],
+        "it holds faces and no mesh, so sew and mesh them with `gmsh -3 -order 2 FILE -setnumber Geometry.OCCSewFaces 1 -setnumber Geometry.OCCMakeSolids 1 -o mesh.msh`",
+    ),
     format(
         "an Open CASCADE BREP",
         &[Line("cascade topology"), Opening("dbrep_drawableshape")],
@@ -136,7 +141,6 @@ const FORMATS: &[ForeignFormat] = &[
     format("a Kratos", &[Line("begin modelpartdata")], &["mdpa"], MESHIO),
     format("an AVS UCD", &[], &["avs"], MESHIO),
     format("a FLAC3D", &[], &["f3grid"], MESHIO),
-    format("a UGRID", &[], &["ugrid"], MESHIO),
     format("a Gambit neutral", &[Opening("control info")], &["neu"], PARAVIEW),
     format("an EnSight", &[Line("type: ensight"), Line("type:  ensight")], &["case"], PARAVIEW),
     format("a Hermes mesh3d", &[], &["mesh3d"], "convert it with `sfepy-convert FILE mesh.vtk`"),

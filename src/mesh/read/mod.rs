@@ -38,6 +38,9 @@ use std::sync::Arc;
 /// A compressed mesh shrinks by far less than this.
 const MOST_INFLATION: u64 = 100;
 
+/// A format is told by so many bytes at the start of a file.
+const HEAD: usize = 4096;
+
 /// Opens a file that a mesh names, relative to that mesh. The error is the cause alone.
 pub type Companions<'a> = dyn Fn(&str) -> Result<(PathBuf, Arc<Vec<u8>>), String> + 'a;
 
@@ -52,15 +55,15 @@ pub fn read(path: &Path, bytes: &[u8], companions: &Companions) -> Result<Source
         let others = source.cells_left_out().map_or(String::new(), |cells| format!(", only {cells}"));
         let cause =
             format!("no elements: this {} file has no solid element and no face{others}", source.format);
-        return Err(Error::in_file(path, cause));
+        return Err(Error::in_file(path, foreign::by_ending(path).unwrap_or(cause)));
     }
     source.groups.retain(|_, group| group.nodes.len() + group.tets.len() > 0);
     Ok(source)
 }
 
-/// Without gzip, a byte-order mark or UTF-16.
+/// Without gzip, a byte-order mark, UTF-16 or non-breaking spaces.
 fn unwrap<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-    Ok(match bytes {
+    Ok(with_plain_spaces(match bytes {
         [0x1F, 0x8B, ..] => {
             let (mut plain, limit) = (Vec::new(), MOST_INFLATION * bytes.len() as u64);
             match flate2::read::MultiGzDecoder::new(bytes).take(limit).read_to_end(&mut plain) {
@@ -77,12 +80,22 @@ fn unwrap<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
             }
         }
         _ => without_bom(bytes),
-    })
+    }))
+}
+
+/// Text that is copied from a web page has non-breaking spaces, which would join a keyword to its first number.
+fn with_plain_spaces(bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    let is_text = !bytes[..bytes.len().min(HEAD)].contains(&0);
+    let has_any = is_text && memchr::memmem::find(&bytes, "\u{a0}".as_bytes()).is_some();
+    match has_any.then(|| std::str::from_utf8(&bytes)) {
+        Some(Ok(text)) if !text.contains('\0') => text.replace('\u{a0}', " ").into_bytes().into(),
+        _ => bytes,
+    }
 }
 
 /// Returns the name of the format.
 fn dispatch(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Source) -> Result<&'static str> {
-    let head = cursor::text(&bytes[..bytes.len().min(4096)]).to_lowercase();
+    let head = cursor::text(&bytes[..bytes.len().min(HEAD)]).to_lowercase();
     let (head, cursor) = (head.trim_start(), Cursor::new(path, bytes, "#"));
     let refuse = |cause: &str| Err(Error::in_file(path, cause));
     let Some(line) = cursor.clone().next_line() else {
@@ -132,6 +145,9 @@ fn dispatch(path: &Path, bytes: &[u8], companions: &Companions, source: &mut Sou
         }
         _ if obj::is_obj(cursor.clone()) => obj::read(cursor, source),
         "v" | "t" => vt::read(cursor, source),
+        _ if head.starts_with("\x1b[") => {
+            refuse("it holds a terminal's colour codes; save the mesh without them")
+        }
         _ if nastran::is_bulk_data(cursor.clone()) => nastran::read(path, bytes, companions, source),
         _ if first.starts_with('$') => gmsh::read(path, bytes, source),
         _ if abaqus::is_deck(cursor) => abaqus::read(path, bytes, companions, source),

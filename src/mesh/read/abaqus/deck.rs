@@ -6,7 +6,7 @@ use crate::mesh::read::Numbering;
 use indexmap::IndexMap;
 use nalgebra::Isometry3;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Deck {
@@ -49,9 +49,23 @@ pub struct ElementBlock {
     /// For each element, its number and those of the most nodes that it may have.
     pub numbers: Vec<u32>,
     pub lines: Vec<u32>,
+    /// How many list more nodes than that.
+    pub overlong: usize,
 }
 
 impl ElementBlock {
+    pub fn new(type_name: String, kind: AbaqusElementType, set: Option<String>, path: &Path) -> Self {
+        Self {
+            type_name,
+            kind,
+            set,
+            path: path.to_owned(),
+            numbers: Vec::new(),
+            lines: Vec::new(),
+            overlong: 0,
+        }
+    }
+
     pub fn row(&self, row: usize) -> &[u32] {
         let width = 1 + self.kind.nodes[1];
         &self.numbers[row * width..][..width]

@@ -2,6 +2,7 @@
 
 use super::deck::{AbaqusPart, Deck, ElementBlock};
 use crate::error::{Error, Result, excerpt};
+use crate::format::counted;
 use crate::mesh::MAX_ELEMENTS;
 use crate::mesh::read::source::TOO_MANY_ELEMENTS;
 use crate::mesh::read::split::NO_NODE;
@@ -94,6 +95,11 @@ impl<'a> PlacedModel<'a> {
             source.left_out.count(&format!("{type_name} element"), *count);
         }
         for block in &mesh.blocks {
+            if block.overlong > 0 {
+                let elements = counted(block.overlong, &format!("{} element", excerpt(&block.type_name)));
+                let note = format!("ignored all but the first {} nodes of {elements}", block.kind.nodes[1]);
+                source.left_out.notes.push(note);
+            }
             for row in 0..block.lines.len() {
                 let cell = block.kind.polyhedron().map(|_| source.mesh.tets.len() as u32);
                 let element = PlacedElement { block, row: row as u32, part: part as u32, cell };

@@ -156,8 +156,7 @@ impl DeckParser {
                     (required("type")?.to_uppercase(), option("elset"), self.current());
                 match AbaqusElementType::named(&type_name.to_lowercase()).filter(|_| !is_in_assembly) {
                     Some(kind) => {
-                        let (path, numbers, lines) = (line.path.to_owned(), Vec::new(), Vec::new());
-                        part.blocks.push(ElementBlock { type_name, kind, set, path, numbers, lines });
+                        part.blocks.push(ElementBlock::new(type_name, kind, set, line.path));
                         DataBlock::Elements
                     }
                     None => {
@@ -278,22 +277,22 @@ impl DeckParser {
 
 /// Adds the numbers of a line to those `pending`, and those to the latest block once they are a whole element.
 fn add_element(blocks: &mut Vec<ElementBlock>, pending: &mut Vec<u32>, mut line: Cursor) -> Result<()> {
-    let goes_on = line.rest.trim_ascii_end().ends_with(b",");
+    let (is_first_line, goes_on) = (pending.is_empty(), line.rest.trim_ascii_end().ends_with(b","));
     while !line.is_over() {
         let number = line.whole()?;
         pending.push(number.try_into().map_err(|_| line.fault(format_args!("{number} is out of range")))?);
     }
     if let Some(latest) = blocks.last().filter(|block| block.path.as_os_str() != line.path.as_os_str()) {
-        let (type_name, kind, set) = (latest.type_name.clone(), latest.kind, latest.set.clone());
-        let (path, numbers, lines) = (line.path.to_owned(), Vec::new(), Vec::new());
-        blocks.push(ElementBlock { type_name, kind, set, path, numbers, lines });
+        blocks.push(ElementBlock::new(latest.type_name.clone(), latest.kind, latest.set.clone(), line.path));
     }
     let Some(block) = blocks.last_mut() else { return Ok(()) };
     let ([least, most], found) = (block.kind.nodes, pending.len().saturating_sub(1));
-    if found > most {
+    if found > most && !is_first_line {
         return Err(line.fault(format_args!("expected {most} nodes, found {found}")));
     }
-    if found == most || (found >= least && !(goes_on && block.kind.polyhedron().is_some())) {
+    // CalculiX ignores the rest of an element's line, so that its type can be changed alone.
+    block.overlong += usize::from(found > most);
+    if found >= most || (found >= least && !(goes_on && block.kind.polyhedron().is_some())) {
         pending.resize(1 + most, 0);
         block.numbers.append(pending);
         block.lines.push(line.line);

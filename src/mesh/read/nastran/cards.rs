@@ -95,7 +95,9 @@ impl Card<'_> {
         }
         self.fields.resize(self.fields.len().max(end), 0..0);
         self.label.clear();
-        self.label.extend(label.get(1..).unwrap_or_default());
+        if let [b'+' | b'*', label @ ..] = label {
+            self.label.extend(label);
+        }
     }
 
     fn start(&mut self, line: &[u8], head: &[u8], is_free: bool) {

@@ -2,6 +2,7 @@
 
 use super::cells::{PIXEL, POLY_LINE, VOXEL};
 use crate::error::Result;
+use crate::machine::require_memory;
 use crate::math::Vec3;
 use crate::mesh::MAX_ELEMENTS;
 use crate::mesh::read::source::TOO_MANY_ELEMENTS;
@@ -10,19 +11,23 @@ use crate::mesh::read::{Cursor, Scalar};
 /// A few bytes can ask for a grid of any size, and the fuzzer would spend its time on those.
 const MOST_TETS: usize = if cfg!(fuzzing) { 10_000 } else { MAX_ELEMENTS };
 
+/// A voxel's point, its nodes before the split, and its six tetrahedra after it, with room for lists to grow.
+const BYTES_OF_CELL: f64 = 320.0;
+
 /// The number of points along each axis.
 #[derive(Clone, Copy)]
 pub struct Lattice(pub [usize; 3]);
 
 impl Lattice {
-    pub fn new(points: [i64; 3]) -> Result<Self, &'static str> {
+    pub fn new(points: [i64; 3]) -> Result<Self, String> {
         if points.iter().any(|&count| count < 1) {
-            return Err("a grid needs at least one point along each axis");
+            return Err("a grid needs at least one point along each axis".to_owned());
         }
         let cells: f64 = points.iter().map(|&count| (count - 1).max(1) as f64).product();
         if 6.0 * cells > MOST_TETS as f64 {
-            return Err(TOO_MANY_ELEMENTS);
+            return Err(TOO_MANY_ELEMENTS.to_owned());
         }
+        require_memory(BYTES_OF_CELL * cells).map_err(|shortage| format!("the grid {shortage}"))?;
         Ok(Self(points.map(|count| count as usize)))
     }
 

@@ -188,8 +188,10 @@ impl<'a> XmlReader<'a> {
 
     fn read_lattice(&mut self, piece: &'a Piece) -> Result<()> {
         let (first, at) = (self.source.mesh.points.len(), Cursor::at_line(self.path, 0));
+        if first > MAX_ELEMENTS {
+            return Err(Error::in_file(self.path, TOO_MANY_ELEMENTS));
+        }
         let lattice = Lattice::new(piece.extent.map(|[low, high]| high - low + 1))
-            .and_then(|lattice| if first > MAX_ELEMENTS { Err(TOO_MANY_ELEMENTS) } else { Ok(lattice) })
             .map_err(|cause| Error::in_file(self.path, cause))?;
         match self.survey.dataset {
             Dataset::Image { origin, steps } => self.source.mesh.points.extend(lattice.points(|index| {
