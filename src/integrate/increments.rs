@@ -16,9 +16,10 @@ const TOLERANCE: f64 = 1e-4;
 /// The same with friction, whose lagged tangent planes leave more noise than that.
 const FRICTION_TOLERANCE: f64 = 1e-3;
 
-/// As fractions of a leg: an increment that is accepted whatever its error, as it must be at a snap; and one whose
-/// failure is final.
+/// An increment of this fraction of its leg is accepted whatever its error, as it must be at a snap.
 const FINEST: f64 = 1.0 / 256.0;
+
+/// Increments shrink to this fraction of the longest before the solve is given up.
 const SHORTEST: f64 = 1.0 / 1024.0;
 
 /// An increment turns no pin by more than this, so that the body is wound up and does not slip round.
@@ -92,7 +93,8 @@ impl IncrementControl {
         start: f64,
     ) -> Result<f64, SolveFailure> {
         let (left, first) = (leg.span[1] - start, (leg.loading)(start));
-        let [finest, shortest] = [FINEST, SHORTEST].map(|fraction| fraction * (leg.span[1] - leg.span[0]));
+        let whole = leg.span[1] - leg.span[0];
+        let (finest, shortest) = (FINEST * whole, SHORTEST * whole.min(leg.longest_increment));
         let is_within = |length: f64, limit: f64| length <= limit * (1.0 + SLACK);
         system.constraint.adapt(state, f64::INFINITY);
         self.next = self.next.min(leg.longest_increment);

@@ -4,7 +4,7 @@ use crate::config::Spec;
 use crate::format::{point, short};
 use crate::formula::Formula;
 use crate::integrate::{StaticSchedule, Statics, StepControl, last_key};
-use crate::math::{Vec3, at_node, dense};
+use crate::math::{Vec3, at_node};
 use crate::mesh::bounds;
 use crate::methods::plain;
 use crate::model::{FastestMode, Model, State};
@@ -15,6 +15,9 @@ use std::sync::Arc;
 
 /// A body whose displacements differ by over this fraction of its size is far from its rest shape.
 const FAR: f64 = 0.2;
+
+/// A displacement of this fraction of an element is round-off, as is left when a pin lets go.
+const AT_REST: f64 = 1e-12;
 
 pub struct BaseState {
     /// With any cracks that the loading has made.
@@ -78,10 +81,12 @@ impl BaseState {
     pub fn summarize(&self, is_stable: bool) -> ModalState {
         let moved = |node: usize| at_node(&self.state.displacement, node).norm();
         let nodes = 0..self.model.nodes.rest.len();
-        let furthest = nodes.max_by(|&a, &b| moved(a).total_cmp(&moved(b))).filter(|&node| moved(node) > 0.0);
+        let furthest = nodes
+            .max_by(|&a, &b| moved(a).total_cmp(&moved(b)))
+            .filter(|&node| moved(node) > AT_REST * self.model.element_size);
         ModalState {
             time: self.is_loaded.then_some(self.state.time),
-            displacement: dense::max_nodal_norm(&self.state.displacement),
+            displacement: furthest.map_or(0.0, moved),
             at: furthest.map(|node| self.model.nodes.rest[node].into()),
             released: self.released.clone(),
             stable: is_stable,
@@ -161,7 +166,9 @@ pub fn describe(state: &ModalState) -> String {
 /// The closing line about `state`.
 pub fn finding(state: &ModalState) -> String {
     let mut line = format!("The modes are about {}.", describe(state));
-    if let Some(at) = state.at {
+    if state.time.is_some() && state.at.is_none() {
+        line += " That is the rest shape.";
+    } else if let Some(at) = state.at {
         line += &format!(" It is up to {} m from rest, at {}.", short(state.displacement), point(&at.into()));
     }
     line
