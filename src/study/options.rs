@@ -34,7 +34,12 @@ pub struct Options {
 impl Options {
     pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
         let threads = thread_count(self.threads).map_err(|cause| Error::new("--threads", cause))?;
-        thread_pool(threads).map_err(|error| Error::new("--threads", error))
+        thread_pool(threads).map_err(|error| {
+            let cause = format!(
+                "the system has too little memory, or allows too few processes, to start {threads}: {error}"
+            );
+            Error::new("--threads", cause)
+        })
     }
 
     /// For work that is not made of independent runs.
