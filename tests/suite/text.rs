@@ -23,7 +23,8 @@ fn assert_harmless(sandbox: &Sandbox) {
     let mut seen = 0;
     for entry in fs::read_dir(sandbox.path("out")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        if name.ends_with(".csv") {
+        // The copy of an input stays as the user wrote it.
+        if name.ends_with(".csv") && name != "target.csv" {
             let table = sandbox.table(&name);
             for cell in table.rows.iter().flatten().chain(&table.columns) {
                 assert!(
