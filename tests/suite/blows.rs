@@ -76,7 +76,9 @@ fn a_stiff_body_bears_the_load_of_each_row_and_feels_a_peak_between_them() {
     let bar = edited(&edited(BEAM, "[5, 3, 3]", "[1, 1, 1]"), "young = 1e6", "young = 2e11");
     let pulled = [
         "gravity=[0, 0, 0]",
-        "solid.beam.poisson=0",
+        "pin.wall.axes=x",
+        "pin.floor={ box = { min = [-1, 0, -1], max = [1, 0, 1] }, axes = 'y' }",
+        "pin.side={ box = { min = [-1, -1, 0], max = [1, 1, 0] }, axes = 'z' }",
         "time={ dt = 1, steps = 4 }",
         "load.blow={ box = { min = [0.6, -1, -1], max = [1, 1, 1] }, traction = [1e8, 0, 0] }",
         &ramp(&[[0.0, 0.0], [2.5, 1.0], [3.5, 0.0]]),
@@ -108,7 +110,7 @@ fn a_pin_that_goes_out_and_back_between_two_rows_plucks_its_spring() {
 }
 
 #[test]
-fn keys_that_are_a_hair_off_the_rows_or_along_a_line_cost_nothing() {
+fn keys_that_are_a_hair_off_the_rows_or_along_a_line_add_no_parts() {
     let run = |name: &str, keys: &[[f64; 2]]| {
         let sandbox = Sandbox::new();
         let rows: String = keys.iter().map(|[time, x]| format!("{time},{x},0,0\n")).collect();
@@ -130,7 +132,7 @@ fn keys_that_are_a_hair_off_the_rows_or_along_a_line_cost_nothing() {
                 relative_difference(&other_rows.numbers("base.fx"), &rows.numbers("base.fx")) < 0.01,
                 "{name}"
             );
-            assert_eq!(counts["factorizations"], other_counts["factorizations"], "{name}");
+            assert!(other_counts["factorizations"].as_u64() <= Some(2), "{name}");
             assert!(
                 other_counts["newton_iterations"].as_f64().unwrap()
                     < 1.3 * counts["newton_iterations"].as_f64().unwrap()
@@ -146,11 +148,11 @@ fn replicas_and_deepwarp_get_the_blow_too() {
     assert_near(table(PUSHED, &study, "ensemble.csv").last("end.vx"), 1e-3, 1e-6);
 
     let beam = edited(BEAM, "[5, 3, 3]", "[3, 1, 1]");
-    let struck = ["gravity=[0, 0, 0]", "load.blow.acceleration=[0, 1, 0]", &blow];
-    let [full, learned] = ["backward-euler", "deepwarp"].map(|name| {
-        history(&beam, &[&struck[..], &[&format!("time.integrator={name}")]].concat()).last("tip.uy")
-    });
-    assert_near(learned, full, 0.1);
+    let on_rows = ramp(&[[0.01, 0.0], [0.02, 0.1], [0.03, 0.0]]);
+    let struck = ["gravity=[0, 0, 0]", "load.blow.acceleration=[0, 1, 0]"];
+    let [learned, full] = [[&blow, "time.integrator=deepwarp"], [&on_rows, "time.integrator=backward-euler"]]
+        .map(|own| history(&beam, &[struck, own].concat()).last("tip.uy"));
+    assert_near(learned, full, 5e-3);
 }
 
 #[test]

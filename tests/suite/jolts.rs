@@ -3,9 +3,11 @@
 use crate::harness::*;
 use crate::library::simulation;
 
-/// Steel, in steps that are thousands of times too long for its vibrations. It yields at a strain of 1/800.
+/// Steel on rollers, in steps that are thousands of times too long for its vibrations. It yields at a strain of 1/800.
 const BAR: &str = r#"gravity = [0, 0, 0]
-pin.wall.box = { min = [0, -1, -1], max = [0, 1, 1] }
+pin.wall = { box = { min = [0, -1, -1], max = [0, 1, 1] }, axes = "x" }
+pin.floor = { box = { min = [-1, 0, -1], max = [1, 0, 1] }, axes = "y" }
+pin.side = { box = { min = [-1, -1, 0], max = [1, 1, 0] }, axes = "z" }
 time = { dt = 4e-4, steps = 12 }
 
 [solid.bar]
@@ -40,7 +42,7 @@ fn stretches(name: &str, settings: &[&str]) -> Vec<f64> {
 fn a_yielded_bar_that_is_let_go_springs_back_and_no_more() {
     for until in [0.002, 0.00213] {
         let grip = format!(
-            "pin.grip={{ {END}, until = {until}, move = [{{ time = 0 }}, {{ time = 0.0012, offset = [2e-4, 0, 0] }}] }}"
+            "pin.grip={{ {END}, axes = 'x', until = {until}, move = [{{ time = 0 }}, {{ time = 0.0012, offset = [2e-4, 0, 0] }}] }}"
         );
         for name in IMPLICIT.into_iter().chain(["linearized-euler"]) {
             let tip = stretches(name, &[YIELDING, &grip]);
@@ -65,14 +67,14 @@ fn a_sudden_load_below_the_yield_stress_does_not_throw_a_bar() {
 
 #[test]
 fn generalized_alpha_gives_no_energy_to_an_elastic_bar_that_is_let_go() {
-    let grip = format!("pin.grip={{ {END}, until = 0.0008, move.offset = [2e-5, 0, 0] }}");
+    let grip = format!("pin.grip={{ {END}, axes = 'x', until = 0.0008, move.offset = [2e-5, 0, 0] }}");
     let total = under("generalized-alpha", BAR, &[&grip, "time.start=static"]).numbers("total");
     assert!(peak(&total) < 1.001 * total[0], "{total:?}");
 }
 
 #[test]
 fn a_crack_does_not_throw_the_halves_of_a_yielded_bar() {
-    let grip = format!("pin.grip={{ {END}, move.offset = ['0.1*t', 0, 0] }}");
+    let grip = format!("pin.grip={{ {END}, axes = 'x', move.offset = ['0.1*t', 0, 0] }}");
     let ductile = [YIELDING, "solid.bar.plasticity.hardening=1e9", "solid.bar.fracture.stress=2.6e8", &grip];
     for name in ["backward-euler", "bdf2", "generalized-alpha", "tr-bdf2", "sdirk3"] {
         let rows = under(name, BAR, &ductile);
