@@ -33,7 +33,7 @@ pub struct Corner {
 }
 
 /// All the corners of a model from time 0 on, in order of time.
-pub struct Corners {
+pub struct KeyCorners {
     all: Vec<Corner>,
     /// Those of each ramp, at any time.
     of_ramps: Vec<Vec<Corner>>,
@@ -53,7 +53,7 @@ impl Corner {
     }
 }
 
-impl Corners {
+impl KeyCorners {
     pub fn new(model: &Model) -> Self {
         let of_ramp = |(index, ramp): (usize, &Ramp)| {
             let keys: Vec<_> = ramp.keys().iter().map(|&[time, factor]| (time, [factor])).collect();

@@ -1,6 +1,6 @@
 //! The parts in which a fixed step is taken, so that it lands on the corners of ramps and motions.
 
-use super::{Corner, CornerOf, Corners, HeldLoads, Schedule};
+use super::{Corner, CornerOf, HeldLoads, KeyCorners, Schedule};
 use crate::math::Vec3;
 use crate::model::{Model, Ramp, Side};
 
@@ -63,7 +63,7 @@ pub struct StepPart {
 /// The division of the steps of one schedule. It depends on nothing but the rows, so not on where a run ends.
 pub struct Division<'a> {
     pub model: &'a Model,
-    pub corners: &'a Corners,
+    pub corners: &'a KeyCorners,
     pub rule: DivisionRule,
     /// The schedule's step.
     pub dt: f64,
@@ -73,7 +73,7 @@ pub struct Division<'a> {
 
 /// Whether any corner lies between the rows of `schedule`, or a load jumps. Where neither is so, the errors that a scheme
 /// makes on the rise and on the fall of a load cancel, and its impulse is right as it is.
-pub fn is_uneven(model: &Model, corners: &Corners, schedule: Schedule) -> bool {
+pub fn is_uneven(model: &Model, corners: &KeyCorners, schedule: Schedule) -> bool {
     let is_between_rows =
         |corner: &Corner| schedule.distance_to_row(corner.time) > WHOLE * schedule.dt.min(corner.gap);
     let breaks_evenness = |corner: &Corner| match corner.of {

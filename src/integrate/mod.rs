@@ -17,7 +17,7 @@ mod system;
 
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
-pub use corners::{Corner, CornerOf, Corners};
+pub use corners::{Corner, CornerOf, KeyCorners};
 pub use division::{Division, DivisionRule, StepPart, is_uneven};
 pub use equilibrium::{Statics, first_equilibrium};
 pub use held_loads::HeldLoads;

@@ -2,7 +2,7 @@
 
 use super::events::SLIVER;
 use super::{Simulation, Stop};
-use crate::integrate::{Adaptive, Controller, Corners, StepControl, is_uneven};
+use crate::integrate::{Adaptive, Controller, KeyCorners, StepControl, is_uneven};
 use crate::model::{Model, State};
 
 /// No adaptive step takes an element from within its strength, or an edge from within its `tear`, past this multiple of it.
@@ -11,7 +11,7 @@ const MOST_OVERLOAD: f64 = 1.01;
 /// A run's step control, with all that it has learned.
 pub struct Stepper {
     pub control: StepControl,
-    pub corners: Corners,
+    pub corners: KeyCorners,
     /// For fixed steps: see [`is_uneven`].
     pub is_uneven: bool,
     /// For adaptive steps: their controller, and the time at which that stops.
@@ -24,7 +24,7 @@ impl Stepper {
             StepControl::Fixed(_) | StepControl::Static(_) => None,
             StepControl::Adaptive(adaptive) => Some((Controller::new(adaptive, model), adaptive.end)),
         };
-        let corners = Corners::new(model);
+        let corners = KeyCorners::new(model);
         let is_uneven =
             matches!(control, StepControl::Fixed(schedule) if is_uneven(model, &corners, schedule));
         Self { control, corners, is_uneven, controller }

@@ -4,7 +4,7 @@ use super::partials::{Constants, Partials, term_without_gradient};
 use super::trajectory::{FitStepping, Trajectory};
 use super::{FitParameter, Target};
 use crate::error::{Error, Result, SolveFailure};
-use crate::integrate::Corners;
+use crate::integrate::KeyCorners;
 use crate::linalg::colours;
 use crate::math::{Random, dense, parallel};
 use crate::model::{Model, Side};
@@ -129,12 +129,12 @@ impl<'a> FitProblem<'a> {
         require_gradients(&scene.model)?;
         let (own, first) = (&scene.model, &self.first.model);
         // A blow that lies between two steps shows only at its keys.
-        let keys = [own, first].map(|model| Corners::new(model));
+        let keys = [own, first].map(|model| KeyCorners::new(model));
         let times = || {
             (0..=self.stepping.schedule.steps)
                 .step_by(self.stepping.schedule.steps.div_ceil(1000) as usize)
                 .map(|step| self.stepping.schedule.step(step).0)
-                .chain(keys.iter().flat_map(Corners::all).map(|corner| corner.time))
+                .chain(keys.iter().flat_map(KeyCorners::all).map(|corner| corner.time))
         };
         let moves_alike = |time: f64| {
             let mut pairs = own.pins.iter().zip(&first.pins);

@@ -9,7 +9,7 @@ use super::{Batch, Halt, Job, Kind, Results, Study, Work, selection};
 use crate::config::{Demands, Integrators};
 use crate::format::{counted, short};
 use crate::input::{Count, Index, NonNegative};
-use crate::integrate::{Corners, is_uneven};
+use crate::integrate::{KeyCorners, is_uneven};
 use crate::io::{Cell, Table};
 use crate::math::WIDTH;
 use crate::methods::constraint::{Rules, SharedFactor};
@@ -75,7 +75,7 @@ fn run(job: &mut Job, mut keys: EnsembleKeys) -> Result<Results, Halt> {
     let (scene, rules, count) = (&job.scene, Rules::of(&method.integrator), count as usize);
     let obstacle = SharedFactor::obstacle(&scene.model, rules)
         .or(scene.bodies.can_crack().then_some("it can tear"))
-        .or(is_uneven(&scene.model, &Corners::new(&scene.model), schedule)
+        .or(is_uneven(&scene.model, &KeyCorners::new(&scene.model), schedule)
             .then_some("a load jumps, or keys lie between the steps"))
         .or((count == 1).then_some("there is only one"));
     let plan = EnsemblePlan {
