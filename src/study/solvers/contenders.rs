@@ -74,7 +74,8 @@ pub fn contenders(
     own: &MethodEntry,
 ) -> Result<(Vec<String>, Vec<Contender>)> {
     let names = listed.unwrap_or_else(|| defaults(job, own));
-    let (mut contenders, mut in_use) = (Vec::new(), vec![own.clone()]);
+    // A constraint method takes none of the earlier steps, so it is in use only if it is among the solvers.
+    let (mut contenders, mut in_use) = (Vec::new(), Vec::from_iter(own.is_implicit().then(|| own.clone())));
     for (index, name) in names.iter().enumerate() {
         let key = format!("study.solvers.{index}");
         let contender = resolve(job, own, name, &key, &mut in_use)?;
