@@ -3,7 +3,7 @@
 use super::skin::{FaceFit, FacePair, Skin};
 use crate::format::{counted, point};
 use crate::math::Vec3;
-use crate::mesh::Simplex;
+use crate::mesh::{Simplex, edge_matrix};
 use disjoint::DisjointSet;
 use std::collections::HashSet;
 
@@ -40,7 +40,7 @@ impl Seams {
         }
         // A face whose corners all have twins is known to be unjoined. Where no element is joined, that is every face.
         let mut pairs = skin.face_pairs(&|face| !face.iter().all(|&node| has_twin[node as usize]));
-        drop_lone_elements(&mut pairs, tets);
+        drop_solid_tetrahedra(&mut pairs, points, tets);
         if !pairs.is_empty() {
             seams.sort_out(&pairs, &skin, &firsts, tets);
         }
@@ -145,16 +145,25 @@ impl Seams {
     }
 }
 
-/// The four faces of a flat element that has no neighbour look like a quadrilateral that is split both ways.
-fn drop_lone_elements(pairs: &mut Vec<FacePair>, tets: &[[u32; 4]]) {
+/// The four faces of an element that has no neighbour look like a quadrilateral that is split both ways. So do those
+/// of a part that has the shape of a tetrahedron, and nodes inside.
+fn drop_solid_tetrahedra(pairs: &mut Vec<FacePair>, points: &[Vec3], tets: &[[u32; 4]]) {
     let corners =
         |pair: &FacePair| if let FaceFit::Crossed(corners) = pair.fit { Some(corners) } else { None };
     let mut hollow: HashSet<Simplex> = pairs.iter().filter_map(corners).collect();
     if hollow.is_empty() {
         return;
     }
+    let mut parts = DisjointSet::with_len(points.len());
     for &tet in tets {
         hollow.remove(&Simplex::new(tet));
+        tet.iter().for_each(|&node| _ = parts.join(tet[0] as usize, node as usize));
     }
+    let (size, mut sizes) = (|tet| edge_matrix(points, tet).determinant().abs(), vec![0.0; points.len()]);
+    tets.iter().for_each(|&tet| sizes[parts.root_of(tet[0] as usize)] += size(tet));
+    hollow.retain(|corners| match corners.corners().collect::<Vec<_>>()[..] {
+        [a, b, c, d] => (sizes[parts.root_of(a as usize)] / size([a, b, c, d]) - 1.0).abs() > 1e-6,
+        _ => true,
+    });
     pairs.retain(|pair| corners(pair).is_none_or(|corners| hollow.contains(&corners)));
 }
