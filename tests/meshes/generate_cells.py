@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes the fixtures that have other cells than tetrahedra. It needs `pip install gmsh vtk meshio`.
 
-`mixed/`     a 3 x 1 x 1 bar of hexahedra, prisms, pyramids and tetrahedra, with the groups `wall` (x = 0) and `bricks`
-`sector/`    a quarter of a tube, of radii 1 and 2 and height 1, in curved hexahedra and prisms, with the group `base`
+`mixed/`     a 3 x 1 x 1 bar of all four kinds of cell, with the groups `wall` (x = 0) and `bricks`
+`sector/`    a quarter tube of curved hexahedra and prisms: radii 1 and 2, height 1, and the group `base`
 `grids/`     a 2 x 1 x 3 box, as each of VTK's structured grids
 `polydata/`  the surface of a unit cube, as polygons and strips
 """
@@ -23,13 +23,13 @@ gmsh.option.setNumber("Mesh.SaveGroupsOfNodes", -111)
 geo = gmsh.model.geo
 
 
-def save(name, **options):
+def save(name: str, **options: float) -> None:
     for key, value in options.items():
         gmsh.option.setNumber(f"Mesh.{key}", value)
     gmsh.write(name)
 
 
-def save_vtk(writer, data, name, **options):
+def save_vtk(writer: vtk.vtkAlgorithm, data: vtk.vtkDataSet, name: str, **options: int) -> None:
     writer.SetInputData(data)
     writer.SetFileName(name)
     for key, value in options.items():
@@ -37,7 +37,7 @@ def save_vtk(writer, data, name, **options):
     writer.Write()
 
 
-def save_meshb(name, mesh, version, order):
+def save_meshb(name: str, mesh: meshio.Mesh, version: int, order: str) -> None:
     integer, real, place = "iiiq"[version - 1], "fddd"[version - 1], "iiqq"[version - 1]
     sections = [(3, struct.pack(order + "i", 3)), (13, struct.pack(order + 2 * integer, 1, 1))]
     rows = [struct.pack(order + 3 * real + integer, *point, 0) for point in mesh.points]
@@ -92,7 +92,10 @@ gmsh.clear()
 quarter = (0, 0, 0, 0, 0, 1, 1.5707963267948966)
 radius = geo.extrude([(0, geo.addPoint(1, 0, 0))], 0.5, 0, 0, [1])
 outer = geo.extrude([radius[0]], 0.5, 0, 0, [1])
-faces = [geo.revolve([radius[1]], *quarter, [3], recombine=True)[1], geo.revolve([outer[1]], *quarter, [3])[1]]
+faces = [
+    geo.revolve([radius[1]], *quarter, [3], recombine=True)[1],
+    geo.revolve([outer[1]], *quarter, [3])[1],
+]
 volumes = [tag for dimension, tag in geo.extrude(faces, 0, 0, 1, [1], recombine=True) if dimension == 3]
 geo.synchronize()
 gmsh.model.addPhysicalGroup(2, [tag for _, tag in faces], 1, name="base")
@@ -130,7 +133,12 @@ for ending, grid in grids.items():
     save_vtk(vtk.vtkDataSetWriter(), grid, f"grids/{ending}-text.vtk")
     save_vtk(vtk.vtkDataSetWriter(), grid, f"grids/{ending}-binary.vtk", FileType=2)
 
-cube, clean, triangles, strips = vtk.vtkCubeSource(), vtk.vtkCleanPolyData(), vtk.vtkTriangleFilter(), vtk.vtkStripper()
+cube, clean, triangles, strips = (
+    vtk.vtkCubeSource(),
+    vtk.vtkCleanPolyData(),
+    vtk.vtkTriangleFilter(),
+    vtk.vtkStripper(),
+)
 for earlier, later in itertools.pairwise([cube, clean, triangles, strips]):
     later.SetInputConnection(earlier.GetOutputPort())
 strips.Update()

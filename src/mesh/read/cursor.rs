@@ -126,6 +126,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A place in a file that has been read, to name in a fault.
+    #[inline]
     pub fn at_line(path: &'a Path, line: u32) -> Self {
         Self { line, ..Self::new(path, &[], "") }
     }
@@ -313,6 +314,7 @@ impl<'a> Cursor<'a> {
 
     /// Where commas also part numbers, decimal ones show as more than three coordinates, with no point in any. This
     /// is the line after the third, and `coordinates` is the line before the first.
+    #[inline]
     pub fn refuse_decimal_commas(mut self, coordinates: &[u8]) -> Result<()> {
         if !self.is_over() && coordinates.contains(&b',') && !coordinates.contains(&b'.') {
             return Err(self.fault(DECIMAL_COMMAS));

@@ -4,7 +4,7 @@ use super::{Cursor, Shape};
 use crate::error::Result;
 
 /// Each shape, with a run of types by its first, and the nodes of each type in the run. The commonest come first.
-const TYPES: [(Shape, i64, &[usize]); 36] = [
+static TYPES: [(Shape, i64, &[usize]); 36] = [
     (Shape::Tet, 4, &[4]),
     (Shape::Polygon(3), 2, &[3]),
     (Shape::Tet, 11, &[10]),

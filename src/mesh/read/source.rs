@@ -116,8 +116,15 @@ impl Source {
     }
 
     /// `at` is where the file has it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, shape: Shape, nodes: &[u32], groups: &[usize], at: &Cursor) -> Result<()> {
+        match (shape, nodes) {
+            (Shape::Tet, &[a, b, c, d]) => self.add_solid([a, b, c, d], groups, at),
+            _ => self.add_any(shape, nodes, groups, at),
+        }
+    }
+
+    fn add_any(&mut self, shape: Shape, nodes: &[u32], groups: &[usize], at: &Cursor) -> Result<()> {
         let too_few = |name: &str, needed: usize| {
             Err(at.fault(format_args!("a {name} needs {needed} nodes, found {}", nodes.len())))
         };

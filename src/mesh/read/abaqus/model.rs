@@ -94,6 +94,7 @@ impl<'a> PlacedModel<'a> {
         for (type_name, count) in &mesh.unread {
             source.left_out.count(&format!("{type_name} element"), *count);
         }
+        self.elements.reserve(mesh.blocks.iter().map(|block| block.lines.len()).sum());
         for block in &mesh.blocks {
             if block.overlong > 0 {
                 let elements = counted(block.overlong, &format!("{} element", excerpt(&block.type_name)));

@@ -168,7 +168,7 @@ impl DeckParser {
                 }
             }
             "*nset" if let Some(elements) = option("elset") => {
-                let entries = Vec::from_iter((!elements.is_empty()).then(|| SetEntry {
+                let entries = Vec::from_iter((!elements.is_empty()).then_some(SetEntry {
                     members: Members::Name(elements),
                     face: None,
                     line: line.line,

@@ -231,6 +231,9 @@ impl SetResolver<'_> {
     /// Lines and faces. Beside elements of a higher dimension, those that bear load in Abaqus are told of.
     fn add_lower_elements(&mut self) -> Result<()> {
         let model = self.model;
+        if model.elements.len() == self.source.mesh.tets.len() {
+            return Ok(());
+        }
         let dimension = |element: &PlacedElement| element.block.kind.shape.dimension();
         let highest = model.elements.iter().map(dimension).max().unwrap_or(0).max(2);
         let mut is_marker = vec![false; model.elements.len()];

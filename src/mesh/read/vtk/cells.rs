@@ -10,6 +10,7 @@ pub const POLY_LINE: i64 = 4;
 pub const TRIANGLE_STRIP: i64 = 6;
 pub const POLYGON: i64 = 7;
 pub const PIXEL: i64 = 8;
+const TETRA: i64 = 10;
 pub const VOXEL: i64 = 11;
 
 /// The arrays in which MFEM, SfePy, Gmsh, meshio and others number the region of each cell. The first found counts.
@@ -36,7 +37,7 @@ pub struct VtkCells {
     pub ghosts: Vec<i64>,
     /// Whether the file has the pieces to which ghost cells belong.
     pub has_all_pieces: bool,
-    /// The place in its piece of the cell to come.
+    /// The place in its piece of the cell to come, if there are `marks` or `ghosts`.
     pub next: usize,
 }
 
@@ -63,8 +64,15 @@ impl VtkCells {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, source: &mut Source, cell_type: i64, nodes: &[u32], at: &Cursor) -> Result<()> {
+        if cell_type == TETRA && self.marks.is_empty() && self.ghosts.is_empty() {
+            return source.add(Shape::Tet, nodes, &[], at);
+        }
+        self.add_any(source, cell_type, nodes, at)
+    }
+
+    fn add_any(&mut self, source: &mut Source, cell_type: i64, nodes: &[u32], at: &Cursor) -> Result<()> {
         const DUPLICATE: i64 = 1;
         const REFINED_OR_HIDDEN: i64 = 8 | 32;
         let cell = self.next;
@@ -86,7 +94,7 @@ impl VtkCells {
             )))
         };
         let shape = match (cell_type, nodes) {
-            (10 | 24 | 71, _) => Shape::Tet,
+            (TETRA | 24 | 71, _) => Shape::Tet,
             (78, _) => Shape::BezierTet,
             (0, []) => return Ok(()),
             (1, [_]) | (POLY_VERTEX, [_]) => Shape::Point,

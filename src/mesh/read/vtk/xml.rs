@@ -143,7 +143,7 @@ impl<'a> XmlReader<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, cell_type: i64, nodes: &mut [u32], at: &Cursor) -> Result<()> {
         if let Some(joined) = &self.joined {
             nodes.iter_mut().for_each(|node| *node = joined[*node as usize]);
@@ -179,7 +179,10 @@ impl<'a> XmlReader<'a> {
                 let size = indices
                     .announced(next.saturating_sub(std::mem::replace(&mut end, next)), "nodes in a cell")?;
                 numbering.read(&mut indices, size, connectivity.scalar, &mut nodes)?;
-                let cell_type = types.as_mut().map_or(Ok(poly_type), |(types, scalar)| types.int(*scalar))?;
+                let cell_type = match &mut types {
+                    Some((types, scalar)) => types.int(*scalar)?,
+                    None => poly_type,
+                };
                 self.add(cell_type, &mut nodes, &indices)?;
             }
         }
