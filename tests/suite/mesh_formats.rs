@@ -68,6 +68,10 @@ fn pieces_are_joined_and_ghost_cells_count_once() {
 #[test]
 fn a_polygon_is_covered_once_and_keeps_every_corner() {
     assert_near(measure(&typed("obj-concave-face.obj")), 3.0, 1e-12);
+    let dart = |height: f64| report(format!("v 2 0 0\nv 0.5 0.5 {height}\nv 0 2 0\nv 0 0 0\nf 1 2 3 4\n"));
+    assert_near(measure(&dart(0.0)), 1.0, 1e-12);
+    // Its halves meet at 103°, so neither lies over the other.
+    assert_near(measure(&dart(3.0)), 2.0 + 19.0_f64.sqrt(), 1e-12);
     let outline = [[0, 0], [1, 0], [2, 0], [3, 0], [3, 2], [2, 2], [2, 1], [1, 1], [1, 2], [0, 2], [0, 1]];
     let vertices: String = outline.iter().map(|[y, z]| format!("v 7 {y} {z}\n")).collect();
     for first in 0..outline.len() {

@@ -5,6 +5,9 @@ use earcut::Earcut;
 
 /// A triangle with less than this fraction of its polygon's area has none.
 const FLAT: f64 = 1e-9;
+/// The cosine of the angle between a quadrilateral's halves past which one lies over the other. Short of it, the
+/// quadrilateral is only warped.
+const FOLDED: f64 = -0.5;
 
 /// Calls `visit` with each triangle, as places among `corners`. They turn as the polygon does, and are a fan from the
 /// first corner where that covers it once.
@@ -13,7 +16,13 @@ pub fn triangulate(points: &[Vec3], corners: &[u32], mut visit: impl FnMut([usiz
     let area = |[a, b, c]: [usize; 3]| (point(b) - point(a)).cross(&(point(c) - point(a)));
     let fan = (2..corners.len()).map(|last| [0, last - 1, last]);
     let normal: Vec3 = fan.clone().map(area).sum();
-    if fan.clone().all(|triangle| area(triangle).dot(&normal) > FLAT * normal.norm_squared()) {
+    let turns_with_polygon = |triangle| area(triangle).dot(&normal) > FLAT * normal.norm_squared();
+    let is_only_warped = || {
+        let [first, second] = [[0, 1, 2], [0, 2, 3]].map(area);
+        first.norm().min(second.norm()) > FLAT * normal.norm()
+            && first.dot(&second) > FOLDED * first.norm() * second.norm()
+    };
+    if fan.clone().all(turns_with_polygon) || (corners.len() == 4 && is_only_warped()) {
         return fan.for_each(visit);
     }
     let across = normal.iamax();
