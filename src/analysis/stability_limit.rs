@@ -77,7 +77,7 @@ mod tests {
         }
         assert_eq!(limit(|| RungeKutta::new(Tableau::forward_euler()), 0.0), StabilityLimit::Zero);
         assert_eq!(limit(|| RungeKutta::new(Tableau::explicit_midpoint()), 0.0), StabilityLimit::Zero);
-        assert_eq!(limit(|| Bdf2, 0.0), StabilityLimit::Unlimited);
+        assert_eq!(limit(Bdf2::default, 0.0), StabilityLimit::Unlimited);
         assert_eq!(limit(|| newmark(0.25), 0.0), StabilityLimit::Unlimited);
         assert_eq!(limit(|| RungeKutta::new(Tableau::implicit_midpoint()), 0.0), StabilityLimit::Unlimited);
         assert_eq!(limit(|| ImplicitEuler::Converged, 0.0), StabilityLimit::Unlimited);

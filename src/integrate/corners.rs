@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn a_steep_flank_is_one_corner_and_a_blow_is_not() {
-        let gaps = |keys| of_ramp(keys).iter().map(|corner| corner.gap).collect::<Vec<_>>();
+        let gaps = |keys: &[[f64; 2]]| of_ramp(keys).iter().map(|corner| corner.gap).collect::<Vec<_>>();
         let hair = 1.0 / 1024.0;
         assert_eq!(gaps(&[[1.0, 0.0], [1.0 + hair, 1.0]]), [f64::INFINITY; 2]);
         assert_eq!(gaps(&[[1.0, 0.0], [1.0 + hair, 1.0], [1.0 + 2.0 * hair, 0.0]]), [hair; 3]);
