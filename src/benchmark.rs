@@ -77,6 +77,11 @@ pub fn read_mesh(bytes: &[u8], companion: &[u8]) -> crate::error::Result<[usize;
     Ok([source.mesh.points.len(), source.mesh.tets.len() + source.triangles.len()])
 }
 
+/// The options of a run that draws no figure.
+pub fn options_without_figures() -> crate::study::Options {
+    crate::study::Options { skips_figures: true, ..Default::default() }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -86,9 +91,4 @@ mod tests {
             assert!((vector() / scalar() - 1.0).abs() < 1e-12, "{name}");
         }
     }
-}
-
-/// The options of a run that draws no figure.
-pub fn options_without_figures() -> crate::study::Options {
-    crate::study::Options { skips_figures: true, ..Default::default() }
 }
