@@ -17,6 +17,17 @@ fn is_coarse_on_purpose(name: &str, text: &str) -> bool {
     text.contains("element = \"linear\"") || ["bent-bars", "pile", "rollers", "shatter"].contains(&name)
 }
 
+/// A phrase of the warning that an experiment gets for the fault of a method which it is there to show.
+fn fault_on_show(name: &str) -> Option<&'static str> {
+    match name {
+        "side-by-side" => Some("stability limit"),
+        "thread-at-rest" | "pbd-stiffness" => Some("only score the residual"),
+        "materials" | "warped" => Some("too far for `linear`"),
+        "spun-spring" => Some("newmark rings"),
+        _ => None,
+    }
+}
+
 #[test]
 fn every_experiment_in_the_folder_is_bundled() {
     let files = std::fs::read_dir(project("experiments")).unwrap().map(|file| file.unwrap().path());
@@ -53,17 +64,13 @@ fn each_runs_as_a_demo() {
         let brief = ["study.directions=1", "study.steps=2", "study.epochs=2", "study.poisson=[0.3]"];
         let settings = if name.starts_with("train-") { &brief } else { shortened.as_slice() };
         let output = sandbox.with_settings(&["demo", &name, "--out", "out"], settings);
-        // One steps past Verlet's limit on purpose, and two show what a method leaves out.
-        let warnings = output
-            .succeeds()
-            .stderr
+        let stderr = output.succeeds().stderr;
+        let shown = fault_on_show(&name);
+        assert!(shown.is_none_or(|shown| stderr.contains(shown)), "{name}: {stderr}");
+        let warnings = stderr
             .lines()
-            .filter(|line| name != "side-by-side" || !line.contains("stability limit"))
+            .filter(|line| shown.is_none_or(|shown| !line.contains(shown)))
             .filter(|line| !is_coarse_on_purpose(&name, &text) || !line.contains("mesh_error"))
-            .filter(|line| {
-                !["thread-at-rest", "pbd-stiffness"].contains(&name.as_str())
-                    || !line.contains("only score the residual")
-            })
             .collect::<String>();
         assert_eq!(
             (warnings.as_str(), sandbox.summary()["status"].as_str()),

@@ -151,7 +151,7 @@ fn outcome(sandbox: &Sandbox, file: &str, out: &str) -> Option<Outcome> {
     Some(Outcome { results, warnings: summary.warnings })
 }
 
-/// Without the copies of the inputs, and without any time taken.
+/// Without the copies of the inputs, any time taken, and ω_max, which is of the explicit steps that the scene would take.
 fn add_files(folder: &Path, results: &mut Cells) {
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_name().unwrap().to_str().unwrap().to_owned();
@@ -160,8 +160,12 @@ fn add_files(folder: &Path, results: &mut Cells) {
             None if path.is_dir() => add_files(&path, results),
             Some("csv") => {
                 let mut reader = csv::Reader::from_path(&path).unwrap();
-                let is_kept: Vec<bool> =
-                    reader.headers().unwrap().iter().map(|column| !column.contains("seconds")).collect();
+                let is_kept: Vec<bool> = reader
+                    .headers()
+                    .unwrap()
+                    .iter()
+                    .map(|column| !column.contains("seconds") && column != "omega_max")
+                    .collect();
                 let mut cells = Vec::new();
                 for row in reader.records().map(Result::unwrap) {
                     cells.extend(
