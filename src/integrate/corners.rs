@@ -1,5 +1,7 @@
 //! The corners of what is given by keys: the times at which a ramp or a motion jumps or changes its slope.
 
+use super::Schedule;
+use super::loading::has_jump;
 use crate::math::SortWith;
 use crate::model::{Keyframe, Model, Ramp, Side};
 
@@ -8,6 +10,9 @@ const STRAIGHT: f64 = 1e-9;
 
 /// Two corners are the ends of a steep flank if their neighbours are this many times as far away.
 const STEEP_FLANK: f64 = 100.0;
+
+/// A jump within this fraction of a step from a row is at that row.
+const ON_ROW: f64 = 1e-9;
 
 /// What has a corner: one of [`Model::motions`] or of the loads, by its index, or a pin that lets go.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +82,27 @@ impl KeyCorners {
         all.retain(|corner| corner.time >= 0.0);
         all.sort_with(|a, b| a.time.total_cmp(&b.time));
         Self { all, of_ramps }
+    }
+
+    /// Adds the jumps that the formulas of ramps make between the rows of `schedule`.
+    pub fn add_jumps_of_formulas(&mut self, model: &Model, schedule: Schedule) {
+        for (index, ramp) in model.loads.ramps().enumerate() {
+            let Some(formula) = ramp.formula() else { continue };
+            let mut times = formula.landmarks(schedule.end);
+            times.retain(|&time| has_jump(formula, time));
+            times.sort_with(f64::total_cmp);
+            let jump = |time| Corner {
+                is_jump: true,
+                is_extreme: true,
+                ..Corner::alone(time, CornerOf::Ramp(index))
+            };
+            // A load that acts from the start has jumped there, so a blow that ends at once keeps its length.
+            let mut jumps: Vec<Corner> = [0.0].into_iter().chain(times).map(jump).collect();
+            measure_gaps(&mut jumps);
+            jumps.retain(|corner| schedule.distance_to_row(corner.time) > ON_ROW * schedule.dt);
+            self.all.extend(jumps);
+        }
+        self.all.sort_with(|a, b| a.time.total_cmp(&b.time));
     }
 
     pub fn all(&self) -> &[Corner] {

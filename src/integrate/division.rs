@@ -60,6 +60,19 @@ pub struct StepPart {
     pub held_loads: Option<HeldLoads>,
 }
 
+impl StepPart {
+    /// Neither holds any load.
+    pub fn halves(&self) -> [Self; 2] {
+        let (middle, length) = (0.5 * (self.start.departure + self.end), 0.5 * self.length);
+        [(self.start, middle), (Landing::at(middle), self.end)].map(|(start, end)| Self {
+            start,
+            end,
+            length,
+            held_loads: None,
+        })
+    }
+}
+
 /// The division of the steps of one schedule. It depends on nothing but the rows, so not on where a run ends.
 pub struct Division<'a> {
     pub model: &'a Model,
@@ -225,11 +238,9 @@ impl Division<'_> {
         if is_implicit && (ends_on_row || quick.iter().any(peaks)) {
             // A stiff body is in equilibrium with the last load that it got, so a row or a peak needs the load of its own
             // time. The trapezoidal rule ends on that, and has the mean's impulse.
-            let (middle, length) = (0.5 * (start + end), 0.5 * part.length);
-            let first = held(&|ramp| vec![ramp.factor(start, Side::After)]);
-            let last = held(&|ramp| vec![ramp.factor(end, Side::Before)]);
-            parts.push(StepPart { start: part.start, end: middle, length, held_loads: first });
-            parts.push(StepPart { start: Landing::at(middle), end, length, held_loads: last });
+            let [first, last] = part.halves();
+            parts.push(StepPart { held_loads: held(&|ramp| vec![ramp.factor(start, Side::After)]), ..first });
+            parts.push(StepPart { held_loads: held(&|ramp| vec![ramp.factor(end, Side::Before)]), ..last });
         } else {
             let time = |substep: u64| start + (end - start) * (substep as f64 / substeps as f64);
             let means = held(&|ramp| (0..substeps).map(|own| ramp.mean(time(own), time(own + 1))).collect());

@@ -143,7 +143,7 @@ impl KeyTimes {
     }
 }
 
-fn has_jump(formula: &Formula, time: f64) -> bool {
+pub(super) fn has_jump(formula: &Formula, time: f64) -> bool {
     let [[before, slope], [after, _]] = [Side::Before, Side::After].map(|side| side.evaluate(formula, time));
     (after - before).abs() > SAME * before.abs().max((slope * time).abs())
 }

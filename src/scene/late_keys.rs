@@ -3,10 +3,14 @@
 use super::Scene;
 use crate::contact::obstacle_names;
 use crate::format::short;
-use crate::model::{Keyframe, Motion, Ramp};
+use crate::integrate::end_of_loading;
+use crate::model::{Keyframe, Motion, Ramp, Side};
 
 /// A static study that waits for a key until this time, and for over half its length, has been given a clock's times.
 const LONGEST_STATIC_WAIT: f64 = 10.0;
+
+/// A ramp is looked at so many times in a run, besides its keys and the landmarks of its formula.
+const PROBES: u32 = 64;
 
 /// The keys of a ramp or a move that changes.
 struct KeySpan {
@@ -55,7 +59,7 @@ impl Scene {
     }
 
     /// A warning for each ramp or move that does not change within the run. `end` gives the time at which a
-    /// simulation ends, if that is known, and is asked only where keys start after time 0.
+    /// simulation ends, if that is known, and is asked only where keys start after time 0, or a ramp starts at zero.
     pub fn late_keys(&self, end: &dyn Fn() -> Option<f64>) -> Vec<String> {
         let spans = self.key_spans();
         let outcome = |span: &KeySpan| {
@@ -73,7 +77,55 @@ impl Scene {
                 Some(format!("but the run ends at {} s, so it stays at its first key", short(end)))
             }
         };
-        spans.iter().filter_map(|span| Some(span.warning(&outcome(span)?))).collect()
+        let mut warnings: Vec<String> = Vec::new();
+        let mut late = Vec::new();
+        for span in &spans {
+            if let Some(outcome) = outcome(span) {
+                warnings.push(span.warning(&outcome));
+                late.push(&span.key);
+            }
+        }
+        for (_, load) in self.applied.indexed() {
+            let key = format!("load.{}.ramp", load.name);
+            if !late.contains(&&key) {
+                warnings.extend(self.unreached(&load.ramp, end).map(|outcome| format!("{key}: {outcome}")));
+            }
+        }
+        warnings
+    }
+
+    /// What a run misses of a `ramp` that is zero throughout it, or that a static study leaves before it has settled.
+    fn unreached(&self, ramp: &Ramp, end: &dyn Fn() -> Option<f64>) -> Option<String> {
+        let factor = |time| ramp.factor(time, Side::After);
+        let settled = match ramp {
+            Ramp::Constant => return None,
+            Ramp::Keys(keys) => keys.iter().find(|key| key[1] != 0.0)?[0],
+            Ramp::Formula(formula) => formula.settling_time()?,
+        };
+        if self.is_static {
+            let end = end_of_loading(&self.model);
+            let is_unfinished = ramp.formula().is_some()
+                && (factor(settled) - factor(end)).abs() > 0.01 * factor(settled).abs();
+            return (is_unfinished && settled > end).then(|| {
+                format!(
+                    "the study ends at time {}, where this formula is {}, short of its final {}. It runs to the last key, and a formula counts as a key at time 1; give the ramp as keys",
+                    short(end),
+                    short(factor(end)),
+                    short(factor(settled))
+                )
+            });
+        }
+        let end = (factor(0.0) == 0.0 && factor(settled) != 0.0).then(end).flatten()?;
+        let mut times: Vec<f64> = ramp.formula().map_or(Vec::new(), |formula| formula.landmarks(end));
+        times.extend((1..=PROBES).map(|probe| end * f64::from(probe) / f64::from(PROBES)));
+        let is_idle = ramp.keys().iter().all(|key| key[0] >= end || key[1] == 0.0)
+            && times.iter().all(|&time| factor(time) == 0.0);
+        is_idle.then(|| {
+            format!(
+                "it is 0 until after the run ends at {} s, so the load never acts. If its times are from a logger's clock, count them from the start",
+                short(end)
+            )
+        })
     }
 }
 

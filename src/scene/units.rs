@@ -20,9 +20,6 @@ const OSMIUM: f64 = 22_600.0;
 const METAL: f64 = 5000.0;
 /// In kg: more than the largest castings and forgings.
 const HEAVIEST_PART: f64 = 1e6;
-/// In m and kg: a box of metal may stand for a whole tower or bridge, but not if it is both longer and heavier.
-const LONGEST_BOX: f64 = 150.0;
-const HEAVIEST_BOX: f64 = 1e7;
 /// A density below this, in kg/m³, is that of no common solid, and is usual in g/cm³.
 const LIGHTEST_FOAM: f64 = 10.0;
 /// A density below this is not in g/cm³ either.
@@ -135,7 +132,7 @@ impl UnitCheck {
             size > MILLIMETRE_HINT
                 || (mass > HEAVIEST_PART && materials.iter().any(MaterialScales::is_of_parts))
         } else {
-            size > LONGEST_BOX && mass > HEAVIEST_BOX && materials.iter().any(|own| own.density > METAL)
+            size > MILLIMETRE_HINT && materials.iter().any(MaterialScales::is_of_parts)
         };
         // Gravity in mm/s² beside a density in kg/m³ is no system of units.
         let is_own = self.clue == GravityClue::Own && !EARTH.contains(&(1e-3 * self.gravity));

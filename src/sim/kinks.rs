@@ -20,7 +20,7 @@ impl Simulation {
             || self.model().pins.iter().any(|pin| has_kink_in_formula(pin, start, end))
     }
 
-    fn has_keyed_kink(&self, start: f64, end: f64) -> bool {
+    pub(super) fn has_keyed_kink(&self, start: f64, end: f64) -> bool {
         let is_moving = |index: usize| self.model().pins.get(index).is_some_and(|pin| !pin.motion.is_still());
         let mut corners = self.stepper.corners.between(start, end).iter().rev();
         corners.any(|corner| matches!(corner.of, CornerOf::Motion(index) if is_moving(index)))

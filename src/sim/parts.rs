@@ -4,18 +4,26 @@ use super::events::SLIVER;
 use super::{Simulation, Stop};
 use crate::contact::{Contact, ContactSet};
 use crate::integrate::{Division, DivisionRule, Schedule, StepPart};
+use crate::model::{Motion, Pin, Side};
+
+/// A last step that differs from the others by over this fraction is uneven.
+const UNEVEN: f64 = 0.01;
 
 impl Simulation {
     /// Takes the next step of `schedule`, and returns its length.
     pub(super) fn take_fixed_step(&mut self, schedule: Schedule) -> Result<f64, Stop> {
         let (start, (end, dt)) = (schedule.step(self.steps).0, schedule.step(self.steps + 1));
         let mut parts = self.division(schedule).parts(start, end, dt);
+        let is_halved = parts.len() == 1 && self.needs_halves(schedule, &parts[0]);
+        if is_halved {
+            parts = parts[0].halves().into();
+        }
         // It may have stopped after some of its parts, and now be tried again.
         if self.state.time != start {
             let taken = parts.partition_point(|part| part.end <= self.state.time);
             parts.drain(..taken.min(parts.len() - 1));
         }
-        let is_divided = parts.len() > 1;
+        let is_divided = parts.len() > 1 && !is_halved;
         let mut balance = self.begin_balance(parts[0].start.arrival, parts[parts.len() - 1].end, is_divided);
         let mut before = self.state.time;
         for (index, part) in parts.iter().enumerate() {
@@ -36,6 +44,23 @@ impl Simulation {
         self.close_balance(balance, is_divided);
         self.retime(end);
         Ok(dt)
+    }
+
+    /// Backward Euler's velocities lag by half a step. So a last step h′ after steps of h gives a body that follows a
+    /// formula (h + h′) / 2h′ times its acceleration. The second of two halves follows one of its own length.
+    fn needs_halves(&self, schedule: Schedule, part: &StepPart) -> bool {
+        let accelerates = |pin: &Pin| {
+            let velocity = |time| pin.motion.pose(time, Side::Before).carry(pin.center.add_scalar(1.0)).1;
+            matches!(pin.motion, Motion::Formulas(_)) && velocity(part.start.arrival) != velocity(part.end)
+        };
+        self.steps > 0
+            && self.steps + 1 == schedule.steps
+            && (schedule.step(schedule.steps).1 / schedule.dt - 1.0).abs() > UNEVEN
+            && self.method.is_implicit()
+            && self.method.end_weight() == 1.0
+            && part.held_loads.is_none()
+            && !self.has_kink(part.start.arrival, part.end)
+            && self.model().pins.iter().any(accelerates)
     }
 
     fn division(&self, schedule: Schedule) -> Division<'_> {

@@ -24,9 +24,12 @@ impl Stepper {
             StepControl::Fixed(_) | StepControl::Static(_) => None,
             StepControl::Adaptive(adaptive) => Some((Controller::new(adaptive, model), adaptive.end)),
         };
-        let corners = KeyCorners::new(model);
+        let mut corners = KeyCorners::new(model);
         let is_uneven =
             matches!(control, StepControl::Fixed(schedule) if is_uneven(model, &corners, schedule));
+        if let StepControl::Fixed(schedule) = control {
+            corners.add_jumps_of_formulas(model, schedule);
+        }
         Self { control, corners, is_uneven, controller }
     }
 
@@ -73,7 +76,10 @@ impl Simulation {
         let controller = self.stepper.controller_at(self.state.time, adaptive, &self.whole.model);
         let dt =
             controller.step(&mut self.system, &mut *self.method, &self.state, &mut self.next, &oversteps)?;
-        let mut balance = self.begin_balance(self.state.time, self.next.time, false);
+        // The step may have been taken as two halves, of which the first holds the impulse of a kink.
+        let (start, end) = (self.state.time, self.next.time);
+        let is_divided = self.method.is_implicit() && self.has_keyed_kink(start, end);
+        let mut balance = self.begin_balance(start, end, is_divided);
         self.accept_in_balance(dt, &mut balance)?;
         self.close_balance(balance, false);
         Ok(dt)

@@ -217,3 +217,45 @@ fn a_blow_in_a_formula_is_named_by_fixed_steps_and_found_by_adaptive_ones() {
     }
     assert_eq!(Sandbox::new().run(PUSHED, &["load.blow.ramp=sin(50*t)"]).succeeds().stderr, "");
 }
+
+#[test]
+fn a_blow_between_the_jumps_of_a_formula_gives_its_impulse() {
+    for name in ["backward-euler", "tr-bdf2", "generalized-alpha", "verlet"] {
+        for (formula, length) in [("step(0.019 - t)", 0.019), ("step(t - 0.0137)*step(0.0312 - t)", 0.0175)] {
+            let rows = history(
+                PUSHED,
+                &[&format!("load.blow.ramp='{formula}'"), &format!("time.integrator={name}")],
+            );
+            assert!(
+                (rows.last("px") / (3.0 * length) - 1.0).abs() < 1e-6,
+                "{name}, {formula}: {}",
+                rows.last("px")
+            );
+        }
+    }
+}
+
+/// 1 kg of steel, held by a face.
+const DRIVEN: &str = r#"gravity = [0, 0, 0]
+solid.cube = { box = { size = [0.1, 0.1, 0.1], cells = [1, 1, 1] }, element = "linear", young = 2e11, poisson = 0.3, density = 1000 }
+pin.wall.box = { min = [-1, -1, -1], max = [0, 1, 1] }
+time.integrator = "backward-euler"
+"#;
+
+#[test]
+fn a_last_step_of_any_length_has_the_reaction_of_the_others() {
+    for duration in [0.605, 0.611, 0.65, 0.69] {
+        let settings =
+            ["pin.wall.move.offset=['t^2/2', 0, 0]", "time.dt=0.1", &format!("time.duration={duration}")];
+        assert_near(history(DRIVEN, &settings).last("wall.fx"), 1.0, 1e-3);
+    }
+}
+
+#[test]
+fn an_adaptive_step_reports_the_whole_impulse_of_a_kink() {
+    let keys = "pin.wall.move=[{time=0}, {time=0.2}, {time=1, offset=[0.8, 0, 0]}]";
+    let rows = history(DRIVEN, &[keys, "time.duration=0.4", "time.adaptive.tolerance=1e-3"]);
+    let impulse: f64 =
+        rows.numbers("wall.fx").iter().zip(rows.numbers("dt")).map(|(force, dt)| force * dt).sum();
+    assert_near(impulse, 1.0, 1e-3);
+}

@@ -25,9 +25,12 @@ fn a_mesh_in_millimetres_is_told_so_in_any_study() {
     for study in [MODES, STATIC, "time={dt=0.01,steps=1}"] {
         assert!(warnings([100.0, 2e11, 7850.0], false, &[study]).contains("scale = 0.001"), "{study}");
     }
-    for (bar, is_box) in
-        [([30.0, 2e11, 7850.0], false), ([45.0, 7e10, 2700.0], false), ([200.0, 2e11, 7850.0], true)]
-    {
+    for (bar, is_box) in [
+        ([30.0, 2e11, 7850.0], false),
+        ([45.0, 7e10, 2700.0], false),
+        ([200.0, 2e11, 7850.0], true),
+        ([100.0, 7e10, 2700.0], true),
+    ] {
         assert!(warnings(bar, is_box, &[MODES]).contains("millimetres"), "{bar:?}");
     }
     assert!(warnings([100.0, 2e11, 7850.0], false, &[STATIC, "gravity=[0,-9810,0]"]).contains("millimetres"));
@@ -75,7 +78,7 @@ fn moduli_and_densities_in_the_units_of_a_data_sheet_are_told_so() {
 #[test]
 fn real_bodies_in_si_get_no_warning() {
     let bodies = [
-        ([100.0, 2e11, 7850.0], true),
+        ([40.0, 2e11, 7850.0], true),
         ([800.0, 3e10, 2400.0], true),
         ([30.0, 3e10, 2400.0], false),
         ([2e-4, 1.7e11, 2330.0], false),
@@ -95,6 +98,17 @@ fn of_spring(settings: &[&str]) -> String {
     let sandbox = Sandbox::new();
     sandbox.write("log.csv", "time,factor\n1520.0,0\n1520.1,1\n");
     sandbox.run(&[SPRING, tables].concat(), settings).succeeds().stderr
+}
+
+#[test]
+fn a_ramp_that_is_idle_or_unfinished_is_told_so() {
+    let time = "time={dt=0.01,steps=2}";
+    for ramp in ["'step(t - 1520)'", "[{time=0,factor=0},{time=1520,factor=0},{time=1521,factor=1}]"] {
+        assert!(of_spring(&[time, &format!("load.pull.ramp={ramp}")]).contains("never acts"), "{ramp}");
+    }
+    assert_eq!(of_spring(&[time, "load.pull.ramp='step(t - 0.015)'"]), "");
+    assert!(of_spring(&[STATIC, "load.pull.ramp='min(t/5, 1)'"]).contains("short of its final 1"));
+    assert_eq!(of_spring(&[STATIC, "load.pull.ramp='min(2*t, 1)'"]), "");
 }
 
 #[test]

@@ -57,7 +57,7 @@ pub fn checkpoint_to_resume(job: &mut Job, stepping: &TimeStepping) -> Result<Op
             || (schedule.step(steps).0 - time).abs() > 1e-9 * schedule.dt + 1e-14 * time)
     {
         let cause = format!(
-            "it is at step {steps} and time {} s, which this run does not pass; to go on, set a later end with time.steps or time.duration; to start again, leave out --resume",
+            "it is at step {steps} and time {} s, which this run does not pass; to go on, set a later end with time.steps or time.duration, which needs the earlier end to be a whole number of steps; to start again, leave out --resume",
             short(time)
         );
         return Err(Error::in_file(&job.out.join(CHECKPOINT), cause));

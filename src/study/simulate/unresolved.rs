@@ -28,7 +28,7 @@ pub fn pulses(simulation: &Simulation, stepping: &TimeStepping) -> Vec<String> {
     let warning = |key: String, formulas: Vec<&Formula>, end: f64| {
         let firsts = formulas.into_iter().filter_map(|own| narrow_pulses(own, end, dt).first().copied());
         Some(format!(
-            "{key}: its formula has a pulse at {} s that steps of {} s cannot follow, so they miss it or overstate it; give it as keys, on which steps land, or take shorter or adaptive steps",
+            "{key}: its formula has a pulse at {} s that steps of {} s cannot follow, so they may miss it or overstate it; give it as keys, on which steps land, or take shorter or adaptive steps",
             short(firsts.reduce(f64::min)?),
             short(dt)
         ))
