@@ -223,7 +223,7 @@ impl Term for Solid {
         TermInfo {
             has_history: self.plasticity.is_some(),
             is_approximate: self.law.is_approximate,
-            is_linearised: self.builtin() == Some(BuiltinMaterial::Linear),
+            is_linearised: self.is_small_strain(),
             ..TermInfo::internal(&self.name, kind)
         }
     }
