@@ -4,7 +4,7 @@
 //! its sign just there. So each part is searched in turn, at samples and at the landmarks of its own parts.
 
 use super::{Formula, Operation, Sloped};
-use crate::math::SortWith;
+use crate::math::{GOLDEN, SortWith};
 
 /// The samples of a part are doubled from the first count until it has `SAMPLES_PER_CHANGE`, or up to the second.
 const SAMPLES: [usize; 2] = [256, 1 << 16];
@@ -15,9 +15,6 @@ const MOST_CHANGES: usize = 4;
 
 /// A part with more operations, such as the start of a long series, only hands on the landmarks of its own parts.
 const LONGEST_PART: usize = 64;
-
-/// Multiples of this, less their whole parts, spread evenly and never line up with a period.
-const GOLDEN: f64 = 0.618_033_988_749_895;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Monotony {

@@ -2,7 +2,7 @@
 
 use crate::formula::Formula;
 use crate::math::{SortWith, Vec3};
-use crate::model::{Model, Pose, Ramp, Side};
+use crate::model::{Model, Pose, Side};
 
 /// Values that differ by less than this fraction of their size are the same.
 const SAME: f64 = 1e-9;
@@ -72,9 +72,7 @@ impl Loading {
 fn given_keys(model: &Model) -> Vec<f64> {
     let mut times = Vec::new();
     for ramp in model.loads.acting_ramps() {
-        if let Ramp::Keys(keys) = ramp {
-            times.extend(keys.iter().map(|key| key[0]));
-        }
+        times.extend(ramp.keys().iter().map(|key| key[0]));
     }
     for (place, motion) in model.motions().enumerate() {
         let until = model.pins.get(place).map_or(f64::INFINITY, |pin| pin.until);

@@ -5,15 +5,12 @@
 
 use super::narrow_pulses;
 use crate::formula::Formula;
-use crate::math::SortWith;
+use crate::math::{GOLDEN, SortWith};
 use crate::model::{Model, Side};
 
 /// A formula is probed this many times over the run, and at least `LEAST_PROBES` times in a step.
 const PROBES: f64 = 1000.0;
 const LEAST_PROBES: f64 = 4.0;
-
-/// Multiples of this, less their whole parts, spread evenly and never line up with a period.
-const GOLDEN: f64 = 0.618_033_988_749_895;
 
 pub struct StepLimiter {
     /// Each formula, and how far it strays from its first value.

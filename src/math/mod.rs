@@ -30,6 +30,9 @@ pub use svd::Svd;
 /// A point or direction in space.
 pub type Vec3 = nalgebra::Vector3<f64>;
 
+/// Multiples of this, less their whole parts, spread evenly and never line up with a period.
+pub const GOLDEN: f64 = 0.618_033_988_749_895;
+
 /// The three entries of a flat nodal vector that belong to `node`.
 #[inline(always)]
 pub fn at_node(values: &[f64], node: usize) -> Vec3 {

@@ -5,6 +5,7 @@ use crate::contact::obstacle_names;
 use crate::format::short;
 use crate::integrate::end_of_loading;
 use crate::model::{Keyframe, Motion, Ramp, Side};
+use indexmap::IndexMap;
 
 /// A static study that waits for a key until this time, and for over half its length, has been given a clock's times.
 const LONGEST_STATIC_WAIT: f64 = 10.0;
@@ -24,7 +25,7 @@ struct KeySpan {
 
 impl KeySpan {
     fn of_ramp(key: String, ramp: &Ramp) -> Option<Self> {
-        let Ramp::Keys(keys) = ramp else { return None };
+        let keys = ramp.keys();
         let (&[first, factor], &[last, _]) = (keys.first()?, keys.last()?);
         keys.iter().any(|own| own[1] != factor).then_some(Self { key, first, last, until: f64::INFINITY })
     }
@@ -46,16 +47,23 @@ impl KeySpan {
 }
 
 impl Scene {
-    fn key_spans(&self) -> Vec<KeySpan> {
-        let loads = self.applied.indexed().map(|(_, load)| (format!("load.{}.ramp", load.name), &load.ramp));
+    /// Each pin's and obstacle's motion, with its dotted key and the time at which it ceases to act, which may be never.
+    pub fn named_motions(&self) -> impl Iterator<Item = (String, &Motion, f64)> {
         let pins = self.model.pins.iter().map(|pin| (format!("pin.{}.move", pin.name), pin.until));
         let obstacles =
             obstacle_names(&self.model).map(|name| (format!("obstacle.{name}.move"), f64::INFINITY));
-        let moves = pins.chain(obstacles).zip(self.model.motions());
-        loads
-            .filter_map(|(key, ramp)| KeySpan::of_ramp(key, ramp))
-            .chain(moves.filter_map(|((key, until), motion)| KeySpan::of_motion(key, motion, until)))
-            .collect()
+        pins.chain(obstacles).zip(self.model.motions()).map(|((key, until), motion)| (key, motion, until))
+    }
+
+    fn named_ramps(&self) -> impl Iterator<Item = (String, &Ramp)> {
+        self.applied.indexed().map(|(_, load)| (format!("load.{}.ramp", load.name), &load.ramp))
+    }
+
+    fn key_spans(&self) -> Vec<KeySpan> {
+        let ramps = self.named_ramps().filter_map(|(key, ramp)| KeySpan::of_ramp(key, ramp));
+        let moves =
+            self.named_motions().filter_map(|(key, motion, until)| KeySpan::of_motion(key, motion, until));
+        ramps.chain(moves).collect()
     }
 
     /// A warning for each ramp or move that does not change within the run. `end` gives the time at which a
@@ -77,21 +85,16 @@ impl Scene {
                 Some(format!("but the run ends at {} s, so it stays at its first key", short(end)))
             }
         };
-        let mut warnings: Vec<String> = Vec::new();
-        let mut late = Vec::new();
-        for span in &spans {
-            if let Some(outcome) = outcome(span) {
-                warnings.push(span.warning(&outcome));
-                late.push(&span.key);
+        let mut warnings: IndexMap<String, String> =
+            spans.iter().filter_map(|span| Some((span.key.clone(), span.warning(&outcome(span)?)))).collect();
+        for (key, ramp) in self.named_ramps() {
+            if !warnings.contains_key(&key)
+                && let Some(outcome) = self.unreached(ramp, end)
+            {
+                warnings.insert(key.clone(), format!("{key}: {outcome}"));
             }
         }
-        for (_, load) in self.applied.indexed() {
-            let key = format!("load.{}.ramp", load.name);
-            if !late.contains(&&key) {
-                warnings.extend(self.unreached(&load.ramp, end).map(|outcome| format!("{key}: {outcome}")));
-            }
-        }
-        warnings
+        warnings.into_values().collect()
     }
 
     /// What a run misses of a `ramp` that is zero throughout it, or that a static study leaves before it has settled.

@@ -3,6 +3,7 @@
 use super::ledger::MomentumBalance;
 use super::{Simulation, Stop};
 use crate::integrate::CornerOf;
+use crate::math::Vec3;
 use crate::model::{Motion, Pin, Side};
 use std::sync::Arc;
 
@@ -77,14 +78,17 @@ impl Simulation {
     }
 }
 
+/// The velocity, just before `time`, of a point that `pin` carries off its centre, so that it shows turns too.
+pub(super) fn velocity_off_center(pin: &Pin, time: f64) -> Vec3 {
+    pin.motion.pose(time, Side::Before).carry(pin.center.add_scalar(1.0)).1
+}
+
 /// Halves the interval towards the larger change of velocity. A smooth change shrinks with it, and a jump does not.
 fn has_kink_in_formula(pin: &Pin, start: f64, end: f64) -> bool {
     if !matches!(pin.motion, Motion::Formulas(_)) {
         return false;
     }
-    // A point off the centre shows turns too.
-    let point = pin.center.add_scalar(1.0);
-    let at = |time: f64| (time, pin.motion.pose(time, Side::Before).carry(point).1);
+    let at = |time: f64| (time, velocity_off_center(pin, time));
     let (mut early, mut late, mut first_change) = (at(start), at(end), None);
     (0..=BISECTIONS).all(|_| {
         let middle = at(0.5 * (early.0 + late.0));

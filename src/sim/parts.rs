@@ -1,10 +1,11 @@
 //! A fixed step, taken in the parts that land on the corners of its ramps and motions.
 
 use super::events::SLIVER;
+use super::kinks::velocity_off_center;
 use super::{Simulation, Stop};
 use crate::contact::{Contact, ContactSet};
 use crate::integrate::{Division, DivisionRule, Schedule, StepPart};
-use crate::model::{Motion, Pin, Side};
+use crate::model::{Motion, Pin};
 
 /// A last step that differs from the others by over this fraction is uneven.
 const UNEVEN: f64 = 0.01;
@@ -50,7 +51,7 @@ impl Simulation {
     /// formula (h + h′) / 2h′ times its acceleration. The second of two halves follows one of its own length.
     fn needs_halves(&self, schedule: Schedule, part: &StepPart) -> bool {
         let accelerates = |pin: &Pin| {
-            let velocity = |time| pin.motion.pose(time, Side::Before).carry(pin.center.add_scalar(1.0)).1;
+            let velocity = |time| velocity_off_center(pin, time);
             matches!(pin.motion, Motion::Formulas(_)) && velocity(part.start.arrival) != velocity(part.end)
         };
         self.steps > 0

@@ -20,17 +20,20 @@ pub struct Stepper {
 
 impl Stepper {
     pub fn new(control: StepControl, model: &Model) -> Self {
-        let controller = match control {
-            StepControl::Fixed(_) | StepControl::Static(_) => None,
-            StepControl::Adaptive(adaptive) => Some((Controller::new(adaptive, model), adaptive.end)),
-        };
-        let mut corners = KeyCorners::new(model);
-        let is_uneven =
-            matches!(control, StepControl::Fixed(schedule) if is_uneven(model, &corners, schedule));
-        if let StepControl::Fixed(schedule) = control {
-            corners.add_jumps_of_formulas(model, schedule);
+        let mut stepper =
+            Self { control, corners: KeyCorners::new(model), is_uneven: false, controller: None };
+        match control {
+            StepControl::Fixed(schedule) => {
+                // By the keys alone: the jumps that are found in a formula depend on where the run ends.
+                stepper.is_uneven = is_uneven(model, &stepper.corners, schedule);
+                stepper.corners.add_jumps_of_formulas(model, schedule);
+            }
+            StepControl::Adaptive(adaptive) => {
+                stepper.controller = Some((Controller::new(adaptive, model), adaptive.end))
+            }
+            StepControl::Static(_) => {}
         }
-        Self { control, corners, is_uneven, controller }
+        stepper
     }
 
     pub fn controller(&self) -> Option<&Controller> {

@@ -10,7 +10,7 @@ use crate::sim::{Diagnostics, Simulation, Stop};
 use crate::study::step_advice;
 
 /// The most probes, or pins, that the summary lists.
-const MOST_LISTED: usize = 4;
+pub(super) const MOST_LISTED: usize = 4;
 
 /// A constraint method that ends with this fraction of the energy of motion added gets a warning.
 const DOUBTFUL_GAIN: f64 = 0.5;

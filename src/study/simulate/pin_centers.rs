@@ -1,11 +1,9 @@
 //! The points that the moments of pins are about, as the summary gives them.
 
+use super::findings::MOST_LISTED;
 use crate::format::point;
 use crate::model::Pin;
 use crate::report::PinSummary;
-
-/// The most pins that the closing lines name.
-const MOST_LISTED: usize = 4;
 
 pub fn summarize(pins: &[Pin]) -> Vec<PinSummary> {
     let of_pin = |pin: &Pin| PinSummary {

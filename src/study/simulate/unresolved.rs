@@ -2,7 +2,6 @@
 
 use super::TimeStepping;
 use crate::analysis::Amplification;
-use crate::contact;
 use crate::format::short;
 use crate::formula::Formula;
 use crate::integrate::{StepControl, narrow_pulses};
@@ -41,11 +40,8 @@ pub fn pulses(simulation: &Simulation, stepping: &TimeStepping) -> Vec<String> {
             schedule.end,
         ));
     }
-    let pins = model.pins.iter().map(|pin| (format!("pin.{}.move", pin.name), pin.until.min(schedule.end)));
-    let obstacles =
-        contact::obstacle_names(model).map(|name| (format!("obstacle.{name}.move"), schedule.end));
-    for ((key, end), motion) in pins.chain(obstacles).zip(model.motions()) {
-        warnings.extend(warning(key, motion.formulas().collect(), end));
+    for (key, motion, until) in simulation.scene().named_motions() {
+        warnings.extend(warning(key, motion.formulas().collect(), until.min(schedule.end)));
     }
     warnings
 }
