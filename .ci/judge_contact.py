@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Has ipctk look for intersections in every frame of a pile, a beam and a cloth: judge_contact.py BINARY"""
+"""Has ipctk look for intersections in every frame of a pile, a beam, a cloth and a mat: judge_contact.py BINARY"""
 
 import csv
 import subprocess
@@ -48,7 +48,8 @@ def main(binary: str) -> None:
         assert any(run(binary, "fold", Path(scratch, "ghost"), "contact.self=false", "time.steps=70")[0])
         assert not any(run(binary, "drape-barrier", Path(scratch, "drape"), "output.bake=true")[0])
         assert not intersects(*read_baked(Path(scratch, "drape/baked.obj")))
-    print("ipctk found no intersection in the pile, the folding beam or the draped cloth")
+        assert not any(run(binary, "twisted-mat", Path(scratch, "mat"))[0])
+    print("ipctk found no intersection in the pile, the folding beam, the draped cloth or the twisted mat")
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def cases() -> Iterator[Case]:
         )
     for method in crowd.METHODS:
         yield Case(f"crowd {method}", crowd.experiment(*crowd.GRIDS[0], method))
-    yield Case("pile", PROJECT / "benches/pile.toml", ("time.steps=20",))
+    yield Case("pile", PROJECT / "benches/contact/pile.toml", ("time.steps=20",))
     for method in ("pbd", "xpbd"):
         yield Case(f"constraints {method}", constraints.CLOTH.format(method=method))
     ensemble = f'study={{ kind = "ensemble", replicas = {constraints.REPLICAS}, perturb = 1 }}'

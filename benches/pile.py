@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `pile.toml` beside MuJoCo's flex, and measures the deepest penetration of each: pile.py BINARY
+"""Times `contact/pile.toml` beside MuJoCo's flex, and measures the deepest penetration of each: pile.py BINARY
 
 It needs `pip install mujoco ipctk meshio scipy`.
 Projection and MuJoCo get the largest step that they survive.
@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-PILE = Path(__file__).resolve().with_name("pile.toml")
+PILE = Path(__file__).resolve().parent / "contact/pile.toml"
 SCENE = tomllib.loads(PILE.read_text())
 DURATION, FRAME = 0.6, 0.02
 STEPS = [2e-2, 1e-2, 5e-3, 2e-3, 1e-3, 5e-4, 2e-4, 1e-4]

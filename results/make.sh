@@ -38,7 +38,7 @@ keep run plastic-loop loading
 keep run plastic-stability limits
 keep run notched-plate video
 keep run brittle-ductile video
-for experiment in {tet,cube,sphere,ellipsoid}-fall-{explicit,implicit} pile fold braid rollers shatter; do
+for experiment in {tet,cube,sphere,ellipsoid}-fall-{explicit,implicit} pile fold braid rollers shatter twisted-mat mangle compactor; do
   keep run "$experiment" video
 done
 keep run contact-stability limits

@@ -140,9 +140,9 @@ fn shifted_modes(
     let scale = if omega_max > 0.0 { omega_max * omega_max } else { 1.0 };
     let mut pencil = ShiftedPencil::new(model, state, least_shift * scale)?;
     let mut random = Random::new(0);
-    let pairs = lowest_eigenpairs(&mut pencil, count, NOISE * scale, || {
-        times(&random.vector(model.dofs()), &model.free)
-    })?;
+    let noise = (NOISE * scale).max(f64::EPSILON * stiffest_contact(model, state));
+    let pairs =
+        lowest_eigenpairs(&mut pencil, count, noise, || times(&random.vector(model.dofs()), &model.free))?;
     let vectors: Vec<Vec<f64>> = pairs.into_iter().map(|(_, vector)| vector).collect();
     let pairs = pencil.refine(state, &vectors)?;
     // For each axis: L^-½ M r, and rᵀ M r.
@@ -163,6 +163,16 @@ fn shifted_modes(
         shape: times(&vector, &pencil.inverse_roots),
     };
     Some(pairs.into_iter().map(mode).collect())
+}
+
+/// In 1/s²: the largest stiffness over mass that contact gives a node. A narrow barrier is far stiffer than any element.
+fn stiffest_contact(model: &Model, state: &State) -> f64 {
+    let couplings =
+        model.constraint_with_forces().map(|own| own.couplings(state.kinematics(), Jacobian::STIFFNESS));
+    let rates = couplings.iter().flatten().flat_map(|coupling| {
+        coupling.stencil.nodes().map(|node| coupling.block.norm() / model.mass.lumped()[3 * node as usize])
+    });
+    rates.fold(0.0, f64::max)
 }
 
 /// Whether the stiffness at `state` is symmetric on the free DOFs. A pressure's is not, on a surface with a free edge.

@@ -247,11 +247,6 @@ impl dyn Body {
         self.springs().map_or(&[], Springs::bonds)
     }
 
-    /// In m: the mean rest length of its bonds, or 0 without any.
-    pub fn mean_bond(&self) -> f64 {
-        self.springs().map_or(0.0, Springs::mean_length)
-    }
-
     pub fn is_inextensible(&self) -> bool {
         self.springs().is_some_and(Springs::is_inextensible)
     }

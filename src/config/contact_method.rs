@@ -19,6 +19,19 @@ impl Spec {
         self.contact.is_some() || !self.obstacle.is_empty()
     }
 
+    pub(super) fn has_only_constraint_methods(
+        &self,
+        is_inextensible: bool,
+        schemes: &[MethodEntry],
+        registry: &Registry,
+    ) -> bool {
+        let projects =
+            |name: &str| registry.integrator(name, schemes).is_ok_and(|own| own.info.projects_contact);
+        let names = self.demands.integrator_names(self.time.integrator.as_deref());
+        is_inextensible
+            || names.is_some_and(|names| !names.is_empty() && names.iter().all(|name| projects(name)))
+    }
+
     /// `None` for an experiment without contact. Unknown integrators are left for the study to report.
     pub(super) fn contact_method(
         &self,

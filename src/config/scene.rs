@@ -114,7 +114,12 @@ fn plan_contact(
         return Ok(None);
     };
     let table = spec.contact.clone().unwrap_or_default();
-    ContactPlan::new(table, method, &spec.obstacle, context).map(Some)
+    let plan = ContactPlan::new(table, method, &spec.obstacle, context)?;
+    Ok(Some(plan.for_particles(spec.has_only_constraint_methods(
+        bodies.is_inextensible(),
+        schemes,
+        registry,
+    ))))
 }
 
 /// A body that cannot stretch has no forces, so nothing can be done with it but stepping.

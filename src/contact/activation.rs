@@ -21,10 +21,14 @@ const CORNER_DISTANCE: f64 = 0.2;
 /// A crack has come clear once its points can have this fraction of the law's d̂.
 const CLEAR: f64 = 1e-2;
 
-/// In m, for each point of a body: d̂ against that body, and against anything else. It is `None` while every point has
-/// the law's d̂, which the points of obstacles always have.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct ActivationDistances(Option<Vec<[f64; 2]>>);
+pub struct ActivationDistances {
+    /// In m, for each point of a body: d̂ against that body, and against anything else. It is `None` while every point
+    /// has the law's d̂, which the points of obstacles always have.
+    of_points: Option<Vec<[f64; 2]>>,
+    /// No pair has more than the law's d̂, halved so often. See [`super::narrowing`].
+    pub halvings: i32,
+}
 
 fn entry(mesh: &CollisionMesh, points: [u32; 4]) -> usize {
     if mesh.is_within_one_body(points) { OWN } else { FOREIGN }
@@ -47,28 +51,33 @@ fn unloaded_distances(contact: &Contact, broad_phase: &mut BroadPhase, positions
 }
 
 impl ActivationDistances {
-    pub(super) const UNIFORM: Self = Self(None);
+    pub(super) const UNIFORM: Self = Self { of_points: None, halvings: 0 };
 
     /// From the list of a checkpoint, in the mesh's order. Both stored formats leave it empty if all are the law's.
-    pub fn from_stored(distances: Vec<[f64; 2]>) -> Self {
-        if distances.is_empty() { Self::UNIFORM } else { Self(Some(distances)) }
+    pub fn from_stored(distances: Vec<[f64; 2]>, halvings: i32) -> Self {
+        Self { of_points: Some(distances).filter(|distances| !distances.is_empty()), halvings }
+    }
+
+    /// In m: the d̂ of a pair that did not begin closer than that.
+    pub fn longest(&self, contact: &Contact) -> f64 {
+        contact.law.distance / f64::from(1 << self.halvings.clamp(0, 30))
     }
 
     /// The distances of a point, unless it simply has the law's.
     pub fn of_point(&self, point: usize) -> Option<[f64; 2]> {
-        self.0.as_ref()?.get(point).copied()
+        self.of_points.as_ref()?.get(point).copied()
     }
 
     /// Whether every point has the law's d̂.
     pub(super) fn is_uniform(&self) -> bool {
-        self.0.is_none()
+        self.of_points.is_none()
     }
 
     /// The d̂ of a pair. `None` across a crack that has not yet come clear.
     pub(super) fn of(&self, contact: &Contact, key: PairKey) -> Option<f64> {
-        let full = contact.law.distance;
+        let full = self.longest(contact);
         let fraction = if contact.mesh.is_of_corner(key) { CORNER_DISTANCE } else { 1.0 };
-        let Some(all) = &self.0 else { return Some(fraction * full) };
+        let Some(all) = &self.of_points else { return Some(fraction * full) };
         let (points, split) = (contact.mesh.points(key), key.kind.ends()[0]);
         let entry = entry(&contact.mesh, points);
         let distances = points.map(|point| all.get(point as usize).map_or(full, |own| own[entry]));
@@ -92,7 +101,7 @@ impl ActivationDistances {
                 *own = full;
             }
         }
-        let distances = self.0.get_or_insert_default();
+        let distances = self.of_points.get_or_insert_default();
         distances.resize(unloaded.len(), full);
         for (distance, unloaded) in distances.as_flattened_mut().iter_mut().zip(unloaded.as_flattened()) {
             *distance = distance.min(unloaded.max(0.0));
@@ -101,7 +110,7 @@ impl ActivationDistances {
 
     /// Lengthens the distances as far as adds no force.
     pub(super) fn lengthen(&mut self, contact: &Contact, broad_phase: &mut BroadPhase, positions: &[Vec3]) {
-        let Some(distances) = &mut self.0 else { return };
+        let Some(distances) = &mut self.of_points else { return };
         let mut unloaded = unloaded_distances(contact, broad_phase, positions);
         if distances.iter().any(|own| own[OWN] == 0.0) {
             for point in intersections(contact, broad_phase, positions).into_iter().flatten() {
@@ -116,7 +125,7 @@ impl ActivationDistances {
             }
         }
         if distances.iter().all(|&own| own == [contact.law.distance; 2]) {
-            *self = Self::UNIFORM;
+            self.of_points = None;
         }
     }
 
@@ -133,6 +142,6 @@ impl ActivationDistances {
             let [own, foreign] = known.unwrap_or([contact.law.distance; 2]);
             [if copies[source as usize] > 1 { 0.0 } else { own }, foreign]
         });
-        Self(Some(distances.collect()))
+        Self { of_points: Some(distances.collect()), halvings: self.halvings }
     }
 }

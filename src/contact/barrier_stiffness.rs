@@ -13,7 +13,7 @@ const MOST_DOUBLINGS_AT_ONCE: i32 = 3;
 const MOST_DOUBLINGS: i32 = 40;
 
 /// κ is doubled within a solve at this d / d̂.
-const CRUSHED: f64 = 0.01;
+pub const CRUSHED: f64 = 0.01;
 
 /// A step resolves a barrier that is softer than this multiple of `inertia`.
 const RESOLVED: f64 = 30.0;
@@ -26,8 +26,14 @@ fn relative_gap(pair: &ContactPair, potential: &PairPotential, inertia: f64) -> 
     if potential.of_gap.at(gap).stiffness < RESOLVED * inertia { ratio.max(TIGHT) } else { ratio }
 }
 
-/// Adapts κ before a step. Returns whether it changed.
-pub fn adapt(contact: &Contact, set: &mut ContactSet, displacement: &[f64], inertia: f64) -> bool {
+/// Adapts κ before a step, as far as that adds no more than the `spare` energy. Returns whether it changed.
+pub fn adapt(
+    contact: &Contact,
+    set: &mut ContactSet,
+    displacement: &[f64],
+    inertia: f64,
+    spare: f64,
+) -> bool {
     let tightest = PairPotential::all(contact, set, displacement)
         .map(|(pair, potential)| relative_gap(pair, &potential, inertia))
         .fold(1.0, f64::min);
@@ -37,6 +43,12 @@ pub fn adapt(contact: &Contact, set: &mut ContactSet, displacement: &[f64], iner
             .clamp(0, MOST_DOUBLINGS_AT_ONCE)
             .min(MOST_DOUBLINGS - set.doublings),
     };
+    let stored = || {
+        let potentials = PairPotential::all(contact, set, displacement);
+        potentials.map(|(_, potential)| potential.of_gap.at(potential.proximity.gap).energy).sum::<f64>()
+    };
+    let wanted =
+        if wanted > 0 { wanted.min((1.0 + spare.max(0.0) / stored()).log2() as i32) } else { wanted };
     if wanted == 0 {
         return false;
     }

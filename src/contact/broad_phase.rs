@@ -1,31 +1,111 @@
 //! The broad phase: the candidates, which are the pairs that may come within d̂ during a move, found by a BVH.
 //!
-//! The candidates are kept, as a Verlet list is, until some point strays from the move that they were found for. They
+//! The candidates are kept, as a Verlet list is, until some point strays from the move that they were found for. Those
+//! within one piece cost the most to find, and are kept until that piece strays from its own move in its shape. They
 //! are sorted, and all who read them measure each pair again, so no result depends on when they were found.
 
+use super::search::are_finite;
 use super::{CollisionMesh, Contact, PairKey};
-use crate::geometry::bvh::Leaf;
-use crate::geometry::ccd::time_of_impact;
 use crate::geometry::{PairKind, gather};
-use crate::math::{Vec3, at_node};
+use crate::math::{Vec3, at_node, parallel};
 
-/// How far a point may stray, as a fraction of the mean edge.
+/// How far a point may stray, as a fraction of the mean edge. Under the barrier, iterates move further than steps do elsewhere.
 pub const SKIN: f64 = 0.08;
+const BARRIER_SKIN: f64 = 0.14;
+
+/// Fewer pairs than this are not worth measuring on another thread.
+pub const PAIRS_PER_TASK: usize = 256;
+
+/// The gaps are measured again once twice as many candidates may be near as were then, and this many more.
+const SPARE: usize = 32;
+
+struct CandidatePair {
+    key: PairKey,
+    points: [u32; 4],
+    /// A lower bound on its gap, where that was last measured.
+    gap: f64,
+}
+
+/// The straight move of some points, for which candidates were found. It has none until they have been.
+#[derive(Clone, Default)]
+struct SearchedMove(Vec<[Vec3; 2]>);
+
+impl SearchedMove {
+    fn new(points: &[u32], [from, to]: [&[Vec3]; 2]) -> Self {
+        Self(
+            points
+                .iter()
+                .map(|&point| [from[point as usize], to[point as usize] - from[point as usize]])
+                .collect(),
+        )
+    }
+
+    /// Whether its `points` are all within `skin` of it, at one moment of it and after one translation.
+    fn covers(&self, points: &[u32], positions: &[Vec3], skin: f64) -> bool {
+        if self.0.len() != points.len() {
+            return false;
+        }
+        let moves = || {
+            self.0
+                .iter()
+                .zip(points)
+                .map(|([start, whole], &point)| (whole, positions[point as usize] - start))
+        };
+        let (mut mean_whole, mut mean_made, mut along, mut length) = (Vec3::zeros(), Vec3::zeros(), 0.0, 0.0);
+        for (whole, made) in moves() {
+            mean_whole += whole;
+            mean_made += made;
+            along += whole.dot(&made);
+            length += whole.norm_squared();
+        }
+        let count = points.len() as f64;
+        let (along, length) =
+            (along - mean_whole.dot(&mean_made) / count, length - mean_whole.norm_squared() / count);
+        let fraction: f64 = if length > 0.0 { (along / length).clamp(0.0, 1.0) } else { 0.0 };
+        let shift = (mean_made - mean_whole * fraction) / count;
+        moves().all(|(whole, made)| (made - whole * fraction - shift).norm_squared() <= skin * skin)
+    }
+}
 
 #[derive(Default)]
 pub struct BroadPhase {
     /// Whether each point is an obstacle's, or is pinned on every axis. Such points do not act on one another.
     is_held: Vec<bool>,
-    /// The ends of the move that `candidates` were found for.
-    path: [Vec<Vec3>; 2],
-    candidates: Vec<PairKey>,
+    /// The connected piece that each point is in. Those of a plane are in none.
+    piece_of: Vec<usize>,
+    /// The points of each piece of a body, with the move that its own candidates were found for.
+    pieces: Vec<(Vec<u32>, SearchedMove)>,
+    /// The same for all the points, and the candidates between pieces.
+    whole: (Vec<u32>, SearchedMove),
+    candidates: Vec<CandidatePair>,
+    /// The positions at which their gaps were measured, unless they have not been, and how many were near there.
+    measured: Option<(Vec<Vec3>, usize)>,
+    /// The latest answer.
+    near: Vec<PairKey>,
 }
 
 impl BroadPhase {
     /// `free` is 0 for each pinned DOF.
     pub fn new(mesh: &CollisionMesh, free: &[f64]) -> Self {
         let is_held = |point| mesh.node(point).is_none_or(|node| at_node(free, node) == Vec3::zeros());
-        Self { is_held: (0..mesh.rest.len() as u32).map(is_held).collect(), ..Self::default() }
+        let points = 0..mesh.rest.len() as u32;
+        let mut piece_of = vec![usize::MAX; mesh.rest.len()];
+        for (piece, facets) in mesh.bvh_layout.pieces.iter().enumerate() {
+            for point in mesh.bvh_layout.facets[facets.clone()].iter().flat_map(|facet| facet.corners) {
+                piece_of[point as usize] = piece;
+            }
+        }
+        let mut pieces = vec![(Vec::new(), SearchedMove::default()); mesh.body_pieces()];
+        for point in mesh.body_points() {
+            pieces[piece_of[point as usize]].0.push(point);
+        }
+        Self {
+            is_held: points.clone().map(is_held).collect(),
+            piece_of,
+            pieces,
+            whole: (points.collect(), SearchedMove::default()),
+            ..Self::default()
+        }
     }
 
     pub fn are_held(&self, points: &[u32]) -> bool {
@@ -34,95 +114,76 @@ impl BroadPhase {
 
     /// Every pair that comes within 2 d̂, and some that do not.
     pub fn candidates(&mut self, contact: &Contact, from: &[Vec3], to: &[Vec3]) -> &[PairKey] {
-        let skin = SKIN * contact.mesh.mean_edge;
-        if !(self.covers(from, skin) && self.covers(to, skin)) {
-            self.candidates = self.search(contact, [from, to], 2.0 * (contact.law.distance + skin));
-            // The empty list of a runaway move must not serve a later one.
-            self.path = if are_finite(to) { [from.to_vec(), to.to_vec()] } else { Default::default() };
-        }
-        &self.candidates
-    }
-
-    /// Whether all `positions` are within `skin` of the path, at one moment of it.
-    fn covers(&self, positions: &[Vec3], skin: f64) -> bool {
-        let moves = || {
-            self.path[0]
-                .iter()
-                .zip(&self.path[1])
-                .zip(positions)
-                .map(|((from, to), now)| (to - from, now - from))
+        let skin = if contact.is_barrier() { BARRIER_SKIN } else { SKIN } * contact.mesh.mean_edge;
+        let has_strayed = |(points, searched): &(Vec<u32>, SearchedMove)| {
+            !searched.covers(points, from, skin)
+                || !(std::ptr::eq(from, to) || searched.covers(points, to, skin))
         };
-        let (along, length) = moves().fold((0.0, 0.0), |(along, length), (whole, made)| {
-            (along + whole.dot(&made), length + whole.norm_squared())
-        });
-        let fraction: f64 = if length > 0.0 { (along / length).clamp(0.0, 1.0) } else { 0.0 };
-        !self.path[0].is_empty()
-            && moves().all(|(whole, made)| (made - whole * fraction).norm_squared() <= skin * skin)
+        let stale: Vec<bool> =
+            self.pieces.iter().map(|piece| contact.law.is_self_colliding && has_strayed(piece)).collect();
+        if stale.contains(&true) || has_strayed(&self.whole) {
+            self.renew(contact, [from, to], 2.0 * (contact.law.distance + skin), &stale);
+        }
+        self.list_near(contact, from, to);
+        let were_near = self.measured.as_ref().map_or(0, |(_, count)| *count);
+        if std::ptr::eq(from, to) && self.near.len() > 2 * were_near + SPARE {
+            self.measure(contact, from);
+        }
+        &self.near
     }
 
-    /// The pairs whose gaps come within `margin` on the way, and a few that nearly do.
-    pub fn search(&self, contact: &Contact, [from, to]: [&[Vec3]; 2], margin: f64) -> Vec<PairKey> {
-        let (mesh, is_barrier) = (&contact.mesh, contact.is_barrier());
-        let offer = |key: PairKey, found: &mut Vec<PairKey>| {
-            let (points, split) = (mesh.points(key), key.kind.ends()[0]);
-            let is_near = || {
-                let floor = margin + mesh.thickness(points);
-                time_of_impact(key.kind, &gather(from, points), &gather(to, points), floor, 0.25 * margin)
-                    .is_some()
+    /// Lists the candidates whose points have moved far enough, since they were measured, to be within 2 d̂.
+    fn list_near(&mut self, contact: &Contact, from: &[Vec3], to: &[Vec3]) {
+        self.near.clear();
+        let Some((measured, _)) = self.measured.as_ref().filter(|_| !self.candidates.is_empty()) else {
+            return self.near.extend(self.candidates.iter().map(|candidate| candidate.key));
+        };
+        let travels: Vec<f64> = (measured.iter().zip(from).zip(to))
+            .map(|((then, from), to)| (from - then).norm_squared().max((to - then).norm_squared()).sqrt())
+            .collect();
+        let is_near = |CandidatePair { key, points, gap }: &&CandidatePair| {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|corner| travels[points[corner] as usize]);
+            let closing = match key.kind {
+                PairKind::Edges => a.max(b) + c.max(d),
+                // A plane or a cylinder that turns can move further than its corners do.
+                PairKind::Plane | PairKind::Cylinder if b + c + d > 0.0 => f64::INFINITY,
+                _ => a + b.max(c).max(d),
             };
-            if !points[..split].iter().any(|point| points[split..].contains(point))
-                && !self.are_held(&points)
-                && is_near()
-            {
-                found.push(key);
-            }
+            gap - closing <= 2.0 * contact.law.distance
         };
-        // A runaway point would meet everything, and the run is about to be given up.
-        if !are_finite(to) {
-            return Vec::new();
+        self.near.extend(self.candidates.iter().filter(is_near).map(|candidate| candidate.key));
+    }
+
+    fn measure(&mut self, contact: &Contact, positions: &[Vec3]) {
+        parallel::for_each_run(&mut self.candidates, PAIRS_PER_TASK, &|_, run| {
+            for CandidatePair { key, points, gap } in run {
+                *gap =
+                    key.kind.nearest(&gather(positions, *points)).distance - contact.mesh.thickness(*points);
+            }
+        });
+        let near = self.candidates.iter().filter(|candidate| candidate.gap <= 2.0 * contact.law.distance);
+        self.near = near.map(|candidate| candidate.key).collect();
+        self.measured = Some((positions.to_vec(), self.near.len()));
+    }
+
+    /// Finds the candidates between pieces again, and those within the `stale` ones.
+    fn renew(&mut self, contact: &Contact, ends: [&[Vec3]; 2], margin: f64, stale: &[bool]) {
+        let mesh = &contact.mesh;
+        let is_kept = |[a, b]: [usize; 2]| a == b && stale.get(a) == Some(&false);
+        let mut keys = self.search(contact, ends, margin, &|pieces| !is_kept(pieces));
+        let pieces_of = |points: [u32; 4]| [points[0], points[3]].map(|point| self.piece_of[point as usize]);
+        keys.extend(self.candidates.iter().filter(|own| is_kept(pieces_of(own.points))).map(|own| own.key));
+        keys.sort_unstable();
+        self.candidates =
+            keys.into_iter().map(|key| CandidatePair { key, points: mesh.points(key), gap: 0.0 }).collect();
+        self.measured = None;
+        let renewed =
+            self.pieces.iter_mut().zip(stale).filter(|(_, is_stale)| **is_stale).map(|(piece, _)| piece);
+        for (points, searched) in renewed.chain([&mut self.whole]) {
+            // The empty list of a runaway move must not serve a later one.
+            *searched =
+                if are_finite(ends[1]) { SearchedMove::new(points, ends) } else { SearchedMove::default() };
         }
-        let bvh = mesh.bvh([from, to], margin);
-        let edge_bounds = |edge: u32| {
-            let [a, b] = mesh.edges[edge as usize].map(|point| &bvh.points[point as usize]);
-            a.with(b)
-        };
-        let meet = |a: Leaf, b: Leaf, found: &mut Vec<PairKey>| {
-            for ((own, _), (other, bounds)) in [(a, b), (b, a)] {
-                let Some(second) = other.triangle else { continue };
-                for first in own.points.into_iter().flatten() {
-                    if (is_barrier || mesh.node(first).is_some())
-                        && bvh.points[first as usize].may_meet(bounds)
-                    {
-                        offer(PairKey { kind: PairKind::Face, first, second }, found);
-                    }
-                }
-            }
-            for own in a.0.edges.into_iter().flatten().filter(|_| is_barrier) {
-                let bounds = edge_bounds(own);
-                for other in
-                    b.0.edges.into_iter().flatten().filter(|&other| edge_bounds(other).may_meet(&bounds))
-                {
-                    offer(
-                        PairKey { kind: PairKind::Edges, first: own.min(other), second: own.max(other) },
-                        found,
-                    );
-                }
-            }
-        };
-        let mut found = bvh.overlaps(&mesh.bvh_layout, |a, b| can_collide(contact, [a, b]), meet);
-        for first in mesh.body_points() {
-            for &second in &mesh.planes {
-                offer(PairKey { kind: PairKind::Plane, first, second }, &mut found);
-            }
-            // Under the barrier a sphere meets whole triangles.
-            if !is_barrier || mesh.stars[first as usize].is_empty() {
-                for &second in &mesh.spheres {
-                    offer(PairKey { kind: PairKind::Ball, first, second }, &mut found);
-                }
-            }
-        }
-        found.sort_unstable();
-        found
     }
 }
 
@@ -133,9 +194,7 @@ pub fn can_collide(contact: &Contact, pieces: [usize; 2]) -> bool {
     // Every pair has a triangle or an edge, so two clouds of points need no search.
     let has_triangles =
         |piece: &usize| mesh.bvh_layout.facets[mesh.bvh_layout.pieces[*piece].start].triangle.is_some();
-    pieces.iter().any(has_triangles) && a.min(b) < mesh.bodies && (a != b || contact.law.is_self_colliding)
-}
-
-fn are_finite(positions: &[Vec3]) -> bool {
-    positions.iter().all(|position| position.norm_squared().is_finite())
+    let meets_itself =
+        || contact.law.is_self_colliding && !(mesh.is_for_particles && mesh.profiles[a].is_tuft);
+    pieces.iter().any(has_triangles) && a.min(b) < mesh.bodies && (a != b || meets_itself())
 }

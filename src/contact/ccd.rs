@@ -1,9 +1,9 @@
 //! Continuous collision detection (CCD) over the whole collision mesh: the largest feasible step.
 
+use super::broad_phase::PAIRS_PER_TASK;
 use super::{BroadPhase, Configuration, Contact, ContactSet, PairKey, Proximity};
-use crate::geometry::ccd::time_of_impact;
 use crate::geometry::{PairKind, gather};
-use crate::math::Vec3;
+use crate::math::{Vec3, parallel};
 
 /// One move may close a gap to the first fraction of itself, or to the second fraction of d̂ if that is less.
 const LEAST_REMAINDER: f64 = 0.1;
@@ -42,10 +42,10 @@ impl CcdResult {
             }
             let floor = (LEAST_REMAINDER * mesh.gap(key, &ends[0])).min(LANDING * activation);
             let min_distance = floor + mesh.min_distance(key.kind, points);
-            Some((key, time_of_impact(key.kind, &from, &to, min_distance, 0.5 * floor)?))
+            Some((key, mesh.time_of_impact(key, [&from, &to], min_distance, 0.5 * floor)?))
         };
-        let impacts: Vec<_> =
-            broad_phase.candidates(contact, &ends[0], &ends[1]).iter().filter_map(impact).collect();
+        let impacts =
+            parallel::filter_map(broad_phase.candidates(contact, &ends[0], &ends[1]), PAIRS_PER_TASK, impact);
         Self { max_step: impacts.iter().map(|&(_, time)| time).fold(1.0, f64::min), impacts, ends }
     }
 

@@ -3,14 +3,22 @@
 //!
 //! The force is −μλ y / φ(|y|). Above the sliding speed ε_v, φ = |y|; below it φ = ε_v / (2 − |y|/ε_v), so that the force
 //! falls smoothly to zero.
+//!
+//! Alone, that law would let what sticks creep. So each pair has an anchor, as plasticity has a strain: y also counts
+//! the slip s since it last stuck, as s / τ, where τ is the step or a least time. A pair at rest then bears its load
+//! elastically, and slides once s reaches the stick distance ε_v τ, however slowly it is pulled.
 
 use super::{CollisionMesh, Configuration, Contact, ContactSet, PairKey, PairPotential, Proximity};
+use crate::geometry::ClosestPoints;
 use crate::math::Vec3;
-use crate::model::{Jacobian, Kinematics};
+use crate::model::{Jacobian, Kinematics, State};
 use nalgebra::Matrix3;
 
-/// An increment of an equilibrium counts as a slide of this many seconds.
-pub const STATIC_DURATION: f64 = 1e-3;
+/// In s: the least τ. Shorter steps damp the spring of a pair that sticks, which would otherwise ring.
+const STICK_TIME: f64 = 0.05;
+
+/// The stick distance is at most this multiple of d̂, so that it shrinks with a gap that would show.
+const STICK_BY_GAP: f64 = 4.0;
 
 /// The relaxation of μλ grows while that keeps changing one way, and shrinks when it turns round.
 const RELAXATION_GROWTH: f64 = 1.3;
@@ -24,6 +32,11 @@ const UNDAMPED_UPDATES: f64 = 50.0;
 /// each further time. Near an edge they swing with the least move, and following them exactly would never end.
 const FIRST_TOLERANCE: f64 = 0.01;
 
+/// An update leaves the dual this fraction of its distance from the rim of the unit disc, as in an interior-point method.
+/// On the rim nothing resists a slide, and a body whose normal forces have yet to build up would be thrown far.
+const ROOM_KEPT: f64 = 0.2;
+const LEAST_ROOM: f64 = 2e-3;
+
 /// The friction of one pair.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FrictionStencil {
@@ -36,9 +49,11 @@ pub struct FrictionStencil {
     pub max_force: f64,
     /// ε_v, in the unit of y.
     pub epsilon_v: f64,
-    /// What is taken from the relative motion of the nodes to give y: an obstacle's own motion, and in an equilibrium
-    /// that before the increment.
+    /// What is taken from the relative motion of the nodes to give y: an obstacle's own motion, in an equilibrium
+    /// that before the increment, and the anchor's part.
     pub offset: Vec3,
+    /// s over the stick distance: when the step began, and once it has ended, then.
+    pub anchor: Vec3,
     /// Whether y is a displacement in place of a velocity.
     pub is_static: bool,
     /// A solve's estimate of the final y / φ: the dual variable of Chan, Golub and Mulet (1999). With it Newton's method
@@ -76,34 +91,51 @@ impl<'a> From<Kinematics<'a>> for NodalMotion<'a> {
     }
 }
 
+/// The step, or the increment of an equilibrium, in which pairs slide.
+#[derive(Clone, Copy)]
+pub struct SlidingStep<'a> {
+    pub began: &'a State,
+    /// In s. An equilibrium has none.
+    pub length: Option<f64>,
+}
+
+/// In m: how far a pair of `set` gives before it slides.
+pub fn stick_distance(contact: &Contact, set: &ContactSet) -> f64 {
+    (contact.law.epsilon_v * STICK_TIME).min(STICK_BY_GAP * set.activation.longest(contact))
+}
+
 impl FrictionStencil {
-    /// With no force yet. An equilibrium slides from where its increment `began`.
+    /// With no force yet.
     fn new(
         contact: &Contact,
-        key: PairKey,
-        proximity: &Proximity,
-        now: Configuration,
-        began: Option<Configuration>,
+        set: &ContactSet,
+        (key, proximity): (PairKey, &Proximity),
+        displacement: &[f64],
+        step: SlidingStep,
     ) -> Self {
-        let (mesh, Proximity { points, closest, corners, .. }) = (&contact.mesh, *proximity);
-        let offset = match began {
-            None => mesh
+        let (mesh, closest, now) = (&contact.mesh, proximity.closest, set.configuration(displacement));
+        let carried = match step.length {
+            Some(_) => mesh
                 .obstacle_velocity(proximity, |obstacle, place| now.placements[obstacle].velocity_at(place)),
-            Some(began) => {
-                let travel =
-                    [0, 1, 2, 3].map(|corner| corners[corner] - mesh.position(began, points[corner]));
-                closest.relative(&mesh.at_corners(now.displacement, points)) - closest.relative(&travel)
+            None => {
+                closest.relative(&mesh.at_corners(displacement, proximity.points))
+                    - mesh.relative_travel(proximity, [Configuration::of(step.began), now])
             }
         };
+        let earlier = key.find_in(&ContactSet::of(step.began).friction, |stencil| stencil.key);
+        let anchor = earlier.map_or(Vec3::zeros(), |earlier| earlier.anchor);
+        let epsilon_v =
+            stick_distance(contact, set) / step.length.map_or(1.0, |length| length.max(STICK_TIME));
         Self {
             key,
             weights: closest.weights,
             normal: closest.normal,
             lag: FrictionLag { tolerance: FIRST_TOLERANCE, ..FrictionLag::NONE },
             max_force: 0.0,
-            epsilon_v: contact.law.epsilon_v * if began.is_some() { STATIC_DURATION } else { 1.0 },
-            offset,
-            is_static: began.is_some(),
+            epsilon_v,
+            offset: carried - anchor * epsilon_v,
+            anchor,
+            is_static: step.length.is_none(),
             dual: None,
         }
     }
@@ -112,12 +144,14 @@ impl FrictionStencil {
         vector - self.normal * self.normal.dot(&vector)
     }
 
-    /// With the closest points and the tangent plane of `fresh`, if those have changed enough.
+    /// Whether its closest points and its tangent plane are near enough to the present ones.
+    fn fits(&self, closest: &ClosestPoints) -> bool {
+        let slides =
+            self.weights.iter().zip(closest.weights).map(|(earlier, weight)| (weight - earlier).abs());
+        slides.fold((closest.normal - self.normal).norm(), f64::max) < self.lag.tolerance
+    }
+
     fn with_geometry_of(self, fresh: Self) -> Self {
-        let slides = self.weights.iter().zip(fresh.weights).map(|(earlier, weight)| (weight - earlier).abs());
-        if slides.fold((fresh.normal - self.normal).norm(), f64::max) < self.lag.tolerance {
-            return self;
-        }
         Self {
             lag: FrictionLag { tolerance: fresh.lag.tolerance.max(2.0 * self.lag.tolerance), ..self.lag },
             max_force: self.max_force,
@@ -210,7 +244,8 @@ impl FrictionStencil {
         let (divisor, slope) = self.divisor(slip);
         let growth = slope * slip.try_normalize(0.0).unwrap_or_default().dot(&change);
         let dual = (slip + change - self.dual.unwrap_or(slip / divisor) * growth) / divisor;
-        self.dual = Some(dual.cap_magnitude(1.0));
+        let room = 1.0 - self.dual.unwrap_or(slip / divisor).norm();
+        self.dual = Some(dual.cap_magnitude(1.0 - (ROOM_KEPT * room).max(LEAST_ROOM)));
     }
 
     /// Widens ε_v over the present slip, and keeps the force. A step that only takes the tangent then cannot overshoot.
@@ -232,24 +267,29 @@ pub fn reset_lags(set: &mut ContactSet) {
     }
 }
 
-/// Has the stencils of `set` follow its pairs as they are now. An equilibrium slides from where its increment `began`.
-/// A pair that has let go keeps its stencil, in case it comes back.
-pub fn update(contact: &Contact, set: &mut ContactSet, displacement: &[f64], began: Option<Configuration>) {
+/// The same, but the bounds follow slowly: pairs are out of reach of a barrier that has just been narrowed.
+pub fn hold_bounds(set: &mut ContactSet) {
+    for stencil in &mut set.friction {
+        stencil.lag = FrictionLag { relaxation: LEAST_RELAXATION, ..FrictionLag::NONE };
+    }
+}
+
+/// Has the stencils of `set` follow its pairs as they are now. A pair that has let go keeps its stencil, in case it
+/// comes back.
+pub fn update(contact: &Contact, set: &mut ContactSet, displacement: &[f64], step: SlidingStep) {
     let mut loaded: Vec<FrictionStencil> = Vec::new();
     for (pair, potential) in PairPotential::all(contact, set, displacement) {
         let max_force =
             potential.capped_force(pair) * contact.friction_coefficient(potential.proximity.points);
         if max_force > 0.0 {
-            let fresh = FrictionStencil::new(
-                contact,
-                pair.key,
-                &potential.proximity,
-                set.configuration(displacement),
-                began,
-            );
+            let fresh =
+                || FrictionStencil::new(contact, set, (pair.key, &potential.proximity), displacement, step);
             loaded.push(match pair.key.find_in(&set.friction, |stencil| stencil.key) {
-                Some(earlier) => earlier.relaxed_toward(max_force).with_geometry_of(fresh),
-                None => FrictionStencil { max_force, ..fresh },
+                Some(earlier) if earlier.fits(&potential.proximity.closest) => {
+                    earlier.relaxed_toward(max_force)
+                }
+                Some(earlier) => earlier.relaxed_toward(max_force).with_geometry_of(fresh()),
+                None => FrictionStencil { max_force, ..fresh() },
             });
         }
     }
@@ -258,4 +298,17 @@ pub fn update(contact: &Contact, set: &mut ContactSet, displacement: &[f64], beg
     set.friction =
         unloaded.map(|earlier| earlier.relaxed_toward(0.0)).chain(loaded.iter().copied()).collect();
     set.friction.sort_unstable_by_key(|stencil| stencil.key);
+}
+
+/// Adds to each anchor the slip of the step that `began` elsewhere and has ended at `displacement`. A pair that has
+/// slid drags its anchor behind it.
+pub fn move_anchors(contact: &Contact, set: &mut ContactSet, displacement: &[f64], began: Configuration) {
+    let (mesh, stick_distance) = (&contact.mesh, stick_distance(contact, set));
+    let now = Configuration { displacement, placements: &set.placements };
+    for stencil in &mut set.friction {
+        let mut proximity = mesh.proximity(stencil.key, None, now);
+        proximity.closest.weights = stencil.weights;
+        let slip = mesh.relative_travel(&proximity, [began, now]);
+        stencil.anchor = stencil.tangential(stencil.anchor + slip / stick_distance).cap_magnitude(1.0);
+    }
 }

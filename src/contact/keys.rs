@@ -39,7 +39,7 @@ pub struct ContactTable {
     tangential_scale: Option<UnitInterval>,
     /// penalty: in N/m at each node, though the corners of quadratic faces are softer at first. By default, about as stiff as the elements.
     stiffness: Option<Positive>,
-    /// barrier: the gap in m at which it starts. By default, a thousandth of the smallest body.
+    /// barrier: the gap in m at which it starts. By default a thousandth of the smallest body, and less where that would show in the answer.
     distance: Option<Positive>,
     /// Whether a body meets itself. By default it does.
     #[serde(rename = "self")]
@@ -50,6 +50,7 @@ pub struct ContactTable {
 pub struct ContactPlan {
     table: ContactTable,
     method: ContactMethod,
+    is_for_particles: bool,
     obstacles: Vec<Obstacle>,
     motions: Vec<Motion>,
 }
@@ -64,7 +65,12 @@ impl ContactPlan {
         let friction = table.friction.unwrap_or_default().0;
         let built = obstacles.iter().map(|(name, obstacle)| obstacle.build(name, friction, context));
         let (obstacles, motions) = built.collect::<Result<(Vec<_>, Vec<_>)>>()?;
-        Ok(Self { table, method, obstacles, motions })
+        Ok(Self { table, method, is_for_particles: false, obstacles, motions })
+    }
+
+    /// Says whether only constraint methods will step the scene.
+    pub fn for_particles(self, is_for_particles: bool) -> Self {
+        Self { is_for_particles, ..self }
     }
 
     fn tangential_scale(&self) -> f64 {
@@ -76,7 +82,8 @@ impl ContactPlan {
 
     /// `model`, with contact. The bodies start at this `velocity`.
     pub fn add_to(mut self, model: Model, bodies: &[Arc<dyn Body>], velocity: &[f64]) -> Model {
-        let (table, mesh) = (&self.table, collision_mesh(&model, bodies, &self.obstacles, self.method));
+        let (table, mesh) =
+            (&self.table, collision_mesh(&model, bodies, &self.obstacles, self.is_for_particles));
         let sizes = bodies
             .iter()
             .map(|body| bounds(&model.nodes.rest[body.nodes()]))
@@ -106,6 +113,7 @@ impl ContactPlan {
             method: self.method,
             stiffness,
             distance,
+            is_distance_given: given.is_some(),
             friction: table.friction.filter(|_| has_friction).unwrap_or_default().0,
             epsilon_v: EPSILON_V * size.min(1.0),
             restitution: table.restitution.unwrap_or_default().0,
@@ -135,22 +143,18 @@ fn collision_mesh(
     model: &Model,
     bodies: &[Arc<dyn Body>],
     obstacles: &[Obstacle],
-    method: ContactMethod,
+    is_for_particles: bool,
 ) -> CollisionMesh {
-    let mut surfaces: Vec<_> = bodies.iter().map(|body| body.collision_surface()).collect();
-    if method != ContactMethod::Barrier {
-        // The other methods act on nodes alone.
-        for own in &mut surfaces {
-            own.edges.clear();
-        }
-    }
-    CollisionMesh::new(&model.nodes.rest, &surfaces, obstacles, model.element_size)
+    let surfaces: Vec<_> = bodies.iter().map(|body| body.collision_surface()).collect();
+    let mesh = CollisionMesh::new(&model.nodes.rest, &surfaces, obstacles, model.element_size);
+    if is_for_particles { mesh.for_particles() } else { mesh }
 }
 
 /// `model`, which cracks have made of `whole`, with the contact of that.
 pub fn with_contact_of(whole: &Model, model: Model, bodies: &[Arc<dyn Body>]) -> Model {
     let Some(whole) = Contact::of(whole) else { return model };
-    let mesh = collision_mesh(&model, bodies, &whole.obstacles, whole.law.method).with_scales_of(&whole.mesh);
+    let mesh = collision_mesh(&model, bodies, &whole.obstacles, whole.mesh.is_for_particles)
+        .with_scales_of(&whole.mesh);
     with_contact(
         model,
         Contact { law: whole.law, mesh, obstacles: whole.obstacles.clone(), motions: whole.motions.clone() },

@@ -7,10 +7,11 @@
 //! | job | modules |
 //! |---|---|
 //! | geometry | `collision_mesh`, `obstacle` |
-//! | collision detection | `broad_phase` (BVH, candidates), `narrow_phase`, `ccd`, `tracking`, `overlap` |
-//! | forces | `potential`, `mollifier`, `friction`, `terms`, `wrench` |
-//! | the barrier's heuristics | `activation` (d̂), `barrier_stiffness` (κ), `expected_forces`, `separation` |
-//! | impulses | `projection`, `particle_obstacles` |
+//! | collision detection | `search` (BVH), `broad_phase` (candidates), `narrow_phase`, `ccd`, `meeting`, `tracking`, `edge_tracking`, `overlap` |
+//! | forces | `potential`, `mollifier`, `friction`, `mid_edge_loads`, `terms`, `wrench` |
+//! | the barrier's heuristics | `activation` and `narrowing` (d̂), `barrier_stiffness` (κ), `expected_forces`, `progress`, `separation` |
+//! | impulses | `projection`, `recoil`; for the constraint methods `particle_obstacles`, `surface_search`, `surface_collisions` |
+//! | results | `exchange`, `pressure` |
 //!
 //! The symbols are those of Li et al. (2020). A pair's gap d is its distance less the minimum distance d_min of thick
 //! bodies. The barrier acts below the activation distance d̂, with the stiffness κ.
@@ -21,42 +22,61 @@ mod broad_phase;
 mod ccd;
 mod collision_mesh;
 mod crowding;
+mod edge_tracking;
+mod exchange;
 mod expected_forces;
 mod friction;
 mod keys;
+mod meeting;
+mod mid_edge_loads;
 mod mollifier;
 mod narrow_phase;
+mod narrowing;
 mod obstacle;
 mod obstacle_keys;
 mod overlap;
 mod particle_obstacles;
 mod potential;
+mod pressure;
+mod progress;
 mod projection;
+mod recoil;
 mod samples;
+mod search;
 mod separation;
 mod set;
 mod solver;
 mod start;
+mod surface_collisions;
+mod surface_search;
 mod terms;
 mod tracking;
 mod wrench;
 
 pub use activation::ActivationDistances;
 pub use collision_mesh::{CollisionMesh, PairKey};
+pub use exchange::exchanged_forces;
 pub use friction::{FrictionLag, FrictionStencil};
 pub use keys::{ContactPlan, ContactTable, with_contact_of};
+pub use mid_edge_loads::MidEdgeLoad;
 pub use obstacle::{Obstacle, ObstacleShape};
 pub use obstacle_keys::ObstacleTable;
 pub use particle_obstacles::{Particle, ParticleObstacles};
+pub use pressure::contact_pressures;
 pub use projection::impulse_refusal;
+pub use recoil::{stopping_impulses, touching_nodes};
 pub use samples::sample_contacts;
 pub use set::{ContactPair, ContactSet};
 pub use solver::{find_contacts, step_constraint};
 pub use start::{begin_contact, inherit_contacts, separate_released};
+pub use surface_collisions::{MovingNodes, SurfaceCollisions};
 pub use wrench::{Wrench, obstacle_work, obstacle_wrenches};
 
 use crate::geometry::Placement;
-use crate::model::{ActiveSet, Constraint, Coupling, Jacobian, Kinematics, Model, Motion, Side, Stencil};
+use crate::model::{
+    ActiveSet, Constraint, Coupling, Jacobian, Kinematics, Model, Motion, Side, Stencil, Structure,
+    VisitBlock,
+};
 use broad_phase::BroadPhase;
 use collision_mesh::{Configuration, Proximity};
 use nalgebra::Matrix3;
@@ -76,9 +96,9 @@ const KEPT_WITHIN: f64 = 0.6;
 pub enum ContactMethod {
     /// A log barrier inside the implicit solve. Nothing ever intersects.
     Barrier,
-    /// Springs on the nodes that have gone in.
+    /// Springs on the nodes, edges and faces that have gone in.
     Penalty,
-    /// Nodes are moved back out after each step.
+    /// What has gone in is moved back out after each step.
     Projection,
 }
 
@@ -99,6 +119,8 @@ pub struct ContactLaw {
     pub stiffness: f64,
     /// d̂ in m, where the barrier starts. For the other methods, how far past its edges a triangle catches a node.
     pub distance: f64,
+    /// Whether d̂ is the user's, and so is never narrowed.
+    pub is_distance_given: bool,
     /// Coulomb's μ between bodies.
     pub friction: f64,
     /// ε_v in m/s: the sliding speed at which smoothed friction reaches its full force.
@@ -125,10 +147,6 @@ impl Contact {
 
     pub fn shared(model: &Model) -> Option<Arc<Self>> {
         (model.constraint.clone()? as Arc<dyn Any + Send + Sync>).downcast().ok()
-    }
-
-    pub fn has_friction(&self) -> bool {
-        self.law.friction > 0.0 || self.obstacles.iter().any(|obstacle| obstacle.friction > 0.0)
     }
 
     pub fn is_barrier(&self) -> bool {
@@ -183,7 +201,7 @@ impl Constraint for Contact {
         let (mesh, set) = (&self.mesh, ContactSet::within(at.active_set));
         let positions = mesh.positions(set.configuration(at.displacement));
         let margin = RESERVED_WITHIN * mesh.mean_edge + self.law.distance;
-        let mut keys = BroadPhase::new(mesh, free).search(self, [&positions, &positions], margin);
+        let mut keys = BroadPhase::new(mesh, free).search(self, [&positions, &positions], margin, &|_| true);
         keys.extend(set.keys());
         let earlier = earlier.iter().map(PairKey::of_stencil);
         keys.extend(earlier.filter(|&key| mesh.gap(key, &positions) < KEPT_WITHIN * mesh.mean_edge));
@@ -197,12 +215,17 @@ impl Constraint for Contact {
         terms::couplings(self, at, jacobian)
     }
 
+    fn blocks(&self, at: Kinematics, jacobian: Jacobian, structure: Structure, visit: &mut VisitBlock) {
+        terms::normal_blocks(self, at, jacobian, structure, visit);
+        terms::friction_blocks(self, at, jacobian, structure, visit);
+    }
+
     fn length_scale(&self) -> f64 {
         self.mesh.mean_edge
     }
 
-    fn static_creep(&self) -> Option<f64> {
-        self.has_friction().then_some(self.law.epsilon_v * friction::STATIC_DURATION)
+    fn has_friction(&self) -> bool {
+        self.law.friction > 0.0 || self.obstacles.iter().any(|obstacle| obstacle.friction > 0.0)
     }
 
     fn latent_stiffness(&self, at: Kinematics) -> Vec<(usize, Matrix3<f64>)> {

@@ -1,12 +1,14 @@
 //! The narrow phase: which of the broad phase's candidates are in contact.
 
+use super::broad_phase::PAIRS_PER_TASK;
 use super::expected_forces::NormalForces;
 use super::tracking::NodeTracker;
 use super::{BroadPhase, Configuration, Contact, ContactPair, ContactSet, PairKey};
 use crate::geometry::PairKind;
+use crate::math::parallel;
 
 /// At a gap of this fraction of d̂, a node has left the wall that it was in.
-const LEFT: f64 = 1e-3;
+pub const LEFT: f64 = 1e-3;
 
 pub struct NarrowPhase<'a> {
     pub contact: &'a Contact,
@@ -30,22 +32,20 @@ impl NarrowPhase<'_> {
         self.end_step(set, displacement);
     }
 
-    /// Lists the pairs that are within their d̂, and those that are `expected` to push.
+    /// Lists the pairs that are within their d̂, and those that are `expected` to push. Returns the least d / d̂.
     pub fn find_barrier_pairs(
         &mut self,
         set: &mut ContactSet,
         displacement: &[f64],
         expected: &NormalForces,
-    ) {
+    ) -> f64 {
         let (contact, mesh) = (self.contact, &self.contact.mesh);
         let positions = mesh.positions(set.configuration(displacement));
-        let mut near: Vec<(ContactPair, f64)> = Vec::new();
-        for &key in self.broad_phase.candidates(contact, &positions, &positions) {
-            let Some(activation) = set.activation.of(contact, key) else { continue };
-            if let Some(gap) = mesh.gap_below(key, &positions, activation) {
-                near.push((ContactPair::new(key, activation), gap));
-            }
-        }
+        let candidates = self.broad_phase.candidates(contact, &positions, &positions);
+        let near = parallel::filter_map(candidates, PAIRS_PER_TASK, |&key| {
+            let activation = set.activation.of(contact, key)?;
+            Some((ContactPair::new(key, activation), mesh.gap_below(key, &positions, activation)?))
+        });
         // A flat side of an obstacle pushes a point once, so that the point does not bump over its seams.
         let patch = |key: PairKey| {
             (key.kind == PairKind::Face).then(|| (key.first, mesh.patches[key.second as usize]))
@@ -72,6 +72,7 @@ impl NarrowPhase<'_> {
             }
         }
         set.pairs.sort_unstable_by_key(|pair| pair.key);
+        near.iter().map(|(pair, gap)| gap / pair.activation_distance).fold(1.0, f64::min)
     }
 
     /// Drops the pairs that have parted, and measures the smallest gap.

@@ -3,6 +3,7 @@
 use super::{Obstacle, ObstacleShape};
 use crate::bodies::{Context, Move, Placing, Scale};
 use crate::error::Result;
+use crate::geometry::Cylinder;
 use crate::input::{NonNegative, Positive, Rotate, Vector};
 use crate::math::{Vec3, tangents};
 use crate::mesh::{Cells, Tidy, boundary};
@@ -11,12 +12,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+/// The least length of a cylinder, over its radius.
+const THINNEST: f64 = 1e-6;
+
 /// A rigid thing that bodies cannot enter. It has one shape.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as [obstacle.floor]")]
 pub struct ObstacleTable {
     plane: Option<Plane>,
     sphere: Option<Ball>,
+    cylinder: Option<CylinderKeys>,
     #[serde(rename = "box")]
     block: Option<BoxKeys>,
     /// A surface, which can be met from either side, or a solid.
@@ -49,6 +54,16 @@ struct Ball {
     radius: Positive,
 }
 
+/// A solid cylinder, whose flat ends have their centres at `from` and `to`.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table { from, to, radius }")]
+#[schemars(rename = "Cylinder")]
+struct CylinderKeys {
+    from: Vector,
+    to: Vector,
+    radius: Positive,
+}
+
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table { min, max }")]
 #[schemars(rename = "Block")]
@@ -69,8 +84,9 @@ impl ObstacleTable {
 
     fn shape(&self, key: &str, context: &mut Context) -> Result<ObstacleShape> {
         let placing = Placing { scale: &self.scale, rotate: &self.rotate, translate: &self.translate };
-        let (mut cells, is_solid) = match (&self.plane, &self.sphere, &self.block, &self.mesh) {
-            (Some(Plane { point, normal }), None, None, None) => {
+        let (mut cells, is_solid) = match (&self.plane, &self.sphere, &self.block, &self.mesh, &self.cylinder)
+        {
+            (Some(Plane { point, normal }), None, None, None, None) => {
                 let normal = normal
                     .get()
                     .try_normalize(0.0)
@@ -81,7 +97,7 @@ impl ObstacleTable {
                 let normal = (points[2] - points[1]).cross(&(points[3] - points[1])).normalize();
                 return Ok(ObstacleShape::Plane { point: points[0], normal });
             }
-            (None, Some(Ball { center, radius }), None, None) => {
+            (None, Some(Ball { center, radius }), None, None, None) => {
                 let (scale, mut center) = (self.scale.by_axis(), [center.get()]);
                 if scale.min() < scale.max() {
                     return Err(context.error(
@@ -93,23 +109,50 @@ impl ObstacleTable {
                 placing.place(&mut center, key, context)?;
                 return Ok(ObstacleShape::Sphere { center: center[0], radius: radius.0 * scale.x });
             }
-            (None, None, Some(BoxKeys { min, max }), None) if min.get() < max.get() => {
+            (None, None, Some(BoxKeys { min, max }), None, None) if min.get() < max.get() => {
                 (ObstacleShape::block(min.get(), max.get()), true)
             }
-            (None, None, Some(_), None) => {
+            (None, None, Some(_), None, None) => {
                 return Err(context.error(key, "box.max", "must be above `min` on every axis"));
             }
-            (None, None, None, Some(name)) => read_surface(name, key, context)?,
+            (None, None, None, Some(name), None) => read_surface(name, key, context)?,
+            (None, None, None, None, Some(keys)) => return keys.shape(&placing, key, context),
             _ => {
                 return Err(context.error(
                     key,
                     "",
-                    "give exactly one of `plane`, `sphere`, `box` and `mesh`",
+                    "give exactly one of `plane`, `sphere`, `cylinder`, `box` and `mesh`",
                 ));
             }
         };
         placing.place(&mut cells.points, key, context)?;
         Ok(ObstacleShape::Mesh { cells: Arc::new(cells), is_solid })
+    }
+}
+
+impl CylinderKeys {
+    fn shape(&self, placing: &Placing, key: &str, context: &Context) -> Result<ObstacleShape> {
+        let mut ends = [self.from.get(), self.to.get()];
+        let (axis, scale) = (ends[1] - ends[0], placing.scale.by_axis());
+        placing.place(&mut ends, key, context)?;
+        if (ends[1] - ends[0]).norm() <= THINNEST * self.radius.0 * scale.max() {
+            return Err(context.error(
+                key,
+                "cylinder.to",
+                "must be apart from `from`, by over a millionth of the radius",
+            ));
+        }
+        // It stays round and upright if its axis and two radii stay at right angles, and those stay equally long.
+        let axis = axis.normalize();
+        let [across, along] = tangents(axis).map(|arm| arm.component_mul(&scale));
+        let is_round = (across.norm() / along.norm() - 1.0).abs() < 1e-9
+            && across.cross(&along).normalize().cross(&axis.component_mul(&scale).normalize()).norm() < 1e-9
+            && across.normalize().dot(&along.normalize()).abs() < 1e-9;
+        if !is_round {
+            let cause = "a cylinder must be scaled alike in all directions across its axis; use a mesh for an oval one";
+            return Err(context.error(key, "scale", cause));
+        }
+        Ok(ObstacleShape::Cylinder(Cylinder::new(ends[0], ends[1], self.radius.0 * across.norm())))
     }
 }
 

@@ -96,7 +96,7 @@ fn enclosure(contact: &Contact, broad_phase: &BroadPhase, positions: &[Vec3]) ->
     })
 }
 
-/// Two things that pass through each other, or of which one encloses the other. Planes and spheres are left to their gaps.
+/// Two things that pass through each other, or of which one encloses the other. Planes, spheres and cylinders are left to their gaps.
 pub fn find_overlap(contact: &Contact, broad_phase: &BroadPhase, positions: &[Vec3]) -> Option<Overlap> {
     let crossed = intersections(contact, broad_phase, positions)
         .first()

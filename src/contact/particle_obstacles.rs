@@ -2,7 +2,7 @@
 
 use super::{Contact, ObstacleShape};
 use crate::geometry::bvh::{Aabb, Bvh};
-use crate::geometry::{ClosestPoints, Placement};
+use crate::geometry::{ClosestPoints, Cylinder, Placement};
 use crate::math::Vec3;
 use crate::solver::Impulses;
 use nalgebra::Matrix3;
@@ -28,6 +28,7 @@ pub struct Particle {
 enum PlacedObstacle {
     Plane { point: Vec3, normal: Vec3 },
     Sphere { center: Vec3, radius: f64 },
+    Cylinder(Cylinder),
     Mesh { piece: usize, is_solid: bool },
 }
 
@@ -79,6 +80,11 @@ impl ParticleObstacles {
                 ObstacleShape::Sphere { center, radius } => {
                     PlacedObstacle::Sphere { center: to[index].carry(center), radius }
                 }
+                ObstacleShape::Cylinder(cylinder) => PlacedObstacle::Cylinder(Cylinder {
+                    base: to[index].carry(cylinder.base),
+                    axis: to[index].linear * cylinder.axis,
+                    ..cylinder
+                }),
                 ObstacleShape::Mesh { is_solid, .. } => PlacedObstacle::Mesh {
                     piece: mesh
                         .bvh_layout
@@ -111,6 +117,10 @@ impl ParticleObstacles {
                 let (arm, least) = (place - center, radius + particle.radius);
                 (arm.norm_squared() < least * least)
                     .then(|| arm.try_normalize(0.0).unwrap_or(Vec3::y()) * least - arm)
+            }
+            (PlacedObstacle::Cylinder(ref cylinder), _) => {
+                let ClosestPoints { normal, distance, .. } = cylinder.nearest(place);
+                (distance < particle.radius).then(|| normal * (particle.radius - distance))
             }
             (PlacedObstacle::Mesh { piece, is_solid }, [ref from, ref to]) => {
                 let way = [to_rest(from, particle.start), to_rest(to, place)];
@@ -221,6 +231,14 @@ impl ParticleObstacles {
             }
         });
         gaps.fold(cap, f64::min)
+    }
+
+    /// Enters what each obstacle has given in `impulses` as given to the body that has `node`.
+    pub fn attribute(&self, node: usize, impulses: &mut Impulses) {
+        let mesh = &self.contact.mesh;
+        for (obstacle, &impulse) in impulses.from_boundaries.iter().enumerate() {
+            impulses.exchange.add_between([mesh.body_of(node), mesh.bodies + obstacle], impulse);
+        }
     }
 
     /// Enters an `impulse` of `obstacle` on a particle that began at `start`. `travel` is the mean

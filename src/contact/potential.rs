@@ -6,11 +6,14 @@
 //! So it takes little of an even pressure, and yet a body that stands on one corner does not sink in.
 
 use super::mollifier::EdgeEdgeMollifier;
-use super::{CollisionMesh, Configuration, Contact, ContactPair, ContactSet, PairKey, Proximity};
+use super::{CollisionMesh, Contact, ContactPair, ContactSet, PairKey, Proximity};
 use crate::geometry::{Corners, PairKind, gather};
 
 /// The fraction of its stiffness that the penalty spring of a corner starts with.
 const CORNER_FRACTION: f64 = 0.01;
+
+/// The relative error of a force that is of no account in a secant.
+const ROUGH: f64 = 1e-3;
 
 /// The barrier or the penalty, as a function b of the gap d.
 #[derive(Clone, Copy)]
@@ -53,6 +56,11 @@ impl GapPotential {
         GapResponse { energy: energy * scale, force: force * scale, stiffness: stiffness * scale }
     }
 
+    /// In N: κ d̂, about the force of a barrier that is pressed half way.
+    pub fn force_scale(self) -> f64 {
+        self.stiffness * self.activation_distance
+    }
+
     /// The gap at which a barrier has this force.
     fn gap_for(self, force: f64) -> f64 {
         let activation = self.activation_distance;
@@ -62,7 +70,9 @@ impl GapPotential {
         for _ in 0..4 {
             let gap = activation / (1.0 + ratio);
             let GapResponse { force: found, stiffness, .. } = self.at(gap);
-            if found > 0.0 {
+            if (found - force).abs() < ROUGH * force {
+                break;
+            } else if found > 0.0 {
                 ratio *= (force / found).powf(found * activation / (stiffness * gap * gap * ratio));
             }
         }
@@ -73,7 +83,9 @@ impl GapPotential {
     /// where the tangent would overshoot into the barrier, or creep out of it.
     fn secant(self, gap: f64, expected: Option<f64>) -> f64 {
         let GapResponse { force, stiffness: tangent, .. } = self.at(gap);
-        let Some(expected) = expected.filter(|_| self.is_barrier && self.stiffness > 0.0) else {
+        let is_far = |expected: &f64| (expected - force).abs() > 30.0 * ROUGH * force;
+        let Some(expected) = expected.filter(is_far).filter(|_| self.is_barrier && self.stiffness > 0.0)
+        else {
             return tangent;
         };
         let closing = gap - self.gap_for(expected.max(0.0));
@@ -111,18 +123,18 @@ fn area_weight(mesh: &CollisionMesh, key: PairKey, points: [u32; 4]) -> f64 {
 }
 
 impl PairPotential {
-    /// With the barrier's κ doubled `doublings` times.
-    pub fn new(contact: &Contact, pair: &ContactPair, doublings: i32, configuration: Configuration) -> Self {
+    /// With the barrier of `set`, and its obstacles.
+    pub fn new(contact: &Contact, pair: &ContactPair, set: &ContactSet, displacement: &[f64]) -> Self {
         let (mesh, is_barrier) = (&contact.mesh, contact.is_barrier());
-        let proximity = mesh.proximity(pair.key, pair.side, configuration);
+        let proximity = mesh.proximity(pair.key, pair.side, set.configuration(displacement));
         // A barrier with a short d̂ is as much stiffer as keeps its energy.
         let factor = || {
             area_weight(mesh, pair.key, proximity.points)
-                * (contact.law.distance / pair.activation_distance).powi(2)
-                * 2f64.powi(doublings)
+                * (set.activation.longest(contact) / pair.activation_distance).powi(2)
+                * 2f64.powi(set.doublings)
         };
-        let spring_weight = || mesh.spring_weights.get(pair.key.first as usize).copied().unwrap_or(1.0);
-        let stiffness = contact.law.stiffness * if is_barrier { factor() } else { spring_weight() };
+        let stiffness =
+            contact.law.stiffness * if is_barrier { factor() } else { mesh.spring_share(pair.key) };
         let soft_depth = (!is_barrier && mesh.is_of_corner(pair.key)).then_some(contact.law.distance);
         let whole =
             GapPotential { is_barrier, stiffness, activation_distance: pair.activation_distance, soft_depth };
@@ -142,8 +154,7 @@ impl PairPotential {
         set: &'a ContactSet,
         displacement: &'a [f64],
     ) -> impl Iterator<Item = (&'a ContactPair, Self)> {
-        let configuration = set.configuration(displacement);
-        set.pairs.iter().map(move |pair| (pair, Self::new(contact, pair, set.doublings, configuration)))
+        set.pairs.iter().map(move |pair| (pair, Self::new(contact, pair, set, displacement)))
     }
 
     /// The normal force λ, in N.

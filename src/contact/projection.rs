@@ -9,7 +9,7 @@ use super::{
 };
 use crate::bodies::Bodies;
 use crate::math::{Vec3, add_at_node, at_node};
-use crate::model::{Model, State};
+use crate::model::{Constraint, Model, State};
 use crate::solver::Impulses;
 use std::collections::BTreeMap;
 
@@ -101,18 +101,11 @@ impl<'a> Projection<'a> {
         true
     }
 
-    /// The relative velocity along the unit vector `direction` that a unit impulse along it causes.
-    fn inverse_mass_along(&self, proximity: &Proximity, direction: Vec3) -> f64 {
-        let own = |(corner, node): (usize, usize)| {
-            proximity.closest.weights[corner].powi(2)
-                * at_node(self.inverse_mass, node).dot(&direction.component_mul(&direction))
-        };
-        self.mesh.moving_corners(proximity.points).map(own).sum()
-    }
-
     /// The impulse that takes `excess` from the relative motion.
     fn impulse_against(&self, proximity: &Proximity, excess: Vec3) -> Vec3 {
-        let response = self.inverse_mass_along(proximity, excess.try_normalize(0.0).unwrap_or_default());
+        let direction = excess.try_normalize(0.0).unwrap_or_default();
+        let response =
+            self.mesh.inverse_mass_along(proximity, direction, |node| at_node(self.inverse_mass, node));
         if response > 0.0 { -excess / response } else { Vec3::zeros() }
     }
 
@@ -231,6 +224,7 @@ impl<'a> Projection<'a> {
                 impulses.add_from_boundary(obstacle, on_corners[corner]);
             }
         }
+        self.mesh.record_impulses(proximity, &on_corners, &mut impulses.exchange);
         impulses.work += impulse.dot(&constraint.carried);
         for (corner, node) in self.mesh.moving_corners(proximity.points) {
             let is_pinned =

@@ -1,10 +1,12 @@
 //! Contacts that have not happened: for the derivative check, and for predicting the stable step.
 
-use super::collision_mesh::PAIR_KINDS;
+use super::collision_mesh::{HOOKED, PAIR_KINDS};
+use super::friction::SlidingStep;
+use super::meeting::SHARE;
 use super::{
     Configuration, Contact, ContactMethod, ContactPair, ContactSet, PairKey, PairPotential, friction,
 };
-use crate::geometry::{ClosestPoints, Corners, PairKind};
+use crate::geometry::{ClosestPoints, Corners, PairKind, gather};
 use crate::math::{Random, SortWith, Vec3};
 use crate::model::{ActiveSet, Constraint, Model, Side, State};
 use nalgebra::Matrix3;
@@ -18,6 +20,9 @@ const SAMPLES_OF_A_SORT: usize = 4;
 const INNER: f64 = 0.002;
 const NUDGES: usize = 4;
 
+/// The sine of the least angle between two edges that are sampled with a side.
+const ACROSS: f64 = 0.5;
+
 /// Two nodes that meet head on are each caught by a triangle of the other, and both move.
 const HEAD_ON: f64 = 4.0;
 
@@ -27,27 +32,40 @@ fn draw(contact: &Contact, kind: PairKind, random: &mut Random) -> Option<PairKe
     let mut index = |count: usize| {
         (count > 0).then(|| ((0.5 * (random.signed() + 1.0) * count as f64) as usize).min(count - 1))
     };
-    let is_barrier = contact.is_barrier();
     let (first, second) = match kind {
         PairKind::Plane => (index(mesh.nodes.len())? as u32, mesh.planes[index(mesh.planes.len())?]),
         PairKind::Ball => (index(mesh.nodes.len())? as u32, mesh.spheres[index(mesh.spheres.len())?]),
+        PairKind::Cylinder => {
+            let second = mesh.cylinders[index(mesh.cylinders.len())?].first;
+            (index(mesh.nodes.len())? as u32, second)
+        }
         PairKind::Face => {
             let [first, second] =
                 [index(mesh.bvh_layout.facets.len())?, index(mesh.bvh_layout.facets.len())?]
                     .map(|facet| mesh.bvh_layout.facets[facet]);
-            (
-                Some(first.corners[index(3)?]).filter(|&point| is_barrier || mesh.node(point).is_some())?,
-                second.triangle?,
-            )
+            (first.corners[index(3)?], second.triangle?)
         }
-        PairKind::Edges => {
-            (index(mesh.edges.len()).filter(|_| is_barrier)? as u32, index(mesh.edges.len())? as u32)
-        }
+        PairKind::Edges => (index(mesh.edges.len())? as u32, index(mesh.edges.len())? as u32),
     };
     let (key, split) = (PairKey { kind, first, second }, kind.ends()[0]);
     let points = contact.mesh.points(key);
     let is_apart = !points[..split].iter().any(|point| points[split..].contains(point));
-    (is_apart && mesh.moving_corners(points).next().is_some()).then_some(key)
+    (is_apart && mesh.moving_corners(points).next().is_some() && contact.can_meet(key)).then_some(key)
+}
+
+/// The sides that the pair can have under the method of `contact`.
+fn sides(contact: &Contact, key: PairKey, positions: &[Vec3]) -> &'static [Option<f64>] {
+    let (mesh, x) = (&contact.mesh, gather(positions, contact.mesh.points(key)));
+    match key.kind {
+        _ if contact.is_barrier() => &[None],
+        PairKind::Edges if (x[1] - x[0]).angle(&(x[3] - x[2])).sin() > ACROSS => {
+            &[None, Some(1.0), Some(HOOKED)]
+        }
+        PairKind::Face if mesh.is_bond(key.second) => &[None],
+        PairKind::Face if mesh.is_ball(key.first) => &[None, Some(1.0), Some(HOOKED)],
+        PairKind::Face => &[Some(1.0)],
+        _ => &[None],
+    }
 }
 
 /// Gives `state` pairs of every kind and feature, each with a d̂ that makes it push, and friction stencils that stick and
@@ -60,9 +78,10 @@ pub fn sample_contacts(model: &Model, state: &mut State, random: &mut Random) {
     let mut sorts = BTreeMap::<_, Vec<ContactPair>>::new();
     let nudges = [(); NUDGES]
         .map(|()| [(); 4].map(|()| Vec3::from_vec(random.vector(3)) * (INNER * contact.mesh.mean_edge)));
-    for kind in PAIR_KINDS.into_iter().cycle().take(4 * DRAWS) {
+    for (turn, kind) in PAIR_KINDS.into_iter().cycle().take(PAIR_KINDS.len() * DRAWS).enumerate() {
         let Some(key) = draw(contact, kind, random) else { continue };
-        let side = (!contact.is_barrier() && kind == PairKind::Face).then_some(1.0);
+        let sides = sides(contact, key, &positions);
+        let side = sides[turn / PAIR_KINDS.len() % sides.len()];
         let proximity = contact.mesh.proximity_at(key, side, |point| positions[point as usize]);
         let pair = ContactPair {
             key,
@@ -70,25 +89,27 @@ pub fn sample_contacts(model: &Model, state: &mut State, random: &mut Random) {
             side,
             expected_force: None,
         };
-        let feature = |closest: ClosestPoints| closest.weights.map(|weight| weight == 0.0);
+        let feature =
+            |closest: ClosestPoints| (closest.weights.map(|weight| weight == 0.0), closest.freedom());
         let is_same = |nudge: &Corners, sense: f64| {
-            feature(kind.nearest(&[0, 1, 2, 3].map(|i| proximity.corners[i] + nudge[i] * sense)))
+            feature(contact.mesh.nearest(key, &[0, 1, 2, 3].map(|i| proximity.corners[i] + nudge[i] * sense)))
                 == feature(proximity.closest)
         };
         let is_inner = || {
-            side.is_some()
+            side == Some(1.0)
                 || kind == PairKind::Plane
                 || nudges.iter().all(|nudge| is_same(nudge, 1.0) && is_same(nudge, -1.0))
         };
         let is_finite = !contact.is_barrier() || proximity.gap > 0.0;
         if is_finite && proximity.gap.abs() > 10.0 * INNER * contact.mesh.mean_edge {
-            let is_mollified =
-                PairPotential::new(contact, &pair, 0, set.configuration(displacement)).is_mollified();
+            let is_mollified = PairPotential::new(contact, &pair, &set, displacement).is_mollified();
             let sort = sorts
                 .entry((
                     kind,
                     proximity.closest.freedom(),
                     is_mollified,
+                    side.map(f64::to_bits),
+                    !contact.is_barrier() && contact.mesh.node(proximity.points[0]).is_none(),
                     contact.mesh.obstacle_of(proximity.points),
                 ))
                 .or_default();
@@ -100,7 +121,10 @@ pub fn sample_contacts(model: &Model, state: &mut State, random: &mut Random) {
     set.pairs = sorts.into_values().flatten().collect();
     set.pairs.sort_with_key(|pair| pair.key);
     set.pairs.dedup_by_key(|pair| pair.key);
-    friction::update(contact, &mut set, displacement, None);
+    if contact.is_barrier() {
+        set.mid_edge_loads = super::mid_edge_loads::following(contact, &set, displacement);
+    }
+    friction::update(contact, &mut set, displacement, SlidingStep { began: state, length: Some(0.0) });
     for (stencil, factor) in set.friction.iter_mut().zip([0.5, 2.0].into_iter().cycle()) {
         let speed = stencil.slip(&contact.mesh, state.kinematics().into()).norm();
         stencil.epsilon_v = if speed > 0.0 { speed * factor } else { contact.mesh.mean_edge };
@@ -123,7 +147,16 @@ pub fn possible_springs(contact: &Contact, configuration: Configuration) -> Vec<
     let meets_bodies = mesh.bodies > 1
         || (contact.law.is_self_colliding && (contact.obstacles.is_empty() || mesh.body_pieces() > 1));
     let others = if meets_bodies { HEAD_ON } else { f64::from(contact.obstacles.len() > mesh.planes.len()) };
-    let spring =
-        |point: u32| (planes + along(mesh.outward(point, &positions)) * others) * contact.law.stiffness;
+    let is_poked = |&center: &u32| {
+        contact.can_poke(mesh.radii[center as usize], mesh.longest_edges().into_iter().fold(0.0, f64::max))
+    };
+    let has_meshes = contact.obstacles.len() > mesh.planes.len() + mesh.spheres.len();
+    let meets_between_nodes = meets_bodies || has_meshes || mesh.spheres.iter().any(is_poked);
+    let spring = |point: u32| {
+        // Each triangle or bond at the node can bring a share of a spring.
+        let shares =
+            (SHARE * mesh.stars[point as usize].len() as f64).max(1.0) * f64::from(meets_between_nodes);
+        (planes + along(mesh.outward(point, &positions)) * (others + shares)) * contact.law.stiffness
+    };
     mesh.body_points().map(|point| (mesh.nodes[point as usize] as usize, spring(point))).collect()
 }

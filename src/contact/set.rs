@@ -1,6 +1,6 @@
 //! The contact set: the part of a state that decides the forces of contact.
 
-use super::{ActivationDistances, Configuration, FrictionStencil, PairKey};
+use super::{ActivationDistances, Configuration, FrictionStencil, MidEdgeLoad, PairKey};
 use crate::geometry::Placement;
 use crate::model::{ActiveSet, ActiveStencils, State};
 use std::any::Any;
@@ -12,6 +12,7 @@ pub struct ContactPair {
     /// Its own d̂ in m: the gap below which it pushes. It is 0 for a penalty spring.
     pub activation_distance: f64,
     /// For a node that has gone through a triangle: 1 if it came from the front, and −1 from the back.
+    /// For edges that have crossed: the sign that the distance of their lines had. A hooked pair has twice its side.
     pub side: Option<f64>,
     /// In N: the normal force that a solve expects it to end with.
     pub expected_force: Option<f64>,
@@ -34,6 +35,8 @@ pub struct ContactSet {
     pub pairs: Vec<ContactPair>,
     /// The lagged normal forces and tangent planes of friction, in order of their keys.
     pub friction: Vec<FrictionStencil>,
+    /// In order of their points. There are none unless bodies rest on one another.
+    pub mid_edge_loads: Vec<MidEdgeLoad>,
     pub activation: ActivationDistances,
     /// How often the barrier's stiffness κ has been doubled.
     pub doublings: i32,
@@ -46,6 +49,7 @@ static EMPTY: ContactSet = ContactSet {
     placements: Vec::new(),
     pairs: Vec::new(),
     friction: Vec::new(),
+    mid_edge_loads: Vec::new(),
     activation: ActivationDistances::UNIFORM,
     doublings: 0,
     min_gap: 0.0,
@@ -77,7 +81,7 @@ impl ContactSet {
 
 impl ActiveStencils for ContactSet {
     fn is_empty(&self) -> bool {
-        self.pairs.is_empty() && self.friction.is_empty()
+        self.pairs.is_empty() && self.friction.is_empty() && self.mid_edge_loads.is_empty()
     }
 
     fn is_dissipative(&self) -> bool {

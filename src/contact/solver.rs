@@ -3,17 +3,18 @@
 
 use super::ccd::CcdResult;
 use super::expected_forces::NormalForces;
-use super::friction::{self, NodalMotion};
+use super::friction::{self, NodalMotion, SlidingStep};
 use super::narrow_phase::NarrowPhase;
+use super::progress::SolveProgress;
 use super::projection::Projection;
 use super::tracking::NodeTracker;
 use super::{
     BroadPhase, Configuration, Contact, ContactMethod, ContactSet, PairPotential, Proximity,
-    barrier_stiffness,
+    barrier_stiffness, mid_edge_loads, narrowing,
 };
 use crate::geometry::Placement;
 use crate::math::dense;
-use crate::model::{ActiveSet, Constraint, Model, Pose, Side, State};
+use crate::model::{ActiveSet, Constraint, Forces, Model, Pose, Side, State};
 use crate::solver::{Impulses, Stage, StepConstraint, Unconstrained, Weights};
 use std::sync::Arc;
 
@@ -23,6 +24,9 @@ const MOST_LEGS: f64 = 64.0;
 
 /// No real load needs the barrier's stiffness doubled more often than this.
 const CRUSHING_DOUBLINGS: i32 = 10;
+
+/// A narrowed barrier that blocks a solve is widened by so many doublings at a time.
+const WIDENING: i32 = 3;
 
 /// The constraint for a run of `model`. A method that `has_own_contact` meets obstacles and particles within its own
 /// sweeps, and needs one only where solids meet other surfaces.
@@ -47,6 +51,9 @@ struct ContactSolver {
     broad_phase: BroadPhase,
     /// The displacement and the contact set that the step began with.
     began: State,
+    dt: f64,
+    has_acted: bool,
+    progress: SolveProgress,
     /// Whether a solve of this step has had friction in it. Otherwise that is applied after the step.
     has_solved: bool,
     last_found: FoundSet,
@@ -77,6 +84,9 @@ impl ContactSolver {
             broad_phase: BroadPhase::new(&contact.mesh, &model.free),
             contact,
             began: State::default(),
+            dt: 0.0,
+            has_acted: false,
+            progress: SolveProgress::default(),
             has_solved: false,
             last_found: FoundSet::default(),
             expected: NormalForces::default(),
@@ -101,6 +111,7 @@ impl ContactSolver {
             placements: self.contact.placements(time, side),
             pairs: began.pairs.clone(),
             friction: Vec::new(),
+            mid_edge_loads: Vec::new(),
             activation: began.activation.clone(),
             ..*began
         }
@@ -110,15 +121,29 @@ impl ContactSolver {
     fn update_iterate(&mut self, stage: &Stage, state: &mut State, may_let_go: bool) {
         let inertia = self.mean_mass() * stage.weights.inertia();
         let Self { contact, broad_phase, expected, .. } = self;
-        let (set, displacement) = (state.active_set.get_mut(), &state.displacement);
+        let (set, displacement) = (state.active_set.get_mut::<ContactSet>(), &state.displacement);
         let began = Configuration::of(stage.start);
+        let widens = set.activation.halvings > 0 && self.progress.is_blocked();
+        if widens {
+            narrowing::widen(set, WIDENING);
+        }
         if contact.is_barrier() {
-            NarrowPhase { contact, broad_phase }.find_barrier_pairs(set, displacement, expected);
-            barrier_stiffness::double_if_crushed(contact, set, displacement, inertia);
+            let tightest =
+                NarrowPhase { contact, broad_phase }.find_barrier_pairs(set, displacement, expected);
+            if widens {
+                // The pairs that it has just taken in are to be pushed out of reach again.
+                set.pairs.iter_mut().for_each(|pair| pair.expected_force = pair.expected_force.or(Some(0.0)));
+                self.progress.record_widening();
+            } else if tightest < barrier_stiffness::CRUSHED && !self.progress.has_widened {
+                barrier_stiffness::double_if_crushed(contact, set, displacement, inertia);
+            }
         } else {
             NodeTracker::new(contact).track(broad_phase, set, began, displacement, may_let_go);
         }
-        friction::update(contact, set, displacement, stage.weights.is_static().then_some(began));
+        mid_edge_loads::update(contact, set, displacement);
+        let length = (!stage.weights.is_static()).then_some(self.dt);
+        friction::update(contact, set, displacement, SlidingStep { began: stage.start, length });
+        self.has_acted |= !set.pairs.is_empty();
     }
 
     fn plan_waypoints(&mut self, stage: &Stage) {
@@ -147,6 +172,7 @@ impl ContactSolver {
     }
 
     fn expect_forces(&mut self, state: &State, ccd: &CcdResult, inverse_diagonal: &[f64]) {
+        self.progress.record_update(ccd.max_step);
         self.expected = NormalForces::predicted(
             &self.contact,
             ContactSet::of(state),
@@ -158,21 +184,30 @@ impl ContactSolver {
 }
 
 impl StepConstraint for ContactSolver {
-    fn adapt(&mut self, state: &mut State, dt: f64) -> bool {
+    fn adapt(&mut self, state: &mut State, dt: f64, spare: f64) -> bool {
         let (contact, inertia) = (&*self.contact, self.mean_mass() / (dt * dt));
         if !ContactSet::of(state).activation.is_uniform() {
             let positions = contact.mesh.positions(Configuration::of(state));
             ContactSet::of_mut(state).activation.lengthen(contact, &mut self.broad_phase, &positions);
         }
-        contact.is_barrier()
-            && barrier_stiffness::adapt(contact, state.active_set.get_mut(), &state.displacement, inertia)
+        if !contact.is_barrier() {
+            return false;
+        }
+        narrowing::widen_freely(contact, ContactSet::of_mut(state));
+        barrier_stiffness::adapt(contact, state.active_set.get_mut(), &state.displacement, inertia, spare)
     }
 
-    fn begin_step(&mut self, from: &State) {
+    fn begin_step(&mut self, from: &State, dt: f64) {
+        self.dt = dt;
+        self.has_acted = !from.active_set.is_empty();
         self.began.displacement.clone_from(&from.displacement);
         self.began.active_set.clone_from(&from.active_set);
         self.has_solved = false;
         self.last_found.query = None;
+    }
+
+    fn has_acted(&self) -> bool {
+        self.has_acted
     }
 
     fn active_set_at(&mut self, state: &State, time: f64, side: Side) -> Option<ActiveSet> {
@@ -189,8 +224,14 @@ impl StepConstraint for ContactSolver {
                 &state.displacement,
             );
             if self.has_solved {
-                friction::update(contact, &mut set, &state.displacement, None);
+                friction::update(
+                    contact,
+                    &mut set,
+                    &state.displacement,
+                    SlidingStep { began, length: Some(self.dt) },
+                );
             }
+            self.has_acted |= !set.pairs.is_empty();
             self.last_found.query = query;
             self.last_found.displacement.clone_from(&state.displacement);
             self.last_found.set = ActiveSet::new(set);
@@ -242,9 +283,16 @@ impl StepConstraint for ContactSolver {
             let projection = Projection::new(&self.contact, &self.model.inverse_mass, from);
             if projection.correct(&mut self.broad_phase, to, impulses) {
                 to.memory.clear();
+                self.has_acted = true;
             }
         }
         self.narrow_phase().end_step(to.active_set.get_mut(), &to.displacement);
+        friction::move_anchors(
+            &self.contact,
+            to.active_set.get_mut(),
+            &to.displacement,
+            Configuration::of(from),
+        );
     }
 
     fn guards_path(&self) -> bool {
@@ -255,6 +303,7 @@ impl StepConstraint for ContactSolver {
         if !self.contact.has_forces() {
             return true;
         }
+        self.progress = SolveProgress::default();
         let start = ContactSet::of(stage.start);
         let mut set = ContactSet { time: guess.time, ..start.clone() };
         friction::reset_lags(&mut set);
@@ -323,6 +372,25 @@ impl StepConstraint for ContactSolver {
             }
         }
         self.update_iterate(stage, state, false);
+    }
+
+    fn sharpen(&mut self, stage: &Stage, state: &mut State, forces: &Forces) -> bool {
+        let Self { contact, model, broad_phase, expected, .. } = self;
+        if !contact.is_barrier() {
+            return false;
+        }
+        if let Some(present) = narrowing::narrow(contact, model, stage, state, forces) {
+            *expected = present;
+            self.progress.has_narrowed = true;
+            let set = state.active_set.get_mut();
+            NarrowPhase { contact, broad_phase }.find_barrier_pairs(set, &state.displacement, expected);
+            friction::hold_bounds(set);
+            return true;
+        }
+        let has_switched =
+            !self.progress.has_switched_loads && mid_edge_loads::switch(contact, model, state, forces);
+        self.progress.has_switched_loads |= has_switched;
+        has_switched
     }
 
     fn legs_left(&self) -> usize {

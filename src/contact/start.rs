@@ -22,10 +22,11 @@ fn separate(contact: &Contact, model: &Model, state: &mut State) -> Result<Optio
     separated
 }
 
-/// What a grid shows of the pairs that the barrier would have to list. It fails if they are too many.
+/// What a grid shows of the pairs that the broad phase would have to list. It fails if they are too many.
 fn overlap_in_crowd(contact: &Contact, model: &Model, state: &State) -> Result<Option<Overlap>, String> {
     let thin = contact.mesh.profiles.iter().filter(|profile| !profile.is_solid);
-    let Some(radius) = thin.map(|profile| profile.radius).reduce(f64::min).filter(|_| contact.is_barrier())
+    let Some(radius) =
+        thin.map(|profile| profile.radius).reduce(f64::min).filter(|_| !contact.mesh.is_for_particles)
     else {
         return Ok(None);
     };
@@ -33,7 +34,8 @@ fn overlap_in_crowd(contact: &Contact, model: &Model, state: &State) -> Result<O
     match contact.crowding(&positions, 2.0 * (radius + contact.law.distance + SKIN * contact.mesh.mean_edge))
     {
         Some(cause) => Err(cause),
-        None => Ok(contact.deep_overlap(model, &positions)),
+        None if contact.is_barrier() => Ok(contact.deep_overlap(model, &positions)),
+        None => Ok(None),
     }
 }
 
@@ -61,7 +63,7 @@ pub fn begin_contact(
     let min_gap = ContactSet::of(placed).min_gap;
     match separated {
         Ok(_) if min_gap < -contact.law.distance => warnings.push(format!(
-            "contact: a node starts {} m inside an obstacle, and will be thrown out",
+            "contact: a body starts {} m inside an obstacle or another's thickness, and will be thrown out",
             short(-min_gap)
         )),
         Ok(touching) => return Ok(touching.map(|pair| describe(pair, "touches"))),
@@ -80,7 +82,7 @@ pub fn begin_contact(
             return Err(document.error(&bodies[pair[0].min(pair[1])].key(), cause));
         }
         Err(pair) => warnings.push(format!(
-            "contact: {} at the start, and only nodes that go in later are pushed out",
+            "contact: {} at the start, and only what goes in later is pushed out",
             describe(pair, "overlaps")
         )),
     }
@@ -105,6 +107,7 @@ pub fn inherit_contacts(model: &Model, earlier: &Model, state: &mut State, sourc
         placements: set.placements.clone(),
         pairs: inherited_pairs(&contact.mesh, &earlier.mesh, &set.pairs, sources),
         friction: Vec::new(),
+        mid_edge_loads: Vec::new(),
         activation: set.activation.after_cracks(contact, &earlier.mesh, sources),
         ..*set
     });

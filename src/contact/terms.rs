@@ -1,10 +1,12 @@
 //! The forces of contact as terms of the model: the sums over a state's pairs, and over its friction stencils.
 
 use super::{CollisionMesh, Contact, ContactPair, ContactSet, FrictionStencil, PairPotential, Proximity};
-use crate::geometry::PairKind;
+use crate::geometry::{Corners, PairKind};
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, Vec3};
-use crate::model::{Constraint, Coupling, Jacobian, Kinematics, Model, Structure, Term, TermInfo, TermKind};
+use crate::model::{
+    Constraint, Coupling, Jacobian, Kinematics, Model, Structure, Term, TermInfo, TermKind, VisitBlock,
+};
 use nalgebra::Matrix3;
 use std::sync::Arc;
 
@@ -49,47 +51,16 @@ impl Term for NormalTerm {
             self.0.mesh.scatter(potential.proximity.points, &own, 1.0, forces);
             energy
         });
-        energies.sum()
+        let stored: f64 = energies.sum();
+        let loads = ContactSet::within(at.active_set).mid_edge_loads.iter();
+        stored + loads.map(|load| load.add_forces(&self.0.mesh, at.displacement, forces)).sum::<f64>()
     }
 
     fn add_matrix(&self, at: Kinematics, jacobian: Jacobian, structure: Structure, matrix: &mut BlockMatrix) {
-        let (mesh, scale, is_exact) = (&self.0.mesh, jacobian.stiffness, structure == Structure::Exact);
-        for (pair, potential) in potentials(&self.0, at) {
-            let Proximity { points, closest, .. } = potential.proximity;
-            let stiffness = potential.secant(pair);
-            // The turning of the normal balances the stress that the force causes in a body that rolls. Around an edge or a
-            // corner it is of the order of force over gap, and would only make the matrix indefinite.
-            let is_curved = structure == Structure::Symmetric
-                && pair.key.kind != PairKind::Plane
-                && closest.freedom() == 2
-                && !potential.is_mollified();
-            let turning_force = if is_curved { potential.capped_force(pair).max(0.0) } else { 0.0 };
-            if !is_exact && !potential.is_mollified() && turning_force == 0.0 {
-                let block = closest.normal * closest.normal.transpose() * (scale * stiffness);
-                add_blocks(mesh, points, closest.weights, block, matrix);
-                continue;
-            }
-            for (corner, column) in mesh.moving_corners(points) {
-                let products = [0, 1, 2].map(|axis| {
-                    let moves = std::array::from_fn(|other| {
-                        Vec3::ith(axis, if other == corner { scale } else { 0.0 })
-                    });
-                    if is_exact {
-                        return potential.exact_product(&moves);
-                    }
-                    let (convex, curvature) =
-                        (potential.convex_product(stiffness, &moves), closest.curvature(&moves));
-                    [0, 1, 2, 3].map(|i| convex[i] - curvature[i] * turning_force)
-                });
-                for (other, row) in mesh.moving_corners(points) {
-                    matrix.columns_mut().add(
-                        row as u32,
-                        column as u32,
-                        &Mat3::from_fn(|i, j| products[j][other][i]),
-                    );
-                }
-            }
-        }
+        let mut columns = matrix.columns_mut();
+        normal_blocks(&self.0, at, jacobian, structure, &mut |row, column, block| {
+            columns.add(row, column, block)
+        });
     }
 
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
@@ -132,12 +103,10 @@ impl Term for FrictionTerm {
     }
 
     fn add_matrix(&self, at: Kinematics, jacobian: Jacobian, structure: Structure, matrix: &mut BlockMatrix) {
-        let mesh = &self.0.mesh;
-        for stencil in friction_stencils(at) {
-            let dual = if structure == Structure::Exact { None } else { stencil.dual };
-            let block = stencil.hessian(stencil.slip(mesh, at.into()), dual) * stencil.scale_in(jacobian);
-            add_blocks(mesh, mesh.points(stencil.key), stencil.weights, block, matrix);
-        }
+        let mut columns = matrix.columns_mut();
+        friction_blocks(&self.0, at, jacobian, structure, &mut |row, column, block| {
+            columns.add(row, column, block)
+        });
     }
 
     fn add_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
@@ -148,6 +117,77 @@ impl Term for FrictionTerm {
             let forces = stencil.weights.map(|weight| force * weight);
             mesh.scatter(mesh.points(stencil.key), &forces, stencil.scale_in(jacobian), out);
         }
+    }
+}
+
+pub fn normal_blocks(
+    contact: &Contact,
+    at: Kinematics,
+    jacobian: Jacobian,
+    structure: Structure,
+    visit: &mut VisitBlock,
+) {
+    let (mesh, scale) = (&contact.mesh, jacobian.stiffness);
+    for (pair, potential) in potentials(contact, at) {
+        let Proximity { points, closest, .. } = potential.proximity;
+        if structure == Structure::Exact {
+            visit_products(mesh, points, scale, &|moves| potential.exact_product(moves), visit);
+            continue;
+        }
+        let stiffness = potential.secant(pair);
+        if potential.is_mollified() {
+            visit_products(mesh, points, scale, &|moves| potential.convex_product(stiffness, moves), visit);
+            continue;
+        }
+        let block = closest.normal * closest.normal.transpose() * (scale * stiffness);
+        // The turning of the normal balances the stress that the force causes in a body that rolls. Around an edge or a
+        // corner it is of the order of force over gap, and would only make the matrix indefinite.
+        if structure == Structure::Symmetric && pair.key.kind != PairKind::Plane && closest.freedom() == 2 {
+            let (force, hessian) = (scale * potential.capped_force(pair).max(0.0), closest.planar_hessian());
+            for (second, column) in mesh.moving_corners(points) {
+                for (first, row) in mesh.moving_corners(points) {
+                    let (weight, turning) =
+                        (closest.weights[first] * closest.weights[second], hessian(first, second));
+                    let sum = Mat3::from_fn(|i, j| weight * block[(i, j)] - force * turning.0[i][j]);
+                    visit(row as u32, column as u32, &sum);
+                }
+            }
+        } else {
+            visit_blocks(mesh, points, closest.weights, block, visit);
+        }
+    }
+}
+
+/// Visits the blocks of `scale` times the matrix that has this `product` with moves of the corners.
+fn visit_products(
+    mesh: &CollisionMesh,
+    points: [u32; 4],
+    scale: f64,
+    product: &dyn Fn(&Corners) -> Corners,
+    visit: &mut VisitBlock,
+) {
+    for (corner, column) in mesh.moving_corners(points) {
+        let products = [0, 1, 2].map(|axis| {
+            product(&std::array::from_fn(|other| Vec3::ith(axis, if other == corner { scale } else { 0.0 })))
+        });
+        for (other, row) in mesh.moving_corners(points) {
+            visit(row as u32, column as u32, &Mat3::from_fn(|i, j| products[j][other][i]));
+        }
+    }
+}
+
+pub fn friction_blocks(
+    contact: &Contact,
+    at: Kinematics,
+    jacobian: Jacobian,
+    structure: Structure,
+    visit: &mut VisitBlock,
+) {
+    let mesh = &contact.mesh;
+    for stencil in friction_stencils(at) {
+        let dual = if structure == Structure::Exact { None } else { stencil.dual };
+        let block = stencil.hessian(stencil.slip(mesh, at.into()), dual) * stencil.scale_in(jacobian);
+        visit_blocks(mesh, mesh.points(stencil.key), stencil.weights, block, visit);
     }
 }
 
@@ -167,20 +207,22 @@ pub fn couplings(contact: &Contact, at: Kinematics, jacobian: Jacobian) -> Vec<C
     normal.chain(friction).filter(|coupling| coupling.block != Matrix3::zeros()).collect()
 }
 
-/// Adds w_i w_j `block` for each two nodes among the corners.
-fn add_blocks(
+/// Visits w_i w_j `block` for each two nodes among the corners.
+fn visit_blocks(
     mesh: &CollisionMesh,
     points: [u32; 4],
     weights: [f64; 4],
     block: Matrix3<f64>,
-    matrix: &mut BlockMatrix,
+    visit: &mut VisitBlock,
 ) {
     let corners = mesh.moving_corners(points).filter(|&(corner, _)| weights[corner] != 0.0);
-    let mut columns = matrix.columns_mut();
+    if block == Matrix3::zeros() {
+        return;
+    }
     for (first, column) in corners.clone() {
         for (second, row) in corners.clone() {
             let weight = weights[first] * weights[second];
-            columns.add(row as u32, column as u32, &Mat3::from_fn(|i, j| weight * block[(i, j)]));
+            visit(row as u32, column as u32, &Mat3::from_fn(|i, j| weight * block[(i, j)]));
         }
     }
 }

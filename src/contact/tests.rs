@@ -53,6 +53,19 @@ proptest! {
     }
 
     #[test]
+    fn the_hessian_across_a_plane_agrees_with_its_product(seed in 0..100_000u64) {
+        let mut random = Random::new(seed);
+        let (x, moves) = (corners(&mut random), corners(&mut random));
+        for closest in [PairKind::Face, PairKind::Edges].map(|kind| kind.nearest(&x)).iter().filter(|own| own.freedom() == 2) {
+            let (hessian, product) = (closest.planar_hessian(), closest.curvature(&moves));
+            for (row, expected) in product.iter().enumerate() {
+                let found: Vec3 = (0..4).map(|column| Vec3::from(hessian(row, column).apply(moves[column].into()))).sum();
+                prop_assert!((found - expected).norm() <= 1e-10 * (1.0 + expected.norm()));
+            }
+        }
+    }
+
+    #[test]
     fn advancing_stops_at_the_floor_and_never_passes_it(seed in 0..100_000u64) {
         let mut random = Random::new(seed);
         let (from, to) = (corners(&mut random), corners(&mut random));
@@ -71,7 +84,7 @@ proptest! {
         let (mesh, _) = crate::mesh::RawMesh::kuhn_box([1.0; 3], [2, 1, 1]).clean().unwrap();
         let (triangles, count) = (mesh.boundary(), mesh.points.len());
         let mesh = CollisionMesh::new(&mesh.points, &[solid_surface(count, &triangles)], &[], 1.0);
-        let law = ContactLaw { method: ContactMethod::Barrier, stiffness: 1.0, distance: 0.02, friction: 0.0, epsilon_v: 1.0, restitution: 0.0, tangential_scale: 1.0, is_self_colliding: true };
+        let law = ContactLaw { method: ContactMethod::Barrier, stiffness: 1.0, distance: 0.02, is_distance_given: true, friction: 0.0, epsilon_v: 1.0, restitution: 0.0, tangential_scale: 1.0, is_self_colliding: true };
         let contact = Contact { law, mesh, obstacles: Vec::new(), motions: Vec::new() };
         let mut broad_phase = BroadPhase::new(&contact.mesh, &vec![1.0; 3 * count]);
         let mut jostled = |points: &[Vec3], size: f64| points.iter().map(|point| point + Vec3::from_vec(random.vector(3)) * size).collect::<Vec<_>>();
@@ -105,6 +118,7 @@ fn cube_on_floor(method: ContactMethod) -> Arc<Model> {
         method,
         stiffness: 1e3,
         distance: 1e-3,
+        is_distance_given: true,
         friction: 0.0,
         epsilon_v: 1e-4,
         restitution: 0.0,
@@ -125,14 +139,14 @@ fn a_set_is_found_once_for_each_time_and_displacement_of_a_step() {
     let (mut solver, from) = (step_constraint(&model, false), model.unloaded());
     let is_shared = |a: &ActiveSet, b: &ActiveSet| std::ptr::eq(ContactSet::within(a), ContactSet::within(b));
     let (inside, outside) = (sunk(&from, 0.01), sunk(&from, -0.01));
-    solver.begin_step(&from);
+    solver.begin_step(&from, 1.0);
     let first = solver.active_set_at(&inside, 1.0, Side::Before).unwrap();
     assert_eq!(ContactSet::within(&first).pairs.len(), 4);
     assert!(is_shared(&first, &solver.active_set_at(&inside, 1.0, Side::Before).unwrap()));
     assert!(solver.active_set_at(&outside, 1.0, Side::Before).unwrap().is_empty());
 
     let earlier = solver.active_set_at(&inside, 1.0, Side::Before).unwrap();
-    solver.begin_step(&from);
+    solver.begin_step(&from, 1.0);
     assert!(!is_shared(&earlier, &solver.active_set_at(&inside, 1.0, Side::Before).unwrap()));
     // A solve brings friction into the set.
     assert!(solver.linearized_set_at(&inside, 1.0, Side::Before).unwrap().is_dissipative());

@@ -1,23 +1,49 @@
 //! The narrow phase of the penalty and of projection. A node is caught as it goes through a triangle, and followed
 //! over the surface until it is out again. So it always knows its way back, however thin the other body is.
+//! The corner of an obstacle goes through a body's triangle in the same way, and `edge_tracking` has all other pairs.
 
+use super::edge_tracking::EdgeTracker;
 use super::{
-    BroadPhase, CollisionMesh, Configuration, Contact, ContactPair, ContactSet, ObstacleShape, PairKey,
+    ActivationDistances, BroadPhase, CollisionMesh, Configuration, Contact, ContactPair, ContactSet, PairKey,
 };
 use crate::geometry::ccd::between;
 use crate::geometry::{ClosestPoints, Corners, PairKind, gather};
 use crate::math::Vec3;
 
 /// A node that starts this fraction of d̂ behind a triangle is still on it.
-const ON_FACE: f64 = 1e-3;
+pub const ON_FACE: f64 = 1e-3;
 
 /// A triangle catches a node whose own normal has a product with its normal below this.
 const FACING: f64 = -0.05;
 
 /// Triangles whose normals have a product above this are one wall: a node is passed from one to the other, and held by only one.
-const SAME_WALL: f64 = 0.7;
+pub const SAME_WALL: f64 = 0.7;
+
+/// A pair whose free nodes have less than this weight in it is as good as pinned.
+const LEAST_LEVERAGE: f64 = 0.05;
 
 const MOST_HANDOVERS: usize = 32;
+
+/// An edge or an obstacle's corner is caught only if the surface around it leans toward the other by less than this sine.
+/// Two faces at a right angle cannot both pass.
+pub const LEANING: f64 = 0.4;
+
+/// A straight move of the collision mesh's points, with what decides whether a pair counts.
+#[derive(Clone, Copy)]
+pub struct TrackedMove<'a> {
+    pub from: &'a [Vec3],
+    pub to: &'a [Vec3],
+    pub activation: &'a ActivationDistances,
+    pub broad_phase: &'a BroadPhase,
+}
+
+impl TrackedMove<'_> {
+    /// Whether the nodes that are not pinned have enough weight in a pair to part it by a modest move.
+    pub fn can_part(&self, points: [u32; 4], closest: &ClosestPoints) -> bool {
+        let free = (0..4).filter(|&corner| !self.broad_phase.are_held(&[points[corner]]));
+        free.map(|corner| closest.weights[corner].abs()).sum::<f64>() > LEAST_LEVERAGE
+    }
+}
 
 pub struct NodeTracker<'a> {
     contact: &'a Contact,
@@ -29,7 +55,7 @@ impl<'a> NodeTracker<'a> {
         Self { contact, mesh: &contact.mesh }
     }
 
-    /// Adds the nodes that have gone into something since the step `began`. With `may_let_go`, the pairs
+    /// Adds the pairs that have gone into something since the step `began`. With `may_let_go`, the pairs
     /// that `set` has first follow their nodes, and end where those have slid off.
     pub fn track(
         &self,
@@ -41,21 +67,56 @@ impl<'a> NodeTracker<'a> {
     ) {
         let [from, to] =
             [began, set.configuration(displacement)].map(|configuration| self.mesh.positions(configuration));
-        let mut pairs = std::mem::take(&mut set.pairs);
+        let candidates = broad_phase.candidates(self.contact, &from, &to).to_vec();
+        let path = TrackedMove { from: &from, to: &to, activation: &set.activation, broad_phase };
+        self.track_among(&candidates, &mut set.pairs, path, may_let_go);
+    }
+
+    /// The same with these `candidates` alone.
+    pub fn track_among(
+        &self,
+        candidates: &[PairKey],
+        pairs: &mut Vec<ContactPair>,
+        path: TrackedMove,
+        may_let_go: bool,
+    ) {
+        let (others, nodes): (Vec<_>, _) =
+            pairs.drain(..).partition(|pair| self.mesh.is_between_nodes(pair.key));
+        *pairs = self.track_nodes(candidates, nodes, path, may_let_go);
+        let others = EdgeTracker::new(self.contact, path).track(&others, candidates, pairs, may_let_go);
+        pairs.extend(others);
+        pairs.sort_unstable_by_key(|pair| pair.key);
+    }
+
+    fn track_nodes(
+        &self,
+        candidates: &[PairKey],
+        mut pairs: Vec<ContactPair>,
+        path: TrackedMove,
+        may_let_go: bool,
+    ) -> Vec<ContactPair> {
+        let to = path.to;
+        let followed = |pair: ContactPair| {
+            let pair = self.followed(pair, to)?;
+            let closest = || self.mesh.proximity_at(pair.key, pair.side, |point| to[point as usize]).closest;
+            let is_of_node = self.mesh.node(pair.key.first).is_some();
+            (is_of_node || path.can_part(self.mesh.points(pair.key), &closest())).then_some(pair)
+        };
         // Each with how far outside its triangle the node passed. Pairs that are known already rank first.
         let mut caught: Vec<(ContactPair, f64)> = Vec::new();
         if may_let_go {
-            caught.extend(pairs.drain(..).filter_map(|pair| Some((self.followed(pair, &to)?, f64::MIN))));
+            caught.extend(pairs.drain(..).filter_map(|pair| Some((followed(pair)?, f64::MIN))));
         }
-        for &key in broad_phase.candidates(self.contact, &from, &to) {
+        for &key in candidates.iter().filter(|&&key| !self.mesh.is_between_nodes(key)) {
             let pair = ContactPair::new(key, 0.0);
             if key.kind != PairKind::Face {
-                if self.mesh.gap_below(key, &to, 0.0).is_some() {
+                if self.mesh.gap_below(key, to, 0.0).is_some() {
                     caught.push((pair, 0.0));
                 }
-            } else if let Some((side, miss)) = self.crossing(key, &from, &to)
-                && set.activation.of(self.contact, key).is_some()
-                && let Some(pair) = self.followed(ContactPair { side: Some(side), ..pair }, &to)
+            } else if let Some((side, miss)) =
+                self.crossing(key, path, self.mesh.min_distance(key.kind, self.mesh.points(key)))
+                && path.activation.of(self.contact, key).is_some()
+                && let Some(pair) = followed(ContactPair { side: Some(side), ..pair })
             {
                 caught.push((pair, miss));
             }
@@ -65,7 +126,7 @@ impl<'a> NodeTracker<'a> {
             (a.key.kind, a.key.first).cmp(&(b.key.kind, b.key.first)).then(a_miss.total_cmp(b_miss))
         });
         let normal = |pair: &ContactPair| {
-            self.mesh.area_vector(pair.key.second, &to).normalize() * pair.side.unwrap_or(1.0)
+            self.mesh.area_vector(pair.key.second, to).normalize() * pair.side.unwrap_or(1.0)
         };
         let owner = |pair: &ContactPair| self.mesh.owner(self.mesh.points(pair.key)[3]);
         for (pair, _) in caught {
@@ -80,21 +141,19 @@ impl<'a> NodeTracker<'a> {
                 pairs.push(pair);
             }
         }
-        pairs.sort_unstable_by_key(|pair| pair.key);
-        set.pairs = pairs;
+        pairs
     }
 
-    /// If the node has gone through the triangle: the side that it came from, and how far outside the edges it passed.
-    fn crossing(&self, key: PairKey, from: &[Vec3], to: &[Vec3]) -> Option<(f64, f64)> {
+    /// If the node has come within `min_distance` of the triangle, or gone through: the side that it came from, and how
+    /// far outside the edges it passed.
+    pub fn crossing(&self, key: PairKey, path: TrackedMove, min_distance: f64) -> Option<(f64, f64)> {
+        let TrackedMove { from, to, .. } = path;
         let (points, tolerance) = (self.mesh.points(key), ON_FACE * self.contact.law.distance);
         let [start, end] = [gather(from, points), gather(to, points)];
         let height =
             |x: &Corners| Some((x[2] - x[1]).cross(&(x[3] - x[1])).try_normalize(0.0)?.dot(&(x[0] - x[1])));
         let (first, last) = (height(&start)?, height(&end)?);
-        let is_two_sided = self.mesh.obstacle_of(points).map_or(self.mesh.is_thin(points[1]), |obstacle| {
-            matches!(self.contact.obstacles[obstacle].shape, ObstacleShape::Mesh { is_solid: false, .. })
-        });
-        let min_distance = self.mesh.min_distance(key.kind, points);
+        let is_two_sided = self.contact.is_two_sided(points[1]);
         let is_from_behind = if first.abs() > tolerance { first < 0.0 } else { last > 0.0 };
         let side = if is_two_sided && is_from_behind { -1.0 } else { 1.0 };
         if side * last >= min_distance || side * first < -tolerance {
@@ -127,7 +186,16 @@ impl<'a> NodeTracker<'a> {
             outward if outward == Vec3::zeros() => side * first > 0.0 || side > 0.0,
             outward => outward.dot(&plane.normal) < FACING,
         };
-        (is_over && is_facing()).then_some((side, miss))
+        let stands_out = || {
+            let mut sides =
+                self.mesh.joined_to(key.first).map(|other| from[other as usize] - from[key.first as usize]);
+            sides.all(|side| side.dot(&plane.normal) >= -LEANING * side.norm())
+        };
+        let is_exposed = || match self.mesh.node(key.first) {
+            Some(_) => is_facing(),
+            None => stands_out() && (self.contact.is_two_sided(key.first) || is_facing()),
+        };
+        (is_over && is_exposed()).then_some((side, miss))
     }
 
     /// The pair with the triangle that its node is now under. `None` if that has left the wall.
@@ -183,6 +251,22 @@ pub fn inherited_pairs(
     let mut inherited = Vec::new();
     for pair in pairs.iter().filter(|pair| pair.side.is_some()) {
         let [node, corners @ ..] = earlier.points(pair.key).map(|point| &heirs[point as usize]);
+        if pair.key.kind == PairKind::Edges {
+            let edges = |starts: &[u32], ends: &[u32]| -> Vec<[u32; 2]> {
+                starts.iter().flat_map(|&start| ends.iter().map(move |&end| [start, end])).collect()
+            };
+            for [a, b] in edges(node, corners[0]) {
+                let pairs = edges(corners[1], corners[2])
+                    .into_iter()
+                    .filter_map(|[c, d]| mesh.pair_of_edges([a, b, c, d]));
+                inherited.extend(pairs.map(|(key, turned)| ContactPair {
+                    key,
+                    side: pair.side.map(|side| side * turned),
+                    ..*pair
+                }));
+            }
+            continue;
+        }
         let is_heir = |&&triangle: &&u32| {
             (0..3).all(|corner| {
                 mesh.triangles[triangle as usize].iter().any(|point| corners[corner].contains(point))

@@ -32,7 +32,7 @@ pub fn obstacle_wrenches(contact: &Contact, state: &State) -> [Vec<Wrench>; 2] {
             let points = mesh.points(pair.key);
             if let Some(obstacle) = mesh.obstacle_of(points) {
                 let (_, forces) =
-                    PairPotential::new(contact, pair, set.doublings, configuration).energy_and_forces();
+                    PairPotential::new(contact, pair, set, &state.displacement).energy_and_forces();
                 add(&mut normal, obstacle, points, forces);
             }
         }

@@ -5,9 +5,13 @@
 
 use crate::math::{Vec3, parallel};
 use std::ops::Range;
+use wide::f64x4;
 
 /// Two branches with at most this many facets between them are one task. A surface with fewer needs no threads.
 const FACETS_PER_TASK: usize = 512;
+
+/// Each component of the diagonal axis. It is a little under 1/√3, so that round-off never lengthens the axis.
+const DIAGONAL: f64 = 0.577;
 
 /// A triangle or a lone point, with those of its points and edges that it looks after.
 #[derive(Clone, Copy)]
@@ -37,38 +41,34 @@ pub fn split_at_medians(facets: &mut [Facet], rest: &[Vec3]) {
     }
 }
 
-/// The bounds along x, y and z at the start of a move, and then at its end.
+/// The bounds along x, y, z and their diagonal, at the start of a move and then at its end.
 #[derive(Clone, Copy, Default)]
 pub struct Aabb {
-    low: [f64; 6],
-    high: [f64; 6],
+    low: [f64x4; 2],
+    high: [f64x4; 2],
 }
 
 impl Aabb {
+    #[inline(always)]
     pub fn around(from: Vec3, to: Vec3, radius: f64) -> Self {
-        let center = [from.x, from.y, from.z, to.x, to.y, to.z];
-        Self { low: center.map(|center| center - radius), high: center.map(|center| center + radius) }
+        let heights = |place: Vec3| f64x4::from_array([place.x, place.y, place.z, DIAGONAL * place.sum()]);
+        let (from, to) = (heights(from), heights(to));
+        Self { low: [from - radius, to - radius], high: [from + radius, to + radius] }
     }
 
     #[inline(always)]
     pub fn with(&self, other: &Self) -> Self {
         Self {
-            low: std::array::from_fn(|i| if self.low[i] < other.low[i] { self.low[i] } else { other.low[i] }),
-            high: std::array::from_fn(|i| {
-                if self.high[i] > other.high[i] { self.high[i] } else { other.high[i] }
-            }),
+            low: [self.low[0].fast_min(other.low[0]), self.low[1].fast_min(other.low[1])],
+            high: [self.high[0].fast_max(other.high[0]), self.high[1].fast_max(other.high[1])],
         }
     }
 
     /// False if one is on the same side of the other at both ends of the move.
     #[inline(always)]
     pub fn may_meet(&self, other: &Self) -> bool {
-        let is_beyond = |a: &Self, b: &Self, axis: usize| {
-            (a.low[axis] > b.high[axis]) & (a.low[axis + 3] > b.high[axis + 3])
-        };
-        !(0..3).fold(false, |is_apart, axis| {
-            is_apart | is_beyond(self, other, axis) | is_beyond(other, self, axis)
-        })
+        let is_beyond = |a: &Self, b: &Self| a.low[0].simd_gt(b.high[0]) & a.low[1].simd_gt(b.high[1]);
+        (is_beyond(self, other) | is_beyond(other, self)).none()
     }
 }
 
@@ -92,6 +92,12 @@ impl BvhNode {
 
 /// A facet with its bounds.
 pub type Leaf<'a> = (&'a Facet, &'a Aabb);
+
+/// A branch: its run of the layout's facets, and their bounds.
+pub struct Cluster<'a> {
+    pub facets: Range<usize>,
+    pub bounds: &'a Aabb,
+}
 
 /// The shape of the trees, which the rest shape decides: one balanced tree for each connected piece.
 #[derive(Default)]
@@ -143,6 +149,21 @@ impl Bvh {
         are_wanted: impl Fn(usize, usize) -> bool,
         meet: impl Fn(Leaf, Leaf, &mut Vec<T>) + Sync,
     ) -> Vec<T> {
+        self.overlapping_clusters(2, are_wanted, |a, b, found| {
+            if a.facets != b.facets {
+                let [a, b] = [a, b].map(|leaf| (&layout.facets[leaf.facets.start], leaf.bounds));
+                meet(a, b, found);
+            }
+        })
+    }
+
+    /// The same for each two clusters of at most `size` facets between them, and for each such cluster with itself.
+    pub fn overlapping_clusters<T: Send>(
+        &self,
+        size: usize,
+        are_wanted: impl Fn(usize, usize) -> bool,
+        meet: impl Fn(Cluster, Cluster, &mut Vec<T>) + Sync,
+    ) -> Vec<T> {
         let mut tasks = Vec::new();
         for [first, second] in self.meeting_pieces() {
             if are_wanted(first, second) {
@@ -151,17 +172,16 @@ impl Bvh {
                 });
             }
         }
-        let leaf = |branch: BvhNode| (&layout.facets[branch.first], &self.branches[branch.index]);
+        let cluster = |branch: BvhNode| Cluster {
+            facets: branch.first..branch.first + branch.count,
+            bounds: &self.branches[branch.index],
+        };
         let run = |&(a, b): &(BvhNode, BvhNode)| {
             let mut found = Vec::new();
-            self.descend(a, b, 2, &mut |a, b| {
-                if a != b {
-                    meet(leaf(a), leaf(b), &mut found);
-                }
-            });
+            self.descend(a, b, size, &mut |a, b| meet(cluster(a), cluster(b), &mut found));
             found
         };
-        if layout.facets.len() < FACETS_PER_TASK {
+        if self.branches.len() < 2 * FACETS_PER_TASK {
             tasks.iter().flat_map(run).collect()
         } else {
             parallel::map(&tasks, run).into_iter().flatten().collect()
@@ -177,7 +197,7 @@ impl Bvh {
         }
         let points: Vec<Aabb> = self.roots.iter().map(|root| self.branches[root.index]).collect();
         let corners: Vec<Vec3> =
-            points.iter().map(|bounds| Vec3::from_column_slice(&bounds.low[..3])).collect();
+            points.iter().map(|bounds| Vec3::from_column_slice(&bounds.low[0].to_array()[..3])).collect();
         let mut layout =
             BvhLayout { facets: (0..count as u32).map(Facet::of_point).collect(), pieces: Vec::new() };
         split_at_medians(&mut layout.facets, &corners);

@@ -10,7 +10,8 @@ const MOST_HALVINGS: usize = 12;
 const NEAR_ENOUGH: f64 = 0.1;
 
 pub fn between(from: &Corners, to: &Corners, fraction: f64) -> Corners {
-    [0, 1, 2, 3].map(|corner| from[corner] + (to[corner] - from[corner]) * fraction)
+    let at = |corner: usize| from[corner] + (to[corner] - from[corner]) * fraction;
+    [at(0), at(1), at(2), at(3)]
 }
 
 /// The time of impact, as a fraction of the move, up to which their distance stays above `floor`, and at which it is within `slack` of that.
@@ -20,6 +21,8 @@ pub fn between(from: &Corners, to: &Corners, fraction: f64) -> Corners {
 pub fn time_of_impact(kind: PairKind, from: &Corners, to: &Corners, floor: f64, slack: f64) -> Option<f64> {
     if kind == PairKind::Plane {
         return time_of_impact_to_plane(from, to, floor);
+    } else if kind == PairKind::Cylinder {
+        return super::cylinder::time_of_impact(from, to, floor, slack);
     }
     let ([split, end], mut fraction) = (kind.ends(), 0.0);
     for _ in 0..MOST_ADVANCES {
@@ -52,6 +55,23 @@ pub fn time_of_impact(kind: PairKind, from: &Corners, to: &Corners, floor: f64, 
         }
     }
     Some(fraction)
+}
+
+/// Whether they surely stay `floor` apart, along the line between their centres. It is a cheap test that clears most
+/// neighbours on a surface.
+#[inline(always)]
+pub fn stay_apart(kind: PairKind, from: &Corners, to: &Corners, floor: f64) -> bool {
+    let axis = match kind {
+        PairKind::Plane | PairKind::Cylinder => return false,
+        PairKind::Edges => from[0] + from[1] - from[2] - from[3],
+        PairKind::Ball | PairKind::Face => from[0] * 3.0 - from[1] - from[2] - from[3],
+    };
+    let room = |x: &Corners| {
+        let height = |corner: usize| axis.dot(&(x[corner] - x[0]));
+        let (second, rest) = (height(1), height(2).max(height(3)));
+        if kind == PairKind::Edges { second.min(0.0) - rest } else { -second.max(rest) }
+    };
+    room(from).min(room(to)) > floor * axis.norm()
 }
 
 /// Whether a point stays `floor` away from the whole plane of a triangle, or two edges' whole lines from each other.

@@ -3,7 +3,7 @@
 //! The vector between them is r = x_i − x_j + Σ θ_m a_m, where each span a_m is an edge along which one of them can
 //! slide. It is Σ w_i x_i, and the gradient of its length is w_i n.
 
-use crate::math::Vec3;
+use crate::math::{Mat3, Vec3};
 
 /// Edges are parallel where the squared sine of their angle is below this.
 const PARALLEL: f64 = 1e-20;
@@ -25,7 +25,23 @@ pub struct ClosestPoints {
     /// From the second primitive to the first.
     pub normal: Vec3,
     pub distance: f64,
-    spans: [Option<SlidingEdge>; 2],
+    shape: PairShape,
+}
+
+#[derive(Clone, Copy)]
+enum PairShape {
+    /// Points, edges and triangles, with their spans.
+    Straight([Option<SlidingEdge>; 2]),
+    Curved(CurvedSurface),
+}
+
+/// A rigid curved surface as the second primitive. The first is a point, or an edge.
+#[derive(Clone, Copy)]
+pub(super) struct CurvedSurface {
+    /// The Hessian of a point's distance from it is Σ b bᵀ over these.
+    pub bends: [Vec3; 2],
+    /// x_1 − x_0, if the closest point can slide along that.
+    pub edge: Option<Vec3>,
 }
 
 impl ClosestPoints {
@@ -46,7 +62,18 @@ impl ClosestPoints {
                 weights[tail] -= coordinate;
             }
         }
-        Self { weights, normal, distance, spans }
+        Self { weights, normal, distance, shape: PairShape::Straight(spans) }
+    }
+
+    pub(super) fn on_curved(weights: [f64; 4], normal: Vec3, distance: f64, surface: CurvedSurface) -> Self {
+        Self { weights, normal, distance, shape: PairShape::Curved(surface) }
+    }
+
+    fn spans(&self) -> &[Option<SlidingEdge>; 2] {
+        match &self.shape {
+            PairShape::Straight(spans) => spans,
+            PairShape::Curved(_) => &[None; 2],
+        }
     }
 
     #[inline(always)]
@@ -66,6 +93,7 @@ impl ClosestPoints {
     }
 
     /// Corner `point` and the edge between two others. The first primitive ends before corner `split`.
+    #[inline(always)]
     fn of_point_and_edge(x: &Corners, point: usize, [start, end]: [usize; 2], split: usize) -> Self {
         let (edge, arm) = (x[end] - x[start], x[point] - x[start]);
         let (reach, length) = (arm.dot(&edge), edge.norm_squared());
@@ -89,14 +117,16 @@ impl ClosestPoints {
         let (a, b) = (x[a_head] - x[a_tail], x[b_head] - x[b_tail]);
         let area = a.cross(&b);
         let size = area.norm_squared();
-        (size > PARALLEL * a.norm_squared() * b.norm_squared()).then(|| {
+        if size > PARALLEL * a.norm_squared() * b.norm_squared() {
             let (reciprocal, normal) = (area * size.recip(), area * size.sqrt().recip());
             let spans = [
                 Some(SlidingEdge { head: a_head, tail: a_tail, dual: b.cross(&reciprocal) }),
                 Some(SlidingEdge { head: b_head, tail: b_tail, dual: reciprocal.cross(&a) }),
             ];
-            Self::new(ends, spans, x, normal, normal.dot(&(x[ends[0]] - x[ends[1]])))
-        })
+            Some(Self::new(ends, spans, x, normal, normal.dot(&(x[ends[0]] - x[ends[1]]))))
+        } else {
+            None
+        }
     }
 
     /// A point and the whole plane of a triangle, whose front is positive.
@@ -115,8 +145,13 @@ impl ClosestPoints {
             .unwrap_or_else(|| Self::of_points(x))
     }
 
+    /// The whole lines of two edges. The distance changes its sign as they cross, and when either is reversed.
+    pub fn of_lines(x: &Corners) -> Option<Self> {
+        Self::across(x, [0, 2], [[1, 0], [2, 3]])
+    }
+
     pub fn of_edges(x: &Corners) -> Self {
-        let lines = Self::across(x, [0, 2], [[1, 0], [2, 3]]);
+        let lines = Self::of_lines(x);
         // The nearest points include the end whose opposite has a weight of the wrong sign.
         let is_past =
             |end: usize| lines.is_none_or(|lines| lines.weights[end ^ 1] * [1.0, -1.0][end / 2] < 0.0);
@@ -132,9 +167,14 @@ impl ClosestPoints {
         Self { normal: self.normal * side, distance: self.distance * side, ..self }
     }
 
-    /// How many ways the nearest points can slide.
+    /// How many ways the nearest points can slide along straight lines.
     pub fn freedom(&self) -> usize {
-        self.spans.iter().flatten().count()
+        match self.shape {
+            PairShape::Straight(spans) => spans.iter().flatten().count(),
+            PairShape::Curved(CurvedSurface { bends, edge }) => {
+                bends.iter().filter(|&&bend| bend == Vec3::zeros()).count() + usize::from(edge.is_some())
+            }
+        }
     }
 
     /// Σ w_i `values`_i: the value on the first primitive less that on the second.
@@ -144,16 +184,40 @@ impl ClosestPoints {
 
     /// For a point and a plane: how far outside the triangle's edge across from `corner` the point is.
     pub fn beyond(&self, corner: usize) -> f64 {
-        let [a, b] = self.spans.map(|span| span.map_or(Vec3::zeros(), |span| span.dual));
+        let [a, b] = self.spans().map(|span| span.map_or(Vec3::zeros(), |span| span.dual));
         self.weights[corner + 1] / [a + b, a, b][corner].norm()
+    }
+
+    /// Where both can slide, so that they have a plane between them: the Hessian of the distance, by blocks. With τ_j the
+    /// tilt of the normal as corner j moves along it, a block is −w_i τ_j nᵀ − w_j n τ_iᵀ − d (τ_i · τ_j) n nᵀ.
+    #[inline(always)]
+    pub fn planar_hessian(&self) -> impl Fn(usize, usize) -> Mat3<f64> {
+        let (Self { weights, normal, distance, .. }, mut tilts) = (*self, [Vec3::zeros(); 4]);
+        for span in self.spans().iter().flatten() {
+            tilts[span.head] += span.dual;
+            tilts[span.tail] -= span.dual;
+        }
+        move |row, column| {
+            let left = tilts[column] * -weights[row] - normal * (distance * tilts[row].dot(&tilts[column]));
+            let right = tilts[row] * -weights[column];
+            Mat3::from_fn(|i, j| left[i] * normal[j] + normal[i] * right[j])
+        }
+    }
+
+    /// For the lines of the edges `x`: how far past the end at `corner` the closest point of its line is.
+    pub fn past_end(&self, x: &Corners, corner: usize) -> f64 {
+        self.weights[corner ^ 1] * [-1.0, 1.0][corner / 2] * (x[corner] - x[corner ^ 1]).norm()
     }
 
     /// The product of the distance's Hessian with a move of the corners.
     pub fn curvature(&self, moves: &Corners) -> Corners {
-        let (spans, relative) = (|| self.spans.iter().flatten(), self.relative(moves));
+        if let PairShape::Curved(surface) = self.shape {
+            return self.curvature_on(surface, moves);
+        }
+        let (spans, relative) = (|| self.spans().iter().flatten(), self.relative(moves));
         let tilt: Vec3 =
             spans().map(|span| span.dual * self.normal.dot(&(moves[span.head] - moves[span.tail]))).sum();
-        let swing = match self.spans {
+        let swing = match self.spans() {
             [None, _] => relative - self.normal * self.normal.dot(&relative),
             [Some(span), None] => {
                 let free = self.normal.cross(&span.dual).normalize();
@@ -168,6 +232,18 @@ impl ClosestPoints {
             product[span.head] += slide;
             product[span.tail] -= slide;
         }
+        product
+    }
+
+    /// The closest point of an edge slides so as to keep the normal across that edge.
+    fn curvature_on(&self, CurvedSurface { bends, edge }: CurvedSurface, moves: &Corners) -> Corners {
+        let bent = |vector: Vec3| bends.iter().map(|bend| bend * bend.dot(&vector)).sum::<Vec3>();
+        let turn = bent(self.relative(moves));
+        let Some(edge) = edge else { return self.weights.map(|weight| turn * weight) };
+        let slide = -(turn.dot(&edge) + self.normal.dot(&(moves[1] - moves[0]))) / bent(edge).dot(&edge);
+        let mut product = self.weights.map(|weight| (turn + bent(edge) * slide) * weight);
+        product[0] -= self.normal * slide;
+        product[1] += self.normal * slide;
         product
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod bvh;
 pub mod ccd;
+mod cylinder;
 mod distance;
 mod placement;
 mod primitive;
@@ -10,6 +11,7 @@ mod seams;
 mod skin;
 mod spatial_hash;
 
+pub use cylinder::{Cylinder, SquashedCapsule};
 pub use distance::{ClosestPoints, Corners};
 pub use placement::Placement;
 pub use primitive::{PairKind, gather};

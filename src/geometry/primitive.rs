@@ -1,6 +1,6 @@
 //! The kinds of pairs of primitives.
 
-use super::{ClosestPoints, Corners};
+use super::{ClosestPoints, Corners, Cylinder};
 use crate::math::Vec3;
 use serde::{Deserialize, Serialize};
 
@@ -13,13 +13,15 @@ pub enum PairKind {
     /// A point and a triangle.
     Face,
     Edges,
+    /// A point, and the [`Cylinder::corners`].
+    Cylinder,
 }
 
 impl PairKind {
     /// Where the first primitive's corners end, and the second's.
     pub fn ends(self) -> [usize; 2] {
         match self {
-            Self::Plane | Self::Face => [1, 4],
+            Self::Plane | Self::Face | Self::Cylinder => [1, 4],
             Self::Ball => [1, 2],
             Self::Edges => [2, 4],
         }
@@ -30,6 +32,7 @@ impl PairKind {
     pub fn is_beyond(self, x: &Corners, limit: f64) -> bool {
         let (direction, arm) = match self {
             Self::Ball => return (x[0] - x[1]).norm_squared() > limit * limit,
+            Self::Cylinder => return self.nearest(x).distance > limit,
             Self::Plane | Self::Face => ((x[2] - x[1]).cross(&(x[3] - x[1])), x[0] - x[1]),
             Self::Edges => ((x[1] - x[0]).cross(&(x[3] - x[2])), x[0] - x[2]),
         };
@@ -41,7 +44,7 @@ impl PairKind {
             && height * height > limit * limit * direction.norm_squared()
     }
 
-    /// The distance of a plane is signed.
+    /// The distance of a plane or a cylinder is signed.
     pub fn nearest(self, x: &Corners) -> ClosestPoints {
         match self {
             Self::Plane => {
@@ -50,6 +53,7 @@ impl PairKind {
             Self::Ball => ClosestPoints::of_points(x),
             Self::Face => ClosestPoints::of_point_and_triangle(x),
             Self::Edges => ClosestPoints::of_edges(x),
+            Self::Cylinder => Cylinder::of_pair(x).nearest(x[0]),
         }
     }
 }

@@ -11,7 +11,7 @@ pub(super) fn solve(system: &mut System, from: &State, loading: &Loading) -> Res
     // No time passes within a solve, so the boundaries go straight to their poses.
     let from = &State { time: loading.time, ..from.clone() };
     let (mut to, mut guide) = (from.clone(), from.clone());
-    system.constraint.begin_step(from);
+    system.constraint.begin_step(from, f64::INFINITY);
     system.constraint.aim_at_poses(&mut to, &poses[model.pins.len()..]);
     to.load_factors.clone_from(&loading.factors);
     for (pin, pose) in model.pins.iter().zip(&poses) {

@@ -96,7 +96,7 @@ impl IncrementControl {
         let whole = leg.span[1] - leg.span[0];
         let (finest, shortest) = (FINEST * whole, SHORTEST * whole.min(leg.longest_increment));
         let is_within = |length: f64, limit: f64| length <= limit * (1.0 + SLACK);
-        system.constraint.adapt(state, f64::INFINITY);
+        system.constraint.adapt(state, f64::INFINITY, f64::INFINITY);
         self.next = self.next.min(leg.longest_increment);
         loop {
             let mut length = even_part(left, self.next);
@@ -160,13 +160,8 @@ impl IncrementControl {
         let moved = dense::max_of([&halves.displacement, &whole.displacement], |[a, b]| (a - b).abs());
         let reactions = model.pinned.iter().map(|&dof| (forces.elastic[dof] - coarse_forces[dof]).powi(2));
         let error = (moved / peaks[0]).max(reactions.sum::<f64>().sqrt() / peaks[1]);
-        let error = match model.static_creep() {
-            // What sticks creeps once in each solve, however short the increment, so that much is no error of its length.
-            Some(creep) if has_friction(&halfway) || has_friction(&halves) => {
-                error * (1.0 - 2.0 * creep / moved).max(0.0) / FRICTION_TOLERANCE
-            }
-            _ => error / TOLERANCE,
-        };
+        let error = error
+            / if has_friction(&halfway) || has_friction(&halves) { FRICTION_TOLERANCE } else { TOLERANCE };
         Ok((halves, error.max(0.0), peaks))
     }
 }

@@ -95,6 +95,12 @@ pub trait Integrator: Send {
         0.0
     }
 
+    /// For an explicit scheme: the ω h up to which no undamped vibration grows. Within it, energy that a run gains while
+    /// its constraint acts is put down to that, and is taken out again.
+    fn stable_up_to(&self) -> f64 {
+        0.0
+    }
+
     /// The fraction of a step for which forces act at their final value rather than their first.
     /// It sets the quadrature of the `work` and `dissipated` columns.
     fn end_weight(&self) -> f64 {

@@ -93,7 +93,7 @@ impl System {
         to.last_dt = dt;
         self.step_end = time;
         self.solves = 0;
-        self.constraint.begin_step(from);
+        self.constraint.begin_step(from, dt);
         integrator.step(self, from, to, dt)?;
         self.end_step(from, to);
         Ok(())

@@ -5,9 +5,9 @@ use super::rounded::Rounded;
 use super::sherman_morrison::ShermanMorrison;
 use super::substitution::Panels;
 use super::tree::Supernode;
-use super::{Indefinite, LinearSolver, Solved, SymbolicFactor};
+use super::{Indefinite, InverseColumns, LinearSolver, Solved, SymbolicFactor};
 use crate::linalg::BlockMatrix;
-use crate::math::triple;
+use crate::math::{parallel, triple};
 use std::sync::Arc;
 
 /// A factor of up to this many entries stays in the cache between solves.
@@ -46,6 +46,13 @@ impl<T: FactorScalar> Storage<T> {
     fn plain(analysis: &SymbolicFactor) -> Self {
         Self::Plain(vec![T::default(); analysis.entries() + PADDING])
     }
+
+    fn with_panels<R>(&self, analysis: &SymbolicFactor, read: impl FnOnce(&dyn Panels<T>) -> R) -> R {
+        match self {
+            Self::Plain(values) => read(&(&analysis.tree, &values[..])),
+            Self::Rounded(rounded, view) => read(view(rounded)),
+        }
+    }
 }
 
 impl<T: FactorScalar> Cholesky<T> {
@@ -55,11 +62,8 @@ impl<T: FactorScalar> Cholesky<T> {
 
     /// Forward and back substitution.
     fn substitute(&mut self, x: &mut [f64]) {
-        let panels: &dyn Panels<T> = match &self.storage {
-            Storage::Plain(values) => &(&self.analysis.tree, &values[..]),
-            Storage::Rounded(rounded, view) => view(rounded),
-        };
-        self.analysis.solve(panels, &self.scales, &mut self.fronts, x);
+        let Self { analysis, scales, storage, fronts, .. } = self;
+        storage.with_panels(analysis, |panels| analysis.solve(panels, scales, fronts, x));
     }
 
     fn stored_in(storage: Storage<T>, analysis: Arc<SymbolicFactor>) -> Self {
@@ -133,6 +137,13 @@ impl<T: FactorScalar> LinearSolver for Cholesky<T> {
             self.storage = Storage::plain(&self.analysis);
         }
         is_rounded
+    }
+
+    fn inverse_columns(&self, nodes: &[u32]) -> Option<Vec<InverseColumns>> {
+        let Self { analysis, scales, storage, .. } = self;
+        Some(storage.with_panels(analysis, |panels| {
+            parallel::map(nodes, |&node| analysis.inverse_columns(panels, scales, node as usize))
+        }))
     }
 
     fn solve(&mut self, matrix: &BlockMatrix, x: &mut [f64], _: f64) -> Result<Solved, Indefinite> {

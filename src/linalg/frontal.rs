@@ -148,7 +148,7 @@ fn eliminate<T: FactorScalar>(
 }
 
 /// Factorises the square at the top, and solves for the rows below it. Halving leaves nearly all the work to products.
-fn factorize_panel<T: FactorScalar>(panel: MatMut<T>) -> Result<(), Indefinite> {
+pub(super) fn factorize_panel<T: FactorScalar>(panel: MatMut<T>) -> Result<(), Indefinite> {
     let columns = panel.ncols();
     if columns <= NARROW {
         let (mut square, below) = panel.split_at_row_mut(columns);
@@ -177,7 +177,7 @@ fn factorize_panel<T: FactorScalar>(panel: MatMut<T>) -> Result<(), Indefinite> 
 }
 
 /// The lower triangle of `sum` −= a aᵀ.
-fn subtract_square<T: FactorScalar>(sum: MatMut<T>, a: MatRef<T>) {
+pub(super) fn subtract_square<T: FactorScalar>(sum: MatMut<T>, a: MatRef<T>) {
     let size = sum.nrows();
     if size * size * a.ncols() <= 2 * OPERATIONS_PER_TASK {
         return subtract(sum, BlockStructure::TriangularLower, a, a);

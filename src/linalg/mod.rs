@@ -6,6 +6,7 @@ mod davidson;
 mod faer_cholesky;
 mod frontal;
 mod gmres;
+mod inverse;
 mod lanczos;
 mod lbfgs;
 mod levenberg_marquardt;
@@ -19,6 +20,7 @@ mod sherman_morrison;
 mod sparse;
 mod stationary;
 mod substitution;
+mod substructures;
 mod symbolic;
 mod tree;
 
@@ -27,6 +29,7 @@ pub use cholesky::Cholesky;
 pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs, vectors_kept};
 pub use faer_cholesky::FaerCholesky;
 pub use gmres::Gmres;
+pub use inverse::InverseColumns;
 pub use lanczos::{largest_eigenvalue, largest_generalized_eigenvalue};
 pub use lbfgs::{Lbfgs, Objective, minimize_by_lbfgs};
 pub use levenberg_marquardt::{GaussNewtonModel, LeastSquares, StepReview, levenberg_marquardt};
@@ -37,6 +40,7 @@ pub use sparse::{
     connected_components,
 };
 pub use stationary::Relaxation;
+pub use substructures::{NodeLink, Substructure, SubstructureFactor};
 pub use symbolic::SymbolicFactor;
 
 use crate::math::{Vec3, dense};
@@ -63,6 +67,12 @@ pub trait LinearSolver: Send {
     /// Keeps every digit of its later factors. Returns whether it was rounding them, in which case it now has none.
     fn stop_rounding(&mut self) -> bool {
         false
+    }
+
+    /// What the blocks of the inverse among these `nodes` are found from, if it can tell. It leaves out the matrix's
+    /// dense parts.
+    fn inverse_columns(&self, _nodes: &[u32]) -> Option<Vec<InverseColumns>> {
+        None
     }
 
     /// Overwrites the right-hand side `x` with the solution. `matrix` is the one last factorised.

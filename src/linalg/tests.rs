@@ -151,3 +151,55 @@ fn lanczos_finds_the_top_of_a_chain_of_springs() {
         assert!((found - exact).abs() < 1e-8, "{found} against {exact}");
     }
 }
+
+#[test]
+fn blocks_of_the_inverse_agree_with_solves() {
+    let (matrix, free) = system([5, 3, 3]);
+    let mut solver = Cholesky::<f64>::new(Arc::new(SymbolicFactor::new(matrix.graph(), &free)));
+    solver.factorize(&matrix).unwrap();
+    let nodes: Vec<u32> = (0..free.len() as u32 / 3).step_by(11).collect();
+    let columns = solver.inverse_columns(&nodes).unwrap();
+    for (&node, own) in nodes.iter().zip(&columns) {
+        let mut response = vec![0.0; free.len()];
+        response[3 * node as usize + 1] = 1.0;
+        solver.solve(&matrix, &mut response, 0.0).unwrap();
+        for (&row, other) in nodes.iter().zip(&columns) {
+            let block = other.block_with(own);
+            assert!((0..3).all(|i| (block.0[i][1] - response[3 * row as usize + i]).abs() < 1e-12));
+        }
+    }
+}
+
+#[test]
+fn linked_substructures_solve_as_the_dense_matrix_does() {
+    for seed in 0..20 {
+        let (mut random, sizes) = (Random::new(seed), [3, 1, 12, 5, 2, 9, 4]);
+        let count: usize = sizes.iter().sum();
+        let (mut whole, mut first) = (nalgebra::DMatrix::<f64>::zeros(3 * count, 3 * count), 0);
+        let matrices = sizes.map(|nodes| {
+            let root = nalgebra::DMatrix::from_vec(3 * nodes, 3 * nodes, random.vector(9 * nodes * nodes));
+            let matrix = &root * root.transpose() + nalgebra::DMatrix::identity(3 * nodes, 3 * nodes) * 20.0;
+            whole.view_mut((first, first), matrix.shape()).copy_from(&matrix);
+            first += 3 * nodes;
+            matrix
+        });
+        let link = |_| {
+            let [a, b] = [(); 2].map(|()| (random.signed().abs() * 0.999 * count as f64) as usize);
+            let entries = random.vector(9);
+            let block = Mat3::from_fn(|i, j| entries[3 * i + j]);
+            let block = if a == b { block.symmetric_part() } else { block };
+            for (i, j) in (0..9).map(|entry| (entry / 3, entry % 3)) {
+                whole[(3 * a + i, 3 * b + j)] += block.0[i][j];
+                whole[(3 * b + j, 3 * a + i)] += if a == b { 0.0 } else { block.0[i][j] };
+            }
+            NodeLink { nodes: [a as u32, b as u32], block }
+        };
+        let links: Vec<NodeLink> = (0..2 * seed).map(link).collect();
+        let parts =
+            matrices.each_ref().map(|own| Substructure { nodes: own.nrows() / 3, matrix: own.as_slice() });
+        let solution = nalgebra::DVector::from_vec(random.vector(3 * count));
+        let mut x = &whole * &solution;
+        SubstructureFactor::new(&parts, &links).unwrap().solve(x.as_mut_slice().as_chunks_mut().0);
+        assert!((x - solution).amax() < 1e-12);
+    }
+}

@@ -18,6 +18,7 @@ pub struct Supernode {
     pub values: usize,
     /// Where its front starts among all the fronts.
     pub front: usize,
+    pub parent: Option<usize>,
     /// The supernode's runs of the tree's lists.
     children: Range<usize>,
     in_parent: Range<usize>,
@@ -69,8 +70,8 @@ impl Tree {
         let mut supernodes: Vec<Supernode> = Vec::new();
         for s in 0..shape.n_supernodes() {
             let pattern = shape.supernode(s).pattern();
-            if let Some(first) = pattern.first() {
-                let parent = ends.partition_point(|end| end <= first);
+            let parent = pattern.first().map(|first| ends.partition_point(|end| end <= first));
+            if let Some(parent) = parent {
                 in_parent.extend(pattern.iter().map(|&place| place_in_front(shape, parent, place)));
                 waiting[parent].push(s);
             }
@@ -80,6 +81,7 @@ impl Tree {
                 rows: 3 * (ends[s] - begins[s] + pattern.len()),
                 values: supernodes.last().map_or(0, Supernode::values_end),
                 front: supernodes.last().map_or(0, Supernode::front_end),
+                parent,
                 children: children.len() - waiting[s].len()..children.len(),
                 in_parent: in_parent.len() - pattern.len()..in_parent.len(),
             });
@@ -96,7 +98,11 @@ impl Tree {
     /// Each child, and where each node below the child's own sits in the front of `parent`.
     pub fn children(&self, parent: &Supernode) -> impl ExactSizeIterator<Item = (&Supernode, &[u32])> {
         let children = self.children[parent.children.clone()].iter().map(|&child| &self.supernodes[child]);
-        children.map(|child| (child, &self.in_parent[child.in_parent.clone()]))
+        children.map(|child| (child, self.places_in_parent(child)))
+    }
+
+    pub fn places_in_parent(&self, child: &Supernode) -> &[u32] {
+        &self.in_parent[child.in_parent.clone()]
     }
 
     pub fn panel<'a, T>(&self, supernode: usize, factor: &'a [T]) -> FactorPanel<'a, T> {

@@ -61,6 +61,21 @@ pub fn map<I: Send, T: Send>(items: impl IntoIterator<Item = I>, task: impl Fn(I
     results
 }
 
+/// What `task` makes of some of the `items`, in order. It takes them in runs of this `length`.
+pub fn filter_map<I: Sync, T: Send>(
+    items: &[I],
+    length: usize,
+    task: impl Fn(&I) -> Option<T> + Sync,
+) -> Vec<T> {
+    if items.len() < 2 * length {
+        return items.iter().filter_map(task).collect();
+    }
+    map(items.chunks(length), |run| run.iter().filter_map(&task).collect::<Vec<T>>())
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
 /// Runs `task` on each item.
 pub fn for_each<I: Send>(items: impl IntoIterator<Item = I>, task: impl Fn(I) + Sync) {
     map(items, task);

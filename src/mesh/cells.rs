@@ -41,6 +41,15 @@ impl Cells {
         self.lines.extend(other.lines);
     }
 
+    /// The same for cells over points of their own, which are added too.
+    pub fn append_with_points(&mut self, mut other: Self) {
+        for node in other.nodes_mut() {
+            *node += self.points.len() as u32;
+        }
+        self.points.append(&mut other.points);
+        self.append(other);
+    }
+
     /// Every node number of every cell.
     pub fn nodes_mut(&mut self) -> impl Iterator<Item = &mut u32> {
         let corners =

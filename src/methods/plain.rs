@@ -60,6 +60,10 @@ impl Integrator for PlainMethod {
         self.integrator.overshoot()
     }
 
+    fn stable_up_to(&self) -> f64 {
+        self.integrator.stable_up_to()
+    }
+
     fn end_weight(&self) -> f64 {
         self.integrator.end_weight()
     }

@@ -84,6 +84,20 @@ impl Model {
         self.all_terms().for_each(|term| term.add_matrix(at, jacobian, structure, matrix));
     }
 
+    /// The same without the constraint's terms.
+    pub fn assemble_bodies(
+        &self,
+        at: Kinematics,
+        jacobian: Jacobian,
+        structure: Structure,
+        matrix: &mut BlockMatrix,
+    ) {
+        matrix.clear();
+        for term in self.all_terms().filter(|term| !term.info().is_constraint) {
+            term.add_matrix(at, jacobian, structure, matrix);
+        }
+    }
+
     /// Sets `out` to the product of the exact `jacobian` with `direction`.
     pub fn multiply(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
         out.fill(0.0);

@@ -4,13 +4,15 @@
 //! constraint's forces are functions of that list. A run keeps it up to date through a
 //! [`StepConstraint`](crate::solver::StepConstraint).
 
-use super::{Jacobian, Kinematics, Motion};
-use crate::math::{Vec3, add_at_node, at_node};
+use super::{Jacobian, Kinematics, Motion, Structure};
+use crate::math::{Mat3, Vec3, add_at_node, at_node};
 use nalgebra::Matrix3;
 use serde::{Deserialize, Serialize};
 use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
+
+pub type VisitBlock<'a> = dyn FnMut(u32, u32, &Mat3<f64>) + 'a;
 
 pub trait Constraint: Any + Send + Sync {
     /// Whether it acts through terms. Otherwise it acts by impulses after each step, and is in no matrix.
@@ -32,11 +34,14 @@ pub trait Constraint: Any + Send + Sync {
     /// A semidefinite part of its `jacobian`, stencil by stencil, in order of their ids.
     fn couplings(&self, at: Kinematics, jacobian: Jacobian) -> Vec<Coupling>;
 
+    /// Calls `visit` with the row, the column and the value of blocks that sum to the `jacobian` of its terms.
+    fn blocks(&self, at: Kinematics, jacobian: Jacobian, structure: Structure, visit: &mut VisitBlock);
+
     /// In m: a move of this size changes the active set throughout.
     fn length_scale(&self) -> f64;
 
-    /// If it has friction, in m: how far what sticks may creep in one solve for an equilibrium.
-    fn static_creep(&self) -> Option<f64>;
+    /// Whether it has friction, so that an equilibrium depends on the way to it.
+    fn has_friction(&self) -> bool;
 
     /// The stiffness that could come to act at each node, which an explicit step must allow for.
     fn latent_stiffness(&self, at: Kinematics) -> Vec<(usize, Matrix3<f64>)>;

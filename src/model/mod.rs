@@ -16,7 +16,7 @@ mod timeline;
 
 pub use crate::linalg::Structure;
 pub use assembly::Sparsity;
-pub use constraint::{ActiveSet, ActiveStencils, Constraint, Coupling, Stencil};
+pub use constraint::{ActiveSet, ActiveStencils, Constraint, Coupling, Stencil, VisitBlock};
 pub use fastest_mode::FastestMode;
 pub use forces::Forces;
 pub use history::History;
@@ -201,14 +201,9 @@ impl Model {
         self.terms.iter().any(|term| term.info().has_history)
     }
 
-    /// See [`Constraint::static_creep`].
-    pub fn static_creep(&self) -> Option<f64> {
-        self.constraint_with_forces()?.static_creep()
-    }
-
     /// Whether an equilibrium depends on the way to it, through internal variables or friction.
     pub fn is_path_dependent(&self) -> bool {
-        self.has_history() || self.static_creep().is_some()
+        self.has_history() || self.constraint_with_forces().is_some_and(Constraint::has_friction)
     }
 
     /// The forces of every term, evaluated afresh.

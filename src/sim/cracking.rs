@@ -104,6 +104,7 @@ impl Simulation {
         contact::inherit_contacts(&self.system.model, &before, &mut self.state, &sources);
         self.find_contacts();
         self.ledger.reactions.renumber(&before, &self.system.model, &sources);
+        self.ledger.exchange.renumber(&sources);
         self.record_jump();
         true
     }

@@ -33,7 +33,7 @@ impl Simulation {
             // Pinned nodes may touch an obstacle or each other, which the barrier does not allow of free ones.
             contact::separate_released(&self.system.model, &mut self.state)?;
         }
-        if self.system.constraint.adapt(&mut self.state, self.dt) {
+        if self.system.constraint.adapt(&mut self.state, self.dt, self.ledger.spare_energy()) {
             self.record_jump();
         }
         if has_jumped || has_let_go {

@@ -58,7 +58,7 @@ impl Simulation {
         if !Arc::ptr_eq(&balance.model, &self.system.model) {
             *balance = MomentumBalance::open(&self.system.model, &self.state);
         }
-        let end_weight = self.method.end_weight();
+        let end_weight = self.ledger.rules.end_weight;
         balance.add_forces(&self.state, &self.ledger.quadrature.earlier, dt * (1.0 - end_weight));
         self.accept(dt)?;
         balance.add_forces(&self.state, &self.ledger.quadrature.earlier, dt * end_weight);

@@ -4,6 +4,7 @@ mod carried;
 mod cracking;
 mod diagnostics;
 mod events;
+mod excess;
 mod external;
 mod file_order;
 mod kinks;
@@ -11,6 +12,7 @@ mod ledger;
 mod parts;
 mod public;
 mod ringing;
+mod safeguard;
 pub mod snapshot;
 mod statics;
 mod stepper;
@@ -254,6 +256,7 @@ impl Simulation {
         }
         self.residual = self.system.account.residual;
         std::mem::swap(&mut self.state, &mut self.next);
+        self.shed_excess(dt);
         if let Some(tape) = &mut self.tape {
             tape.push((self.system.model.clone(), self.state.clone()));
         }

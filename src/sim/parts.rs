@@ -34,8 +34,11 @@ impl Simulation {
             }
             let taken = self.begin_part(schedule, part).and_then(|()| {
                 self.system.account.clear();
-                self.system.step(&mut *self.method, &self.state, &mut self.next, (part.end, part.length))?;
-                self.accept_in_balance(part.length, &mut balance)
+                let outcome =
+                    self.system.step(&mut *self.method, &self.state, &mut self.next, (part.end, part.length));
+                self.accept_safely(outcome, part.length, |run| {
+                    run.accept_in_balance(part.length, &mut balance)
+                })
             });
             if self.system.held_loads.take().is_some() {
                 self.follow_loads();

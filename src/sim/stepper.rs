@@ -83,7 +83,7 @@ impl Simulation {
         let (start, end) = (self.state.time, self.next.time);
         let is_divided = self.method.is_implicit() && self.has_keyed_kink(start, end);
         let mut balance = self.begin_balance(start, end, is_divided);
-        self.accept_in_balance(dt, &mut balance)?;
+        self.accept_safely(Ok(()), dt, |run| run.accept_in_balance(dt, &mut balance))?;
         self.close_balance(balance, false);
         Ok(dt)
     }

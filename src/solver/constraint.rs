@@ -1,8 +1,8 @@
 //! All that the solver and the integrators know of an inequality constraint on the positions.
 
-use super::{Stage, Weights};
+use super::{Exchange, Stage, Weights};
 use crate::math::Vec3;
-use crate::model::{ActiveSet, Pose, Side, State};
+use crate::model::{ActiveSet, Forces, Pose, Side, State};
 
 /// Keeps the [`ActiveSet`] of each state up to date during one run, and keeps the iterates feasible.
 ///
@@ -10,12 +10,18 @@ use crate::model::{ActiveSet, Pose, Side, State};
 pub trait StepConstraint: Send {
     // Around a step. `side` is that of the time at hand.
 
-    /// Adapts its law to the `state` that a step of about `dt` starts from. Returns whether its forces have changed.
-    fn adapt(&mut self, _state: &mut State, _dt: f64) -> bool {
+    /// Adapts its law to the `state` that a step of about `dt` starts from, and adds no more than the `spare` energy by
+    /// that. Returns whether its forces have changed.
+    fn adapt(&mut self, _state: &mut State, _dt: f64, _spare: f64) -> bool {
         false
     }
 
-    fn begin_step(&mut self, _from: &State) {}
+    fn begin_step(&mut self, _from: &State, _dt: f64) {}
+
+    /// Whether it has borne a force or stopped a move since the step began.
+    fn has_acted(&self) -> bool {
+        false
+    }
 
     /// The active set of `state` at `time`, unless `state` already has it, or it bears no force.
     fn active_set_at(&mut self, _state: &State, _time: f64, _side: Side) -> Option<ActiveSet> {
@@ -66,6 +72,12 @@ pub trait StepConstraint: Send {
     /// Updates the active set of `state`, which an accepted `step` has taken from `before`.
     fn update(&mut self, _stage: &Stage, _before: &State, _state: &mut State, _step: &[f64]) {}
 
+    /// Sharpens its law, if the solution `state` with these `forces` shows the smoothing. Returns whether it did, in which
+    /// case the solve goes on.
+    fn sharpen(&mut self, _stage: &Stage, _state: &mut State, _forces: &Forces) -> bool {
+        false
+    }
+
     // While pins and boundaries travel, where it guards the path.
 
     /// The straight legs that are left to travel.
@@ -106,6 +118,7 @@ pub struct Impulses {
     pub on_nodes: Vec<f64>,
     /// From each rigid boundary.
     pub from_boundaries: Vec<Vec3>,
+    pub exchange: Exchange,
     /// In J: done by boundaries and pins; and lost.
     pub work: f64,
     pub dissipated: f64,
@@ -122,6 +135,9 @@ impl Impulses {
         for (boundary, &impulse) in other.from_boundaries.iter().enumerate() {
             self.add_from_boundary(boundary, impulse);
         }
+        for (&parts, &impulse) in &other.exchange.between {
+            self.exchange.add_between(parts, impulse);
+        }
         self.work += other.work;
         self.dissipated += other.dissipated;
     }
@@ -129,6 +145,7 @@ impl Impulses {
     pub fn clear(&mut self) {
         self.on_nodes.clear();
         self.from_boundaries.clear();
+        self.exchange.clear();
         self.work = 0.0;
         self.dissipated = 0.0;
     }

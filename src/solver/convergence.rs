@@ -15,6 +15,9 @@ const STATIC_TIGHTENING: f64 = 1e-4;
 /// The fraction of an update that the later ones would add up to, with a factor that fits well.
 const USUAL_REMAINDER: f64 = 0.2;
 
+/// One iteration seldom cuts the decrement by more than this factor.
+const NEARLY: f64 = 100.0;
+
 /// Updates within this many units of round-off may be nothing but noise.
 const ROUND_OFF_UNITS: f64 = 64.0;
 
@@ -182,6 +185,11 @@ impl Trend {
     pub fn record(&mut self, decrement: f64) {
         let first = if self.count == 0 { decrement } else { self.first };
         *self = Self { count: self.count + 1, first, previous: self.latest, latest: decrement };
+    }
+
+    /// Whether the next update could well be within the `tolerances`.
+    pub fn is_nearly_within(&self, tolerances: &Tolerances) -> bool {
+        self.latest <= NEARLY * tolerances.decrement
     }
 
     /// Whether the latest update was over half of the one before.

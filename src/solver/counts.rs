@@ -19,6 +19,8 @@ pub struct Counts {
     pub force_evaluations: u64,
     /// Steps that were taken again with a smaller size.
     pub rejected_steps: u64,
+    /// Steps that backward Euler took again, since the constraint would have added energy or the solve had failed.
+    pub retaken_steps: u64,
 }
 
 impl std::ops::Add for Counts {
@@ -32,6 +34,7 @@ impl std::ops::Add for Counts {
             reanalyses: self.reanalyses + other.reanalyses,
             force_evaluations: self.force_evaluations + other.force_evaluations,
             rejected_steps: self.rejected_steps + other.rejected_steps,
+            retaken_steps: self.retaken_steps + other.retaken_steps,
         }
     }
 }

@@ -65,7 +65,7 @@ impl Newton<'_> {
             &mut *self.solver;
         let at = current.state.kinematics();
         if self.constraint.guards_path() && !at.active_set.is_empty() {
-            preconditioner.multiply(step, direction);
+            preconditioner.multiply(at, step, direction);
             dense::scale(direction, -1.0);
             self.constraint.add_driving_forces(&current.state, direction);
         } else {

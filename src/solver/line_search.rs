@@ -18,6 +18,10 @@ const ENERGY_NOISE: f64 = 1e-14;
 /// A relaxed step is given up beyond this multiple of the update.
 const WILD: f64 = 4.0;
 
+/// A step that meets under this fraction of the expected curvature is extended, by at most this factor.
+const SOFT: f64 = 0.5;
+const LONGEST_EXTENSION: f64 = 4.0;
+
 const MOST_TRIALS: usize = 40;
 const MOST_RELAXATIONS: usize = 8;
 
@@ -25,6 +29,8 @@ const MOST_RELAXATIONS: usize = 8;
 pub struct AcceptedStep {
     /// α, as a fraction of the proposed update.
     pub length: f64,
+    /// The largest α that the constraint allowed.
+    pub feasible: f64,
     /// The curvature met over the curvature expected. Below 1, the update understated the error.
     pub softness: f64,
 }
@@ -52,7 +58,8 @@ impl Newton<'_> {
             let promised = length * decrement;
             dense::assign(&mut self.solver.step, [&self.solver.direction], |[direction]| length * direction);
             let rise = self.try_step(promised);
-            let softness = if rise <= -sufficient * promised {
+            let is_plain = rise <= -sufficient * promised;
+            let softness = if is_plain {
                 let StageSolver { lbfgs, step, current, trial, .. } = &mut *self.solver;
                 lbfgs.record(step, &current.gradient, &trial.gradient) / (length * promised)
             } else if accuracy.is_at_round_off() {
@@ -63,13 +70,35 @@ impl Newton<'_> {
             } else {
                 continue;
             };
+            if length == 1.0 && is_plain && softness < SOFT && !accuracy.is_at_round_off() {
+                self.extend(promised, rise, softness);
+            }
             if let Some(blend) = &mut self.solver.preconditioner.blend {
                 blend.adapt(length / longest);
             }
             std::mem::swap(&mut self.solver.current, &mut self.solver.trial);
-            return Ok(Some(AcceptedStep { length, softness }));
+            return Ok(Some(AcceptedStep { length, feasible, softness }));
         }
         Ok(None)
+    }
+
+    /// Under an active constraint nothing learns that the matrix is too stiff, as it is where something is about to slip,
+    /// and updates would creep away from that saddle. So a whole step that met only this `softness` is made longer, if
+    /// that is feasible and improves on its `rise`.
+    fn extend(&mut self, promised: f64, rise: f64, softness: f64) {
+        let StageSolver { current, step, direction, .. } = &mut *self.solver;
+        if current.state.active_set.is_empty() {
+            return;
+        }
+        dense::scale(step, softness.max(LONGEST_EXTENSION.recip()).recip());
+        if self.constraint.is_feasible(&current.state, step) {
+            if self.try_step(promised) >= rise {
+                self.solver.step.copy_from_slice(&self.solver.direction);
+                self.try_step(promised);
+            }
+        } else {
+            step.copy_from_slice(direction);
+        }
     }
 
     /// Evaluates `trial` at `step` from `current`, and returns the change of the potential.

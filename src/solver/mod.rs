@@ -7,6 +7,7 @@ mod constraint;
 mod convergence;
 mod counts;
 mod driving;
+mod exchange;
 mod first_guess;
 mod krylov;
 mod line_search;
@@ -23,6 +24,7 @@ mod untangle;
 
 pub use constraint::{Impulses, StepConstraint, Unconstrained};
 pub use counts::Counts;
+pub use exchange::Exchange;
 pub use log::Iterate;
 pub use pool::{SolverCache, SolverPool};
 pub use settings::{ConstantFactor, LinearMethod, Settings, SolverTable};

@@ -4,7 +4,8 @@ use super::convergence::{Accuracy, Tolerances, Trend};
 use super::line_search::AcceptedStep;
 use super::{Stage, StageSolver, StepConstraint};
 use crate::error::SolveFailure;
-use crate::math::dense;
+use crate::math::{dense, parallel};
+use crate::model::ActiveSet;
 
 /// How far an update's decrement is reduced with the exact Jacobian, and in how many iterations at most.
 const KRYLOV_REDUCTION: f64 = 1e-4;
@@ -15,6 +16,9 @@ const LONGEST_PAUSE: usize = 20;
 
 /// An equilibrium that is neutral for so many updates in a row is found. Any that is unique converges sooner.
 const NEUTRAL_UPDATES: u32 = 20;
+
+/// A sharper law of the constraint is given up after so many iterations.
+const MOST_AFTER_SHARPENING: u64 = 200;
 
 /// One solve in progress.
 pub struct Newton<'a> {
@@ -32,14 +36,49 @@ impl Newton<'_> {
         let StageSolver { preconditioner, current, .. } = &mut *self.solver;
         preconditioner.null_space.select_rotations(self.stage.weights.inertia(), &current.forces.applied);
         self.log_iterate();
+        self.iterate(self.solver.settings.max_iterations)?;
+        while let Some(solution) = self.sharpen_constraint() {
+            // The solution under the last law still stands, if none is found under this one.
+            if self.iterate(self.solver.settings.max_iterations.min(MOST_AFTER_SHARPENING)).is_err() {
+                self.return_to(solution);
+                break;
+            }
+        }
+        self.solver.finish(self.stage);
+        Ok(())
+    }
+
+    fn return_to(&mut self, (increment, active_set): (Vec<f64>, ActiveSet)) {
+        let StageSolver { model, preconditioner, current, .. } = &mut *self.solver;
+        current.increment = increment;
+        current.place(self.stage);
+        current.state.active_set = active_set;
+        current.evaluate(model, self.stage);
+        preconditioner.policy.expire();
+    }
+
+    /// If the constraint sharpens its law at the solution in `current`, this returns that solution.
+    fn sharpen_constraint(&mut self) -> Option<(Vec<f64>, ActiveSet)> {
+        let StageSolver { model, preconditioner, current, .. } = &mut *self.solver;
+        let active_set = current.state.active_set.clone();
+        if !self.constraint.sharpen(self.stage, &mut current.state, &current.forces) {
+            return None;
+        }
+        current.reevaluate_constraint(model, self.stage);
+        preconditioner.follow_constraint(current.state.kinematics());
+        Some((current.increment.clone(), active_set))
+    }
+
+    /// Takes `current` to the solution under the constraint's present law.
+    fn iterate(&mut self, most_iterations: u64) -> Result<(), SolveFailure> {
         let mut neutral_updates = 0;
         self.solver.lbfgs.clear();
         let (mut trend, mut pause) = (Trend::default(), 0);
-        for _ in 0..self.solver.settings.max_iterations {
+        for _ in 0..most_iterations {
             self.turn_free_parts()?;
             let has_arrived = pause == 0 && self.travel_leg()?;
             let tolerances = self.solver.tolerances(self.stage.weights);
-            let (decrement, accuracy) = self.choose_direction(&tolerances)?;
+            let (decrement, accuracy) = self.choose_direction(&tolerances, &trend)?;
             if decrement == 0.0 && has_arrived {
                 return self.finish_at_round_off(&tolerances);
             } else if decrement == 0.0 {
@@ -60,7 +99,8 @@ impl Newton<'_> {
                 let has_given_way = step.is_none_or(|step| step.length >= 1.0) || pause == LONGEST_PAUSE;
                 trend = Trend::default();
                 pause = if has_given_way { 0 } else { pause + 1 };
-                preconditioner.policy.count_iteration(step.map_or(0.0, |step| step.length));
+                let (length, feasible) = step.map_or((0.0, 1.0), |step| (step.length, step.feasible));
+                preconditioner.count_iteration(length, feasible);
                 continue;
             }
             let is_small =
@@ -69,14 +109,12 @@ impl Newton<'_> {
                 && step.is_some_and(is_small)
                 && tolerances.is_balanced(model, &current.gradient)
             {
-                self.solver.finish(self.stage);
                 return Ok(());
             }
             let is_neutral =
                 accuracy != Accuracy::Unknown && tolerances.is_neutral(model, decrement, &current.gradient);
             neutral_updates = if is_neutral { neutral_updates + 1 } else { 0 };
             if neutral_updates == NEUTRAL_UPDATES {
-                self.solver.finish(self.stage);
                 return Ok(());
             }
             if accuracy.is_at_round_off() && (step.is_none() || trend.is_stagnant()) {
@@ -84,10 +122,12 @@ impl Newton<'_> {
             }
             match step {
                 None if preconditioner.policy.is_fresh() && lbfgs.is_empty() => {
-                    return Err(SolveFailure::Stalled);
+                    if current.state.active_set.is_empty() || !preconditioner.use_double_precision() {
+                        return Err(SolveFailure::Stalled);
+                    }
                 }
                 None => preconditioner.policy.expire(),
-                Some(step) => preconditioner.policy.count_iteration(step.length),
+                Some(step) => preconditioner.count_iteration(step.length, step.feasible),
             }
         }
         Err(SolveFailure::IterationLimit)
@@ -99,11 +139,19 @@ impl Newton<'_> {
     }
 
     /// Sets `direction` to the update d = −H⁻¹g, and returns the Newton decrement gᵀH⁻¹g.
-    fn choose_direction(&mut self, tolerances: &Tolerances) -> Result<(f64, Accuracy), SolveFailure> {
+    fn choose_direction(
+        &mut self,
+        tolerances: &Tolerances,
+        trend: &Trend,
+    ) -> Result<(f64, Accuracy), SolveFailure> {
         let preconditioner = &self.solver.preconditioner;
         let is_due = preconditioner.policy.is_due();
         // A factor that is due to be made again can still show that the solve is over.
-        if !is_due || (preconditioner.is_worth_a_last_solve() && !preconditioner.policy.is_expired()) {
+        let may_be_over =
+            self.solver.current.state.active_set.is_empty() || trend.is_nearly_within(tolerances);
+        if !is_due
+            || (may_be_over && preconditioner.is_worth_a_last_solve() && !preconditioner.policy.is_expired())
+        {
             let (decrement, accuracy) = self.propose(tolerances)?;
             if !self.solver.preconditioner.policy.is_due() || accuracy.is_enough() {
                 return Ok((decrement, accuracy));
@@ -173,18 +221,23 @@ impl Newton<'_> {
         let was_empty = current.state.active_set.is_empty();
         self.constraint.update(self.stage, &trial.state, &mut current.state, step);
         let is_empty = current.state.active_set.is_empty();
-        if !(was_empty && is_empty) {
-            current.reevaluate_constraint(model, self.stage);
-            lbfgs.clear();
+        if was_empty && is_empty {
+            return preconditioner.follow_constraint(current.state.kinematics());
         }
-        preconditioner.follow_constraint(current.state.kinematics());
-        if !is_empty && !preconditioner.policy.is_expired() {
-            preconditioner.rotate_to(&current.state.displacement);
-        }
+        let (at, forces) = (current.state.kinematics(), &mut current.forces);
+        let reevaluate = || forces.reevaluate_constraint(model, at);
+        parallel::join(reevaluate, || {
+            preconditioner.follow_constraint(at);
+            if !is_empty && !preconditioner.policy.is_spent() {
+                preconditioner.rotate_to(at.displacement);
+            }
+        });
+        current.sum_residual(model, self.stage);
+        lbfgs.clear();
     }
 
     /// Updates can shrink no further. In an equilibrium that may be because a force has nothing to push against.
-    fn finish_at_round_off(self, tolerances: &Tolerances) -> Result<(), SolveFailure> {
+    fn finish_at_round_off(&self, tolerances: &Tolerances) -> Result<(), SolveFailure> {
         let StageSolver { model, preconditioner, current, .. } = &*self.solver;
         if self.stage.weights.is_static() && !tolerances.is_balanced(model, &current.gradient) {
             return Err(if preconditioner.null_space.is_empty() {
@@ -193,7 +246,6 @@ impl Newton<'_> {
                 SolveFailure::Unheld
             });
         }
-        self.solver.finish(self.stage);
         Ok(())
     }
 }

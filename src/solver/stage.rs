@@ -95,7 +95,8 @@ impl Candidate {
         self.sum_residual(model, stage)
     }
 
-    fn sum_residual(&mut self, model: &Model, stage: &Stage) -> bool {
+    /// Brings the rest up to date with `forces`, and says whether it is finite.
+    pub fn sum_residual(&mut self, model: &Model, stage: &Stage) -> bool {
         let Forces { elastic, viscous, applied, elastic_energy, .. } = &self.forces;
         let inertia = stage.weights.inertia();
         model.mass.apply(inertia, &self.increment, &mut self.gradient);

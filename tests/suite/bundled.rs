@@ -14,7 +14,8 @@ fn names() -> Vec<String> {
 
 /// Whether an experiment may warn of a `mesh_error` above 10%: it keeps a paper's linear elements, or is coarse to be quick.
 fn is_coarse_on_purpose(name: &str, text: &str) -> bool {
-    text.contains("element = \"linear\"") || ["bent-bars", "pile", "rollers", "shatter"].contains(&name)
+    text.contains("element = \"linear\"")
+        || ["bent-bars", "pile", "rollers", "shatter", "twisted-mat", "mangle", "compactor"].contains(&name)
 }
 
 /// A phrase of the warning that an experiment gets for the fault of a method which it is there to show.
@@ -51,7 +52,7 @@ fn each_runs_as_a_demo() {
             "stability" | "refinement" | "plastic-stability" => Some("study.min_steps=30"),
             "contact-stability" => Some("study.min_steps=10"),
             "pile" | "braid" => Some("time.steps=12"),
-            "shatter" | "drape-barrier" => Some("time.steps=5"),
+            "shatter" | "drape-barrier" | "twisted-mat" | "mangle" | "compactor" => Some("time.steps=5"),
             "jansen-random" => Some("study.samples=50"),
             "cloth-solvers" => Some("solver.max_iterations=100"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),

@@ -279,7 +279,8 @@ fn the_order_of_a_stencil_s_corners_does_not_matter() {
             if kind == "Edges" { corners.reverse() } else { corners[1..].rotate_left(1) }
         }
         // Vectors point from the second primitive to the first.
-        for path in ["weights", "normal", "offset", "dual"].into_iter().filter(|_| kind == "Edges") {
+        for path in ["weights", "normal", "offset", "anchor", "dual"].into_iter().filter(|_| kind == "Edges")
+        {
             for value in field(friction, path).as_array_mut().into_iter().flatten() {
                 *value = (-value.as_float().unwrap()).into();
             }

@@ -1,5 +1,6 @@
 //! Running the command in a folder of its own, and reading what it wrote.
 
+use base64::Engine;
 use serde_json::Value;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -283,6 +284,19 @@ impl Table {
         let rows = self.rows.iter().zip(self.text(column)).filter(|(_, cell)| wanted(cell));
         Self { columns: self.columns.clone(), rows: rows.map(|(row, _)| row.clone()).collect() }
     }
+}
+
+/// The array `name` in the `text` of a VTU file.
+pub fn vtu_array(text: &str, name: &str) -> Vec<f64> {
+    let element = text.split(&format!("Name=\"{name}\"")).nth(1).expect(name);
+    let encoded = element.split(['>', '<']).nth(1).unwrap();
+    let bytes = base64::engine::general_purpose::STANDARD.decode(encoded).unwrap();
+    bytes[8..].as_chunks().0.iter().map(|&number| f64::from_le_bytes(number)).collect()
+}
+
+/// The array `name` of the frame with this `number`.
+pub fn frame_array(sandbox: &Sandbox, number: usize, name: &str) -> Vec<f64> {
+    vtu_array(&sandbox.read(&format!("out/frames/frame-{number:05}.vtu")), name)
 }
 
 pub fn peak(values: &[f64]) -> f64 {

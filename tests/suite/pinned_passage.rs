@@ -41,11 +41,13 @@ fn passage(settings: &[&str]) -> Option<(String, f64)> {
 }
 
 /// Each lies 1 below a corner of the cube.
-const SHAPES: [&str; 4] = [
+const SHAPES: [&str; 6] = [
     "obstacle.o.plane={point=[0,-1,0],normal=[0,1,0]}",
     "obstacle.o.sphere={center=[0,-1.1,0],radius=0.1}",
     "obstacle.o.box={min=[-2,-1.01,-2],max=[2,-1,2]}",
     "obstacle.o.mesh=sheet.obj",
+    "obstacle.o.cylinder={from=[0,-1.01,0],to=[0,-1,0],radius=3}",
+    "obstacle.o.cylinder={from=[-2,-1.01,0],to=[2,-1.01,0],radius=0.01}",
 ];
 
 #[test]

@@ -95,6 +95,11 @@ fn the_contact_cases_hold() {
 }
 
 #[test]
+fn the_impact_cases_hold() {
+    every_case_holds("tests/reference/impact");
+}
+
+#[test]
 fn the_constraint_cases_hold() {
     every_case_holds("tests/reference/constraint");
 }
@@ -122,7 +127,7 @@ fn the_cases_of_default_settings_hold() {
 #[test]
 #[ignore = "they take some seconds each"]
 fn the_long_accuracy_cases_hold() {
-    for name in ["bonded-block", "taylor-bar"] {
+    for name in ["bonded-block", "hertz", "taylor-bar"] {
         case_holds(&project(&format!("benches/cases/{name}.toml")));
     }
 }

@@ -206,7 +206,13 @@ fn assert_ends_as_released(format: u32, name: &str, settings: &[&str], tolerance
 fn every_kind_of_state_resumes_from_every_format() {
     for format in [1, 2] {
         for name in STOPPED_RUNS {
-            let sandbox = assert_ends_as_released(format, name, &["time.steps=16"], 1e-4);
+            // In the first release what stuck crept, and under the penalty edges passed the kerb's corners.
+            let tolerance = match name {
+                "barrier" => 2e-4,
+                "penalty" => 5e-3,
+                _ => 1e-4,
+            };
+            let sandbox = assert_ends_as_released(format, name, &["time.steps=16"], tolerance);
             assert_eq!(sandbox.summary()["resumed_from"], 10);
         }
     }

@@ -1,7 +1,6 @@
 //! The recovered stress, at probes, in frames and in the summary.
 
 use crate::harness::*;
-use base64::Engine;
 
 const ELEMENTS: [&str; 2] = ["solid.bar.element=linear", "solid.bar.element=quadratic"];
 const COMPONENTS: [&str; 6] = ["sxx", "syy", "szz", "sxy", "syz", "sxz"];
@@ -65,15 +64,6 @@ frames = "vtu"
 [study]
 kind = "static"
 "#;
-
-/// The array `name` of the frame with this `number`.
-fn frame_array(sandbox: &Sandbox, number: usize, name: &str) -> Vec<f64> {
-    let text = sandbox.read(&format!("out/frames/frame-{number:05}.vtu"));
-    let element = text.split(&format!("Name=\"{name}\"")).nth(1).expect(name);
-    let encoded = element.split(['>', '<']).nth(1).unwrap();
-    let bytes = base64::engine::general_purpose::STANDARD.decode(encoded).unwrap();
-    bytes[8..].as_chunks().0.iter().map(|&number| f64::from_le_bytes(number)).collect()
-}
 
 fn rest_positions(sandbox: &Sandbox) -> Vec<[f64; 3]> {
     frame_array(sandbox, 0, "Points").as_chunks().0.to_vec()

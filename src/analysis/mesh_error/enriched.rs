@@ -68,7 +68,7 @@ impl EnrichedSolid {
 
         let is_held = |&function: &BasisFunction| {
             if space.is_own(function) {
-                supports.pins_all([function.nodes[2]; 3])
+                supports.bears(function.nodes[2])
             } else {
                 supports.holds(function.nodes)
             }

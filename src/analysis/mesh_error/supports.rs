@@ -6,6 +6,8 @@ use crate::model::{Kinematics, Model};
 pub struct Supports {
     /// For each DOF, a bit for each pin that selects it.
     pins: Vec<u64>,
+    /// For each node, whether a contact force acts on it.
+    is_pushed: Vec<bool>,
     /// For each node, whether it lies on a surface, and a contact or a concentrated load acts on it.
     is_touched: Vec<bool>,
     /// For each node, whether it lies on a surface. It is filled in only if something touches one.
@@ -23,7 +25,8 @@ impl Supports {
         for term in model.terms.iter().filter(|term| term.info().is_constraint) {
             term.add_forces(at, &mut forces);
         }
-        let mut is_touched: Vec<bool> = forces.chunks(3).map(|force| force != [0.0; 3]).collect();
+        let is_pushed: Vec<bool> = forces.chunks(3).map(|force| force != [0.0; 3]).collect();
+        let mut is_touched = is_pushed.clone();
         if let Some(constraint) = model.constraint.as_ref().filter(|constraint| !constraint.has_forces()) {
             for node in constraint.stencils(at.active_set).iter().flat_map(|stencil| stencil.nodes()) {
                 is_touched[node as usize] = true;
@@ -43,13 +46,18 @@ impl Supports {
             }
             is_touched.iter_mut().zip(&is_outer).for_each(|(is_touched, is_outer)| *is_touched &= is_outer);
         }
-        Self { pins, is_touched, is_outer }
+        Self { pins, is_pushed, is_touched, is_outer }
     }
 
     /// Along each axis, whether one pin holds all of `nodes`.
-    pub fn pins_all(&self, nodes: [u32; 3]) -> [bool; 3] {
+    fn pins_all(&self, nodes: [u32; 3]) -> [bool; 3] {
         let [a, b, c] = nodes.map(|node| &self.pins[3 * node as usize..]);
         [0, 1, 2].map(|axis| a[axis] & b[axis] & c[axis] != 0)
+    }
+
+    /// Along each axis, whether a pin or a contact would bear a further load on `node`.
+    pub fn bears(&self, node: u32) -> [bool; 3] {
+        self.pins_all([node; 3]).map(|is_pinned| is_pinned || self.is_pushed[node as usize])
     }
 
     /// Along each axis, whether any of them acts on `node`.

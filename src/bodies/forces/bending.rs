@@ -2,7 +2,7 @@
 
 use crate::bodies::measures::Hinge;
 use crate::linalg::BlockMatrix;
-use crate::math::{Dual, Mat3, Vec3, add_at_node, at_node, triple};
+use crate::math::{Dual, Vec3, add_at_node, at_node, triple};
 use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
 
 pub struct Bending {
@@ -12,14 +12,6 @@ pub struct Bending {
 
 fn arms(hinge: &Hinge, at: Kinematics) -> [Vec3; 3] {
     hinge.arms(|node| at_node(at.displacement, node))
-}
-
-/// The gradient of the angle, with its slopes as entry `axis` of each `arm` changes by `rates(arm, axis)`.
-fn varying_gradient<const N: usize>(
-    arms: [Vec3; 3],
-    rates: impl Fn(usize, usize) -> [f64; N],
-) -> [[Dual<f64, N>; 3]; 4] {
-    Hinge::gradient(triple(|arm| triple(|axis| Dual { value: arms[arm][axis], slopes: rates(arm, axis) })))
 }
 
 impl Term for Bending {
@@ -61,24 +53,19 @@ impl Term for Bending {
             let arms = arms(hinge, at);
             let stiffness = jacobian.stiffness * hinge.stiffness;
             let gradient = Hinge::gradient::<f64>(arms.map(Into::into));
-            let curved = (structure != Structure::Semidefinite).then(|| {
-                let unit = |arm, axis| std::array::from_fn(|entry| f64::from(entry == 3 * arm + axis));
-                (hinge.angle(arms), varying_gradient::<9>(arms, unit))
-            });
-            for (row, column) in (0..16).map(|entry| (entry % 4, entry / 4)) {
-                let block = Mat3::from_fn(|i, j| {
-                    let curvature = curved.as_ref().map_or(0.0, |(angle, varying)| {
-                        let slopes = &varying[row][i].slopes;
-                        angle
-                            * if column == 0 {
-                                -(slopes[j] + slopes[3 + j] + slopes[6 + j])
-                            } else {
-                                slopes[3 * column - 3 + j]
-                            }
-                    });
-                    stiffness * (gradient[row][i] * gradient[column][j] + curvature)
-                });
-                columns.add(hinge.nodes[row], hinge.nodes[column], &block);
+            let curved = (structure != Structure::Semidefinite)
+                .then(|| (stiffness * hinge.angle(arms), Hinge::hessian(arms)));
+            for (column, &node) in hinge.nodes.iter().enumerate() {
+                let scaled = gradient[column].map(|entry| stiffness * entry);
+                let convex = |row: usize, i: usize, j: usize| gradient[row][i] * scaled[j];
+                match &curved {
+                    None => columns.add_rows(&hinge.nodes, node, &mut [0; 4], convex),
+                    Some((moment, hessian)) => {
+                        columns.add_rows(&hinge.nodes, node, &mut [0; 4], |row, i, j| {
+                            convex(row, i, j) + moment * hessian[row][column][(i, j)]
+                        })
+                    }
+                }
             }
         }
     }
@@ -87,7 +74,11 @@ impl Term for Bending {
         for hinge in self.hinges.iter().filter(|_| jacobian.stiffness != 0.0) {
             let arms = arms(hinge, at);
             let moves = hinge.nodes.map(|node| at_node(direction, node as usize));
-            let gradient = varying_gradient(arms, |arm, axis| [moves[arm + 1][axis] - moves[0][axis]]);
+            let varying = |arm: usize, axis: usize| Dual {
+                value: arms[arm][axis],
+                slopes: [moves[arm + 1][axis] - moves[0][axis]],
+            };
+            let gradient = Hinge::gradient(triple(|arm| triple(|axis| varying(arm, axis))));
             let values = gradient.map(|own| Vec3::from(own.map(|entry| entry.value)));
             let angle = hinge.angle(arms);
             let turn = (0..4).map(|corner| values[corner].dot(&moves[corner])).sum::<f64>();

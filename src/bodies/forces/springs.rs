@@ -1,9 +1,8 @@
 //! Springs that pull with k (l − l₀) + c l̇.
 
 use crate::bodies::measures::{Bond, Stretched, Tuft};
-use crate::fem::material::Deformation;
 use crate::linalg::BlockMatrix;
-use crate::math::{Mat3, Vec3, add_at_node};
+use crate::math::{Mat3, Vec3, add_at_node, nearest_rotation};
 use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
 use nalgebra::Matrix3;
 use std::ops::Range;
@@ -237,7 +236,11 @@ impl Term for Springs {
             }
         }
         for rotation in &mut rotations[self.nodes.clone()] {
-            *rotation = Deformation::new(rotation.plus_identity(-1.0)).rotation();
+            // The bonds of a sheet say nothing of its normal. The cofactor adds that, and has the same rotation.
+            let normal = rotation.cofactor().scaled(2.0 / rotation.norm_squared().sqrt());
+            *rotation = nearest_rotation(
+                (*rotation + normal).scaled(3f64.sqrt() / (*rotation + normal).norm_squared().sqrt()),
+            );
         }
     }
 }

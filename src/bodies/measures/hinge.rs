@@ -1,6 +1,7 @@
 //! The angle between two triangles that share an edge.
 
 use crate::math::{Real, Vec3, cross, dot, triple};
+use nalgebra::Matrix3;
 
 #[derive(Clone)]
 pub struct Hinge {
@@ -59,6 +60,37 @@ impl Hinge {
         let feet = [dot(first, edge) / square, dot(second, edge) / square];
         let b = triple(|i| -(c[i] * feet[0] + d[i] * feet[1]));
         [triple(|i| -(b[i] + c[i] + d[i])), b, c, d]
+    }
+
+    /// ∂²θ/∂x², by blocks. The angle is the sum of what each triangle's normal n turns about the edge e. With m a
+    /// node's direction across its opposite side, h its height over that, and w its weight in its triangle's part of the
+    /// gradient, that part adds −w_i m_j nᵀ / h_j, and more at the ends of the edge (Tamstorf and Grinspun 2013).
+    #[inline(always)]
+    pub fn hessian([edge, first, second]: [Vec3; 3]) -> [[Matrix3<f64>; 4]; 4] {
+        let mut blocks = [[Matrix3::zeros(); 4]; 4];
+        let square = edge.norm_squared();
+        for (tip, wing, sign) in [(2, first, -1.0), (3, second, 1.0)] {
+            let foot = wing.dot(&edge) / square;
+            let up = wing - edge * foot;
+            let across = up / up.norm_squared();
+            let normal = edge.cross(&up).normalize() * sign;
+            let (along, tilt) = (edge / square, across.norm());
+            // The gradients m / h of the barycentric coordinates.
+            let slopes = [across * (foot - 1.0) - along, along - across * foot, across];
+            let weights = [foot - 1.0, -foot, 1.0].map(|weight| weight * tilt);
+            let twist = normal * (across / (tilt * square)).transpose();
+            for (i, row) in [0, 1, tip].into_iter().enumerate() {
+                for (j, column) in [0, 1, tip].into_iter().enumerate() {
+                    let block = &mut blocks[row][column];
+                    *block -= (slopes[j] * weights[i]) * normal.transpose()
+                        + normal * (slopes[i] * weights[j]).transpose();
+                    if i < 2 && j < 2 {
+                        *block += if i == j { -twist } else { twist };
+                    }
+                }
+            }
+        }
+        blocks
     }
 
     /// Laid flat, the gradient at each node is the normal times its weight.

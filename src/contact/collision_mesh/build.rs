@@ -7,21 +7,27 @@ use crate::geometry::bvh::{Facet, split_at_medians};
 use crate::linalg::Graph;
 use crate::math::{SortWith, Vec3, tangents};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// Triangles of an obstacle whose normals differ by less than this lie in one plane.
 const FLAT: f64 = 1e-6;
+
+/// Particles narrower than this fraction of their spacing can slip between one another. Two rows cross at 1/√2.
+const TIGHT_WEAVE: f64 = 0.75;
 
 impl SurfaceProfile {
     /// Particles with no thickness of their own are as wide as the bonds are long, so that none slips between them.
     fn of(surface: &CollisionSurface) -> Self {
         if surface.is_solid {
-            return Self { is_solid: true, radius: 0.0, particle_radius: 0.0, is_dense: false };
+            return Self { is_solid: true, ..Self::default() };
         }
         Self {
             is_solid: false,
             radius: 0.5 * surface.thickness.unwrap_or(0.0),
             particle_radius: 0.5 * surface.thickness.unwrap_or(surface.particle_spacing),
             is_dense: !surface.triangles.is_empty() || surface.thickness.is_some(),
+            is_tight: surface.thickness.is_none_or(|width| width >= TIGHT_WEAVE * surface.particle_spacing),
+            is_tuft: !surface.edges.is_empty() && surface.nodes.len() > surface.edges.len() + 1,
         }
     }
 }
@@ -54,7 +60,27 @@ impl CollisionMesh {
         Self { mean_area: whole.mean_area, mean_edge: whole.mean_edge, ..self }
     }
 
-    fn add_points(&mut self, owner: u32, points: impl IntoIterator<Item = Vec3>, radius: f64) -> u32 {
+    /// For the constraint methods. The strands of a tuft are then one piece, so that no search pairs them with one another.
+    pub fn for_particles(mut self) -> Self {
+        let is_one_tuft = |a: &Range<usize>, b: &Range<usize>| {
+            let owner = self.owner_of_piece(a);
+            owner == self.owner_of_piece(b) && self.profiles.get(owner).is_some_and(|profile| profile.is_tuft)
+        };
+        let runs = self.bvh_layout.pieces.chunk_by(is_one_tuft);
+        let merged: Vec<_> = runs.map(|run| (run[0].start..run[run.len() - 1].end, run.len())).collect();
+        for (piece, _) in merged.iter().filter(|&&(_, strands)| strands > 1) {
+            split_at_medians(&mut self.bvh_layout.facets[piece.clone()], &self.rest);
+        }
+        self.bvh_layout.pieces = merged.into_iter().map(|(piece, _)| piece).collect();
+        Self { is_for_particles: true, ..self }
+    }
+
+    pub(super) fn add_points(
+        &mut self,
+        owner: u32,
+        points: impl IntoIterator<Item = Vec3>,
+        radius: f64,
+    ) -> u32 {
         let first = self.rest.len() as u32;
         self.rest.extend(points);
         self.owners.resize(self.rest.len(), owner);
@@ -77,11 +103,10 @@ impl CollisionMesh {
         // An edge that touches along its length is a triangle whose last two corners are one.
         self.triangles.extend(surface.edges.iter().map(|&[a, b]| [a, b, b].map(point)));
         self.roles.resize(self.rest.len(), PointRole::Plain);
-        for nodes in surface.faces.iter().filter_map(|face| face.six_nodes()) {
-            for (place, node) in nodes.into_iter().enumerate() {
-                self.roles[point(node) as usize] =
-                    if place < 3 { PointRole::Corner } else { PointRole::MidEdge };
-            }
+        for edge in surface.faces.iter().flat_map(|face| face.quadratic_edges()) {
+            let [a, middle, b] = edge.map(point);
+            self.roles[a as usize] = PointRole::Corner;
+            self.roles[middle as usize] = PointRole::MidEdge([a.min(b), a.max(b)]);
         }
         self.profiles.push(profile);
         let lengths = surface.triangles.iter().map(|&[a, b, _]| (rest[a as usize] - rest[b as usize]).norm());
@@ -101,6 +126,7 @@ impl CollisionMesh {
                 let point = self.add_points(owner, [center], radius);
                 self.spheres.push(point);
             }
+            ObstacleShape::Cylinder(ref cylinder) => self.add_cylinder(owner, cylinder),
             ObstacleShape::Mesh { ref cells, .. } => {
                 let first = self.add_points(owner, cells.points.iter().copied(), 0.0);
                 self.triangles
@@ -126,6 +152,9 @@ impl CollisionMesh {
                 self.stars[corners[corner] as usize].push(triangle);
             }
         }
+        sides.extend(
+            self.cylinders.iter().flat_map(|cylinder| cylinder.edges()).map(|ends| (ends, Vec::new())),
+        );
         self.neighbours = vec![[None; 3]; self.triangles.len()];
         let mut flat = Vec::new();
         for (ends, around) in sides {
@@ -170,6 +199,7 @@ impl CollisionMesh {
                 .map(|point| (!std::mem::replace(&mut has_facet[point as usize], true)).then_some(point));
             facets.push(Facet { corners, triangle: Some(triangle), points, edges });
         }
+        facets.extend(self.cylinders.iter().flat_map(|cylinder| cylinder.facets(&self.edges)));
         let lone: Vec<u32> =
             self.body_points().filter(|&point| self.stars[point as usize].is_empty()).collect();
         let mut is_bonded = vec![false; self.rest.len()];

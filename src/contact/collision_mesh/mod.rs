@@ -2,17 +2,23 @@
 //! the obstacles.
 
 mod build;
+mod creases;
+mod cylinders;
 mod pair;
 mod weights;
 
-pub use pair::{PAIR_KINDS, PairKey, Proximity};
+pub use creases::perpendicular;
+pub use pair::{HOOKED, PAIR_KINDS, PairKey, Proximity};
 
 use super::ContactSet;
 use crate::geometry::Placement;
 use crate::geometry::bvh::{Bvh, BvhLayout};
 use crate::math::{Vec3, at_node};
 use crate::model::State;
+use creases::Creases;
+use cylinders::CylinderPoints;
 use std::ops::Range;
+use std::sync::OnceLock;
 use weights::PointRole;
 
 /// Where the nodes and the obstacles are.
@@ -29,7 +35,7 @@ impl<'a> Configuration<'a> {
 }
 
 /// The section through a body's collision surface.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct SurfaceProfile {
     /// Whether it has an inside. Otherwise it can be met from either side.
     pub is_solid: bool,
@@ -37,8 +43,12 @@ pub struct SurfaceProfile {
     pub radius: f64,
     /// In m: the radius of its nodes, where they collide as particles.
     pub particle_radius: f64,
-    /// Whether those particles leave no gaps between them.
+    /// Whether those particles meet others, as those of a cloth or of a thick strand do.
     pub is_dense: bool,
+    /// Whether they are too wide to slip between one another.
+    pub is_tight: bool,
+    /// Whether it is of several strands.
+    pub is_tuft: bool,
 }
 
 #[derive(Default)]
@@ -71,7 +81,11 @@ pub struct CollisionMesh {
     /// A plane is a triangle without bounds, and in no BVH.
     pub planes: Vec<u32>,
     pub spheres: Vec<u32>,
+    pub cylinders: Vec<CylinderPoints>,
     pub bvh_layout: BvhLayout,
+    creases: OnceLock<Creases>,
+    /// Whether only constraint methods step it, so that some owners [meet as particles](Self::meet_as_particles).
+    pub is_for_particles: bool,
     /// In m² and m: the area of a mean point, and the mean edge of the finest body.
     pub mean_area: f64,
     pub mean_edge: f64,
@@ -84,6 +98,11 @@ impl CollisionMesh {
 
     pub fn owner(&self, point: u32) -> usize {
         self.owners[point as usize] as usize
+    }
+
+    /// The body that has a `node` of the mesh.
+    pub fn body_of(&self, node: usize) -> usize {
+        self.owner(self.nodes.partition_point(|&other| (other as usize) < node) as u32)
     }
 
     /// Whether it is a point of a cloth, a strand or a network.
@@ -105,25 +124,40 @@ impl CollisionMesh {
         self.bvh_layout.pieces.iter().filter(|piece| self.owner_of_piece(piece) < self.bodies).count()
     }
 
+    /// In m: the longest edge of each body, at rest.
+    pub fn longest_edges(&self) -> Vec<f64> {
+        let mut longest = vec![0.0_f64; self.bodies];
+        for &[a, b] in &self.edges {
+            if let Some(own) = longest.get_mut(self.owner(a)) {
+                *own = own.max((self.rest[a as usize] - self.rest[b as usize]).norm());
+            }
+        }
+        longest
+    }
+
     /// Twice the area, along the normal.
     pub fn area_vector(&self, triangle: u32, positions: &[Vec3]) -> Vec3 {
         let [a, b, c] = self.triangles[triangle as usize].map(|point| positions[point as usize]);
         (b - a).cross(&(c - a))
     }
 
+    /// The two sides that leave `point`, of each triangle there.
+    fn corners_at(&self, point: u32, positions: &[Vec3]) -> impl Iterator<Item = [Vec3; 2]> {
+        self.stars[point as usize].iter().map(move |&triangle| {
+            let corners = self.triangles[triangle as usize];
+            let own = corners.iter().position(|&corner| corner == point).unwrap_or(0);
+            [1, 2].map(|turn| positions[corners[(own + turn) % 3] as usize] - positions[point as usize])
+        })
+    }
+
     /// The mean of the normals around a point, or zero for one that has no outside.
     pub fn outward(&self, point: u32, positions: &[Vec3]) -> Vec3 {
-        let weighted = self.stars[point as usize].iter().filter(|_| !self.is_thin(point)).map(|&triangle| {
-            let [a, b] = [1, 2].map(|turn| {
-                let corners = self.triangles[triangle as usize];
-                let own = corners.iter().position(|&corner| corner == point).unwrap_or(0);
-                positions[corners[(own + turn) % 3] as usize] - positions[point as usize]
-            });
-            a.cross(&b).try_normalize(0.0).unwrap_or_default() * a.angle(&b)
-        });
+        let corners = self.corners_at(point, positions).filter(|_| !self.is_thin(point));
+        let weighted = corners.map(|[a, b]| a.cross(&b).try_normalize(0.0).unwrap_or_default() * a.angle(&b));
         weighted.sum::<Vec3>().try_normalize(0.0).unwrap_or_default()
     }
 
+    #[inline(always)]
     pub fn position(&self, configuration: Configuration, point: u32) -> Vec3 {
         let rest = self.rest[point as usize];
         match self.node(point) {

@@ -14,7 +14,8 @@ pub enum PointRole {
     /// It is on no face of six nodes.
     Plain,
     Corner,
-    MidEdge,
+    /// With the points at the ends of its edge.
+    MidEdge([u32; 2]),
 }
 
 impl CollisionMesh {
@@ -43,6 +44,14 @@ impl CollisionMesh {
         key.kind != PairKind::Edges && self.roles.get(key.first as usize) == Some(&PointRole::Corner)
     }
 
+    /// The ends of the edge that a point is the middle of, if it is.
+    pub fn edge_ends(&self, point: u32) -> Option<[u32; 2]> {
+        match self.roles.get(point as usize)? {
+            PointRole::MidEdge(ends) => Some(*ends),
+            _ => None,
+        }
+    }
+
     fn third_of_area(&self, triangle: u32) -> f64 {
         self.area_vector(triangle, &self.rest).norm() / 6.0
     }
@@ -53,7 +62,7 @@ impl CollisionMesh {
         match self.roles[point as usize] {
             PointRole::Plain => self.stars[point as usize].iter().copied().map(third).sum(),
             PointRole::Corner => self.facing_sum(point, &third),
-            PointRole::MidEdge => self.facing_sum(point, &third) * 4.0 / 3.0,
+            PointRole::MidEdge(_) => self.facing_sum(point, &third) * 4.0 / 3.0,
         }
     }
 
@@ -61,7 +70,9 @@ impl CollisionMesh {
     fn spring_weight(&self, point: u32) -> f64 {
         match self.roles[point as usize] {
             PointRole::Plain | PointRole::Corner => 1.0,
-            PointRole::MidEdge => self.facing_sum(point, &|_| 1.0) / self.stars[point as usize].len() as f64,
+            PointRole::MidEdge(_) => {
+                self.facing_sum(point, &|_| 1.0) / self.stars[point as usize].len() as f64
+            }
         }
     }
 

@@ -176,6 +176,11 @@ impl Integrator for RungeKutta {
         self.tableau.order
     }
 
+    /// Of the explicit tableaux here, only the classic one damps every vibration that it follows.
+    fn stable_up_to(&self) -> f64 {
+        if self.tableau.order == 4 && !self.is_implicit() { 8f64.sqrt() } else { 0.0 }
+    }
+
     fn estimate_error(&self, dt: f64, error: &mut State) -> Option<u32> {
         let (weights, order) = self.tableau.error_weights.as_ref().filter(|_| self.has_rates)?;
         advance(error, dt, weights, &self.rates);

@@ -25,6 +25,10 @@ impl Integrator for SymplecticEuler {
         system.apply_pins(to);
         Ok(())
     }
+
+    fn stable_up_to(&self) -> f64 {
+        2.0
+    }
 }
 
 /// Velocity Verlet. Viscous forces at the end of the step see the estimate v + h a, which keeps the
@@ -56,5 +60,9 @@ impl Integrator for Verlet {
 
     fn order(&self) -> u32 {
         2
+    }
+
+    fn stable_up_to(&self) -> f64 {
+        2.0
     }
 }

@@ -82,11 +82,6 @@ impl BlockMatrix {
         self.entries.values()
     }
 
-    /// To this `fraction` of the way between two sets of its [`Self::values`].
-    pub fn set_between(&mut self, ends: [&[f64]; 2], fraction: f64) {
-        dense::assign(self.entries.values_mut(), ends, |[from, to]| from + fraction * (to - from));
-    }
-
     pub fn add_outer(&mut self, outer: Outer) {
         self.outers.push(outer);
     }

@@ -4,14 +4,10 @@ use super::particle_collisions::ParticleCollisions;
 use super::{Family, Rules};
 use crate::bodies::{Body, Cloth};
 use crate::contact::Contact;
-use crate::format::short;
 use crate::math::at_node;
 use crate::methods::SceneView;
 use crate::methods::compatibility::{needs_forces, unsupported_term};
 use crate::model::Model;
-
-/// Particles narrower than this fraction of the mean edge can slip through a cloth.
-const TIGHT_WEAVE: f64 = 0.6;
 
 /// The checks of the bodies come first, since they can name the key to change. That of the terms catches all else.
 pub fn refusal(name: &str, family: Family, scene: SceneView) -> Option<String> {
@@ -97,9 +93,8 @@ fn refuse_following(body: &dyn Body, model: &Model) -> Option<String> {
         .map(|pin| format!("pin `{}` lets go, and its root must stay pinned to lead the rest", pin.name))
 }
 
-pub fn caveats(name: &str, rules: Rules, scene: SceneView) -> Vec<String> {
+pub fn caveats(rules: Rules, scene: SceneView) -> Vec<String> {
     let is_leader = matches!(rules.family, Family::Leader(_));
-    let contact = Contact::of(scene.model);
     let mut caveats = Vec::new();
     for body in scene.bodies.iter() {
         if rules.replaces_bonds() && !body.is_inextensible() && !body.bonds().is_empty() {
@@ -111,19 +106,6 @@ pub fn caveats(name: &str, rules: Rules, scene: SceneView) -> Vec<String> {
             caveats.push(format!(
                 "{}: its `stiffness` and damping only score the residual, since {reason}",
                 body.key()
-            ));
-        }
-        if contact.is_some_and(|contact| contact.law.is_self_colliding)
-            && body.is::<Cloth>()
-            && body
-                .collision_surface()
-                .thickness
-                .is_some_and(|thickness| thickness < TIGHT_WEAVE * body.mean_bond())
-        {
-            caveats.push(format!(
-                "{}.thickness: under {name} a cloth meets itself as particles this wide, which can slip between edges of {} m; without `thickness` they are as wide as that",
-                body.key(),
-                short(body.mean_bond())
             ));
         }
     }

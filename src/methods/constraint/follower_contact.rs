@@ -29,7 +29,7 @@ impl FollowerLink {
         (position - self.anchor).try_normalize(0.0).unwrap_or(Vec3::y())
     }
 
-    fn follow(&self, position: Vec3) -> Vec3 {
+    pub fn follow(&self, position: Vec3) -> Vec3 {
         self.anchor + self.direction(position) * self.length
     }
 }

@@ -3,6 +3,7 @@
 use super::constraints::Constraints;
 use super::equations::EulerResidual;
 use super::following::{StrandSlices, StrandTask, TuftSubstep};
+use super::link_contact::LinkContact;
 use super::rules::CorrectionWeights;
 use super::{Leader, Preset, substep_ends};
 use crate::bodies::measures::Tuft;
@@ -17,10 +18,10 @@ use pulp::Arch;
 const PARTICLES_PER_TASK: usize = 8192;
 
 #[derive(Clone, Copy)]
-struct PinnedTuft {
-    tuft: Tuft,
+pub struct PinnedTuft {
+    pub tuft: Tuft,
     /// The number of pinned particles at the start of each strand.
-    held: usize,
+    pub held: usize,
     /// Rayleigh's α, in 1/s.
     drag: f64,
 }
@@ -33,6 +34,7 @@ pub struct LeaderStepper {
     /// For each pinned DOF, its Rayleigh's α, and its index among the strands' pulls if it bears one.
     anchors: Vec<(f64, Option<usize>)>,
     obstacles: Option<ParticleObstacles>,
+    links: Option<LinkContact>,
     loads: Forces,
     /// M⁻¹ times the loads. It is empty until the first step.
     accelerations: Vec<f64>,
@@ -62,6 +64,7 @@ impl LeaderStepper {
             anchors: model.pinned.iter().map(anchor).collect(),
             tufts,
             obstacles: Contact::shared(model).map(|contact| ParticleObstacles::new(&contact, substeps)),
+            links: LinkContact::new(model, substeps, substep),
             loads: Forces::new(model.dofs()),
             accelerations: Vec::new(),
             equations: constraints.has_forces().then(|| EulerResidual::new(model)),
@@ -79,7 +82,13 @@ impl LeaderStepper {
             Preset::Switch => 2,
         };
         let mut pulls = vec![0.0; 3 * self.tufts.iter().map(|own| own.tuft.strands).sum::<usize>()];
+        if let Some(links) = &mut self.links {
+            links.surfaces.begin_step(ContactSet::of(from));
+        }
         for time in substep_ends(from.time, to.time, self.substeps) {
+            if let (Some(links), Some(contact)) = (&mut self.links, Contact::of(&model)) {
+                links.begin_substep(&model, to, &contact.placements(time, system.side(time)));
+            }
             let is_fresh = to.memory.is_empty();
             to.memory.resize_with(vectors, || vec![0.0; model.dofs()]);
             to.time = time;
@@ -107,6 +116,11 @@ impl LeaderStepper {
             }
             let weights = self.leader.weights(std::mem::replace(&mut start, time) / system.horizon);
             system.account.impulses.add(&self.advance(&model, to, &mut pulls, weights, is_fresh));
+            if let (Some(links), Some(obstacles)) = (&mut self.links, &self.obstacles) {
+                let touched =
+                    self.equations.as_mut().map_or(&mut [][..], |equations| &mut equations.residual);
+                system.account.impulses.add(&links.resolve(&model, &self.tufts, obstacles, to, touched));
+            }
         }
         self.report(system, to, &pulls);
     }
@@ -157,7 +171,14 @@ impl LeaderStepper {
                 slices: left.split_off(strands * tuft.particles, strands),
             }));
         }
-        let run = |task: StrandTask| crate::math::dispatch_narrow(Arch::new(), task);
+        let run = |task: StrandTask| {
+            let TuftSubstep { tuft, obstacles, .. } = task.substep;
+            let mut impulses = crate::math::dispatch_narrow(Arch::new(), task);
+            if let Some((obstacles, _)) = obstacles {
+                obstacles.attribute(tuft.first_node, &mut impulses);
+            }
+            impulses
+        };
         let done: Vec<Impulses> = if model.nodes.rest.len() < 2 * PARTICLES_PER_TASK {
             tasks.into_iter().map(run).collect()
         } else {
@@ -195,6 +216,9 @@ impl LeaderStepper {
             let contacts = ContactSet::of_mut(state);
             contacts.time = time;
             contacts.min_gap = min_gap;
+            if let Some(links) = &self.links {
+                links.surfaces.end_step(contacts);
+            }
         }
         if let Some(equations) = &mut self.equations {
             dense::update(&mut equations.residual, [&state.velocity], |earlier, [velocity]| {

@@ -14,6 +14,7 @@ mod follower_contact;
 mod following;
 mod keys;
 mod leader;
+mod link_contact;
 mod matrix;
 mod particle_collisions;
 mod particles;
@@ -167,7 +168,7 @@ impl Method for Constrained {
         compatibility::refusal(name, self.rules.family, scene)
     }
 
-    fn caveats(&self, name: &str, scene: SceneView) -> Vec<String> {
-        compatibility::caveats(name, self.rules, scene)
+    fn caveats(&self, _name: &str, scene: SceneView) -> Vec<String> {
+        compatibility::caveats(self.rules, scene)
     }
 }

@@ -5,6 +5,7 @@ use crate::contact::Contact;
 use crate::geometry::neighbouring_pairs;
 use crate::linalg::Graph;
 use crate::math::Vec3;
+use crate::solver::Exchange;
 use std::sync::Arc;
 
 /// Pairs are listed within this fraction of the largest radius of touching, and again once a particle has strayed by half of that.
@@ -171,6 +172,19 @@ impl ParticleCollisions {
                 .dot(&(particles.travel(pair.nodes[1] as usize) - particles.travel(pair.nodes[0] as usize)))
         };
         self.pairs.iter().map(|pair| loss(pair).max(0.0)).sum::<f64>() / (dt * dt)
+    }
+
+    /// Enters the impulses of this substep of `dt`.
+    pub fn record_impulses(&self, particles: &Particles, dt: f64, exchange: &mut Exchange) {
+        for pair in self.pairs.iter().filter(|pair| pair.correction != Vec3::zeros()) {
+            let ([a, b], impulse) = (pair.nodes.map(|node| node as usize), pair.correction / dt);
+            let between = vector(particles.positions[a]) - vector(particles.positions[b]);
+            let normal = between.try_normalize(0.0).unwrap_or_default();
+            exchange
+                .add_between(pair.members.map(|member| self.members[member as usize].body as usize), impulse);
+            exchange.add_normal(a, normal * normal.dot(&impulse));
+            exchange.add_normal(b, normal * -normal.dot(&impulse));
+        }
     }
 
     /// The least distance of two particles, less their thickness.

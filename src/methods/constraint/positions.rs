@@ -57,7 +57,7 @@ impl PositionStepper {
         };
         Ok(Self {
             collisions: Contact::shared(model)
-                .map(|contact| SweepCollisions::new(&contact, model.graph(), &particles, rules.substeps)),
+                .map(|contact| SweepCollisions::new(&contact, model, &particles, rules.substeps)),
             load_increments: Vec::new(),
             contact_corrections: vec![[0.0; 4]; count],
             retention,
@@ -76,6 +76,9 @@ impl PositionStepper {
         let (model, end) = (system.model.clone(), to.time);
         let mut watch = system.log.as_ref().is_some_and(Vec::is_empty).then_some(began);
         self.load(from);
+        if let Some(collisions) = &mut self.collisions {
+            collisions.begin_step(ContactSet::of(from));
+        }
         for (substep, time) in (1..).zip(substep_ends(from.time, end, self.rules.substeps)) {
             to.time = time;
             let is_last = substep == self.rules.substeps;
@@ -112,7 +115,7 @@ impl PositionStepper {
                 *system.account.work_of_loads.get_or_insert(0.0) +=
                     (0..self.retention.len()).map(work).sum::<f64>();
             }
-            if let Some(collisions) = &self.collisions {
+            if let Some(collisions) = &mut self.collisions {
                 collisions.end_substep(&mut self.particles, self.substep, &mut system.account.impulses);
             }
         }
@@ -121,7 +124,7 @@ impl PositionStepper {
         if let Some(collisions) = &self.collisions {
             let contacts = ContactSet::of_mut(to);
             contacts.time = end;
-            contacts.min_gap = collisions.min_gap(&self.particles);
+            collisions.end_step(&self.particles, contacts);
         }
         let scale = (self.substep * self.substep * self.rules.substeps as f64).recip();
         // The sweeps leave out the drag on the pinned nodes themselves.

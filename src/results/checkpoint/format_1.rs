@@ -249,8 +249,8 @@ impl StateV1 {
         if !unwarped.is_empty() {
             memory.push(unwarped);
         }
-        let has_contact = Contact::of(&scene.model).is_some();
-        let active_set = if has_contact { ActiveSet::new(touch.migrate()) } else { ActiveSet::default() };
+        let active_set = Contact::of(&scene.model)
+            .map_or_else(ActiveSet::default, |contact| ActiveSet::new(touch.migrate(contact)));
         let history = plastic.migrate(scene);
         model::State { time, displacement, velocity, memory, last_dt, load_factors, history, active_set }
     }
@@ -275,15 +275,19 @@ impl PlasticV1 {
 }
 
 impl TouchV1 {
-    fn migrate(self) -> ContactSet {
+    fn migrate(self, contact: &Contact) -> ContactSet {
+        // Only the barrier's collision mesh had the bonds of strands among its triangles.
+        let triangles: Vec<u32> = (0..contact.mesh.triangles.len() as u32)
+            .filter(|&triangle| contact.is_barrier() || !contact.mesh.is_bond(triangle))
+            .collect();
         let pair = |pair: PairV1| ContactPair {
-            key: pair.key.migrate(),
+            key: pair.key.migrate(&triangles),
             activation_distance: pair.reach,
             side: pair.side,
             expected_force: pair.expected,
         };
         let friction = |grip: GripV1| FrictionStencil {
-            key: grip.key.migrate(),
+            key: grip.key.migrate(&triangles),
             weights: grip.weights,
             normal: grip.normal.into(),
             lag: FrictionLag {
@@ -295,6 +299,7 @@ impl TouchV1 {
             max_force: grip.bound,
             epsilon_v: grip.creep,
             offset: grip.offset.into(),
+            anchor: Default::default(),
             is_static: grip.is_static,
             dual: grip.heading.map(Into::into),
         };
@@ -303,7 +308,8 @@ impl TouchV1 {
             placements: self.placements.into_iter().map(Into::into).collect(),
             pairs: self.pairs.into_iter().map(pair).collect(),
             friction: self.grips.into_iter().map(friction).collect(),
-            activation: ActivationDistances::from_stored(self.reaches),
+            activation: ActivationDistances::from_stored(self.reaches, 0),
+            mid_edge_loads: Vec::new(),
             doublings: self.doublings,
             min_gap: self.min_gap,
         }
@@ -311,14 +317,18 @@ impl TouchV1 {
 }
 
 impl KeyV1 {
-    fn migrate(self) -> PairKey {
+    /// `triangles` has the present number of each stored one.
+    fn migrate(self, triangles: &[u32]) -> PairKey {
         let kind = match self.kind {
             StoredStencilKind::Plane => PairKind::Plane,
             StoredStencilKind::Ball => PairKind::Ball,
             StoredStencilKind::Face => PairKind::Face,
             StoredStencilKind::Edges => PairKind::Edges,
+            StoredStencilKind::Cylinder => PairKind::Cylinder,
         };
-        PairKey { kind, first: self.first, second: self.second }
+        let triangle =
+            triangles.get(self.second as usize).filter(|_| matches!(kind, PairKind::Plane | PairKind::Face));
+        PairKey { kind, first: self.first, second: triangle.copied().unwrap_or(self.second) }
     }
 }
 

@@ -1,13 +1,15 @@
 //! Whether a point's path goes into a rigid shape, or through it. Paths are in the shape's own frame.
 
 use crate::contact::ObstacleShape;
-use crate::geometry::ClosestPoints;
 use crate::geometry::bvh::{Aabb, Bvh, BvhLayout, Facet, split_at_medians};
+use crate::geometry::ccd::time_of_impact;
+use crate::geometry::{ClosestPoints, Cylinder, PairKind};
 use crate::math::{Vec3, tangents};
 
 pub enum WallShape {
     Plane { point: Vec3, normal: Vec3 },
     Sphere { center: Vec3, radius: f64 },
+    Cylinder(Cylinder),
     Surface(RigidSurface),
 }
 
@@ -24,6 +26,7 @@ impl WallShape {
         match *shape {
             ObstacleShape::Plane { point, normal } => Self::Plane { point, normal },
             ObstacleShape::Sphere { center, radius } => Self::Sphere { center, radius },
+            ObstacleShape::Cylinder(cylinder) => Self::Cylinder(cylinder),
             ObstacleShape::Mesh { ref cells, is_solid } => {
                 Self::of_triangles(&cells.points, &cells.triangles, is_solid)
             }
@@ -52,16 +55,29 @@ impl WallShape {
     /// The index of the first point of `path` by which it has gone in by over `slack`. A path that starts inside, as
     /// the foot of a post may, has to go deeper.
     pub fn first_entry(&self, path: &[Vec3], slack: f64) -> Option<usize> {
-        let depth = |[from, to]: [Vec3; 2]| match *self {
-            Self::Plane { point, normal } => normal.dot(&(point - to)),
-            Self::Sphere { center, radius } => radius - distance_to_segment(center, from, to),
-            Self::Surface(_) => 0.0,
+        let start = *path.first()?;
+        let first_step = |enters: &dyn Fn(Vec3, Vec3) -> bool| {
+            (1..path.len()).find(|&end| enters(path[end - 1], path[end]))
         };
-        if let Self::Surface(surface) = self {
-            return surface.first_crossing(path, slack);
+        let allowed = |first_depth: f64| first_depth.max(0.0) + slack;
+        match *self {
+            Self::Plane { point, normal } => {
+                let depth = |place: Vec3| normal.dot(&(point - place));
+                first_step(&|_, to| depth(to) > allowed(depth(start)))
+            }
+            Self::Sphere { center, radius } => {
+                let allowed = allowed(radius - (start - center).norm());
+                first_step(&|from, to| radius - distance_to_segment(center, from, to) > allowed)
+            }
+            Self::Cylinder(cylinder) => {
+                let ([a, b, c], floor) = (cylinder.corners(), -allowed(-cylinder.nearest(start).distance));
+                first_step(&|from, to| {
+                    time_of_impact(PairKind::Cylinder, &[from, a, b, c], &[to, a, b, c], floor, 0.1 * slack)
+                        .is_some()
+                })
+            }
+            Self::Surface(ref surface) => surface.first_crossing(path, slack),
         }
-        let allowed = depth([*path.first()?; 2]).max(0.0) + slack;
-        (1..path.len()).find(|&end| depth([path[end - 1], path[end]]) > allowed)
     }
 }
 

@@ -12,9 +12,14 @@ pub use obstacles::ObstacleForces;
 pub use quadrature::WorkQuadrature;
 pub use reactions::Reactions;
 
+use crate::contact::{Contact, exchanged_forces, obstacle_wrenches};
 use crate::integrate::Account;
 use crate::model::{Forces, Model, State};
+use crate::solver::{Exchange, Impulses};
 use serde::{Deserialize, Serialize};
+
+/// Contact may add this fraction of the energy supplied, in one step and in all, for the error of a sound scheme.
+const TOLERATED_GAIN: f64 = 1e-3;
 
 /// The energies of a run at one time, in J. Each is the column of `history.csv` that has its name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -90,6 +95,8 @@ pub struct Ledger {
     pub energies: Energies,
     pub reactions: Reactions,
     pub obstacles: ObstacleForces,
+    /// The forces of contact at the end of the latest step. No checkpoint holds them.
+    pub exchange: Exchange,
     pub baseline: Baseline,
     pub budget: EnergyBudget,
     pub quadrature: WorkQuadrature,
@@ -106,6 +113,7 @@ impl Ledger {
             energies,
             reactions: Reactions::default(),
             obstacles: ObstacleForces::default(),
+            exchange: Exchange::default(),
             baseline: Baseline {
                 potential: model.loads.gravitational_potential(start.kinematics()),
                 total: energies.total(),
@@ -128,6 +136,39 @@ impl Ledger {
         self.budget.supplied += gained.abs();
     }
 
+    /// Adds to the latest step, which was `dt` long, `scale` times some `impulses` that have led to `state`.
+    pub(super) fn amend_velocities(
+        &mut self,
+        model: &Model,
+        state: &State,
+        impulses: &Impulses,
+        scale: f64,
+        dt: f64,
+    ) {
+        self.energies.kinetic = kinetic_energy(model, state);
+        self.energies.work += scale * impulses.work;
+        for (&dof, reaction) in model.pinned.iter().zip(&mut self.reactions.forces) {
+            *reaction -= scale * impulses.on_nodes[dof] / dt;
+            self.energies.work -= scale * impulses.on_nodes[dof] * state.velocity[dof];
+        }
+        for (force, impulse) in self.obstacles.forces.iter_mut().zip(&impulses.from_boundaries) {
+            *force += impulse * (scale / dt);
+        }
+    }
+
+    /// Has the latest step end at `state`, with these `forces`, where bodies and contacts store `change` more.
+    pub(super) fn amend_displacements(&mut self, model: &Model, state: &State, forces: &Forces, change: f64) {
+        let energies = &mut self.energies;
+        energies.elastic += change - (forces.constraint_energy - energies.contact);
+        energies.contact = forces.constraint_energy;
+        energies.potential =
+            model.loads.gravitational_potential(state.kinematics()) - self.baseline.potential;
+        self.quadrature.restart(forces);
+        if let Some(contact) = Contact::of(model) {
+            self.obstacles.wrenches = obstacle_wrenches(contact, state);
+        }
+    }
+
     /// The next step starts from these `forces`, not from those that the last one ended with.
     pub fn record_jump(&mut self, model: &Model, forces: &Forces) {
         self.budget.record_jump(model, forces);
@@ -146,6 +187,9 @@ impl Ledger {
         energies.dissipated += step.plastic_work();
         energies.potential = model.loads.gravitational_potential(to.kinematics()) - self.baseline.potential;
         let by_obstacles = self.obstacles.record(step);
+        if let Some(contact) = Contact::of(model) {
+            self.exchange = exchanged_forces(contact, to, &account.impulses, step.dt);
+        }
         if self.rules.is_static {
             // Along a path of equilibria all work is stored or goes into yielding, however few of them are recorded.
             energies.work = energies.total() - self.baseline.total + to.history.dissipated;
@@ -187,6 +231,17 @@ impl Ledger {
     /// The energy that the integrator itself has added; negative where it damps.
     pub fn numerical_change(&self) -> f64 {
         self.energies.total() - self.baseline.total - self.energies.work + self.energies.dissipated
+    }
+
+    /// In J: what may yet be added, before the run has more energy than it was given.
+    pub fn spare_energy(&self) -> f64 {
+        TOLERATED_GAIN * self.budget.supplied - self.numerical_change()
+    }
+
+    /// Whether the one step since it was `earlier` has added more energy than it may.
+    pub fn has_gained_since(&self, earlier: &Self) -> bool {
+        let added = self.numerical_change() - earlier.numerical_change();
+        added > TOLERATED_GAIN * self.budget.supplied || (added > 0.0 && self.spare_energy() < 0.0)
     }
 
     /// See [`EnergyBudget::available`].

@@ -2,12 +2,13 @@
 //! mesh's points, edges and triangles depend on the model's order of nodes.
 
 use super::physical::{
-    StoredContacts, StoredFriction, StoredPair, StoredPlacement, StoredStencil, StoredStencilKind,
+    StoredContacts, StoredFriction, StoredMidEdgeLoad, StoredPair, StoredPlacement, StoredStencil,
+    StoredStencilKind,
 };
 use super::{FileNumbering, Misfit, require};
 use crate::contact::{
     ActivationDistances, CollisionMesh, Contact, ContactPair, ContactSet, FrictionLag, FrictionStencil,
-    PairKey,
+    MidEdgeLoad, PairKey,
 };
 use crate::geometry::{PairKind, Placement};
 use crate::math::{SortWith, Vec3};
@@ -54,10 +55,6 @@ impl<'a> Primitives<'a> {
             .map(|&(_, triangle)| triangle)
     }
 
-    fn edge(&self, a: u32, b: u32) -> Result<u32, Misfit> {
-        Ok(self.mesh.edges.binary_search(&[a.min(b), a.max(b)]).map_err(|_| Misfit)? as u32)
-    }
-
     fn corners(&self, key: PairKey) -> [u32; 4] {
         self.mesh.points(key).map(|point| self.numbers[point as usize])
     }
@@ -73,6 +70,7 @@ impl<'a> Primitives<'a> {
             PairKind::Ball => (StoredStencilKind::Ball, 0),
             PairKind::Face => (StoredStencilKind::Face, repeat() as u32),
             PairKind::Edges => (StoredStencilKind::Edges, 0),
+            PairKind::Cylinder => (StoredStencilKind::Cylinder, 0),
         };
         StoredStencil { kind, corners: self.corners(key), repeat }
     }
@@ -86,12 +84,18 @@ impl<'a> Primitives<'a> {
         Ok(match stencil.kind {
             StoredStencilKind::Plane => PairKey { kind: PairKind::Plane, first: a, second: triangle()? },
             StoredStencilKind::Ball => PairKey { kind: PairKind::Ball, first: a, second: b },
+            StoredStencilKind::Cylinder => PairKey { kind: PairKind::Cylinder, first: a, second: b },
             StoredStencilKind::Face => PairKey { kind: PairKind::Face, first: a, second: triangle()? },
-            StoredStencilKind::Edges => {
-                let (first, second) = (self.edge(a, b)?, self.edge(c, d)?);
-                PairKey { kind: PairKind::Edges, first: first.min(second), second: first.max(second) }
-            }
+            StoredStencilKind::Edges => self.mesh.pair_of_edges([a, b, c, d]).ok_or(Misfit)?.0,
         })
+    }
+
+    /// The factor on the side of a stored pair. In another order of nodes, an edge may run the other way.
+    fn turn(&self, stencil: StoredStencil) -> f64 {
+        let points = stencil.corners.map(|number| self.points[&number]);
+        let edges =
+            self.mesh.pair_of_edges(points).filter(|_| matches!(stencil.kind, StoredStencilKind::Edges));
+        edges.map_or(1.0, |(_, turned)| turned)
     }
 
     fn export_friction(&self, friction: &FrictionStencil) -> StoredFriction {
@@ -102,6 +106,7 @@ impl<'a> Primitives<'a> {
             max_force: friction.max_force,
             epsilon_v: friction.epsilon_v,
             offset: friction.offset.into(),
+            anchor: friction.anchor.into(),
             is_static: friction.is_static,
             dual: friction.dual.map(Into::into),
             lag_tolerance: friction.lag.tolerance,
@@ -128,6 +133,7 @@ impl<'a> Primitives<'a> {
             max_force: stored.max_force,
             epsilon_v: stored.epsilon_v,
             offset: vector(stored.offset),
+            anchor: vector(stored.anchor),
             is_static: stored.is_static,
             dual: stored.dual.map(vector),
             lag: FrictionLag {
@@ -151,13 +157,20 @@ impl FileNumbering<'_> {
         };
         let distances =
             primitives.body_points().into_iter().filter_map(|point| set.activation.of_point(point));
+        let load = |&MidEdgeLoad { point, force, bulge }| StoredMidEdgeLoad {
+            node: primitives.numbers[point as usize],
+            force: force.into(),
+            bulge: bulge.into(),
+        };
         StoredContacts {
+            mid_edge_loads: set.mid_edge_loads.iter().map(load).collect(),
             time: set.time,
             placements: set.placements.iter().map(|&placement| placement.into()).collect(),
             pairs: set.pairs.iter().map(pair).collect(),
             friction: set.friction.iter().map(|friction| primitives.export_friction(friction)).collect(),
             activation_distances: distances.collect(),
             doublings: set.doublings,
+            halvings: set.activation.halvings,
             min_gap: set.min_gap,
         }
     }
@@ -179,7 +192,8 @@ impl FileNumbering<'_> {
             placements: stored.placements.iter().map(|&placement| placement.into()).collect(),
             pairs: Vec::new(),
             friction: Vec::new(),
-            activation: ActivationDistances::from_stored(distances),
+            mid_edge_loads: Vec::new(),
+            activation: ActivationDistances::from_stored(distances, stored.halvings),
             doublings: stored.doublings,
             min_gap: stored.min_gap,
         };
@@ -187,13 +201,18 @@ impl FileNumbering<'_> {
             set.pairs.push(ContactPair {
                 key: primitives.key(stencil)?,
                 activation_distance,
-                side,
+                side: side.map(|side| side * primitives.turn(stencil)),
                 expected_force,
             });
         }
         for friction in &stored.friction {
             set.friction.push(primitives.import_friction(friction)?);
         }
+        for &StoredMidEdgeLoad { node, force, bulge } in &stored.mid_edge_loads {
+            let point = *primitives.points.get(&node).ok_or(Misfit)?;
+            set.mid_edge_loads.push(MidEdgeLoad { point, force: force.into(), bulge: bulge.into() });
+        }
+        set.mid_edge_loads.sort_with_key(|load| load.point);
         set.pairs.sort_with_key(|pair| pair.key);
         set.friction.sort_with_key(|friction| friction.key);
         Ok(set)

@@ -127,6 +127,7 @@ impl From<Counts> for StoredCounts {
             reanalyses,
             force_evaluations,
             rejected_steps,
+            retaken_steps,
         } = other;
         Self {
             newton_iterations,
@@ -135,6 +136,7 @@ impl From<Counts> for StoredCounts {
             reanalyses,
             force_evaluations,
             rejected_steps,
+            retaken_steps,
         }
     }
 }
@@ -148,6 +150,7 @@ impl From<StoredCounts> for Counts {
             reanalyses,
             force_evaluations,
             rejected_steps,
+            retaken_steps,
         } = other;
         Self {
             newton_iterations,
@@ -156,6 +159,7 @@ impl From<StoredCounts> for Counts {
             reanalyses,
             force_evaluations,
             rejected_steps,
+            retaken_steps,
         }
     }
 }

@@ -14,6 +14,7 @@ pub use numbering::FileNumbering;
 
 use super::Simulation;
 use super::cracking::Cracked;
+use crate::contact::{Contact, exchanged_forces};
 use crate::error::{Error, Result};
 use crate::integrate::StepControl;
 use crate::model::State;
@@ -183,6 +184,9 @@ impl Simulation {
         }
         self.state = state;
         self.ledger = ledger;
+        if let Some(contact) = Contact::of(&self.system.model) {
+            self.ledger.exchange = exchanged_forces(contact, &self.state, &Default::default(), physical.dt);
+        }
         self.steps = physical.steps;
         self.dt = physical.dt;
         self.iterations = physical.iterations;

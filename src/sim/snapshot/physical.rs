@@ -80,11 +80,16 @@ pub struct StoredContacts {
     pub placements: Vec<StoredPlacement>,
     pub pairs: Vec<StoredPair>,
     pub friction: Vec<StoredFriction>,
+    #[serde(default)]
+    pub mid_edge_loads: Vec<StoredMidEdgeLoad>,
     /// d̂ towards its own body and towards anything else, for each node of the collision mesh. It is empty if all are
     /// the law's.
     pub activation_distances: Vec<[f64; 2]>,
     /// How often the barrier's stiffness has been doubled.
     pub doublings: i32,
+    /// How often the longest d̂ has been halved.
+    #[serde(default)]
+    pub halvings: i32,
     pub min_gap: f64,
 }
 
@@ -95,6 +100,14 @@ pub struct StoredPlacement {
     pub offset: [f64; 3],
     pub spin: [f64; 9],
     pub drift: [f64; 3],
+}
+
+/// The lagged force of other bodies on a mid-edge node, and the displacement from which its work counts.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct StoredMidEdgeLoad {
+    pub node: u32,
+    pub force: [f64; 3],
+    pub bulge: [f64; 3],
 }
 
 /// Two primitives of the collision mesh.
@@ -117,6 +130,8 @@ pub enum StoredStencilKind {
     Face,
     /// The ends of two edges.
     Edges,
+    /// A node, and three points of a cylinder's axis.
+    Cylinder,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -124,6 +139,8 @@ pub struct StoredPair {
     pub stencil: StoredStencil,
     pub activation_distance: f64,
     /// For a node that has gone through a triangle: 1 if it came from the front, and −1 from the back.
+    /// For edges that have crossed, with corners a to d: the sign that (a − c) · (b − a) × (c − d) had.
+    /// A hooked pair has twice its side.
     pub side: Option<f64>,
     pub expected_force: Option<f64>,
 }
@@ -142,6 +159,9 @@ pub struct StoredFriction {
     pub epsilon_v: f64,
     /// What is subtracted from the relative motion.
     pub offset: [f64; 3],
+    /// The slip since it last stuck, over that at which it slides.
+    #[serde(default)]
+    pub anchor: [f64; 3],
     /// Whether the motion is a displacement, and not a velocity.
     pub is_static: bool,
     pub dual: Option<[f64; 3]>,
@@ -243,4 +263,6 @@ pub struct StoredCounts {
     pub reanalyses: u64,
     pub force_evaluations: u64,
     pub rejected_steps: u64,
+    #[serde(default)]
+    pub retaken_steps: u64,
 }

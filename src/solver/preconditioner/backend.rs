@@ -3,8 +3,8 @@
 use super::policy::RefactorizationPolicy;
 use crate::error::SolveFailure;
 use crate::linalg::{
-    self, BlockMatrix, Cholesky, ConjugateGradient, FaerCholesky, Graph, Indefinite, LinearSolver,
-    SymbolicFactor,
+    self, BlockMatrix, Cholesky, ConjugateGradient, FaerCholesky, Graph, Indefinite, InverseColumns,
+    LinearSolver, SymbolicFactor,
 };
 use crate::model::Model;
 use crate::solver::settings::ConstantFactor;
@@ -19,8 +19,8 @@ pub const WORST_SINGLE_ERROR: f64 = 0.1;
 const WORST_ROUNDED_ERROR: f64 = 0.06;
 
 /// The precision of the factor. `Auto` starts with the first, and never goes back.
-#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
-enum Precision {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub enum Precision {
     /// Single, and stored in 16 bits where it is too large for the cache.
     Rounded,
     Single,
@@ -104,10 +104,8 @@ impl Backend {
 
     /// Before the saved factor is made again.
     pub fn restore_precision(&mut self, saved: &SavedBackend) {
-        match saved.precision {
-            Precision::Double if self.is_single_precision() => self.use_double_precision(),
-            Precision::Single => drop(self.stop_rounding()),
-            _ => {}
+        if self.method == LinearMethod::Auto && self.precision != saved.precision {
+            self.set_precision(saved.precision);
         }
     }
 
@@ -125,25 +123,42 @@ impl Backend {
         Ok(())
     }
 
-    /// The matrices from now on are on `graph`. A constraint's stiffness is too much for single precision.
+    /// The matrices from now on are on `graph`.
     pub fn change_pattern(&mut self, graph: &Graph) {
         match self.method {
             LinearMethod::Auto => {
                 self.symbolic = Some(self.model.symbolic_factor_of(graph));
-                self.use_double_precision();
+                self.set_precision(self.precision.max(Precision::Single));
             }
             LinearMethod::Cholesky => {
                 self.solver = Some(Box::new(FaerCholesky::new(graph, &self.model.free)))
             }
             LinearMethod::Cg | LinearMethod::Multigrid => return,
         }
-        self.counts.reanalyses += 1;
+        self.counts.reanalyses += u64::from(!std::ptr::eq(graph, &**self.model.graph()));
     }
 
-    pub fn use_double_precision(&mut self) {
-        let symbolic = self.symbolic.as_ref().unwrap_or(self.model.symbolic_factor());
-        self.solver = Some(Box::new(Cholesky::<f64>::new(symbolic.clone())));
-        self.precision = Precision::Double;
+    /// For `Auto`, which then has no factor.
+    pub fn set_precision(&mut self, precision: Precision) {
+        let symbolic = self.symbolic.as_ref().unwrap_or(self.model.symbolic_factor()).clone();
+        self.solver = Some(match precision {
+            Precision::Rounded => Box::new(Cholesky::rounded(symbolic)),
+            Precision::Single => Box::new(Cholesky::<f32>::new(symbolic)),
+            Precision::Double => Box::new(Cholesky::<f64>::new(symbolic)),
+        });
+        self.precision = precision;
+    }
+
+    /// The same, unless it has at least that `precision`.
+    pub fn raise_precision(&mut self, precision: Precision) {
+        if self.precision < precision {
+            self.set_precision(precision);
+        }
+    }
+
+    /// See [`LinearSolver::inverse_columns`].
+    pub fn inverse_columns(&self, nodes: &[u32]) -> Vec<InverseColumns> {
+        self.solver.as_ref().and_then(|solver| solver.inverse_columns(nodes)).expect("only `Auto` condenses")
     }
 
     /// Returns whether it was rounding, in which case it now has no factor.

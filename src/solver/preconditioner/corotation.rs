@@ -3,6 +3,7 @@
 //! Stiffness turns with the material. If each node has turned by R since L Lᵀ was factorised, then
 //! R (L Lᵀ)⁻¹ Rᵀ is still a good inverse.
 
+use crate::linalg::NodeLink;
 use crate::math::{Mat3, parallel};
 use crate::model::Model;
 
@@ -12,6 +13,8 @@ const NODES_PER_TASK: usize = 1024;
 pub struct Corotation {
     /// Each node's rotation when the factor was made. There are none for a factor that does not turn.
     factorized: Vec<Mat3<f64>>,
+    /// The displacement there, until those have been found. A factor may well be made again before it is turned.
+    made_at: Option<Vec<f64>>,
     /// Each node's rotation since then, if it `is_rotated`.
     since: Vec<Mat3<f64>>,
     is_rotated: bool,
@@ -24,23 +27,26 @@ fn set_nodal_rotations(model: &Model, displacement: &[f64], rotations: &mut [Mat
 impl Corotation {
     pub fn new(model: &Model) -> Self {
         let identities = vec![Mat3::IDENTITY; model.nodes.rest.len()];
-        Self { factorized: identities.clone(), since: identities, is_rotated: false }
+        Self { factorized: identities.clone(), made_at: None, since: identities, is_rotated: false }
     }
 
     /// It never rotates.
     pub fn none() -> Self {
-        Self { factorized: Vec::new(), since: Vec::new(), is_rotated: false }
+        Self { factorized: Vec::new(), made_at: None, since: Vec::new(), is_rotated: false }
     }
 
     /// For a factor that is made at `displacement`.
-    pub fn reset(&mut self, model: &Model, displacement: &[f64]) {
-        set_nodal_rotations(model, displacement, &mut self.factorized);
+    pub fn reset(&mut self, displacement: &[f64]) {
+        self.made_at = Some(displacement.to_vec());
         self.is_rotated = false;
     }
 
     pub fn follow(&mut self, model: &Model, displacement: &[f64]) {
         if self.factorized.is_empty() {
             return;
+        }
+        if let Some(made_at) = self.made_at.take() {
+            set_nodal_rotations(model, &made_at, &mut self.factorized);
         }
         set_nodal_rotations(model, displacement, &mut self.since);
         let free = model.free.as_chunks::<3>().0;
@@ -53,6 +59,19 @@ impl Corotation {
             }
         });
         self.is_rotated = true;
+    }
+
+    /// The rotation of `node` since the factor was made.
+    pub fn at(&self, node: usize) -> Mat3<f64> {
+        if self.is_rotated { self.since[node] } else { Mat3::IDENTITY }
+    }
+
+    /// The block of `link`, in the frames of the factor.
+    pub fn turned_back(&self, NodeLink { nodes: [row, column], block }: &NodeLink) -> Mat3<f64> {
+        if !self.is_rotated {
+            return *block;
+        }
+        self.since[*row as usize].transpose() * *block * self.since[*column as usize]
     }
 
     /// Runs `solve` on `x` in the frames of the factor.

@@ -1,8 +1,11 @@
 //! The approximate inverse of a stage's matrix H: a factor that is kept across stages, rotated with the body, and
-//! corrected for the constraint. An indefinite H is projected to a semidefinite one.
+//! either condensed onto the constraint's nodes or corrected for it. An indefinite H is projected to a semidefinite one.
 
 mod backend;
 mod blend;
+mod condensation;
+mod condensed;
+mod condensed_part;
 mod corotation;
 mod correction;
 mod free_rotation;
@@ -16,8 +19,9 @@ use super::{Counts, LinearMethod, Settings, Weights};
 use crate::error::SolveFailure;
 use crate::linalg::Indefinite;
 use crate::model::{Kinematics, Model, State, Stencil, Structure};
-use backend::{Backend, SavedBackend};
+use backend::{Backend, Precision, SavedBackend};
 use blend::ProjectionBlend;
+use condensation::Condensation;
 use corotation::Corotation;
 use correction::LowRankCorrection;
 use matrix::StageMatrix;
@@ -46,6 +50,8 @@ pub struct SavedPreconditioner {
     factorized_weights: Weights,
     backend: SavedBackend,
     is_shifted: bool,
+    #[serde(default)]
+    is_condensed: bool,
     blend: Option<ProjectionBlend>,
     policy: RefactorizationPolicy,
 }
@@ -57,6 +63,9 @@ pub struct Preconditioner {
     corotation: Corotation,
     /// Only where a constraint has forces.
     correction: Option<LowRankCorrection>,
+    /// Only where that could stand in for the correction, which it does if the factor `is_condensed`.
+    condensation: Option<Condensation>,
+    is_condensed: bool,
     /// Only where a term wrinkles.
     pub blend: Option<ProjectionBlend>,
     pub null_space: RigidNullSpace,
@@ -73,11 +82,17 @@ pub struct Preconditioner {
 impl Preconditioner {
     pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
         let backend = Backend::new(model, settings);
+        let wrinkles = model.terms.iter().any(|term| term.info().wrinkles);
+        // A sheet has most of its nodes active, and needs a new factor in most iterations anyway.
+        let can_condense =
+            model.constraint_with_forces().is_some() && backend.method == LinearMethod::Auto && !wrinkles;
         Self {
+            condensation: can_condense.then(|| Condensation::new(model)),
+            is_condensed: false,
             matrix: StageMatrix::new(model),
             corotation: if backend.is_constant() { Corotation::none() } else { Corotation::new(model) },
             correction: model.constraint_with_forces().map(|_| LowRankCorrection::default()),
-            blend: model.terms.iter().any(|term| term.info().wrinkles).then(ProjectionBlend::default),
+            blend: wrinkles.then(ProjectionBlend::default),
             null_space: RigidNullSpace::new(model),
             policy: backend.policy(),
             weights: Weights::STATIC,
@@ -97,6 +112,7 @@ impl Preconditioner {
             factorized_weights: self.factorized_weights,
             backend: self.backend.save(),
             is_shifted: self.is_shifted,
+            is_condensed: self.is_condensed,
             blend: self.blend,
             policy: self.policy.clone(),
         }
@@ -110,6 +126,7 @@ impl Preconditioner {
         }
         self.backend.restore_precision(&saved.backend);
         self.weights = saved.factorized_weights;
+        self.is_condensed = saved.is_condensed;
         self.blend = saved.blend.map(ProjectionBlend::repeated);
         let is_rebuilt = saved.factorized_at.displacement.is_empty()
             || (self.refactorize(saved.factorized_at.kinematics()).is_ok()
@@ -141,6 +158,26 @@ impl Preconditioner {
         self.backend.method != LinearMethod::Cg
     }
 
+    /// Gives up a factor of single precision, for which a constraint may be too stiff. Returns whether it had one.
+    pub fn use_double_precision(&mut self) -> bool {
+        let was_single = self.backend.is_single_precision();
+        self.backend.raise_precision(Precision::Double);
+        self.policy.expire();
+        was_single
+    }
+
+    /// Notes an update of this `length`, where the constraint allowed the `feasible` one.
+    pub fn count_iteration(&mut self, length: f64, feasible: f64) {
+        // A stencil in the way says nothing against a factor of the bodies.
+        self.policy.count_iteration(if self.is_condensed { length / feasible } else { length });
+        if self.is_condensed
+            && length < feasible
+            && self.condensation.as_ref().is_some_and(Condensation::is_active)
+        {
+            self.policy.count_overshoot();
+        }
+    }
+
     pub fn begin_stage(&mut self, weights: Weights) {
         self.policy.begin_stage();
         self.null_space.begin_stage(weights.is_static());
@@ -164,6 +201,9 @@ impl Preconditioner {
 
     pub fn rotate_to(&mut self, displacement: &[f64]) {
         self.corotation.follow(&self.model, displacement);
+        if let Some(condensation) = &mut self.condensation {
+            condensation.follow_rotations(&self.corotation);
+        }
         if let Some(correction) = &mut self.correction {
             correction.is_needed |= !correction.factorized.is_empty();
         }
@@ -172,31 +212,36 @@ impl Preconditioner {
     /// A constraint changes the matrix far faster than a body's own motion does. The factor is corrected for it, or
     /// given up.
     pub fn follow_constraint(&mut self, at: Kinematics) {
+        if self.is_condensed {
+            return self.follow_condensed(at);
+        }
         let Some((correction, constraint)) = self.correction.as_mut().zip(self.model.constraint.as_ref())
         else {
             return;
         };
         let (earlier, length) = (&self.factorized_at, constraint.length_scale());
-        correction.present = constraint.couplings(at, self.weights.jacobian());
         let is_same = *at.active_set == earlier.active_set && at.displacement == earlier.displacement;
-        correction.is_needed =
-            !(is_same || correction.present.is_empty() && correction.factorized.is_empty());
+        correction.is_needed = !(is_same || at.active_set.is_empty() && correction.factorized.is_empty());
         let has_strayed = || {
             let mut moves = at.displacement.iter().zip(&earlier.displacement);
             moves.any(|(now, then)| (now - then).abs() > FARTHEST_STRAY * length)
         };
-        let is_outdated =
-            || correction.outliers(SLIGHT * self.model.element_stiffness(length)) > self.policy.cost();
-        if correction.is_needed
-            && (self.backend.method != LinearMethod::Auto || has_strayed() || is_outdated())
-        {
+        if correction.is_needed && (self.backend.method != LinearMethod::Auto || has_strayed()) {
+            return self.policy.expire();
+        }
+        correction.present = constraint.couplings(at, self.weights.jacobian());
+        let slight = SLIGHT * self.model.element_stiffness(length);
+        if correction.is_needed && correction.outliers(slight) > self.policy.cost() {
             self.policy.expire();
         }
     }
 
     /// Factorises the matrix at `at`: the exact one if it is definite, or else its projection.
     pub fn refactorize(&mut self, at: Kinematics) -> Result<(), SolveFailure> {
-        self.policy.record_refactorization();
+        // Under a constraint factors come thick and fast, and each is much like the last.
+        let is_checked = self.policy.was_refactorized_in_stage() && !at.active_set.is_empty();
+        self.choose_condensing(at);
+        self.policy.record_refactorization(self.is_condensed && !at.active_set.is_empty());
         let has_new_weights = std::mem::replace(&mut self.factorized_weights, self.weights) != self.weights;
         if self.backend.is_constant() {
             // The tolerances still need the diagonal of the true matrix.
@@ -206,23 +251,36 @@ impl Preconditioner {
         self.is_shifted = false;
         self.backend.place(at.displacement);
         self.factorized_at.copy_kinematics(at);
-        self.corotation.reset(&self.model, at.displacement);
+        self.corotation.reset(at.displacement);
         if let Some((correction, constraint)) = self.correction.as_mut().zip(self.model.constraint.as_ref()) {
-            correction.reset(constraint.couplings(at, self.weights.jacobian()));
+            let couplings = || constraint.couplings(at, self.weights.jacobian());
+            correction.reset(if self.is_condensed { Vec::new() } else { couplings() });
         }
         if self.backend.is_single_precision() {
             if self.factorize_exact_or_projected(at).is_ok()
-                && self.backend.is_precise_enough(&self.matrix.entries)
+                && (!self.backend.is_single_precision()
+                    || is_checked
+                    || self.backend.is_precise_enough(&self.matrix.entries))
             {
                 return Ok(());
             }
-            self.backend.use_double_precision();
+            self.backend.raise_precision(Precision::Double);
         }
         self.factorize_exact_or_projected(at).or_else(|Indefinite| self.factorize_shifted())
     }
 
     /// Overwrites `x` with H⁻¹x, and says whether the linear solve converged.
     pub fn solve(&mut self, at: Kinematics, x: &mut [f64]) -> Result<bool, SolveFailure> {
+        if self.is_condensed {
+            self.factorize_condensed(at)?;
+        }
+        if let Some(condensation) = self.condensation.as_ref().filter(|_| self.is_condensed) {
+            let mut invert = |x: &mut [f64]| {
+                self.backend.solve(&self.matrix.entries, x).expect("a solve with a factor cannot fail");
+            };
+            self.corotation.around(x, |x| condensation.solve(x, &mut invert));
+            return Ok(true);
+        }
         if let Some(correction) =
             self.correction.as_ref().filter(|own| own.is_needed && self.backend.is_direct())
         {
@@ -234,6 +292,9 @@ impl Preconditioner {
                 return Ok(true);
             }
             self.refactorize(at)?;
+            if self.is_condensed {
+                return self.solve(at, x);
+            }
         }
         self.null_space.balance(x);
         // Conjugate gradients find out that a matrix is indefinite only as they solve with it.
@@ -249,9 +310,11 @@ impl Preconditioner {
     }
 
     /// out = H x, by the matrix as it was factorised, with the constraint as it is now.
-    pub fn multiply(&self, x: &[f64], out: &mut [f64]) {
+    pub fn multiply(&self, at: Kinematics, x: &[f64], out: &mut [f64]) {
         self.matrix.entries.multiply_transposed(x, out);
-        if let Some(correction) = &self.correction {
+        if self.is_condensed {
+            self.add_condensed_product(at, x, out);
+        } else if let Some(correction) = &self.correction {
             correction.add_product(x, &Corotation::none(), out);
         }
     }
@@ -270,10 +333,20 @@ impl Preconditioner {
     }
 
     fn assemble(&mut self, at: Kinematics, structure: Structure) {
+        if self.is_condensed {
+            return self.assemble_condensed(at, structure);
+        }
+        self.make_room(at);
+        self.matrix.assemble(at, self.weights, structure);
+    }
+
+    fn make_room(&mut self, at: Kinematics) {
+        if !at.active_set.is_empty() && self.backend.method == LinearMethod::Auto {
+            self.backend.raise_precision(Precision::Single);
+        }
         if self.matrix.make_room(at) {
             self.backend.change_pattern(self.matrix.entries.graph());
         }
-        self.matrix.assemble(at, self.weights, structure);
     }
 
     fn factorize_exact_or_projected(&mut self, at: Kinematics) -> Result<(), Indefinite> {
@@ -284,21 +357,10 @@ impl Preconditioner {
                 self.backend.factorize(&self.matrix.entries)
             });
         };
-        if blend.next < 1.0 {
-            self.assemble(at, Structure::Symmetric);
-        }
-        let mut ends: Option<[Vec<f64>; 2]> = None;
         for weight in blend.trials() {
-            if weight > 0.0 {
-                let [exact, projected] = ends.get_or_insert_with(|| {
-                    let exact = self.matrix.entries.values().to_vec();
-                    self.assemble(at, Structure::Semidefinite);
-                    [exact, self.matrix.entries.values().to_vec()]
-                });
-                let start = if weight < 1.0 { &exact[..] } else { &projected[..] };
-                self.matrix.entries.set_between([start, projected], weight);
-            }
-            self.blend = Some(ProjectionBlend { weight, next: weight });
+            self.make_room(at);
+            self.matrix.assemble_blend(at, self.weights, weight);
+            self.blend = Some(blend.settled_at(weight));
             if self.backend.factorize(&self.matrix.entries).is_ok() {
                 return Ok(());
             }

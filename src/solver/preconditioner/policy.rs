@@ -9,6 +9,9 @@ const SHORTEST_TRUSTED_STEP: f64 = 0.2;
 /// A factor that is due may still finish a solve that seems to be over, within this many iterations.
 const GRACE: usize = 8;
 
+/// A factor that is condensed costs this many times as much, for the columns of its inverse.
+const CONDENSED_COST: usize = 2;
+
 const STAGES_TOLD_APART: usize = 8;
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -89,9 +92,24 @@ impl RefactorizationPolicy {
         self.expired = true;
     }
 
-    pub fn record_refactorization(&mut self) {
-        let allowance = if self.refactorized_in_stage { self.allowance.div_ceil(2) } else { self.allowance };
+    /// A factor that `is_condensed` leaves out what makes a stage hard, so it is not made ever more often.
+    pub fn record_refactorization(&mut self, is_condensed: bool) {
+        let allowance = match self.refactorized_in_stage {
+            _ if is_condensed => CONDENSED_COST * self.cost,
+            true => self.allowance.div_ceil(2),
+            false => self.allowance,
+        };
         *self = Self { allowance, refactorized_in_stage: true, expired: false, ..Self::at_cost(self.cost) };
+    }
+
+    /// For an update that overshot under a condensed factor, which L-BFGS does not make up for. It counts as several.
+    pub fn count_overshoot(&mut self) {
+        self.iterations += self.cost / 2;
+    }
+
+    /// For a factor that had to be projected, and so is a poor one.
+    pub fn shorten_allowance(&mut self) {
+        self.allowance = self.allowance.div_ceil(4);
     }
 
     pub fn cost(&self) -> usize {
@@ -100,6 +118,11 @@ impl RefactorizationPolicy {
 
     pub fn is_expired(&self) -> bool {
         self.expired
+    }
+
+    /// Whether it will be due, once the iteration at hand has been counted.
+    pub fn is_spent(&self) -> bool {
+        self.expired || self.iterations + 1 >= self.allowance
     }
 
     pub fn is_due(&self) -> bool {

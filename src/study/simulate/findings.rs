@@ -1,7 +1,7 @@
 //! What the closing summary says of a simulation.
 
 use super::{HISTORY, TimeStepping, Traces, unresolved};
-use crate::contact::{Contact, ContactMethod};
+use crate::contact::{Contact, ContactMethod, ContactSet};
 use crate::error::SolveFailure;
 use crate::format::{counted, point, short};
 use crate::integrate::StepControl;
@@ -19,7 +19,7 @@ const DOUBTFUL_GAIN: f64 = 0.5;
 const ADAPTIVE_GAIN: f64 = 0.1;
 
 /// With contact, a gain of this fraction of the energy supplied gets a warning.
-const IMPACT_GAIN: f64 = 0.5;
+const CONTACT_GAIN: f64 = 0.5;
 
 pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces) -> Vec<String> {
     let (scene, counts, ledger) = (simulation.scene(), simulation.counts(), &simulation.ledger);
@@ -70,7 +70,11 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
         ));
     }
     if let Some(contact) = Contact::of(&scene.model) {
-        lines.push(describe_contact(contact));
+        lines.push(describe_contact(contact, ContactSet::of(&simulation.state)));
+    }
+    if counts.retaken_steps > 0 {
+        let retaken = counted(counts.retaken_steps, "step");
+        lines.push(format!("Backward Euler took {retaken} in contact again, which {name} could not take without adding energy."));
     }
     if let Some(touching) = &scene.parted {
         lines.push(format!(
@@ -124,13 +128,13 @@ pub fn doubts(
 
 /// `peak` is the largest gain of the run.
 fn gain_doubt(simulation: &Simulation, stepping: &TimeStepping, peak: f64) -> Option<String> {
-    let has_impacts = Contact::of(simulation.model()).is_some() && !stepping.has_fixed_effort();
+    let has_contact = Contact::of(simulation.model()).is_some() && !stepping.has_fixed_effort();
     let advice = if stepping.is_static {
         return None;
     } else if stepping.is_adaptive() && peak >= ADAPTIVE_GAIN {
         "; tighten time.adaptive.tolerance"
-    } else if has_impacts && peak >= IMPACT_GAIN {
-        "; impacts that a step does not resolve do that, except under backward-euler with `barrier` or `penalty`"
+    } else if has_contact && peak >= CONTACT_GAIN {
+        "; the scheme itself added that, so try a smaller time.dt"
     } else {
         return None;
     };
@@ -157,20 +161,17 @@ fn convergence_doubt(simulation: &Simulation, stepping: &TimeStepping) -> Option
     })
 }
 
-fn describe_contact(contact: &Contact) -> String {
-    let law = contact.law;
-    let creep = if contact.has_friction() {
-        format!("; in an implicit solve, what sticks creeps at under {} m/s", short(law.epsilon_v))
-    } else {
-        String::new()
-    };
+/// `set` is the last.
+fn describe_contact(contact: &Contact, set: &ContactSet) -> String {
+    let (law, last) = (contact.law, set.activation.longest(contact));
     match law.method {
-        ContactMethod::Barrier => {
-            format!("Contact: a barrier from a distance of {} m{creep}.", short(law.distance))
-        }
-        ContactMethod::Penalty => {
-            format!("Contact: penalty springs of {} N/m{creep}.", short(law.stiffness))
-        }
+        ContactMethod::Barrier if last < law.distance => format!(
+            "Contact: a barrier from a distance of {} m, narrowed to {} m so that the gap does not show.",
+            short(law.distance),
+            short(last)
+        ),
+        ContactMethod::Barrier => format!("Contact: a barrier from a distance of {} m.", short(law.distance)),
+        ContactMethod::Penalty => format!("Contact: penalty springs of {} N/m.", short(law.stiffness)),
         ContactMethod::Projection => {
             format!("Contact: projection, with a restitution of {}.", short(law.restitution))
         }

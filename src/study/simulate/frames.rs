@@ -1,7 +1,9 @@
 //! The frames of a simulation: files for other programs, and the reel that its video is made from.
 
+use super::obstacle_frames::obstacle_frame;
 use super::{View, scenery};
 use crate::config::{Coloring, FrameFormat, OutputTable, Video};
+use crate::contact::obstacle_names;
 use crate::error::Result;
 use crate::report::video::{self, Film, Shot, Take};
 use crate::results::Folder;
@@ -17,7 +19,10 @@ const INDEX_HEADER: &str =
 const INDEX_TRAILER: &str = "</Collection>\n</VTKFile>\n";
 
 pub const REEL: &str = "video.reel";
-const FOLDER: &str = "frames";
+
+/// The folders of the bodies' frames, and of the obstacles'.
+const BODIES: &str = "frames";
+const OBSTACLES: &str = "obstacles";
 
 /// A state that has gained more than this multiple of the energy supplied is not framed by the camera.
 const SOUND_GAIN: f64 = 3.0;
@@ -29,6 +34,7 @@ pub struct Frames {
     count: usize,
     /// With one view of everything for VTU, or one of each body for OBJ.
     files: Option<(FrameFormat, Vec<View>)>,
+    has_obstacles: bool,
     reel: Option<(View, Coloring)>,
     /// The DOFs of the scene that the views are for.
     dofs: usize,
@@ -38,6 +44,10 @@ pub struct Frames {
 
 fn steps_between(output: &OutputTable) -> u64 {
     output.every.map_or(1, |every| every.0)
+}
+
+fn has_obstacles(scene: &Scene) -> bool {
+    obstacle_names(&scene.model).next().is_some()
 }
 
 fn views(scene: &Scene, format: FrameFormat) -> Vec<View> {
@@ -59,14 +69,21 @@ fn frame_number(name: &str) -> Option<u64> {
 /// For a run that writes the `files` into `results`: unless it has frames of its own, those of an earlier run go when
 /// that begins.
 pub fn claim_stale_frames(files: &[&str], results: &mut Folder) -> Result<()> {
-    if files.contains(&INDEX) || !Folder::is_at(&results.path(FOLDER)) {
+    if files.contains(&INDEX) {
         return Ok(());
     }
-    results.claim_subfolder(FOLDER, &[], &|name| frame_number(name).is_some())
+    [BODIES, OBSTACLES].into_iter().try_for_each(|folder| claim_unused(folder, results))
+}
+
+fn claim_unused(folder: &str, results: &mut Folder) -> Result<()> {
+    if !Folder::is_at(&results.path(folder)) {
+        return Ok(());
+    }
+    results.claim_subfolder(folder, &[], &|name| frame_number(name).is_some())
 }
 
 impl Frames {
-    /// Claims the folder of frames within `results`, if the job writes any. Those of an earlier run go when that begins,
+    /// Claims the folders of frames within `results`, if the job writes any. Those of an earlier run go when that begins,
     /// but for those up to the step that this one is `resumed_from`.
     pub fn claim(job: &Job, resumed_from: Option<u64>, results: &mut Folder) -> Result<()> {
         let output = &job.spec.output;
@@ -75,9 +92,17 @@ impl Frames {
         }
         let kept = resumed_from.map_or(0, |step| step / steps_between(output) + 1);
         let is_stale = |name: &str| frame_number(name).is_some_and(|frame| frame >= kept);
-        let entries = std::fs::read_dir(results.path(FOLDER)).into_iter().flatten().flatten();
-        let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        results.claim_subfolder(FOLDER, &present.filter(|name| is_stale(name)).collect::<Vec<_>>(), &is_stale)
+        let mut claim = |folder: &str| {
+            let entries = std::fs::read_dir(results.path(folder)).into_iter().flatten().flatten();
+            let present = entries.filter_map(|entry| entry.file_name().into_string().ok());
+            results.claim_subfolder(
+                folder,
+                &present.filter(|name| is_stale(name)).collect::<Vec<_>>(),
+                &is_stale,
+            )
+        };
+        claim(BODIES)?;
+        if has_obstacles(&job.scene) { claim(OBSTACLES) } else { claim_unused(OBSTACLES, results) }
     }
 
     pub fn new(scene: &Scene, output: &OutputTable) -> Self {
@@ -85,6 +110,7 @@ impl Frames {
             every: steps_between(output),
             count: 0,
             files: output.frames.map(|format| (format, views(scene, format))),
+            has_obstacles: has_obstacles(scene),
             reel: output.video().map(|video| (View::surface(scene, &scene.bodies), video.color)),
             dofs: scene.model.dofs(),
             unindexed: String::new(),
@@ -119,7 +145,9 @@ impl Frames {
         self.follow(scene);
         if let Some((format, views)) = &mut self.files {
             let text = match format {
-                FrameFormat::Vtu => views[0].vtu_at(scene, simulation.observation()),
+                FrameFormat::Vtu => {
+                    views[0].vtu_at(scene, simulation.observation(), &simulation.ledger.exchange)
+                }
                 FrameFormat::Obj => {
                     let mut text = format!("# time {:?}\n", state.time);
                     let mut earlier = 0;
@@ -130,27 +158,34 @@ impl Frames {
                     text
                 }
             };
-            results.subfolder(FOLDER)?.write(&file_name(self.count, *format), text)?;
+            let name = file_name(self.count, *format);
+            results.subfolder(BODIES)?.write(&name, text)?;
+            if self.has_obstacles {
+                results.subfolder(OBSTACLES)?.write(&name, obstacle_frame(&scene.model, state, *format))?;
+            }
         }
         if let Some((view, coloring)) = &mut self.reel {
             let is_first = self.count == 0;
             let shot = shot(simulation, view, *coloring, is_first);
             results.write(REEL, shot.to_bytes(is_first, is_first || simulation.is_cracked()))?;
         }
-        self.list(state.time);
+        self.list(state.time, results);
         Ok(())
     }
 
     /// Counts a frame at `time` whose files have been written, by this run or by the one that it resumes.
-    pub fn list(&mut self, time: f64) {
+    pub fn list(&mut self, time: f64, results: &Folder) {
         if let Some((format @ FrameFormat::Vtu, _)) = self.files {
             if self.count == 0 {
                 self.unindexed += INDEX_HEADER;
             }
-            self.unindexed += &format!(
-                "<DataSet timestep=\"{time:?}\" file=\"{FOLDER}/{}\"/>\n",
-                file_name(self.count, format)
-            );
+            let name = file_name(self.count, format);
+            self.unindexed += &format!("<DataSet timestep=\"{time:?}\" file=\"{BODIES}/{name}\"/>\n");
+            // The frames of an earlier release have no obstacles.
+            if self.has_obstacles && results.path(OBSTACLES).join(&name).exists() {
+                self.unindexed +=
+                    &format!("<DataSet timestep=\"{time:?}\" part=\"1\" file=\"{OBSTACLES}/{name}\"/>\n");
+            }
         }
         self.count += 1;
     }

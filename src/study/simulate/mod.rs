@@ -1,11 +1,13 @@
 //! A single simulation or a series of equilibria, and its history.
 
 mod baked;
+mod contacts;
 mod figures;
 mod findings;
 mod frames;
 mod loading;
 mod monitor;
+mod obstacle_frames;
 mod peak_stress;
 mod pin_centers;
 mod recorder;
@@ -41,6 +43,7 @@ use crate::results::checkpoint::Checkpoint;
 use crate::results::{Effort, Folder};
 use crate::sim::{Diagnostics, Simulation, Stop};
 use baked::BAKED;
+use contacts::CONTACTS;
 use figures::{PlotKind, Plots};
 use frames::{Frames, INDEX};
 use recorder::Recorder;
@@ -52,7 +55,7 @@ pub const HISTORY: &str = "history.csv";
 const REJECTED: &str = "rejected.csv";
 
 /// What a simulation can leave in its folder, besides its history, its figures and its video.
-pub const FILES: [&str; 5] = [INDEX, REEL, CHECKPOINT, BAKED, REJECTED];
+pub const FILES: [&str; 6] = [INDEX, REEL, CHECKPOINT, BAKED, REJECTED, CONTACTS];
 
 pub fn status(stop: Option<Stop>) -> Status {
     match stop {
@@ -101,6 +104,7 @@ impl ClaimedRun {
             (INDEX, output.frames.is_some()),
             (CHECKPOINT, output.checkpoint.is_some()),
             (REJECTED, lists_rejected),
+            (CONTACTS, job.scene.model.constraint.is_some()),
             (BAKED, output.bake),
         ];
         let mut files = vec![HISTORY];

@@ -1,5 +1,6 @@
 //! Stepping a simulation to its end, and writing what is kept of it as it goes.
 
+use super::contacts::{CONTACTS, ContactRows};
 use super::frames::{Frames, REEL};
 use super::monitor::update_log;
 use super::resume::{has_columns, identity, read_rows};
@@ -31,6 +32,7 @@ pub struct Recorder {
     /// The rows that are not yet in `history.csv`, and those that are not yet in any `rejected.csv`.
     history: Csv,
     rejected: Option<Csv>,
+    contacts: Option<ContactRows>,
     /// How many of the columns `history.csv` has. One from an earlier release goes on without the probes' tensors.
     history_width: usize,
 }
@@ -56,6 +58,7 @@ impl Recorder {
             checkpoints: job.spec.output.checkpoint.map(|every| plan(every.0)),
             history: Csv::new(&diagnostics.columns),
             rejected: lists_rejected.then(|| Csv::new(&rejected_columns())),
+            contacts: ContactRows::new(&job.scene),
             history_width: diagnostics.columns.len(),
             diagnostics,
         }
@@ -104,7 +107,7 @@ impl Recorder {
                         row,
                     );
                     if self.frames.is_due(row[step] as u64) {
-                        self.frames.list(row[time]);
+                        self.frames.list(row[time], folder);
                     }
                 },
             )?;
@@ -115,6 +118,10 @@ impl Recorder {
                 self.traces.rejected.push(row[0], row[1])
             })?;
             self.rejected = Some(Csv::default());
+        }
+        // The checkpoint of an earlier release marks no such file, which then begins here.
+        if let Some(contacts) = self.contacts.as_mut().filter(|_| checkpoint.mark(CONTACTS).is_some()) {
+            contacts.unsaved = Csv::default();
         }
         self.record_rejected(&checkpoint.rejected);
         checkpoint.marks.iter().try_for_each(|(name, mark)| folder.rewind(name, *mark))
@@ -178,6 +185,9 @@ impl Recorder {
         self.history.push_row(row[..self.history_width].iter().map(|&value| value.into()));
         self.traces.record(simulation.state.time, simulation.ledger.numerical_change(), row);
         self.record_rejected(simulation.rejected());
+        if let Some(contacts) = &mut self.contacts {
+            contacts.record(simulation);
+        }
         if self.frames.is_due(simulation.steps) {
             self.frames.record(simulation, folder)?;
         }
@@ -199,6 +209,9 @@ impl Recorder {
         if let Some(rows) = &mut self.rejected {
             folder.write(REJECTED, rows.take())?;
         }
+        if let Some(contacts) = &mut self.contacts {
+            folder.write(CONTACTS, contacts.unsaved.take())?;
+        }
         self.frames.save_index(folder)
     }
 
@@ -210,9 +223,12 @@ impl Recorder {
     ) -> Result<()> {
         self.save(folder)?;
         let mut marks = Vec::new();
-        for (name, is_written) in
-            [(HISTORY, true), (REJECTED, self.rejected.is_some()), (REEL, self.frames.has_reel())]
-        {
+        for (name, is_written) in [
+            (HISTORY, true),
+            (REJECTED, self.rejected.is_some()),
+            (CONTACTS, self.contacts.is_some()),
+            (REEL, self.frames.has_reel()),
+        ] {
             if is_written {
                 marks.push((name.to_owned(), folder.mark(name)?));
             }

@@ -33,14 +33,12 @@ pub fn scenery(scene: &Scene, state: &State) -> Cells {
     for ((obstacle, motion), placement) in
         contact.obstacles.iter().zip(&contact.motions).zip(&ContactSet::of(state).placements)
     {
-        let mut cells = match obstacle.shape {
+        let cells = match obstacle.shape {
             ObstacleShape::Plane { point, normal } if normal == Vec3::y() && motion.is_still() => {
                 Cells { points: vec![Vec3::new(low.x, point.y, low.z)], ..Cells::default() }
             }
-            ObstacleShape::Plane { point, normal } => {
-                let carried =
-                    ObstacleShape::Plane { point: placement.carry(point), normal: placement.linear * normal };
-                let cells = carried.drawing(bounds(rest.iter().chain([&low, &high])));
+            ObstacleShape::Plane { normal, .. } => {
+                let cells = obstacle.shape.drawing(placement, bounds(rest.iter().chain([&low, &high])));
                 let outline = vec![[0, 1], [1, 2], [2, 3], [3, 0]];
                 if video::faces_viewer(normal.cast()) {
                     cells
@@ -48,18 +46,9 @@ pub fn scenery(scene: &Scene, state: &State) -> Cells {
                     Cells { triangles: Vec::new(), lines: outline, ..cells }
                 }
             }
-            ref shape => {
-                let cells = shape.drawing((low, high));
-                Cells { points: cells.points.iter().map(|&point| placement.carry(point)).collect(), ..cells }
-            }
+            ref shape => shape.drawing(placement, (low, high)),
         };
-        let corners = cells.triangles.as_flattened_mut().iter_mut().chain(cells.lines.as_flattened_mut());
-        for corner in corners {
-            *corner += all.points.len() as u32;
-        }
-        all.points.append(&mut cells.points);
-        all.triangles.append(&mut cells.triangles);
-        all.lines.append(&mut cells.lines);
+        all.append_with_points(cells);
     }
     let floor = floor(scene).unwrap_or(f64::MIN);
     for point in &mut all.points {

@@ -2,10 +2,12 @@
 
 use crate::bodies::{Body, CellFields, NodalField, symmetric_components};
 use crate::config::Coloring;
+use crate::contact::contact_pressures;
 use crate::fem::{Observation, von_mises};
 use crate::math::{Mat3, SortWith, Vec3, at_node};
 use crate::mesh::Cells;
 use crate::scene::Scene;
+use crate::solver::Exchange;
 use std::sync::Arc;
 
 /// Cells over some of the model's nodes.
@@ -97,8 +99,8 @@ impl View {
         &self.cells
     }
 
-    /// A VTU frame. The view must be [`Self::whole`].
-    pub fn vtu_at(&mut self, scene: &Scene, observation: Observation) -> String {
+    /// A VTU frame, with these `contact_forces`. The view must be [`Self::whole`].
+    pub fn vtu_at(&mut self, scene: &Scene, observation: Observation, contact_forces: &Exchange) -> String {
         let [displacement, velocity] = [observation.at.displacement, observation.at.velocity].map(|values| {
             self.nodes.iter().flat_map(|&node| &values[3 * node..3 * node + 3]).copied().collect::<Vec<f64>>()
         });
@@ -111,10 +113,24 @@ impl View {
         if scene.model.has_history() {
             fields.push(("plastic_strain", &plastic_strain));
         }
-        let stresses = self.stress_fields(scene, observation);
+        let mut stresses = self.stress_fields(scene, observation);
+        if scene.model.constraint.is_some() {
+            stresses.push(("contact_pressure", self.contact_pressure(scene, observation, contact_forces)));
+        }
         let mut on_nodes = vec![("displacement", &displacement[..]), ("velocity", &velocity[..])];
         on_nodes.extend(stresses.iter().map(|(name, values)| (*name, &values[..])));
         self.displaced(scene, observation.at.displacement).to_vtu(&on_nodes, &fields)
+    }
+
+    fn contact_pressure(&self, scene: &Scene, observation: Observation, forces: &Exchange) -> Vec<f64> {
+        let rest = scene.model.nodes.rest.iter().enumerate();
+        let positions: Vec<Vec3> =
+            rest.map(|(node, rest)| rest + at_node(observation.at.displacement, node)).collect();
+        let mut pressures = vec![0.0; positions.len()];
+        for body in scene.bodies.iter() {
+            contact_pressures(&body.collision_surface(), &positions, forces, &mut pressures);
+        }
+        self.nodes.iter().map(|&node| pressures[node]).collect()
     }
 
     /// The recovered stress at each of its nodes, where the scene has solids.

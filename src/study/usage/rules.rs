@@ -72,7 +72,7 @@ const RULES: &[KeyRule] = &[
 
     rule(TOP, &["obstacle"], Contact),
     rule(&["obstacle"], &[ANY_NAME], Contact),
-    rule(&["obstacle.*"], &["plane", "sphere", "box", "mesh", "scale", "rotate", "translate", "move"], Contact),
+    rule(&["obstacle.*"], &["plane", "sphere", "cylinder", "box", "mesh", "scale", "rotate", "translate", "move"], Contact),
     rule(&["obstacle.*", "contact"], &["friction"], Contact).except(unless::friction_is_replaced),
     rule(TOP, &["contact"], Contact).except(unless::nothing_can_meet).implied(unless::is_method_of_obstacles),
     rule(&["contact"], &["method"], Contact),

@@ -1,0 +1,163 @@
+//! Narrowing the barrier, so that its gap does not show in the answer.
+//!
+//! Bodies rest nearly d̂ apart, which can be far more than a stiff one deforms. A short d̂ is slow where surfaces slide, so a
+//! solve converges with the d̂ that it has, then halves that as often as its solution calls for, and goes on: the path
+//! following of an interior-point method. It does so only where closing the gap disturbs nothing.
+
+use super::expected_forces::NormalForces;
+use super::{Configuration, Contact, ContactSet, PairPotential};
+use crate::geometry::PairKind;
+use crate::math::dense;
+use crate::model::{Forces, Model, State};
+use crate::solver::Stage;
+
+/// The gap is narrowed to this fraction of the bodies' deformation, once it is over twice that.
+const GAP_BY_DEFORMATION: f64 = 2e-3;
+
+/// The fraction of the deformation by which one update may dent a surface.
+const DENTING: f64 = 0.3;
+
+/// Closing the gap within a step may take this fraction of the contact force, to accelerate the bodies.
+const SLIGHT_JOLT: f64 = 3e-3;
+
+/// A step resolves an impact if it is under this fraction of the time that sound takes to cross the bodies. The barrier
+/// is then left deep enough to take so many steps, and this fraction of the deformation to come.
+const RESOLVING_STEP: f64 = 0.1;
+const STEPS_TO_STOP: f64 = 4.0;
+const GAP_BY_IMPACT: f64 = 0.01;
+
+/// No d̂ is under this fraction of the coordinates, whose round-off would then show in the forces.
+const LEAST_DISTANCE: f64 = 1e-10;
+
+const MOST_HALVINGS_AT_ONCE: i32 = 3;
+const MOST_HALVINGS: i32 = 30;
+
+/// Sums over the pairs that push.
+#[derive(Default)]
+struct Bearing {
+    /// In N and N·m: Σ λ and Σ λ d.
+    force: f64,
+    moment: f64,
+    /// The largest λ / κ d̂.
+    pressing: f64,
+    /// In m: the furthest that a pair has closed within the stage.
+    closing: f64,
+    /// In N·m: Σ λ times how far each has slid, over anything but a plane.
+    slip: f64,
+    is_on_planes: bool,
+    has_thin_body: bool,
+    /// In m: the largest coordinate of a corner.
+    reach: f64,
+}
+
+impl Bearing {
+    fn of(contact: &Contact, start: &State, state: &State) -> Self {
+        let (mut bearing, ends) =
+            (Self { is_on_planes: true, ..Self::default() }, [start, state].map(Configuration::of));
+        for (pair, potential) in PairPotential::all(contact, ContactSet::of(state), &state.displacement) {
+            let (force, proximity) = (potential.force(), &potential.proximity);
+            if force > 0.0 {
+                let (travel, normal) =
+                    (contact.mesh.relative_travel(proximity, ends), proximity.closest.normal);
+                bearing.force += force;
+                bearing.has_thin_body |= proximity.points.iter().any(|&point| contact.mesh.is_thin(point));
+                bearing.moment += force * proximity.gap;
+                bearing.pressing = bearing.pressing.max(force / potential.of_gap.force_scale());
+                bearing.closing = bearing.closing.max(-travel.dot(&normal));
+                bearing.reach = bearing.reach.max(proximity.corners[0].amax());
+                if pair.key.kind != PairKind::Plane {
+                    bearing.is_on_planes = false;
+                    bearing.slip += force * travel.cross(&normal).norm();
+                }
+            }
+        }
+        bearing
+    }
+}
+
+/// In m: how far the straight moves of a solve stray from surfaces that slide or are dented, about the square of such a move
+/// over the mean edge. CCD would cut every update short at a narrower gap. Nothing strays from a plane.
+fn straying(contact: &Contact, bearing: &Bearing, deformation: f64) -> f64 {
+    // Settling through d̂ is no slide.
+    let slip = (bearing.slip / bearing.force - contact.law.distance).max(0.0);
+    let dent = if bearing.is_on_planes { 0.0 } else { DENTING * deformation };
+    slip.max(dent).powi(2) / contact.mesh.mean_edge
+}
+
+/// In m: the gap that the solution `state` of a `stage` should have, if it may be changed.
+fn wanted_gap(
+    contact: &Contact,
+    model: &Model,
+    stage: &Stage,
+    forces: &Forces,
+    bearing: &Bearing,
+) -> Option<f64> {
+    let jolt = stage.weights.inertia() * model.mass.total() * bearing.moment / bearing.force;
+    if jolt <= SLIGHT_JOLT * bearing.force {
+        // The travel over which the contact forces would store the bodies' energy, by Clapeyron's theorem.
+        let deformation = 2.0 * (forces.elastic_energy - forces.constraint_energy).abs() / bearing.force;
+        let straying = straying(contact, bearing, deformation);
+        return Some((GAP_BY_DEFORMATION * deformation).max(straying));
+    }
+    let (low, high) = crate::mesh::bounds(&contact.mesh.rest[..contact.mesh.nodes.len()]);
+    let crossing_time = (high - low).norm() / (model.energy_scale() / model.mass.total()).sqrt();
+    let duration = stage.base.time - stage.start.time;
+    let is_resolved_impact = ContactSet::of(stage.start).pairs.is_empty()
+        && contact.mesh.profiles.iter().all(|profile| profile.is_solid)
+        && duration > 0.0
+        && duration < RESOLVING_STEP * crossing_time;
+    is_resolved_impact.then(|| bearing.closing * STEPS_TO_STOP.max(GAP_BY_IMPACT * crossing_time / duration))
+}
+
+/// Narrows the barrier of the solution `state` of a `stage`, if its gap shows. Returns the forces that it had.
+pub fn narrow(
+    contact: &Contact,
+    model: &Model,
+    stage: &Stage,
+    state: &mut State,
+    forces: &Forces,
+) -> Option<NormalForces> {
+    if contact.law.is_distance_given || state.active_set.is_empty() {
+        return None;
+    }
+    let bearing = Some(Bearing::of(contact, stage.start, state)).filter(|bearing| bearing.force > 0.0)?;
+    let (set, gap) = (ContactSet::of(state), bearing.moment / bearing.force);
+    let (longest, least) =
+        (set.activation.longest(contact), LEAST_DISTANCE * (bearing.reach + contact.mesh.mean_edge));
+    // A cloth or a strand bears a pressure with no deformation, so its gap is judged by how far it has moved.
+    let moved = if bearing.has_thin_body {
+        dense::max_abs(&state.displacement).max(contact.law.distance)
+    } else {
+        0.0
+    };
+    let wanted =
+        wanted_gap(contact, model, stage, forces, &bearing)?.max(least).max(GAP_BY_DEFORMATION * moved);
+    if gap <= 2.0 * wanted {
+        return None;
+    }
+    let halvings = ((longest.min(2.0 * gap) / wanted).log2() as i32).min(MOST_HALVINGS_AT_ONCE);
+    let halvings = (halvings + (0.5 * longest / gap).log2().max(0.0) as i32)
+        .min(MOST_HALVINGS - set.activation.halvings);
+    if halvings <= 0 {
+        return None;
+    }
+    let present = NormalForces::present(contact, set, &state.displacement);
+    let set = ContactSet::of_mut(state);
+    set.activation.halvings += halvings;
+    // κ rises as far as keeps the hardest pressed pair about half way in.
+    set.doublings +=
+        (halvings + bearing.pressing.log2().ceil().clamp(-f64::from(halvings), 0.0) as i32).max(0);
+    Some(present)
+}
+
+/// Undoes up to so many `halvings`.
+pub fn widen(set: &mut ContactSet, halvings: i32) {
+    let halvings = halvings.clamp(0, set.activation.halvings);
+    set.activation.halvings -= halvings;
+    set.doublings -= halvings.min(set.doublings);
+}
+
+/// Before a step, widens the barrier as far as adds no force.
+pub fn widen_freely(contact: &Contact, set: &mut ContactSet) {
+    widen(set, (set.min_gap / set.activation.longest(contact)).log2() as i32);
+}
