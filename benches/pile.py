@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `contact/pile.toml` beside MuJoCo's flex, and measures the deepest penetration of each: pile.py BINARY
+"""Times the pile beside MuJoCo's flex, and measures the deepest penetration of each: pile.py BINARY
 
 It needs `pip install mujoco ipctk meshio scipy`.
 Projection and MuJoCo get the largest step that they survive.

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | geometry | `collision_mesh`, `obstacle` |
 //! | collision detection | `search` (BVH), `broad_phase` (candidates), `narrow_phase`, `ccd`, `meeting`, `tracking`, `edge_tracking`, `overlap` |
-//! | forces | `potential`, `mollifier`, `friction`, `mid_edge_loads`, `terms`, `wrench` |
+//! | forces | `potential`, `mollifier`, `friction`, `friction_lag`, `mid_edge_loads`, `terms`, `wrench` |
 //! | the barrier's heuristics | `activation` and `narrowing` (d̂), `barrier_stiffness` (κ), `expected_forces`, `progress`, `separation` |
 //! | impulses | `projection`, `recoil`; for the constraint methods `particle_obstacles`, `surface_search`, `surface_collisions` |
 //! | results | `exchange`, `pressure` |
@@ -26,6 +26,7 @@ mod edge_tracking;
 mod exchange;
 mod expected_forces;
 mod friction;
+mod friction_lag;
 mod keys;
 mod meeting;
 mod mid_edge_loads;
@@ -56,7 +57,8 @@ mod wrench;
 pub use activation::ActivationDistances;
 pub use collision_mesh::{CollisionMesh, PairKey};
 pub use exchange::exchanged_forces;
-pub use friction::{FrictionLag, FrictionStencil};
+pub use friction::FrictionStencil;
+pub use friction_lag::FrictionLag;
 pub use keys::{ContactPlan, ContactTable, with_contact_of};
 pub use mid_edge_loads::MidEdgeLoad;
 pub use obstacle::{Obstacle, ObstacleShape};

@@ -4,7 +4,7 @@ use super::collision_mesh::{HOOKED, PAIR_KINDS};
 use super::friction::SlidingStep;
 use super::meeting::SHARE;
 use super::{
-    Configuration, Contact, ContactMethod, ContactPair, ContactSet, PairKey, PairPotential, friction,
+    Configuration, Contact, ContactMethod, ContactPair, ContactSet, PairKey, PairPotential, friction_lag,
 };
 use crate::geometry::{ClosestPoints, Corners, PairKind, gather};
 use crate::math::{Random, SortWith, Vec3};
@@ -124,7 +124,13 @@ pub fn sample_contacts(model: &Model, state: &mut State, random: &mut Random) {
     if contact.is_barrier() {
         set.mid_edge_loads = super::mid_edge_loads::following(contact, &set, displacement);
     }
-    friction::update(contact, &mut set, displacement, SlidingStep { began: state, length: Some(0.0) });
+    friction_lag::update(
+        contact,
+        &mut set,
+        displacement,
+        SlidingStep { began: state, length: Some(0.0) },
+        1.0,
+    );
     for (stencil, factor) in set.friction.iter_mut().zip([0.5, 2.0].into_iter().cycle()) {
         let speed = stencil.slip(&contact.mesh, state.kinematics().into()).norm();
         stencil.epsilon_v = if speed > 0.0 { speed * factor } else { contact.mesh.mean_edge };

@@ -10,7 +10,7 @@ use super::projection::Projection;
 use super::tracking::NodeTracker;
 use super::{
     BroadPhase, Configuration, Contact, ContactMethod, ContactSet, PairPotential, Proximity,
-    barrier_stiffness, mid_edge_loads, narrowing,
+    barrier_stiffness, friction_lag, mid_edge_loads, narrowing,
 };
 use crate::geometry::Placement;
 use crate::math::dense;
@@ -142,7 +142,9 @@ impl ContactSolver {
         }
         mid_edge_loads::update(contact, set, displacement);
         let length = (!stage.weights.is_static()).then_some(self.dt);
-        friction::update(contact, set, displacement, SlidingStep { began: stage.start, length });
+        let step = SlidingStep { began: stage.start, length };
+        friction_lag::update(contact, set, displacement, step, self.progress.most_relaxation());
+        self.progress.record_mismatch(friction_lag::mismatch(set));
         self.has_acted |= !set.pairs.is_empty();
     }
 
@@ -224,12 +226,8 @@ impl StepConstraint for ContactSolver {
                 &state.displacement,
             );
             if self.has_solved {
-                friction::update(
-                    contact,
-                    &mut set,
-                    &state.displacement,
-                    SlidingStep { began, length: Some(self.dt) },
-                );
+                let step = SlidingStep { began, length: Some(self.dt) };
+                friction_lag::update(contact, &mut set, &state.displacement, step, 1.0);
             }
             self.has_acted |= !set.pairs.is_empty();
             self.last_found.query = query;
@@ -306,7 +304,7 @@ impl StepConstraint for ContactSolver {
         self.progress = SolveProgress::default();
         let start = ContactSet::of(stage.start);
         let mut set = ContactSet { time: guess.time, ..start.clone() };
-        friction::reset_lags(&mut set);
+        friction_lag::reset_lags(&mut set);
         if at_targets || !self.contact.is_barrier() {
             set.placements.clone_from(&ContactSet::of(stage.base).placements);
         }
@@ -381,15 +379,18 @@ impl StepConstraint for ContactSolver {
         }
         if let Some(present) = narrowing::narrow(contact, model, stage, state, forces) {
             *expected = present;
-            self.progress.has_narrowed = true;
+            self.progress.record_narrowing();
             let set = state.active_set.get_mut();
             NarrowPhase { contact, broad_phase }.find_barrier_pairs(set, &state.displacement, expected);
-            friction::hold_bounds(set);
+            friction_lag::hold_bounds(set);
             return true;
         }
         let has_switched =
             !self.progress.has_switched_loads && mid_edge_loads::switch(contact, model, state, forces);
-        self.progress.has_switched_loads |= has_switched;
+        if has_switched {
+            self.progress.has_switched_loads = true;
+            self.progress.thaw_friction();
+        }
         has_switched
     }
 
@@ -424,7 +425,8 @@ impl StepConstraint for ContactSolver {
     }
 
     fn end_leg(&mut self, state: &mut State, progress: f64) {
-        friction::reset_lags(ContactSet::of_mut(state));
+        friction_lag::reset_lags(ContactSet::of_mut(state));
+        self.progress.thaw_friction();
         if progress == 1.0 {
             self.waypoints.pop();
         }
