@@ -80,8 +80,9 @@ pub struct BroadPhase {
     candidates: Vec<CandidatePair>,
     /// The positions at which their gaps were measured, unless they have not been, and how many were near there.
     measured: Option<(Vec<Vec3>, usize)>,
-    /// The latest answer.
+    /// The latest answer, and the positions that it is for if it is of no move. A line search ends where it last asked.
     near: Vec<PairKey>,
+    near_at: Vec<Vec3>,
 }
 
 impl BroadPhase {
@@ -114,10 +115,17 @@ impl BroadPhase {
 
     /// Every pair that comes within 2 d̂, and some that do not.
     pub fn candidates(&mut self, contact: &Contact, from: &[Vec3], to: &[Vec3]) -> &[PairKey] {
+        let is_still = std::ptr::eq(from, to);
+        if is_still && self.near_at == from {
+            return &self.near;
+        }
+        self.near_at.clear();
+        if is_still {
+            self.near_at.extend_from_slice(from);
+        }
         let skin = if contact.is_barrier() { BARRIER_SKIN } else { SKIN } * contact.mesh.mean_edge;
         let has_strayed = |(points, searched): &(Vec<u32>, SearchedMove)| {
-            !searched.covers(points, from, skin)
-                || !(std::ptr::eq(from, to) || searched.covers(points, to, skin))
+            !searched.covers(points, from, skin) || !(is_still || searched.covers(points, to, skin))
         };
         let stale: Vec<bool> =
             self.pieces.iter().map(|piece| contact.law.is_self_colliding && has_strayed(piece)).collect();
@@ -126,7 +134,7 @@ impl BroadPhase {
         }
         self.list_near(contact, from, to);
         let were_near = self.measured.as_ref().map_or(0, |(_, count)| *count);
-        if std::ptr::eq(from, to) && self.near.len() > 2 * were_near + SPARE {
+        if is_still && self.near.len() > 2 * were_near + SPARE {
             self.measure(contact, from);
         }
         &self.near

@@ -130,6 +130,7 @@ impl ClosestPoints {
     }
 
     /// A point and the whole plane of a triangle, whose front is positive.
+    #[inline]
     pub fn of_point_and_plane(x: &Corners) -> Option<Self> {
         Self::across(x, [0, 1], [[1, 2], [1, 3]])
     }
@@ -146,6 +147,7 @@ impl ClosestPoints {
     }
 
     /// The whole lines of two edges. The distance changes its sign as they cross, and when either is reversed.
+    #[inline(always)]
     pub fn of_lines(x: &Corners) -> Option<Self> {
         Self::across(x, [0, 2], [[1, 0], [2, 3]])
     }

@@ -181,11 +181,19 @@ impl GroupFront {
     fn forward(&self, x: &mut [[f64; 3]]) {
         self.halves.iter().for_each(|half| half.forward(x));
         let mut own = self.gather(x);
-        for (place, column) in self.columns() {
-            own[place] /= column[0];
-            let (solved, below) = own.split_at_mut(place + 1);
-            dense::add_scaled(below, -solved[place], &column[1..]);
-        }
+        dense::vectorized(
+            #[inline(always)]
+            || {
+                for (place, column) in self.columns() {
+                    let solved = own[place] / column[0];
+                    own[place] = solved;
+                    own[place + 1..]
+                        .iter_mut()
+                        .zip(&column[1..])
+                        .for_each(|(below, entry)| *below -= solved * entry);
+                }
+            },
+        );
         self.scatter(&own, x);
     }
 

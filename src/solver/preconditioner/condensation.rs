@@ -28,6 +28,8 @@ pub struct Condensation {
     columns: Vec<Option<InverseColumns>>,
     /// C, on and below the diagonal.
     blocks: Vec<NodeLink>,
+    /// For each node: the columns of the blocks in its rows, with their places among those.
+    places: Vec<Vec<(u32, u32)>>,
     /// The factor of S + C − K₀, unless C or the rotations have changed since.
     small: Option<SubstructureFactor>,
     /// Those of T when it was made.
@@ -41,6 +43,7 @@ impl Condensation {
             nodes.iter().for_each(|&node| part_of[node as usize] = part);
         }
         Self {
+            places: vec![Vec::new(); part_of.len()],
             model: model.clone(),
             part_of,
             parts: Vec::new(),
@@ -60,12 +63,21 @@ impl Condensation {
 
     /// Takes C from the constraint.
     pub fn follow(&mut self, at: Kinematics, jacobian: Jacobian, structure: Structure) {
-        let Self { model, blocks, .. } = self;
+        let Self { model, blocks, places, .. } = self;
         let free = model.free.as_chunks::<3>().0;
-        blocks.clear();
+        blocks.drain(..).for_each(|link| places[link.nodes[0] as usize].clear());
         if let Some(constraint) = model.constraint_with_forces() {
             constraint.blocks(at, jacobian, structure, &mut |row, column, block| {
-                if row >= column && free[row as usize] != [0.0; 3] && free[column as usize] != [0.0; 3] {
+                if row < column || free[row as usize] == [0.0; 3] || free[column as usize] == [0.0; 3] {
+                    return;
+                }
+                // Most nodes are in several stencils, and the sum of their blocks is turned and placed only once.
+                let own = &mut places[row as usize];
+                if let Some(&(_, place)) = own.iter().find(|&&(other, _)| other == column) {
+                    let sum = &mut blocks[place as usize].block;
+                    *sum = *sum + *block;
+                } else {
+                    own.push((column, blocks.len() as u32));
                     blocks.push(NodeLink { nodes: [row, column], block: *block });
                 }
             });

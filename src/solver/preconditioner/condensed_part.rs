@@ -4,7 +4,8 @@ use crate::linalg::{Indefinite, InverseColumns, Substructure};
 use crate::math::Mat3;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::{factor, inverse};
-use faer::{MatMut, Par};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
 
 /// A pivot of the compliance below this fraction of its diagonal has lost most of its digits to a rigid motion.
 const LEAST_PIVOT: f64 = 1e-10;
@@ -56,10 +57,13 @@ impl CondensedPart {
 
     /// Overwrites the `moves` of its nodes with the forces that cause them.
     pub fn multiply(&self, moves: &mut [f64]) {
-        let given = moves.to_vec();
-        for (force, column) in moves.iter_mut().zip(self.stiffness.chunks(given.len().max(1))) {
-            *force = crate::math::dense::dot(column, &given);
-        }
+        let (given, size) = (moves.to_vec(), moves.len());
+        let stiffness = MatRef::from_column_major_slice(&self.stiffness, size, size);
+        let (forces, given) = (
+            MatMut::from_column_major_slice_mut(moves, size, 1),
+            MatRef::from_column_major_slice(&given, size, 1),
+        );
+        matmul(forces, Accum::Replace, stiffness, given, 1.0, Par::Seq);
     }
 }
 
