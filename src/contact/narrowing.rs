@@ -34,7 +34,7 @@ const MOST_HALVINGS: i32 = 30;
 
 /// Sums over the pairs that push.
 #[derive(Default)]
-struct Bearing {
+struct PairTotals {
     /// In N and N·m: Σ λ and Σ λ d.
     force: f64,
     moment: f64,
@@ -50,38 +50,48 @@ struct Bearing {
     reach: f64,
 }
 
-impl Bearing {
+impl PairTotals {
     fn of(contact: &Contact, start: &State, state: &State) -> Self {
-        let (mut bearing, ends) =
+        let (mut totals, ends) =
             (Self { is_on_planes: true, ..Self::default() }, [start, state].map(Configuration::of));
         for (pair, potential) in PairPotential::all(contact, ContactSet::of(state), &state.displacement) {
             let (force, proximity) = (potential.force(), &potential.proximity);
             if force > 0.0 {
                 let (travel, normal) =
                     (contact.mesh.relative_travel(proximity, ends), proximity.closest.normal);
-                bearing.force += force;
-                bearing.has_thin_body |= proximity.points.iter().any(|&point| contact.mesh.is_thin(point));
-                bearing.moment += force * proximity.gap;
-                bearing.pressing = bearing.pressing.max(force / potential.of_gap.force_scale());
-                bearing.closing = bearing.closing.max(-travel.dot(&normal));
-                bearing.reach = bearing.reach.max(proximity.corners[0].amax());
+                totals.force += force;
+                totals.has_thin_body |= proximity.points.iter().any(|&point| contact.mesh.is_thin(point));
+                totals.moment += force * proximity.gap;
+                totals.pressing = totals.pressing.max(force / potential.of_gap.force_scale());
+                totals.closing = totals.closing.max(-travel.dot(&normal));
+                totals.reach = totals.reach.max(proximity.corners[0].amax());
                 if pair.key.kind != PairKind::Plane {
-                    bearing.is_on_planes = false;
-                    bearing.slip += force * travel.cross(&normal).norm();
+                    totals.is_on_planes = false;
+                    totals.slip += force * travel.cross(&normal).norm();
                 }
             }
         }
-        bearing
+        totals
     }
 }
 
 /// In m: how far the straight moves of a solve stray from surfaces that slide or are dented, about the square of such a move
 /// over the mean edge. CCD would cut every update short at a narrower gap. Nothing strays from a plane.
-fn straying(contact: &Contact, bearing: &Bearing, deformation: f64) -> f64 {
-    // Settling through d̂ is no slide.
-    let slip = (bearing.slip / bearing.force - contact.law.distance).max(0.0);
-    let dent = if bearing.is_on_planes { 0.0 } else { DENTING * deformation };
-    slip.max(dent).powi(2) / contact.mesh.mean_edge
+fn straying(contact: &Contact, stage: &Stage, state: &State, totals: &PairTotals, deformation: f64) -> f64 {
+    if totals.is_on_planes {
+        return 0.0;
+    }
+    // Bodies that change their speed, as those that rock do, move by this much from one iterate to the next.
+    let swerve = if stage.weights.is_static() {
+        0.0
+    } else {
+        dense::max_of([&state.displacement, &stage.base.displacement], |[now, coasting]| {
+            (now - coasting).abs()
+        })
+    };
+    // Settling through d̂ is neither.
+    let moved = swerve.max(totals.slip / totals.force) - contact.law.distance;
+    moved.max(DENTING * deformation).powi(2) / contact.mesh.mean_edge
 }
 
 /// In m: the gap that the solution `state` of a `stage` should have, if it may be changed.
@@ -89,14 +99,14 @@ fn wanted_gap(
     contact: &Contact,
     model: &Model,
     stage: &Stage,
-    forces: &Forces,
-    bearing: &Bearing,
+    (state, forces): (&State, &Forces),
+    totals: &PairTotals,
 ) -> Option<f64> {
-    let jolt = stage.weights.inertia() * model.mass.total() * bearing.moment / bearing.force;
-    if jolt <= SLIGHT_JOLT * bearing.force {
+    let jolt = stage.weights.inertia() * model.mass.total() * totals.moment / totals.force;
+    if jolt <= SLIGHT_JOLT * totals.force {
         // The travel over which the contact forces would store the bodies' energy, by Clapeyron's theorem.
-        let deformation = 2.0 * (forces.elastic_energy - forces.constraint_energy).abs() / bearing.force;
-        let straying = straying(contact, bearing, deformation);
+        let deformation = 2.0 * (forces.elastic_energy - forces.constraint_energy).abs() / totals.force;
+        let straying = straying(contact, stage, state, totals, deformation);
         return Some((GAP_BY_DEFORMATION * deformation).max(straying));
     }
     let (low, high) = crate::mesh::bounds(&contact.mesh.rest[..contact.mesh.nodes.len()]);
@@ -106,7 +116,7 @@ fn wanted_gap(
         && contact.mesh.profiles.iter().all(|profile| profile.is_solid)
         && duration > 0.0
         && duration < RESOLVING_STEP * crossing_time;
-    is_resolved_impact.then(|| bearing.closing * STEPS_TO_STOP.max(GAP_BY_IMPACT * crossing_time / duration))
+    is_resolved_impact.then(|| totals.closing * STEPS_TO_STOP.max(GAP_BY_IMPACT * crossing_time / duration))
 }
 
 /// Narrows the barrier of the solution `state` of a `stage`, if its gap shows. Returns the forces that it had.
@@ -120,18 +130,19 @@ pub fn narrow(
     if contact.law.is_distance_given || state.active_set.is_empty() {
         return None;
     }
-    let bearing = Some(Bearing::of(contact, stage.start, state)).filter(|bearing| bearing.force > 0.0)?;
-    let (set, gap) = (ContactSet::of(state), bearing.moment / bearing.force);
+    let totals = Some(PairTotals::of(contact, stage.start, state)).filter(|totals| totals.force > 0.0)?;
+    let (set, gap) = (ContactSet::of(state), totals.moment / totals.force);
     let (longest, least) =
-        (set.activation.longest(contact), LEAST_DISTANCE * (bearing.reach + contact.mesh.mean_edge));
+        (set.activation.longest(contact), LEAST_DISTANCE * (totals.reach + contact.mesh.mean_edge));
     // A cloth or a strand bears a pressure with no deformation, so its gap is judged by how far it has moved.
-    let moved = if bearing.has_thin_body {
+    let moved = if totals.has_thin_body {
         dense::max_abs(&state.displacement).max(contact.law.distance)
     } else {
         0.0
     };
-    let wanted =
-        wanted_gap(contact, model, stage, forces, &bearing)?.max(least).max(GAP_BY_DEFORMATION * moved);
+    let wanted = wanted_gap(contact, model, stage, (state, forces), &totals)?
+        .max(least)
+        .max(GAP_BY_DEFORMATION * moved);
     if gap <= 2.0 * wanted {
         return None;
     }
@@ -146,7 +157,7 @@ pub fn narrow(
     set.activation.halvings += halvings;
     // κ rises as far as keeps the hardest pressed pair about half way in.
     set.doublings +=
-        (halvings + bearing.pressing.log2().ceil().clamp(-f64::from(halvings), 0.0) as i32).max(0);
+        (halvings + totals.pressing.log2().ceil().clamp(-f64::from(halvings), 0.0) as i32).max(0);
     Some(present)
 }
 

@@ -139,7 +139,7 @@ pub fn normal_blocks(
             visit_products(mesh, points, scale, &|moves| potential.convex_product(stiffness, moves), visit);
             continue;
         }
-        let block = closest.normal * closest.normal.transpose() * (scale * stiffness);
+        let block = secant_block(contact, pair, &potential, stiffness) * scale;
         // The turning of the normal balances the stress that the force causes in a body that rolls. Around an edge or a
         // corner it is of the order of force over gap, and would only make the matrix indefinite.
         if structure == Structure::Symmetric && pair.key.kind != PairKind::Plane && closest.freedom() == 2 {
@@ -156,6 +156,21 @@ pub fn normal_blocks(
             visit_blocks(mesh, points, closest.weights, block, visit);
         }
     }
+}
+
+/// The stiffness between the closest points of a pair that has this `normal` one. Friction lags behind a force that is
+/// yet to build up, so until then a spring stands in for it. Without that, a loose body would slide off in one update.
+fn secant_block(
+    contact: &Contact,
+    pair: &ContactPair,
+    potential: &PairPotential,
+    normal: f64,
+) -> Matrix3<f64> {
+    let Proximity { points, closest, .. } = potential.proximity;
+    let lacking = pair.expected_force.map_or(0.0, |expected| (expected - potential.force()).max(0.0));
+    let tangential = contact.friction_coefficient(points) * lacking / contact.mesh.mean_edge;
+    closest.normal * closest.normal.transpose() * (normal - tangential)
+        + Matrix3::from_diagonal_element(tangential)
 }
 
 /// Visits the blocks of `scale` times the matrix that has this `product` with moves of the corners.
@@ -196,8 +211,7 @@ pub fn couplings(contact: &Contact, at: Kinematics, jacobian: Jacobian) -> Vec<C
     let mesh = &contact.mesh;
     let normal = potentials(contact, at).map(|(pair, potential)| {
         let closest = potential.proximity.closest;
-        let block =
-            closest.normal * closest.normal.transpose() * (jacobian.stiffness * potential.secant(pair));
+        let block = secant_block(contact, pair, &potential, potential.secant(pair)) * jacobian.stiffness;
         Coupling { stencil: mesh.stencil(pair.key), weights: closest.weights, block }
     });
     let friction = friction_stencils(at).iter().map(|stencil| {

@@ -200,9 +200,9 @@ fn a_narrowed_barrier_and_its_anchors_resume_with_the_same_bits() {
 #[test]
 fn the_timed_scenes_keep_their_counts_of_work() {
     let cases = [
-        ("cube", [330, 14, 0], 0.0988, 0.005),
-        ("pile", [920, 60, 0], 0.2, 0.075),
-        ("drape", [1240, 1260, 16], 0.265, 0.04),
+        ("cube", [375, 19, 0], 0.0988, 0.005),
+        ("pile", [930, 55, 0], 0.2, 0.075),
+        ("drape", [1320, 1310, 16], 0.265, 0.04),
     ];
     for (name, ceilings, height, tolerance) in cases {
         let (sandbox, file) = (Sandbox::new(), project(&format!("benches/contact/{name}.toml")));
