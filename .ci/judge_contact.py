@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Has ipctk look for intersections in each frame of a pile, a beam and two cloths: judge_contact.py BINARY"""
+"""Has ipctk seek intersections in each frame of a pile, a beam, a cloth and a mat: judge_contact.py BINARY"""
 
 import csv
 import subprocess
