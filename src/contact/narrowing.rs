@@ -29,6 +29,9 @@ const GAP_BY_IMPACT: f64 = 0.01;
 /// No d̂ is under this fraction of the coordinates, whose round-off would then show in the forces.
 const LEAST_DISTANCE: f64 = 1e-10;
 
+/// A first guess must keep this fraction of the force on a narrowed barrier.
+const LEAST_KEPT_FORCE: f64 = 0.99;
+
 const MOST_HALVINGS_AT_ONCE: i32 = 3;
 const MOST_HALVINGS: i32 = 30;
 
@@ -159,6 +162,19 @@ pub fn narrow(
     set.doublings +=
         (halvings + totals.pressing.log2().ceil().clamp(-f64::from(halvings), 0.0) as i32).max(0);
     Some(present)
+}
+
+/// In N: Σ λ.
+fn normal_force(contact: &Contact, state: &State) -> f64 {
+    let pairs = PairPotential::all(contact, ContactSet::of(state), &state.displacement);
+    pairs.map(|(_, potential)| potential.force().max(0.0)).sum()
+}
+
+/// Whether a `guess` lifts bodies off a barrier that is narrowed at the `start`. A guess errs by far more than such a gap, and
+/// would leave them loose, with no friction to hold them.
+pub fn is_unloaded(contact: &Contact, start: &State, guess: &State) -> bool {
+    ContactSet::of(start).activation.halvings > 0
+        && normal_force(contact, guess) < LEAST_KEPT_FORCE * normal_force(contact, start)
 }
 
 /// Undoes up to so many `halvings`.

@@ -323,7 +323,7 @@ impl StepConstraint for ContactSolver {
             }
         }
         self.update_iterate(stage, guess, true);
-        true
+        !(at_targets && narrowing::is_unloaded(&self.contact, stage.start, guess))
     }
 
     fn prepare_trial(&mut self, current: &State, trial: &mut State, progress: Option<f64>) {
