@@ -94,6 +94,6 @@ fn refusal(integrator: &MethodEntry) -> String {
         "is explicit"
     };
     format!(
-        "`barrier` cannot be carried by {name}, which {reason}; use `penalty` or `projection`, or an integrator such as backward-euler or bdf2"
+        "`barrier` cannot be carried by {name}, which {reason}; use `penalty` or `projection`, or an integrator such as auto or backward-euler"
     )
 }

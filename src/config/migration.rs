@@ -1,7 +1,8 @@
 //! The versions of the experiment's format. An earlier one is read by writing out the defaults that have changed.
 
 use crate::error::Result;
-use crate::input::{Count, Document, as_number};
+use crate::input::{Count, Document, as_number, canonical};
+use crate::methods::BACKWARD_EULER;
 use std::borrow::Cow;
 use toml::Value;
 
@@ -36,7 +37,21 @@ pub fn migrated(document: &Document) -> Result<Cow<'_, Document>> {
     for (key, default) in defaults_of_format_1() {
         write_everywhere(root, key, &default);
     }
+    if takes_default_integrator(root) {
+        write_default(root, &["time"], &toml::Table::new().into());
+        write_everywhere(root, "time.integrator", &BACKWARD_EULER.into());
+    }
     Ok(Cow::Owned(document))
+}
+
+/// Whether it is a simulation, a sweep of simulations or a fit. The other studies have defaults of their own.
+fn takes_default_integrator(root: &Value) -> bool {
+    let of_study = |key: &str| root.get("study")?.get(key)?.as_str().map(canonical);
+    match of_study("kind").as_deref() {
+        None => root.get("linkage").is_none(),
+        Some("sweep") => of_study("of").is_none_or(|of| of == "simulation"),
+        Some(kind) => kind == "fit",
+    }
 }
 
 /// Writes out `weld = false`. In an experiment that runs at all, that is what no `weld` comes to.

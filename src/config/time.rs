@@ -3,13 +3,21 @@
 use crate::contact::is_projected;
 use crate::error::Result;
 use crate::input::{Count, Document, Fraction, Positive, by_shape};
-use crate::integrate::{Adaptive, Schedule, StepControl};
+use crate::integrate::{Adaptive, FINEST_LEVEL, Schedule, StepControl};
+use crate::methods::{AUTO, MethodEntry};
 use crate::model::FastestMode;
 use crate::scene::Scene;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub const DEFAULT_INTEGRATOR: &str = "backward-euler";
+pub const DEFAULT_INTEGRATOR: &str = AUTO;
+
+/// The steps of `auto`, where there is no `dt`. At this tolerance a vibration has 80 steps a period, and its phase lags by
+/// 0.1° in each.
+const OWN_STEPS: AdaptiveTable = AdaptiveTable { tolerance: Fraction(3e-5), max_dt: None };
+
+/// As a fraction of the duration: the shortest of those steps that follows a velocity. It is the finest part of a hundred rows.
+const SHORTEST_FOR_VELOCITY: f64 = 0.01 / (1 << FINEST_LEVEL) as f64;
 
 /// An error estimate any smaller is round-off.
 const LEAST_ADAPTIVE_TOLERANCE: f64 = 1e-13;
@@ -17,8 +25,9 @@ const LEAST_ADAPTIVE_TOLERANCE: f64 = 1e-13;
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table [time]")]
 pub struct TimeTable {
-    /// See `stiffstep list`. The default is backward-euler.
+    /// See `stiffstep list`. The default is auto.
     pub integrator: Option<String>,
+    /// Under auto it may be left out, given `duration`.
     pub dt: Option<StepSize>,
     /// Or give `duration`.
     pub steps: Option<Count>,
@@ -92,17 +101,34 @@ impl TimeTable {
         }
     }
 
-    /// Adaptive steps where the table asks for them, and otherwise its [`Self::schedule`].
-    pub fn step_control(&self, scene: &Scene, document: &Document) -> Result<StepControl> {
-        let (Some(AdaptiveTable { tolerance, max_dt }), Some(Positive(end))) = (self.adaptive, self.duration)
+    /// Whether a run that goes by this table chooses its steps. Without `dt`, only some integrators can.
+    pub fn is_adaptive(&self) -> bool {
+        self.adaptive.is_some() || self.dt.is_none()
+    }
+
+    /// Adaptive steps where the table asks for them, or leaves them to `integrators` that can all pick their own.
+    /// Otherwise its [`Self::schedule`].
+    pub fn step_control(
+        &self,
+        integrators: &[MethodEntry],
+        scene: &Scene,
+        document: &Document,
+    ) -> Result<StepControl> {
+        let picks_steps = self.dt.is_none() && integrators.iter().all(|own| own.info.divides_steps);
+        let adaptive = self.adaptive.or(picks_steps.then_some(OWN_STEPS));
+        let (Some(AdaptiveTable { tolerance, max_dt }), Some(Positive(end))) = (adaptive, self.duration)
         else {
+            if picks_steps && self.steps.is_none() {
+                return Err(
+                    document.error("time.duration", "missing; give it in seconds, or `dt` and `steps`")
+                );
+            }
             return self.schedule(scene, document).map(StepControl::Fixed);
         };
         if let Some(pin) =
             scene.model.pins.iter().find(|pin| pin.motion.jumps_between(0.0, end.min(pin.until)))
         {
-            let cause =
-                "no adaptive step is short enough to follow a jump; give it some time, or use fixed steps";
+            let cause = "no adaptive step is short enough to follow a jump; give it some time, or use fixed steps of time.dt";
             return Err(document.error(&format!("pin.{}.move", pin.name), cause));
         }
         let max_dt = max_dt.map_or(0.1 * end, |max_dt| max_dt.0);
@@ -118,7 +144,16 @@ impl TimeTable {
         let trusted_dt = (omega * (1.0 + 2.0 * damping_ratio)).recip().min(first_dt).min(max_dt);
         // No error estimate sees a projection, which is safe only at steps that resolve the elements.
         let max_dt = if is_projected(&scene.model) { max_dt.min(omega.recip()) } else { max_dt };
-        Ok(StepControl::Adaptive(Adaptive { tolerance: tolerance.0, first_dt, max_dt, end, trusted_dt }))
+        let shortest_for_velocity = if self.adaptive.is_none() { SHORTEST_FOR_VELOCITY * end } else { 0.0 };
+        let tolerance = tolerance.0;
+        Ok(StepControl::Adaptive(Adaptive {
+            tolerance,
+            first_dt,
+            max_dt,
+            end,
+            trusted_dt,
+            shortest_for_velocity,
+        }))
     }
 
     pub fn schedule(&self, scene: &Scene, document: &Document) -> Result<Schedule> {

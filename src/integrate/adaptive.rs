@@ -24,6 +24,8 @@ pub struct Adaptive {
     pub end: f64,
     /// A step this short is stable whatever the integrator, so even if rejected it shows the scale of the motion.
     pub trusted_dt: f64,
+    /// The error of velocity does not shorten a step below this, so that ringing which hardly moves a body is damped.
+    pub shortest_for_velocity: f64,
 }
 
 pub struct Controller {
@@ -78,7 +80,7 @@ impl Controller {
             let time = if dt == left { stop } else { from.time + dt };
             let (factor, failure) = match self.attempt(system, integrator, from, to, (time, dt)) {
                 Ok(order) => {
-                    let error = self.relative_error(&system.model, to, dt) / tolerance;
+                    let error = self.relative_error(&system.model, to, dt, order) / tolerance;
                     let factor = SAFETY * error.powf(-1.0 / f64::from(order + 1));
                     if error > 1.0 || error.is_nan() {
                         (factor.max(MOST_SHRINKAGE), SolveFailure::StepVanished)
@@ -131,8 +133,8 @@ impl Controller {
     }
 
     /// The worse of the errors in displacement and velocity, each in the mass norm and over its peak so far.
-    fn relative_error(&mut self, model: &Model, to: &State, dt: f64) -> f64 {
-        let Adaptive { tolerance, end, trusted_dt, .. } = self.settings;
+    fn relative_error(&mut self, model: &Model, to: &State, dt: f64, order: u32) -> f64 {
+        let Adaptive { tolerance, end, trusted_dt, shortest_for_velocity, .. } = self.settings;
         let norm = |values: &[f64]| {
             dense::sum_of([values, model.mass.lumped(), &model.free], |[value, mass, free]| {
                 free * mass * value * value
@@ -147,7 +149,10 @@ impl Controller {
         let [travel, speed] = [0, 1].map(|index| self.peaks[index].max(sizes[index]));
         // Each has a floor from the other, for a body that is just starting to move, or that stands deformed.
         let scales = [travel.max(speed * trusted_dt), speed.max(travel / end)];
-        let error = (errors[0] / scales[0]).max(errors[1] / scales[1]).max(0.0);
+        // At this error the next step is `shortest_for_velocity` long.
+        let most_of_velocity = tolerance * (SAFETY * dt / shortest_for_velocity).powi(order as i32 + 1);
+        let of_velocity = (errors[1] / scales[1]).max(0.0).min(most_of_velocity);
+        let error = (errors[0] / scales[0]).max(of_velocity);
         if error <= tolerance || dt <= trusted_dt {
             self.peaks = [travel, speed];
         }

@@ -61,6 +61,11 @@ pub struct StepPart {
 }
 
 impl StepPart {
+    /// What is left of it from `time` on.
+    pub fn after(&self, time: f64) -> Self {
+        Self { start: Landing::at(time), length: self.end - time, ..self.clone() }
+    }
+
     /// Neither holds any load.
     pub fn halves(&self) -> [Self; 2] {
         let (middle, length) = (0.5 * (self.start.departure + self.end), 0.5 * self.length);

@@ -2,6 +2,7 @@
 
 mod account;
 mod adaptive;
+mod bisection;
 mod corners;
 mod division;
 mod equilibrium;
@@ -17,6 +18,7 @@ mod system;
 
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
+pub use bisection::{Bisection, FINEST_LEVEL};
 pub use corners::{Corner, CornerOf, KeyCorners};
 pub use division::{Division, DivisionRule, StepPart, is_uneven};
 pub use equilibrium::{Statics, first_equilibrium};

@@ -2,7 +2,7 @@
 
 use super::constraint::{self, Preset};
 use super::plain::PlainMethod;
-use super::{Adjoint, KeysError, Method, MethodEntry, MethodInfo, NewMethod, deepwarp, new_plain};
+use super::{Adjoint, KeysError, Method, MethodEntry, MethodInfo, NewMethod, auto, deepwarp, new_plain};
 use crate::input::Files;
 use crate::integrate::schemes::{
     AlphaKeys, Bdf2, GeneralizedAlpha, ImplicitEuler, NewmarkKeys, RungeKutta, SymplecticEuler, Tableau,
@@ -10,7 +10,8 @@ use crate::integrate::schemes::{
 };
 use std::sync::{Arc, LazyLock};
 
-pub(super) const BACKWARD_EULER: &str = "backward-euler";
+pub const AUTO: &str = "auto";
+pub const BACKWARD_EULER: &str = "backward-euler";
 
 /// One line for each method. The order is that of `stiffstep list`, and fixes the colours of plots, so a new method
 /// goes last.
@@ -43,6 +44,7 @@ fn list() -> Vec<MethodEntry> {
         Preset::Combined.entry("dftl-combined", "strands; from dftl to dftl-memory over the run"),
         Preset::Carry.entry("dftl-carry", "strands; the positions of dftl, with true velocities"),
         Entry::with_keys("deepwarp", "learned; one linear solve a step, corrected by a small network (model, network)", deepwarp::configure),
+        Entry::new(AUTO, "implicit, order 2; the default: tr-bdf2, in steps that it divides where they fail or lose the motion", Arc::new(auto::auto)),
     ]
 }
 

@@ -12,6 +12,8 @@ pub struct MethodInfo {
     pub is_replaced: Option<fn(&dyn Term) -> bool>,
     /// Whether it resolves contact within its own iterations, so that it carries only `projection`.
     pub projects_contact: bool,
+    /// Whether a step that fails, or that gains or loses energy, is divided. It then needs no `dt`.
+    pub divides_steps: bool,
     /// Whether `State::memory` is part of the motion, and so survives a jump of a load or the release of a pin.
     pub keeps_memory: bool,
     /// Whether its steps depend on when the run ends.
@@ -39,6 +41,7 @@ impl Default for MethodInfo {
             fixed_effort: None,
             is_replaced: None,
             projects_contact: false,
+            divides_steps: false,
             keeps_memory: false,
             reads_duration: false,
             is_opt_in: false,

@@ -3,6 +3,7 @@
 //! The schemes that step by the forces alone are in [`crate::integrate::schemes`]. Those here also look inside the
 //! terms: the constraint methods and DeepWarp. One line of `builtin.rs` registers each of either sort.
 
+mod auto;
 mod builtin;
 mod compatibility;
 pub mod constraint;
@@ -14,7 +15,7 @@ mod plain;
 #[cfg(test)]
 mod tests;
 
-pub use builtin::{builtin_methods, runge_kutta};
+pub use builtin::{AUTO, BACKWARD_EULER, builtin_methods, runge_kutta};
 pub use compatibility::{SceneView, needs_linear_elements};
 pub use entry::{MethodEntry, NewMethod};
 pub use info::{Adjoint, FixedEffort, MethodInfo};
@@ -45,6 +46,12 @@ pub trait Method: Integrator + Any {
     /// Where its stress is Hooke's law of a linear displacement of its own: that displacement, at `state`.
     fn linear_displacement<'a>(&self, _state: &'a State) -> Option<&'a [f64]> {
         None
+    }
+
+    /// In rad/s, for a method that [divides its steps](MethodInfo::divides_steps): the frequency of the motion that its
+    /// latest step, `from` one state `to` the next, failed to follow.
+    fn unresolved_frequency(&self, _system: &mut System, _from: &State, _to: &State) -> f64 {
+        0.0
     }
 
     /// A line for the findings of a run, from the `peaks` of [`crate::integrate::Account::indicators`].

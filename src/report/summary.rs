@@ -132,6 +132,9 @@ pub struct Summary {
     /// The peak of the solids' stress, from a simulation or a static study.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_stress: Option<PeakStress>,
+    /// In J: what the integrator itself removed from a simulation. It is negative where it added energy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub energy_lost: Option<f64>,
     /// The centre of each pin.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pins: Vec<PinSummary>,

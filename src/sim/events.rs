@@ -33,8 +33,16 @@ impl Simulation {
             // Pinned nodes may touch an obstacle or each other, which the barrier does not allow of free ones.
             contact::separate_released(&self.system.model, &mut self.state)?;
         }
-        if self.system.constraint.adapt(&mut self.state, self.dt, self.ledger.spare_energy()) {
+        let dt = self.dt / f64::from(1 << self.subdivision.bisection.level);
+        if self.system.constraint.adapt(&mut self.state, dt, self.ledger.spare_energy()) {
             self.record_jump();
+        }
+        // Just after a kink, the viscous forces beside a pin last for a tiny part of the step.
+        if self.method.info().divides_steps
+            && self.model().is_viscous
+            && self.has_keyed_kink(arrival, time + slack)
+        {
+            self.forget_earlier_steps();
         }
         if has_jumped || has_let_go {
             self.forget_earlier_steps();

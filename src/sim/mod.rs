@@ -18,6 +18,7 @@ mod statics;
 mod stepper;
 mod stop;
 mod strain_peak;
+mod subdivision;
 mod turning;
 
 pub use carried::Carried;
@@ -28,6 +29,7 @@ pub use public::StepReport;
 pub use snapshot::Snapshot;
 pub use stop::{DIVERGED_GAIN, GainLimit, Stop};
 pub use strain_peak::energy_of_solids;
+pub use subdivision::{DivisionCause, Subdivision};
 
 use crate::error::SolveFailure;
 use crate::fem::Observation;
@@ -76,6 +78,7 @@ pub struct Simulation {
     method: Box<dyn Method>,
     stepper: Stepper,
     statics: StaticStepper,
+    pub(crate) subdivision: Subdivision,
     /// Scratch space for the end of a step.
     next: State,
     pub(crate) state: State,
@@ -156,6 +159,7 @@ impl Simulation {
             method,
             stepper: Stepper::new(control, &scene.model),
             statics: StaticStepper::new(control, &scene.model),
+            subdivision: Subdivision::default(),
             next: start.clone(),
             state: start,
             steps: 0,
@@ -200,6 +204,7 @@ impl Simulation {
     /// Goes on with another `method`.
     pub(crate) fn hand_over(&mut self, method: Box<dyn Method>) {
         self.ledger.rules.is_position_based = method.info().fixed_effort.is_some();
+        self.subdivision.bisection = Default::default();
         self.method = method;
         self.prepare_system();
     }

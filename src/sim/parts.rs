@@ -2,6 +2,7 @@
 
 use super::events::SLIVER;
 use super::kinks::velocity_off_center;
+use super::ledger::MomentumBalance;
 use super::{Simulation, Stop};
 use crate::contact::{Contact, ContactSet};
 use crate::integrate::{Division, DivisionRule, Schedule, StepPart};
@@ -23,31 +24,49 @@ impl Simulation {
         if self.state.time != start {
             let taken = parts.partition_point(|part| part.end <= self.state.time);
             parts.drain(..taken.min(parts.len() - 1));
+            if self.method.info().divides_steps && parts[0].start.departure < self.state.time {
+                parts[0] = parts[0].after(self.state.time);
+            }
         }
         let is_divided = parts.len() > 1 && !is_halved;
         let mut balance = self.begin_balance(parts[0].start.arrival, parts[parts.len() - 1].end, is_divided);
-        let mut before = self.state.time;
+        let (mut before, mut count) = (self.state.time, 0);
         for (index, part) in parts.iter().enumerate() {
             if index > 0 {
                 self.look_back();
                 before = self.state.time;
             }
-            let taken = self.begin_part(schedule, part).and_then(|()| {
-                self.system.account.clear();
-                let outcome =
-                    self.system.step(&mut *self.method, &self.state, &mut self.next, (part.end, part.length));
-                self.accept_safely(outcome, part.length, |run| {
-                    run.accept_in_balance(part.length, &mut balance)
-                })
-            });
+            let taken =
+                self.begin_part(schedule, part).and_then(|()| self.take_part(schedule, part, &mut balance));
             if self.system.held_loads.take().is_some() {
                 self.follow_loads();
             }
-            taken.inspect_err(|_| self.retime(before))?;
+            if taken.is_err() && self.state.time == part.start.departure {
+                self.retime(before);
+            }
+            count += taken?;
         }
-        self.close_balance(balance, is_divided);
+        self.close_balance(balance, count > 1 && !is_halved);
         self.retime(end);
+        self.count_division(count, parts.len() as u64);
         Ok(dt)
+    }
+
+    /// Returns the number of pieces in which it took `part`.
+    fn take_part(
+        &mut self,
+        schedule: Schedule,
+        part: &StepPart,
+        balance: &mut Option<MomentumBalance>,
+    ) -> Result<u64, Stop> {
+        if self.method.info().divides_steps {
+            return self.take_subdivided(part, schedule.dt, balance);
+        }
+        self.system.account.clear();
+        let outcome =
+            self.system.step(&mut *self.method, &self.state, &mut self.next, (part.end, part.length));
+        self.accept_safely(outcome, part.length, |run| run.accept_in_balance(part.length, balance))?;
+        Ok(1)
     }
 
     /// Backward Euler's velocities lag by half a step. So a last step h′ after steps of h gives a body that follows a

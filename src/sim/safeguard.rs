@@ -6,7 +6,7 @@
 //! 1999) and leaves none of them in a scheme's memory (Deuflhard, Krause and Ertel 2008). Every other step keeps its order.
 
 use super::ledger::StepRecord;
-use super::{Simulation, Stop};
+use super::{Ledger, Simulation, Stop};
 use crate::error::SolveFailure;
 use crate::integrate::Integrator;
 use crate::integrate::schemes::ImplicitEuler;
@@ -19,19 +19,45 @@ impl Simulation {
         dt: f64,
         accept: impl FnOnce(&mut Self) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
-        if !self.is_safeguarded() || (outcome.is_ok() && !self.would_gain(dt)) {
-            outcome?;
-            return accept(self);
+        let is_retaken = self.is_safeguarded()
+            && (outcome.is_err()
+                || self.trial_ledger(dt).is_none_or(|trial| trial.has_gained_since(&self.ledger)));
+        if is_retaken {
+            self.retake(dt)?
+        } else {
+            outcome?
         }
-        let (mut stand_in, end) = (ImplicitEuler::Converged, self.next.time);
+        self.accept_as(is_retaken, accept)
+    }
+
+    /// Takes the step of `dt` to `next` again, by backward Euler.
+    pub(super) fn retake(&mut self, dt: f64) -> Result<(), SolveFailure> {
+        let end = self.next.time;
         self.system.account.clear();
-        self.system.own_counts.retaken_steps += 1;
-        self.system.step(&mut stand_in, &self.state, &mut self.next, (end, dt))?;
+        self.system.step(&mut ImplicitEuler::Converged, &self.state, &mut self.next, (end, dt))?;
         self.next.memory.clear();
-        let end_weight = std::mem::replace(&mut self.ledger.rules.end_weight, stand_in.end_weight());
-        let accepted = accept(self);
-        self.ledger.rules.end_weight = end_weight;
-        accepted
+        Ok(())
+    }
+
+    /// Does some `work` with the ledger's rules for the step at hand, which `is_retaken` or not.
+    pub(super) fn with_rules<T>(&mut self, is_retaken: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let own = self.ledger.rules.end_weight;
+        if is_retaken {
+            self.ledger.rules.end_weight = ImplicitEuler::Converged.end_weight();
+        }
+        let result = work(self);
+        self.ledger.rules.end_weight = own;
+        result
+    }
+
+    /// Has `accept` take in the step at hand, which `is_retaken` or not.
+    pub(super) fn accept_as(
+        &mut self,
+        is_retaken: bool,
+        accept: impl FnOnce(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        self.system.own_counts.retaken_steps += u64::from(is_retaken);
+        self.with_rules(is_retaken, accept)
     }
 
     /// Whether the constraint has acted in this step, under an implicit scheme that is not backward Euler already.
@@ -42,7 +68,8 @@ impl Simulation {
             && !(method.ends_on_solved_stage() && method.end_weight() == 1.0)
     }
 
-    fn would_gain(&mut self, dt: f64) -> bool {
+    /// The ledger as the step of `dt` to `next` would leave it, if that is finite.
+    pub(super) fn trial_ledger(&mut self, dt: f64) -> Option<Ledger> {
         self.system.set_load_factors(&mut self.next);
         let (mut trial, account) = (self.ledger.clone(), std::mem::take(&mut self.system.account));
         let (model, forces) = self.system.final_forces(&self.next, &account);
@@ -50,6 +77,6 @@ impl Simulation {
         let (from, to, stored) = (&self.state, &self.next, forces.elastic_energy);
         let is_finite = trial.record(StepRecord { model, from, to, dt, forces, stored, account: &account });
         self.system.account = account;
-        !is_finite || trial.has_gained_since(&self.ledger)
+        is_finite.then_some(trial)
     }
 }

@@ -21,6 +21,10 @@ pub struct Counts {
     pub rejected_steps: u64,
     /// Steps that backward Euler took again, since the constraint would have added energy or the solve had failed.
     pub retaken_steps: u64,
+    /// Steps that `auto` divided.
+    pub divided_steps: u64,
+    /// The parts in which it took those.
+    pub parts: u64,
 }
 
 impl std::ops::Add for Counts {
@@ -35,6 +39,8 @@ impl std::ops::Add for Counts {
             force_evaluations: self.force_evaluations + other.force_evaluations,
             rejected_steps: self.rejected_steps + other.rejected_steps,
             retaken_steps: self.retaken_steps + other.retaken_steps,
+            divided_steps: self.divided_steps + other.divided_steps,
+            parts: self.parts + other.parts,
         }
     }
 }

@@ -30,6 +30,7 @@ pub struct Results {
     pub locked_at: Option<f64>,
     pub rms_error: Option<f64>,
     pub peak_stress: Option<PeakStress>,
+    pub energy_lost: Option<f64>,
     pub resumed_from: u64,
     pub findings: Vec<String>,
     /// A line that follows the findings.
@@ -57,6 +58,7 @@ impl Results {
             locked_at: None,
             rms_error: None,
             peak_stress: None,
+            energy_lost: None,
             resumed_from: 0,
             findings: Vec::new(),
             postscript: None,
@@ -92,6 +94,7 @@ impl Results {
             locked_at: self.locked_at,
             rms_error: self.rms_error,
             peak_stress: self.peak_stress,
+            energy_lost: self.energy_lost,
             pins: super::simulate::summarize_pins(&job.scene.model.pins),
             steps: self.effort.steps,
             resumed_from: self.resumed_from,

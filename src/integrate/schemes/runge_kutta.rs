@@ -34,6 +34,11 @@ impl RungeKutta {
         }
     }
 
+    /// The velocity at a stage of the latest step.
+    pub(super) fn velocity(&self, stage: usize) -> &[f64] {
+        &self.rates[stage][0]
+    }
+
     /// The acceleration at a stage of the latest step.
     pub(super) fn acceleration(&self, stage: usize) -> &[f64] {
         &self.rates[stage][1]

@@ -167,6 +167,15 @@ impl Tableau {
         Self::known(&[&[], &[first, first], &b], &b, None)
     }
 
+    /// The default TR-BDF2, with the embedded method of order 3 of Hosea and Shampine (1996).
+    pub fn embedded_tr_bdf2() -> Self {
+        let diagonal = 1.0 - std::f64::consts::FRAC_1_SQRT_2;
+        let outer = 0.5 * (1.0 - diagonal);
+        let b = [outer, outer, diagonal];
+        let embedded = [(1.0 - outer) / 3.0, (3.0 * outer + 1.0) / 3.0, diagonal / 3.0];
+        Self::known(&[&[], &[diagonal, diagonal], &b], &b, Some(&embedded))
+    }
+
     /// Alexander's of two stages. It has the diagonal of the default TR-BDF2, and its stability function too.
     pub fn sdirk2() -> Self {
         let x = 0.5 * (2.0 - std::f64::consts::SQRT_2);

@@ -218,6 +218,7 @@ impl SnapshotV1 {
             strain_peak: None,
             ringing: Vec::new(),
             turns: Vec::new(),
+            subdivision: Default::default(),
             steps: self.steps,
             dt: self.dt,
             iterations: self.iterations,

@@ -21,6 +21,9 @@ use serde::{Deserialize, Serialize};
 /// Contact may add this fraction of the energy supplied, in one step and in all, for the error of a sound scheme.
 const TOLERATED_GAIN: f64 = 1e-3;
 
+/// See [`Ledger::energy_in_play`].
+const TRACE_OF_PRESTRESS: f64 = 1e-3;
+
 /// The energies of a run at one time, in J. Each is the column of `history.csv` that has its name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[non_exhaustive]
@@ -247,6 +250,13 @@ impl Ledger {
     /// See [`EnergyBudget::available`].
     pub fn available(&self) -> f64 {
         self.budget.available
+    }
+
+    /// In J: the most energy that has changed its form so far. Unlike what was supplied, it leaves out a prestress that is
+    /// never released, but for a trace that covers its round-off.
+    pub fn energy_in_play(&self) -> f64 {
+        let EnergyBudget { supplied, settling, available, .. } = self.budget;
+        available.max(supplied - self.baseline.total) + settling + TRACE_OF_PRESTRESS * supplied
     }
 
     /// 1 for the exact motion, and 0 where the integrator has damped all the vibration away.

@@ -1,14 +1,15 @@
 //! The energy ledger and the counts of work, to and from their stored forms.
 
 use super::physical::{
-    StoredCounts, StoredEnergies, StoredForces, StoredLedger, StoredRinging, StoredWrench,
+    StoredCounts, StoredEnergies, StoredForces, StoredLedger, StoredRinging, StoredSubdivision, StoredWrench,
 };
 use super::{FileNumbering, Misfit, require};
 use crate::contact::Wrench;
+use crate::integrate::{Bisection, FINEST_LEVEL};
 use crate::math::SortWith;
 use crate::model::{Forces, Model};
 use crate::sim::ringing::Ringing;
-use crate::sim::{Baseline, Energies, EnergyBudget, Ledger};
+use crate::sim::{Baseline, DivisionCause, Energies, EnergyBudget, Ledger, Subdivision};
 use crate::solver::Counts;
 
 impl FileNumbering<'_> {
@@ -128,6 +129,8 @@ impl From<Counts> for StoredCounts {
             force_evaluations,
             rejected_steps,
             retaken_steps,
+            divided_steps,
+            parts,
         } = other;
         Self {
             newton_iterations,
@@ -137,6 +140,8 @@ impl From<Counts> for StoredCounts {
             force_evaluations,
             rejected_steps,
             retaken_steps,
+            divided_steps,
+            parts,
         }
     }
 }
@@ -151,6 +156,8 @@ impl From<StoredCounts> for Counts {
             force_evaluations,
             rejected_steps,
             retaken_steps,
+            divided_steps,
+            parts,
         } = other;
         Self {
             newton_iterations,
@@ -160,6 +167,34 @@ impl From<StoredCounts> for Counts {
             force_evaluations,
             rejected_steps,
             retaken_steps,
+            divided_steps,
+            parts,
         }
+    }
+}
+
+impl From<Subdivision> for StoredSubdivision {
+    fn from(other: Subdivision) -> Self {
+        let Subdivision { bisection, cause, steps, period, ringing_loss, unresolved_loss } = other;
+        let Bisection { level, calm, patience, is_on_trial } = bisection;
+        let cause = cause as usize;
+        Self { level, calm, patience, is_on_trial, cause, steps, period, ringing_loss, unresolved_loss }
+    }
+}
+
+impl TryFrom<StoredSubdivision> for Subdivision {
+    type Error = Misfit;
+
+    fn try_from(stored: StoredSubdivision) -> Result<Self, Misfit> {
+        let StoredSubdivision { level, calm, patience, is_on_trial, steps, period, .. } = stored;
+        require(level <= FINEST_LEVEL)?;
+        Ok(Self {
+            bisection: Bisection { level, calm, patience, is_on_trial },
+            cause: *DivisionCause::ALL.get(stored.cause).ok_or(Misfit)?,
+            steps,
+            period,
+            ringing_loss: stored.ringing_loss,
+            unresolved_loss: stored.unresolved_loss,
+        })
     }
 }

@@ -35,6 +35,24 @@ pub struct Physical {
     /// For each solid and region: its largest rotation so far in radians, if it is of small strain.
     #[serde(default)]
     pub turns: Vec<f64>,
+    #[serde(default)]
+    pub subdivision: StoredSubdivision,
+}
+
+/// How `auto` divides its steps, and what it has divided so far.
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+pub struct StoredSubdivision {
+    /// The parts are 2^−`level` of a step.
+    pub level: u32,
+    pub calm: u32,
+    pub patience: u32,
+    pub is_on_trial: bool,
+    /// An index into `steps`, which counts those divided for motion, contact, flow, cracks and failures.
+    pub cause: usize,
+    pub steps: [u64; 5],
+    pub period: Option<[f64; 2]>,
+    pub ringing_loss: f64,
+    pub unresolved_loss: f64,
 }
 
 /// How a pin's force has swung from step to step.
@@ -265,4 +283,8 @@ pub struct StoredCounts {
     pub rejected_steps: u64,
     #[serde(default)]
     pub retaken_steps: u64,
+    #[serde(default)]
+    pub divided_steps: u64,
+    #[serde(default)]
+    pub parts: u64,
 }

@@ -69,7 +69,7 @@ impl Study for CompareKeys {
         let mut keys = self.clone();
         let integrators = selection::compared(job, &mut keys.integrators, false)?;
         job.record(&keys);
-        let control = job.spec.time.step_control(&job.scene, &job.document)?;
+        let control = job.spec.time.step_control(&integrators, &job.scene, &job.document)?;
         // Every run has the same start, so without it there is nothing to compare.
         if let Err(failure) = job.scene.start() {
             let destination = Destination::claim(job, &[], &[])?;

@@ -1,6 +1,6 @@
 //! What the closing summary says of a simulation.
 
-use super::{HISTORY, TimeStepping, Traces, unresolved};
+use super::{HISTORY, TimeStepping, Traces, division, unresolved};
 use crate::contact::{Contact, ContactMethod, ContactSet};
 use crate::error::SolveFailure;
 use crate::format::{counted, point, short};
@@ -40,6 +40,9 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
             format!("{name} took {steps} and rejected {}, to time {end} s.", counts.rejected_steps)
         }
     }];
+    if stepping.integrator.info.divides_steps && !stepping.is_adaptive() {
+        lines.push(division::steps(simulation));
+    }
     if stepping.has_fixed_effort() {
         let peak = |column: &str| traces.columns.get(column).map(|trace| short(trace.peak()));
         if let Some(peak) = peak("residual") {
@@ -68,13 +71,19 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
             "Energy: the integrator {verb} {} J, of {available} J of energy of motion.",
             short(change.abs())
         ));
+        lines.extend(division::losses(simulation));
     }
     if let Some(contact) = Contact::of(&scene.model) {
         lines.push(describe_contact(contact, ContactSet::of(&simulation.state)));
     }
     if counts.retaken_steps > 0 {
-        let retaken = counted(counts.retaken_steps, "step");
-        lines.push(format!("Backward Euler took {retaken} in contact again, which {name} could not take without adding energy."));
+        lines.push(if stepping.integrator.info.divides_steps {
+            let retaken = counted(counts.retaken_steps, "part");
+            format!("Backward Euler took {retaken} again, where TR-BDF2 failed or would have added energy.")
+        } else {
+            let retaken = counted(counts.retaken_steps, "step");
+            format!("Backward Euler took {retaken} in contact again, which {name} could not take without adding energy.")
+        });
     }
     if let Some(touching) = &scene.parted {
         lines.push(format!(
@@ -208,9 +217,16 @@ pub fn failure(simulation: &Simulation, stepping: &TimeStepping, stop: Stop) -> 
         }
         Stop::NotConverged(failure) => format!("did not converge {place}: {failure}"),
     };
+    let mut advice = format!("Try {}.", remedy(simulation, stepping, stop, step));
+    let is_divisible = matches!(stepping.step_control, StepControl::Fixed(_))
+        && stepping.integrator.is_implicit()
+        && !stepping.integrator.info.divides_steps;
+    if is_divisible && stop != Stop::NotConverged(SolveFailure::NoRoom) {
+        advice += " The default, integrator = \"auto\", would divide the step.";
+    }
     vec![
         format!("{} {what}.", stepping.integrator.name),
-        format!("Try {}.", remedy(simulation, stepping, stop, step)),
+        advice,
         format!("{HISTORY} holds steps 0 to {}.", simulation.steps),
     ]
 }
@@ -263,19 +279,16 @@ fn remedy(simulation: &Simulation, stepping: &TimeStepping, stop: Stop, step: u6
             "a smaller time.dt, or an invertible material if elements are being crushed".to_owned()
         }
         (_, Some(limit)) if schedule.dt > limit => {
-            format!(
-                "a step below the predicted limit of {} s, or integrator = \"backward-euler\"",
-                short(limit)
-            )
+            format!("a step below the predicted limit of {} s, or integrator = \"auto\"", short(limit))
         }
         (_, Some(limit)) => format!(
-            "a smaller step, since deformation can lower the limit of {} s predicted at rest, or integrator = \"backward-euler\"",
+            "a smaller step, since deformation can lower the limit of {} s predicted at rest, or integrator = \"auto\"",
             short(limit)
         ),
         _ if stepping.has_fixed_effort() => {
             "a smaller time.dt, or more `substeps` in a [scheme.NAME]".to_owned()
         }
-        _ if integrator.is_backward_euler() => "a smaller time.dt".to_owned(),
-        _ => "a smaller time.dt, or integrator = \"backward-euler\"".to_owned(),
+        _ if integrator.is_implicit() => "a smaller time.dt".to_owned(),
+        _ => "a smaller time.dt, or integrator = \"auto\"".to_owned(),
     }
 }

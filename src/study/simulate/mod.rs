@@ -2,6 +2,7 @@
 
 mod baked;
 mod contacts;
+mod division;
 mod figures;
 mod findings;
 mod frames;
@@ -167,7 +168,8 @@ pub fn run(job: &mut Job) -> Result<(Results, Traces)> {
             results.stepping = recorder.log.stepping - earlier;
             results.effort = Effort { steps: simulation.steps, counts: simulation.counts() };
             results.mesh_error = MeshAdvice::of_run(&simulation);
-            if stepping.is_static {
+            results.energy_lost = (!stepping.is_static).then(|| -simulation.ledger.numerical_change());
+            if stepping.is_static || simulation.counts().divided_steps > 0 {
                 peak_stress::update_between_rows(&mut recorder.log.peak_stress, &simulation);
             }
             results.peak_stress = peak_stress::summarize(recorder.log.peak_stress, &job.scene);

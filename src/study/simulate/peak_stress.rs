@@ -13,7 +13,7 @@ pub fn update(record: &mut PeakRecord, peak: StressPeak, simulation: &Simulation
     raise(record, record_of(peak, simulation.scene(), simulation.state.time));
 }
 
-/// Raises `record` to the peak of the most strained state, which may lie between the rows of a static study.
+/// Raises `record` to the peak of the most strained state, which may lie between the rows of a static study or of divided steps.
 pub fn update_between_rows(record: &mut PeakRecord, simulation: &Simulation) {
     let measured = simulation.at_strain_peak(|scene, _, observed| {
         record_of(scene.bodies.measures(observed).stress.peak, scene, 0.0)

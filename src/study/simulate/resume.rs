@@ -18,7 +18,7 @@ use std::path::Path;
 pub fn identity(job: &Job) -> String {
     let mut spec = job.spec.clone();
     spec.output.checkpoint = None;
-    if spec.time.adaptive.is_none() {
+    if spec.is_static() || !spec.time.is_adaptive() {
         spec.time.steps = None;
         spec.time.duration = None;
     }

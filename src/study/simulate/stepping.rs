@@ -1,9 +1,10 @@
 //! How a run is stepped: by an integrator through time, or through a series of equilibria.
 
 use super::StaticKeys;
+use crate::config::Spec;
 use crate::error::Result;
 use crate::format::short;
-use crate::input::Count;
+use crate::input::{Count, Document};
 use crate::integrate::{Schedule, StaticSchedule, Statics, StepControl, end_of_loading};
 use crate::methods::{MethodEntry, plain};
 use crate::report::Status;
@@ -25,11 +26,13 @@ impl TimeStepping {
             let steps = StaticKeys::record_steps(job);
             return Ok(Self::statics(&job.scene, steps));
         }
-        Ok(Self {
-            integrator: selection::own(job)?,
-            step_control: job.spec.time.step_control(&job.scene, &job.document)?,
-            is_static: false,
-        })
+        Self::in_time(selection::own(job)?, &job.spec, &job.scene, &job.document)
+    }
+
+    /// By `integrator`, in the steps that `spec` sets.
+    pub fn in_time(integrator: MethodEntry, spec: &Spec, scene: &Scene, document: &Document) -> Result<Self> {
+        let step_control = spec.time.step_control(std::slice::from_ref(&integrator), scene, document)?;
+        Ok(Self { integrator, step_control, is_static: false })
     }
 
     pub fn fixed(integrator: &MethodEntry, schedule: Schedule) -> Self {

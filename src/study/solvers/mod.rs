@@ -5,15 +5,14 @@ mod contenders;
 use super::simulate::{RunMonitor, TimeStepping, status};
 use super::variants::{Variant, Varied};
 use super::{Batch, Halt, Job, Kind, Results, Study, TIGHT_TOLERANCE, Work, selection};
-use crate::config::DEFAULT_INTEGRATOR;
-use crate::config::Demands;
+use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::format::short;
 use crate::input::Count;
 use crate::integrate::{Schedule, StepControl};
 use crate::io::{Cell, Table};
-use crate::methods::MethodEntry;
 use crate::methods::constraint::{Constrained, Rules};
+use crate::methods::{BACKWARD_EULER, MethodEntry};
 use crate::report::Status;
 use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
 use crate::results::Effort;
@@ -47,6 +46,7 @@ impl Study for SolversKeys {
 
     fn demands(&self) -> Demands {
         Demands {
+            integrators: Integrators::OwnOr(BACKWARD_EULER),
             needs_stiffness: Some("a residual needs"),
             other_methods: self.solvers.iter().flatten().filter_map(|name| method_of(name)).collect(),
             ..Demands::default()
@@ -77,6 +77,7 @@ struct Solve {
 
 fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
+    job.spec.time.integrator.get_or_insert(BACKWARD_EULER.to_owned());
     let own = selection::suitable(job)?;
     if !own.is_implicit() && Rules::of(&own).is_none() {
         let cause = format!("{} {}, so it has no solve to study", own.name, own.info.no_iterations);
@@ -85,7 +86,7 @@ fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
     let (names, contenders) = contenders(job, keys.solvers, &own)?;
     job.record(&SolversKeys { solvers: Some(names.clone()) });
     let integrator =
-        if own.is_implicit() { own } else { selection::named(job, "time.integrator", DEFAULT_INTEGRATOR)? };
+        if own.is_implicit() { own } else { selection::named(job, "time.integrator", BACKWARD_EULER)? };
     job.ignore(&["solver.linear"], "study.solvers lists those to run");
     if job.spec.time.duration.is_none() {
         job.spec.time.steps.get_or_insert(Count(1));

@@ -110,12 +110,8 @@ impl SweepPlan {
     pub fn method(&self, job: &Job, variant: &Variant) -> Result<Option<TimeStepping>> {
         Ok(match &self.task {
             SweepTask::Simulation => {
-                let step_control = variant.spec.time.step_control(&variant.scene, &variant.document)?;
-                Some(TimeStepping {
-                    integrator: variant.own_integrator(job)?,
-                    step_control,
-                    is_static: false,
-                })
+                let integrator = variant.own_integrator(job)?;
+                Some(TimeStepping::in_time(integrator, &variant.spec, &variant.scene, &variant.document)?)
             }
             SweepTask::Static(steps) => Some(TimeStepping::statics(&variant.scene, *steps)),
             SweepTask::Modes(count) => {

@@ -1,0 +1,178 @@
+//! Trying one part of a step, and judging it by the energy ledger.
+
+use super::DivisionCause;
+use crate::error::SolveFailure;
+use crate::math::{Vec3, at_node};
+use crate::model::{Model, State};
+use crate::sim::{Ledger, Simulation, Stop};
+use std::f64::consts::TAU;
+
+/// A part may gain or lose this fraction of the energy in play. TR-BDF2 loses that of a vibration at 15 steps a period.
+const TOLERANCE: f64 = 2.5e-4;
+
+/// It may also miss this fraction of the energy that it brings into play. A motion that starts from nothing has no scale
+/// yet, and its first steps lose about as much at any length.
+const TOLERANCE_OF_RISE: f64 = 0.03;
+
+/// A part is calm below this fraction of its tolerance: in smooth motion, and in contact, whose errors grow more slowly.
+const CALM: f64 = 0.05;
+const CALM_IN_CONTACT: f64 = 0.2;
+
+/// No part takes an element from within its strength, or an edge from within its `tear`, past this multiple of it.
+const MOST_OVERLOAD: f64 = 1.05;
+
+#[derive(Clone, Copy)]
+pub struct Attempt {
+    /// In s: when the part ends, its length, and that of the step.
+    pub end: f64,
+    pub length: f64,
+    pub dt: f64,
+    pub is_divisible: bool,
+}
+
+pub enum Verdict {
+    /// Its error was `excess` times the tolerance.
+    Divide {
+        cause: DivisionCause,
+        excess: f64,
+    },
+    Keep(KeptPart),
+}
+
+#[derive(Default)]
+pub struct KeptPart {
+    /// Whether backward Euler took it.
+    pub is_retaken: bool,
+    /// Whether it holds an impact that it does not resolve, so that its last acceleration is no guide to the next part.
+    pub is_jolted: bool,
+    /// Whether a part of twice the length would likely pass.
+    pub is_calm: bool,
+    /// As in [`super::Subdivision`].
+    pub ringing_loss: f64,
+    pub unresolved_loss: f64,
+}
+
+/// What the ledger makes of a part, in J.
+struct EnergyError {
+    /// Added by the scheme; negative where it damps.
+    change: f64,
+    tolerance: f64,
+    /// See [`Ledger::has_gained_since`].
+    has_gained: bool,
+    /// Whether a body has yielded.
+    has_flowed: bool,
+}
+
+impl EnergyError {
+    fn excess(&self) -> f64 {
+        if self.change == 0.0 { 0.0 } else { self.change.abs() / self.tolerance }
+    }
+}
+
+impl Simulation {
+    /// Sets `next` to the end of a part. It fails only if the part can be divided no further.
+    pub(super) fn attempt(&mut self, attempt: Attempt) -> Result<Verdict, Stop> {
+        let jump = self.jump_of_constraint();
+        self.system.account.clear();
+        let outcome =
+            self.system.step(&mut *self.method, &self.state, &mut self.next, (attempt.end, attempt.length));
+        let mut error = outcome.and_then(|()| self.energy_error(attempt.length, jump));
+        if let Ok(error) = &error
+            && self.is_ringing(error, attempt.dt)
+        {
+            let kept = KeptPart { is_calm: true, ringing_loss: -error.change, ..KeptPart::default() };
+            return Ok(self.unless_cracking(kept, attempt));
+        }
+        if let Some(verdict) = self.rejection(&error, attempt) {
+            return Ok(verdict);
+        }
+        let has_acted = self.system.constraint.has_acted();
+        let is_unsafe = |error: &EnergyError| error.has_gained && (has_acted || error.excess() > 1.0);
+        let is_retaken = error.as_ref().ok().is_none_or(is_unsafe);
+        if is_retaken {
+            let outcome = self.retake(attempt.length);
+            error =
+                outcome.and_then(|()| self.with_rules(true, |run| run.energy_error(attempt.length, jump)));
+            if let Some(verdict) = self.rejection(&error, attempt) {
+                return Ok(verdict);
+            }
+        }
+        let error = error?;
+        let is_unresolved = error.excess() > 1.0;
+        let kept = KeptPart {
+            is_retaken,
+            is_jolted: is_unresolved && has_acted,
+            is_calm: error.excess() < if has_acted { CALM_IN_CONTACT } else { CALM },
+            ringing_loss: 0.0,
+            unresolved_loss: if is_unresolved { -error.change } else { 0.0 },
+        };
+        Ok(self.unless_cracking(kept, attempt))
+    }
+
+    fn rejection(&self, error: &Result<EnergyError, SolveFailure>, attempt: Attempt) -> Option<Verdict> {
+        let (cause, excess) = match error {
+            _ if !attempt.is_divisible => return None,
+            Err(_) => (DivisionCause::Failure, f64::INFINITY),
+            Ok(error) if error.excess() <= 1.0 => return None,
+            Ok(error) if self.system.constraint.has_acted() => (DivisionCause::Contact, error.excess()),
+            Ok(error) if error.has_flowed => (DivisionCause::Flow, error.excess()),
+            Ok(error) => (DivisionCause::Motion, error.excess()),
+        };
+        Some(Verdict::Divide { cause, excess })
+    }
+
+    /// Cracks grow only between parts, so a part must not pass far beyond the load that starts one.
+    fn unless_cracking(&self, kept: KeptPart, attempt: Attempt) -> Verdict {
+        let ends = [&self.state, &self.next].map(State::kinematics);
+        if attempt.is_divisible && self.scene().bodies.is_newly_past(ends[0], ends[1], MOST_OVERLOAD) {
+            return Verdict::Divide { cause: DivisionCause::Crack, excess: MOST_OVERLOAD };
+        }
+        Verdict::Keep(kept)
+    }
+
+    /// In J: what the constraint's law has added to its energy since the last part. No shorter part would lessen that.
+    fn jump_of_constraint(&mut self) -> f64 {
+        if self.state.active_set.is_empty() {
+            return 0.0;
+        }
+        self.system.evaluated(&self.state).1.constraint_energy - self.ledger.energies.contact
+    }
+
+    fn energy_error(&mut self, length: f64, jump: f64) -> Result<EnergyError, SolveFailure> {
+        let trial = self.trial_ledger(length).ok_or(SolveFailure::NotFinite)?;
+        let [before, after] = [&self.ledger, &trial].map(Ledger::energy_in_play);
+        let change = trial.numerical_change() - self.ledger.numerical_change() - jump;
+        let tolerance = TOLERANCE * after + TOLERANCE_OF_RISE * (after - before);
+        let has_flowed = change.abs() > tolerance && self.model().has_history() && {
+            let mut committed = self.next.clone();
+            self.model().commit(&mut committed) > 0.0
+        };
+        Ok(EnergyError { change, tolerance, has_gained: trial.has_gained_since(&self.ledger), has_flowed })
+    }
+
+    /// Whether the part has lost too much energy, but from a vibration whose period is under a step of `dt`. An impact
+    /// is never that, since it leaves a motion that the rows show. Nor is a spin, however fast.
+    fn is_ringing(&mut self, error: &EnergyError, dt: f64) -> bool {
+        error.change < -error.tolerance
+            && !error.has_flowed
+            && !self.system.constraint.has_acted()
+            && self.method.unresolved_frequency(&mut self.system, &self.state, &self.next) * dt > TAU
+            && energy_of_fast_pieces(self.model(), &self.state, dt) < error.tolerance
+    }
+}
+
+/// In J: the kinetic energy, about their own centres of mass, of the pieces that turn or deform by over a radian in `dt`.
+fn energy_of_fast_pieces(model: &Model, state: &State, dt: f64) -> f64 {
+    let mass = |node: u32| model.mass.lumped()[3 * node as usize];
+    let of_piece = |nodes: &Vec<u32>| {
+        let total: f64 = nodes.iter().map(|&node| mass(node)).sum();
+        let second_moment = |value: &dyn Fn(usize) -> Vec3| {
+            let mean = nodes.iter().map(|&node| value(node as usize) * mass(node)).sum::<Vec3>() / total;
+            nodes.iter().map(|&node| mass(node) * (value(node as usize) - mean).norm_squared()).sum::<f64>()
+        };
+        let inertia = second_moment(&|node| model.nodes.rest[node] + at_node(&state.displacement, node));
+        let twice_kinetic = second_moment(&|node| at_node(&state.velocity, node));
+        if twice_kinetic * dt * dt > inertia { 0.5 * twice_kinetic } else { 0.0 }
+    };
+    model.components().iter().map(of_piece).sum()
+}
