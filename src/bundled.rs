@@ -15,6 +15,7 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
     [
         "stability",
         "cantilever",
+        "bounce",
         "bracket",
         "weld",
         "materials",

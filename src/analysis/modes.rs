@@ -211,7 +211,7 @@ mod tests {
         count: usize,
     ) -> Vec<NaturalMode> {
         let mut nodes = Nodes::default();
-        let parts = [MeshPart { connectivity: tets.as_flattened(), density: DENSITY }];
+        let parts = [MeshPart { connectivity: tets.as_flattened(), density: DENSITY, shear_modulus: 0.0 }];
         let (mut elements, mass) =
             Elements::in_parts(ElementKind::Linear, lumping, points, &parts, &mut nodes, pulp::Arch::new());
         let solid = SolidDefinition::elastic(String::new(), elements.remove(0))

@@ -35,6 +35,7 @@ pub fn stopping_impulses(
         let impulse = closest.normal * (-parting / response);
         let on_corners = closest.weights.map(|weight| impulse * weight);
         mesh.scatter(points, &on_corners, 1.0, &mut impulses.on_nodes);
+        mesh.record_impulses(&proximity, &on_corners, &mut impulses.exchange);
         if let Some(obstacle) = mesh.obstacle_of(points) {
             impulses.add_from_boundary(
                 obstacle,

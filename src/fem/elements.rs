@@ -40,6 +40,8 @@ pub struct MeshPart<'a> {
     pub connectivity: &'a [u32],
     /// In kg/m³.
     pub density: f64,
+    /// In Pa. Only its rank among those of the other parts counts.
+    pub shear_modulus: f64,
 }
 
 /// An element at rest, for the methods that are defined on linear ones.
@@ -92,7 +94,8 @@ pub struct Elements {
     pub(super) kernels: Box<dyn ElementKernels>,
     pub(super) batches: Batches,
     pub(super) slabs: Slabs,
-    /// For each node in turn, the corners of the fattest of its elements. Of the parts of one solid, only the first has them.
+    /// For each node in turn, the corners of the fattest of its stiffest elements, with which a kept factor turns. A stiff part
+    /// that took the rotation of a soft neighbour would be strained by it. Of the parts of one solid, only the first has them.
     pub(super) representatives: Batches,
     pub(super) arch: Arch,
     pub(super) incidence: OnceLock<Incidence>,
@@ -101,7 +104,7 @@ pub struct Elements {
 impl Elements {
     /// Linear elements of one `density`, with lumped mass.
     pub fn new(mesh: &TetMesh, density: f64, nodes: &mut Nodes, arch: Arch) -> (Self, Mass) {
-        let part = MeshPart { connectivity: mesh.tets.as_flattened(), density };
+        let part = MeshPart { connectivity: mesh.tets.as_flattened(), density, shear_modulus: 0.0 };
         let (mut parts, mass) =
             Self::in_parts(ElementKind::Linear, Lumping::Lumped, &mesh.points, &[part], nodes, arch);
         (parts.remove(0), mass)
@@ -202,7 +205,7 @@ impl ElementTask for ElementsInParts<'_> {
             });
         }
         let mut clearances = vec![f64::INFINITY; self.points.len()];
-        let mut fattest = vec![(0.0, &connectivities[0][..E::NODES]); self.points.len()];
+        let mut fattest = vec![((0.0, 0.0), &connectivities[0][..E::NODES]); self.points.len()];
         let mut lumped = vec![0.0; self.points.len()];
         let mut consistent =
             (self.lumping == Lumping::Consistent).then(|| empty_matrix::<E>(lumped.len(), &connectivities));
@@ -218,8 +221,8 @@ impl ElementTask for ElementsInParts<'_> {
                         None => E::LUMPED_MASS[a] * part.density * geometry.volume,
                     };
                     clearances[node] = clearances[node].min(clearance);
-                    if clearance > fattest[node].0 {
-                        fattest[node] = (clearance, element);
+                    if (part.shear_modulus, clearance) > fattest[node].0 {
+                        fattest[node] = ((part.shear_modulus, clearance), element);
                     }
                 }
                 let Some(matrix) = &mut consistent else { continue };

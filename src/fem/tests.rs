@@ -70,7 +70,8 @@ const MODULI: Moduli = Moduli { lambda: 3.0, mu: 2.0 };
 fn cube(kind: ElementKind, material: BuiltinMaterial, plasticity: Option<Plasticity>) -> (Model, Arc<Solid>) {
     let (mesh, _) = RawMesh::kuhn_box([1.0; 3], [2, 1, 1]).clean().unwrap();
     let space = FunctionSpace::new(&mesh, kind);
-    let (mut nodes, part) = (Nodes::default(), MeshPart { connectivity: &space.connectivity, density: 1.0 });
+    let (mut nodes, part) =
+        (Nodes::default(), MeshPart { connectivity: &space.connectivity, density: 1.0, shear_modulus: 0.0 });
     let (mut parts, mass) = Elements::in_parts(
         kind,
         Lumping::Consistent,

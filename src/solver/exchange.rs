@@ -39,6 +39,18 @@ impl Exchange {
         self.normal.get(node).copied().unwrap_or_default()
     }
 
+    /// Adds `other`, times a `scale` that is not negative.
+    pub fn add_scaled(&mut self, scale: f64, other: &Self) {
+        for (&parts, &push) in &other.between {
+            self.add_between(parts, push * scale);
+        }
+        self.normal.resize(self.normal.len().max(other.normal.len()), NormalLoad::default());
+        for (own, other) in self.normal.iter_mut().zip(&other.normal) {
+            own.resultant += other.resultant * scale;
+            own.total += other.total * scale;
+        }
+    }
+
     pub fn divided_by(&self, divisor: f64) -> Self {
         Self {
             between: self.between.iter().map(|(&parts, push)| (parts, push / divisor)).collect(),

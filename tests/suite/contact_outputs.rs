@@ -98,6 +98,19 @@ fn each_body_of_a_stack_bears_what_is_above_it() {
 }
 
 #[test]
+fn the_impulses_that_take_back_an_explicit_gain_are_in_the_rows() {
+    for method in ["contact.method=penalty", "contact.method=projection"] {
+        let (sandbox, thrown) = (
+            Sandbox::new(),
+            "solid.block={box={size=[0.4,0.1,0.4],cells=[1,1,1]},young=1e6,poisson=0.3,density=1000,element='linear',velocity=[0,-1,0]}",
+        );
+        let time = "time={integrator='verlet',dt={critical=0.9},steps=200}";
+        sandbox.run(STACK, &[method, thrown, time, "contact.friction=0"]).succeeds();
+        assert_agrees(&sandbox, "floor");
+    }
+}
+
+#[test]
 fn equilibria_have_their_rows() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{PRESSED}[study]\nkind = 'static'\n"), &["contact.friction=0.5"]).succeeds();

@@ -1,6 +1,7 @@
 //! Tests of the product as users meet it. They are one program, so that it is linked once.
 
 mod adaptive;
+mod auto;
 mod bad_bonded_input;
 mod bad_input;
 mod bad_lab_input;

@@ -125,6 +125,11 @@ fn the_cases_of_default_settings_hold() {
 }
 
 #[test]
+fn the_cases_of_schemes_hold() {
+    every_case_holds("tests/reference/schemes");
+}
+
+#[test]
 #[ignore = "they take some seconds each"]
 fn the_long_accuracy_cases_hold() {
     for name in ["bonded-block", "hertz", "taylor-bar"] {

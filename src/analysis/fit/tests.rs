@@ -60,7 +60,7 @@ fn gradients_through_a_consistent_mass_matrix_match_differences_of_runs() {
         let Model { nodes, terms, loads, pins, .. } = &*scene.model;
         let tets: Vec<[u32; 4]> =
             scene.bodies.solids().flat_map(|solid| solid.elements().corners()).collect();
-        let parts = [MeshPart { connectivity: tets.as_flattened(), density: values[1] }];
+        let parts = [MeshPart { connectivity: tets.as_flattened(), density: values[1], shear_modulus: 0.0 }];
         let (_, mass) = Elements::in_parts(
             ElementKind::Linear,
             Lumping::Consistent,

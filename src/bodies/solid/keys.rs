@@ -138,7 +138,11 @@ impl BodyTable for SolidTable {
         let first = builder.nodes.rest.len();
         let mesh_parts: Vec<MeshPart> = plans
             .iter()
-            .map(|plan| MeshPart { connectivity: &plan.connectivity, density: plan.given.density })
+            .map(|plan| MeshPart {
+                connectivity: &plan.connectivity,
+                density: plan.given.density,
+                shear_modulus: plan.given.moduli.map_or(0.0, |moduli| moduli.mu),
+            })
             .collect();
         let (elements, mass) = Elements::in_parts(
             kind,

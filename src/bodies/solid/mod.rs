@@ -192,8 +192,11 @@ impl Body for SolidBody {
         let (data, points) = splitting.renumber(&self.data);
         let take_tets = |part: &SolidPart| splitting.take_tets(part.solid.elements().count, data.nodes.start);
         let connectivities: Vec<Vec<u32>> = self.parts.iter().map(take_tets).collect();
-        let mesh_parts = (self.parts.iter().zip(&connectivities))
-            .map(|(part, connectivity)| MeshPart { connectivity, density: part.properties.density });
+        let mesh_parts = (self.parts.iter().zip(&connectivities)).map(|(part, connectivity)| MeshPart {
+            connectivity,
+            density: part.properties.density,
+            shear_modulus: part.solid.moduli().mu,
+        });
         let (elements, mass) = Elements::in_parts(
             self.parts[0].solid.elements().kind(),
             Lumping::of(&self.data.mass),

@@ -18,7 +18,7 @@ const RUBBER: Moduli = Moduli { lambda: 40.0, mu: 1.0 };
 fn cube(kind: ElementKind, build: &dyn Fn(SolidDefinition) -> Arc<dyn Term>) -> Model {
     let (mesh, _) = RawMesh::kuhn_box([1.0; 3], [2, 1, 1]).clean().unwrap();
     let (space, mut nodes) = (FunctionSpace::new(&mesh, kind), Nodes::default());
-    let part = MeshPart { connectivity: &space.connectivity, density: 1.0 };
+    let part = MeshPart { connectivity: &space.connectivity, density: 1.0, shear_modulus: 0.0 };
     let (mut parts, mass) =
         Elements::in_parts(kind, Lumping::Lumped, &space.positions, &[part], &mut nodes, pulp::Arch::new());
     let loads = Loads::gravity(&mass.weights(Default::default()), Ramp::Constant);

@@ -157,6 +157,7 @@ impl Ledger {
         for (force, impulse) in self.obstacles.forces.iter_mut().zip(&impulses.from_boundaries) {
             *force += impulse * (scale / dt);
         }
+        self.exchange.add_scaled(scale / dt, &impulses.exchange);
     }
 
     /// Has the latest step end at `state`, with these `forces`, where bodies and contacts store `change` more.
