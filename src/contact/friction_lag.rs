@@ -9,6 +9,10 @@ const RELAXATION_GROWTH: f64 = 1.3;
 const RELAXATION_CUT: f64 = 0.5;
 const LEAST_RELAXATION: f64 = 0.15;
 
+/// The dual is the force over its bound, and falls where the bound rises by more than this. A normal force can spike for one
+/// update, and a node that still counted as sliding would be thrown far by that bound.
+const MOST_RISE_OF_FORCE: f64 = 2.0;
+
 /// After this many updates in one solve, the relaxation falls with their square, which ends any cycle.
 const UNDAMPED_UPDATES: f64 = 50.0;
 
@@ -59,8 +63,11 @@ impl FrictionStencil {
         let factor = if change * lag.last_change < 0.0 { RELAXATION_CUT } else { RELAXATION_GROWTH };
         let relaxation = (lag.relaxation * factor).clamp(LEAST_RELAXATION, 1.0);
         let damping = (f64::from(lag.updates) / UNDAMPED_UPDATES).powi(2).max(1.0);
+        let relaxed = max_force - (1.0 - relaxation.min(damping.recip()).min(most_relaxation)) * change;
+        let kept = (MOST_RISE_OF_FORCE * self.max_force / relaxed).min(1.0);
         Self {
-            max_force: max_force - (1.0 - relaxation.min(damping.recip()).min(most_relaxation)) * change,
+            max_force: relaxed,
+            dual: self.dual.map(|dual| dual * kept),
             lag: FrictionLag { relaxation, last_change: change, updates: lag.updates + 1, ..lag },
             ..self
         }

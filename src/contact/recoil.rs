@@ -1,9 +1,9 @@
-//! The impulses that would stop touching pairs from closing or parting.
+//! The impulses that stop touching pairs from closing or parting.
 
-use super::{Contact, ContactSet};
+use super::{Contact, ContactSet, PairPotential};
 use crate::math::at_node;
 use crate::model::{Model, State};
-use crate::solver::Impulses;
+use crate::solver::{Impulses, Stage};
 
 /// For each pair of `state`, or of the `earlier` one: the inelastic impulse along its normal, as if it were alone.
 /// It stops the nodes' own velocities, or else a `change` of them.
@@ -45,6 +45,22 @@ pub fn stopping_impulses(
         impulses.work += impulse.dot(&carried);
     }
     impulses
+}
+
+/// In J: Σ λ t v, over the pairs of a `stage`'s solution `state` that its step began without. Each has borne the force λ
+/// for the stage's time t, against the speed v at which it was closing as the step began.
+pub fn impact_energy(contact: &Contact, stage: &Stage, state: &State) -> f64 {
+    let (mesh, start, set) = (&contact.mesh, ContactSet::of(stage.start), ContactSet::of(state));
+    let new_pairs = set.pairs.iter().filter(|pair| pair.key.find_in(&start.pairs, |own| own.key).is_none());
+    let power = |pair| {
+        let potential = PairPotential::new(contact, pair, set, &state.displacement);
+        let (proximity, closest) = (&potential.proximity, potential.proximity.closest);
+        let carried =
+            mesh.obstacle_velocity(proximity, |obstacle, place| set.placements[obstacle].velocity_at(place));
+        let relative = closest.relative(&mesh.at_corners(&stage.start.velocity, proximity.points)) - carried;
+        (-potential.force() * closest.normal.dot(&relative)).max(0.0)
+    };
+    new_pairs.map(power).sum::<f64>() * (stage.base.time - stage.start.time)
 }
 
 /// Whether each node is in one of the pairs of `state`.

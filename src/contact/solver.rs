@@ -10,7 +10,7 @@ use super::projection::Projection;
 use super::tracking::NodeTracker;
 use super::{
     BroadPhase, Configuration, Contact, ContactMethod, ContactSet, PairPotential, Proximity,
-    barrier_stiffness, friction_lag, mid_edge_loads, narrowing,
+    barrier_stiffness, friction_lag, mid_edge_loads, narrowing, recoil,
 };
 use crate::geometry::Placement;
 use crate::math::dense;
@@ -53,6 +53,7 @@ struct ContactSolver {
     began: State,
     dt: f64,
     has_acted: bool,
+    impact_energy: f64,
     progress: SolveProgress,
     /// Whether a solve of this step has had friction in it. Otherwise that is applied after the step.
     has_solved: bool,
@@ -86,6 +87,7 @@ impl ContactSolver {
             began: State::default(),
             dt: 0.0,
             has_acted: false,
+            impact_energy: 0.0,
             progress: SolveProgress::default(),
             has_solved: false,
             last_found: FoundSet::default(),
@@ -202,6 +204,7 @@ impl StepConstraint for ContactSolver {
     fn begin_step(&mut self, from: &State, dt: f64) {
         self.dt = dt;
         self.has_acted = !from.active_set.is_empty();
+        self.impact_energy = 0.0;
         self.began.displacement.clone_from(&from.displacement);
         self.began.active_set.clone_from(&from.active_set);
         self.has_solved = false;
@@ -210,6 +213,10 @@ impl StepConstraint for ContactSolver {
 
     fn has_acted(&self) -> bool {
         self.has_acted
+    }
+
+    fn impact_energy(&self) -> f64 {
+        if self.contact.has_forces() { self.impact_energy } else { f64::INFINITY }
     }
 
     fn active_set_at(&mut self, state: &State, time: f64, side: Side) -> Option<ActiveSet> {
@@ -370,9 +377,16 @@ impl StepConstraint for ContactSolver {
             }
         }
         self.update_iterate(stage, state, false);
+        // A new stencil has borne no force yet, whatever its bound.
+        if state.active_set.is_dissipative() {
+            for stencil in &mut ContactSet::of_mut(state).friction {
+                stencil.dual.get_or_insert_default();
+            }
+        }
     }
 
     fn sharpen(&mut self, stage: &Stage, state: &mut State, forces: &Forces) -> bool {
+        self.impact_energy = self.impact_energy.max(recoil::impact_energy(&self.contact, stage, state));
         let Self { contact, model, broad_phase, expected, .. } = self;
         if !contact.is_barrier() {
             return false;

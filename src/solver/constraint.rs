@@ -23,6 +23,11 @@ pub trait StepConstraint: Send {
         false
     }
 
+    /// In J, roughly: the kinetic energy that it has met in this step, where it was not active as the step began.
+    fn impact_energy(&self) -> f64 {
+        0.0
+    }
+
     /// The active set of `state` at `time`, unless `state` already has it, or it bears no force.
     fn active_set_at(&mut self, _state: &State, _time: f64, _side: Side) -> Option<ActiveSet> {
         None

@@ -1,6 +1,6 @@
 //! A starting point that has finite energy and, unless the constraint guards the path, its pins in place.
 
-use super::{Candidate, Newton, Predictor, Stage, StageSolver};
+use super::{Candidate, Newton, OF_STAGES, Predictor, Stage, StageSolver};
 use crate::error::SolveFailure;
 use crate::math::dense;
 
@@ -11,6 +11,19 @@ const PIN_JUMP: f64 = 0.1;
 const PLAUSIBLE_GROWTH: f64 = 4.0;
 
 impl Newton<'_> {
+    /// As [`Self::start`], but under a constraint a later stage sets out from the solution of the one before it, whose
+    /// active set is nearer its own than that of the step's start.
+    pub fn start_after_last_stage(&mut self) -> Result<(), SolveFailure> {
+        let Stage { start, index, .. } = *self.stage;
+        let follows =
+            self.solver.solved.take().is_some_and(|(time, last)| time == start.time && last + 1 == index);
+        if !follows || self.solver.current.state.active_set.is_empty() {
+            return self.start();
+        }
+        let stage = &Stage { start: &self.solver.current.state.clone(), ..*self.stage };
+        Newton { solver: self.solver, stage, constraint: self.constraint }.start()
+    }
+
     /// Sets `current` to the predicted solution, or to the last state if the prediction is unsound.
     pub fn start(&mut self) -> Result<(), SolveFailure> {
         self.solver.predict(self.stage);
@@ -80,11 +93,10 @@ impl Newton<'_> {
 }
 
 impl StageSolver {
-    /// Sets the increment of `current` from the same stage of earlier steps.
+    /// Sets the increment of `current` from the stages before it.
     pub(super) fn predict(&mut self, stage: &Stage) {
-        let predictor =
-            self.predictors.entry(stage.index).or_insert_with(|| Predictor::new(self.model.dofs()));
-        predictor.guess(stage.weights.position, &mut self.current.increment);
+        let predictor = self.predictors.entry(OF_STAGES).or_insert_with(|| Predictor::new(self.model.dofs()));
+        predictor.guess(stage.index, stage.weights.position, &mut self.current.increment);
         self.set_free_fall(stage);
     }
 

@@ -42,6 +42,9 @@ use stage::Candidate;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+/// The key of the predictor that the stages share.
+const OF_STAGES: usize = 0;
+
 /// What is kept from one stage to the next: the factor, the predictors and scratch space.
 pub struct StageSolver {
     model: Arc<Model>,
@@ -49,10 +52,12 @@ pub struct StageSolver {
     preconditioner: Preconditioner,
     lbfgs: Lbfgs,
     krylov: Krylov,
-    /// One for each stage of a step.
+    /// One for all the stages, and one for each series of linear solves.
     predictors: BTreeMap<usize, Predictor>,
     /// The elastic energy of the latest solution.
     last_energy: f64,
+    /// If `current` holds a solution: the time at which its step began, and its stage's index.
+    solved: Option<(f64, usize)>,
     /// The diagonal of the box around the rest shape.
     extent: f64,
     pub log: SolveLog,
@@ -74,6 +79,7 @@ impl StageSolver {
             krylov: Krylov::new(model),
             predictors: BTreeMap::new(),
             last_energy: 0.0,
+            solved: None,
             extent: (high - low).norm().max(model.element_size),
             log: SolveLog::default(),
             current: Candidate::new(size),
@@ -122,8 +128,8 @@ impl StageSolver {
     fn finish(&mut self, stage: &Stage) {
         self.preconditioner.policy.end_stage(stage.index);
         self.last_energy = self.current.forces.elastic_energy;
-        if let Some(predictor) = self.predictors.get_mut(&stage.index) {
-            predictor.record(&self.current.increment, self.model.mass.lumped());
+        if let Some(predictor) = self.predictors.get_mut(&OF_STAGES) {
+            predictor.record(stage.index, &self.current.increment, self.model.mass.lumped());
         }
     }
 }

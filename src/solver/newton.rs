@@ -32,7 +32,7 @@ impl Newton<'_> {
     pub fn converge(mut self) -> Result<(), SolveFailure> {
         self.solver.log.begin(self.solver.preconditioner.counts());
         self.solver.preconditioner.begin_stage(self.stage.weights);
-        self.start()?;
+        self.start_after_last_stage()?;
         let StageSolver { preconditioner, current, .. } = &mut *self.solver;
         preconditioner.null_space.select_rotations(self.stage.weights.inertia(), &current.forces.applied);
         self.log_iterate();
@@ -45,6 +45,7 @@ impl Newton<'_> {
             }
         }
         self.solver.finish(self.stage);
+        self.solver.solved = Some((self.stage.start.time, self.stage.index));
         Ok(())
     }
 

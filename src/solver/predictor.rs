@@ -13,11 +13,11 @@ const RIDGE: f64 = 1e-8;
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Predictor {
-    /// The latest increments, newest first, and their inner products in the mass norm.
+    /// The latest increments, of whichever stage, newest first, and their inner products in the mass norm.
     increments: [Vec<f64>; TERMS + 1],
     products: [[f64; TERMS + 1]; TERMS + 1],
-    /// The next increment is guessed as this combination of the latest ones.
-    coefficients: [f64; TERMS],
+    /// For each stage of a step: its increment is guessed as this combination of the latest ones.
+    coefficients: Vec<[f64; TERMS]>,
     /// The position weight that the increments are for.
     weight: f64,
 }
@@ -32,8 +32,8 @@ impl Predictor {
         }
     }
 
-    /// Fits the linear recurrence that would best have predicted `increment`.
-    pub fn record(&mut self, increment: &[f64], mass: &[f64]) {
+    /// Fits the linear recurrence that would best have predicted the `increment` of this `stage`.
+    pub fn record(&mut self, stage: usize, increment: &[f64], mass: &[f64]) {
         self.increments.rotate_right(1);
         dense::copy(&mut self.increments[0], increment);
         let mut products = SMatrix::<f64, { TERMS + 1 }, { TERMS + 1 }>::from(self.products);
@@ -49,23 +49,27 @@ impl Predictor {
             ));
         let fitted =
             (earlier + ridge).cholesky().map(|factor| factor.solve(&products.fixed_view::<TERMS, 1>(1, 0)));
-        // A guess over twice the size of the latest increments comes from a jolt, not from a trend.
-        let is_modest = |fit: &SVector<f64, TERMS>| {
-            fit.dot(&(products.fixed_view::<TERMS, TERMS>(0, 0) * fit))
-                <= 4.0 * products[(0, 0)].max(products[(1, 1)])
-        };
-        self.coefficients = fitted.filter(is_modest).unwrap_or_default().into();
+        self.coefficients.resize(self.coefficients.len().max(stage + 1), [0.0; TERMS]);
+        self.coefficients[stage] = fitted.unwrap_or_default().into();
         self.products = products.into();
     }
 
-    /// A increment is the position `weight` times an acceleration, and it is the acceleration that carries over.
-    pub fn guess(&mut self, weight: f64, increment: &mut [f64]) {
+    /// An increment is the position `weight` times an acceleration, and it is the acceleration that carries over.
+    pub fn guess(&mut self, stage: usize, weight: f64, increment: &mut [f64]) {
         let ratio = weight / std::mem::replace(&mut self.weight, weight);
         if ratio.is_normal() && ratio != 1.0 {
             self.increments.iter_mut().for_each(|earlier| dense::scale(earlier, ratio));
             dense::scale(self.products.as_flattened_mut(), ratio * ratio);
         }
-        let ([a, b, c], [latest, earlier, earliest, _]) = (self.coefficients, &self.increments);
+        let fit = self.coefficients.get(stage).copied().filter(|&fit| self.is_modest(fit.into()));
+        let ([a, b, c], [latest, earlier, earliest, _]) = (fit.unwrap_or_default(), &self.increments);
         dense::assign(increment, [latest, earlier, earliest], |[x, y, z]| a * x + b * y + c * z);
+    }
+
+    /// A guess over twice the size of the latest increments comes from a jolt, not from a trend.
+    fn is_modest(&self, fit: SVector<f64, TERMS>) -> bool {
+        let products = SMatrix::<f64, { TERMS + 1 }, { TERMS + 1 }>::from(self.products);
+        fit.dot(&(products.fixed_view::<TERMS, TERMS>(0, 0) * fit))
+            <= 4.0 * products[(0, 0)].max(products[(1, 1)])
     }
 }

@@ -44,7 +44,7 @@ impl LinearizedStage<'_> {
             return Ok(());
         }
         let predictor = predictors.entry(usize::MAX - series).or_insert_with(|| Predictor::new(x.len()));
-        predictor.guess(1.0, x);
+        predictor.guess(0, 1.0, x);
         let weight = if weights.is_static() { 0.0 } else { weights.position };
         preconditioner.null_space.set_free_fall(x, |dof| weight * rhs[dof]);
         krylov.begin_at(at, weights, rhs, x);
@@ -59,7 +59,7 @@ impl LinearizedStage<'_> {
             // Where the matrix is indefinite, the solution's own size in its norm can vanish.
             let floor = *floor.get_or_insert(f64::EPSILON * decrement);
             if decrement <= tolerance * dense::dot(x, rhs).abs().max(floor) {
-                predictor.record(x, model.mass.lumped());
+                predictor.record(0, x, model.mass.lumped());
                 return Ok(());
             }
         }

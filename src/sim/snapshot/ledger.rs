@@ -175,10 +175,22 @@ impl From<StoredCounts> for Counts {
 
 impl From<Subdivision> for StoredSubdivision {
     fn from(other: Subdivision) -> Self {
-        let Subdivision { bisection, cause, steps, period, ringing_loss, unresolved_loss } = other;
+        let Subdivision { bisection, cause, impact_until, steps, period, ringing_loss, unresolved_loss } =
+            other;
         let Bisection { level, calm, patience, is_on_trial } = bisection;
         let cause = cause as usize;
-        Self { level, calm, patience, is_on_trial, cause, steps, period, ringing_loss, unresolved_loss }
+        Self {
+            level,
+            calm,
+            patience,
+            is_on_trial,
+            impact_until,
+            cause,
+            steps,
+            period,
+            ringing_loss,
+            unresolved_loss,
+        }
     }
 }
 
@@ -193,6 +205,7 @@ impl TryFrom<StoredSubdivision> for Subdivision {
             cause: *DivisionCause::ALL.get(stored.cause).ok_or(Misfit)?,
             steps,
             period,
+            impact_until: stored.impact_until,
             ringing_loss: stored.ringing_loss,
             unresolved_loss: stored.unresolved_loss,
         })

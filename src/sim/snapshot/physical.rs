@@ -47,6 +47,7 @@ pub struct StoredSubdivision {
     pub calm: u32,
     pub patience: u32,
     pub is_on_trial: bool,
+    pub impact_until: f64,
     /// An index into `steps`, which counts those divided for motion, contact, flow, cracks and failures.
     pub cause: usize,
     pub steps: [u64; 5],

@@ -28,6 +28,8 @@ pub struct Subdivision {
     pub bisection: Bisection,
     /// That of the latest rejection, which is why the parts are as short as they are.
     pub cause: DivisionCause,
+    /// In s: a step after the latest impact. Contact that lasts longer is one that the rows show.
+    pub impact_until: f64,
     /// The steps that were divided, for each of [`DivisionCause::ALL`].
     pub steps: [u64; 5],
     /// In s: the ends of the first and of the last of them.

@@ -5,10 +5,14 @@ use crate::error::SolveFailure;
 use crate::math::{Vec3, at_node};
 use crate::model::{Model, State};
 use crate::sim::{Ledger, Simulation, Stop};
+use nalgebra::Matrix3;
 use std::f64::consts::TAU;
 
 /// A part may gain or lose this fraction of the energy in play. TR-BDF2 loses that of a vibration at 15 steps a period.
 const TOLERANCE: f64 = 2.5e-4;
+
+/// The same in contact. An impact sets off vibrations of every period, and parts in contact are dear.
+const TOLERANCE_IN_CONTACT: f64 = 2e-3;
 
 /// It may also miss this fraction of the energy that it brings into play. A motion that starts from nothing has no scale
 /// yet, and its first steps lose about as much at any length.
@@ -16,10 +20,13 @@ const TOLERANCE_OF_RISE: f64 = 0.03;
 
 /// A part is calm below this fraction of its tolerance: in smooth motion, and in contact, whose errors grow more slowly.
 const CALM: f64 = 0.05;
-const CALM_IN_CONTACT: f64 = 0.2;
+const CALM_IN_CONTACT: f64 = 0.1;
 
 /// No part takes an element from within its strength, or an edge from within its `tear`, past this multiple of it.
 const MOST_OVERLOAD: f64 = 1.05;
+
+/// Gives a straight chain of particles some inertia about its own line.
+const RIDGE: f64 = 1e-12;
 
 #[derive(Clone, Copy)]
 pub struct Attempt {
@@ -77,8 +84,11 @@ impl Simulation {
         let outcome =
             self.system.step(&mut *self.method, &self.state, &mut self.next, (attempt.end, attempt.length));
         let mut error = outcome.and_then(|()| self.energy_error(attempt.length, jump));
+        if self.system.constraint.impact_energy() > TOLERANCE_IN_CONTACT * self.ledger.energy_in_play() {
+            self.subdivision.impact_until = self.subdivision.impact_until.max(attempt.end + attempt.dt);
+        }
         if let Ok(error) = &error
-            && self.is_ringing(error, attempt.dt)
+            && self.is_ringing(error, attempt)
         {
             let kept = KeptPart { is_calm: true, ringing_loss: -error.change, ..KeptPart::default() };
             return Ok(self.unless_cracking(kept, attempt));
@@ -142,7 +152,8 @@ impl Simulation {
         let trial = self.trial_ledger(length).ok_or(SolveFailure::NotFinite)?;
         let [before, after] = [&self.ledger, &trial].map(Ledger::energy_in_play);
         let change = trial.numerical_change() - self.ledger.numerical_change() - jump;
-        let tolerance = TOLERANCE * after + TOLERANCE_OF_RISE * (after - before);
+        let fraction = if self.system.constraint.has_acted() { TOLERANCE_IN_CONTACT } else { TOLERANCE };
+        let tolerance = fraction * after + TOLERANCE_OF_RISE * (after - before);
         let has_flowed = change.abs() > tolerance && self.model().has_history() && {
             let mut committed = self.next.clone();
             self.model().commit(&mut committed) > 0.0
@@ -150,29 +161,39 @@ impl Simulation {
         Ok(EnergyError { change, tolerance, has_gained: trial.has_gained_since(&self.ledger), has_flowed })
     }
 
-    /// Whether the part has lost too much energy, but from a vibration whose period is under a step of `dt`. An impact
+    /// Whether the part has lost too much energy, but from a vibration whose period is under a step. An impact
     /// is never that, since it leaves a motion that the rows show. Nor is a spin, however fast.
-    fn is_ringing(&mut self, error: &EnergyError, dt: f64) -> bool {
+    fn is_ringing(&mut self, error: &EnergyError, attempt: Attempt) -> bool {
         error.change < -error.tolerance
             && !error.has_flowed
-            && !self.system.constraint.has_acted()
-            && self.method.unresolved_frequency(&mut self.system, &self.state, &self.next) * dt > TAU
-            && energy_of_fast_pieces(self.model(), &self.state, dt) < error.tolerance
+            && !(self.system.constraint.has_acted() && self.state.time < self.subdivision.impact_until)
+            && self.method.unresolved_frequency(&mut self.system, &self.state, &self.next) * attempt.dt > TAU
+            && loss_to_turning(self.model(), &self.state, attempt.length) < 0.5 * -error.change
     }
 }
 
-/// In J: the kinetic energy, about their own centres of mass, of the pieces that turn or deform by over a radian in `dt`.
-fn energy_of_fast_pieces(model: &Model, state: &State, dt: f64) -> f64 {
-    let mass = |node: u32| model.mass.lumped()[3 * node as usize];
+/// In J: a bound on what the pieces lose by turning for `length`. It is Σ T min(θ², 1), for a piece whose kinetic energy is
+/// T and whose rigid rotation would be θ.
+fn loss_to_turning(model: &Model, state: &State, length: f64) -> f64 {
     let of_piece = |nodes: &Vec<u32>| {
-        let total: f64 = nodes.iter().map(|&node| mass(node)).sum();
-        let second_moment = |value: &dyn Fn(usize) -> Vec3| {
-            let mean = nodes.iter().map(|&node| value(node as usize) * mass(node)).sum::<Vec3>() / total;
-            nodes.iter().map(|&node| mass(node) * (value(node as usize) - mean).norm_squared()).sum::<f64>()
+        let particles = || {
+            nodes.iter().map(|&node| node as usize).map(|node| {
+                let position = model.nodes.rest[node] + at_node(&state.displacement, node);
+                (model.mass.lumped()[3 * node], position, at_node(&state.velocity, node))
+            })
         };
-        let inertia = second_moment(&|node| model.nodes.rest[node] + at_node(&state.displacement, node));
-        let twice_kinetic = second_moment(&|node| at_node(&state.velocity, node));
-        if twice_kinetic * dt * dt > inertia { 0.5 * twice_kinetic } else { 0.0 }
+        let total: f64 = particles().map(|(mass, ..)| mass).sum();
+        let center = particles().map(|(mass, position, _)| position * mass).sum::<Vec3>() / total;
+        let (mut inertia, mut momentum, mut kinetic) = (Matrix3::zeros(), Vec3::zeros(), 0.0);
+        for (mass, position, velocity) in particles() {
+            let arm = position - center;
+            inertia +=
+                (Matrix3::identity() * (1.0 + RIDGE) * arm.norm_squared() - arm * arm.transpose()) * mass;
+            momentum += arm.cross(&velocity) * mass;
+            kinetic += 0.5 * mass * velocity.norm_squared();
+        }
+        let spin = inertia.cholesky().map_or(0.0, |inertia| inertia.solve(&momentum).norm());
+        kinetic * (spin * length).powi(2).min(1.0)
     };
     model.components().iter().map(of_piece).sum()
 }
