@@ -30,6 +30,7 @@ box = {{ min = [0, -1, -1], max = [0, 1, 1] }}
 [probe.tip]
 at = [1, 0.1, 0.1]
 [time]
+integrator = "backward-euler"
 dt = 0.01
 steps = 60
 """

@@ -66,7 +66,7 @@ pub use linalg::SparseMatrix;
 pub use linkage::Linkage;
 pub use math::{Mat3, Real};
 pub use model::State;
-pub use report::{ModalState, PeakStress, PinSummary, Seconds, Status, Summary};
+pub use report::{FitSummary, ModalState, PeakStress, PinSummary, Seconds, Status, Summary};
 pub use sim::{Energies, Simulation, Snapshot, StepReport, Stop};
 pub use solver::Counts;
 pub use study::{CheckReport, CheckedDerivative, Options};

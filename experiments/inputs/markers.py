@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes the data of the bundled fits beside this file: markers.py BINARY
 
-Each is a run with the true values, seen at a camera's rate and with seeded noise.
+Each is a run with the true values, at a step too short to show, seen at a camera's rate and with seeded noise.
 """
 
 import csv
@@ -20,7 +20,7 @@ def record(binary: str, body: str, truth: list[str], columns: list[str], seconds
         text = (HERE.parent / f"fit-{body}.toml").read_text().split("[study]")[0]
         file = Path(folder, "truth.toml")
         file.write_text(text.replace("../", f"{HERE.parent.parent}/"))
-        settings = [*truth, f"time.duration={seconds}", "time.integrator=backward-euler"]
+        settings = [*truth, f"time.duration={seconds}", "time.integrator=sdirk3", "time.dt=1e-3"]
         options = [f"--set={setting}" for setting in settings]
         subprocess.run([binary, "run", file, "--out", Path(folder, "out"), "--quiet", *options], check=True)
         with open(Path(folder, "out/history.csv"), newline="") as history:

@@ -12,8 +12,10 @@ mod operators;
 mod pulses;
 mod schedule;
 pub mod schemes;
+mod step_form;
 mod step_limiter;
 mod system;
+mod tape;
 
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};
@@ -26,7 +28,9 @@ pub use loading::{KeyTimes, Loading, end_of_loading, last_key};
 pub use operators::sparse_matrix;
 pub use pulses::narrow_pulses;
 pub use schedule::{MAX_STEPS, Schedule, StaticSchedule, StepControl};
+pub use step_form::{MOST_REGISTERS, StepForm};
 pub use system::System;
+pub use tape::{StepStart, Tape, TapedStage};
 
 use crate::error::SolveFailure;
 use crate::model::State;

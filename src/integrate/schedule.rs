@@ -88,6 +88,11 @@ impl Schedule {
         Ok(Self { start: 0.0, dt, steps: steps as u64, last_dt, end })
     }
 
+    /// The same run in steps half as long.
+    pub fn halved(&self) -> Result<Self, String> {
+        Self::until(0.5 * self.dt, self.end)
+    }
+
     /// The time at which `step`, counted from 1, ends, and its length. Past the end, whole steps follow the last one.
     pub fn step(&self, step: u64) -> (f64, f64) {
         if step == self.steps {

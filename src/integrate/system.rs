@@ -1,9 +1,9 @@
 //! A model as an integrator sees it.
 
-use super::{Account, HeldLoads, Integrator};
+use super::{Account, HeldLoads, Integrator, StepForm, StepStart, Tape};
 use crate::error::SolveFailure;
 use crate::math::dense;
-use crate::model::{Forces, Model, Side, State, Term};
+use crate::model::{Forces, Kinematics, Model, Side, State, Term};
 use crate::solver::{
     Counts, Iterate, Settings, SolverPool, Stage, StageSolver, StepConstraint, Unconstrained, Weights,
 };
@@ -37,6 +37,10 @@ pub struct System {
     pub(crate) own_counts: Counts,
     /// If it is empty, the next solve fills it.
     pub(crate) log: Option<Vec<Iterate>>,
+    /// If it is set, it gets every stage.
+    pub(crate) tape: Option<Tape>,
+    /// If it is set, it takes every stage in place of the model. See [`StepForm::trace`].
+    pub(super) traced: Option<StepForm>,
 }
 
 impl System {
@@ -62,6 +66,8 @@ impl System {
             account: Account::default(),
             own_counts: Counts::default(),
             log: None,
+            tape: None,
+            traced: None,
         }
     }
 
@@ -93,6 +99,10 @@ impl System {
         to.last_dt = dt;
         self.step_end = time;
         self.solves = 0;
+        let restarts = self.restarts(from);
+        if let Some(tape) = &mut self.tape {
+            tape.begin_step(StepStart { dt, last_dt: from.last_dt, memory: from.memory.len(), restarts });
+        }
         self.constraint.begin_step(from, dt);
         integrator.step(self, from, to, dt)?;
         self.end_step(from, to);
@@ -181,7 +191,19 @@ impl System {
 
     /// Fills `acceleration` with M⁻¹f at `state`. It is zero for pinned DOFs.
     pub fn acceleration(&mut self, state: &State, acceleration: &mut Vec<f64>) {
+        if let Some(form) = &mut self.traced {
+            *acceleration = form.explicit_stage(state);
+            return;
+        }
         self.evaluate(state, state.time);
+        self.divide_forces_by_mass(acceleration);
+        if let Some(tape) = &mut self.tape {
+            let load_factors = &self.evaluated_at.load_factors;
+            tape.push_explicit(Kinematics { load_factors, ..state.kinematics() }, acceleration);
+        }
+    }
+
+    fn divide_forces_by_mass(&self, acceleration: &mut Vec<f64>) {
         let (model, forces) = (&self.model, &self.forces);
         acceleration.resize(model.dofs(), 0.0);
         let Forces { elastic, viscous, applied, .. } = forces;
@@ -299,6 +321,10 @@ impl System {
     }
 
     fn solve(&mut self, from: &State, stage: &mut State, weights: Weights) -> Result<(), SolveFailure> {
+        if let Some(form) = &mut self.traced {
+            form.implicit_stage(stage, weights);
+            return Ok(());
+        }
         let side = self.side(stage.time);
         self.constraint.aim(from, stage, weights, side);
         let (solver, targets) = (self.solvers.solver_for(weights), &self.guide.displacement);
@@ -309,6 +335,9 @@ impl System {
                 &mut *self.constraint,
             )
             .map(|(solution, forces)| {
+                if let Some(tape) = &mut self.tape {
+                    tape.push_solved(&self.model, stage, solution, weights.velocity);
+                }
                 stage.copy_motion_from(solution);
                 self.evaluated_at.copy_motion_from(solution);
                 self.forces.copy_from(forces);

@@ -1,14 +1,13 @@
 //! The list of built-in methods.
 
 use super::constraint::{self, Preset};
-use super::plain::PlainMethod;
-use super::{Adjoint, KeysError, Method, MethodEntry, MethodInfo, NewMethod, deepwarp, new_plain};
+use super::{KeysError, MethodEntry, NewMethod, deepwarp, new_plain};
 use crate::input::Files;
 use crate::integrate::schemes::{
     AlphaKeys, Bdf2, GeneralizedAlpha, ImplicitEuler, NewmarkKeys, RungeKutta, SymplecticEuler, Tableau,
     TrBdf2Keys, Verlet,
 };
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 pub(super) const BACKWARD_EULER: &str = "backward-euler";
 
@@ -24,7 +23,7 @@ fn list() -> Vec<MethodEntry> {
         Entry::new("verlet", "explicit, order 2; stable up to ω h = 2", new_plain(Verlet::default)),
         Entry::new("rk4", "explicit, order 4; stable up to ω h = 2√2", runge_kutta(Tableau::classical())),
         Entry::new("linearized-euler", "implicit, order 1; one Newton step of backward Euler", new_plain(|| ImplicitEuler::Linearized)),
-        Entry::new(BACKWARD_EULER, "implicit, order 1; stable at any step, and damps", Arc::new(backward_euler)),
+        Entry::new(BACKWARD_EULER, "implicit, order 1; stable at any step, and damps", new_plain(|| ImplicitEuler::Converged)),
         Entry::new("bdf2", "implicit, order 2; two-step; damps what the step does not resolve", new_plain(Bdf2::default)),
         Entry::new("implicit-midpoint", "implicit, order 2; does not damp, and can blow up on nonlinear motion", runge_kutta(Tableau::implicit_midpoint())),
         Entry::with_keys("newmark", "implicit, order 2; does not damp (beta, gamma)", newmark),
@@ -54,11 +53,6 @@ pub fn builtin_methods() -> &'static [MethodEntry] {
 
 pub fn runge_kutta(tableau: Tableau) -> NewMethod {
     new_plain(move || RungeKutta::new(tableau.clone()))
-}
-
-fn backward_euler() -> Box<dyn Method> {
-    let info = MethodInfo { adjoint: Adjoint::BackwardEuler, ..MethodInfo::default() };
-    Box::new(PlainMethod { integrator: Box::new(ImplicitEuler::Converged), info })
 }
 
 fn newmark(keys: NewmarkKeys, _: &Files) -> Result<NewMethod, KeysError> {

@@ -73,8 +73,8 @@ pub struct FixedEffort {
 pub enum Adjoint {
     /// It has no gradient.
     None,
-    /// Each step solves backward Euler's equations.
-    BackwardEuler,
+    /// Stage by stage, as a [general linear method](crate::integrate::schemes::is_general_linear).
+    OfStages,
     /// Each substep converges to backward Euler on this `factor`, so the `unused_keys` of its scheme have no effect.
     OnConstantFactor { factor: ConstantFactor, unused_keys: &'static [&'static str] },
 }

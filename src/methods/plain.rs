@@ -1,7 +1,8 @@
 //! Any [`Integrator`] as a [`Method`].
 
-use super::{Method, MethodInfo, NewMethod};
+use super::{Adjoint, Method, MethodInfo, NewMethod};
 use crate::error::SolveFailure;
+use crate::integrate::schemes::is_general_linear;
 use crate::integrate::{Integrator, System};
 use crate::model::State;
 use std::sync::Arc;
@@ -12,9 +13,11 @@ pub(super) struct PlainMethod {
     pub info: MethodInfo,
 }
 
-/// `integrator`, with the default [`MethodInfo`].
+/// `integrator`, with the default [`MethodInfo`] and any adjoint that its type has.
 pub fn plain(integrator: impl Integrator + 'static) -> Box<dyn Method> {
-    Box::new(PlainMethod { integrator: Box::new(integrator), info: MethodInfo::default() })
+    let adjoint = if is_general_linear(&integrator) { Adjoint::OfStages } else { Adjoint::None };
+    let info = MethodInfo { adjoint, ..MethodInfo::default() };
+    Box::new(PlainMethod { integrator: Box::new(integrator), info })
 }
 
 /// The same for each integrator that `new` makes.

@@ -8,4 +8,4 @@ pub mod video;
 
 pub use html::Report;
 pub use progress::Progress;
-pub use summary::{ModalState, PeakStress, PinSummary, Seconds, Status, Summary};
+pub use summary::{FitSummary, ModalState, PeakStress, PinSummary, Seconds, Status, Summary};

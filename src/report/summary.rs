@@ -2,6 +2,7 @@
 
 use crate::solver::Counts;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// How a run ended. A study completes even if some of its trials do not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -86,6 +87,22 @@ pub struct ModalState {
     pub stable: bool,
 }
 
+/// The steps that a fit ended with, and how far its values depend on them.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FitSummary {
+    /// The integrator of its runs.
+    pub integrator: String,
+    /// In seconds: the step of the fitted run.
+    pub dt: f64,
+    /// How often it halved the experiment's step to get there.
+    pub halvings: u32,
+    /// Whether no value moves by more than its error at half that step. It is none if that was not found out.
+    pub holds_at_half_step: Option<bool>,
+    /// By key: the value at half that step, less the fitted one.
+    pub half_step_shifts: BTreeMap<String, f64>,
+}
+
 /// What a run did. The fields are those of `summary.json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -129,6 +146,9 @@ pub struct Summary {
     /// The root mean square distance from the target that a `design` or a `fit` study reached.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rms_error: Option<f64>,
+    /// From a `fit` study.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fit: Option<FitSummary>,
     /// The peak of the solids' stress, from a simulation or a static study.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_stress: Option<PeakStress>,

@@ -66,6 +66,7 @@ impl Simulation {
         let mut system = System::new(&model, self.settings, false);
         system.own_counts = self.system.counts();
         system.log = self.system.log.take();
+        system.tape = self.system.tape.take();
         system.step_end = self.system.step_end;
         self.system = system;
         self.prepare_system();

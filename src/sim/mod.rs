@@ -31,7 +31,7 @@ pub use strain_peak::energy_of_solids;
 
 use crate::error::SolveFailure;
 use crate::fem::Observation;
-use crate::integrate::{StepControl, System};
+use crate::integrate::{StepControl, System, Tape};
 use crate::methods::{Method, prepare_system};
 use crate::model::{Model, State};
 use crate::scene::Scene;
@@ -92,8 +92,6 @@ pub struct Simulation {
     pub(crate) ringing: Vec<Ringing>,
     /// [`Self::largest_turns`], as of the last look.
     turns: Vec<f64>,
-    /// If it is set: the state after each accepted step or part of one, with the model that led there.
-    pub(crate) tape: Option<Vec<(Arc<Model>, State)>>,
     /// Set by [`Self::track_strain_peak`].
     strain_peak: Option<StrainPeak>,
     /// Set by [`Self::published`]: a hash of the experiment, its warnings, and the threads of public calls.
@@ -165,7 +163,6 @@ impl Simulation {
             indicators: Vec::new(),
             ringing: Vec::new(),
             turns: Vec::new(),
-            tape: None,
             strain_peak: None,
             experiment: 0,
             warnings: Vec::new(),
@@ -173,9 +170,14 @@ impl Simulation {
         }
     }
 
-    /// The solvers of its latest model, with their factors.
-    pub(crate) fn into_solvers(self) -> SolverPool {
-        self.system.solvers
+    /// Has every step from here on recorded, for [`Self::into_tape`].
+    pub(crate) fn start_tape(&mut self, keeps_accelerations: bool) {
+        self.system.tape = Some(Tape::new(&self.system.model, &self.state, keeps_accelerations));
+    }
+
+    /// The record of its steps, and the solvers of its latest model, with their factors.
+    pub(crate) fn into_tape(self) -> (Tape, SolverPool) {
+        (self.system.tape.expect("the tape has been started"), self.system.solvers)
     }
 
     /// The model at this time: with the cracks so far, and without the pins that have let go.
@@ -257,8 +259,8 @@ impl Simulation {
         self.residual = self.system.account.residual;
         std::mem::swap(&mut self.state, &mut self.next);
         self.shed_excess(dt);
-        if let Some(tape) = &mut self.tape {
-            tape.push((self.system.model.clone(), self.state.clone()));
+        if let Some(tape) = &mut self.system.tape {
+            tape.accept(&self.system.model, &self.state);
         }
         Ok(())
     }

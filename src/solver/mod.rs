@@ -27,6 +27,7 @@ pub use counts::Counts;
 pub use exchange::Exchange;
 pub use log::Iterate;
 pub use pool::{SolverCache, SolverPool};
+pub use sensitivity::LinearizedStage;
 pub use settings::{ConstantFactor, LinearMethod, Settings, SolverTable};
 pub use stage::{Stage, Weights};
 

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::io::Table;
 use crate::math::parallel;
 use crate::report::plot::Figure;
-use crate::report::{ModalState, PeakStress, Report, Seconds, Status, Summary, video};
+use crate::report::{FitSummary, ModalState, PeakStress, Report, Seconds, Status, Summary, video};
 use crate::results::{Effort, Folder};
 
 /// The experiment as a design or a fit leaves it.
@@ -29,6 +29,7 @@ pub struct Results {
     pub mobility: Option<usize>,
     pub locked_at: Option<f64>,
     pub rms_error: Option<f64>,
+    pub fit: Option<FitSummary>,
     pub peak_stress: Option<PeakStress>,
     pub resumed_from: u64,
     pub findings: Vec<String>,
@@ -56,6 +57,7 @@ impl Results {
             mobility: None,
             locked_at: None,
             rms_error: None,
+            fit: None,
             peak_stress: None,
             resumed_from: 0,
             findings: Vec::new(),
@@ -91,6 +93,7 @@ impl Results {
             mobility: self.mobility,
             locked_at: self.locked_at,
             rms_error: self.rms_error,
+            fit: self.fit,
             peak_stress: self.peak_stress,
             pins: super::simulate::summarize_pins(&job.scene.model.pins),
             steps: self.effort.steps,

@@ -158,7 +158,7 @@ fn replicas_and_deepwarp_get_the_blow_too() {
 #[test]
 fn a_fit_differentiates_through_a_blow_and_refuses_to_move_it() {
     let struck =
-        [SPRING, "[load.blow]\nnodes = [1]\nforce = [900, 0, 0]\n[time]\ndt = 0.01\nsteps = 8\n"].concat();
+        [SPRING, "[load.blow]\nnodes = [1]\nforce = [900, 0, 0]\n[time]\nintegrator = 'backward-euler'\ndt = 0.01\nsteps = 8\n"].concat();
     let blow = ramp(&[[0.012, 0.0], [0.0121, 1.0], [0.013, 0.9], [0.024, 0.0]]);
     let truth = history(&struck, &[&blow, "load.blow.force.0=600", "network.spring.stiffness=300"]);
     let rows: String = truth

@@ -3,11 +3,11 @@
 use crate::harness::*;
 use proptest::prelude::*;
 
-const FIT: &str = "\n[study]\nkind = \"fit\"\ntarget = \"target.csv\"\n";
-const YOUNG: &str = "study.parameters=['solid.beam.young']";
+pub const FIT: &str = "\n[study]\nkind = \"fit\"\ntarget = \"target.csv\"\n";
+pub const YOUNG: &str = "study.parameters=['solid.beam.young']";
 
 /// Its `target.csv` holds these `columns` of a run with the settings `truth`.
-fn measured(experiment: &str, truth: &[&str], columns: &[&str]) -> Sandbox {
+pub fn measured(experiment: &str, truth: &[&str], columns: &[&str]) -> Sandbox {
     let (history, sandbox) = (history(experiment, truth), Sandbox::new());
     let cells: Vec<_> = ["time"].iter().chain(columns).map(|column| history.text(column)).collect();
     let row = |row: usize| cells.iter().map(|column| column[row]).collect::<Vec<_>>().join(",") + "\n";
@@ -18,13 +18,15 @@ fn measured(experiment: &str, truth: &[&str], columns: &[&str]) -> Sandbox {
 
 fn fitted(sandbox: &Sandbox, experiment: &str, settings: &[&str]) -> Vec<f64> {
     let output = sandbox.run(&format!("{experiment}{FIT}"), settings).succeeds();
-    assert_eq!(output.warnings_besides_the_mesh(), "");
+    // These targets are runs of backward Euler, so the values that match them are those of one step alone.
+    let warnings = output.warnings_besides_the_mesh();
+    assert!(warnings.lines().all(|line| line.contains("values depend on the step")), "{warnings}");
     sandbox.table("fit.csv").numbers("fitted")
 }
 
 /// Each of `keys` must have both its derivatives checked, and pass.
 #[track_caller]
-fn assert_gradients_pass(experiment: &str, settings: &[&str], keys: &[&str]) {
+pub fn assert_gradients_pass(experiment: &str, settings: &[&str], keys: &[&str]) {
     let (sandbox, parameters) = (Sandbox::new(), format!("study.parameters={keys:?}"));
     sandbox.write(
         "target.csv",
@@ -121,7 +123,7 @@ fn the_gradient_of_one_step_of_a_spring_is_its_closed_form() {
     let sandbox = Sandbox::new();
     sandbox.write("target.csv", "time,tip.ux\n0.1,0.2\n");
     let settings = [
-        "time.dt=0.1",
+        "time={ integrator = 'backward-euler', dt = 0.1 }",
         "network.spring.velocity=[3, 0, 0]",
         "study.parameters=['network.spring.stiffness']",
         "study.iterations=0",
@@ -148,7 +150,7 @@ proptest! {
 
 #[test]
 fn a_wrong_frequency_is_escaped_by_fitting_a_part_at_a_time() {
-    let spring = format!("{SPRING}[time]\ndt = 0.002\nsteps = 2000\n");
+    let spring = format!("{SPRING}[time]\nintegrator = 'backward-euler'\ndt = 0.002\nsteps = 2000\n");
     let sandbox = measured(
         &spring,
         &["network.spring.velocity=[1, 0, 0]", "network.spring.stiffness=900"],
@@ -259,7 +261,7 @@ fn what_has_no_gradient_is_refused_by_name() {
         ),
         (&["solid.beam.fracture.stress=1e6"], "solid.beam.fracture: fracture has no gradient"),
         (&["solid.beam.material=warped"], "`warped`"),
-        (&["time.integrator=bdf2"], "bdf2 has no gradient yet"),
+        (&["time.integrator=verlet"], "verlet has no gradient yet"),
         (&["study.parameters=['solid.beam.box.size.1']"], "it changes the rest shape"),
         (
             &[

@@ -27,6 +27,8 @@ mod ensemble;
 mod explicit_impacts;
 mod extension;
 mod fit;
+mod fit_gradients;
+mod fit_steps;
 mod formats;
 mod fracture;
 mod frames;

@@ -29,7 +29,7 @@ fn a_ramp_that_is_parted_by_spaces_is_the_same_ramp() {
 
 #[test]
 fn a_fitted_value_that_runs_to_zero_says_so() {
-    let moving = format!("{SPRING}[time]\ndt = 0.02\nsteps = 20\n");
+    let moving = format!("{SPRING}[time]\nintegrator = 'backward-euler'\ndt = 0.02\nsteps = 20\n");
     let kick = "network.spring.velocity=[0.1,0,0]";
     let fit = "study={kind='fit',parameters=['network.spring.damping'],target='target.csv'}";
     // The second swings wider than any damping allows, and the third has a slight damping to find.

@@ -113,7 +113,7 @@ fn a_fit_gives_the_warnings_of_its_best_run() {
     let settings = [
         "solid.beam.material=stvk",
         "solid.beam.young=3e3",
-        "time={dt=10}",
+        "time={integrator='backward-euler',dt=10}",
         "study={kind='fit',parameters=['solid.beam.young'],target='target.csv',iterations=0}",
     ];
     let warning = only_warning(&sandbox, &sandbox.run(BEAM, &settings).succeeds(), "inside out");

@@ -17,7 +17,8 @@ pub fn check_gradients(
     on_progress: &dyn Fn(u64, u64),
 ) -> Result<Vec<Finding>, RunFailure> {
     let (count, rows) = (problem.parameters.len(), problem.target.times.len());
-    let mut run = problem.run(&vec![0.0; count], rows)?;
+    let schedule = problem.stepping.schedule;
+    let mut run = problem.run(&vec![0.0; count], rows, schedule)?;
     let seeds = run.loss_slopes();
     let (gradient, jacobian) = (problem.gradient(&mut run, &seeds)?, problem.jacobian(&mut run)?);
     let size = count.div_ceil(MOST_GROUPS);
@@ -35,7 +36,7 @@ pub fn check_gradients(
         let direction = DVector::from_vec((0..count).map(entry).collect());
         let (slope, slopes) = (dense::dot(&gradient, direction.as_slice()), &jacobian * &direction);
         let errors = PERTURBATIONS.map(|step| {
-            let runs = [-step, step].map(|step| problem.run((&direction * step).as_slice(), rows));
+            let runs = [-step, step].map(|step| problem.run((&direction * step).as_slice(), rows, schedule));
             let [Ok(behind), Ok(ahead)] = runs else { return [f64::INFINITY; 2] };
             let differences: Vec<f64> = ahead
                 .residuals

@@ -88,7 +88,7 @@ impl<'s, 'a> FitDescent<'s, 'a> {
         let variables: Vec<f64> =
             self.best.variables.iter().zip(step).map(|(variable, step)| variable + step).collect();
         let rows = self.best.residuals.len() / self.search.problem.target.channels.len();
-        let run = self.search.run(&variables, rows);
+        let run = self.search.run(&variables, rows, self.best.trajectory.schedule);
         self.note(run)
     }
 

@@ -38,7 +38,11 @@ pub enum Doubt {
 pub struct Identifiability {
     /// The standard error of each variable, if the residuals are independent noise of one size. It may be infinite.
     pub errors: Vec<f64>,
+    /// How far each variable can be moved by a change of the residuals whose norm is 1. It may be infinite.
+    pub leverages: Vec<f64>,
     pub doubts: Vec<Doubt>,
+    /// (JᵀJ)⁻¹, over the variables that are seen.
+    inverse_hessian: DMatrix<f64>,
 }
 
 impl Identifiability {
@@ -64,15 +68,17 @@ impl Identifiability {
             .map_or_else(|| DMatrix::repeat(count, count, f64::MAX), |factor| factor.inverse());
         let own_fraction = |place: usize| inflation[(place, place)].sqrt().recip();
         let noise = (residuals.norm_squared() / rows.saturating_sub(count) as f64).sqrt();
-        let error = |place: usize| {
-            if is_seen(place) && own_fraction(place) > 1e-5 && rows > count {
-                noise / (effects[place] * own_fraction(place))
-            } else {
-                f64::INFINITY
-            }
+        let leverage = |place: usize| {
+            let is_determined = is_seen(place) && own_fraction(place) > 1e-5;
+            if is_determined { (effects[place] * own_fraction(place)).recip() } else { f64::INFINITY }
         };
-        let errors: Vec<f64> = (0..count).map(error).collect();
-        let newton_step = -(&inverses * (&inflation * (&inverses * jacobian.tr_mul(&residuals))));
+        let leverages: Vec<f64> = (0..count).map(leverage).collect();
+        let error = |leverage: &f64| {
+            if leverage.is_finite() && rows > count { noise * leverage } else { f64::INFINITY }
+        };
+        let errors: Vec<f64> = leverages.iter().map(error).collect();
+        let inverse_hessian = &inverses * &inflation * &inverses;
+        let newton_step = -(&inverse_hessian * jacobian.tr_mul(&residuals));
         let mut doubts = Vec::new();
         let (mut vanishing, mut unbounded) = (Vec::new(), Vec::new());
         let mut unseen = Vec::new();
@@ -119,7 +125,19 @@ impl Identifiability {
         if !loose.is_empty() {
             doubts.push(Doubt::Loose(loose));
         }
-        Self { errors, doubts }
+        Self { errors, leverages, doubts, inverse_hessian }
+    }
+
+    /// The change of the variables that best cancels this `change` of the residuals.
+    pub fn gauss_newton_step(&self, jacobian: &DMatrix<f64>, change: &DVector<f64>) -> DVector<f64> {
+        -(&self.inverse_hessian * jacobian.tr_mul(change))
+    }
+
+    /// Whether the search has taken a parameter towards zero or infinity.
+    pub fn has_run_off(&self, place: usize) -> bool {
+        self.doubts.iter().any(
+            |doubt| matches!(doubt, Doubt::Vanishing(places) | Doubt::Unbounded(places) if places.contains(&place)),
+        )
     }
 }
 
@@ -135,7 +153,7 @@ mod tests {
         let jacobian = DMatrix::from_fn(8, 4, |row, column| {
             [1.0, if row % 2 == 0 { 1.0 } else { -1.0 }, -2.0, 0.0][column]
         });
-        let Identifiability { errors, doubts } =
+        let Identifiability { errors, doubts, .. } =
             Identifiability::new(&parameters, &[0.0; 4], &jacobian, &[5e-5_f64.sqrt(); 8]);
         assert_eq!(doubts, [Doubt::Confounded(vec![0, 2]), Doubt::Unseen(vec![3])]);
         assert!((errors[1] / (0.01 / 8_f64.sqrt()) - 1.0).abs() < 1e-9 && errors[0].is_infinite());

@@ -6,7 +6,10 @@ mod identifiability;
 mod parameter;
 mod partials;
 mod problem;
+mod recoil;
+mod refinement;
 mod search;
+mod stage_tangent;
 mod target;
 mod trajectory;
 
@@ -15,6 +18,7 @@ pub use identifiability::{Doubt, Identifiability};
 pub use parameter::{FitParameter, ParameterScale};
 pub use partials::term_without_gradient;
 pub use problem::{FitProblem, FitRun, RunFailure, Unfittable};
+pub use refinement::{FitOutcome, HalfStep, MOST_HALVINGS, RUNS_OF_A_SEARCH, Refinement};
 pub use search::{Evaluation, FitSearch};
 pub use target::{Channel, Target};
 pub use trajectory::FitStepping;

@@ -63,6 +63,15 @@ impl<'a> Constants<'a> {
         self.starts.push(self.values.len());
     }
 
+    /// Whether the constant at `place` is an entry of M.
+    pub fn is_mass(&self, place: u32) -> bool {
+        matches!(self.owners[self.group_of(place)], ConstantsOwner::Mass)
+    }
+
+    fn group_of(&self, place: u32) -> usize {
+        self.starts.partition_point(|&start| start <= place as usize) - 1
+    }
+
     /// The places at which `other` differs. A term that cannot be taken apart differs in all its places or in none.
     pub fn changes(&self, other: &Self) -> Vec<u32> {
         let mut changed = Vec::new();
@@ -114,7 +123,7 @@ impl Partials {
         let mut partials = Self::default();
         let mut rest = places;
         while let Some(&first) = rest.first() {
-            let group = ahead.starts.partition_point(|&start| start <= first as usize) - 1;
+            let group = ahead.group_of(first);
             let (own, later) =
                 rest.split_at(rest.partition_point(|&place| (place as usize) < ahead.starts[group + 1]));
             rest = later;
@@ -154,15 +163,28 @@ impl Partials {
                 }
             }
         });
+        self.add_inertia(-1.0, acceleration, out);
+    }
+
+    pub fn changes_mass(&self) -> bool {
+        !self.mass.is_empty()
+    }
+
+    /// Adds `scale` (∂M/∂p) x to `out`.
+    pub fn add_inertia(&self, scale: f64, x: &[f64], out: &mut [f64]) {
         for &(row, column, mass) in &self.mass {
-            out[row] -= mass * acceleration[column];
+            out[row] += scale * mass * x[column];
         }
+    }
+
+    /// `direction` · (∂M/∂p) x.
+    pub fn inertial_work(&self, x: &[f64], direction: &[f64]) -> f64 {
+        self.mass.iter().map(|&(row, column, mass)| mass * x[column] * direction[row]).sum()
     }
 
     /// `direction` · ∂(f − M a)/∂p.
     pub fn work(&self, at: Kinematics, acceleration: &[f64], scratch: &mut [f64], direction: &[f64]) -> f64 {
-        let mut work: f64 =
-            self.mass.iter().map(|&(row, column, mass)| -mass * acceleration[column] * direction[row]).sum();
+        let mut work = -self.inertial_work(acceleration, direction);
         self.visit(at, scratch, |weight, support, forces| {
             let own = |&node: &u32| at_node(forces, node as usize).dot(&at_node(direction, node as usize));
             work += weight

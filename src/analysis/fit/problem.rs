@@ -4,7 +4,7 @@ use super::partials::{Constants, Partials, term_without_gradient};
 use super::trajectory::{FitStepping, Trajectory};
 use super::{FitParameter, Target};
 use crate::error::{Error, Result, SolveFailure};
-use crate::integrate::KeyCorners;
+use crate::integrate::{KeyCorners, Schedule};
 use crate::linalg::colours;
 use crate::math::{Random, dense, parallel};
 use crate::model::{Model, Side};
@@ -17,6 +17,15 @@ const NUDGE: f64 = 1e-5;
 
 /// What a parameter changes is found up to this far from the first guess, where no factor is zero by chance.
 const JITTER: f64 = 1e-3;
+
+/// Above this loss a run may be in a wrong minimum, even if its residuals look like noise.
+pub(super) const LARGE_LOSS: f64 = 0.04;
+
+/// With residuals above this fraction of the motion, a fit has found nothing.
+const FAILED: f64 = 0.8;
+
+/// What each vector of a tape costs beside its entries, in entries.
+const VECTOR_OVERHEAD: usize = 30;
 
 /// The scene with these values of the parameters.
 pub type SceneFactory<'a> = dyn Fn(&[f64]) -> Result<Scene> + Sync + 'a;
@@ -51,6 +60,7 @@ pub struct FitProblem<'a> {
     pub stepping: FitStepping,
     /// Parameters that change no constant in common, each with the places of those that it does change.
     groups: Vec<Vec<(usize, Vec<u32>)>>,
+    changes_mass: bool,
 }
 
 /// One run, at these values of the variables.
@@ -65,6 +75,16 @@ pub struct FitRun {
 impl FitRun {
     pub fn loss(&self) -> f64 {
         dense::dot(&self.residuals, &self.residuals)
+    }
+
+    /// Whether it misses the `target` by much, and not as noise would.
+    pub fn is_poor(&self, target: &Target) -> bool {
+        self.has_failed() || (self.loss() > LARGE_LOSS && !target.is_noise(&self.residuals))
+    }
+
+    /// Whether it explains next to nothing of the target.
+    pub fn has_failed(&self) -> bool {
+        self.loss().sqrt() > FAILED
     }
 
     /// The slope of the loss by each residual.
@@ -91,7 +111,16 @@ impl<'a> FitProblem<'a> {
     ) -> Result<Self, Unfittable> {
         require_gradients(&first.model).map_err(|cause| Unfittable { place: 0, cause })?;
         let layout = Constants::of(first).starts;
-        let mut problem = Self { parameters, target, build, first, layout, stepping, groups: Vec::new() };
+        let mut problem = Self {
+            parameters,
+            target,
+            build,
+            first,
+            layout,
+            stepping,
+            groups: Vec::new(),
+            changes_mass: false,
+        };
         let noise = Random::new(0).vector(problem.parameters.len());
         let jitter: Vec<f64> = noise.iter().map(|own| JITTER * (0.75 + 0.25 * own)).collect();
         let jittered = problem.sibling(&jitter).map_err(|cause| problem.culprit(&jitter, cause))?;
@@ -108,7 +137,10 @@ impl<'a> FitProblem<'a> {
             }
             Ok((place, places))
         });
-        problem.groups = colours(changes.into_iter().collect::<Result<Vec<_>, _>>()?, |(_, places)| places);
+        let changes = changes.into_iter().collect::<Result<Vec<_>, _>>()?;
+        problem.changes_mass =
+            changes.iter().flat_map(|(_, places)| places).any(|&place| constants.is_mass(place));
+        problem.groups = colours(changes, |(_, places)| places);
         Ok(problem)
     }
 
@@ -171,11 +203,20 @@ impl<'a> FitProblem<'a> {
             .collect()
     }
 
+    /// Roughly, the memory that a run on `schedule` keeps.
+    pub fn bytes_of_run(&self, schedule: Schedule) -> f64 {
+        let (model, times) = (&self.first.model, &self.target.times);
+        let entries =
+            self.stepping.vectors_of_step(model, self.changes_mass) * (model.dofs() + VECTOR_OVERHEAD);
+        8.0 * entries as f64 * (times[times.len() - 1] / schedule.dt).ceil()
+    }
+
     /// A run as far as the first `rows` of the target.
-    pub fn run(&self, variables: &[f64], rows: usize) -> Result<FitRun, RunFailure> {
+    pub fn run(&self, variables: &[f64], rows: usize, schedule: Schedule) -> Result<FitRun, RunFailure> {
         let scene = Arc::new((self.build)(&self.values(variables))?);
         scene.model.reuse_sparsity(&self.first.model);
-        let trajectory = Trajectory::new(&scene, self.stepping, &self.target.times[..rows])?;
+        let trajectory =
+            Trajectory::new(&scene, &self.stepping, schedule, &self.target.times[..rows], self.changes_mass)?;
         let residuals = trajectory.residuals(&self.target, rows);
         Ok(FitRun { variables: variables.to_vec(), trajectory, residuals, partials: Vec::new() })
     }

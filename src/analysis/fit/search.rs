@@ -1,13 +1,14 @@
 //! The search for the least loss: a descent from the first guess, and if need be a second by continuation in time.
 
 use super::descent::FitDescent;
+use super::problem::LARGE_LOSS;
 use super::{FitProblem, FitRun, Optimizer, RunFailure, Termination};
+use crate::integrate::Schedule;
 use crate::solver::Counts;
 use std::time::Instant;
 
-/// Below this loss there is no better minimum to look for. Above the other, there may be one even if the residuals look like noise.
+/// Below this loss there is no better minimum to look for.
 const SMALL_LOSS: f64 = 1e-6;
-const LARGE_LOSS: f64 = 0.04;
 
 /// A second attempt fits the first sixteenth of the target, then twice as much, and so on.
 const DOUBLINGS: u32 = 4;
@@ -18,6 +19,7 @@ pub struct Evaluation {
     pub values: Vec<f64>,
     /// How many rows of the target it was for.
     pub rows: usize,
+    pub dt: f64,
     /// `None` if the run failed.
     pub loss: Option<f64>,
     pub seconds: f64,
@@ -42,6 +44,7 @@ impl<'a> FitSearch<'a> {
     /// time. So where the first attempt ends poorly, a second takes on the target a part at a time.
     pub fn minimize(&mut self, first: FitRun, iterations: u64) -> (FitRun, Termination) {
         let (start, target) = (first.variables.clone(), &self.problem.target);
+        let schedule = first.trajectory.schedule;
         let (direct, termination) = self.descend(first, iterations);
         let is_good =
             direct.loss() < SMALL_LOSS || (direct.loss() < LARGE_LOSS && target.is_noise(&direct.residuals));
@@ -60,33 +63,34 @@ impl<'a> FitSearch<'a> {
             return (direct, termination);
         }
         for part in parts {
-            if let Ok(run) = self.run(&variables, part) {
+            if let Ok(run) = self.run(&variables, part, schedule) {
                 variables = self.descend(run, iterations.min(ITERATIONS_ON_A_PART)).0.variables;
             }
         }
-        let second = self.run(&variables, rows).ok().map(|run| self.descend(run, iterations));
+        let second = self.run(&variables, rows, schedule).ok().map(|run| self.descend(run, iterations));
         second.filter(|(run, _)| run.loss() < 0.999 * direct.loss()).unwrap_or((direct, termination))
     }
 
-    fn descend(&mut self, start: FitRun, iterations: u64) -> (FitRun, Termination) {
+    pub(super) fn descend(&mut self, start: FitRun, iterations: u64) -> (FitRun, Termination) {
         let optimizer = self.optimizer;
         FitDescent::new(self, start, iterations).run(optimizer)
     }
 
     /// Makes and records a run as far as the first `rows` of the target.
-    pub fn run(&mut self, variables: &[f64], rows: usize) -> Result<FitRun, RunFailure> {
+    pub fn run(&mut self, variables: &[f64], rows: usize, schedule: Schedule) -> Result<FitRun, RunFailure> {
         let began = Instant::now();
-        let run = self.problem.run(variables, rows);
+        let run = self.problem.run(variables, rows, schedule);
         self.evaluations.push(Evaluation {
             seconds: began.elapsed().as_secs_f64(),
             derivative_seconds: 0.0,
             loss: run.as_ref().ok().map(FitRun::loss),
             values: self.problem.values(variables),
             rows,
+            dt: schedule.dt,
         });
         (self.on_run)();
         if let Ok(run) = &run {
-            self.steps += run.trajectory.states.len() as u64 - 1;
+            self.steps += run.trajectory.tape.steps.len() as u64;
             self.counts = self.counts + run.trajectory.counts;
         }
         run

@@ -15,7 +15,18 @@ pub struct Channel {
 
 impl Channel {
     pub fn read(&self, state: &State) -> f64 {
-        self.point.read(if self.is_velocity { &state.velocity } else { &state.displacement })[self.axis]
+        self.read_field(if self.is_velocity { &state.velocity } else { &state.displacement })
+    }
+
+    pub(super) fn read_field(&self, field: &[f64]) -> f64 {
+        self.point.read(field)[self.axis]
+    }
+
+    /// The transpose of [`Self::read_field`].
+    pub(super) fn add(&self, amount: f64, field: &mut [f64]) {
+        for &(node, shape_value) in &self.point.shape_values {
+            field[3 * node + self.axis] += shape_value * amount;
+        }
     }
 }
 

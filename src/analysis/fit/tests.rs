@@ -49,7 +49,8 @@ fn problem<'a>(build: &'a problem::SceneFactory<'a>, first: &'a Scene) -> Result
         vec![0.01, 0.1, -0.02, 0.3],
     );
     let settings = Settings { tolerance: 1e-13, ..Settings::default() };
-    let stepping = FitStepping { settings, schedule: Schedule::uniform(0.01, 5) };
+    let integrator = Registry::default().integrator("backward-euler", &[]).unwrap();
+    let stepping = FitStepping { integrator, settings, schedule: Schedule::uniform(0.01, 5) };
     FitProblem::new(FIRST_GUESS.map(parameter).into(), target.unwrap(), build, first, stepping)
 }
 

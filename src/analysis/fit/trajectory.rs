@@ -1,10 +1,9 @@
-//! A run of backward Euler with every state kept, and its values at the times of a target.
+//! A run with every stage kept, and its values at the times of a target.
 
 use super::{Channel, Target};
 use crate::error::SolveFailure;
-use crate::integrate::schemes::ImplicitEuler;
-use crate::integrate::{Schedule, StepControl};
-use crate::methods::plain;
+use crate::integrate::{Schedule, StepControl, StepForm, StepStart, Tape, TapedStage};
+use crate::methods::MethodEntry;
 use crate::model::{Model, State};
 use crate::scene::Scene;
 use crate::sim::{GainLimit, Simulation, Stop};
@@ -12,39 +11,98 @@ use crate::solver::{Counts, Settings, SolverPool};
 use std::sync::Arc;
 
 /// How each run of a fit is solved and stepped.
-#[derive(Clone, Copy)]
 pub struct FitStepping {
+    /// It must be [general linear](crate::integrate::schemes::is_general_linear).
+    pub integrator: MethodEntry,
     pub settings: Settings,
+    /// As the experiment has it, before any refinement.
     pub schedule: Schedule,
+}
+
+impl FitStepping {
+    /// `scene` at its start.
+    pub fn begin(&self, scene: &Arc<Scene>, schedule: Schedule) -> Result<Simulation, SolveFailure> {
+        Simulation::with_settings(scene, (self.integrator.new)(), StepControl::Fixed(schedule), self.settings)
+    }
+
+    /// How many vectors the tape of `model` gets for each step but the first.
+    pub(super) fn vectors_of_step(&self, model: &Model, keeps_accelerations: bool) -> usize {
+        let (dt, mut scheme) = (self.schedule.dt, (self.integrator.new)());
+        let first = StepForm::trace(&mut *scheme, StepStart { dt, ..StepStart::default() });
+        let later = StepStart { dt, last_dt: dt, memory: first.outputs.len() - 2, restarts: false };
+        let stages = StepForm::trace(&mut *scheme, later).stages.len();
+        // A tableau of several stages ends by giving its pins their own velocities.
+        let ends_on_stage =
+            scheme.ends_on_solved_stage() && (stages == 1 || model.motions().all(|motion| motion.is_still()));
+        2 * (stages + usize::from(!ends_on_stage)) + if keeps_accelerations { stages } else { 0 }
+    }
+
+    /// The form of each step of `tape`. A run of like steps has one between them.
+    fn forms(&self, tape: &Tape) -> Vec<Arc<StepForm>> {
+        let (mut forms, mut scheme) = (Vec::new(), (self.integrator.new)());
+        for like in tape.steps.chunk_by(|a, b| a.start == b.start) {
+            let form = Arc::new(StepForm::trace(&mut *scheme, like[0].start));
+            assert!(like.iter().all(|step| step.stages.len() == form.stages.len()), "a step left its form");
+            forms.resize(forms.len() + like.len(), form);
+        }
+        forms
+    }
+}
+
+/// The equilibrium that a run starts from, as a step.
+pub(super) struct StaticStart {
+    pub form: StepForm,
+    pub stages: [TapedStage; 1],
+    pub solvers: SolverPool,
+}
+
+impl StaticStart {
+    /// The equilibrium was found at rest, whatever velocity the `start` was then given.
+    fn new(scene: &Scene, start: &State) -> Self {
+        let zeros = vec![0.0; scene.model.dofs()];
+        let state = State { velocity: zeros.clone(), ..start.clone() };
+        Self {
+            form: StepForm::equilibrium(),
+            stages: [TapedStage { state: Some(state), acceleration: zeros }],
+            solvers: SolverPool::new(&scene.model, scene.settings),
+        }
+    }
 }
 
 pub struct Trajectory {
     pub scene: Arc<Scene>,
-    /// From the start on, each with the model that led to it.
-    pub states: Vec<(Arc<Model>, State)>,
+    pub schedule: Schedule,
+    pub tape: Tape,
+    /// For each step of the tape.
+    pub(super) forms: Vec<Arc<StepForm>>,
     /// For each state: the rows of the target that are interpolated from it, linearly, and its weight in each.
     interpolation: Vec<Vec<(usize, f64)>>,
     pub(super) solvers: SolverPool,
     pub(super) settings: Settings,
-    /// If it starts from an equilibrium, the solvers for that.
-    pub(super) equilibrium: Option<SolverPool>,
+    pub(super) static_start: Option<StaticStart>,
     pub counts: Counts,
 }
 
 impl Trajectory {
-    /// Steps until it has passed all the `times`.
-    pub fn new(scene: &Arc<Scene>, stepping: FitStepping, times: &[f64]) -> Result<Self, SolveFailure> {
-        let FitStepping { settings, schedule } = stepping;
-        let method = plain(ImplicitEuler::Converged);
-        let mut run = Simulation::with_settings(scene, method, StepControl::Fixed(schedule), settings)?;
-        run.tape = Some(vec![(scene.model.clone(), run.state.clone())]);
+    /// Steps until it has passed all the `times`. Only a derivative by the mass needs the accelerations kept.
+    pub fn new(
+        scene: &Arc<Scene>,
+        stepping: &FitStepping,
+        schedule: Schedule,
+        times: &[f64],
+        keeps_accelerations: bool,
+    ) -> Result<Self, SolveFailure> {
+        let mut run = stepping.begin(scene, schedule)?;
+        run.start_tape(keeps_accelerations);
         while run.steps == 0 || (!run.is_finished() && run.state.time < times[times.len() - 1]) {
             run.advance(GainLimit::NONE).map_err(|stop| match stop {
                 Stop::NotConverged(failure) => failure,
                 Stop::NotFinite | Stop::Gained => SolveFailure::NotFinite,
             })?;
         }
-        let states = run.tape.take().unwrap_or_default();
+        let counts = run.counts();
+        let (tape, solvers) = run.into_tape();
+        let states = &tape.states;
         let mut interpolation = vec![Vec::new(); states.len()];
         for (row, &time) in times.iter().enumerate() {
             let after = states.partition_point(|(_, state)| state.time < time).clamp(1, states.len() - 1);
@@ -53,16 +111,15 @@ impl Trajectory {
             interpolation[after - 1].push((row, 1.0 - alpha));
             interpolation[after].push((row, alpha));
         }
-        let counts = run.counts();
-        let equilibrium =
-            scene.starts_in_equilibrium().then(|| SolverPool::new(&scene.model, scene.settings));
         Ok(Self {
             scene: scene.clone(),
-            states,
+            schedule,
+            forms: stepping.forms(&tape),
+            static_start: scene.starts_in_equilibrium().then(|| StaticStart::new(scene, &states[0].1)),
+            tape,
             interpolation,
-            solvers: run.into_solvers(),
-            settings,
-            equilibrium,
+            solvers,
+            settings: stepping.settings,
             counts,
         })
     }
@@ -72,7 +129,7 @@ impl Trajectory {
         let measured =
             target.values[..rows * target.channels.len()].iter().zip(target.weights.iter().cycle());
         let mut residuals: Vec<f64> = measured.map(|(value, weight)| -value * weight).collect();
-        for (place, (_, state)) in self.states.iter().enumerate() {
+        for (place, (_, state)) in self.tape.states.iter().enumerate() {
             self.visit(target, place, |index, channel, slope| {
                 residuals[index] += slope * channel.read(state)
             });

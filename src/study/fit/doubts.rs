@@ -1,7 +1,7 @@
 //! The warnings of a fit: what the data leave open, and whether the model explains them.
 
 use super::tables::TABLES;
-use crate::analysis::fit::{Doubt, FitProblem, FitRun, Identifiability};
+use crate::analysis::fit::{Doubt, FitOutcome, FitProblem, Identifiability};
 
 /// Residuals above this fraction of the motion get a warning, unless they look like noise.
 const POOR: f64 = 0.02;
@@ -9,27 +9,23 @@ const POOR: f64 = 0.02;
 /// Residuals above this fraction get one in any case.
 const POOR_EVEN_IF_NOISE: f64 = 0.5;
 
-/// Above this fraction, the fit has found nothing.
-pub const FAILED: f64 = 0.8;
-
-pub fn warnings(
-    problem: &FitProblem,
-    best: &FitRun,
-    identifiability: Option<Identifiability>,
-) -> Vec<String> {
+/// The first few of `items`, and the number of the rest.
+pub fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
     const MOST_NAMED: usize = 6;
-    let names = |places: &[usize]| {
-        let mut named: Vec<String> =
-            places.iter().take(MOST_NAMED).map(|&place| problem.parameters[place].key.clone()).collect();
-        if places.len() > MOST_NAMED {
-            named.push(format!("{} more", places.len() - MOST_NAMED));
-        }
-        named.join(" and ")
-    };
-    if best.loss().sqrt() > FAILED {
+    let rest = items.len().saturating_sub(MOST_NAMED);
+    let mut named: Vec<String> = items.take(MOST_NAMED).collect();
+    if rest > 0 {
+        named.push(format!("{rest} more"));
+    }
+    named.join(" and ")
+}
+
+pub fn warnings(problem: &FitProblem, FitOutcome { run: best, known, .. }: &FitOutcome) -> Vec<String> {
+    let names = |places: &[usize]| listed(places.iter().map(|&place| problem.parameters[place].key.clone()));
+    if best.has_failed() {
         return vec!["study.target: the fit misses it by more than noise, and explains little of it, so do not use these values; check the target's units, signs and columns, then the first guess and the parameters".to_owned()];
     }
-    let Some(Identifiability { doubts, .. }) = identifiability else {
+    let Some((_, Identifiability { doubts, .. })) = known else {
         return vec!["study.parameters: how well the data determine them is not known, since the solves for that failed".to_owned()];
     };
     let describe = |doubt: &Doubt| match doubt {

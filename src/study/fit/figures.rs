@@ -11,7 +11,7 @@ const MOST_MARKS: usize = 400;
 type Paths = Vec<Vec<[f64; 2]>>;
 
 pub fn paths_of(run: &FitRun, target: &Target) -> Paths {
-    let states = || run.trajectory.states.iter().map(|(_, state)| state);
+    let states = || run.trajectory.tape.states.iter().map(|(_, state)| state);
     target
         .channels
         .iter()
@@ -70,20 +70,28 @@ pub fn paths(title: &str, target: &Target, [first, fitted]: [Paths; 2]) -> Figur
     }
 }
 
-pub fn loss(title: &str, evaluations: &[Evaluation], target: &Target) -> Figure {
-    let losses = |is_whole: bool| {
-        let own =
-            (1_u32..).zip(evaluations).filter(move |(_, own)| (own.rows == target.times.len()) == is_whole);
-        own.filter_map(|(number, own)| Some([number.into(), own.loss?]))
+/// `dt` is the step of the fitted run.
+pub fn loss(title: &str, evaluations: &[Evaluation], target: &Target, dt: f64) -> Figure {
+    let losses = |is_shown: &dyn Fn(&Evaluation) -> bool| {
+        let own = (1_u32..).zip(evaluations).filter(|(_, own)| is_shown(own));
+        own.filter_map(|(number, own)| Some([number.into(), own.loss?])).collect::<Vec<[f64; 2]>>()
     };
-    let least = losses(true).scan(f64::INFINITY, |least, [number, loss]| {
+    let is_whole = |own: &Evaluation| own.rows == target.times.len();
+    let runs = losses(&|own| is_whole(own) && own.dt == dt);
+    let least = runs.iter().scan(f64::INFINITY, |least, &[number, loss]| {
         *least = least.min(loss);
         Some([number, *least])
     });
-    let curves: [(&str, Vec<[f64; 2]>, Style); 3] = [
-        ("a run", losses(true).collect(), Style::marks(Color::GREY, Marker::Cross)),
-        ("a run over a part", losses(false).collect(), Style::marks(Color::clearest(1), Marker::Dot)),
-        ("the best so far", least.collect(), Style::line(Color::clearest(0))),
+    let least = least.collect();
+    let curves: [(&str, Vec<[f64; 2]>, Style); 4] = [
+        ("a run", runs, Style::marks(Color::GREY, Marker::Cross)),
+        ("a run over a part", losses(&|own| !is_whole(own)), Style::marks(Color::clearest(1), Marker::Dot)),
+        (
+            "a run at another step",
+            losses(&|own| is_whole(own) && own.dt != dt),
+            Style::marks(Color::clearest(2), Marker::Cross),
+        ),
+        ("the best so far", least, Style::line(Color::clearest(0))),
     ];
     let drawn = curves.into_iter().filter(|(_, points, _)| !points.is_empty());
     let (legend, series) =

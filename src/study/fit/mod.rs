@@ -2,7 +2,9 @@
 
 mod doubts;
 mod figures;
+mod half_step;
 mod keys;
+mod memory;
 mod parameters;
 mod stepping;
 mod tables;
@@ -16,8 +18,8 @@ use super::search_method::SearchMethod;
 use super::{Destination, Job, Results, read_spec};
 use crate::analysis::check::{Finding, check_gradients};
 use crate::analysis::fit::{
-    FitParameter, FitProblem, FitRun, FitSearch, FitStepping, Identifiability, Optimizer, Target,
-    Termination, Unfittable,
+    FitOutcome, FitParameter, FitProblem, FitSearch, FitStepping, MOST_HALVINGS, Optimizer, RUNS_OF_A_SEARCH,
+    Refinement, Target, Termination, Unfittable,
 };
 use crate::config::build_scene;
 use crate::error::Result;
@@ -25,7 +27,8 @@ use crate::format::{counted, short};
 use crate::input::{Document, Index};
 use crate::report::Status;
 use crate::results::Effort;
-use doubts::FAILED;
+use half_step::StepVerdict;
+use memory::require_room;
 use std::path::Path;
 use tables::TABLES;
 
@@ -49,8 +52,8 @@ impl FitPlan {
         stepping::refuse_terms_without_gradient(job)?;
         let parameters = parameters::read(job, &keys.parameters)?;
         let measurements = target::read(job, &keys.target)?;
-        let stepping = stepping::choose(job, measurements.last_time())?;
-        let target = target::within_run(job, measurements, stepping.schedule, parameters.len())?;
+        let stepping = stepping::choose(job, &measurements)?;
+        let target = target::within_run(job, measurements, stepping.schedule)?;
         Ok(Self { parameters, target, stepping })
     }
 
@@ -66,7 +69,10 @@ impl FitPlan {
             document
                 .error("study.parameters", format!("`{}` cannot be fitted: {cause}", parameters[place].key))
         };
-        work(&FitProblem::new(parameters.clone(), target, &build, &job.scene, stepping).map_err(refuse)?)
+        let problem =
+            FitProblem::new(parameters.clone(), target, &build, &job.scene, stepping).map_err(refuse)?;
+        require_room(job, &problem, RUNS_OF_A_SEARCH, problem.stepping.schedule)?;
+        work(&problem)
     }
 }
 
@@ -108,7 +114,11 @@ fn fit(job: &Job, problem: &FitProblem, optimizer: Optimizer, iterations: u64) -
     let progress = job.progress("runs", iterations);
     let advance = || progress.advance();
     let mut search = FitSearch::new(problem, optimizer, &advance);
-    let first = match search.run(&vec![0.0; problem.parameters.len()], target.times.len()) {
+    let is_named = stepping::is_named(job);
+    let has_room = |runs, schedule| require_room(job, problem, runs, schedule).is_ok();
+    let mut refinement =
+        Refinement { halvings: (!is_named).then_some(MOST_HALVINGS), iterations, has_room: &has_room };
+    let first = match refinement.first_run(&mut search) {
         Ok(first) => first,
         Err(failure) => {
             let findings = vec![
@@ -124,16 +134,19 @@ fn fit(job: &Job, problem: &FitProblem, optimizer: Optimizer, iterations: u64) -
         }
     };
     let (first_error, first_paths) = (target.rms_error(&first.residuals), figures::paths_of(&first, target));
-    let (mut best, termination) = search.minimize(first, iterations);
-    let jacobian = problem.jacobian(&mut best).ok();
-    let identifiability = jacobian.as_ref().map(|jacobian| {
-        Identifiability::new(&problem.parameters, &best.variables, jacobian, &best.residuals)
-    });
+    let mut outcome = FitOutcome::new(problem, search.minimize(first, iterations));
+    // A shorter step may yet find what a long one could not, but only where the fit may take it.
+    let is_worth_halving =
+        outcome.termination == Termination::Converged && !(is_named && outcome.run.has_failed());
+    let half_step = is_worth_halving.then(|| refinement.settle(&mut search, &mut outcome));
+    let best = &outcome.run;
+    let steps =
+        StepVerdict { problem, fit: &outcome, is_named, half_step: half_step.filter(|_| !best.has_failed()) };
     let error = target.rms_error(&best.residuals);
-    let fitted = tables::fitted(problem, &best, jacobian.as_ref().zip(identifiability.as_ref()));
+    let fitted = tables::fitted(problem, &outcome, steps.found());
     results.stepping = job.started.elapsed().as_secs_f64() - results.setup;
     results.effort = Effort { steps: search.steps, counts: search.counts };
-    destination.folder.write(FITTED, experiment(&destination.experiment, problem, &best)?)?;
+    destination.folder.write(FITTED, experiment(&destination.experiment, &steps)?)?;
     let unit = if target.channels.iter().all(|channel| channel.is_velocity) { "m/s" } else { "m" };
     results.findings = vec![format!(
         "After {} the RMS error is {} {unit}, or {}% of the motion; it began at {} {unit}.",
@@ -143,7 +156,8 @@ fn fit(job: &Job, problem: &FitProblem, optimizer: Optimizer, iterations: u64) -
         short(first_error)
     )];
     results.findings.extend(fitted.with_columns(|column| column != "gradient").first_lines());
-    let stop = match termination {
+    results.findings.push(steps.finding());
+    let stop = match &outcome.termination {
         Termination::IterationLimit if iterations > 0 => {
             Some("The search did not converge within study.iterations.".to_owned())
         }
@@ -153,38 +167,52 @@ fn fit(job: &Job, problem: &FitProblem, optimizer: Optimizer, iterations: u64) -
         _ => None,
     };
     results.status = if stop.is_some() { Status::NotConverged } else { Status::Completed };
-    let of_best = stepping::run_warnings(&best.trajectory.scene, problem.stepping);
+    let of_best = stepping::run_warnings(best, &problem.stepping);
     job.warn_of_runs([("the fitted values".to_owned(), &of_best[..])]);
     if stop.is_none() && iterations > 0 {
-        doubts::warnings(problem, &best, identifiability).into_iter().for_each(|warning| job.warn(warning));
+        doubts::warnings(problem, &outcome)
+            .into_iter()
+            .chain(steps.warning())
+            .for_each(|warning| job.warn(warning));
     }
-    let verdict = if iterations > 0 && best.loss().sqrt() > FAILED {
+    let verdict = if iterations > 0 && best.has_failed() {
         "The search ended, but no values that it found match the target.".to_owned()
     } else {
         format!("{FITTED} is the experiment with these values, ready to run.")
     };
     results.findings.push(stop.unwrap_or(verdict));
     let figures = [
-        figures::paths(job.title(), target, [first_paths, figures::paths_of(&best, target)]),
-        figures::loss(job.title(), &search.evaluations, target),
+        figures::paths(job.title(), target, [first_paths, figures::paths_of(best, target)]),
+        figures::loss(job.title(), &search.evaluations, target, steps.dt()),
     ];
     Ok(Results {
         destination: Some(destination),
         rms_error: Some(error),
-        mesh_error: MeshAdvice::of_states(&best.trajectory.scene, &best.trajectory.states),
-        tables: vec![fitted, tables::paths(target, &best), tables::evaluations(problem, &search.evaluations)],
+        fit: Some(steps.summary()),
+        mesh_error: MeshAdvice::of_states(&best.trajectory.scene, &best.trajectory.tape.states),
+        tables: vec![fitted, tables::paths(target, best), tables::evaluations(problem, &search.evaluations)],
         figures: FIGURES.into_iter().zip(figures).collect(),
         ..results
     })
 }
 
-/// The experiment that was `written` into the results folder, with the fitted values and no study.
-fn experiment(written: &str, problem: &FitProblem, best: &FitRun) -> Result<String> {
+/// The experiment that was `written` into the results folder, with the fitted values and their steps, and no study.
+fn experiment(written: &str, steps: &StepVerdict) -> Result<String> {
+    let problem = steps.problem;
     let mut document = parameters::with_values(
         &Document::parse(Path::new(FITTED), written)?,
         &problem.parameters,
-        &problem.values(&best.variables),
+        &problem.values(&steps.fit.run.variables),
     )?;
     document.remove("study");
+    if !steps.is_named {
+        let mut set = |key, value: toml::Value| document.set(key, value, String::new());
+        set("time.integrator", problem.stepping.integrator.name.as_str().into())?;
+        set("time.dt", steps.dt().into())?;
+        if document.get("time.steps").is_some() {
+            let count = steps.fit.run.trajectory.schedule.steps as i64;
+            document.set("time.steps", count.into(), String::new())?;
+        }
+    }
     Ok(read_spec(&document)?.to_toml(&document, &|_| None))
 }

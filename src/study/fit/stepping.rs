@@ -1,24 +1,55 @@
 //! How the runs of a fit are stepped, and the refusal of what has no gradient.
 
-use crate::analysis::fit::{FitStepping, term_without_gradient};
+use super::target::Measurements;
+use crate::analysis::fit::{FitRun, FitStepping, term_without_gradient};
 use crate::bodies::NoGradient;
+use crate::config::StepSize;
 use crate::error::Result;
 use crate::input::Positive;
 use crate::integrate::Schedule;
 use crate::integrate::schemes::ImplicitEuler;
 use crate::methods::{Adjoint, MethodEntry, new_plain};
-use crate::scene::Scene;
-use crate::sim::{GainLimit, Simulation};
+use crate::sim::GainLimit;
 use crate::solver::{LinearMethod, Settings};
 use crate::study::simulate::{RunMonitor, TimeStepping};
 use crate::study::{Job, selection};
-use std::sync::Arc;
+
+/// The integrator of a fit that names none. It damps a vibration of 20 steps a period by a ratio of 1e-4, and one that is
+/// too fast for the step at once.
+const UNNAMED_INTEGRATOR: &str = "tr-bdf2";
+
+/// Such a fit needs no `dt`. It then starts with a step for each row of its target, but with so many at least and at most.
+const FEWEST_STEPS: usize = 64;
+const MOST_STEPS: usize = 1024;
 
 /// A constant factor needs more iterations than one that follows the motion: up to this many times as many.
 const CONSTANT_FACTOR_ITERATIONS: u64 = 20;
 
-/// Without `time.steps` or `time.duration`, a run ends at `last_time`.
-pub fn choose(job: &mut Job, last_time: f64) -> Result<FitStepping> {
+/// Whether the experiment chooses the integrator, so that the fit is of the run as it is written.
+pub fn is_named(job: &Job) -> bool {
+    job.spec.time.integrator.is_some()
+}
+
+/// The default is not recorded, since `experiment.toml` would then name it.
+fn integrator(job: &mut Job) -> Result<MethodEntry> {
+    if is_named(job) {
+        return selection::own(job);
+    }
+    let entry = selection::named(job, "time.integrator", UNNAMED_INTEGRATOR)?;
+    selection::require_suitable(&entry, "time.integrator", &job.spec, &job.scene, &job.document)?;
+    job.review.methods = vec![entry.clone()];
+    Ok(entry)
+}
+
+/// Doubling keeps evenly spaced `rows` on steps.
+fn first_steps(rows: usize) -> usize {
+    let rows = rows.clamp(1, MOST_STEPS);
+    rows * FEWEST_STEPS.div_ceil(rows).next_power_of_two()
+}
+
+/// Without `time.steps` or `time.duration`, a run ends with the `measurements`.
+pub fn choose(job: &mut Job, measurements: &Measurements) -> Result<FitStepping> {
+    let last_time = measurements.last_time();
     if job.spec.time.adaptive.is_some() {
         return Err(job
             .document
@@ -26,13 +57,18 @@ pub fn choose(job: &mut Job, last_time: f64) -> Result<FitStepping> {
     } else if job.spec.time.steps.is_none() && last_time > 0.0 {
         job.spec.time.duration.get_or_insert(Positive(last_time));
     }
-    let entry = selection::own(job)?;
+    if let Some(Positive(end)) = job.spec.time.duration.filter(|_| !is_named(job)) {
+        let dt = end / first_steps(measurements.rows_until(end)) as f64;
+        job.spec.time.dt.get_or_insert(StepSize::Seconds(Positive(dt)));
+    }
+    let entry = integrator(job)?;
     let settings = job.scene.settings;
     let schedule = job.spec.time.schedule(&job.scene, &job.document)?;
     match entry.info.adjoint {
-        Adjoint::BackwardEuler => Ok(FitStepping { settings, schedule }),
+        Adjoint::OfStages => Ok(FitStepping { integrator: entry, settings, schedule }),
         Adjoint::OnConstantFactor { factor, unused_keys } => {
-            let keys: Vec<String> = unused_keys.iter().map(|key| format!("scheme.{}.{key}", entry.name)).collect();
+            let keys: Vec<String> =
+                unused_keys.iter().map(|key| format!("scheme.{}.{key}", entry.name)).collect();
             job.ignore(
                 &keys.iter().map(String::as_str).collect::<Vec<_>>(),
                 "a fit converges each step of projective on its factor, to solver.tolerance",
@@ -46,15 +82,19 @@ pub fn choose(job: &mut Job, last_time: f64) -> Result<FitStepping> {
             };
             let schedule = Schedule::until(schedule.dt / entry.info.substeps() as f64, schedule.end)
                 .map_err(|cause| job.document.error("time.dt", cause))?;
-            Ok(FitStepping { settings, schedule })
+            let integrator = MethodEntry::new(&entry.name, "", new_plain(|| ImplicitEuler::Converged));
+            Ok(FitStepping { integrator, settings, schedule })
         }
-        Adjoint::None => Err(job.document.error(
-            "time.integrator",
-            format!(
-                "{} has no gradient yet; a fit steps by backward-euler, or by projective if its scheme has no `bounds`",
-                entry.name
-            ),
-        )),
+        Adjoint::None => {
+            let able =
+                job.registry.integrators.iter().filter(|own| !matches!(own.info.adjoint, Adjoint::None));
+            let cause = format!(
+                "{} has no gradient yet; a fit steps by {}, by a scheme with such a `base` and no `bounds`, or by a diagonally implicit tableau",
+                entry.name,
+                able.map(|own| own.name.as_str()).collect::<Vec<_>>().join(", ")
+            );
+            Err(job.document.error("time.integrator", cause))
+        }
     }
 }
 
@@ -78,13 +118,12 @@ pub fn refuse_terms_without_gradient(job: &Job) -> Result<()> {
     }
 }
 
-/// The warnings of a run of `scene`. The runs of the search keep no account of them, so this is one more.
-pub fn run_warnings(scene: &Arc<Scene>, FitStepping { settings, schedule }: FitStepping) -> Vec<String> {
-    let integrator = MethodEntry::new("backward-euler", "", new_plain(|| ImplicitEuler::Converged));
-    let stepping = TimeStepping::fixed(&integrator, schedule);
+/// The warnings of the `best` run. The runs of the search keep no account of them, so this is one more.
+pub fn run_warnings(best: &FitRun, fit_stepping: &FitStepping) -> Vec<String> {
+    let (scene, schedule) = (&best.trajectory.scene, best.trajectory.schedule);
+    let stepping = TimeStepping::fixed(&fit_stepping.integrator, schedule);
     let mut warnings = scene.warnings.clone();
-    if let Ok(mut run) = Simulation::with_settings(scene, (integrator.new)(), stepping.step_control, settings)
-    {
+    if let Ok(mut run) = fit_stepping.begin(scene, schedule) {
         let (mut monitor, mut stop) = (RunMonitor::new(stepping, &run), None);
         while stop.is_none() && !run.is_finished() {
             stop = monitor.advance(&mut run, GainLimit::NONE).err();

@@ -1,17 +1,14 @@
 //! The CSV files of a fit.
 
-use crate::analysis::fit::{Evaluation, FitProblem, FitRun, Identifiability, Target};
+use crate::analysis::fit::{Evaluation, FitOutcome, FitProblem, FitRun, HalfStep, Target};
 use crate::io::{Cell, Table};
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 
 pub const TABLES: [&str; 3] = ["fit.csv", "paths.csv", "evaluations.csv"];
 
-/// The fitted values. `known` is the Jacobian of the residuals there, and what follows from it.
-pub fn fitted(
-    problem: &FitProblem,
-    best: &FitRun,
-    known: Option<(&DMatrix<f64>, &Identifiability)>,
-) -> Table {
+/// The fitted values.
+pub fn fitted(problem: &FitProblem, fit: &FitOutcome, half_step: Option<&HalfStep>) -> Table {
+    let (best, known) = (&fit.run, fit.known.as_ref());
     let gradient =
         known.map(|(jacobian, _)| 2.0 * jacobian.tr_mul(&DVector::from_column_slice(&best.residuals)));
     let rows =
@@ -25,9 +22,10 @@ pub fn fitted(
                 parameter.value(variable).into(),
                 error.into(),
                 slope.into(),
+                half_step.and_then(|found| found.shifts[place]).into(),
             ]
         });
-    Table::new(TABLES[0], &["key", "initial", "fitted", "std_error", "gradient"], rows)
+    Table::new(TABLES[0], &["key", "initial", "fitted", "std_error", "gradient", "half_step_shift"], rows)
 }
 
 /// The fitted run at the target's times.
@@ -48,9 +46,12 @@ pub fn paths(target: &Target, best: &FitRun) -> Table {
 
 pub fn evaluations(problem: &FitProblem, evaluations: &[Evaluation]) -> Table {
     let rows = (1_u64..).zip(evaluations).map(
-        |(number, Evaluation { values, rows, loss, seconds, derivative_seconds })| {
-            let numbers =
-                [seconds, derivative_seconds].into_iter().chain(values).map(|&number| number.into());
+        |(number, Evaluation { values, rows, dt, loss, seconds, derivative_seconds })| {
+            let numbers = [seconds, derivative_seconds]
+                .into_iter()
+                .chain(values)
+                .chain([dt])
+                .map(|&number| number.into());
             [number.into(), (*rows as u64).into(), (*loss).into()].into_iter().chain(numbers).collect()
         },
     );
@@ -60,6 +61,7 @@ pub fn evaluations(problem: &FitProblem, evaluations: &[Evaluation]) -> Table {
         &["evaluation", "rows", "loss", "seconds", "derivative_seconds"]
             .into_iter()
             .chain(keys)
+            .chain(["dt"])
             .collect::<Vec<_>>(),
         rows,
     )

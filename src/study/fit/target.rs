@@ -10,9 +10,6 @@ use crate::study::Job;
 const TARGET: &str = "study.target";
 const COLUMNS: [&str; 6] = ["ux", "uy", "uz", "vx", "vy", "vz"];
 
-/// The memory for the states of one run, and for the Jacobian of its residuals.
-const MOST_GIB: f64 = 4.0;
-
 const TIMES: [(&str, f64); 5] = [("s", 1.0), ("sec", 1.0), ("ms", 1e-3), ("us", 1e-6), ("µs", 1e-6)];
 const LENGTHS: [(&str, f64); 5] = [("m", 1.0), ("cm", 1e-2), ("mm", 1e-3), ("um", 1e-6), ("µm", 1e-6)];
 
@@ -25,6 +22,11 @@ pub struct Measurements {
 impl Measurements {
     pub fn last_time(&self) -> f64 {
         self.rows[self.rows.len() - 1][0]
+    }
+
+    /// How many of its rows lie after time 0, and up to `end`.
+    pub fn rows_until(&self, end: f64) -> usize {
+        self.rows.iter().filter(|row| row[0] > 0.0 && row[0] <= end).count()
     }
 }
 
@@ -109,7 +111,6 @@ pub fn within_run(
     job: &mut Job,
     Measurements { channels, mut rows }: Measurements,
     schedule: Schedule,
-    parameters: usize,
 ) -> Result<Target> {
     // A time that was saved with few digits may lie a little past the end.
     let (count, end) = (rows.len(), short(schedule.end));
@@ -124,15 +125,6 @@ pub fn within_run(
             count - rows.len()
         ));
     }
-    let steps = (rows[rows.len() - 1][0] / schedule.dt).ceil();
-    let gib = 8.0
-        * (4.0 * steps * (job.scene.model.dofs() + 30) as f64
-            + (2 * rows.len() * channels.len() * parameters) as f64)
-        / f64::from(1 << 30);
-    if gib > MOST_GIB {
-        return Err(job.document.error("time.dt", format!("a fit keeps every step, which here takes {} GiB, and the limit is {MOST_GIB}; take longer steps, or a shorter target", short(gib))));
-    }
-    job.require_memory("time.dt", "every step of its runs", gib * f64::from(1 << 30))?;
     let times = rows.iter().map(|row| row[0]).collect();
     let values = rows.iter().flat_map(|row| &row[1..]).copied().collect();
     Target::new(times, channels, values).ok_or_else(|| {
