@@ -15,8 +15,6 @@ const OWN: [&str; 6] = ["damped", "central", "lagging", "halves", "lobatto", "ba
 /// Soft enough for the schemes that are stable only at short steps.
 const SOFT: [&str; 4] =
     ["solid.beam.box.cells=[2, 1, 1]", "solid.beam.young=3e4", "solid.beam.spin=[1, 2, -1]", "time.steps=6"];
-const ROOT: &str =
-    "solid.beam.region.root={ box = { min = [-1, -1, -1], max = [0.3, 1, 1] }, density = 700 }";
 
 fn assert_every_scheme_passes(settings: &[&str], keys: &[&str]) {
     for name in IMPLICIT.iter().chain(&OWN) {
@@ -74,7 +72,9 @@ fn gradients_pass_through_stiff_quadratic_elements_under_pressure() {
     let settings = [
         "solid.beam.element=quadratic",
         "solid.beam.box.cells=[2, 1, 1]",
-        ROOT,
+        // At 0.3 the cap on λ sets in, so the run has a kink there.
+        "solid.beam.poisson=0.4",
+        "solid.beam.region.root={ box = { min = [-1, -1, -1], max = [0.3, 1, 1] }, density = 700 }",
         "load.wind={ box = { min = [0, 0.2, -1], max = [1, 1, 1] }, pressure = 2e3 }",
         "pin.wall.move.offset=[0, '5*t^2', 0]",
     ];

@@ -42,13 +42,13 @@ fn with_no_integrator_named_a_fit_refines_its_step_until_the_values_hold() {
     let summary = sandbox.summary();
     let (own, paths) = (&summary["fit"], sandbox.table("paths.csv"));
     assert!(own["integrator"] == "tr-bdf2" && own["holds_at_half_step"] == true, "{own}");
-    assert!(own["halvings"] == 2 && own["dt"] == 0.01, "{own}");
+    assert!(own["halvings"] == 3 && own["dt"] == 0.005, "{own}");
 
     // `fitted.toml` is the refined run, and `experiment.toml` the same fit.
     sandbox.stiffstep(&["run", "out/fitted.toml", "--out", "out/run"]).succeeds();
     let run = sandbox.table("run/history.csv");
-    assert_eq!((run.rows.len(), run.last("time")), (201, 2.0));
-    assert_near(run.numbers("tip.ux")[199], paths.last("tip.ux"), 1e-6);
+    assert_eq!((run.rows.len(), run.last("time")), (401, 2.0));
+    assert_near(run.numbers("tip.ux")[398], paths.last("tip.ux"), 1e-6);
     sandbox.stiffstep(&["run", "out/experiment.toml", "--out", "out/again"]).succeeds();
     assert_eq!(sandbox.table("again/fit.csv"), sandbox.table("fit.csv"));
 }
@@ -66,8 +66,8 @@ fn a_fit_needs_no_step_and_both_methods_refine() {
 fn a_shift_that_is_lost_in_the_noise_costs_one_run_and_no_warning() {
     let sandbox = ring_down(0.8, 2e-3);
     for integrator in [&[][..], &["time.integrator=generalized-alpha"]] {
-        assert_eq!(fit(&sandbox, &[integrator, &["time.dt=0.02"]].concat()), "");
-        assert_eq!(sandbox.table("evaluations.csv").filter("dt", |dt| dt != "0.02").rows.len(), 1);
+        assert_eq!(fit(&sandbox, &[integrator, &["time.dt=0.01"]].concat()), "");
+        assert_eq!(sandbox.table("evaluations.csv").filter("dt", |dt| dt != "0.01").rows.len(), 1);
         let found = sandbox.table("fit.csv");
         for (row, truth) in [200.0, 0.8].into_iter().enumerate() {
             assert!((found.numbers("fitted")[row] - truth).abs() < 3.0 * found.numbers("std_error")[row]);
@@ -122,7 +122,26 @@ fn refinement_has_a_bound_and_says_so() {
     assert!(warnings.contains("could refine it no further than 0.0312"), "{warnings}");
     let summary = sandbox.summary();
     assert!(summary["fit"]["halvings"] == 4 && summary["fit"]["holds_at_half_step"] == false);
-    assert_fitted(&sandbox, [200.0, 0.8], 3e-2);
+    // At second order, a value is 4/3 of its shift from the truth.
+    let found = sandbox.table("fit.csv");
+    for (row, truth) in [200.0, 0.8].into_iter().enumerate() {
+        assert_near(truth - found.numbers("fitted")[row], found.numbers("half_step_shift")[row] / 0.75, 0.15);
+    }
+}
+
+#[test]
+fn a_first_run_that_is_not_solved_is_tried_at_a_shorter_step() {
+    let sandbox = ring_down(0.8, 0.0);
+    let whirled = [
+        "network.spring.velocity=[0, 0, 10]",
+        "time.dt=0.4",
+        "solver.max_iterations=6",
+        "study.iterations=0",
+    ];
+    fit(&sandbox, &whirled);
+    assert!(sandbox.summary()["fit"]["halvings"].as_u64() > Some(0));
+    let named = [&RINGING[..], &whirled, &["time.integrator=tr-bdf2"]].concat();
+    sandbox.run(&[SPRING, FIT].concat(), &named).fails(1, &["The run at the first guess failed"]);
 }
 
 #[test]

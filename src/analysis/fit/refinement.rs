@@ -19,6 +19,9 @@ const KEPT_RUN: f64 = 0.5;
 const LEAST_RELATIVE_ERROR: f64 = 1e-3;
 const LEAST_PATH_ERROR: f64 = 1e-4;
 
+/// A poor fit may be the fault of its step, if halving that changes the path by this fraction of the motion.
+const UNRESOLVED: f64 = 0.01;
+
 /// Where a search has ended.
 pub struct FitOutcome {
     pub run: FitRun,
@@ -74,12 +77,10 @@ impl FitOutcome {
         (parameter.slope(variable) * of_path.max(standard.unwrap_or(0.0))).max(LEAST_RELATIVE_ERROR * size)
     }
 
-    /// By one step of Gauss-Newton on the change of the residuals, from the same values at half the step.
-    fn predict_shifts(&self, problem: &FitProblem, rerun: &FitRun) -> Option<HalfStep> {
+    /// By one step of Gauss-Newton, on the `change` of the residuals from a run of the same values at half the step.
+    fn predict_shifts(&self, problem: &FitProblem, change: &DVector<f64>) -> Option<HalfStep> {
         let (jacobian, identifiability) = self.known.as_ref()?;
-        let change =
-            DVector::from_column_slice(&rerun.residuals) - DVector::from_column_slice(&self.run.residuals);
-        let step = identifiability.gauss_newton_step(jacobian, &change);
+        let step = identifiability.gauss_newton_step(jacobian, change);
         Some(HalfStep::new(problem, |place| {
             let slope = problem.parameters[place].slope(self.run.variables[place]);
             (slope * step[place], self.error(problem, place))
@@ -141,11 +142,15 @@ impl Refinement<'_> {
             let rerun = search
                 .run(&fit.run.variables, problem.target.times.len(), half)
                 .map_err(|failure| format!("the run at half the step failed: {failure}"))?;
+            let change =
+                DVector::from_column_slice(&rerun.residuals) - DVector::from_column_slice(&fit.run.residuals);
             let predicted =
-                fit.predict_shifts(problem, &rerun).ok_or("the solves for its derivatives failed")?;
+                fit.predict_shifts(problem, &change).ok_or("the solves for its derivatives failed")?;
             // No tangent shows the way back from zero or infinity, or out of a wrong minimum.
             let is_in_doubt = (0..problem.parameters.len()).any(|place| fit.has_run_off(place))
-                || (self.halvings.is_some() && fit.run.is_poor(&problem.target));
+                || (self.halvings.is_some()
+                    && fit.run.is_poor(&problem.target)
+                    && change.norm() > UNRESOLVED);
             let may_search = self.halvings != Some(0) && (self.has_room)(KEPT_RUN + RUNS_OF_A_SEARCH, half);
             if !may_search || (predicted.moved.is_empty() && !is_in_doubt) {
                 return Ok(predicted);

@@ -18,15 +18,13 @@ use starter::Starter;
 pub use symplectic::{SymplecticEuler, Verlet};
 pub use tableau::{Tableau, TableauKeys, TrBdf2Keys};
 
-use super::Integrator;
 use std::any::Any;
 
 /// Whether `scheme` is an implicit general linear method: its steps only add up multiples of u, v, its memory and the
 /// accelerations of its stages, which it takes one at a time. Such a step has a [`StepForm`](super::StepForm).
-pub fn is_general_linear<I: Integrator + 'static>(scheme: &I) -> bool {
-    let any: &dyn Any = scheme;
-    matches!(any.downcast_ref(), Some(ImplicitEuler::Converged))
-        || any.is::<Bdf2>()
-        || any.is::<GeneralizedAlpha>()
-        || (any.is::<RungeKutta>() && scheme.is_implicit())
+pub fn is_general_linear(scheme: &dyn Any) -> bool {
+    matches!(scheme.downcast_ref(), Some(ImplicitEuler::Converged))
+        || scheme.is::<Bdf2>()
+        || scheme.is::<GeneralizedAlpha>()
+        || scheme.downcast_ref().is_some_and(RungeKutta::is_diagonally_implicit)
 }

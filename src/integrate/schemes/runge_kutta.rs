@@ -34,6 +34,12 @@ impl RungeKutta {
         }
     }
 
+    /// Whether it solves some stages, and each of them alone.
+    pub(super) fn is_diagonally_implicit(&self) -> bool {
+        let is_lower_triangular = (1..).zip(&self.tableau.a).all(|(length, row)| row.len() == length);
+        is_lower_triangular && self.tableau.is_implicit()
+    }
+
     /// The acceleration at a stage of the latest step.
     pub(super) fn acceleration(&self, stage: usize) -> &[f64] {
         &self.rates[stage][1]

@@ -23,7 +23,7 @@ pub fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
 pub fn warnings(problem: &FitProblem, FitOutcome { run: best, known, .. }: &FitOutcome) -> Vec<String> {
     let names = |places: &[usize]| listed(places.iter().map(|&place| problem.parameters[place].key.clone()));
     if best.has_failed() {
-        return vec!["study.target: the fit misses it by more than noise, and explains little of it, so do not use these values; check the target's units, signs and columns, then the first guess and the parameters".to_owned()];
+        return vec!["study.target: the fit misses it by more than noise, and explains little of it, so do not use these values; check the target's units, signs and columns, then the first guess, the parameters and time.dt".to_owned()];
     }
     let Some((_, Identifiability { doubts, .. })) = known else {
         return vec!["study.parameters: how well the data determine them is not known, since the solves for that failed".to_owned()];

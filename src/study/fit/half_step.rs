@@ -75,7 +75,7 @@ impl StepVerdict<'_> {
             format!("{} by {size}", self.problem.parameters[place].key)
         });
         let remedy = if self.is_named {
-            "shorten it, or leave out time.integrator, and the fit will refine its own step".to_owned()
+            "shorten it, or set time.integrator = \"auto\", under which a fit refines its own step".to_owned()
         } else {
             format!(
                 "the fit could refine it no further than {} s, so start from a shorter one",
