@@ -14,6 +14,7 @@ nodes = [0]
 [probe."=1+1&z\uFFFE"]
 at = [1, 0, 0]
 [time]
+integrator = "backward-euler"
 dt = 0.01
 steps = 4
 "#;
