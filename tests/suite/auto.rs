@@ -81,7 +81,7 @@ fn it_is_the_default_of_format_2_alone() {
 
 #[test]
 fn smooth_motion_is_not_divided_and_costs_under_two_and_a_half_steps_of_backward_euler() {
-    let ramped = "load.tip={nodes=[5],force=[0,-20,0],ramp='min(t, 0.3)'}";
+    let ramped = "load.end={nodes=[5],force=[0,-20,0],ramp='min(t, 0.3)'}";
     for experiment in on_both_elements(BEAM) {
         for settings in
             [&["time.steps=60"][..], &["time.steps=60", "solid.beam.rayleigh.stiffness=1e-3", ramped]]

@@ -64,7 +64,8 @@ struct EnergyError {
     /// Added by the scheme; negative where it damps.
     change: f64,
     tolerance: f64,
-    /// See [`Ledger::has_gained_since`].
+    /// Whether it has made energy. In free motion that is only so once the run has more than it was given, since a part
+    /// may give back what the one before it took.
     has_gained: bool,
     /// Whether a body has yielded.
     has_flowed: bool,
@@ -96,9 +97,7 @@ impl Simulation {
         if let Some(verdict) = self.rejection(&error, attempt) {
             return Ok(verdict);
         }
-        let has_acted = self.system.constraint.has_acted();
-        let is_unsafe = |error: &EnergyError| error.has_gained && (has_acted || error.excess() > 1.0);
-        let is_retaken = error.as_ref().ok().is_none_or(is_unsafe);
+        let is_retaken = error.as_ref().ok().is_none_or(|error| error.has_gained);
         if is_retaken {
             let outcome = self.retake(attempt.length);
             error =
@@ -108,7 +107,7 @@ impl Simulation {
             }
         }
         let error = error?;
-        let is_unresolved = error.excess() > 1.0;
+        let (is_unresolved, has_acted) = (error.excess() > 1.0, self.system.constraint.has_acted());
         let kept = KeptPart {
             is_retaken,
             is_jolted: is_unresolved && has_acted,
@@ -152,13 +151,19 @@ impl Simulation {
         let trial = self.trial_ledger(length).ok_or(SolveFailure::NotFinite)?;
         let [before, after] = [&self.ledger, &trial].map(Ledger::energy_in_play);
         let change = trial.numerical_change() - self.ledger.numerical_change() - jump;
-        let fraction = if self.system.constraint.has_acted() { TOLERANCE_IN_CONTACT } else { TOLERANCE };
+        let has_acted = self.system.constraint.has_acted();
+        let fraction = if has_acted { TOLERANCE_IN_CONTACT } else { TOLERANCE };
         let tolerance = fraction * after + TOLERANCE_OF_RISE * (after - before);
         let has_flowed = change.abs() > tolerance && self.model().has_history() && {
             let mut committed = self.next.clone();
             self.model().commit(&mut committed) > 0.0
         };
-        Ok(EnergyError { change, tolerance, has_gained: trial.has_gained_since(&self.ledger), has_flowed })
+        let has_gained = if has_acted {
+            trial.has_gained_since(&self.ledger)
+        } else {
+            change > tolerance && trial.spare_energy() < 0.0
+        };
+        Ok(EnergyError { change, tolerance, has_gained, has_flowed })
     }
 
     /// Whether the part has lost too much energy, but from a vibration whose period is under a step. An impact
