@@ -25,6 +25,7 @@ keep run spectrum spectrum regions
 keep run spun-spring energy
 keep run ledger ledger
 keep run solvers solvers
+keep run vbd-sweeps solvers
 keep run modes modes
 keep run bimaterial probes
 keep run response sweep

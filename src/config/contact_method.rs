@@ -88,7 +88,7 @@ fn refusal(integrator: &MethodEntry) -> String {
     if integrator.info.projects_contact {
         return format!("{name} moves particles out within its own sweeps, so its method is `projection`");
     }
-    let reason = if integrator.is_implicit() {
+    let reason = if integrator.takes_loads_implicitly() {
         "does not end on a converged solve, so no collision test would see its last move"
     } else {
         "is explicit"

@@ -3,6 +3,7 @@
 use super::{Registry, Spec};
 use crate::bodies::{Solves, Workload};
 use crate::methods::{Adjoint, MethodEntry};
+use crate::solver::LinearMethod;
 
 /// In bytes for each pixel of a video: one picture as it is drawn, its backdrop, and the encoder's own.
 const VIDEO_PIXEL: f64 = 70.0;
@@ -15,6 +16,8 @@ impl Spec {
             Some(_) if matches!(method.info.adjoint, Adjoint::OnConstantFactor { .. }) => {
                 Some(Solves::ConstantMatrix)
             }
+            // Its copies of the elements around each node take about as much as the levels of multigrid.
+            Some(_) if method.info.sweeps_forces => Some(Solves::Newton(LinearMethod::Cg)),
             Some(effort) => effort.iterations.map(|_| Solves::Sweeps),
             None => method.is_implicit().then_some(newton),
         };

@@ -16,6 +16,7 @@ mod incidence;
 mod kernels;
 mod law;
 pub mod material;
+mod nodal;
 pub mod plasticity;
 mod recovery;
 mod solid;

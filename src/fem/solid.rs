@@ -8,11 +8,12 @@ use super::elements::Elements;
 use super::kernels::{CHUNK, Commits, PointStrains, PointTangents, TensorBuffer, ViscousWork, set_rotations};
 use super::law::{Seeds, Viscous};
 use super::material::Moduli;
+use super::nodal::SolidAtNodes;
 use super::plasticity::FlowRule;
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, WIDTH, parallel};
 use crate::model::{
-    Differentiable, History, Jacobian, Kinematics, State, Structure, Term, TermInfo, TermKind,
+    Differentiable, History, Jacobian, Kinematics, NodalKernel, State, Structure, Term, TermInfo, TermKind,
 };
 use std::ops::Range;
 use std::sync::Arc;
@@ -275,6 +276,11 @@ impl Term for Solid {
 
     fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
         self.multiply(at, jacobian, true, direction, out);
+    }
+
+    fn at_nodes(&self, nodes: &[u32]) -> Option<NodalKernel> {
+        let mut part = SolidAtNodes::new(self, nodes);
+        Some(Box::new(move |at, jacobian, responses| part.add_responses(at, jacobian, responses)))
     }
 
     fn work_against(&self, from: Kinematics, to: Kinematics) -> f64 {

@@ -7,7 +7,7 @@ use crate::math::{SortWith, dense};
 use nalgebra::DMatrix;
 use std::borrow::Cow;
 
-/// The relative error of an eigenvalue.
+/// The least relative error of an eigenvalue.
 const TOLERANCE: f64 = 1e-11;
 
 /// The basis is cut back to two blocks once it holds this many.
@@ -38,19 +38,8 @@ struct Subspace {
 
 impl Subspace {
     /// Adds what is new in `vector`, if that is more than round-off.
-    fn extend(&mut self, mut vector: Vec<f64>, operator: &mut impl Operator) {
-        let mut length = metric_norm(operator, &vector);
-        // Two passes are enough: if the second still removes much, the first left only noise.
-        for least_fraction in [0.0, 0.5] {
-            let overlap =
-                combine(&self.basis, &overlaps(&self.basis, &operator.metric(&vector)), vector.len());
-            dense::add_scaled(&mut vector, -1.0, &overlap);
-            let before = std::mem::replace(&mut length, metric_norm(operator, &vector));
-            if !length.is_normal() || length <= least_fraction * before {
-                return;
-            }
-        }
-        dense::scale(&mut vector, length.recip());
+    fn extend(&mut self, vector: Vec<f64>, operator: &mut impl Operator) {
+        let Some(vector) = orthonormalized(vector, &self.basis, &|x| operator.metric(x)) else { return };
         let (product, last) = (operator.multiply(&vector), self.basis.len());
         self.basis.push(vector);
         self.projected.resize_mut(last + 1, last + 1, 0.0);
@@ -82,11 +71,29 @@ pub fn sorted_eigenpairs(matrix: DMatrix<f64>) -> Option<Vec<(f64, Vec<f64>)>> {
     Some(pairs)
 }
 
-fn metric_norm(operator: &impl Operator, x: &[f64]) -> f64 {
-    dense::dot(x, &operator.metric(x)).sqrt()
+/// What is new in `vector` beside a `basis`, at unit length, unless that is only round-off. Both are in this `metric`.
+pub fn orthonormalized(
+    mut vector: Vec<f64>,
+    basis: &[Vec<f64>],
+    metric: &dyn Fn(&[f64]) -> Cow<[f64]>,
+) -> Option<Vec<f64>> {
+    let norm = |x: &[f64]| dense::dot(x, &metric(x)).sqrt();
+    let mut length = norm(&vector);
+    // Two passes are enough: if the second still removes much, the first left only noise.
+    for least_fraction in [0.0, 0.5] {
+        let overlap = combine(basis, &overlaps(basis, &metric(&vector)), vector.len());
+        dense::add_scaled(&mut vector, -1.0, &overlap);
+        let before = std::mem::replace(&mut length, norm(&vector));
+        if !length.is_normal() || length <= least_fraction * before {
+            return None;
+        }
+    }
+    dense::scale(&mut vector, length.recip());
+    Some(vector)
 }
 
-fn overlaps(vectors: &[Vec<f64>], other: &[f64]) -> Vec<f64> {
+/// The dot product of each of `vectors` with `other`.
+pub fn overlaps(vectors: &[Vec<f64>], other: &[f64]) -> Vec<f64> {
     parallel::map(vectors, |vector| dense::dot(vector, other))
 }
 
@@ -102,7 +109,8 @@ pub fn combine(vectors: &[Vec<f64>], weights: &[f64], size: usize) -> Vec<f64> {
     sum
 }
 
-fn block_size(count: usize) -> usize {
+/// How many vectors the search for `count` eigenvalues improves at once.
+pub fn block_size(count: usize) -> usize {
     count + 3 + count / 4
 }
 
@@ -119,9 +127,29 @@ pub fn lowest_eigenpairs(
     noise: f64,
     mut random: impl FnMut() -> Vec<f64>,
 ) -> Option<Vec<(f64, Vec<f64>)>> {
+    let starts = (0..block_size(count)).map(|_| random()).collect();
+    let mut pairs = lowest_block(operator, count, EigenAccuracy { relative: TOLERANCE, noise }, starts)?;
+    pairs.truncate(count);
+    Some(pairs)
+}
+
+/// The error that an eigenvalue λ may have: `relative` |λ| + `noise`.
+#[derive(Clone, Copy)]
+pub struct EigenAccuracy {
+    pub relative: f64,
+    pub noise: f64,
+}
+
+/// The same from these `starts`, with the rest of the block after the `count` that have converged. So they can start the
+/// search in an operator that is near this one.
+pub fn lowest_block(
+    operator: &mut impl Operator,
+    count: usize,
+    EigenAccuracy { relative, noise }: EigenAccuracy,
+    starts: Vec<Vec<f64>>,
+) -> Option<Vec<(f64, Vec<f64>)>> {
     let block = block_size(count);
     let mut space = Subspace { basis: Vec::new(), products: Vec::new(), projected: DMatrix::zeros(0, 0) };
-    let starts: Vec<Vec<f64>> = (0..block).map(|_| random()).collect();
     let size = starts[0].len();
     starts.into_iter().for_each(|start| space.extend(start, operator));
     for _ in 0..MOST_ITERATIONS {
@@ -133,14 +161,13 @@ pub fn lowest_eigenpairs(
             dense::add_scaled(&mut residual, -value, &operator.metric(&vector));
             let correction = operator.precondition(&residual);
             // rᵀA⁻¹r is about the error of the eigenvalue.
-            if dense::dot(&residual, &correction) > TOLERANCE * value + noise {
+            if dense::dot(&residual, &correction) > relative.max(TOLERANCE) * value.abs() + noise {
                 is_done &= index >= count;
                 corrections.push(correction);
             }
             vectors.push((*value, vector));
         }
         if is_done {
-            vectors.truncate(count);
             return vectors.iter().all(|(value, _)| value.is_finite()).then_some(vectors);
         }
         if space.basis.len() + corrections.len() > MOST_BLOCKS * block {

@@ -14,6 +14,7 @@ mod multigrid;
 mod ordering;
 mod panel;
 mod pcg;
+mod phi;
 mod rounded;
 mod scalar;
 mod sherman_morrison;
@@ -26,7 +27,10 @@ mod tree;
 
 pub use cg::ConjugateGradient;
 pub use cholesky::Cholesky;
-pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs, vectors_kept};
+pub use davidson::{
+    EigenAccuracy, Operator, block_size, combine, lowest_block, lowest_eigenpairs, orthonormalized, overlaps,
+    sorted_eigenpairs, vectors_kept,
+};
 pub use faer_cholesky::FaerCholesky;
 pub use gmres::Gmres;
 pub use inverse::InverseColumns;
@@ -34,6 +38,7 @@ pub use lanczos::{largest_eigenvalue, largest_generalized_eigenvalue};
 pub use lbfgs::{Lbfgs, Objective, minimize_by_lbfgs};
 pub use levenberg_marquardt::{GaussNewtonModel, LeastSquares, StepReview, levenberg_marquardt};
 pub use pcg::{Pcg, PcgSystem, SearchDirection};
+pub use phi::{INTEGRALS, propagate};
 pub use scalar::{ScalarFactor, ScalarMatrix};
 pub use sparse::{
     BlockColumns, BlockMatrix, CornerNodes, Graph, Incidence, Outer, Slabs, SparseMatrix, Structure, colours,

@@ -90,6 +90,11 @@ impl MethodEntry {
         (self.new)().is_implicit()
     }
 
+    /// Whether stiff loads and contact are in its solves or its sweeps, and so put no limit on its step.
+    pub fn takes_loads_implicitly(&self) -> bool {
+        self.is_implicit() || self.info.sweeps_forces
+    }
+
     /// Its name, with any fixed effort: "xpbd (4 substeps of 10 iterations)".
     pub fn label(&self) -> String {
         let mut parts = Vec::new();
@@ -133,7 +138,7 @@ impl MethodEntry {
     }
 
     pub fn default_contact(&self) -> ContactMethod {
-        match self.is_implicit() {
+        match self.takes_loads_implicitly() {
             false => ContactMethod::Projection,
             true if self.can_carry(ContactMethod::Barrier) => ContactMethod::Barrier,
             true => ContactMethod::Penalty,

@@ -12,6 +12,12 @@ pub struct MethodInfo {
     pub is_replaced: Option<fn(&dyn Term) -> bool>,
     /// Whether it resolves contact within its own iterations, so that it carries only `projection`.
     pub projects_contact: bool,
+    /// Whether its fixed effort goes into sweeps that take every force implicitly, those of loads and contact too.
+    pub sweeps_forces: bool,
+    /// Whether it is implicit, and yet solves no stage.
+    pub solves_no_stage: bool,
+    /// For a method that treats so many of the lowest modes apart. Its spectrum is that of those.
+    pub lowest_modes: Option<usize>,
     /// Whether `State::memory` is part of the motion, and so survives a jump of a load or the release of a pin.
     pub keeps_memory: bool,
     /// Whether its steps depend on when the run ends.
@@ -39,6 +45,9 @@ impl Default for MethodInfo {
             fixed_effort: None,
             is_replaced: None,
             projects_contact: false,
+            sweeps_forces: false,
+            solves_no_stage: false,
+            lowest_modes: None,
             keeps_memory: false,
             reads_duration: false,
             is_opt_in: false,

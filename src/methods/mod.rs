@@ -1,18 +1,20 @@
 //! The methods that an experiment can name: each is an [`Integrator`], with what runs and studies need to know of it.
 //!
 //! The schemes that step by the forces alone are in [`crate::integrate::schemes`]. Those here also look inside the
-//! terms: the constraint methods and DeepWarp. One line of `builtin.rs` registers each of either sort.
+//! terms: the constraint methods, VBD and DeepWarp. One line of `builtin.rs` registers each of either sort.
 
 mod builtin;
 mod compatibility;
 pub mod constraint;
 pub mod deepwarp;
 mod entry;
+mod exponential;
 mod info;
 mod keys;
 mod plain;
 #[cfg(test)]
 mod tests;
+pub mod vbd;
 
 pub use builtin::{builtin_methods, runge_kutta};
 pub use compatibility::{SceneView, needs_linear_elements};

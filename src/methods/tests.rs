@@ -47,7 +47,7 @@ fn solid(material: &str) -> Scene {
 /// Each method that looks inside the terms, with each kind of scene that it can step.
 fn pairings() -> Vec<(&'static MethodEntry, Scene)> {
     let named = |name: &str| builtin_methods().iter().find(|entry| entry.name == name).unwrap();
-    let constraint_methods = builtin_methods().iter().filter(|entry| entry.info.fixed_effort.is_some());
+    let constraint_methods = builtin_methods().iter().filter(|entry| entry.info.projects_contact);
     let mut pairings: Vec<_> = constraint_methods.map(|entry| (entry, scene(STRAND))).collect();
     pairings.push((named("projective"), solid("arap")));
     pairings.push((named("xpbd"), solid("stable-neo-hookean")));

@@ -1,6 +1,6 @@
 //! The interface between a kind of force and everything that integrates or checks it.
 
-use super::{ActiveSet, History, State};
+use super::{ActiveSet, History, NodalKernel, State};
 use crate::linalg::{BlockMatrix, Structure};
 use crate::math::Mat3;
 use std::any::Any;
@@ -114,6 +114,12 @@ pub trait Term: Any + Send + Sync {
     /// The same with the transpose, which differs only for forces that have no energy.
     fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
         self.add_product(at, jacobian, direction, out);
+    }
+
+    /// The term at these sorted `nodes` alone, of which no two share a stencil. Without one, a method that moves the
+    /// nodes in turn evaluates the whole term once a sweep.
+    fn at_nodes(&self, _nodes: &[u32]) -> Option<NodalKernel> {
+        None
     }
 
     /// The work done against a term that has no energy, on the way between two points. It stands in for

@@ -104,9 +104,9 @@ impl Scene {
 
     /// Why `method` cannot step it, if it cannot.
     pub fn refusal(&self, method: &MethodEntry) -> Option<String> {
-        method
-            .refusal(self.view())
-            .or_else(|| impulse_refusal(&method.name, method.is_implicit(), &self.model, &self.bodies))
+        method.refusal(self.view()).or_else(|| {
+            impulse_refusal(&method.name, method.takes_loads_implicitly(), &self.model, &self.bodies)
+        })
     }
 
     /// Whether runs of `method` have a `residual` column.

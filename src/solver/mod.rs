@@ -19,6 +19,7 @@ mod preconditioner;
 mod predictor;
 mod sensitivity;
 mod settings;
+mod shifted;
 mod stage;
 mod untangle;
 
@@ -28,6 +29,7 @@ pub use exchange::Exchange;
 pub use log::Iterate;
 pub use pool::{SolverCache, SolverPool};
 pub use settings::{ConstantFactor, LinearMethod, Settings, SolverTable};
+pub use shifted::ShiftedInverse;
 pub use stage::{Stage, Weights};
 
 use crate::error::SolveFailure;

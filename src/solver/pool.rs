@@ -25,6 +25,8 @@ struct SavedSolver {
 pub struct SolverCache {
     solvers: Vec<SavedSolver>,
     abandoned: Vec<Weights>,
+    #[serde(default)]
+    modes: Vec<Vec<f64>>,
 }
 
 impl SolverCache {
@@ -41,11 +43,17 @@ pub struct SolverPool {
     solvers: Vec<(StageSolver, Option<Weights>)>,
     /// The latest weights that lost their solver to others.
     abandoned: Vec<Weights>,
+    /// The vectors that the latest search for modes ended with, from which the next one starts.
+    pub modes: Vec<Vec<f64>>,
 }
 
 impl SolverPool {
     pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
-        Self { model: model.clone(), settings, solvers: Vec::new(), abandoned: Vec::new() }
+        Self { model: model.clone(), settings, solvers: Vec::new(), abandoned: Vec::new(), modes: Vec::new() }
+    }
+
+    pub fn settings(&self) -> Settings {
+        self.settings
     }
 
     /// Sets up the first solver, if there is none.
@@ -63,12 +71,17 @@ impl SolverPool {
             counts: solver.counts,
             served: *served,
         });
-        SolverCache { solvers: solvers.collect(), abandoned: self.abandoned.clone() }
+        SolverCache {
+            solvers: solvers.collect(),
+            abandoned: self.abandoned.clone(),
+            modes: self.modes.clone(),
+        }
     }
 
     pub fn restore(&mut self, saved: SolverCache) {
         self.solvers.clear();
         self.abandoned = saved.abandoned;
+        self.modes = saved.modes;
         for SavedSolver { preconditioner, predictors, last_energy, counts, served } in saved.solvers {
             let mut solver = StageSolver {
                 predictors,

@@ -146,8 +146,9 @@ fn stable_spans(integrator: &MethodEntry, row: usize) -> Vec<[f64; 2]> {
     let growth = |map: Option<Amplification>| {
         map.map_or(1.0, |map| (map.spectral_radius() - 1.0 - map.uncertainty(EXTENT)).min(1.0))
     };
-    let growths: Vec<f64> =
-        Amplification::of_each(&|| (integrator.new)(), &oscillators, 1.0).into_iter().map(growth).collect();
+    let batches = oscillators.chunks(integrator.info.lowest_modes.unwrap_or(COLUMNS));
+    let maps = batches.flat_map(|batch| Amplification::of_each(&|| (integrator.new)(), batch, 1.0));
+    let growths: Vec<f64> = maps.map(growth).collect();
     let crossings =
         reals.windows(2).zip(growths.windows(2)).filter(|(_, growth)| (growth[0] > 0.0) != (growth[1] > 0.0));
     let crossings =

@@ -49,7 +49,8 @@ pub fn predicted_dt(scene: &Scene, integrator: &MethodEntry) -> Option<f64> {
 fn wind_warning(scene: &Scene, integrator: &MethodEntry, dt: f64) -> Option<String> {
     let substep = dt / integrator.info.substeps() as f64;
     let rates = scene.bodies.iter().map(|body| (body, body.wind_rate()));
-    let (body, rate) = rates.filter(|(_, rate)| rate * substep > 1.0).find(|_| !integrator.is_implicit())?;
+    let (body, rate) =
+        rates.filter(|(_, rate)| rate * substep > 1.0).find(|_| !integrator.takes_loads_implicitly())?;
     Some(format!(
         "{}.wind: under {} it throws a cloth this light past its own speed, unless the steps or substeps are below a limit of {} s",
         body.key(),

@@ -73,7 +73,8 @@ pub fn grab(run: &mut Simulation, center: usize, dt: f64) {
         model.components().iter().filter(is_held).flatten().map(|&node| mass(node as usize)).sum();
     let held: f64 = patch.iter().map(|&(node, weight)| weight * mass(node)).sum();
     let substep = dt / run.method().info().substeps() as f64;
-    let safe = if run.method().is_implicit() { f64::INFINITY } else { (SAFE_OMEGA_DT / substep).powi(2) };
+    let is_implicit = run.method().is_implicit() || run.method().info().sweeps_forces;
+    let safe = if is_implicit { f64::INFINITY } else { (SAFE_OMEGA_DT / substep).powi(2) };
     let stiffness_per_mass = (hand_omega(dt).powi(2) * lifted / held).min(safe);
     let finger = |&(node, weight): &(usize, f64)| Finger {
         node,

@@ -3,7 +3,9 @@
 use crate::bodies::measures::Hinge;
 use crate::linalg::BlockMatrix;
 use crate::math::{Dual, Vec3, add_at_node, at_node, triple};
-use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
+use crate::model::{
+    Differentiable, Jacobian, Kinematics, NodalKernel, Structure, Term, TermInfo, TermKind, stencils_at,
+};
 
 pub struct Bending {
     pub name: String,
@@ -44,6 +46,23 @@ impl Term for Bending {
             energy += 0.5 * hinge.stiffness * angle * angle;
         }
         energy
+    }
+
+    fn at_nodes(&self, nodes: &[u32]) -> Option<NodalKernel> {
+        let found = stencils_at(nodes, self.hinges.iter().map(|hinge| &hinge.nodes[..]));
+        let corners: Vec<_> = found
+            .into_iter()
+            .map(|[hinge, corner, place]| (self.hinges[hinge].clone(), corner, place))
+            .collect();
+        Some(Box::new(move |at, jacobian, responses| {
+            for (hinge, corner, place) in &corners {
+                let arms = arms(hinge, at);
+                let gradient = Vec3::from(Hinge::gradient::<f64>(arms.map(Into::into))[*corner]);
+                responses[*place].force -= gradient * (hinge.stiffness * hinge.angle(arms));
+                responses[*place].block +=
+                    gradient * gradient.transpose() * (jacobian.stiffness * hinge.stiffness);
+            }
+        }))
     }
 
     /// k (∇θ ∇θᵀ + θ ∇²θ), of which the first part is semidefinite.

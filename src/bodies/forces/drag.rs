@@ -1,8 +1,11 @@
 //! The force −α M v of Rayleigh damping.
 
 use crate::linalg::BlockMatrix;
-use crate::math::dense;
-use crate::model::{Differentiable, Jacobian, Kinematics, Mass, Structure, Term, TermInfo, TermKind};
+use crate::math::{at_node, dense};
+use crate::model::{
+    Differentiable, Jacobian, Kinematics, Mass, NodalKernel, Structure, Term, TermInfo, TermKind,
+};
+use nalgebra::Matrix3;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -56,6 +59,25 @@ impl Term for Drag {
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
         self.add_scaled(-1.0, at.velocity, forces);
         0.5 * self.damping.norm_squared(&at.velocity[self.dofs()])
+    }
+
+    fn at_nodes(&self, nodes: &[u32]) -> Option<NodalKernel> {
+        let (first, mut entries) = (self.first_node, Vec::new());
+        for (place, node) in nodes.iter().map(|&node| node as usize).enumerate() {
+            if self.nodes().contains(&node) {
+                entries.extend(
+                    self.damping.row(node - first).map(|(other, drag)| (place, node, first + other, drag)),
+                );
+            }
+        }
+        Some(Box::new(move |at, jacobian, responses| {
+            for &(place, node, other, drag) in &entries {
+                responses[place].force -= at_node(at.velocity, other) * drag;
+                if other == node {
+                    responses[place].block += Matrix3::identity() * (jacobian.damping * drag);
+                }
+            }
+        }))
     }
 
     /// ½ (u₁ − u₀)ᵀ α M (v₀ + v₁).

@@ -3,7 +3,9 @@
 use crate::bodies::measures::{Bond, Stretched, Tuft};
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, Vec3, add_at_node, nearest_rotation};
-use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
+use crate::model::{
+    Differentiable, Jacobian, Kinematics, NodalKernel, Structure, Term, TermInfo, TermKind, stencils_at,
+};
 use nalgebra::Matrix3;
 use std::ops::Range;
 use std::sync::Arc;
@@ -121,6 +123,18 @@ impl Springs {
         extremes.map(|growth| growth / ((1.0 + growth).max(0.0).sqrt() + 1.0))
     }
 
+    /// The force on the second end of `bond`, and its energy or its dissipation potential.
+    #[inline(always)]
+    fn pull(&self, bond: &Bond, at: Kinematics) -> (Vec3, f64) {
+        let Stretched { direction, extension, .. } = bond.stretched(at.displacement);
+        let (coefficient, cause) = if self.dissipative {
+            (bond.damping, direction.dot(&bond.difference(at.velocity)))
+        } else {
+            (bond.stiffness, extension)
+        };
+        (direction * (-coefficient * cause), 0.5 * coefficient * cause * cause)
+    }
+
     /// How the pull on a bond's first end changes with the motion of its second.
     fn block(&self, bond: &Bond, at: Kinematics, jacobian: Jacobian, structure: Structure) -> Matrix3<f64> {
         let Stretched { direction, length, extension } = bond.stretched(at.displacement);
@@ -173,16 +187,23 @@ impl Term for Springs {
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
         let mut potential = 0.0;
         for bond in self.elastic() {
-            let Stretched { direction, extension, .. } = bond.stretched(at.displacement);
-            let (coefficient, cause) = if self.dissipative {
-                (bond.damping, direction.dot(&bond.difference(at.velocity)))
-            } else {
-                (bond.stiffness, extension)
-            };
-            spread(bond, direction * (-coefficient * cause), forces);
-            potential += 0.5 * coefficient * cause * cause;
+            let (force, own) = self.pull(bond, at);
+            spread(bond, force, forces);
+            potential += own;
         }
         potential
+    }
+
+    fn at_nodes(&self, nodes: &[u32]) -> Option<NodalKernel> {
+        let (springs, ends) =
+            (self.clone(), stencils_at(nodes, self.elastic().iter().map(|bond| &bond.ends[..])));
+        Some(Box::new(move |at, jacobian, responses| {
+            for &[bond, end, place] in &ends {
+                let bond = &springs.bonds[bond];
+                responses[place].force += springs.pull(bond, at).0 * if end == 0 { -1.0 } else { 1.0 };
+                responses[place].block += springs.block(bond, at, jacobian, Structure::Semidefinite);
+            }
+        }))
     }
 
     fn work_against(&self, from: Kinematics, to: Kinematics) -> f64 {

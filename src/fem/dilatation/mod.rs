@@ -14,7 +14,9 @@ pub use energy::VolumetricEnergy;
 
 use super::batch::{BatchRun, ScalarBatch, TensorBatch};
 use super::element::ElementKind;
-use super::kernels::{CHUNK, LawKernels, PointStrains, RankOne, ScalarBuffer, TangentBatch, TensorBuffer};
+use super::kernels::{
+    CHUNK, LawKernels, PointStrains, RankOne, ScalarBuffer, ShapeGradients, TangentBatch, TensorBuffer,
+};
 use super::law::Seeds;
 use super::material::Moduli;
 use crate::math::WIDTH;
@@ -168,6 +170,18 @@ impl Dilated<'_> {
                 }
             },
         );
+    }
+
+    /// The same for the acoustic tensors along these `gradients`.
+    pub fn add_acoustic_tensors(
+        &self,
+        seeds: Seeds,
+        gradients: &[ShapeGradients],
+        tensors: &mut [TensorBatch],
+    ) {
+        let mut own = [TensorBatch::ZERO; CHUNK];
+        self.of.measure.acoustic_tensors(self.strains, Seeds::elastic(seeds.gradient), gradients, &mut own);
+        self.add_pressure_times(&own, tensors);
     }
 
     /// The rest of the matrix: the change of U′ itself, which couples the points. With `project`, a negative U″ is dropped.

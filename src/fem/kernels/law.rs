@@ -1,10 +1,10 @@
 //! The passes of a constitutive law over quadrature points. They are the same for every element.
 
-use super::{LaneKernel, ScalarBuffer, TangentBatch, for_each_register, plastic_state};
+use super::{LaneKernel, ScalarBuffer, ShapeGradients, TangentBatch, for_each_register, plastic_state};
 use crate::fem::batch::{BatchRun, TensorBatch};
 use crate::fem::law::{Law, Linearization, Seeds, Strain};
 use crate::fem::plasticity::FlowRule;
-use crate::math::{Lanes, Mat3, Real, WIDTH};
+use crate::math::{Lanes, Mat3, Real, WIDTH, triple};
 use pulp::Simd;
 
 /// The displacement gradient and its rate at each of the points of `run`. An elastic law reads no rate.
@@ -71,6 +71,15 @@ pub trait LawKernels: Send + Sync {
 
     fn tangents(&self, strains: PointStrains, seeds: Seeds, out: &mut [TangentBatch]);
 
+    /// The acoustic tensor Aᵢₖ = gⱼ ∂Pᵢⱼ/∂Fₖₗ gₗ, for the g of each point in `gradients`.
+    fn acoustic_tensors(
+        &self,
+        strains: PointStrains,
+        seeds: Seeds,
+        gradients: &[ShapeGradients],
+        out: &mut [TensorBatch],
+    );
+
     /// Applies the return mapping of `rule`, at the end of a step of length `dt`.
     fn commit(&self, strains: PointStrains, rule: FlowRule, dt: f64, commits: &mut Commits);
 }
@@ -97,6 +106,16 @@ impl<L: Law> LawKernels for L {
 
     fn tangents(&self, strains: PointStrains, seeds: Seeds, out: &mut [TangentBatch]) {
         strains.visit(TangentPass { law: self, strains, seeds, out });
+    }
+
+    fn acoustic_tensors(
+        &self,
+        strains: PointStrains,
+        seeds: Seeds,
+        gradients: &[ShapeGradients],
+        out: &mut [TensorBatch],
+    ) {
+        strains.visit(AcousticPass { law: self, strains, seeds, gradients, out });
     }
 
     fn commit(&self, strains: PointStrains, rule: FlowRule, dt: f64, commits: &mut Commits) {
@@ -173,6 +192,32 @@ impl<L: Law> LaneKernel for TangentPass<'_, L> {
                 row.store(first_lane, *change);
             }
         }
+    }
+}
+
+struct AcousticPass<'a, L> {
+    law: &'a L,
+    strains: PointStrains<'a>,
+    seeds: Seeds,
+    gradients: &'a [ShapeGradients],
+    out: &'a mut [TensorBatch],
+}
+
+impl<L: Law> LaneKernel for AcousticPass<'_, L> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, point: usize, first_lane: usize) {
+        let strain = self.strains.load::<L, S>(simd, point, first_lane);
+        let gradient = triple(
+            #[inline(always)]
+            |j| Lanes::load(simd, &self.gradients[point][j][first_lane..]),
+        );
+        let mut directions = [Mat3([[gradient[0].constant(0.0); 3]; 3]); 3];
+        for (k, direction) in directions.iter_mut().enumerate() {
+            direction.0[k] = gradient;
+        }
+        let [x, y, z] = self.law.linearize(strain, self.seeds).along(directions);
+        let columns = Mat3([x.apply(gradient), y.apply(gradient), z.apply(gradient)]);
+        self.out[point].store(first_lane, columns.transpose());
     }
 }
 

@@ -31,6 +31,9 @@ pub type TensorBuffer = [TensorBatch; CHUNK];
 /// ∂P/∂F at one quadrature point of each element of a batch. Entry `[3k + l]` is the change of P with Fₖₗ.
 pub type TangentBatch = [TensorBatch; 9];
 
+/// ∇N of one node of each element of a batch, at one quadrature point.
+pub type ShapeGradients = [ScalarBatch; 3];
+
 /// Work on each register's worth of lanes in turn.
 pub trait LaneKernel {
     /// Whether it runs so often that it is worth compiling for the widest registers.

@@ -2,6 +2,7 @@
 
 mod alpha;
 mod bdf2;
+mod exponential;
 mod implicit_euler;
 mod runge_kutta;
 mod starter;
@@ -12,6 +13,7 @@ mod tableau;
 pub use alpha::AlphaParameters;
 pub use alpha::{AlphaKeys, GeneralizedAlpha, NewmarkKeys};
 pub use bdf2::Bdf2;
+pub use exponential::{RosenbrockEuler, Siere, SiereKeys};
 pub use implicit_euler::ImplicitEuler;
 pub use runge_kutta::RungeKutta;
 use starter::Starter;

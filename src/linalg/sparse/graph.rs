@@ -114,6 +114,23 @@ impl Graph {
         connected_components(self.nodes(), (0..self.nodes()).map(|node| self.neighbours(node)))
     }
 
+    /// Greedy colouring of the nodes that are `wanted`: sorted sets in which no two are coupled.
+    pub fn node_colours(&self, wanted: impl Fn(usize) -> bool) -> Vec<Vec<u32>> {
+        let mut sets: Vec<Vec<u32>> = Vec::new();
+        let mut colours: Vec<Option<usize>> = vec![None; self.nodes()];
+        for node in (0..self.nodes()).filter(|&node| wanted(node)) {
+            let mut is_taken = vec![false; sets.len()];
+            for colour in self.neighbours(node).iter().filter_map(|&other| colours[other as usize]) {
+                is_taken[colour] = true;
+            }
+            let colour = is_taken.iter().position(|taken| !taken).unwrap_or(sets.len());
+            sets.resize_with(sets.len().max(colour + 1), Vec::new);
+            sets[colour].push(node as u32);
+            colours[node] = Some(colour);
+        }
+        sets
+    }
+
     /// The graph on the nodes in `kept` alone, numbered by their places in it.
     pub fn restricted_to(&self, kept: &[u32]) -> Self {
         let mut places = vec![None; self.nodes()];

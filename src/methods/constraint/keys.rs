@@ -61,6 +61,17 @@ struct LeaderKeys {
 /// Substeps times iterations times sweeps.
 const MOST_PASSES: f64 = 1e9;
 
+pub fn require_few_passes(passes: f64) -> Result<(), Fault> {
+    if passes > MOST_PASSES {
+        let cause = format!(
+            "each step would make {} passes over the constraints, and the limit is 1e9",
+            short(passes)
+        );
+        return Err(Fault::new("", cause));
+    }
+    Ok(())
+}
+
 fn new_method(
     family: Family,
     iterations: Option<Count>,
@@ -73,14 +84,7 @@ fn new_method(
         substeps: substeps.map_or(defaults.substeps, |given| given.0),
     };
     let sweeps = if let Family::Projective(global) = family { global.sweeps.unwrap_or(1) } else { 1 };
-    let passes = rules.substeps as f64 * rules.iterations as f64 * sweeps as f64;
-    if passes > MOST_PASSES {
-        let cause = format!(
-            "each step would make {} passes over the constraints, and the limit is 1e9",
-            short(passes)
-        );
-        return Err(Fault::new("", cause).into());
-    }
+    require_few_passes(rules.substeps as f64 * rules.iterations as f64 * sweeps as f64)?;
     Ok(Arc::new(move || Box::new(Constrained::new(rules))))
 }
 

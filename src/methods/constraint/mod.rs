@@ -24,7 +24,8 @@ mod replicas;
 mod rules;
 mod sweeps;
 
-pub(super) use keys::{pbd, projective, xpbd};
+pub(super) use equations::free_mass;
+pub(super) use keys::{pbd, projective, require_few_passes, xpbd};
 pub use replicas::{Replicas, SharedFactor};
 pub use rules::{Family, Global, GlobalSolver, Leader, Preset, Rules};
 
@@ -87,7 +88,7 @@ impl PreparedStepper {
 }
 
 /// The time at which each substep of a step ends.
-fn substep_ends(start: f64, end: f64, substeps: u64) -> impl Iterator<Item = f64> {
+pub(super) fn substep_ends(start: f64, end: f64, substeps: u64) -> impl Iterator<Item = f64> {
     (1..=substeps).map(move |substep| {
         if substep == substeps { end } else { start + (end - start) * (substep as f64 / substeps as f64) }
     })

@@ -4,6 +4,7 @@ use crate::error::{Result, unknown};
 use crate::input::canonical;
 use crate::methods::MethodEntry;
 use crate::methods::constraint::{Family, Global, GlobalSolver, Rules};
+use crate::methods::vbd::VertexBlockDescent;
 use crate::study::{Job, selection};
 
 const NEWTON: [&str; 3] = ["auto", "cholesky", "cg"];
@@ -65,6 +66,9 @@ pub enum Contender {
     /// Newton's method, with this value of `solver.linear`.
     Newton(&'static str),
     Constraint(Rules),
+    Vbd {
+        iterations: u64,
+    },
 }
 
 /// The names and the meanings of the `listed` solvers, for a study whose integrator is `own`.
@@ -95,7 +99,11 @@ pub fn contenders(
 }
 
 /// The default solvers are Newton's three. For a constraint method: Newton's best, and all of projective and xpbd that can step the scene.
+/// For vbd: Newton's best, and itself.
 fn defaults(job: &Job, own: &MethodEntry) -> Vec<String> {
+    if VertexBlockDescent::iterations_of(own).is_some() {
+        return vec!["newton".to_owned(), own.name.clone()];
+    }
     let Some(rules) = Rules::of(own) else { return NEWTON.map(str::to_owned).into() };
     let is_fit =
         |name: &str| selection::named(job, "", name).is_ok_and(|entry| job.scene.refusal(&entry).is_none());
@@ -143,17 +151,19 @@ fn resolve(
             "projective-cg",
             "xpbd",
             "pbd",
+            "vbd",
         ])
     };
     let entry = entry.map_err(|_| fail(unknown("solver", name, known())))?;
-    let mut rules = match Rules::of(&entry) {
-        Some(rules) if rules.substeps > 1 => {
+    let mut contender = match (Rules::of(&entry), VertexBlockDescent::iterations_of(&entry)) {
+        _ if entry.info.substeps() > 1 => {
             return Err(fail(format!(
                 "{} takes substeps, so it solves other equations than the rest",
                 entry.name
             )));
         }
-        Some(rules) if !matches!(rules.family, Family::Leader(_)) => rules,
+        (Some(rules), _) if !matches!(rules.family, Family::Leader(_)) => Contender::Constraint(rules),
+        (_, Some(iterations)) => Contender::Vbd { iterations },
         _ => {
             return Err(fail(format!(
                 "{} is no iteration on backward Euler's equations; the solvers are {}, and schemes of those",
@@ -162,17 +172,17 @@ fn resolve(
             )));
         }
     };
-    if Rules::of(own).is_none() && !own.is_backward_euler() {
+    if own.info.fixed_effort.is_none() && !own.is_backward_euler() {
         return Err(fail(format!(
             "{name} solves backward Euler's equations, and time.integrator is {}",
             own.name
         )));
     }
     if !job.scene.suits(&entry) {
-        return Err(fail(format!("{name} needs contact.method = \"projection\"")));
+        return Err(fail(format!("{name} needs contact.method = \"{}\"", entry.default_contact().name())));
     }
     selection::require_suitable(&entry, key, &job.spec, &job.scene, &job.document)?;
-    if let Some(solver) = solver {
+    if let (Some(solver), Contender::Constraint(rules)) = (solver, &mut contender) {
         let Global { sweeps, bounds, .. } = own_global.unwrap_or_default();
         let (sweeps, bounds) = (
             sweeps.filter(|_| !solver.is_direct()),
@@ -180,11 +190,14 @@ fn resolve(
         );
         rules.family = Family::Projective(Global { solver, sweeps, bounds });
     }
-    if job.document.get(&format!("scheme.{}.iterations", entry.name)).is_none() {
-        rules.iterations = job.scene.settings.max_iterations;
+    if job.document.get(&format!("scheme.{}.iterations", entry.name)).is_none()
+        && let Contender::Constraint(Rules { iterations, .. }) | Contender::Vbd { iterations } =
+            &mut contender
+    {
+        *iterations = job.scene.settings.max_iterations;
     }
     in_use.push(entry);
-    Ok(Contender::Constraint(rules))
+    Ok(contender)
 }
 
 #[cfg(test)]

@@ -13,7 +13,8 @@ use crate::input::Count;
 use crate::integrate::{Schedule, StepControl};
 use crate::io::{Cell, Table};
 use crate::methods::MethodEntry;
-use crate::methods::constraint::{Constrained, Rules};
+use crate::methods::constraint::Constrained;
+use crate::methods::vbd::VertexBlockDescent;
 use crate::report::Status;
 use crate::report::plot::{Axis, Color, Figure, Marker, Panel, Series, Style};
 use crate::results::Effort;
@@ -36,7 +37,7 @@ pub const KIND: Kind =
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct SolversKeys {
-    /// `auto`, `cholesky` and `cg` of Newton's method, the global solves of projective, and constraint methods.
+    /// `auto`, `cholesky` and `cg` of Newton's method, the global solves of projective, constraint methods, and `vbd`.
     solvers: Option<Vec<String>>,
 }
 
@@ -78,7 +79,7 @@ struct Solve {
 fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
     let own = selection::suitable(job)?;
-    if !own.is_implicit() && Rules::of(&own).is_none() {
+    if own.info.solves_no_stage || (!own.is_implicit() && own.info.fixed_effort.is_none()) {
         let cause = format!("{} {}, so it has no solve to study", own.name, own.info.no_iterations);
         return Err(job.document.error("time.integrator", cause).into());
     }
@@ -166,17 +167,19 @@ impl Solve {
         let ended = (1..=schedule.steps).try_for_each(|step| {
             if step == schedule.steps {
                 simulation.log_next_solve();
-                if let Contender::Constraint(rules) = contender {
-                    simulation.hand_over(Box::new(Constrained::new(rules)));
+                match contender {
+                    Contender::Newton(_) => {}
+                    Contender::Constraint(rules) => simulation.hand_over(Box::new(Constrained::new(rules))),
+                    Contender::Vbd { iterations } => {
+                        simulation.hand_over(Box::new(VertexBlockDescent::new(iterations, 1)))
+                    }
                 }
             }
             monitor.advance(&mut simulation, GainLimit::DIVERGED)
         });
         *effort = Effort { steps: simulation.steps, counts: simulation.counts() };
         let (mut status, mut iterates) = (status(ended.err()), simulation.solve_log().to_vec());
-        if let Contender::Constraint(_) = contender
-            && status == Status::Completed
-        {
+        if !matches!(contender, Contender::Newton(_)) && status == Status::Completed {
             match iterates
                 .iter()
                 .position(|at| at.residual <= scene.settings.tolerance * iterates[0].residual)

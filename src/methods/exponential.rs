@@ -1,0 +1,52 @@
+//! The exponential integrators as methods.
+
+use super::compatibility::needs_forces;
+use super::{KeysError, Method, MethodInfo, NewMethod, SceneView};
+use crate::input::Files;
+use crate::integrate::schemes::{RosenbrockEuler, Siere, SiereKeys};
+use crate::linalg::vectors_kept;
+use crate::machine::require_memory;
+use std::sync::Arc;
+
+/// Each step solves a dense eigenproblem of a few times this size.
+const MOST_MODES: usize = 1000;
+
+pub fn rosenbrock_euler() -> NewMethod {
+    Arc::new(|| Box::new(RosenbrockEuler::default()))
+}
+
+pub fn siere(keys: SiereKeys, _: &Files) -> Result<NewMethod, KeysError> {
+    let siere = Siere::new(&keys);
+    Ok(Arc::new(move || Box::new(siere)))
+}
+
+impl Method for RosenbrockEuler {
+    fn info(&self) -> MethodInfo {
+        MethodInfo {
+            solves_no_stage: true,
+            no_iterations: "builds a Krylov basis and solves no stage",
+            ..MethodInfo::default()
+        }
+    }
+}
+
+impl Method for Siere {
+    fn info(&self) -> MethodInfo {
+        MethodInfo { lowest_modes: Some(self.modes), ..MethodInfo::default() }
+    }
+
+    fn refusal(&self, name: &str, scene: SceneView) -> Option<String> {
+        let modes = self.modes_in(scene.model);
+        if modes > MOST_MODES {
+            return Some(format!(
+                "{name} cannot follow {modes} `modes`, since the limit is {MOST_MODES}; `exponential` damps no mode at all"
+            ));
+        }
+        if let Err(shortage) =
+            require_memory((size_of::<f64>() * scene.model.dofs() * vectors_kept(modes)) as f64)
+        {
+            return Some(format!("{name} cannot follow {modes} `modes`: the search for them {shortage}"));
+        }
+        scene.refuse_bodies(name, &needs_forces)
+    }
+}
