@@ -45,9 +45,9 @@ fn list() -> Vec<MethodEntry> {
         Preset::Combined.entry("dftl-combined", "strands; from dftl to dftl-memory over the run"),
         Preset::Carry.entry("dftl-carry", "strands; the positions of dftl, with true velocities"),
         Entry::with_keys("deepwarp", "learned; one linear solve a step, corrected by a small network (model, network)", deepwarp::configure),
-        Entry::new("exponential", "exponential, order 2; exact on a linear body at any step, and does not damp", exponential::rosenbrock_euler()),
-        Entry::with_keys("siere", "exponential, order 1; keeps the lowest modes, and damps the rest (modes)", exponential::siere),
-        Entry::with_keys("vbd", "descent; sweeps backward Euler's equations node by node (iterations, substeps)", vbd::configure),
+        Entry::new("exponential", "implicit, order 2; exact on a linear body at any step, and does not damp", exponential::rosenbrock_euler()),
+        Entry::with_keys("siere", "implicit, order 1; exponential on the lowest modes, and damps the rest (modes)", exponential::siere),
+        Entry::with_keys("vbd", "fixed effort; sweeps backward Euler's equations node by node (iterations, substeps)", vbd::configure),
     ]
 }
 
