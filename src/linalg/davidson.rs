@@ -128,33 +128,43 @@ pub fn lowest_eigenpairs(
     mut random: impl FnMut() -> Vec<f64>,
 ) -> Option<Vec<(f64, Vec<f64>)>> {
     let starts = (0..block_size(count)).map(|_| random()).collect();
-    let mut pairs = lowest_block(operator, count, EigenAccuracy { relative: TOLERANCE, noise }, starts)?;
+    let goal = EigenGoal { relative: TOLERANCE, noise, most_iterations: MOST_ITERATIONS };
+    let RitzBlock { mut pairs, converged } = lowest_block(operator, count, goal, starts)?;
+    let is_done = converged >= count.min(pairs.len());
     pairs.truncate(count);
-    Some(pairs)
+    is_done.then_some(pairs)
 }
 
-/// The error that an eigenvalue λ may have: `relative` |λ| + `noise`.
+/// An eigenvalue λ may have the error `relative` |λ| + `noise`.
 #[derive(Clone, Copy)]
-pub struct EigenAccuracy {
+pub struct EigenGoal {
     pub relative: f64,
     pub noise: f64,
+    pub most_iterations: usize,
 }
 
-/// The same from these `starts`, with the rest of the block after the `count` that have converged. So they can start the
-/// search in an operator that is near this one.
+/// Where a search ended. It can start the search in an operator that is near this one.
+pub struct RitzBlock {
+    /// Lowest first.
+    pub pairs: Vec<(f64, Vec<f64>)>,
+    /// How many have converged, before the first that has not.
+    pub converged: usize,
+}
+
+/// Improves these `starts` until the lowest `count` have converged, or the iterations run out. `None` if they are not finite.
 pub fn lowest_block(
     operator: &mut impl Operator,
     count: usize,
-    EigenAccuracy { relative, noise }: EigenAccuracy,
+    EigenGoal { relative, noise, most_iterations }: EigenGoal,
     starts: Vec<Vec<f64>>,
-) -> Option<Vec<(f64, Vec<f64>)>> {
+) -> Option<RitzBlock> {
     let block = block_size(count);
     let mut space = Subspace { basis: Vec::new(), products: Vec::new(), projected: DMatrix::zeros(0, 0) };
     let size = starts[0].len();
     starts.into_iter().for_each(|start| space.extend(start, operator));
-    for _ in 0..MOST_ITERATIONS {
+    for iteration in 1..=most_iterations {
         let pairs = sorted_eigenpairs(space.projected.clone())?;
-        let (mut vectors, mut corrections, mut is_done) = (Vec::new(), Vec::new(), true);
+        let (mut vectors, mut corrections, mut converged) = (Vec::new(), Vec::new(), pairs.len().min(block));
         for (index, (value, weights)) in pairs.iter().take(block).enumerate() {
             let (vector, mut residual) =
                 (combine(&space.basis, weights, size), combine(&space.products, weights, size));
@@ -162,13 +172,14 @@ pub fn lowest_block(
             let correction = operator.precondition(&residual);
             // rᵀA⁻¹r is about the error of the eigenvalue.
             if dense::dot(&residual, &correction) > relative.max(TOLERANCE) * value.abs() + noise {
-                is_done &= index >= count;
+                converged = converged.min(index);
                 corrections.push(correction);
             }
             vectors.push((*value, vector));
         }
-        if is_done {
-            return vectors.iter().all(|(value, _)| value.is_finite()).then_some(vectors);
+        if converged >= count.min(vectors.len()) || iteration == most_iterations {
+            let is_finite = vectors.iter().all(|(value, _)| value.is_finite());
+            return is_finite.then_some(RitzBlock { pairs: vectors, converged });
         }
         if space.basis.len() + corrections.len() > MOST_BLOCKS * block {
             space.shrink_to(&pairs[..2 * block]);

@@ -28,8 +28,8 @@ mod tree;
 pub use cg::ConjugateGradient;
 pub use cholesky::Cholesky;
 pub use davidson::{
-    EigenAccuracy, Operator, block_size, combine, lowest_block, lowest_eigenpairs, orthonormalized, overlaps,
-    sorted_eigenpairs, vectors_kept,
+    EigenGoal, Operator, RitzBlock, block_size, combine, lowest_block, lowest_eigenpairs, orthonormalized,
+    overlaps, sorted_eigenpairs, vectors_kept,
 };
 pub use faer_cholesky::FaerCholesky;
 pub use gmres::Gmres;

@@ -6,6 +6,7 @@ use crate::input::Files;
 use crate::integrate::schemes::{RosenbrockEuler, Siere, SiereKeys};
 use crate::linalg::vectors_kept;
 use crate::machine::require_memory;
+use crate::model::Model;
 use std::sync::Arc;
 
 /// Each step solves a dense eigenproblem of a few times this size.
@@ -48,5 +49,12 @@ impl Method for Siere {
             return Some(format!("{name} cannot follow {modes} `modes`: the search for them {shortage}"));
         }
         scene.refuse_bodies(name, &needs_forces)
+    }
+
+    fn range_warning(&self, _: &Model, peaks: &[f64]) -> Option<String> {
+        let missing = peaks.first().filter(|&&missing| missing > 0.0)?;
+        Some(format!(
+            "siere: in some steps up to {missing} of its `modes` did not converge, and were damped like the higher ones. They are crowded, as in a slack sheet, or change fast; try a smaller time.dt"
+        ))
     }
 }

@@ -63,6 +63,11 @@ impl Default for MethodInfo {
 }
 
 impl MethodInfo {
+    /// Whether it projects positions onto constraints, so that the stretch which it leaves is compliance.
+    pub fn is_position_based(&self) -> bool {
+        self.fixed_effort.is_some() && !self.sweeps_forces
+    }
+
     /// The number of substeps in each step.
     pub fn substeps(&self) -> u64 {
         self.fixed_effort.map_or(1, |effort| effort.substeps)

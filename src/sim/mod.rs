@@ -199,7 +199,7 @@ impl Simulation {
 
     /// Goes on with another `method`.
     pub(crate) fn hand_over(&mut self, method: Box<dyn Method>) {
-        self.ledger.rules.is_position_based = method.info().fixed_effort.is_some();
+        self.ledger.rules.is_position_based = method.info().is_position_based();
         self.method = method;
         self.prepare_system();
     }
@@ -280,7 +280,7 @@ fn open_ledger(system: &mut System, method: &dyn Method, control: StepControl, s
         end_weight: method.end_weight(),
         overshoot: method.overshoot(),
         is_explicit: !method.is_implicit(),
-        is_position_based: fixed_effort.is_some(),
+        is_position_based: method.info().is_position_based(),
         is_static: control.is_static(),
     };
     let (model, forces) = system.evaluated(start);

@@ -52,7 +52,7 @@ fn a_linear_beam_with_its_ledger_and_reaction_is_exact_under_a_ramp_and_a_cubic_
         LINEAR,
         TIGHT,
         "pin.wall.move={offset=[0,'0.1*t^3-0.05*t^2',0]}",
-        "load.push={box={min=[0.6,-1,-1],max=[1,1,1]},force=[20,0,10],ramp=[[0,0],[1,1]]}",
+        "load.push={box={min=[0.6,-1,-1],max=[1,1,1]},force=[20,0,10],ramp='t'}",
     ];
     for experiment in [edited(BEAM, "[5, 3, 3]", "[3, 1, 1]"), edited(BEAM, "\"linear\"", "'quadratic'")] {
         let cells = if experiment.contains("quadratic") { "solid.beam.box.cells=[1,1,1]" } else { SMALL };
@@ -168,7 +168,7 @@ fn a_free_body_falls_exactly_and_keeps_its_vibration() {
     for integrator in ["exponential", "siere"] {
         for young in ["solid.beam.young=1e6", "solid.beam.young=1e11"] {
             let run = stepped(&free, integrator, 0.05, 10, &[LINEAR, young, pulled]);
-            assert_near(run.last("momentum.x"), 12.0, 1e-7);
+            assert_near(run.last("px"), 12.0, 1e-7);
             assert_near(run.last("potential"), -0.5 * 24.0 * (9.81f64 * 0.5).powi(2), 1e-7);
             assert!(energy_error(&run) < 1e-4, "{integrator}, {young}");
         }

@@ -191,7 +191,7 @@ fn advice_tries_every_integrator_and_doubts_an_end_at_rest() {
     let study = ringing(
         "[time]\nintegrator = 'backward-euler'\nduration = 0.2\n[study]\nkind = 'advise'\nerror = 0.05",
     );
-    assert_eq!(table(&study, &[], "advice.csv").rows.len(), 14);
+    assert_eq!(table(&study, &[], "advice.csv").rows.len(), 16);
     assert!(
         Sandbox::new()
             .run(&study, &["time.duration=pi/5", "study.max_steps=100"])

@@ -72,6 +72,12 @@ fn a_stiff_body_falls_freely_on_one_sweep() {
 }
 
 #[test]
+fn too_few_sweeps_add_no_energy_to_a_swinging_beam() {
+    let run = by_vbd(BEAM, &["time.dt=0.02", "time.steps=100"], "iterations=10");
+    assert!(run.numbers("total").iter().all(|&total| total <= 0.0), "{:?}", run.numbers("total"));
+}
+
+#[test]
 fn a_block_comes_to_rest_on_a_floor_by_the_penalty() {
     let dropped = edited(
         BEAM,

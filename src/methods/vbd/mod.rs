@@ -10,7 +10,7 @@ use crate::error::SolveFailure;
 use crate::input::{Count, Files};
 use crate::integrate::{Integrator, System};
 use crate::math::{Vec3, add_at_node, at_node, dense};
-use crate::model::{Forces, Side, State};
+use crate::model::{Forces, Side, State, Stencil};
 use crate::solver::Iterate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,7 +36,6 @@ pub fn configure(keys: VbdKeys, _: &Files) -> Result<NewMethod, KeysError> {
     Ok(Arc::new(move || Box::new(VertexBlockDescent::new(iterations, substeps))))
 }
 
-/// Its memory holds the acceleration of the latest substep.
 pub struct VertexBlockDescent {
     iterations: u64,
     substeps: u64,
@@ -56,22 +55,29 @@ impl VertexBlockDescent {
         entry.info.fixed_effort.filter(|_| entry.info.sweeps_forces)?.iterations
     }
 
-    /// Takes `stage`, which has its new time, to the first guess. That is the paper's adaptive one: a node gets as much of
-    /// its part's free fall as its latest `acceleration` had. So a falling body starts right, and so does one at rest.
-    fn guess(&mut self, system: &System, acceleration: &[f64], dt: f64) {
+    /// Takes `stage`, which has its new time, to the first guess: the nodes coast, and a part falls freely along any axis
+    /// on which nothing holds it. The paper's adaptive guess reuses the last acceleration, and that lag feeds a vibration
+    /// wherever the sweeps have not converged.
+    fn guess(&mut self, system: &System, dt: f64) {
         let (Self { stage, increment, .. }, model) = (self, &system.model);
         system.set_load_factors(stage);
         let mut loads = Forces::new(model.dofs());
         loads.evaluate_loads(model, stage.kinematics());
+        let mut free = model.free.clone();
+        if let Some(constraint) = model.constraint_with_forces() {
+            for node in constraint.stencils(&stage.active_set).iter().flat_map(Stencil::nodes) {
+                free[3 * node as usize..][..3].fill(0.0);
+            }
+        }
         increment.clear();
         increment.resize(model.dofs(), 0.0);
         for nodes in model.components() {
             let nodes = nodes.iter().map(|&node| node as usize);
             let mass: f64 = nodes.clone().map(|node| model.mass.lumped()[3 * node]).sum();
-            let fall = nodes.clone().map(|node| at_node(&loads.applied, node)).sum::<Vec3>() / mass;
-            for node in nodes.filter(|_| fall.norm_squared() > 0.0) {
-                let fraction = (at_node(acceleration, node).dot(&fall) / fall.norm_squared()).clamp(0.0, 1.0);
-                add_at_node(increment, node, fall * (fraction * dt * dt));
+            let load: Vec3 = nodes.clone().map(|node| at_node(&loads.applied, node)).sum();
+            let unheld = nodes.clone().fold(load, |load, node| load.component_mul(&at_node(&free, node)));
+            for node in nodes {
+                add_at_node(increment, node, unheld * (dt * dt / mass));
             }
         }
         let mut pins = State { time: stage.time, ..State::at_rest(model.dofs()) };
@@ -141,19 +147,11 @@ impl Integrator for VertexBlockDescent {
         dt: f64,
     ) -> Result<(), SolveFailure> {
         let substep = dt / self.substeps as f64;
-        let mut acceleration = to.memory.pop().unwrap_or_else(|| {
-            let mut present = Vec::new();
-            system.acceleration(from, &mut present);
-            present
-        });
         self.stage.copy_motion_from(from);
         for time in substep_ends(from.time, to.time, self.substeps) {
             self.stage.time = time;
-            self.guess(system, &acceleration, substep);
+            self.guess(system, substep);
             self.iterate(system, from, substep)?;
-            dense::assign(&mut acceleration, [&self.increment], |[increment]| {
-                increment / (substep * substep)
-            });
             if self.substeps > 1 {
                 system.tally(&self.stage, substep);
             }
@@ -161,7 +159,6 @@ impl Integrator for VertexBlockDescent {
         system.account.residual = self.imbalance(system, substep) / free_mass(&system.model).sqrt();
         to.displacement.copy_from_slice(&self.stage.displacement);
         to.velocity.copy_from_slice(&self.stage.velocity);
-        to.memory = vec![acceleration];
         Ok(())
     }
 

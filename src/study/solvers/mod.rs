@@ -113,7 +113,7 @@ fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
         })
     })?;
     job.warn_of_runs(names.iter().cloned().zip(solves.iter().map(|solve| &solve.warnings[..])));
-    // Every constraint method starts where the nodes would coast to. Beside those, Newton's own guess counts as part of its first iteration.
+    // Every constraint method starts where the nodes would coast to. Beside those, the guess of Newton's method or of VBD counts as part of its first iteration.
     let coasting =
         contenders.iter().zip(&solves).filter(|(contender, _)| matches!(contender, Contender::Constraint(_)));
     let common = coasting.filter_map(|(_, solve)| solve.iterates.first()).map(|first| first.residual).next();

@@ -20,9 +20,6 @@ pub const SHIFT: f64 = 10.0;
 /// thousands of modes past 1/h, and each would take its own vectors to get its phase right.
 const AMPLE_SIZE: usize = 40;
 
-/// An ample basis need not be more accurate than this fraction of the error that the linearisation makes.
-const OF_LINEARIZATION: f64 = 0.1;
-
 /// While the error is within this multiple of its goal, one solve with the factor is as good as an exact one
 /// (Simoncini and Szyld 2003).
 const NEAR_GOAL: f64 = 1e5;
@@ -160,7 +157,12 @@ impl RationalKrylov<'_, '_> {
         let filtered = changes.zip_map(&squares, |change, square| change * (main / square).min(1.0));
         // A stiff body may end a step just where it began, so the amplitude of its stored energy counts too.
         let stored = step.dt * (2.0 * step.elastic_energy().abs() / main).sqrt();
-        let allowed = (tolerance * scale.max(stored)).max(OF_LINEARIZATION * linearization_error);
+        let peak = scale.max(stored);
+        // It is no use to follow the noise that the linearisation makes. That grows as the square of a step's motion.
+        let of_linearization = linearization_error * (peak / scale).powi(2);
+        // The active set is frozen over the step, which is a far larger error than the remainder shows.
+        let of_constraint = if step.at.active_set.is_empty() { 0.0 } else { tolerance.sqrt() * peak };
+        let allowed = (tolerance * peak).max(of_linearization).max(of_constraint);
         strict.min(filtered.norm() / allowed.max(noise))
     }
 }

@@ -3,7 +3,7 @@
 use super::linearized::LinearizedStep;
 use super::projected::momentum;
 use crate::error::SolveFailure;
-use crate::linalg::{EigenAccuracy, Operator, block_size, lowest_block};
+use crate::linalg::{EigenGoal, Operator, RitzBlock, block_size, lowest_block};
 use crate::math::{Random, dense};
 use crate::model::{Jacobian, TermKind};
 use crate::solver::{ShiftedInverse, SolverPool, Weights};
@@ -15,6 +15,11 @@ const NOISE: f64 = 1e-18;
 
 /// A mode slower than this ω h needs no more accuracy than one that has it, since a step hardly tells it from rest.
 const SLOWEST: f64 = 0.1;
+
+/// The iterations of the first search, and of one that starts from the last. A slack sheet has a crowd of modes
+/// that no number would tell apart.
+const COLD_ITERATIONS: usize = 60;
+const WARM_ITERATIONS: usize = 12;
 
 /// The symmetric part of the K that does not depend on the velocity, plus σ M, with the metric M.
 struct StiffnessPencil<'a> {
@@ -63,7 +68,7 @@ impl Operator for StiffnessPencil<'_> {
     }
 }
 
-/// The `count` lowest modes, or all that there are, M-orthonormal, and within the solver's tolerance in the energy norm.
+/// Those of the `count` lowest modes that converge to the solver's tolerance in the energy norm, M-orthonormal.
 /// The search starts from the modes that `solvers` kept, and has a factor of its own.
 pub fn follow_modes(
     step: &LinearizedStep,
@@ -71,26 +76,29 @@ pub fn follow_modes(
     count: usize,
 ) -> Result<Vec<Vec<f64>>, SolveFailure> {
     let (model, dt) = (&step.model, step.dt);
-    let count = count.min(model.dofs() - model.pinned.len());
     if count == 0 {
         return Ok(Vec::new());
     }
     let scale = model.energy_scale() / (model.mass.total() * model.element_size.powi(2));
     let shift = if scale.is_normal() { SHIFT * scale } else { (dt * dt).recip() };
     let relative = solvers.settings().tolerance.powi(2);
-    let accuracy =
-        EigenAccuracy { relative, noise: (NOISE / SHIFT * shift).max(relative * (SLOWEST / dt).powi(2)) };
+    let goal = EigenGoal {
+        relative,
+        noise: (NOISE / SHIFT * shift).max(relative * (SLOWEST / dt).powi(2)),
+        most_iterations: if solvers.modes.is_empty() { COLD_ITERATIONS } else { WARM_ITERATIONS },
+    };
 
     let (mut starts, mut random) = (std::mem::take(&mut solvers.modes), Random::new(0));
     starts.resize_with(block_size(count), || model.free.iter().map(|free| free * random.signed()).collect());
     let weights = Weights { position: shift.recip(), velocity: 0.0 };
     let inverse = solvers.shifted_inverse(step.at.kinematics(), weights)?;
     let mut pencil = StiffnessPencil { step, inverse, shift, solves: 0, failure: None };
-    let pairs = lowest_block(&mut pencil, count, accuracy, starts);
+    let block = lowest_block(&mut pencil, count, goal, starts);
     pencil.inverse.finish(pencil.solves / block_size(count) as u64);
     if let Some(failure) = pencil.failure {
         return Err(failure);
     }
-    solvers.modes = pairs.ok_or(SolveFailure::IterationLimit)?.into_iter().map(|(_, shape)| shape).collect();
-    Ok(solvers.modes.iter().take(count).cloned().collect())
+    let RitzBlock { pairs, converged } = block.ok_or(SolveFailure::NotFinite)?;
+    solvers.modes = pairs.into_iter().map(|(_, shape)| shape).collect();
+    Ok(solvers.modes[..converged.min(count)].to_vec())
 }

@@ -26,7 +26,8 @@ pub struct SiereKeys {
     modes: Option<Count>,
 }
 
-/// It is of order 1, and exact on the lowest modes of a linear body.
+/// It is of order 1, and exact on the lowest modes of a linear body. Its one indicator counts the modes that a step did not
+/// find, and so left to linearised Euler.
 #[derive(Clone, Copy)]
 pub struct Siere {
     /// Besides the rigid ones.
@@ -61,7 +62,9 @@ impl Integrator for Siere {
         }
         let step = LinearizedStep::new(system, from, to);
         let model = &step.model;
-        let modes = follow_modes(&step, &mut system.solvers, self.modes_in(model))?;
+        let count = self.modes_in(model);
+        let modes = follow_modes(&step, &mut system.solvers, count)?;
+        system.account.indicators = vec![(count - modes.len()) as f64];
         ImplicitEuler::Linearized.step(system, from, to, dt)?;
 
         // Euler's straight path, without its part in the modes, drives those through the pins and any damping that couples them.
