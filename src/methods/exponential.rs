@@ -2,6 +2,7 @@
 
 use super::compatibility::needs_forces;
 use super::{KeysError, Method, MethodInfo, NewMethod, SceneView};
+use crate::format::short;
 use crate::input::Files;
 use crate::integrate::schemes::{RosenbrockEuler, Siere, SiereKeys};
 use crate::linalg::vectors_kept;
@@ -25,15 +26,25 @@ impl Method for RosenbrockEuler {
     fn info(&self) -> MethodInfo {
         MethodInfo {
             solves_no_stage: true,
+            // A basis for many oscillators would be as large as they are many, and dense.
+            most_oscillators: Some(2),
             no_iterations: "builds a Krylov basis and solves no stage",
             ..MethodInfo::default()
         }
+    }
+
+    fn describe_peaks(&self, peaks: &[f64]) -> Option<String> {
+        let unresolved = peaks.first().filter(|&&unresolved| unresolved > 0.0)?;
+        Some(format!(
+            "The fastest vibrations kept their energy but not their phase. They were up to {} of a step's motion.",
+            short(*unresolved)
+        ))
     }
 }
 
 impl Method for Siere {
     fn info(&self) -> MethodInfo {
-        MethodInfo { lowest_modes: Some(self.modes), ..MethodInfo::default() }
+        MethodInfo { most_oscillators: Some(self.modes), ..MethodInfo::default() }
     }
 
     fn refusal(&self, name: &str, scene: SceneView) -> Option<String> {

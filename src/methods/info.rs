@@ -16,8 +16,8 @@ pub struct MethodInfo {
     pub sweeps_forces: bool,
     /// Whether it is implicit, and yet solves no stage.
     pub solves_no_stage: bool,
-    /// For a method that treats so many of the lowest modes apart. Its spectrum is that of those.
-    pub lowest_modes: Option<usize>,
+    /// For a method whose step on one oscillator depends on the others: the most that its spectrum may be measured on at once.
+    pub most_oscillators: Option<usize>,
     /// Whether `State::memory` is part of the motion, and so survives a jump of a load or the release of a pin.
     pub keeps_memory: bool,
     /// Whether its steps depend on when the run ends.
@@ -47,7 +47,7 @@ impl Default for MethodInfo {
             projects_contact: false,
             sweeps_forces: false,
             solves_no_stage: false,
-            lowest_modes: None,
+            most_oscillators: None,
             keeps_memory: false,
             reads_duration: false,
             is_opt_in: false,

@@ -146,7 +146,7 @@ fn stable_spans(integrator: &MethodEntry, row: usize) -> Vec<[f64; 2]> {
     let growth = |map: Option<Amplification>| {
         map.map_or(1.0, |map| (map.spectral_radius() - 1.0 - map.uncertainty(EXTENT)).min(1.0))
     };
-    let batches = oscillators.chunks(integrator.info.lowest_modes.unwrap_or(COLUMNS));
+    let batches = oscillators.chunks(integrator.info.most_oscillators.unwrap_or(COLUMNS));
     let maps = batches.flat_map(|batch| Amplification::of_each(&|| (integrator.new)(), batch, 1.0));
     let growths: Vec<f64> = maps.map(growth).collect();
     let crossings =

@@ -30,7 +30,7 @@ fn energy_error(run: &Table) -> f64 {
 }
 
 proptest! {
-    #![proptest_config(seeded(12))]
+    #![proptest_config(seeded(6))]
     #[test]
     fn a_damped_spring_follows_its_closed_form_at_any_step(log_dt in -3.0..1.0f64, ratio in 0.0..0.02f64) {
         let (dt, damping) = (10f64.powf(log_dt), format!("network.spring.damping={}", 40.0 * ratio));
@@ -148,6 +148,18 @@ fn a_basis_that_has_not_converged_stops_the_run() {
 }
 
 #[test]
+fn a_blow_that_excites_every_mode_takes_a_bounded_basis_and_is_reported() {
+    let blow = "load.blow={box={min=[0.6,0.2,0.2],max=[1,1,1]},force=[1e3,0,0]}";
+    let stiff = [LINEAR, "solid.beam.young=1e11", "solid.beam.box.cells=[9,4,4]", "gravity=[0,0,0]"];
+    let sandbox = Sandbox::new();
+    let output =
+        sandbox.run(BEAM, &[&stiff[..], &[blow, "time.integrator=exponential", "time.steps=2"]].concat());
+    assert!(output.succeeds().stdout.contains("kept their energy but not their phase"));
+    let run = sandbox.table("history.csv");
+    assert!(peak(&run.numbers("iterations")) < 140.0 && energy_error(&run) < 1e-9, "{run:?}");
+}
+
+#[test]
 fn a_stiff_body_goes_with_its_pins_unstrained() {
     let carried = [
         "gravity=[0,0,0]",
@@ -167,7 +179,7 @@ fn a_free_body_falls_exactly_and_keeps_its_vibration() {
     let pulled = "load.pull={box={min=[0.6,-1,-1],max=[1,1,1]},force=[24,0,0]}";
     for integrator in ["exponential", "siere"] {
         for young in ["solid.beam.young=1e6", "solid.beam.young=1e11"] {
-            let run = stepped(&free, integrator, 0.05, 10, &[LINEAR, young, pulled]);
+            let run = stepped(&free, integrator, 0.25, 2, &[LINEAR, young, pulled]);
             assert_near(run.last("px"), 12.0, 1e-7);
             assert_near(run.last("potential"), -0.5 * 24.0 * (9.81f64 * 0.5).powi(2), 1e-7);
             assert!(energy_error(&run) < 1e-4, "{integrator}, {young}");

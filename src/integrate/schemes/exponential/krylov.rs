@@ -20,6 +20,11 @@ pub const SHIFT: f64 = 10.0;
 /// thousands of modes past 1/h, and each would take its own vectors to get its phase right.
 const AMPLE_SIZE: usize = 40;
 
+/// A blow on a stout body excites modes at every frequency. So with 1/√tolerance vectors, or this fraction of the most
+/// that are allowed, the phases of only so many of the slowest modes count.
+const LARGE_FRACTION: f64 = 0.7;
+const SLOWEST_MODES: usize = 8;
+
 /// While the error is within this multiple of its goal, one solve with the factor is as good as an exact one
 /// (Simoncini and Szyld 2003).
 const NEAR_GOAL: f64 = 1e5;
@@ -34,6 +39,14 @@ pub struct RationalKrylov<'a, 'b> {
     pub counts: &'a mut Counts,
 }
 
+/// What the latest round did to the end of the step.
+struct RoundChange {
+    /// As a multiple of what is allowed.
+    shortfall: f64,
+    /// Unless it is within the tolerance in every mode: its size in all of them, as a fraction of the step's motion.
+    unresolved: f64,
+}
+
 /// The amplitude in each Ritz mode of `motion`, of a displacement and a rate in the coordinates of the basis.
 fn amplitudes(motion: &ProjectedMotion, position: &DVector<f64>, rate: &DVector<f64>) -> DVector<f64> {
     let (position, rate) = (motion.modes.tr_mul(position), motion.modes.tr_mul(rate));
@@ -42,30 +55,34 @@ fn amplitudes(motion: &ProjectedMotion, position: &DVector<f64>, rate: &DVector<
 }
 
 impl RationalKrylov<'_, '_> {
-    /// Grows the basis in rounds, and returns the motion once a round has changed it by less than the tolerance.
-    pub fn converge(mut self) -> Result<StepMotion, SolveFailure> {
+    /// Grows the basis in rounds, until one changes the motion by no more than is allowed. Returns the motion, and the
+    /// fraction of it whose phase is left unresolved.
+    pub fn converge(mut self) -> Result<(StepMotion, f64), SolveFailure> {
         let iterations = self.start()?;
         let mut motion = self.projected.solve()?;
-        let (mut shortfall, mut linearization_error) = (self.settings.tolerance.recip(), None);
+        let mut change = RoundChange { shortfall: self.settings.tolerance.recip(), unresolved: 0.0 };
+        let mut linearization_error = None;
         let model = &self.projected.step.model;
         let free = model.dofs() - model.pinned.len();
-        while shortfall > 1.0 && self.projected.size() < free {
-            if self.projected.size() as u64 >= self.settings.max_iterations {
+        while change.shortfall > 1.0 {
+            let size = self.projected.size();
+            if size < free && size as u64 >= self.settings.max_iterations {
                 return Err(SolveFailure::IterationLimit);
             }
-            if !self.grow(&motion, shortfall)? {
+            if size == free || !self.grow(&motion, change.shortfall)? {
                 // The residuals vanish, so the basis holds the whole motion.
+                change.unresolved = 0.0;
                 break;
             }
             let earlier = std::mem::replace(&mut motion, self.projected.solve()?);
             if self.projected.size() >= AMPLE_SIZE && linearization_error.is_none() {
                 linearization_error = Some(self.linearization_error(&motion));
             }
-            shortfall = self.shortfall(&earlier, &motion, linearization_error);
+            change = self.judge(&earlier, &motion, linearization_error);
         }
         self.counts.newton_iterations += self.projected.size() as u64;
         self.inverse.finish(iterations);
-        Ok(self.projected.whole(&motion))
+        Ok((self.projected.whole(&motion), change.unresolved))
     }
 
     /// Takes in the velocity, so that the energy is kept, and the response to each term of the forcing. Returns the
@@ -129,13 +146,13 @@ impl RationalKrylov<'_, '_> {
             .map_or(f64::INFINITY, |()| step.model.mass.norm_squared(&response).sqrt())
     }
 
-    /// The change from the `earlier` motion, as a multiple of what is allowed. Only an ample basis has a `linearization_error`.
-    fn shortfall(
+    /// The change from the `earlier` motion. Only an ample basis has a `linearization_error`.
+    fn judge(
         &self,
         earlier: &ProjectedMotion,
         motion: &ProjectedMotion,
         linearization_error: Option<f64>,
-    ) -> f64 {
+    ) -> RoundChange {
         let (step, tolerance) = (self.projected.step, self.settings.tolerance);
         let ([first_rate, rate], position) = (&motion.rates, &motion.integrals[0]);
         let since =
@@ -148,13 +165,17 @@ impl RationalKrylov<'_, '_> {
         let reach = dense::max_abs(&step.at.displacement) + step.model.element_size;
         let noise = ROUND_OFF * (reach * step.model.mass.total().sqrt() + own.norm());
         let strict = changes.norm() / (tolerance * scale).max(noise);
-        let Some(linearization_error) = linearization_error else { return strict };
+        let Some(linearization_error) = linearization_error.filter(|_| strict > 1.0) else {
+            return RoundChange { shortfall: strict, unresolved: 0.0 };
+        };
 
         // (ω h)² of the motion's main vibration, as a harmonic mean, and no lower than the fastest that the steps show.
         // A faster one counts by the square of the ratio of their frequencies.
         let squares = motion.squares.map(|square| square.abs() + PI * PI);
         let main = own.norm_squared() / own.component_div(&squares).dot(&own);
         let filtered = changes.zip_map(&squares, |change, square| change * (main / square).min(1.0));
+        let large = tolerance.sqrt().recip().min(LARGE_FRACTION * self.settings.max_iterations as f64);
+        let counted = if filtered.len() as f64 >= large { SLOWEST_MODES } else { filtered.len() };
         // A stiff body may end a step just where it began, so the amplitude of its stored energy counts too.
         let stored = step.dt * (2.0 * step.elastic_energy().abs() / main).sqrt();
         let peak = scale.max(stored);
@@ -163,6 +184,9 @@ impl RationalKrylov<'_, '_> {
         // The active set is frozen over the step, which is a far larger error than the remainder shows.
         let of_constraint = if step.at.active_set.is_empty() { 0.0 } else { tolerance.sqrt() * peak };
         let allowed = (tolerance * peak).max(of_linearization).max(of_constraint);
-        strict.min(filtered.norm() / allowed.max(noise))
+        RoundChange {
+            shortfall: filtered.rows(0, counted).norm() / allowed.max(noise),
+            unresolved: changes.norm() / peak,
+        }
     }
 }

@@ -14,7 +14,8 @@ use crate::solver::{ShiftedInverse, Weights};
 const STRAIGHT: f64 = 64.0 * f64::EPSILON;
 
 /// y′ = y + h φ₁(h J) ẏ + h² φ₂(h J) ∂ẏ/∂t for y = (u, v), with the exact Jacobian J. It is of order 2, and exact on a
-/// linear body under loads that are linear in time, and pins that are cubic.
+/// linear body under loads that are linear in time, and pins that are cubic. Its one indicator is the fraction of a
+/// step's motion whose phase the basis left unresolved.
 #[derive(Default)]
 pub struct RosenbrockEuler {
     starter: Starter,
@@ -73,8 +74,9 @@ impl Integrator for RosenbrockEuler {
         let known =
             VectorPolynomial::new([vec![0.0; step.model.dofs()]].into_iter().chain(derivatives).collect());
         let projected = ProjectedStep::new(&step, &known);
-        let motion =
+        let (motion, unresolved) =
             RationalKrylov { projected, inverse, settings, counts: &mut system.own_counts }.converge()?;
+        system.account.indicators = vec![unresolved];
         step.finish(system, &known, &motion, to);
         system.aim_guide(to);
         Ok(())
