@@ -3,8 +3,8 @@
 
 Each takes 30 steps of compare.py's beam of 15,360 elements, turn about with neo-Hookean backward Euler.
 The figure is the median ratio of their times, over the solves in a step. It then times `exponential`
-at E = 1e12 over itself at 1e6, and a sweep of `vbd` over a step of `symplectic-euler`, which is one evaluation of the forces.
-Exits 0 if no figure but the last is above 3.
+at E = 1e12 over itself at 1e6, and a sweep of `vbd` over a step of `symplectic-euler`, which is one
+evaluation of the forces. Exits 0 if no figure but the last is above 3.
 """
 
 import statistics
