@@ -7,7 +7,7 @@ use crate::math::{SortWith, dense};
 use nalgebra::DMatrix;
 use std::borrow::Cow;
 
-/// The relative error of an eigenvalue.
+/// The least relative error of an eigenvalue.
 const TOLERANCE: f64 = 1e-11;
 
 /// The basis is cut back to two blocks once it holds this many.
@@ -38,19 +38,8 @@ struct Subspace {
 
 impl Subspace {
     /// Adds what is new in `vector`, if that is more than round-off.
-    fn extend(&mut self, mut vector: Vec<f64>, operator: &mut impl Operator) {
-        let mut length = metric_norm(operator, &vector);
-        // Two passes are enough: if the second still removes much, the first left only noise.
-        for least_fraction in [0.0, 0.5] {
-            let overlap =
-                combine(&self.basis, &overlaps(&self.basis, &operator.metric(&vector)), vector.len());
-            dense::add_scaled(&mut vector, -1.0, &overlap);
-            let before = std::mem::replace(&mut length, metric_norm(operator, &vector));
-            if !length.is_normal() || length <= least_fraction * before {
-                return;
-            }
-        }
-        dense::scale(&mut vector, length.recip());
+    fn extend(&mut self, vector: Vec<f64>, operator: &mut impl Operator) {
+        let Some(vector) = orthonormalized(vector, &self.basis, &|x| operator.metric(x)) else { return };
         let (product, last) = (operator.multiply(&vector), self.basis.len());
         self.basis.push(vector);
         self.projected.resize_mut(last + 1, last + 1, 0.0);
@@ -82,11 +71,29 @@ pub fn sorted_eigenpairs(matrix: DMatrix<f64>) -> Option<Vec<(f64, Vec<f64>)>> {
     Some(pairs)
 }
 
-fn metric_norm(operator: &impl Operator, x: &[f64]) -> f64 {
-    dense::dot(x, &operator.metric(x)).sqrt()
+/// What is new in `vector` beside a `basis`, at unit length, unless that is only round-off. Both are in this `metric`.
+pub fn orthonormalized(
+    mut vector: Vec<f64>,
+    basis: &[Vec<f64>],
+    metric: &dyn Fn(&[f64]) -> Cow<[f64]>,
+) -> Option<Vec<f64>> {
+    let norm = |x: &[f64]| dense::dot(x, &metric(x)).sqrt();
+    let mut length = norm(&vector);
+    // Two passes are enough: if the second still removes much, the first left only noise.
+    for least_fraction in [0.0, 0.5] {
+        let overlap = combine(basis, &overlaps(basis, &metric(&vector)), vector.len());
+        dense::add_scaled(&mut vector, -1.0, &overlap);
+        let before = std::mem::replace(&mut length, norm(&vector));
+        if !length.is_normal() || length <= least_fraction * before {
+            return None;
+        }
+    }
+    dense::scale(&mut vector, length.recip());
+    Some(vector)
 }
 
-fn overlaps(vectors: &[Vec<f64>], other: &[f64]) -> Vec<f64> {
+/// The dot product of each of `vectors` with `other`.
+pub fn overlaps(vectors: &[Vec<f64>], other: &[f64]) -> Vec<f64> {
     parallel::map(vectors, |vector| dense::dot(vector, other))
 }
 
@@ -102,7 +109,8 @@ pub fn combine(vectors: &[Vec<f64>], weights: &[f64], size: usize) -> Vec<f64> {
     sum
 }
 
-fn block_size(count: usize) -> usize {
+/// How many vectors the search for `count` eigenvalues improves at once.
+pub fn block_size(count: usize) -> usize {
     count + 3 + count / 4
 }
 
@@ -119,29 +127,59 @@ pub fn lowest_eigenpairs(
     noise: f64,
     mut random: impl FnMut() -> Vec<f64>,
 ) -> Option<Vec<(f64, Vec<f64>)>> {
+    let starts = (0..block_size(count)).map(|_| random()).collect();
+    let goal = EigenGoal { relative: TOLERANCE, noise, most_iterations: MOST_ITERATIONS };
+    let RitzBlock { mut pairs, converged } = lowest_block(operator, count, goal, starts)?;
+    let is_done = converged >= count.min(pairs.len());
+    pairs.truncate(count);
+    is_done.then_some(pairs)
+}
+
+/// An eigenvalue λ may have the error `relative` |λ| + `noise`.
+#[derive(Clone, Copy)]
+pub struct EigenGoal {
+    pub relative: f64,
+    pub noise: f64,
+    pub most_iterations: usize,
+}
+
+/// Where a search ended. It can start the search in an operator that is near this one.
+pub struct RitzBlock {
+    /// Lowest first.
+    pub pairs: Vec<(f64, Vec<f64>)>,
+    /// How many have converged, before the first that has not.
+    pub converged: usize,
+}
+
+/// Improves these `starts` until the lowest `count` have converged, or the iterations run out. `None` if they are not finite.
+pub fn lowest_block(
+    operator: &mut impl Operator,
+    count: usize,
+    EigenGoal { relative, noise, most_iterations }: EigenGoal,
+    starts: Vec<Vec<f64>>,
+) -> Option<RitzBlock> {
     let block = block_size(count);
     let mut space = Subspace { basis: Vec::new(), products: Vec::new(), projected: DMatrix::zeros(0, 0) };
-    let starts: Vec<Vec<f64>> = (0..block).map(|_| random()).collect();
     let size = starts[0].len();
     starts.into_iter().for_each(|start| space.extend(start, operator));
-    for _ in 0..MOST_ITERATIONS {
+    for iteration in 1..=most_iterations {
         let pairs = sorted_eigenpairs(space.projected.clone())?;
-        let (mut vectors, mut corrections, mut is_done) = (Vec::new(), Vec::new(), true);
+        let (mut vectors, mut corrections, mut converged) = (Vec::new(), Vec::new(), pairs.len().min(block));
         for (index, (value, weights)) in pairs.iter().take(block).enumerate() {
             let (vector, mut residual) =
                 (combine(&space.basis, weights, size), combine(&space.products, weights, size));
             dense::add_scaled(&mut residual, -value, &operator.metric(&vector));
             let correction = operator.precondition(&residual);
             // rᵀA⁻¹r is about the error of the eigenvalue.
-            if dense::dot(&residual, &correction) > TOLERANCE * value + noise {
-                is_done &= index >= count;
+            if dense::dot(&residual, &correction) > relative.max(TOLERANCE) * value.abs() + noise {
+                converged = converged.min(index);
                 corrections.push(correction);
             }
             vectors.push((*value, vector));
         }
-        if is_done {
-            vectors.truncate(count);
-            return vectors.iter().all(|(value, _)| value.is_finite()).then_some(vectors);
+        if converged >= count.min(vectors.len()) || iteration == most_iterations {
+            let is_finite = vectors.iter().all(|(value, _)| value.is_finite());
+            return is_finite.then_some(RitzBlock { pairs: vectors, converged });
         }
         if space.basis.len() + corrections.len() > MOST_BLOCKS * block {
             space.shrink_to(&pairs[..2 * block]);

@@ -1,7 +1,7 @@
 //! The list of built-in methods.
 
 use super::constraint::{self, Preset};
-use super::{KeysError, MethodEntry, NewMethod, auto, deepwarp, new_plain};
+use super::{KeysError, MethodEntry, NewMethod, auto, deepwarp, exponential, new_plain, vbd};
 use crate::input::Files;
 use crate::integrate::schemes::{
     AlphaKeys, Bdf2, GeneralizedAlpha, ImplicitEuler, NewmarkKeys, RungeKutta, SymplecticEuler, Tableau,
@@ -44,6 +44,9 @@ fn list() -> Vec<MethodEntry> {
         Preset::Carry.entry("dftl-carry", "strands; the positions of dftl, with true velocities"),
         Entry::with_keys("deepwarp", "learned; one linear solve a step, corrected by a small network (model, network)", deepwarp::configure),
         Entry::new(AUTO, "implicit, order 2; the default: tr-bdf2, in steps that it divides where they fail or lose the motion", Arc::new(auto::auto)),
+        Entry::new("exponential", "implicit, order 2; exact on a linear body at any step, and does not damp", exponential::rosenbrock_euler()),
+        Entry::with_keys("siere", "implicit, order 1; exponential on the lowest modes, and damps the rest (modes)", exponential::siere),
+        Entry::with_keys("vbd", "fixed effort; sweeps backward Euler's equations node by node (iterations, substeps)", vbd::configure),
     ]
 }
 

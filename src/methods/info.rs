@@ -14,6 +14,12 @@ pub struct MethodInfo {
     pub projects_contact: bool,
     /// Whether a step that fails, or that gains or loses energy, is divided. It then needs no `dt`.
     pub divides_steps: bool,
+    /// Whether its fixed effort goes into sweeps that take every force implicitly, those of loads and contact too.
+    pub sweeps_forces: bool,
+    /// Whether it is implicit, and yet solves no stage.
+    pub solves_no_stage: bool,
+    /// For a method whose step on one oscillator depends on the others: the most that its spectrum may be measured on at once.
+    pub most_oscillators: Option<usize>,
     /// Whether `State::memory` is part of the motion, and so survives a jump of a load or the release of a pin.
     pub keeps_memory: bool,
     /// Whether its steps depend on when the run ends.
@@ -42,6 +48,9 @@ impl Default for MethodInfo {
             is_replaced: None,
             projects_contact: false,
             divides_steps: false,
+            sweeps_forces: false,
+            solves_no_stage: false,
+            most_oscillators: None,
             keeps_memory: false,
             reads_duration: false,
             is_opt_in: false,
@@ -57,6 +66,11 @@ impl Default for MethodInfo {
 }
 
 impl MethodInfo {
+    /// Whether it projects positions onto constraints, so that the stretch which it leaves is compliance.
+    pub fn is_position_based(&self) -> bool {
+        self.fixed_effort.is_some() && !self.sweeps_forces
+    }
+
     /// The number of substeps in each step.
     pub fn substeps(&self) -> u64 {
         self.fixed_effort.map_or(1, |effort| effort.substeps)
