@@ -22,12 +22,20 @@ impl Simulation {
         self.external_load = load;
         self.replace_system(self.system.model.release_time());
         self.system.set_load_factors(&mut self.state);
-        self.record_jump();
+        self.record_external_jump();
     }
 
     /// For when the external load has changed its forces in place. The solvers keep their factors.
     pub(crate) fn reevaluate_external_load(&mut self) {
         self.system.forget_forces();
+        self.record_external_jump();
+    }
+
+    /// A remembered acceleration would bring in the new force late, and steps would be divided for that error of its work.
+    fn record_external_jump(&mut self) {
+        if self.method.info().divides_steps {
+            self.forget_earlier_steps();
+        }
         self.record_jump();
     }
 

@@ -145,8 +145,10 @@ impl<'s> Pane<'s> {
 
     fn explain(&self, stop: Stop) -> String {
         let (integrator, time) = (&self.setup.integrator, short(self.run.state.time));
-        let remedy = if integrator.is_implicit() {
+        let remedy = if integrator.info.divides_steps {
             "a smaller step"
+        } else if integrator.is_implicit() {
+            "a smaller step, or auto, which would divide it"
         } else {
             "a smaller step, less stiffness, or an implicit integrator"
         };
@@ -193,6 +195,9 @@ impl<'s> Pane<'s> {
         } else {
             method.info().step_work.to_owned()
         };
+        if self.run.subdivision.bisection.level > 0 {
+            readout += &format!("\nsteps divided by {}", 1 << self.run.subdivision.bisection.level);
+        }
         if method.range_warning(model, &self.run.indicators).is_some() {
             readout += "\nit has left the range that it can follow";
         }
