@@ -5,8 +5,8 @@ use super::plain::PlainMethod;
 use super::{Adjoint, KeysError, Method, MethodEntry, MethodInfo, NewMethod, deepwarp, new_plain};
 use crate::input::Files;
 use crate::integrate::schemes::{
-    AlphaKeys, Bdf2, GeneralizedAlpha, ImplicitEuler, NewmarkKeys, RungeKutta, SymplecticEuler, Tableau,
-    TrBdf2Keys, Verlet,
+    AlphaKeys, Bdf2, GeneralizedAlpha, HhtKeys, ImplicitEuler, NewmarkKeys, NohBathe, NohBatheKeys,
+    RungeKutta, SymplecticEuler, Tableau, TrBdf2Keys, Verlet,
 };
 use std::sync::{Arc, LazyLock};
 
@@ -43,6 +43,9 @@ fn list() -> Vec<MethodEntry> {
         Preset::Combined.entry("dftl-combined", "strands; from dftl to dftl-memory over the run"),
         Preset::Carry.entry("dftl-carry", "strands; the positions of dftl, with true velocities"),
         Entry::with_keys("deepwarp", "learned; one linear solve a step, corrected by a small network (model, network)", deepwarp::configure),
+        Entry::with_keys("hht", "implicit, order 2; Hilber-Hughes-Taylor, which damps as much as asked (alpha)", hht),
+        Entry::new("bathe", "implicit, order 2; L-stable: tr-bdf2 in two equal parts", runge_kutta(Tableau::tr_bdf2(Some(0.5)))),
+        Entry::with_keys("noh-bathe", "explicit, order 2; damps the fastest modes, and is stable up to ω h = 3.745 (p)", noh_bathe),
     ]
 }
 
@@ -69,6 +72,16 @@ fn newmark(keys: NewmarkKeys, _: &Files) -> Result<NewMethod, KeysError> {
 fn generalized_alpha(keys: AlphaKeys, _: &Files) -> Result<NewMethod, KeysError> {
     let parameters = keys.parameters()?;
     Ok(new_plain(move || GeneralizedAlpha::new(parameters)))
+}
+
+fn hht(keys: HhtKeys, _: &Files) -> Result<NewMethod, KeysError> {
+    let parameters = keys.parameters()?;
+    Ok(new_plain(move || GeneralizedAlpha::new(parameters)))
+}
+
+fn noh_bathe(keys: NohBatheKeys, _: &Files) -> Result<NewMethod, KeysError> {
+    let split = keys.split()?;
+    Ok(new_plain(move || NohBathe::new(split)))
 }
 
 fn tr_bdf2(keys: TrBdf2Keys, _: &Files) -> Result<NewMethod, KeysError> {

@@ -10,6 +10,9 @@ use std::sync::Arc;
 
 const MOST_SOLVERS: usize = 3;
 
+/// Weights that take turns share a solver only within this factor, since its misfit would be paid at every step.
+const SHARED_IN_TURN: f64 = 1.25;
+
 /// All that a solver carries from one stage to the next.
 #[derive(Clone, Deserialize, Serialize)]
 struct SavedSolver {
@@ -41,11 +44,19 @@ pub struct SolverPool {
     solvers: Vec<(StageSolver, Option<Weights>)>,
     /// The latest weights that lost their solver to others.
     abandoned: Vec<Weights>,
+    /// Set by a scheme whose stages have different weights.
+    pub weights_alternate: bool,
 }
 
 impl SolverPool {
     pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
-        Self { model: model.clone(), settings, solvers: Vec::new(), abandoned: Vec::new() }
+        Self {
+            model: model.clone(),
+            settings,
+            solvers: Vec::new(),
+            abandoned: Vec::new(),
+            weights_alternate: false,
+        }
     }
 
     /// Sets up the first solver, if there is none.
@@ -92,14 +103,21 @@ impl SolverPool {
     /// Another solver is made only when weights come back that have had to give theirs up.
     pub fn solver_for(&mut self, weights: Weights) -> &mut StageSolver {
         self.prepare();
-        let near =
-            self.solvers.iter().rposition(|(_, served)| served.is_none_or(|served| served.is_near(weights)));
+        let fits = |other: Weights| {
+            if self.weights_alternate {
+                other.is_within(SHARED_IN_TURN, weights)
+            } else {
+                other.is_near(weights)
+            }
+        };
+        let near = self.solvers.iter().rposition(|(_, served)| served.is_none_or(fits));
+        let has_returned = self.abandoned.iter().copied().any(fits);
         let may_grow = self.settings.linear == LinearMethod::Auto
             && self.settings.constant_factor.is_none()
             && self.solvers.len() < MOST_SOLVERS;
         match near {
             Some(index) => self.solvers[index..].rotate_left(1),
-            None if may_grow && self.abandoned.iter().any(|earlier| earlier.is_near(weights)) => {
+            None if may_grow && has_returned => {
                 self.abandoned.clear();
                 self.solvers.push((StageSolver::new(&self.model, self.settings), None));
             }

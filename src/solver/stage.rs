@@ -21,7 +21,12 @@ impl Weights {
 
     /// Whether a factor made for `other` is still a good one: both ratios in the matrix are within a factor of 2.
     pub fn is_near(self, other: Self) -> bool {
-        let is_near = |a: f64, b: f64| a <= 2.0 * b && b <= 2.0 * a;
+        self.is_within(2.0, other)
+    }
+
+    /// Whether both ratios in the matrix are within this `factor` of those for `other`.
+    pub fn is_within(self, factor: f64, other: Self) -> bool {
+        let is_near = |a: f64, b: f64| a <= factor * b && b <= factor * a;
         is_near(self.inertia(), other.inertia()) && is_near(self.jacobian().damping, other.jacobian().damping)
     }
 

@@ -14,6 +14,7 @@ fn every_integrator_lands_on_keys_and_gains_from_a_tighter_tolerance() {
     for name in
         ["forward-euler", "symplectic-euler", "midpoint", "verlet", "rk4", "dopri5", "linearized-euler"]
             .into_iter()
+            .chain(["hht", "bathe", "noh-bathe"])
             .chain(IMPLICIT)
     {
         let [loose, tight] = [1e-4, 1e-7].map(|tolerance| {

@@ -11,7 +11,10 @@ load.blow = { acceleration = [1, 0, 0] }
 time = { dt = 0.01, steps = 8 }
 "#;
 
-const OTHERS: [&str; 10] = [
+const OTHERS: [&str; 13] = [
+    "hht",
+    "bathe",
+    "noh-bathe",
     "forward-euler",
     "symplectic-euler",
     "midpoint",

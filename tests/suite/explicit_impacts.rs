@@ -28,7 +28,7 @@ fn an_impact_that_the_step_does_not_resolve_adds_no_energy() {
     let tilted = format!("{CUBE}rotate = {{ axis = [1, 0, 2], angle = 25 }}\n");
     for body in [CUBE, &tilted, BEADS] {
         for method in ["contact.method=penalty", "contact.method=projection"] {
-            for integrator in ["verlet", "symplectic-euler", "rk4"] {
+            for integrator in ["verlet", "symplectic-euler", "rk4", "noh-bathe"] {
                 // A spring can hold more for a step than can be taken from a lone mass, or from velocities that lag.
                 if method.ends_with("penalty") && (body == BEADS || integrator == "symplectic-euler") {
                     continue;

@@ -35,7 +35,7 @@ fn each_keeps_its_order_with_viscosity_moving_pins_and_a_clipped_last_step() {
     ];
     let orders =
         table(&beam_with(SHAKEN), &settings, "orders.csv").filter("integrator", |name| name != "dopri5");
-    let expected = [1, 1, 2, 2, 4, 1, 1, 2, 2, 2, 2, 2, 3, 2, 2].map(f64::from);
+    let expected = [1, 1, 2, 2, 4, 1, 1, 2, 2, 2, 2, 2, 3, 2, 2, 2, 2, 2].map(f64::from);
     assert_eq!(orders.numbers("expected_order"), expected);
     assert!(
         orders.numbers("order").iter().zip(expected).all(|(found, order)| (found - order).abs() < 0.15),

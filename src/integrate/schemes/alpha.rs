@@ -1,4 +1,4 @@
-//! The generalized-α method, and Newmark's, which is its case α_m = α_f = 0.
+//! The generalized-α method, with its cases α_m = 0 (HHT) and α_m = α_f = 0 (Newmark).
 //!
 //! In the form of Arnold and Brüls, M ü = f holds at the end of every step, and Newmark's formulas use
 //! a filtered acceleration a: (1 − α_m) a' + α_m a = (1 − α_f) ü' + α_f ü.
@@ -60,6 +60,26 @@ impl NewmarkKeys {
     pub fn parameters(&self) -> AlphaParameters {
         let Self { beta, gamma } = *self;
         AlphaParameters::new(0.0, 0.0).overridden(beta, gamma)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HhtKeys {
+    /// From -1/3, which damps the most, to 0, which does not damp. By default -0.05.
+    alpha: Option<Finite>,
+}
+
+impl HhtKeys {
+    const DEFAULT_ALPHA: f64 = -0.05;
+
+    /// Hilber, Hughes and Taylor (1977) weight the old forces by −α.
+    pub fn parameters(&self) -> Result<AlphaParameters, Fault> {
+        let alpha = self.alpha.map_or(Self::DEFAULT_ALPHA, |alpha| alpha.0);
+        if !(-1.0 / 3.0..=0.0).contains(&alpha) {
+            return Err(Fault::new("alpha", "must be from -1/3 to 0"));
+        }
+        Ok(AlphaParameters::new(0.0, -alpha))
     }
 }
 

@@ -3,6 +3,7 @@
 mod alpha;
 mod bdf2;
 mod implicit_euler;
+mod noh_bathe;
 mod runge_kutta;
 mod starter;
 mod symplectic;
@@ -10,9 +11,10 @@ mod tableau;
 
 #[cfg(test)]
 pub use alpha::AlphaParameters;
-pub use alpha::{AlphaKeys, GeneralizedAlpha, NewmarkKeys};
+pub use alpha::{AlphaKeys, GeneralizedAlpha, HhtKeys, NewmarkKeys};
 pub use bdf2::Bdf2;
 pub use implicit_euler::ImplicitEuler;
+pub use noh_bathe::{NohBathe, NohBatheKeys};
 pub use runge_kutta::RungeKutta;
 use starter::Starter;
 pub use symplectic::{SymplecticEuler, Verlet};

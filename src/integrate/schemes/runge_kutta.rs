@@ -110,6 +110,13 @@ impl RungeKutta {
     }
 }
 
+/// Whether its implicit stages differ in their matrices by more than the rounding of typed coefficients.
+fn has_unequal_diagonal(tableau: &Tableau) -> bool {
+    let diagonal =
+        || tableau.a.iter().enumerate().map(|(index, row)| row[index]).filter(|&entry| entry > 0.0);
+    diagonal().zip(diagonal().skip(1)).any(|(first, second)| (first / second - 1.0).abs() > 1e-3)
+}
+
 fn stage_time(row: &[f64], from: &State, to: &State) -> f64 {
     let fraction: f64 = row.iter().sum();
     if (fraction - 1.0).abs() < 1e-12 { to.time } else { from.time + fraction * to.last_dt }
@@ -146,6 +153,7 @@ impl Integrator for RungeKutta {
             return Ok(());
         }
         if self.tableau.is_implicit() {
+            system.solvers.weights_alternate = has_unequal_diagonal(&self.tableau);
             self.plan_pins(system, from, to);
         }
         (0..=last).try_for_each(|index| self.take_stage(system, index, from, to))?;

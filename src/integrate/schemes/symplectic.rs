@@ -36,7 +36,25 @@ impl Integrator for SymplecticEuler {
 #[derive(Default)]
 pub struct Verlet {
     first: Vec<f64>,
-    last: Vec<f64>,
+    change: Vec<f64>,
+}
+
+/// Moves `state`, which has its final time already, over `dt` from the acceleration `first`. It leaves in `change` the
+/// acceleration at the end, less that one.
+pub(super) fn verlet_step(
+    system: &mut System,
+    state: &mut State,
+    dt: f64,
+    first: &[f64],
+    change: &mut Vec<f64>,
+) {
+    add_scaled(&mut state.velocity, 0.5 * dt, first);
+    add_scaled(&mut state.displacement, dt, &state.velocity);
+    add_scaled(&mut state.velocity, 0.5 * dt, first);
+    system.apply_pins(state);
+    system.acceleration(state, change);
+    add_scaled(change, -1.0, first);
+    add_scaled(&mut state.velocity, 0.5 * dt, change);
 }
 
 impl Integrator for Verlet {
@@ -48,13 +66,7 @@ impl Integrator for Verlet {
         dt: f64,
     ) -> Result<(), SolveFailure> {
         system.acceleration(from, &mut self.first);
-        add_scaled(&mut to.velocity, 0.5 * dt, &self.first);
-        add_scaled(&mut to.displacement, dt, &to.velocity);
-        add_scaled(&mut to.velocity, 0.5 * dt, &self.first);
-        system.apply_pins(to);
-        system.acceleration(to, &mut self.last);
-        add_scaled(&mut self.last, -1.0, &self.first);
-        add_scaled(&mut to.velocity, 0.5 * dt, &self.last);
+        verlet_step(system, to, dt, &self.first, &mut self.change);
         Ok(())
     }
 
