@@ -18,7 +18,11 @@ keep() {
 
 keep run stability limits stability energy
 keep run refinement limits
-keep run convergence convergence cost
+keep run convergence convergence
+for experiment in precision-{beam,spin,impact} tolerances; do
+  keep run "$experiment" cost
+done
+keep run long-run ledger
 keep run advise advice
 keep run overtake advice
 keep run spectrum spectrum regions

@@ -36,7 +36,16 @@ pub fn migrated(document: &Document) -> Result<Cow<'_, Document>> {
     for (key, default) in defaults_of_format_1() {
         write_everywhere(root, key, &default);
     }
+    write_measure(root);
     Ok(Cow::Owned(document))
+}
+
+/// Format 1 measures errors at the last instant. Only the studies that measure one take the key.
+fn write_measure(root: &mut Value) {
+    let kind = root.get("study").and_then(|study| study.get("kind")?.as_str());
+    if matches!(kind, Some("advise" | "convergence")) {
+        write_default(root, &["study", "measure"], &"end".into());
+    }
 }
 
 /// Writes out `weld = false`. In an experiment that runs at all, that is what no `weld` comes to.

@@ -22,7 +22,7 @@ pub use registry::Registry;
 pub use scene::build_scene;
 pub use spec::Spec;
 pub use study::{Demands, Integrators, Scope, StudyTable};
-pub use time::{Critical, DEFAULT_INTEGRATOR, StepSize};
+pub use time::{Critical, DEFAULT_INTEGRATOR, LEAST_ADAPTIVE_TOLERANCE, StepSize};
 
 #[cfg(test)]
 mod tests;

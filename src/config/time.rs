@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub const DEFAULT_INTEGRATOR: &str = "backward-euler";
 
 /// An error estimate any smaller is round-off.
-const LEAST_ADAPTIVE_TOLERANCE: f64 = 1e-13;
+pub const LEAST_ADAPTIVE_TOLERANCE: f64 = 1e-13;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table [time]")]
@@ -82,6 +82,13 @@ impl TimeTable {
             )),
             _ => Ok(()),
         }
+    }
+
+    /// The same with adaptive steps at this `tolerance`, for `duration` seconds.
+    pub fn adapting(&self, tolerance: f64, duration: f64) -> Self {
+        let max_dt = self.adaptive.and_then(|own| own.max_dt);
+        let adaptive = Some(AdaptiveTable { tolerance: Fraction(tolerance), max_dt });
+        Self { steps: None, duration: Some(Positive(duration)), adaptive, ..self.clone() }
     }
 
     /// The length of the run, where it does not depend on the mesh.

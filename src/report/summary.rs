@@ -14,7 +14,7 @@ pub enum Status {
     Diverged,
     /// An implicit solve did not reach its tolerance.
     NotConverged,
-    /// Some shards of a study failed on the cluster.
+    /// Some shards of a study failed on the cluster, or a run of a study was given up for its number of steps.
     Incomplete,
     /// A linkage could move no further.
     Locked,

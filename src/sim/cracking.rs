@@ -7,6 +7,7 @@ use crate::fem::Observation;
 use crate::math::dense;
 use crate::model::State;
 use crate::scene::Scene;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 pub struct Cracked {
@@ -42,13 +43,13 @@ impl Simulation {
         self.cracked.as_ref().map(|cracked| &cracked.cracks)
     }
 
-    /// The displacements of the nodes that it started with.
-    pub(crate) fn first_nodes_displacement(&self) -> Vec<f64> {
-        let Some(cracks) = self.cracks() else { return self.state.displacement.clone() };
+    /// Those of its nodal `values` that are at the nodes that it started with.
+    pub(crate) fn at_first_nodes<'a>(&self, values: &'a [f64]) -> Cow<'a, [f64]> {
+        let Some(cracks) = self.cracks() else { return values.into() };
         let renumbering = cracks.renumbering();
         let nodes = 0..self.whole.model.nodes.rest.len();
         let first_copies: Vec<u32> = nodes.map(|node| renumbering.first_copy(node) as u32).collect();
-        dense::gather_nodes(&self.state.displacement, &first_copies)
+        dense::gather_nodes(values, &first_copies).into()
     }
 
     /// The scene as its cracks have left it, for use after the run.

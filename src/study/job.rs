@@ -128,7 +128,7 @@ impl<'a> Job<'a> {
         match self.spec.time.adaptive {
             Some(_) => Err(self.document.error(
                 "time.adaptive",
-                "this study chooses the steps itself; to compare adaptive runs, use a sweep or `compare`",
+                "this study chooses the steps itself; to compare adaptive runs, use `convergence`, a sweep or `compare`",
             )),
             None => Ok(()),
         }

@@ -10,6 +10,7 @@ mod derivatives;
 mod destination;
 mod elements;
 mod ensemble;
+mod families;
 mod fit;
 mod identity;
 mod job;

@@ -1,5 +1,6 @@
 //! The spectrum study: what each integrator does to one vibration, and where it is stable.
 
+use super::families::{Member, figure_by_family};
 use super::{Batch, Halt, Job, Kind, Results, Study, Work, selection};
 use crate::analysis::{Amplification, Oscillator, StabilityLimit, stability_limit};
 use crate::config::{Demands, Integrators, Scope};
@@ -92,7 +93,9 @@ fn run(job: &mut Job, mut keys: SpectrumKeys) -> Result<Results, Halt> {
         })
     });
     let figures = [
-        curves(job.title(), &integrators, &values, &measured),
+        figure_by_family(&integrators, &|members| {
+            curves(job.title(), &integrators, members, &values, &measured)
+        }),
         regions(job.title(), &integrators, &measured),
     ];
     Ok(Results {
@@ -162,27 +165,30 @@ fn plotted(&[radius, damping, period]: &[Option<f64>; 3]) -> [Option<f64>; 3] {
     [radius, damping, period.filter(|_| radius < Some(LARGEST_RADIUS)).map(f64::abs)]
 }
 
-fn curves(title: &str, integrators: &[MethodEntry], values: &[f64], measured: &[Measured]) -> Figure {
-    let style = |index: usize| match integrators[index].rank {
-        rank if values.len() < FEW_VALUES => Style::nth(rank),
-        rank => Style::overlaid(rank),
-    };
+fn curves(
+    title: &str,
+    integrators: &[MethodEntry],
+    members: &[Member],
+    values: &[f64],
+    measured: &[Measured],
+) -> Figure {
+    let style = |member: &Member| if values.len() < FEW_VALUES { member.marked() } else { member.overlaid() };
     let axes = [
         Axis::linear("spectral radius").within(-0.05, LARGEST_RADIUS),
         Axis::log("damping ratio").within(1e-8, 10.0),
         Axis::log("|period error|").within(1e-8, 10.0),
     ];
     let panel = |(quantity, y): (usize, Axis)| {
-        let curve = |(index, measured): (usize, &Measured)| {
+        let curve = |member: &Member| {
             let mut points: Vec<[f64; 2]> = values
                 .iter()
-                .zip(&measured.rows)
+                .zip(&measured[member.index].rows)
                 .map(|(&value, row)| [value, plotted(row)[quantity].unwrap_or(f64::NAN)])
                 .collect();
             points.sort_with(|a, b| a[0].total_cmp(&b[0]));
-            Series { points, style: style(index) }
+            Series { points, style: style(member) }
         };
-        let mut series: Vec<Series> = measured.iter().enumerate().map(curve).collect();
+        let mut series: Vec<Series> = members.iter().map(curve).collect();
         series.sort_with_key(|series| matches!(series.style.line, Line::Dashed(_)));
         Panel { x: Axis::log("ω h"), y, series, ..Panel::default() }
     };
@@ -193,7 +199,7 @@ fn curves(title: &str, integrators: &[MethodEntry], values: &[f64], measured: &[
             .to_owned(),
         panels: axes.into_iter().enumerate().map(panel).collect(),
         columns: 1,
-        legend: integrators.iter().enumerate().map(|(index, integrator)| (integrator.name.clone(), style(index))).collect(),
+        legend: members.iter().map(|member| (integrators[member.index].name.clone(), style(member))).collect(),
     }
 }
 

@@ -25,6 +25,7 @@ fn fault_on_show(name: &str) -> Option<&'static str> {
         "thread-at-rest" | "pbd-stiffness" => Some("only score the residual"),
         "materials" | "warped" => Some("too far for `linear`"),
         "spun-spring" => Some("newmark rings"),
+        "long-run" => Some("forward-euler"),
         _ => None,
     }
 }
@@ -56,6 +57,11 @@ fn each_runs_as_a_demo() {
             "jansen-random" => Some("study.samples=50"),
             "cloth-solvers" => Some("solver.max_iterations=100"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),
+            "precision-beam" | "precision-spin" | "precision-impact" => {
+                Some("study={kind='convergence', integrators=['bathe'], dt=[4e-4]}")
+            }
+            "tolerances" => Some("study.integrators=['tr-bdf2']"),
+            "long-run" => Some("time.duration=2"),
             "side-by-side" => Some("time.steps=16"),
             "advise" => Some("study.error=0.3"),
             "overtake" => Some("study.vary.values=[1e5, 1e8]"),

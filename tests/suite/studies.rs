@@ -8,7 +8,7 @@ fn ringing(tables: &str) -> String {
 
 #[test]
 fn convergence_measures_the_true_error_and_marks_failures() {
-    let study = "[solver]\ntolerance = 0.5\n[time]\nduration = 9\n[study]\nkind = 'convergence'\nintegrators = ['newmark', 'verlet']\ndt = [0.3, 0.002, 0.001]";
+    let study = "[solver]\ntolerance = 0.5\n[time]\nduration = 9\n[study]\nkind = 'convergence'\nmeasure = 'end'\nintegrators = ['newmark', 'verlet']\ndt = [0.3, 0.002, 0.001]";
     let sandbox = Sandbox::new();
     assert!(sandbox.run(&ringing(study), &[]).succeeds().stderr.contains("tightens it"));
     let rows = sandbox.table("convergence.csv");
@@ -39,7 +39,7 @@ fn a_stiff_scene_gets_an_implicit_reference() {
 fn advice_meets_its_error_when_it_is_followed_and_is_not_wasteful() {
     let advice = table(
         &ringing(
-            "[time]\nduration = 2\n[study]\nkind = 'advise'\nerror = 0.01\nintegrators = ['verlet', 'bdf2', 'tr-bdf2']",
+            "[time]\nduration = 2\n[study]\nkind = 'advise'\nmeasure = 'end'\nerror = 0.01\nintegrators = ['verlet', 'bdf2', 'tr-bdf2']",
         ),
         &[],
         "advice.csv",
@@ -191,10 +191,10 @@ fn advice_tries_every_integrator_and_doubts_an_end_at_rest() {
     let study = ringing(
         "[time]\nintegrator = 'backward-euler'\nduration = 0.2\n[study]\nkind = 'advise'\nerror = 0.05",
     );
-    assert_eq!(table(&study, &[], "advice.csv").rows.len(), 14);
+    assert_eq!(table(&study, &[], "advice.csv").rows.len(), 17);
     assert!(
         Sandbox::new()
-            .run(&study, &["time.duration=pi/5", "study.max_steps=100"])
+            .run(&study, &["time.duration=pi/5", "study.max_steps=100", "study.measure=end"])
             .succeeds()
             .stderr
             .contains("ends almost at its rest shape")

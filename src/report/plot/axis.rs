@@ -70,6 +70,16 @@ impl Axis {
         if self.is_log() { value.log10() } else { value }
     }
 
+    /// The range that it takes for these `values`. `None` if it has none of its own, and can show none of them.
+    pub fn shown_range(&self, values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
+        let mut values = values.filter(|&value| self.transform(value).is_finite()).peekable();
+        if self.range.is_none() && values.peek().is_none() {
+            return None;
+        }
+        let Ruler { low, high, .. } = self.fit(values);
+        Some([low, high].map(|end| if self.is_log() { 10f64.powf(end) } else { end }))
+    }
+
     pub fn fit(&self, values: impl Iterator<Item = f64>) -> Ruler<'_> {
         if let Some([low, high]) = self
             .range

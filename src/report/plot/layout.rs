@@ -2,7 +2,7 @@
 
 use super::canvas::{Canvas, Point, Text, text_width};
 use super::panel::{self, Frame, LABEL_SIZE, TICK_SIZE};
-use super::{Color, Figure};
+use super::{Color, Figure, Style};
 use plotters::style::text_anchor::HPos;
 
 const WIDTH: f64 = 900.0;
@@ -19,6 +19,9 @@ const BELOW_PANEL: f64 = 24.0;
 const LEFT_OF_PANEL: f64 = 96.0;
 const BETWEEN_COLUMNS: f64 = 16.0;
 
+/// A column with a vertical axis of its own widens the figure by this much.
+const EXTRA_COLUMN: f64 = 240.0;
+
 /// Longer titles, legends and captions are cut short, to keep the picture a sensible size.
 const MOST_LINES: usize = 24;
 
@@ -26,50 +29,120 @@ pub struct Layout<'a> {
     figure: &'a Figure,
     title: Vec<String>,
     caption: Vec<String>,
-    /// The lines of each legend entry.
-    legend: Vec<Vec<String>>,
+    legends: Vec<PlacedLegend<'a>>,
     frames: Vec<Frame>,
-    legend_corner: Point,
+    width: f64,
+    legend_left: f64,
     caption_top: f64,
+}
+
+struct PlacedLegend<'a> {
+    top: f64,
+    /// The lines of each entry. A heading has no style.
+    entries: Vec<(Vec<String>, Option<&'a Style>)>,
+}
+
+impl<'a> PlacedLegend<'a> {
+    fn new(heading: Option<&String>, entries: &'a [(String, Style)]) -> Self {
+        let entries = entries.iter().take(MOST_LINES).map(|(label, style)| (label, Some(style)));
+        let entries = heading.map(|heading| (heading, None)).into_iter().chain(entries);
+        Self {
+            top: 0.0,
+            entries: entries
+                .map(|(label, style)| (wrap(label, TICK_SIZE, WIDEST_LEGEND_TEXT), style))
+                .collect(),
+        }
+    }
+
+    fn width(&self) -> f64 {
+        let lines = self.entries.iter().flat_map(|(lines, _)| lines);
+        lines.map(|line| text_width(line, TICK_SIZE) + LEGEND_SAMPLE + 26.0).fold(10.0, f64::max)
+    }
+
+    fn height(&self) -> f64 {
+        self.entries.iter().map(|(lines, _)| entry_height(lines)).sum()
+    }
+
+    fn draw(&self, canvas: &mut dyn Canvas, left: f64) {
+        let mut top = self.top;
+        for (lines, style) in &self.entries {
+            if let Some(style) = style {
+                panel::draw_sample(
+                    canvas,
+                    style,
+                    [left, top + 0.5 * TICK_SIZE * LINE_SPACING],
+                    LEGEND_SAMPLE,
+                );
+                paragraph(canvas, lines, [left + LEGEND_SAMPLE + 8.0, top], TICK_SIZE, Color::INK);
+            } else {
+                paragraph(canvas, lines, [left, top], LABEL_SIZE, Color::INK);
+            }
+            top += entry_height(lines);
+        }
+    }
 }
 
 impl<'a> Layout<'a> {
     pub fn new(figure: &'a Figure) -> Self {
-        let title = wrap(&figure.title, TITLE_SIZE, WIDTH - 2.0 * MARGIN);
-        let legend: Vec<_> = figure
-            .legend
-            .iter()
-            .take(MOST_LINES)
-            .map(|(label, _)| wrap(label, TICK_SIZE, WIDEST_LEGEND_TEXT))
-            .collect();
-        let legend_width = legend
-            .iter()
-            .flatten()
-            .map(|line| text_width(line, TICK_SIZE) + LEGEND_SAMPLE + 26.0)
-            .fold(10.0, f64::max);
-        let (columns, right) = (figure.columns.max(1), WIDTH - MARGIN - legend_width);
-        let rows = figure.panels.len().div_ceil(columns);
-        let width = (right - LEFT_OF_PANEL + BETWEEN_COLUMNS) / columns as f64 - BETWEEN_COLUMNS;
-        let height = match rows {
-            _ if let Some(aspect) = figure.panels.iter().find_map(|panel| panel.aspect) => aspect * width,
+        let (panels, columns) = (&figure.panels, figure.columns.max(1));
+        let has_y_axis = |column: usize| {
+            column == 0 || panels.get(column).is_some_and(|own| own.y.label() != panels[column - 1].y.label())
+        };
+        let gap = |column: usize| if has_y_axis(column) { LEFT_OF_PANEL } else { BETWEEN_COLUMNS };
+        let gaps_up_to = |column: usize| (0..=column).map(gap).sum::<f64>();
+        let whole_width =
+            WIDTH + EXTRA_COLUMN * (1..columns).filter(|&column| has_y_axis(column)).count() as f64;
+        let title = wrap(&figure.title, TITLE_SIZE, whole_width - 2.0 * MARGIN);
+        let top = MARGIN + title.len() as f64 * TITLE_SIZE * LINE_SPACING + ABOVE_PANEL;
+
+        let common = PlacedLegend { top, ..PlacedLegend::new(None, &figure.legend) };
+        let of_rows = panels.iter().enumerate().filter_map(|(index, panel)| {
+            panel
+                .legend
+                .as_ref()
+                .map(|legend| (index, PlacedLegend::new(Some(&legend.heading), &legend.entries)))
+        });
+        let of_rows: Vec<(usize, PlacedLegend)> = of_rows.collect();
+        let right =
+            whole_width - MARGIN - of_rows.iter().map(|(_, own)| own.width()).fold(common.width(), f64::max);
+        let width = (right - gaps_up_to(columns - 1)) / columns as f64;
+        let height = match panels.len().div_ceil(columns) {
+            _ if let Some(aspect) = panels.iter().find_map(|panel| panel.aspect) => aspect * width,
             1 => 400.0,
             _ => 220.0,
         };
-        let top = MARGIN + title.len() as f64 * TITLE_SIZE * LINE_SPACING + ABOVE_PANEL;
+        // A row's legend may reach down beside its tick labels.
+        let height = of_rows.iter().map(|(_, own)| own.height() - BELOW_PANEL).fold(height, f64::max);
         let frame = |index: usize| {
-            let left = LEFT_OF_PANEL + (index % columns) as f64 * (width + BETWEEN_COLUMNS);
-            let top = top + (index / columns) as f64 * (height + ABOVE_PANEL + BELOW_PANEL);
-            Frame { left, top, width, height, has_y_labels: index.is_multiple_of(columns) }
+            let (row, column) = (index / columns, index % columns);
+            let left = gaps_up_to(column) + column as f64 * width;
+            let top = top + row as f64 * (height + ABOVE_PANEL + BELOW_PANEL);
+            Frame { left, top, width, height, has_y_labels: has_y_axis(column) }
         };
-        let frames: Vec<Frame> = (0..figure.panels.len()).map(frame).collect();
+        let frames: Vec<Frame> = (0..panels.len()).map(frame).collect();
         let bottom = frames.last().map_or(top, |last| last.top + height) + BELOW_PANEL + 2.0 * LABEL_SIZE;
-        let caption_top = bottom.max(top + legend.iter().map(|lines| entry_height(lines)).sum::<f64>()) + 8.0;
-        let caption = wrap(&figure.caption, CAPTION_SIZE, WIDTH - 2.0 * MARGIN);
-        Self { figure, title, caption, legend, frames, legend_corner: [right + 18.0, top], caption_top }
+        let caption_top = bottom.max(top + common.height()) + 8.0;
+        let caption = wrap(&figure.caption, CAPTION_SIZE, whole_width - 2.0 * MARGIN);
+        let of_rows =
+            of_rows.into_iter().map(|(index, legend)| PlacedLegend { top: frames[index].top, ..legend });
+        let legends = of_rows.chain([common]).collect();
+        Self {
+            figure,
+            title,
+            caption,
+            legends,
+            frames,
+            width: whole_width,
+            legend_left: right + 18.0,
+            caption_top,
+        }
     }
 
     pub fn size(&self) -> Point {
-        [WIDTH, (self.caption_top + self.caption.len() as f64 * CAPTION_SIZE * LINE_SPACING + MARGIN).ceil()]
+        [
+            self.width,
+            (self.caption_top + self.caption.len() as f64 * CAPTION_SIZE * LINE_SPACING + MARGIN).ceil(),
+        ]
     }
 
     pub fn draw(&self, canvas: &mut dyn Canvas) {
@@ -79,11 +152,8 @@ impl<'a> Layout<'a> {
             panel::draw(canvas, contents, frame);
         }
         self.label_horizontal_axes(canvas);
-        let [left, mut top] = self.legend_corner;
-        for (lines, (_, style)) in self.legend.iter().zip(&self.figure.legend) {
-            panel::draw_sample(canvas, style, [left, top + 0.5 * TICK_SIZE * LINE_SPACING], LEGEND_SAMPLE);
-            paragraph(canvas, lines, [left + LEGEND_SAMPLE + 8.0, top], TICK_SIZE, Color::INK);
-            top += entry_height(lines);
+        for legend in &self.legends {
+            legend.draw(canvas, self.legend_left);
         }
         paragraph(canvas, &self.caption, [MARGIN, self.caption_top], CAPTION_SIZE, Color::GREY);
     }

@@ -4,6 +4,7 @@ mod axis;
 mod canvas;
 mod layout;
 mod panel;
+mod rows;
 mod style;
 mod trace;
 
@@ -21,7 +22,7 @@ pub struct Figure {
     pub title: String,
     pub caption: String,
     pub panels: Vec<Panel>,
-    /// Panels in a row. Panels side by side share their vertical axis.
+    /// Panels in a row. Panels side by side whose vertical axes have one label share that axis.
     pub columns: usize,
     pub legend: Vec<(String, Style)>,
 }
@@ -38,9 +39,17 @@ pub struct Panel {
     pub labels: Vec<Label>,
     /// The ratio of height to width, where that matters.
     pub aspect: Option<f64>,
+    /// For the last panel of a row that has a legend of its own.
+    pub legend: Option<RowLegend>,
+}
+
+pub struct RowLegend {
+    pub heading: String,
+    pub entries: Vec<(String, Style)>,
 }
 
 /// A polyline with markers. A point that an axis cannot show breaks the line.
+#[derive(Clone)]
 pub struct Series {
     pub points: Vec<[f64; 2]>,
     pub style: Style,

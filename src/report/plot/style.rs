@@ -9,9 +9,12 @@ impl Color {
     pub const GRID: Self = Self(0xE4E4E4);
     pub const WHITE: Self = Self(0xFFFFFF);
 
+    /// The number of colours in the palette.
+    pub const COUNT: usize = 18;
+
     /// Okabe and Ito's palette, then Tol's muted one. Both are safe for colour-blind readers.
     pub fn nth(rank: usize) -> Self {
-        const PALETTE: [u32; 18] = [
+        const PALETTE: [u32; Color::COUNT] = [
             0xD55E00, 0x56B4E9, 0xE69F00, 0x009E73, 0xCC79A7, 0x000000, 0x0072B2, 0x332288, 0x999933,
             0x882255, 0x44AA99, 0xAA4499, 0x117733, 0xCC6677, 0x661100, 0x888888, 0xDDCC77, 0x6699CC,
         ];

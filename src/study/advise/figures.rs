@@ -5,6 +5,7 @@ use crate::format::short;
 use crate::math::SortWith;
 use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style};
 use crate::study::abscissa::Abscissa;
+use crate::study::families::{Member, figure_by_family};
 
 const RING: Marker = Marker::Outline { corners: 24, turn: 0.0, radius: 11.0 };
 
@@ -16,31 +17,38 @@ pub struct Crossing {
 
 fn rule(plan: &AdvisePlan, case: &AdviseCase) -> String {
     format!(
-        "Each integrator takes the fewest steps at which ‖u − u_ref‖ / ‖u_ref‖ at {} s is within {}; an explicit one at least as many as its stability needs.",
-        short(case.duration),
+        "Each integrator takes the fewest steps at which {} is within {}; an explicit one at least as many as its stability needs.",
+        plan.measure.formula(case.duration),
         short(plan.target)
     )
 }
 
 /// The step and the cost of each integrator.
 pub fn ranking(title: &str, plan: &AdvisePlan, cases: &[AdviseCase]) -> Figure {
-    let (mut series, mut legend) = (Vec::new(), Vec::new());
-    for (case, advice) in ranked(cases) {
-        let (style, dt) = (
-            Style { line: Line::None, ..Style::nth(case.integrator.rank) },
-            case.duration / advice.steps as f64,
-        );
+    figure_by_family(&plan.integrators, &|members| ranking_of(title, plan, cases, members))
+}
+
+fn ranking_of(title: &str, plan: &AdvisePlan, cases: &[AdviseCase], members: &[Member]) -> Figure {
+    let (mut series, mut legend, mut cheapest) = (Vec::new(), Vec::new(), None);
+    for (place, (case, advice)) in ranked(cases).into_iter().enumerate() {
+        let is_own = |member: &&Member| plan.integrators[member.index].rank == case.integrator.rank;
+        let Some(member) = members.iter().find(is_own) else { continue };
+        let (style, dt) =
+            (Style { line: Line::None, ..member.marked() }, case.duration / advice.steps as f64);
         series.push(Series { points: vec![[advice.seconds, dt]], style });
-        legend.push((format!("{}, h = {} s", case.integrator.name, short(dt)), style));
+        legend.push((format!("{}, {} s", case.integrator.name, short(dt)), style));
+        if place == 0 {
+            cheapest = Some([advice.seconds, dt]);
+        }
     }
-    if let Some(points) = series.first().map(|cheapest| cheapest.points.clone()) {
-        series.push(Series { points, style: Style::marks(Color::GREY, RING) });
+    if let Some(point) = cheapest {
+        series.push(Series { points: vec![point], style: Style::marks(Color::GREY, RING) });
         legend.push(("the cheapest".to_owned(), Style::marks(Color::GREY, RING)));
     }
     Figure {
         title: format!("{title}: the cost of an error of {}", short(plan.target)),
         caption: format!(
-            "{} The legend is in order of cost. {}",
+            "{} The legend gives the steps, in order of cost. {}",
             rule(plan, &cases[0]),
             unreached(cases).unwrap_or_default()
         ),
@@ -104,17 +112,30 @@ pub fn costs(
     abscissa: Abscissa,
     crossings: &[Crossing],
 ) -> Figure {
+    figure_by_family(&plan.integrators, &|members| {
+        costs_of(title, plan, cases, &abscissa, crossings, members)
+    })
+}
+
+fn costs_of(
+    title: &str,
+    plan: &AdvisePlan,
+    cases: &[AdviseCase],
+    abscissa: &Abscissa,
+    crossings: &[Crossing],
+    members: &[Member],
+) -> Figure {
     let (mut series, mut legend) = (Vec::new(), Vec::new());
-    for (index, integrator) in plan.integrators.iter().enumerate() {
-        let own = cases.iter().skip(index).step_by(plan.integrators.len());
+    for member in members {
+        let own = cases.iter().skip(member.index).step_by(plan.integrators.len());
         let mut points: Vec<[f64; 2]> = own
             .zip(&abscissa.places)
             .map(|(case, &place)| [place, case.advice.map_or(f64::NAN, |advice| advice.seconds)])
             .collect();
         points.sort_with(|a, b| a[0].total_cmp(&b[0]));
         let note = if points.iter().any(|point| point[1].is_nan()) { " (no mark: not reached)" } else { "" };
-        legend.push((format!("{}{note}", integrator.name), Style::nth(integrator.rank)));
-        series.push(Series { points, style: Style::nth(integrator.rank) });
+        legend.push((format!("{}{note}", plan.integrators[member.index].name), member.marked()));
+        series.push(Series { points, style: member.marked() });
     }
     series.push(Series {
         points: crossings.iter().map(|crossing| crossing.point).collect(),
@@ -127,7 +148,12 @@ pub fn costs(
     Figure {
         title: format!("{title}: the cost of an error of {}", short(plan.target)),
         caption: format!("{} {}{}", rule(plan, &cases[0]), sentences.join(" "), abscissa.note),
-        panels: vec![Panel { x: abscissa.axis, y: Axis::log("wall time (s)"), series, ..Panel::default() }],
+        panels: vec![Panel {
+            x: abscissa.axis.clone(),
+            y: Axis::log("wall time (s)"),
+            series,
+            ..Panel::default()
+        }],
         columns: 1,
         legend,
     }

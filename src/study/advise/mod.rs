@@ -5,7 +5,10 @@ mod search;
 
 use super::abscissa::Abscissa;
 use super::mesh_advice::MeshAdvice;
-use super::reference::{self, Ladder, MARGIN, NO_REFERENCE, REFERENCE_RUN, Reference, RunEnding};
+use super::reference::{
+    self, ErrorMeasure, FIRST_STEPS, Gauge, Ladder, MARGIN, MOST_RUNGS, NO_REFERENCE, REFERENCE_RUN,
+    ReferenceQuality, affordable_steps,
+};
 use super::variants::{Variant, Variants, Varies};
 use super::warnings::run_name;
 use super::{Batch, Halt, Job, Kind, Results, Study, Work, selection, step_advice};
@@ -13,7 +16,7 @@ use crate::config::{Demands, Integrators};
 use crate::error::Result;
 use crate::format::{counted, short};
 use crate::input::{Count, Document, Fraction};
-use crate::integrate::Schedule;
+use crate::integrate::{Schedule, StepControl};
 use crate::io::{Cell, Table};
 use crate::math::SortWith;
 use crate::methods::MethodEntry;
@@ -27,17 +30,11 @@ use std::collections::HashMap;
 const TABLE: &str = "advice.csv";
 const FIGURE: &str = "advice";
 
-/// The reference starts with a prime number of steps, which no regular drive is likely to hide between.
-const FIRST_REFERENCE_STEPS: u64 = 23;
-const REFERENCE_RUNGS: usize = 14;
-
 /// An explicit step stays this far inside its predicted limit, which deformation can lower.
 const SAFETY: f64 = 0.95;
 
-/// By default a run may take this many steps times nodes, or this many times the steps of the reference.
-const NODE_STEPS: u64 = 10_000_000;
+/// By default a run may take this many times the steps of the reference, where that is more than is affordable.
 const REFERENCE_MULTIPLE: u64 = 8;
-const STEPS_FOR_SMALL_SCENES: u64 = 500_000;
 
 /// An advised run that is shorter than this many seconds is repeated, and its best time counts.
 const TIMING_BUDGET: f64 = 1.0;
@@ -55,6 +52,8 @@ pub struct AdviseKeys {
     error: Fraction,
     /// An integrator that needs more steps than this is given up.
     max_steps: Option<Count>,
+    #[serde(default)]
+    measure: ErrorMeasure,
 }
 
 impl Study for AdviseKeys {
@@ -98,7 +97,7 @@ struct AdviseCase<'a> {
     /// Those of that attempt. The others were only steps of the search.
     warnings: Vec<String>,
     most_steps: u64,
-    reference: Reference,
+    reference: ReferenceQuality,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -111,6 +110,7 @@ struct StoredAttempt {
 
 struct AdvisePlan {
     target: f64,
+    measure: ErrorMeasure,
     max_steps: Option<u64>,
     integrators: Vec<MethodEntry>,
     variants: Variants,
@@ -122,7 +122,7 @@ fn run(job: &mut Job, keys: AdviseKeys) -> Result<Results, Halt> {
     let count = plan.integrators.len();
     let batch =
         Batch { groups: plan.durations.len() * count, is_timed: true, tables: &[TABLE], figures: &[FIGURE] };
-    let (results, cases) = batch.perform(job, |group, store| plan.measure(job, group, store))?;
+    let (results, cases) = batch.perform(job, |group, store| plan.case(job, group, store))?;
     let Some(cases) = cases.into_iter().collect::<Option<Vec<AdviseCase>>>() else {
         return Ok(Results {
             status: Status::NotConverged,
@@ -141,8 +141,8 @@ fn run(job: &mut Job, keys: AdviseKeys) -> Result<Results, Halt> {
     }
     job.warn_of_runs(named);
     for AdviseCase { reference, .. } in cases.iter().step_by(count) {
-        if let Some(doubt) = reference.doubt() {
-            job.warn(doubt);
+        if let Some(doubt) = &reference.doubt {
+            job.warn(doubt.clone());
         } else if reference.uncertainty > MARGIN * plan.target {
             job.warn(format!("study: a reference is confirmed only to {}, so errors near study.error are unsure; the motion may be chaotic", short(reference.uncertainty)));
         }
@@ -190,32 +190,37 @@ impl AdvisePlan {
             job.ignore(&["time.dt"], "this study finds the step");
         }
         let durations = variants.list.iter().map(reference::duration).collect::<Result<_>>()?;
-        Ok(Self { target, max_steps: keys.max_steps.map(|steps| steps.0), integrators, variants, durations })
+        let max_steps = keys.max_steps.map(|steps| steps.0);
+        Ok(Self { target, measure: keys.measure, max_steps, integrators, variants, durations })
     }
 
     /// The case with the number `group`, or `None` if there is no reference.
-    fn measure(&self, job: &Job, group: usize, store: &Store) -> Result<Option<AdviseCase<'_>>> {
+    fn case(&self, job: &Job, group: usize, store: &Store) -> Result<Option<AdviseCase<'_>>> {
         let (index, integrator) =
             (group / self.integrators.len(), &self.integrators[group % self.integrators.len()]);
         let (variant @ Variant { scene, .. }, duration) = (&self.variants.list[index], self.durations[index]);
-        let ladder = Ladder::new(variant, index, duration, FIRST_REFERENCE_STEPS, REFERENCE_RUNGS);
-        let Some(reference) = ladder.climb(store, |_| self.target)? else { return Ok(None) };
+        let gauge = Gauge::new(scene, duration, self.measure, false);
+        let ladder = Ladder::new(&gauge, index, FIRST_STEPS, MOST_RUNGS);
+        let Some(reference) = ladder.climb(store, |_| self.target)? else {
+            return Ok(None);
+        };
         let own = variant.integrator(job, &integrator.name)?;
-        let affordable = (NODE_STEPS / scene.model.nodes.rest.len() as u64).min(STEPS_FOR_SMALL_SCENES);
+        let affordable = affordable_steps(scene).max(REFERENCE_MULTIPLE * reference.quality.steps);
+        let control = |steps| StepControl::Fixed(Schedule::dividing(duration, steps));
         let search = StepSearch {
             target: self.target,
             order: (own.new)().order(),
             least_steps: step_advice::predicted_dt(scene, &own)
                 .map_or(1, |dt| (duration / (SAFETY * dt)).ceil() as u64),
-            most_steps: self.max_steps.unwrap_or(affordable.max(REFERENCE_MULTIPLE * reference.steps)),
+            most_steps: self.max_steps.unwrap_or(affordable),
         };
         let mut warnings_by_steps = HashMap::new();
         let advice = search.run(|steps| {
             let StoredAttempt { attempt, warnings } =
                 store.recall(&format!("case-{group}-steps-{steps}"), |effort| {
-                    let ending = RunEnding::once(scene, &own, Schedule::dividing(duration, steps), effort);
-                    let attempt =
-                        Attempt { steps, error: reference.error_of(&ending), seconds: ending.seconds };
+                    let ending = gauge.once(&own, control(steps), effort);
+                    let error = reference.errors_of(&ending).displacement;
+                    let attempt = Attempt { steps, error, seconds: ending.seconds };
                     Ok(StoredAttempt { attempt, warnings: ending.warnings })
                 })?;
             warnings_by_steps.insert(steps, warnings);
@@ -223,15 +228,9 @@ impl AdvisePlan {
         })?;
         let warnings = advice.and_then(|found| warnings_by_steps.remove(&found.steps)).unwrap_or_default();
         let retime = |found: Attempt| {
-            store.recall(&format!("case-{group}-timed"), |effort| {
-                let again = RunEnding::timed(
-                    scene,
-                    &own,
-                    Schedule::dividing(duration, found.steps),
-                    TIMING_BUDGET,
-                    effort,
-                );
-                Ok(Attempt { seconds: found.seconds.min(again.seconds), ..found })
+            store.recall(&format!("case-{group}-timed"), |_| {
+                let seconds = gauge.best_time(&own, control(found.steps), found.seconds, TIMING_BUDGET);
+                Ok(Attempt { seconds, ..found })
             })
         };
         let advice = advice
@@ -243,7 +242,7 @@ impl AdvisePlan {
             advice,
             warnings,
             most_steps: search.most_steps,
-            reference,
+            reference: reference.quality,
         }))
     }
 

@@ -5,8 +5,9 @@ use crate::format::short;
 use crate::math::SortWith;
 use crate::methods::MethodEntry;
 use crate::report::Status;
-use crate::report::plot::{Axis, Figure, Line, Panel, Series, Style, Trace};
+use crate::report::plot::{Axis, Figure, Line, Panel, Series, Trace};
 use crate::study::Job;
+use crate::study::families::{Member, figure_by_family};
 use crate::study::simulate::{self, Traces};
 
 /// With several probes, each gets one panel, for the axis along which it moves most.
@@ -56,11 +57,25 @@ pub struct Overlay<'a> {
     pub steps: String,
 }
 
-impl Overlay<'_> {
-    fn style(&self, index: usize) -> Style {
-        Style::overlaid(self.integrators[index].rank)
-    }
+/// Some of the curves of an overlay. The axes are those of all.
+struct OverlayPart<'a> {
+    job: &'a Job<'a>,
+    integrators: &'a [MethodEntry],
+    runs: &'a [Run],
+    steps: &'a str,
+    members: &'a [Member],
+}
 
+impl Overlay<'_> {
+    pub fn figure(&self, topic: Topic) -> Figure {
+        let Self { job, integrators, runs, steps } = self;
+        figure_by_family(*integrators, &|members| {
+            OverlayPart { job, integrators, runs, steps, members }.figure(topic)
+        })
+    }
+}
+
+impl OverlayPart<'_> {
     /// The axis fits the runs that completed, so that one which blows up leaves the others readable.
     fn panel(&self, label: &str, trace: impl Fn(&Traces) -> &Trace) -> Panel {
         let range = |wanted: &dyn Fn(&Run) -> bool| {
@@ -84,13 +99,11 @@ impl Overlay<'_> {
                 high + margin,
             ),
         };
-        let mut series: Vec<Series> = (0..)
-            .zip(self.runs)
-            .map(|(index, run)| Series {
-                points: trace(&run.traces).points.clone(),
-                style: self.style(index),
-            })
-            .collect();
+        let curve = |member: &Member| Series {
+            points: trace(&self.runs[member.index].traces).points.clone(),
+            style: member.overlaid(),
+        };
+        let mut series: Vec<Series> = self.members.iter().map(curve).collect();
         // Dashed curves go on top, so that solid ones show through.
         series.sort_with_key(|series| matches!(series.style.line, Line::Dashed(_)));
         let end = self
@@ -130,7 +143,7 @@ impl Overlay<'_> {
         columns.map(|column| self.column(&format!("{column} (m)"), &column)).collect()
     }
 
-    pub fn figure(&self, topic: Topic) -> Figure {
+    fn figure(&self, topic: Topic) -> Figure {
         let (panels, caption) = match topic {
             Topic::Energy => (
                 vec![self.column("total energy (J)", "total"), self.column("kinetic energy (J)", "kinetic")],
@@ -185,21 +198,22 @@ impl Overlay<'_> {
                 "Displacement from the rest position. Each integrator's folder has every probe.",
             ),
         };
-        let entry = |(index, (integrator, run)): (usize, (&MethodEntry, &Run))| {
+        let entry = |member: &Member| {
+            let (integrator, run) = (&self.integrators[member.index], &self.runs[member.index]);
             let end = short(run.traces.numerical.points.last().map_or(0.0, |last| last[0]));
             let note = if run.status == Status::Completed {
                 String::new()
             } else {
                 format!(" ({} at {end} s)", run.status.name())
             };
-            (format!("{}{note}", integrator.label()), self.style(index))
+            (format!("{}{note}", integrator.label()), member.overlaid())
         };
         Figure {
             title: format!("{}: {}", self.job.title(), topic.name()),
             caption: format!("With {}. {caption}", self.steps),
             panels,
             columns: 1,
-            legend: self.integrators.iter().zip(self.runs).enumerate().map(entry).collect(),
+            legend: self.members.iter().map(entry).collect(),
         }
     }
 }

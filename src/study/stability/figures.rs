@@ -9,6 +9,7 @@ use crate::scene::Scene;
 
 use crate::report::plot::{Axis, Color, Figure, Line, Marker, Panel, Series, Style, Tile};
 use crate::study::abscissa::{Abscissa, CHARACTERS_ACROSS};
+use crate::study::families::{Member, figure_by_family};
 
 /// Classes of retained energy: the upper end, the name and the colour of each.
 const RETAINED: [(f64, &str, u32); 5] = [
@@ -22,16 +23,21 @@ const RETAINED: [(f64, &str, u32); 5] = [
 const UNSOLVED: Marker = Marker::Outline { corners: 6, turn: 0.0, radius: 11.0 };
 
 pub fn limits(title: &str, plan: &StabilityPlan, cases: &[StabilityCase]) -> Figure {
+    figure_by_family(&plan.integrators, &|members| limits_of(title, plan, cases, members))
+}
+
+fn limits_of(title: &str, plan: &StabilityPlan, cases: &[StabilityCase], members: &[Member]) -> Figure {
     let Abscissa { axis: x, places, note } = Abscissa::of_variants(&plan.variants, CHARACTERS_ACROSS)
         .with_landmarks(plan.variants.key.as_deref().unwrap_or_default());
     // With nothing varied, the integrators stand side by side.
-    let names = || plan.integrators.iter().map(|entry| entry.name.clone()).collect();
+    let names = || members.iter().map(|member| plan.integrators[member.index].name.clone()).collect();
     let (x, spacing) =
         if plan.variants.key.is_none() { (Axis::categories("integrator", names()), 1.0) } else { (x, 0.0) };
     let largest = plan.step_range()[1];
     let (mut series, mut legend, mut flags) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, cases) in (0..).zip(cases.chunks(places.len())) {
-        let style = Style::nth(cases[0].integrator.rank);
+    let cases_of = |member: &Member| &cases[member.index * places.len()..][..places.len()];
+    for (index, member) in (0..).zip(members) {
+        let (cases, style) = (cases_of(member), member.marked());
         let points = |height: &dyn Fn(&StabilityCase) -> Option<f64>| {
             let mut points: Vec<[f64; 2]> = cases
                 .iter()
@@ -78,13 +84,14 @@ pub fn limits(title: &str, plan: &StabilityPlan, cases: &[StabilityCase]) -> Fig
     let [low, high] = heights.fold([largest, 0.0], |[low, high], dt| [low.min(dt), f64::max(high, dt)]);
     let margin = (high / low).powf(0.05).max(2.0);
     legend.reverse();
-    if cases.iter().any(|case| case.predicted_dt.is_some()) {
+    let shown = || members.iter().flat_map(cases_of);
+    if shown().any(|case| case.predicted_dt.is_some()) {
         legend.push(("linear theory, from ωₘₐₓ".to_owned(), Style::dashed(Color::GREY)));
     }
-    if cases.iter().any(|case| case.critical.dt.is_infinite()) {
+    if shown().any(|case| case.critical.dt.is_infinite()) {
         legend.push(("stable at every step tried".to_owned(), Style::marks(Color::GREY, Marker::UpArrow)));
     }
-    if cases.iter().any(StabilityCase::is_limited_by_solver) {
+    if shown().any(StabilityCase::is_limited_by_solver) {
         legend.push((
             "limited by a solve that did not converge, not by instability".to_owned(),
             Style::marks(Color::GREY, UNSOLVED),
@@ -176,6 +183,17 @@ pub fn outcomes(title: &str, plan: &StabilityPlan, cases: &[StabilityCase]) -> F
 }
 
 pub fn energy(title: &str, plan: &StabilityPlan, scene: &Scene, traced: &[Traced]) -> Figure {
+    let integrators = traced.iter().map(|(integrator, _)| *integrator);
+    figure_by_family(integrators, &|members| energy_of(title, plan, scene, traced, members))
+}
+
+fn energy_of(
+    title: &str,
+    plan: &StabilityPlan,
+    scene: &Scene,
+    traced: &[Traced],
+    members: &[Member],
+) -> Figure {
     // Damping and instability both distort a trial's own estimate, so the most faithful one is taken.
     let unfaithfulness =
         |trial: &StabilityTrial| trial.retained.map_or(f64::INFINITY, |ratio| (ratio - 1.0).abs());
@@ -183,8 +201,8 @@ pub fn energy(title: &str, plan: &StabilityPlan, scene: &Scene, traced: &[Traced
         traced.iter().map(|(_, trial)| trial).min_by(|a, b| unfaithfulness(a).total_cmp(&unfaithfulness(b)));
     let available = faithful.map_or(0.0, |trial| trial.available);
     let (mut series, mut legend) = (Vec::new(), Vec::new());
-    for (integrator, trial) in traced {
-        let style = Style::overlaid(integrator.rank);
+    for member in members {
+        let ((integrator, trial), style) = (&traced[member.index], member.overlaid());
         let points =
             trial.drift.points.iter().map(|&[time, change]| [time, 100.0 * (1.0 + change / available)]);
         series.push(Series { points: points.collect(), style });
