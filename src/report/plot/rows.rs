@@ -2,7 +2,7 @@
 
 use super::{Axis, Color, Figure, Line, Marker, Panel, RowLegend, Series, Style};
 
-/// A curve with more points is a history, which would bury those in front of it.
+/// A curve with more points is a history, which would bury those in front of it. A figure with one has no backdrop.
 const MOST_BACKDROP_POINTS: usize = 256;
 
 const BACKDROP: Color = Color(0xCFCFCF);
@@ -15,7 +15,11 @@ impl Figure {
         let columns = first.panels.len();
         let mut whole =
             Self { title: first.title.clone(), caption: first.caption.clone(), columns, ..Self::default() };
-        let backdrops: Vec<Vec<Vec<Series>>> = rows.iter().map(|(_, figure)| figure.backdrops()).collect();
+        let mut curves = rows.iter().flat_map(|(_, figure)| &figure.panels).flat_map(|panel| &panel.series);
+        let mut backdrops = Vec::new();
+        if curves.all(|series| series.points.len() <= MOST_BACKDROP_POINTS) {
+            backdrops.extend(rows.iter().map(|(_, figure)| figure.backdrops()));
+        }
         let mut has_backdrop = false;
         for (row, (heading, Self { mut panels, legend, .. })) in rows.into_iter().enumerate() {
             for (column, panel) in
@@ -50,9 +54,8 @@ impl Figure {
 
     /// For each panel, the curves that the legend names by their colour, faded.
     fn backdrops(&self) -> Vec<Vec<Series>> {
-        let is_named = |Series { points, style }: &&Series| {
-            points.len() <= MOST_BACKDROP_POINTS
-                && style.color != Color::GREY
+        let is_named = |Series { style, .. }: &&Series| {
+            style.color != Color::GREY
                 && self
                     .legend
                     .iter()
