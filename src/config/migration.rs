@@ -37,6 +37,7 @@ pub fn migrated(document: &Document) -> Result<Cow<'_, Document>> {
     for (key, default) in defaults_of_format_1() {
         write_everywhere(root, key, &default);
     }
+    write_measure(root);
     if takes_default_integrator(root) {
         write_default(root, &["time"], &toml::Table::new().into());
         write_everywhere(root, "time.integrator", &BACKWARD_EULER.into());
@@ -51,6 +52,14 @@ fn takes_default_integrator(root: &Value) -> bool {
         None => root.get("linkage").is_none(),
         Some("sweep") => of_study("of").is_none_or(|of| of == "simulation"),
         Some(kind) => kind == "fit",
+    }
+}
+
+/// Format 1 measures errors at the last instant. Only the studies that measure one take the key.
+fn write_measure(root: &mut Value) {
+    let kind = root.get("study").and_then(|study| study.get("kind")?.as_str());
+    if matches!(kind, Some("advise" | "convergence")) {
+        write_default(root, &["study", "measure"], &"end".into());
     }
 }
 

@@ -4,8 +4,8 @@ use super::constraint::{self, Preset};
 use super::{KeysError, MethodEntry, NewMethod, auto, deepwarp, exponential, new_plain, vbd};
 use crate::input::Files;
 use crate::integrate::schemes::{
-    AlphaKeys, Bdf2, GeneralizedAlpha, ImplicitEuler, NewmarkKeys, RungeKutta, SymplecticEuler, Tableau,
-    TrBdf2Keys, Verlet,
+    AlphaKeys, Bdf2, GeneralizedAlpha, HhtKeys, ImplicitEuler, NewmarkKeys, NohBathe, NohBatheKeys,
+    RungeKutta, SymplecticEuler, Tableau, TrBdf2Keys, Verlet,
 };
 use std::sync::{Arc, LazyLock};
 
@@ -46,6 +46,9 @@ fn list() -> Vec<MethodEntry> {
         Entry::new(AUTO, "implicit, order 2; the default: tr-bdf2, in steps that it divides where they fail or lose the motion", Arc::new(auto::auto)),
         Entry::new("exponential", "implicit, order 2; exact on a linear body at any step, and does not damp", exponential::rosenbrock_euler()),
         Entry::with_keys("siere", "implicit, order 1; exponential on the lowest modes, and damps the rest (modes)", exponential::siere),
+        Entry::with_keys("hht", "implicit, order 2; Hilber-Hughes-Taylor, which damps as much as asked (alpha)", hht),
+        Entry::new("bathe", "implicit, order 2; L-stable: tr-bdf2 in two equal parts", runge_kutta(Tableau::tr_bdf2(Some(0.5)))),
+        Entry::with_keys("noh-bathe", "explicit, order 2; damps the fastest modes, and is stable up to ω h = 3.745 (p)", noh_bathe),
         Entry::with_keys("vbd", "fixed effort; sweeps backward Euler's equations node by node (iterations, substeps)", vbd::configure),
     ]
 }
@@ -68,6 +71,16 @@ fn newmark(keys: NewmarkKeys, _: &Files) -> Result<NewMethod, KeysError> {
 fn generalized_alpha(keys: AlphaKeys, _: &Files) -> Result<NewMethod, KeysError> {
     let parameters = keys.parameters()?;
     Ok(new_plain(move || GeneralizedAlpha::new(parameters)))
+}
+
+fn hht(keys: HhtKeys, _: &Files) -> Result<NewMethod, KeysError> {
+    let parameters = keys.parameters()?;
+    Ok(new_plain(move || GeneralizedAlpha::new(parameters)))
+}
+
+fn noh_bathe(keys: NohBatheKeys, _: &Files) -> Result<NewMethod, KeysError> {
+    let split = keys.split()?;
+    Ok(new_plain(move || NohBathe::new(split)))
 }
 
 fn tr_bdf2(keys: TrBdf2Keys, _: &Files) -> Result<NewMethod, KeysError> {

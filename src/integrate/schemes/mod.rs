@@ -4,6 +4,7 @@ mod alpha;
 mod bdf2;
 mod exponential;
 mod implicit_euler;
+mod noh_bathe;
 mod runge_kutta;
 mod self_starting;
 mod starter;
@@ -12,10 +13,11 @@ mod tableau;
 
 #[cfg(test)]
 pub use alpha::AlphaParameters;
-pub use alpha::{AlphaKeys, GeneralizedAlpha, NewmarkKeys};
+pub use alpha::{AlphaKeys, GeneralizedAlpha, HhtKeys, NewmarkKeys};
 pub use bdf2::Bdf2;
 pub use exponential::{RosenbrockEuler, Siere, SiereKeys};
 pub use implicit_euler::ImplicitEuler;
+pub use noh_bathe::{NohBathe, NohBatheKeys};
 pub use runge_kutta::RungeKutta;
 pub use self_starting::SelfStartingTrBdf2;
 use starter::Starter;
