@@ -30,6 +30,7 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "overtake",
         "spectrum",
         "spun-spring",
+        "tumble",
         "ledger",
         "solvers",
         "modes",

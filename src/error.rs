@@ -87,4 +87,7 @@ pub enum SolveFailure {
     /// No adaptive step was short enough for its tolerance.
     #[error("the adaptive step fell below 1e-12 of the duration")]
     StepVanished,
+    /// The iteration on coupled stages, or on a step that keeps energy, has stopped gaining on the solution.
+    #[error("the solve has stopped converging at this step size")]
+    NoProgress,
 }

@@ -1,7 +1,7 @@
 //! A law without its type, as one kind of element applies it: at the points, and to the mean dilatation.
 
 use super::batch::TensorBatch;
-use super::dilatation::{Dilated, MeanDilatation, VolumetricEnergy, capped};
+use super::dilatation::{Dilated, MeanDilatation, VolumetricEnergy, capped, element_integrals};
 use super::element::ElementKind;
 use super::kernels::{ForceKernel, LawKernels, PointStrains, ScalarBuffer, TensorBuffer, fused_force_kernel};
 use super::law::{Law, Seeds, StrainMeasure, Viscous, VolumeMeasure};
@@ -73,6 +73,18 @@ impl CompiledLaw {
             energy += dilated.energy();
         }
         energy
+    }
+
+    /// The same, with the energy of each element by itself.
+    pub fn element_energies(&self, strains: PointStrains, stresses: &mut [TensorBatch]) -> ScalarBuffer {
+        let mut densities = ScalarBuffer::default();
+        self.kernels.respond(strains, Some(&mut densities), stresses);
+        let mut energies = element_integrals(strains.run, |point| densities[point]);
+        if let Some(dilated) = self.dilated(strains) {
+            dilated.add_stresses(stresses);
+            dilated.add_energies(&mut energies);
+        }
+        energies
     }
 
     /// The same without the energy.

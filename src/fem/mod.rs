@@ -16,6 +16,7 @@ mod incidence;
 mod kernels;
 mod law;
 pub mod material;
+mod mean_stress;
 pub mod plasticity;
 mod recovery;
 mod solid;

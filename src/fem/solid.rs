@@ -12,7 +12,8 @@ use super::plasticity::FlowRule;
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, WIDTH, parallel};
 use crate::model::{
-    Differentiable, History, Jacobian, Kinematics, State, Structure, Term, TermInfo, TermKind,
+    Differentiable, DiscreteGradient, History, Jacobian, Kinematics, State, Structure, Term, TermInfo,
+    TermKind,
 };
 use std::ops::Range;
 use std::sync::Arc;
@@ -328,6 +329,10 @@ impl Term for Solid {
 
     fn tangled_nodes(&self, at: Kinematics) -> Option<Range<usize>> {
         (self.is_corotating() && self.summary(at.into()).inverted > 0).then(|| self.elements.nodes.clone())
+    }
+
+    fn discrete_gradient(&self) -> Option<&dyn DiscreteGradient> {
+        if self.law.is_dissipative { None } else { Some(self) }
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {

@@ -14,6 +14,7 @@ mod schedule;
 pub mod schemes;
 mod step_limiter;
 mod system;
+mod unsplit;
 
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};

@@ -319,7 +319,7 @@ impl System {
     }
 }
 
-fn collect_log(solver: &mut StageSolver, log: &mut Option<Vec<Iterate>>) {
+pub(super) fn collect_log(solver: &mut StageSolver, log: &mut Option<Vec<Iterate>>) {
     if let Some(log) = log {
         log.append(&mut solver.log.iterates);
     }

@@ -1,5 +1,7 @@
 //! Sparse matrices, linear solvers and eigenvalues.
 
+mod anderson;
+mod arnoldi;
 mod cg;
 mod cholesky;
 mod davidson;
@@ -24,6 +26,8 @@ mod substructures;
 mod symbolic;
 mod tree;
 
+pub use anderson::Anderson;
+pub use arnoldi::{Arnoldi, Preconditioned};
 pub use cg::ConjugateGradient;
 pub use cholesky::Cholesky;
 pub use davidson::{Operator, combine, lowest_eigenpairs, sorted_eigenpairs, vectors_kept};

@@ -5,8 +5,8 @@ use super::plain::PlainMethod;
 use super::{Adjoint, KeysError, Method, MethodEntry, MethodInfo, NewMethod, deepwarp, new_plain};
 use crate::input::Files;
 use crate::integrate::schemes::{
-    AlphaKeys, Bdf2, GeneralizedAlpha, ImplicitEuler, NewmarkKeys, RungeKutta, SymplecticEuler, Tableau,
-    TrBdf2Keys, Verlet,
+    AlphaKeys, Bdf2, EnergyMomentum, GeneralizedAlpha, ImplicitEuler, NewmarkKeys, RungeKutta,
+    SymplecticEuler, Tableau, TrBdf2Keys, Verlet,
 };
 use std::sync::{Arc, LazyLock};
 
@@ -43,6 +43,9 @@ fn list() -> Vec<MethodEntry> {
         Preset::Combined.entry("dftl-combined", "strands; from dftl to dftl-memory over the run"),
         Preset::Carry.entry("dftl-carry", "strands; the positions of dftl, with true velocities"),
         Entry::with_keys("deepwarp", "learned; one linear solve a step, corrected by a small network (model, network)", deepwarp::configure),
+        Entry::new("energy-momentum", "implicit, order 2; keeps energy, momentum and angular momentum at any step", new_plain(|| EnergyMomentum)),
+        Entry::new("radau3", "implicit, order 3; L-stable, with two coupled stages", runge_kutta(Tableau::radau3())),
+        Entry::new("radau5", "implicit, order 5; L-stable, with three coupled stages", runge_kutta(Tableau::radau5())),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod constraint;
+mod discrete_gradient;
 mod fastest_mode;
 mod forces;
 mod history;
@@ -17,6 +18,7 @@ mod timeline;
 pub use crate::linalg::Structure;
 pub use assembly::Sparsity;
 pub use constraint::{ActiveSet, ActiveStencils, Constraint, Coupling, Stencil, VisitBlock};
+pub use discrete_gradient::{DiscreteGradient, StepEnds, add_blended_forces, work_correction};
 pub use fastest_mode::FastestMode;
 pub use forces::Forces;
 pub use history::History;
@@ -29,7 +31,7 @@ pub use term::{Differentiable, Jacobian, Kinematics, Term, TermInfo, TermKind};
 pub use timeline::{Ramp, Side};
 
 use crate::formula::Formula;
-use crate::math::Vec3;
+use crate::math::{Mat3, Vec3};
 use std::sync::{Arc, OnceLock};
 
 /// The geometry of the nodes at rest.
@@ -228,6 +230,11 @@ impl Model {
     /// Roughly, in N/m, for elements with this `edge`.
     pub fn element_stiffness(&self, edge: f64) -> f64 {
         self.energy_scale() / (self.nodes.rest.len() as f64 * edge * edge)
+    }
+
+    /// Sets the rotation at each node whose stiffness turns with the material.
+    pub fn set_nodal_rotations(&self, displacement: &[f64], rotations: &mut [Mat3<f64>]) {
+        self.terms.iter().for_each(|term| term.nodal_rotations(displacement, rotations));
     }
 
     /// Puts the pinned DOFs of `state` where their pins are at its time, at their velocity.

@@ -1,6 +1,6 @@
 //! The interface between a kind of force and everything that integrates or checks it.
 
-use super::{ActiveSet, History, State};
+use super::{ActiveSet, DiscreteGradient, History, State};
 use crate::linalg::{BlockMatrix, Structure};
 use crate::math::Mat3;
 use std::any::Any;
@@ -142,6 +142,12 @@ pub trait Term: Any + Send + Sync {
 
     /// For hard constraints, which have no forces: a term of unit stiffness, by which their gradients can be checked.
     fn stand_in(&self) -> Option<Box<dyn Term>> {
+        None
+    }
+
+    /// For a conservative term. Without one, a scheme that keeps energy takes a
+    /// [blend](super::add_blended_forces) of the forces at the ends of its step.
+    fn discrete_gradient(&self) -> Option<&dyn DiscreteGradient> {
         None
     }
 

@@ -49,6 +49,7 @@ impl Accuracy {
 
 /// The largest errors that a candidate may have. With g the residual, H the stage's matrix and d = −H⁻¹g, these bound
 /// gᵀH⁻¹g, max |d| and Σ g²/m.
+#[derive(Clone, Copy)]
 pub struct Tolerances {
     decrement: f64,
     update: f64,
@@ -133,6 +134,12 @@ impl Tolerances {
         }
     }
 
+    /// For stages that are solved together, of which one may by chance have no motion to be judged against.
+    pub fn or_looser(self, other: Self) -> Self {
+        let looser = if other.decrement > self.decrement { other } else { self };
+        Self { update: self.update.max(other.update), ..looser }
+    }
+
     /// Whether an `update` with this `decrement` is within the tolerance, in energy and at every node.
     pub fn accepts(&self, decrement: f64, update: &[f64]) -> bool {
         (0.0..=self.decrement).contains(&decrement) && dense::max_abs(update) <= self.update
@@ -208,5 +215,24 @@ impl Trend {
         };
         let slowness = (contraction / (1.0 - contraction) / USUAL_REMAINDER).max(1.0);
         self.latest * slowness * slowness / softness.clamp(0.0, 1.0)
+    }
+}
+
+/// Whether an iteration that need not improve at every turn still gains on the solution.
+#[derive(Default)]
+pub struct StallCounter {
+    best: Option<f64>,
+    idle: usize,
+}
+
+impl StallCounter {
+    /// Returns how many `decrement`s in a row have not been a quarter of the last one that was.
+    pub fn record(&mut self, decrement: f64) -> usize {
+        if self.best.is_none_or(|best| decrement < 0.25 * best) {
+            *self = Self { best: Some(decrement), idle: 0 };
+        } else {
+            self.idle += 1;
+        }
+        self.idle
     }
 }

@@ -26,6 +26,17 @@ impl Newton<'_> {
         self.start_from_last_state()
     }
 
+    /// The same from a `guess` at the increment, which an earlier solve has shown to be sound.
+    pub fn start_at(&mut self, guess: &[f64]) -> Result<(), SolveFailure> {
+        dense::copy(&mut self.solver.current.increment, guess);
+        self.solver.set_free_fall(self.stage);
+        self.solver.current.aim_at_pins(&self.solver.model, self.stage);
+        if self.evaluate_guess(true) {
+            return self.solver.preconditioner.prepare(self.solver.current.state.kinematics());
+        }
+        self.start_from_last_state()
+    }
+
     /// Turns the free parts whose rotations are set apart to where their angular momentum takes them.
     pub fn turn_free_parts(&mut self) -> Result<(), SolveFailure> {
         let StageSolver { model, preconditioner, current, lbfgs, counts, .. } = &mut *self.solver;
@@ -89,7 +100,7 @@ impl StageSolver {
     }
 
     /// Lets each centre of mass that no pin holds follow its loads.
-    fn set_free_fall(&mut self, stage: &Stage) {
+    pub(super) fn set_free_fall(&mut self, stage: &Stage) {
         let Candidate { increment, forces, .. } = &mut self.current;
         forces.follow_ramps(&self.model, stage.base.kinematics());
         let weight = if stage.weights.is_static() { 0.0 } else { stage.weights.position };

@@ -3,9 +3,11 @@
 //! A stage asks for the acceleration a with M a = f(u, v), where u and v are linear in a. Its solution
 //! minimises an incremental potential, so each update goes through a line search.
 
+mod conserving;
 mod constraint;
 mod convergence;
 mod counts;
+mod coupled;
 mod driving;
 mod exchange;
 mod first_guess;
@@ -22,8 +24,10 @@ mod settings;
 mod stage;
 mod untangle;
 
+pub use conserving::{ConservingStep, FirstIterate};
 pub use constraint::{Impulses, StepConstraint, Unconstrained};
 pub use counts::Counts;
+pub use coupled::{CoupledStages, StageCoupling};
 pub use exchange::Exchange;
 pub use log::Iterate;
 pub use pool::{SolverCache, SolverPool};
@@ -97,19 +101,22 @@ impl StageSolver {
         stage: &Stage,
         constraint: &mut dyn StepConstraint,
     ) -> Result<(&State, &Forces), SolveFailure> {
-        match (Newton { solver: self, stage, constraint }).converge() {
-            Ok(()) => Ok((&self.current.state, &self.current.forces)),
-            Err(_) if constraint.is_jammed(&self.current.state) => Err(SolveFailure::NoRoom),
-            Err(failure) => Err(failure),
-        }
+        Newton { solver: self, stage, constraint }.converge_from(None)?;
+        self.finish(stage);
+        Ok((&self.current.state, &self.current.forces))
     }
 
     /// Takes the scales of `current`, and holds the linear solver to them.
     fn tolerances(&mut self, weights: Weights) -> convergence::Tolerances {
+        self.tightened_tolerances(weights, 1.0)
+    }
+
+    /// The same for this `fraction` of the tolerance.
+    fn tightened_tolerances(&mut self, weights: Weights, fraction: f64) -> convergence::Tolerances {
         let diagonal = self.preconditioner.matrix().diagonal_norms;
         let tolerances = convergence::Tolerances::new(
             &self.model,
-            self.settings.tolerance,
+            fraction * self.settings.tolerance,
             weights,
             diagonal,
             &self.current,

@@ -28,11 +28,21 @@ pub struct Newton<'a> {
 }
 
 impl Newton<'_> {
-    /// Leaves the solution in the solver's `current`.
-    pub fn converge(mut self) -> Result<(), SolveFailure> {
+    /// Leaves the solution in the solver's `current`. Without a `guess` at its increment, one is predicted.
+    pub fn converge_from(mut self, guess: Option<&[f64]>) -> Result<(), SolveFailure> {
+        match self.converge(guess) {
+            Err(_) if self.constraint.is_jammed(&self.solver.current.state) => Err(SolveFailure::NoRoom),
+            outcome => outcome,
+        }
+    }
+
+    fn converge(&mut self, guess: Option<&[f64]>) -> Result<(), SolveFailure> {
         self.solver.log.begin(self.solver.preconditioner.counts());
         self.solver.preconditioner.begin_stage(self.stage.weights);
-        self.start()?;
+        match guess {
+            Some(guess) => self.start_at(guess)?,
+            None => self.start()?,
+        }
         let StageSolver { preconditioner, current, .. } = &mut *self.solver;
         preconditioner.null_space.select_rotations(self.stage.weights.inertia(), &current.forces.applied);
         self.log_iterate();
@@ -44,7 +54,6 @@ impl Newton<'_> {
                 break;
             }
         }
-        self.solver.finish(self.stage);
         Ok(())
     }
 

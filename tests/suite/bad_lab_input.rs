@@ -5,7 +5,6 @@ use crate::harness::*;
 #[test]
 fn a_bad_scheme_is_refused_with_the_reason() {
     let cases = [
-        ("a = [[0.25, -0.04], [0.54, 0.25]]\nb = [0.5, 0.5]", "scheme.s.a.0", "not lower triangular"),
         ("a = [[0], [1]]\nb = [0.5, 0.4]", "scheme.s.b", "sum to 0.9"),
         ("a = [[0], [1]]\nb = [1]", "scheme.s.b", "each of the 2 rows"),
         ("a = [[0], [1]]\nb = [0.5, 0.5]\nc = [0, 0.5]", "scheme.s.a.1", "inconsistent"),

@@ -1,6 +1,7 @@
 //! Forces and Jacobians against central differences.
 
 mod gradients;
+mod mean_forces;
 mod states;
 
 pub use gradients::check_gradients;
@@ -179,7 +180,7 @@ impl TermsAtState<'_> {
         product
     }
 
-    /// Energies are differenced in position and dissipations in velocity, and the worse of the two counts.
+    /// Energies are differenced in position and dissipations in velocity, and the worst counts, of these and of the forces over a step.
     fn force_errors(&self) -> SweepErrors {
         let [energies, dissipations] =
             [(false, Jacobian::STIFFNESS), (true, Jacobian::DAMPING)].map(|(dissipative, along)| {
@@ -210,7 +211,8 @@ impl TermsAtState<'_> {
                     relative_error(&differences, &slopes, floor)
                 })
             });
-        std::array::from_fn(|index| energies[index].max(dissipations[index]))
+        let means = self.mean_force_errors();
+        std::array::from_fn(|index| energies[index].max(dissipations[index]).max(means[index]))
     }
 
     /// The central difference of −f. It is taken term by term, or the round-off of a stiff force would drown the change of a weak one.

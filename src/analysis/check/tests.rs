@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Kinematics, TermInfo};
+use crate::model::{DiscreteGradient, Kinematics, StepEnds, TermInfo};
 use crate::testing::box_model;
 use std::sync::Arc;
 
@@ -12,6 +12,9 @@ enum PlantedError {
     StiffnessProduct,
     TransposedProduct,
     AssembledDamping,
+    MeanStress,
+    /// No error of 0.1%, but the stress of the step's end in place of the mean.
+    EndStress,
 }
 
 struct Faulty(Arc<dyn Term>, PlantedError);
@@ -25,6 +28,10 @@ impl Faulty {
 impl Term for Faulty {
     fn info(&self) -> TermInfo<'_> {
         TermInfo { name: "faulty", ..self.0.info() }
+    }
+
+    fn discrete_gradient(&self) -> Option<&dyn DiscreteGradient> {
+        self.0.discrete_gradient().and(Some(self))
     }
 
     fn stencils(&self, couple: &mut dyn FnMut(&[u32])) {
@@ -49,6 +56,18 @@ impl Term for Faulty {
     fn add_transposed_product(&self, at: Kinematics, jacobian: Jacobian, direction: &[f64], out: &mut [f64]) {
         let stiffness = jacobian.stiffness * self.factor(PlantedError::TransposedProduct);
         self.0.add_transposed_product(at, Jacobian { stiffness, ..jacobian }, direction, out);
+    }
+}
+
+impl DiscreteGradient for Faulty {
+    fn mean_stresses(&self, [from, to]: StepEnds, stresses: &mut Vec<f64>) {
+        let from = if self.1 == PlantedError::EndStress { to } else { from };
+        self.0.discrete_gradient().unwrap().mean_stresses([from, to], stresses);
+        dense::scale(stresses, self.factor(PlantedError::MeanStress));
+    }
+
+    fn add_stress_forces(&self, ends: StepEnds, stresses: &[f64], forces: &mut [f64]) {
+        self.0.discrete_gradient().unwrap().add_stress_forces(ends, stresses, forces);
     }
 }
 
@@ -78,6 +97,8 @@ fn a_planted_error_of_a_thousandth_is_caught_where_it_is_and_nowhere_else() {
         assert_eq!(failures(viscous, PlantedError::TransposedProduct), [Derivative::PositionJacobian]);
     }
     assert_eq!(failures(true, PlantedError::AssembledDamping), [Derivative::VelocityJacobian]);
+    assert_eq!(failures(false, PlantedError::MeanStress), [Derivative::Force]);
+    assert_eq!(failures(false, PlantedError::EndStress), [Derivative::Force]);
 }
 
 #[test]

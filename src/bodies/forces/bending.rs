@@ -1,9 +1,11 @@
 //! The resistance of a sheet to folding along its edges, with the energy ½ k (θ − θ₀)² at each hinge.
 
-use crate::bodies::measures::Hinge;
+use crate::bodies::measures::{Hinge, MeasureAtEnd, mean_gradient};
 use crate::linalg::BlockMatrix;
 use crate::math::{Dual, Vec3, add_at_node, at_node, triple};
-use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
+use crate::model::{
+    Differentiable, DiscreteGradient, Jacobian, Kinematics, StepEnds, Structure, Term, TermInfo, TermKind,
+};
 
 pub struct Bending {
     pub name: String,
@@ -17,6 +19,10 @@ fn arms(hinge: &Hinge, at: Kinematics) -> [Vec3; 3] {
 impl Term for Bending {
     fn info(&self) -> TermInfo<'_> {
         TermInfo::internal(&self.name, TermKind::Conservative)
+    }
+
+    fn discrete_gradient(&self) -> Option<&dyn DiscreteGradient> {
+        Some(self)
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {
@@ -87,6 +93,36 @@ impl Term for Bending {
                     values[corner] * turn + Vec3::from(gradient[corner].map(|entry| entry.slopes[0])) * angle;
                 add_at_node(out, node as usize, change * (jacobian.stiffness * hinge.stiffness));
             }
+        }
+    }
+}
+
+/// The stress of a hinge is its mean moment.
+impl DiscreteGradient for Bending {
+    fn mean_stresses(&self, ends: StepEnds, stresses: &mut Vec<f64>) {
+        let moment = |hinge: &Hinge| {
+            let [first, last] = ends.map(|at| hinge.angle(arms(hinge, at)));
+            0.5 * hinge.stiffness * (first + last)
+        };
+        stresses.clear();
+        stresses.extend(self.hinges.iter().map(moment));
+    }
+
+    fn add_stress_forces(&self, ends: StepEnds, stresses: &[f64], forces: &mut [f64]) {
+        for (hinge, &moment) in self.hinges.iter().zip(stresses) {
+            let shapes = ends.map(|at| {
+                let arms @ [edge, first, second] = arms(hinge, at);
+                let gradient = Hinge::gradient::<f64>(arms.map(Into::into)).map(Vec3::from);
+                (hinge.angle(arms), [Vec3::zeros(), edge, first, second], gradient)
+            });
+            let measured = shapes.each_ref().map(|(angle, places, gradient)| MeasureAtEnd {
+                value: *angle,
+                places,
+                gradient,
+            });
+            mean_gradient(measured, |corner, own| {
+                add_at_node(forces, hinge.nodes[corner] as usize, own * -moment)
+            });
         }
     }
 }

@@ -1,11 +1,13 @@
 //! The filling of a closed sheet, with the energy ½ K (V − V₀)² / V₀.
 
 use super::Pressure;
-use crate::bodies::measures::Enclosure;
+use crate::bodies::measures::{Enclosure, MeasureAtEnd, mean_gradient};
 use crate::linalg::{BlockMatrix, Outer};
 use crate::math::{Vec3, add_at_node, at_node};
 use crate::mesh::Face;
-use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
+use crate::model::{
+    Differentiable, DiscreteGradient, Jacobian, Kinematics, StepEnds, Structure, Term, TermInfo, TermKind,
+};
 
 pub struct Bulk {
     name: String,
@@ -55,6 +57,10 @@ impl Term for Bulk {
         TermInfo::internal(&self.name, TermKind::Conservative)
     }
 
+    fn discrete_gradient(&self) -> Option<&dyn DiscreteGradient> {
+        Some(self)
+    }
+
     fn differentiable(&self) -> Option<&dyn Differentiable> {
         Some(self)
     }
@@ -92,6 +98,27 @@ impl Term for Bulk {
             .map(|(node, own)| own.dot(&at_node(direction, node)))
             .sum();
         self.add_scaled(jacobian.stiffness * self.stiffness * growth, &gradient, out);
+    }
+}
+
+/// Its one stress is the mean of K (V − V₀) / V₀.
+impl DiscreteGradient for Bulk {
+    fn mean_stresses(&self, ends: StepEnds, stresses: &mut Vec<f64>) {
+        let [first, last] = ends.map(|at| self.swelling(at).0);
+        *stresses = vec![0.5 * self.stiffness * (first + last)];
+    }
+
+    fn add_stress_forces(&self, ends: StepEnds, stresses: &[f64], forces: &mut [f64]) {
+        let shapes =
+            ends.map(|at| (self.swelling(at), self.enclosure.places(|node| at_node(at.displacement, node))));
+        let measured = shapes.each_ref().map(|((swelling, gradient), places)| MeasureAtEnd {
+            value: *swelling,
+            places,
+            gradient,
+        });
+        mean_gradient(measured, |node, own| {
+            add_at_node(forces, self.enclosure.nodes.start + node, own * -stresses[0])
+        });
     }
 }
 

@@ -3,7 +3,9 @@
 use crate::bodies::measures::{Bond, Stretched, Tuft};
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, Vec3, add_at_node, nearest_rotation};
-use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
+use crate::model::{
+    Differentiable, DiscreteGradient, Jacobian, Kinematics, StepEnds, Structure, Term, TermInfo, TermKind,
+};
 use nalgebra::Matrix3;
 use std::ops::Range;
 use std::sync::Arc;
@@ -149,6 +151,10 @@ impl Term for Springs {
         TermInfo { wrinkles: true, ..TermInfo::internal(&self.name, kind) }
     }
 
+    fn discrete_gradient(&self) -> Option<&dyn DiscreteGradient> {
+        if self.dissipative { None } else { Some(self) }
+    }
+
     fn differentiable(&self) -> Option<&dyn Differentiable> {
         Some(self)
     }
@@ -241,6 +247,26 @@ impl Term for Springs {
             *rotation = nearest_rotation(
                 (*rotation + normal).scaled(3f64.sqrt() / (*rotation + normal).norm_squared().sqrt()),
             );
+        }
+    }
+}
+
+/// The stress of a bond is its mean tension. It acts along (d₀ + d₁) / (l₀ + l₁), which takes the change of the span d
+/// exactly to that of the length l.
+impl DiscreteGradient for Springs {
+    fn mean_stresses(&self, ends: StepEnds, stresses: &mut Vec<f64>) {
+        let tension = |bond: &Bond| {
+            let [first, last] = ends.map(|at| bond.stretched(at.displacement).extension);
+            0.5 * bond.stiffness * (first + last)
+        };
+        stresses.clear();
+        stresses.extend(self.elastic().iter().map(tension));
+    }
+
+    fn add_stress_forces(&self, ends: StepEnds, stresses: &[f64], forces: &mut [f64]) {
+        for (bond, tension) in self.elastic().iter().zip(stresses) {
+            let [first, last] = ends.map(|at| bond.span + bond.difference(at.displacement));
+            spread(bond, (first + last) * (-tension / (first.norm() + last.norm())), forces);
         }
     }
 }

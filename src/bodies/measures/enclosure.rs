@@ -23,12 +23,16 @@ impl Enclosure {
         enclosure
     }
 
+    /// Where each of `nodes` is, relative to the first, once each has moved by its `displacement`.
+    pub fn places(&self, displacement: impl Fn(usize) -> Vec3) -> Vec<Vec3> {
+        let base = displacement(self.nodes.start);
+        self.nodes.clone().zip(&self.arms).map(|(node, arm)| arm + (displacement(node) - base)).collect()
+    }
+
     /// V = Σ a · (b × c) / 6 once each node has moved by its `displacement`, and its gradient at each of `nodes`.
     pub fn measure(&self, displacement: impl Fn(usize) -> Vec3) -> (f64, Vec<Vec3>) {
         let first = self.nodes.start;
-        let base = displacement(first);
-        let places: Vec<Vec3> =
-            self.nodes.clone().zip(&self.arms).map(|(node, arm)| arm + (displacement(node) - base)).collect();
+        let places = self.places(displacement);
         let mut volume = 0.0;
         let mut gradient = vec![Vec3::zeros(); places.len()];
         for face in &self.faces {

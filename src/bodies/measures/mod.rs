@@ -5,9 +5,11 @@
 mod bond;
 mod enclosure;
 mod hinge;
+mod mean_gradient;
 mod tuft;
 
 pub use bond::{Bond, BondLaw, Stretched};
 pub use enclosure::Enclosure;
 pub use hinge::Hinge;
+pub use mean_gradient::{MeasureAtEnd, mean_gradient};
 pub use tuft::Tuft;

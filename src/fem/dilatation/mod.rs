@@ -55,7 +55,7 @@ pub struct Dilated<'a> {
 
 /// Σ w f over the points of each element of `run`.
 #[inline(always)]
-fn element_integrals(run: BatchRun, values: impl Fn(usize) -> ScalarBatch) -> ScalarBuffer {
+pub fn element_integrals(run: BatchRun, values: impl Fn(usize) -> ScalarBatch) -> ScalarBuffer {
     let mut sums = ScalarBuffer::default();
     let per_element = run.points_per_element();
     for (batch, sums) in sums[..run.count].iter_mut().enumerate() {
@@ -117,6 +117,14 @@ impl Dilated<'_> {
     pub fn energy(&self) -> f64 {
         let batches = self.volumes.iter().zip(&self.jets.energies).take(self.strains.run.count);
         batches.map(|(volumes, energies)| products(volumes, energies).iter().sum::<f64>()).sum()
+    }
+
+    /// Adds V U to the energy of each element.
+    pub fn add_energies(&self, energies: &mut ScalarBuffer) {
+        for (batch, sums) in energies[..self.strains.run.count].iter_mut().enumerate() {
+            let own = products(&self.volumes[batch], &self.jets.energies[batch]);
+            (0..WIDTH).for_each(|lane| sums[lane] += own[lane]);
+        }
     }
 
     /// Adds U′ G to the first Piola stress at each point.

@@ -2,6 +2,8 @@
 
 mod alpha;
 mod bdf2;
+mod blocks;
+mod energy_momentum;
 mod implicit_euler;
 mod runge_kutta;
 mod starter;
@@ -12,6 +14,7 @@ mod tableau;
 pub use alpha::AlphaParameters;
 pub use alpha::{AlphaKeys, GeneralizedAlpha, NewmarkKeys};
 pub use bdf2::Bdf2;
+pub use energy_momentum::EnergyMomentum;
 pub use implicit_euler::ImplicitEuler;
 pub use runge_kutta::RungeKutta;
 use starter::Starter;

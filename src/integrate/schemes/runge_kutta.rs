@@ -1,11 +1,12 @@
-//! Explicit and diagonally implicit Runge-Kutta methods.
+//! Explicit, diagonally implicit and fully implicit Runge-Kutta methods.
 
+use super::blocks::StageBlock;
 use super::{Starter, Tableau};
 use crate::error::SolveFailure;
 use crate::integrate::{Integrator, System};
 use crate::math::dense::{self, add_scaled};
 use crate::model::State;
-use crate::solver::Weights;
+use crate::solver::{CoupledStages, Weights};
 
 pub struct RungeKutta {
     tableau: Tableau,
@@ -58,6 +59,38 @@ impl RungeKutta {
             let offset = needed - mean_rate(&self.tableau.b, &self.pin_rates, place);
             self.pin_rates.iter_mut().for_each(|rates| rates[place] += offset);
         }
+    }
+
+    /// Sets the entries of `rates` for a block of stages, and `stage` to the last of them.
+    fn take_block(
+        &mut self,
+        system: &mut System,
+        block: usize,
+        from: &State,
+        to: &State,
+    ) -> Result<(), SolveFailure> {
+        let (StageBlock { stages, coupling }, dt) = (&self.tableau.blocks[block], to.last_dt);
+        let Some(coupling) = coupling else { return self.take_stage(system, stages.start, from, to) };
+        let mut states = vec![State::default(); stages.len()];
+        for (state, row) in states.iter_mut().zip(&self.tableau.a[stages.clone()]) {
+            state.copy_motion_from(from);
+            state.time = stage_time(row, from, to);
+            advance(state, dt, &row[..stages.start], &self.rates);
+        }
+        system.solve_coupled_stages(CoupledStages {
+            start: from,
+            coupling,
+            dt,
+            states: &mut states,
+            pin_rates: &self.pin_rates[stages.clone()],
+            rates: &mut self.rates[stages.clone()],
+        })?;
+        for (index, state) in stages.clone().zip(states) {
+            system.model.constrain(&mut self.rates[index][1], &|_| 0.0);
+            system.tally(&state, dt * self.tableau.b[index]);
+            self.stage = state;
+        }
+        Ok(())
     }
 
     /// Sets `stage`, and its entry of `rates`.
@@ -136,7 +169,7 @@ impl Integrator for RungeKutta {
         dt: f64,
     ) -> Result<(), SolveFailure> {
         let last = self.rates.len() - 1;
-        let has_explicit_start = self.tableau.a[0][0] == 0.0 && self.tableau.is_implicit();
+        let has_explicit_start = self.tableau.starts_explicitly() && self.tableau.is_implicit();
         self.has_rates = !(has_explicit_start && system.jolts_history(from));
         if !self.has_rates {
             let [_, acceleration] = self.starter.step(system, from, to, dt)?;
@@ -148,7 +181,7 @@ impl Integrator for RungeKutta {
         if self.tableau.is_implicit() {
             self.plan_pins(system, from, to);
         }
-        (0..=last).try_for_each(|index| self.take_stage(system, index, from, to))?;
+        (0..self.tableau.blocks.len()).try_for_each(|block| self.take_block(system, block, from, to))?;
         if self.tableau.ends_on_last_stage() {
             to.displacement.copy_from_slice(&self.stage.displacement);
             to.velocity.copy_from_slice(&self.stage.velocity);

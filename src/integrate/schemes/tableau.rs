@@ -1,5 +1,6 @@
 //! Butcher tableaux: the built-in ones, the checks on a user's, and their order.
 
+use super::blocks::{StageBlock, stage_blocks};
 use crate::input::{Fault, Finite, Positive};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,8 +18,9 @@ const HIGHEST_ORDER: usize = 9;
 
 #[derive(Clone, Debug)]
 pub struct Tableau {
-    /// Each row, up to and with its diagonal entry.
+    /// Each row, up to the end of its block. That is its diagonal entry, unless the stage is coupled to later ones.
     pub a: Vec<Vec<f64>>,
+    pub(super) blocks: Vec<StageBlock>,
     pub b: Vec<f64>,
     pub order: u32,
     /// `b` less the weights of an embedded method, and the lower order of the two.
@@ -28,7 +30,7 @@ pub struct Tableau {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TableauKeys {
-    /// The rows of a lower triangular tableau. A fraction may be written "1/3".
+    /// The rows of a Butcher tableau, which may be full. A fraction may be written "1/3".
     a: Vec<Vec<Finite>>,
     /// Its weights.
     b: Vec<Finite>,
@@ -99,9 +101,13 @@ impl Tableau {
             }
         }
         for (index, row) in a.iter_mut().enumerate() {
-            check_row(row, index, stages, c.map(|c| c[index]))
+            check_row(row, stages, c.map(|c| c[index]))
                 .map_err(|cause| Fault::new(format!("a.{index}"), cause))?;
-            row.resize(index + 1, 0.0);
+            row.resize(stages, 0.0);
+        }
+        let blocks = stage_blocks(&a)?;
+        for StageBlock { stages, .. } in &blocks {
+            a[stages.clone()].iter_mut().for_each(|row| row.truncate(stages.end));
         }
         if embedded == Some(&b) {
             return Err(Fault::new("embedded", "it equals `b`, so it estimates no error"));
@@ -113,7 +119,7 @@ impl Tableau {
                 order.min(order_of(&a, other, ORDER_TOLERANCE)),
             )
         });
-        Ok(Self { a, b, order, error_weights })
+        Ok(Self { a, blocks, b, order, error_weights })
     }
 
     fn known(a: &[&[f64]], b: &[f64], embedded: Option<&[f64]>) -> Self {
@@ -180,18 +186,41 @@ impl Tableau {
         Self::known(&[&[x], &[0.5 * (1.0 - x), x], &b], &b, None)
     }
 
+    /// Radau IIA of two stages.
+    pub fn radau3() -> Self {
+        Self::known(&[&[5.0 / 12.0, -1.0 / 12.0], &[0.75, 0.25]], &[0.75, 0.25], None)
+    }
+
+    /// Radau IIA of three.
+    pub fn radau5() -> Self {
+        let r = 6f64.sqrt();
+        let first = [(88.0 - 7.0 * r) / 360.0, (296.0 - 169.0 * r) / 1800.0, (-2.0 + 3.0 * r) / 225.0];
+        let second = [(296.0 + 169.0 * r) / 1800.0, (88.0 + 7.0 * r) / 360.0, (-2.0 - 3.0 * r) / 225.0];
+        let b = [(16.0 - r) / 36.0, (16.0 + r) / 36.0, 1.0 / 9.0];
+        Self::known(&[&first, &second, &b], &b, None)
+    }
+
     /// An order whose conditions it meets only roughly, as when its coefficients are rounded.
     pub fn rough_order(&self) -> Option<u32> {
         Some(order_of(&self.a, &self.b, NEARLY)).filter(|&order| order > order_of(&self.a, &self.b, EXACT))
     }
 
     pub fn is_implicit(&self) -> bool {
-        self.a.iter().enumerate().any(|(index, row)| row[index] != 0.0)
+        self.is_coupled() || self.a.iter().enumerate().any(|(index, row)| row[index] != 0.0)
+    }
+
+    /// Whether some stages must be solved together.
+    pub fn is_coupled(&self) -> bool {
+        self.blocks.len() < self.a.len()
+    }
+
+    pub fn starts_explicitly(&self) -> bool {
+        self.a[0] == [0.0]
     }
 
     /// Whether the first stage is explicit, and is the implicit last one of the step before.
     pub fn reuses_last_stage(&self) -> bool {
-        self.ends_on_last_stage() && self.a[0][0] == 0.0 && self.b[self.b.len() - 1] > 0.0
+        self.ends_on_last_stage() && self.starts_explicitly() && self.b[self.b.len() - 1] > 0.0
     }
 
     /// Whether the last stage is the end of the step.
@@ -200,20 +229,12 @@ impl Tableau {
     }
 }
 
-fn check_row(row: &[f64], index: usize, stages: usize, time: Option<f64>) -> Result<(), String> {
+fn check_row(row: &[f64], stages: usize, time: Option<f64>) -> Result<(), String> {
     let sum: f64 = row.iter().sum();
     if row.len() > stages {
         Err(format!(
             "the tableau must be square, but this row has {} entries and there are {stages} rows",
             row.len()
-        ))
-    } else if let Some(entry) = row.iter().skip(index + 1).find(|entry| **entry != 0.0) {
-        Err(format!(
-            "the tableau is not lower triangular: {entry} lies above the diagonal; only explicit and diagonally implicit methods can run"
-        ))
-    } else if let Some(diagonal) = row.get(index).filter(|diagonal| **diagonal < 0.0) {
-        Err(format!(
-            "the diagonal entry {diagonal} is negative; it must be positive, or zero for an explicit stage"
         ))
     } else if let Some(time) = time.filter(|time| (time - sum).abs() > CONSISTENCY) {
         Err(format!("the tableau is inconsistent: this row sums to {sum}, but its entry of `c` is {time}"))
@@ -268,6 +289,7 @@ mod tests {
             Tableau::dormand_prince(),
         ];
         assert_eq!(implicit.map(|tableau| tableau.order), [2, 2, 2, 2, 3]);
+        assert_eq!([Tableau::radau3().order, Tableau::radau5().order], [3, 5]);
         assert_eq!(explicit.map(|tableau| tableau.order), [1, 2, 4, 5]);
         assert_eq!(Tableau::dormand_prince().error_weights.unwrap().1, 4);
     }

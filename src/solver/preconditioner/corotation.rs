@@ -20,10 +20,6 @@ pub struct Corotation {
     is_rotated: bool,
 }
 
-fn set_nodal_rotations(model: &Model, displacement: &[f64], rotations: &mut [Mat3<f64>]) {
-    model.terms.iter().for_each(|term| term.nodal_rotations(displacement, rotations));
-}
-
 impl Corotation {
     pub fn new(model: &Model) -> Self {
         let identities = vec![Mat3::IDENTITY; model.nodes.rest.len()];
@@ -46,9 +42,9 @@ impl Corotation {
             return;
         }
         if let Some(made_at) = self.made_at.take() {
-            set_nodal_rotations(model, &made_at, &mut self.factorized);
+            model.set_nodal_rotations(&made_at, &mut self.factorized);
         }
-        set_nodal_rotations(model, displacement, &mut self.since);
+        model.set_nodal_rotations(displacement, &mut self.since);
         let free = model.free.as_chunks::<3>().0;
         parallel::for_each_run(&mut self.since, NODES_PER_TASK, &|first, run| {
             for ((since, factorized), free) in
