@@ -140,6 +140,11 @@ impl Tolerances {
         Self { update: self.update.max(other.update), ..looser }
     }
 
+    /// The error that a `decrement` stands for, as a multiple of the tolerance.
+    pub fn excess(&self, decrement: f64) -> f64 {
+        (decrement / self.decrement).sqrt()
+    }
+
     /// Whether an `update` with this `decrement` is within the tolerance, in energy and at every node.
     pub fn accepts(&self, decrement: f64, update: &[f64]) -> bool {
         (0.0..=self.decrement).contains(&decrement) && dense::max_abs(update) <= self.update

@@ -16,8 +16,13 @@ use crate::math::dense;
 use crate::model::State;
 use nalgebra::DMatrix;
 
-/// The residual must be within this fraction of the tolerance, as is the error that Newton's last update leaves.
-const TIGHTENING: f64 = 0.2;
+/// The residual must be within this fraction of the tolerance, which is about what Newton's last update leaves.
+const TIGHTENING: f64 = 0.4;
+
+/// Each stage is solved to this fraction of the last sweep's residual, or its own error would stall the sweeps, and never
+/// more loosely than to this tolerance.
+const FORCING: f64 = 0.07;
+const LOOSEST_TOLERANCE: f64 = 0.01;
 
 /// The sweeps are given up when so many in a row have not halved the residual.
 const MOST_IDLE_SWEEPS: usize = 25;
@@ -128,8 +133,9 @@ impl SplitIteration<'_, '_> {
         let (model, coupling) = (self.solver.model.clone(), self.stages.coupling);
         let (mut anderson, mut stalls) = (Anderson::new(model.mass.lumped()), StallCounter::default());
         self.predict();
+        let mut slack = 1.0;
         for sweep in 0..self.solver.settings.max_iterations.saturating_mul(self.free_flight.len() as u64) {
-            let tolerances = self.sweep(sweep == 0)?;
+            let tolerances = self.sweep(sweep == 0, slack)?;
             let residuals = self.residuals();
             // With M in place of the stage's matrix, this bounds the Newton decrement of the coupled equations.
             let squares = residuals.iter().flat_map(|own| own.chunks(model.dofs())).map(|residual| {
@@ -138,16 +144,24 @@ impl SplitIteration<'_, '_> {
             let decrement = self.weights.inertia() * squares.sum::<f64>();
             let idle = stalls.record(decrement);
             let accuracy = tolerances.judge(decrement, &residuals.concat());
-            if accuracy.is_enough() || (accuracy == Accuracy::RoundOff && idle > 2) {
+            let is_over = accuracy.is_enough() || (accuracy == Accuracy::RoundOff && idle > 2);
+            if is_over && slack <= 1.0 {
                 self.finish();
                 return Ok(());
-            } else if idle == MOST_IDLE_SWEEPS {
+            } else if idle >= MOST_IDLE_SWEEPS {
                 return Err(SolveFailure::NoProgress);
             }
+            slack = if is_over { 1.0 } else { self.slack_at(tolerances.excess(decrement)) };
             anderson
                 .advance(&mut self.offsets, &residuals.map(|own| mixed(&coupling.relaxation, &own)).concat());
         }
         Err(SolveFailure::IterationLimit)
+    }
+
+    /// The multiple of the tolerance to which stages are solved, after a sweep that ended at this `excess` over its own.
+    fn slack_at(&self, excess: f64) -> f64 {
+        let most = (LOOSEST_TOLERANCE / self.solver.settings.tolerance).max(1.0);
+        (FORCING * TIGHTENING * excess.max(1.0)).min(most)
     }
 
     /// Starts from the accelerations of earlier steps. Those of the pins are known, and so is their part of X.
@@ -180,8 +194,8 @@ impl SplitIteration<'_, '_> {
         dense::add_scaled(&mut self.offsets, -1.0, &[&self.speeds[..], &self.increments].concat());
     }
 
-    /// Solves each stage alone, and returns the loosest of their tolerances.
-    fn sweep(&mut self, is_first: bool) -> Result<Tolerances, SolveFailure> {
+    /// Solves each stage alone, to `slack` times the tolerance, and returns the loosest of their tolerances.
+    fn sweep(&mut self, is_first: bool, slack: f64) -> Result<Tolerances, SolveFailure> {
         let Self { solver, weights, .. } = self;
         let (size, weights) = (solver.model.dofs(), *weights);
         let [mut guess, mut targets] = [vec![0.0; size], vec![0.0; size]];
@@ -199,7 +213,7 @@ impl SplitIteration<'_, '_> {
             let index = self.first_index + index;
             let stage = &Stage { start: self.stages.start, base: state, targets: &targets, weights, index };
             // Later sweeps start where the stage was, which is free of false strain.
-            Newton { solver, stage, constraint: self.constraint }
+            Newton { solver, stage, constraint: self.constraint, slack }
                 .converge_from((!is_first).then_some(&guess))?;
             solver.log.is_wanted = false;
             if is_first {
@@ -212,7 +226,7 @@ impl SplitIteration<'_, '_> {
             dense::assign(speeds, [boost, increment], |[boost, increment]| boost + increment);
             dense::assign(moves, [lead, speeds], |[lead, speed]| lead + speed);
             state.copy_motion_from(&solver.current.state);
-            let tolerances = solver.tightened_tolerances(weights, TIGHTENING);
+            let tolerances = solver.scaled_tolerances(weights, TIGHTENING);
             loosest = Some(loosest.map_or(tolerances, |others| others.or_looser(tolerances)));
         }
         Ok(loosest.expect("a block has stages"))

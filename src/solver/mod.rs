@@ -101,22 +101,22 @@ impl StageSolver {
         stage: &Stage,
         constraint: &mut dyn StepConstraint,
     ) -> Result<(&State, &Forces), SolveFailure> {
-        Newton { solver: self, stage, constraint }.converge_from(None)?;
+        Newton { solver: self, stage, constraint, slack: 1.0 }.converge_from(None)?;
         self.finish(stage);
         Ok((&self.current.state, &self.current.forces))
     }
 
     /// Takes the scales of `current`, and holds the linear solver to them.
     fn tolerances(&mut self, weights: Weights) -> convergence::Tolerances {
-        self.tightened_tolerances(weights, 1.0)
+        self.scaled_tolerances(weights, 1.0)
     }
 
-    /// The same for this `fraction` of the tolerance.
-    fn tightened_tolerances(&mut self, weights: Weights, fraction: f64) -> convergence::Tolerances {
+    /// The same for this `multiple` of the tolerance.
+    fn scaled_tolerances(&mut self, weights: Weights, multiple: f64) -> convergence::Tolerances {
         let diagonal = self.preconditioner.matrix().diagonal_norms;
         let tolerances = convergence::Tolerances::new(
             &self.model,
-            fraction * self.settings.tolerance,
+            multiple * self.settings.tolerance,
             weights,
             diagonal,
             &self.current,

@@ -25,6 +25,8 @@ pub struct Newton<'a> {
     pub solver: &'a mut StageSolver,
     pub stage: &'a Stage<'a>,
     pub constraint: &'a mut dyn StepConstraint,
+    /// The multiple of the tolerance that it solves to.
+    pub slack: f64,
 }
 
 impl Newton<'_> {
@@ -86,7 +88,7 @@ impl Newton<'_> {
         for _ in 0..most_iterations {
             self.turn_free_parts()?;
             let has_arrived = pause == 0 && self.travel_leg()?;
-            let tolerances = self.solver.tolerances(self.stage.weights);
+            let tolerances = self.solver.scaled_tolerances(self.stage.weights, self.slack);
             let (decrement, accuracy) = self.choose_direction(&tolerances, &trend)?;
             if decrement == 0.0 && has_arrived {
                 return self.finish_at_round_off(&tolerances);

@@ -68,7 +68,7 @@ fn a_tumbling_solid_of_every_material_keeps_its_energy_and_momenta() {
 #[test]
 fn steel_tumbles_by_fifty_degrees_a_step_in_few_updates() {
     let rows = assert_conserved(TUMBLING, &["solid.block.young=2e11", "time.dt=0.1"], 1e-5);
-    assert!(peak(&rows.numbers("iterations")) <= 12.0, "{:?}", rows.numbers("iterations"));
+    assert!(peak(&rows.numbers("iterations")) <= 8.0, "{:?}", rows.numbers("iterations"));
 }
 
 proptest! {

@@ -71,6 +71,14 @@ fn the_default_tolerance_holds_the_motion_on_one_factor() {
 }
 
 #[test]
+fn the_sweeps_do_not_stall_on_a_chain_that_whips() {
+    let chain = ["strand.thread.stiffness=1e5", "time.integrator=radau5", "time.steps=60"];
+    let [found, exact] = ["solver.tolerance=1e-4", "solver.tolerance=1e-8"]
+        .map(|own| history(THREAD, &[&chain[..], &[own]].concat()));
+    assert!(relative_difference(&found.numbers("tip.uy"), &exact.numbers("tip.uy")) < 1e-3);
+}
+
+#[test]
 fn each_resumes_with_the_same_bits() {
     for name in BUILT_IN {
         assert_resumes(TUMBLING, &[&format!("time.integrator={name}")], 4, 8);

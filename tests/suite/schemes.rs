@@ -33,9 +33,9 @@ fn each_keeps_its_order_with_viscosity_moving_pins_and_a_clipped_last_step() {
         "solid.beam.rayleigh={ mass = 5, stiffness = 5e-4 }",
         "pin.wall.move={ offset = [0, '0.02*sin(40*t)^4', 0], rotate = { axis = [1, 0, 0], angle = '9*sin(50*t)^4' } }",
     ];
-    let orders =
-        table(&beam_with(SHAKEN), &settings, "orders.csv").filter("integrator", |name| name != "dopri5");
-    let expected = [1, 1, 2, 2, 4, 1, 1, 2, 2, 2, 2, 2, 3, 2, 2].map(f64::from);
+    let orders = table(&beam_with(SHAKEN), &settings, "orders.csv")
+        .filter("integrator", |name| !["dopri5", "radau5"].contains(&name));
+    let expected = [1, 1, 2, 2, 4, 1, 1, 2, 2, 2, 2, 2, 3, 2, 3, 2, 2].map(f64::from);
     assert_eq!(orders.numbers("expected_order"), expected);
     assert!(
         orders.numbers("order").iter().zip(expected).all(|(found, order)| (found - order).abs() < 0.15),

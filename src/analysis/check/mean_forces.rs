@@ -1,6 +1,6 @@
 //! The forces over a step, which a [`DiscreteGradient`](crate::model::DiscreteGradient) gives.
 
-use super::{LEAST_STRAIN, SweepErrors, TermsAtState, evaluate, relative_error, sweep};
+use super::{LEAST_STRAIN, TermsAtState, evaluate, relative_error, sweep};
 use crate::math::dense;
 use crate::model::{Jacobian, State, Term};
 
@@ -9,7 +9,7 @@ const LONG_STEP: f64 = 0.03;
 
 impl TermsAtState<'_> {
     /// Over a long step, their work must be the fall of the energy. Over ever shorter ones, they must tend to the forces.
-    pub(super) fn mean_force_errors(&self) -> SweepErrors {
+    pub(super) fn mean_force_error(&self) -> f64 {
         let terms: Vec<&dyn Term> =
             self.terms.iter().copied().filter(|term| term.discrete_gradient().is_some()).collect();
         let direction = &self.directions[0];
@@ -25,7 +25,8 @@ impl TermsAtState<'_> {
         let of_work = if fall.is_finite() { relative_error(&[fall], &[work], typical) } else { 0.0 };
 
         let (forces, floor) = (evaluate(&terms, self.at).1, LEAST_STRAIN * dense::norm(&stiffness));
-        sweep(&|step| relative_error(&mean_forces(&terms, &ends(step)), &forces, floor).max(of_work))
+        let of_limit = sweep(&|step| relative_error(&mean_forces(&terms, &ends(step)), &forces, floor));
+        of_limit.into_iter().fold(f64::INFINITY, f64::min).max(of_work)
     }
 }
 

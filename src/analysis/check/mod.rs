@@ -211,8 +211,8 @@ impl TermsAtState<'_> {
                     relative_error(&differences, &slopes, floor)
                 })
             });
-        let means = self.mean_force_errors();
-        std::array::from_fn(|index| energies[index].max(dissipations[index]).max(means[index]))
+        let of_means = self.mean_force_error();
+        std::array::from_fn(|index| energies[index].max(dissipations[index]).max(of_means))
     }
 
     /// The central difference of −f. It is taken term by term, or the round-off of a stiff force would drown the change of a weak one.

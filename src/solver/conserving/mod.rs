@@ -4,19 +4,22 @@
 //! It is solved by Newton's method with GMRES, whose products are differences of the residual (Knoll and Keyes 2004), on the
 //! kept factor of the trapezoidal rule. A straight update that turns a stiff body strains it, and the stiffness of that false
 //! stress would hold back the next one. So the Jacobian takes the stresses that the last update predicted to first order
-//! (Magisano, Leonetti and Garcea 2017), and then steel needs no more updates than rubber.
+//! (Magisano, Leonetti and Garcea 2017), and updates are bent along the turn. Steel then needs about as many as rubber.
 
+mod differences;
 mod half_turn;
 mod residual;
+mod turning;
 
 use super::convergence::{StallCounter, Tolerances};
 use super::{Stage, StageSolver, StepConstraint, Weights};
 use crate::error::SolveFailure;
 use crate::linalg::{Arnoldi, Preconditioned};
 use crate::math::dense;
-use crate::model::{Forces, Jacobian, State};
+use crate::model::{Forces, State};
 use half_turn::HalfTurns;
 use residual::{MeanStresses, complete_residual, set_mean_forces};
+use turning::bend_update;
 
 /// It is solved to this fraction of the tolerance, since the errors of energy add up over the steps.
 const TIGHTENING: f64 = 0.01;
@@ -29,11 +32,14 @@ const MOST_KRYLOV_ITERATIONS: usize = 60;
 /// A false stress does no harm while its stiffness is below this fraction of the inertia.
 const HARMLESS_STIFFNESS: f64 = 0.1;
 
+/// A prediction is given up if its decrement is over this multiple of a harmless one.
+const POOR_GUESS: f64 = 100.0;
+
 /// Round-off in a discrete gradient can act like a strain of ε^⅔.
 const STRAIN_NOISE: f64 = 4e-11;
 
 /// A solve is given up when so many updates in a row have not halved the residual.
-const MOST_IDLE_UPDATES: usize = 8;
+const MOST_IDLE_UPDATES: usize = 10;
 const MOST_HALVINGS: usize = 20;
 
 /// Where a solve starts.
@@ -102,23 +108,27 @@ impl MixedNewton<'_> {
             let StageSolver { log, current, preconditioner, .. } = &mut *self.solver;
             log.record(&model, &current.gradient, preconditioner.counts());
             current.forces.elastic_energy = step.stored;
-            let tolerances = self.solver.tightened_tolerances(self.stage.weights, TIGHTENING);
+            let tolerances = self.solver.scaled_tolerances(self.stage.weights, TIGHTENING);
             let has_arrived = !self.aim_at_pins();
             let (rhs, is_measured) = self.right_hand_side(has_arrived)?;
             let decrement = rhs.squared_norm();
             let idle = if has_arrived { stalls.record(decrement) } else { 0 };
             let is_within = tolerances.accepts(decrement, &rhs.solved)
                 && tolerances.is_balanced(&model, &self.solver.current.gradient);
-            let is_noise = was_solved && idle > 0 && self.may_be_noise(&tolerances, &rhs);
+            let is_noise = was_solved && idle > 1 && self.may_be_noise(&tolerances, &rhs);
+            let is_prediction = update == 0 && matches!(step.first_iterate, FirstIterate::Predicted);
             if has_arrived && is_measured && (is_within || is_noise) {
                 self.finish();
                 return Ok(());
             } else if idle == MOST_IDLE_UPDATES || !decrement.is_finite() {
                 return Err(SolveFailure::NoProgress);
+            } else if is_prediction && decrement > POOR_GUESS * self.harmless_decrement() {
+                // The start of the step is the better guess, since it has no false stress.
+                return Err(SolveFailure::NoProgress);
             } else if update < self.solver.settings.max_iterations {
                 self.solver.counts.newton_iterations += 1;
                 was_solved = self.solve_linear(rhs, has_arrived, update as usize)?;
-                self.update()?;
+                self.update(has_arrived)?;
             }
         }
         Err(SolveFailure::IterationLimit)
@@ -199,6 +209,14 @@ impl MixedNewton<'_> {
             || decrement <= STRAIN_NOISE.powi(2) * scale
     }
 
+    /// The decrement of a false strain e that does no harm. It stores e² times the scale of energy, and has e times that
+    /// as its stiffness.
+    fn harmless_decrement(&self) -> f64 {
+        let model = &self.solver.model;
+        let inertia = self.stage.weights.inertia() * model.mass.total() * model.element_size.powi(2);
+        (HARMLESS_STIFFNESS * inertia).powi(2) / model.energy_scale()
+    }
+
     /// Adds Newton's update of the free DOFs to `step`, and says whether GMRES reached its goal.
     fn solve_linear(
         &mut self,
@@ -206,11 +224,7 @@ impl MixedNewton<'_> {
         has_arrived: bool,
         update: usize,
     ) -> Result<bool, SolveFailure> {
-        let model = &self.solver.model;
-        // A strain e stores e² times the scale of energy, and has e times that as its stiffness.
-        let inertia = self.stage.weights.inertia() * model.mass.total() * model.element_size.powi(2);
-        let harmless = (HARMLESS_STIFFNESS * inertia).powi(2) / model.energy_scale();
-        let decrement = rhs.squared_norm();
+        let (decrement, harmless) = (rhs.squared_norm(), self.harmless_decrement());
         if has_arrived {
             if decrement <= harmless {
                 self.assumed.clone_from(&self.stresses);
@@ -236,68 +250,8 @@ impl MixedNewton<'_> {
         Ok(is_solved)
     }
 
-    fn set_origin(&mut self) {
-        self.solver.trial.increment.copy_from_slice(&self.solver.current.increment);
-        self.place_trial();
-        self.varied.clone_from(&self.assumed);
-        self.evaluate_trial();
-        self.origin.clone_from(&self.solver.trial.gradient);
-    }
-
-    fn place_trial(&mut self) {
-        let StageSolver { current, trial, .. } = &mut *self.solver;
-        trial.place(self.stage);
-        self.constraint.prepare_trial(&current.state, &mut trial.state, None);
-    }
-
-    /// Sets the residual of `trial` for the `varied` stresses, without the constraint's dissipative forces.
-    fn evaluate_trial(&mut self) {
-        let StageSolver { model, trial, counts, .. } = &mut *self.solver;
-        counts.force_evaluations += 1;
-        set_mean_forces(model, self.stage.start, &self.varied, &mut self.middle, trial);
-        trial.sum_residual(model, self.stage);
-    }
-
-    /// Moves `trial` from `current` by `length` times `direction`, and sets `varied` to its stresses.
-    fn vary(&mut self, length: f64, direction: &[f64]) {
-        let StageSolver { current, trial, .. } = &mut *self.solver;
-        dense::assign(&mut trial.increment, [&current.increment, direction], |[z, d]| z + length * d);
-        self.place_trial();
-        self.varied.evaluate(&self.solver.model, self.stage.start, &self.solver.trial.state);
-    }
-
-    /// The multiple of `direction` over which truncation and round-off spoil a difference equally.
-    fn difference_length(&self, direction: &[f64]) -> f64 {
-        let StageSolver { model, current, .. } = &*self.solver;
-        let reach = model.element_size + dense::max_abs(&current.state.displacement);
-        4.0 * (f64::EPSILON * model.element_size * reach).sqrt() / dense::max_abs(direction).max(1e-290)
-    }
-
-    /// The Jacobian times `direction`.
-    fn product(&mut self, direction: &[f64]) -> Vec<f64> {
-        let length = self.difference_length(direction);
-        self.vary(length, direction);
-        self.varied.extrapolate(&self.stresses, 1.0, &self.assumed);
-        self.evaluate_trial();
-        let StageSolver { model, current, trial, .. } = &*self.solver;
-        let mut product = vec![0.0; direction.len()];
-        // The constraint's own matrix is inexact on purpose, so that updates do not overshoot.
-        if let Some(constraint) = model.constraint_with_forces() {
-            let damping = Jacobian { stiffness: 0.0, ..self.stage.weights.jacobian() };
-            for coupling in constraint.couplings(current.state.kinematics(), damping) {
-                coupling.add_product(direction, &mut product);
-            }
-        }
-        dense::update(
-            &mut product,
-            [&model.free, &trial.gradient, &self.origin],
-            |own, [free, varied, origin]| free * own + (varied - origin) / length,
-        );
-        product
-    }
-
     /// Moves `current` by `step`, halved until its forces are finite.
-    fn update(&mut self) -> Result<(), SolveFailure> {
+    fn update(&mut self, has_arrived: bool) -> Result<(), SolveFailure> {
         let (mut step, model) = (self.solver.step.clone(), self.solver.model.clone());
         // A wilder step would crumple a body, and the constraint's search would take all pairs.
         if model.constraint_with_forces().is_some() && dense::max_abs(&step) > self.solver.extent {
@@ -308,6 +262,9 @@ impl MixedNewton<'_> {
             self.vary(length, &step);
             self.varied.extrapolate(&self.stresses, length.recip(), &self.stresses);
             std::mem::swap(&mut self.assumed, &mut self.varied);
+            if has_arrived {
+                bend_update(&model, &self.solver.current.state.displacement, &mut step);
+            }
             self.vary(1.0, &step);
             if self.varied.is_finite() {
                 let StageSolver { current, trial, step: whole, .. } = &mut *self.solver;
