@@ -56,6 +56,9 @@ pub fn builtin_methods() -> &'static [MethodEntry] {
 }
 
 pub fn runge_kutta(tableau: Tableau) -> NewMethod {
+    if tableau.is_coupled() {
+        return super::coupled::new_coupled(tableau);
+    }
     new_plain(move || RungeKutta::new(tableau.clone()))
 }
 

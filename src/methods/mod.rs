@@ -6,6 +6,7 @@
 mod builtin;
 mod compatibility;
 pub mod constraint;
+mod coupled;
 pub mod deepwarp;
 mod entry;
 mod info;
@@ -24,6 +25,7 @@ pub use plain::{new_plain, plain};
 use crate::contact;
 use crate::integrate::{Integrator, System};
 use crate::model::{Model, State};
+use nalgebra::Complex;
 use std::any::Any;
 
 /// An integrator, with its properties and the checks of what it can step. The defaults are those of a scheme that
@@ -44,6 +46,12 @@ pub trait Method: Integrator + Any {
 
     /// Where its stress is Hooke's law of a linear displacement of its own: that displacement, at `state`.
     fn linear_displacement<'a>(&self, _state: &'a State) -> Option<&'a [f64]> {
+        None
+    }
+
+    /// For a method whose solve need not converge on a motion that grows, so that its region of stability cannot be
+    /// measured: the factor by which a step multiplies y in ẏ = λ y, at z = λ h.
+    fn stability_function(&self, _z: Complex<f64>) -> Option<Complex<f64>> {
         None
     }
 

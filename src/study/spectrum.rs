@@ -146,8 +146,14 @@ fn stable_spans(integrator: &MethodEntry, row: usize) -> Vec<[f64; 2]> {
     let growth = |map: Option<Amplification>| {
         map.map_or(1.0, |map| (map.spectral_radius() - 1.0 - map.uncertainty(EXTENT)).min(1.0))
     };
-    let growths: Vec<f64> =
-        Amplification::of_each(&|| (integrator.new)(), &oscillators, 1.0).into_iter().map(growth).collect();
+    let method = (integrator.new)();
+    let known = |&real: &f64| {
+        let factor = method.stability_function(nalgebra::Complex::new(real, imaginary))?;
+        Some((factor.re.hypot(factor.im) - 1.0).min(1.0))
+    };
+    let growths: Vec<f64> = reals.iter().map(known).collect::<Option<_>>().unwrap_or_else(|| {
+        Amplification::of_each(&|| (integrator.new)(), &oscillators, 1.0).into_iter().map(growth).collect()
+    });
     let crossings =
         reals.windows(2).zip(growths.windows(2)).filter(|(_, growth)| (growth[0] > 0.0) != (growth[1] > 0.0));
     let crossings =

@@ -106,6 +106,17 @@ fn a_full_tableau_adapts_by_its_embedded_weights() {
 }
 
 #[test]
+fn each_is_stable_at_any_step_and_has_the_radius_of_its_pade_approximant() {
+    let study = "[study]\nkind = 'spectrum'\nomega_dt = [3]\nintegrators = ['radau3', 'gauss', 'iiia', 'iiib', 'iiic']\n";
+    let sandbox = Sandbox::new();
+    let output = sandbox.run(&[GAUSS, LOBATTO, study].concat(), &[]).succeeds();
+    assert_eq!(output.stdout.matches("always").count(), 5, "{output:?}");
+    // |1 + z/3| / |1 − 2z/3 + z²/6|, and |1 + z/4| / |1 − 3z/4 + z²/4 − z³/24|, at z = 3i.
+    let exact = [2f64.sqrt() / 0.5f64.hypot(2.0), 1.0, 1.0, 1.0, 1.25 / 1.25f64.hypot(1.125)];
+    assert!(relative_difference(&sandbox.table("spectrum.csv").numbers("spectral_radius"), &exact) < 1e-10);
+}
+
+#[test]
 fn a_block_that_could_not_be_solved_is_refused_with_the_cause() {
     let cases = [
         ("a = [[0.5, 0.5], [0.25, 0.25]]\nb = [0.5, 0.5]", "scheme.s.a", "stages 1 to 2 are coupled"),

@@ -40,6 +40,10 @@ impl RungeKutta {
         &self.rates[stage][1]
     }
 
+    pub fn tableau(&self) -> &Tableau {
+        &self.tableau
+    }
+
     /// Integrates the pins' velocities by the tableau, as it does those of the nodes beside them. Were the
     /// pins put in their exact places instead, the mismatch would be a strain, which costs a stiff body its order.
     /// One offset to those velocities makes each pin arrive exactly, even after a jump.
