@@ -168,6 +168,8 @@ impl SplitIteration<'_, '_> {
     fn predict(&mut self) {
         let (CoupledStages { start, coupling, pin_rates, .. }, weights) = (&self.stages, self.weights);
         let model = self.solver.model.clone();
+        // A prediction sets the free fall of the parts that this finds.
+        self.solver.preconditioner.null_space.begin_stage(false);
         let mut pin_speeds = Vec::new();
         for (index, (base, rates)) in self.free_flight.iter().zip(*pin_rates).enumerate() {
             self.solver.predict(&Stage {
