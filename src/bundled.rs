@@ -37,6 +37,7 @@ pub const EXPERIMENTS: &[(&str, &str)] = embed!(
         "spectrum",
         "spun-spring",
         "long-steps",
+        "tumble",
         "ledger",
         "solvers",
         "vbd-sweeps",

@@ -17,6 +17,7 @@ mod step_form;
 mod step_limiter;
 mod system;
 mod tape;
+mod unsplit;
 
 pub use account::{Account, Transfer};
 pub use adaptive::{Adaptive, Controller};

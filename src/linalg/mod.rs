@@ -1,5 +1,7 @@
 //! Sparse matrices, linear solvers and eigenvalues.
 
+mod anderson;
+mod arnoldi;
 mod cg;
 mod cholesky;
 mod davidson;
@@ -25,6 +27,8 @@ mod substructures;
 mod symbolic;
 mod tree;
 
+pub use anderson::Anderson;
+pub use arnoldi::{Arnoldi, Preconditioned};
 pub use cg::ConjugateGradient;
 pub use cholesky::Cholesky;
 pub use davidson::{

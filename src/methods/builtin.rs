@@ -4,8 +4,8 @@ use super::constraint::{self, Preset};
 use super::{KeysError, MethodEntry, NewMethod, auto, deepwarp, exponential, new_plain, vbd};
 use crate::input::Files;
 use crate::integrate::schemes::{
-    AlphaKeys, Bdf2, GeneralizedAlpha, HhtKeys, ImplicitEuler, NewmarkKeys, NohBathe, NohBatheKeys,
-    RungeKutta, SymplecticEuler, Tableau, TrBdf2Keys, Verlet,
+    AlphaKeys, Bdf2, EnergyMomentum, GeneralizedAlpha, HhtKeys, ImplicitEuler, NewmarkKeys, NohBathe,
+    NohBatheKeys, RungeKutta, SymplecticEuler, Tableau, TrBdf2Keys, Verlet,
 };
 use std::sync::{Arc, LazyLock};
 
@@ -44,8 +44,11 @@ fn list() -> Vec<MethodEntry> {
         Preset::Carry.entry("dftl-carry", "strands; the positions of dftl, with true velocities"),
         Entry::with_keys("deepwarp", "learned; one linear solve a step, corrected by a small network (model, network)", deepwarp::configure),
         Entry::new(AUTO, "implicit, order 2; the default: tr-bdf2, in steps that it divides where they fail or lose the motion", Arc::new(auto::auto)),
+        Entry::new("energy-momentum", "implicit, order 2; keeps energy, momentum and angular momentum at any step", new_plain(|| EnergyMomentum)),
         Entry::new("exponential", "implicit, order 2; exact on a linear body at any step, and does not damp", exponential::rosenbrock_euler()),
         Entry::with_keys("siere", "implicit, order 1; exponential on the lowest modes, and damps the rest (modes)", exponential::siere),
+        Entry::new("radau3", "implicit, order 3; L-stable, with two coupled stages", runge_kutta(Tableau::radau3())),
+        Entry::new("radau5", "implicit, order 5; L-stable, with three coupled stages", runge_kutta(Tableau::radau5())),
         Entry::with_keys("hht", "implicit, order 2; Hilber-Hughes-Taylor, which damps as much as asked (alpha)", hht),
         Entry::new("bathe", "implicit, order 2; L-stable: tr-bdf2 in two equal parts", runge_kutta(Tableau::tr_bdf2(Some(0.5)))),
         Entry::with_keys("noh-bathe", "explicit, order 2; damps the fastest modes, and is stable up to ω h = 3.745 (p)", noh_bathe),
@@ -60,6 +63,9 @@ pub fn builtin_methods() -> &'static [MethodEntry] {
 }
 
 pub fn runge_kutta(tableau: Tableau) -> NewMethod {
+    if tableau.is_coupled() {
+        return super::coupled::new_coupled(tableau);
+    }
     new_plain(move || RungeKutta::new(tableau.clone()))
 }
 

@@ -7,6 +7,7 @@ mod auto;
 mod builtin;
 mod compatibility;
 pub mod constraint;
+mod coupled;
 pub mod deepwarp;
 mod entry;
 mod exponential;
@@ -27,6 +28,7 @@ pub use plain::{new_plain, plain};
 use crate::contact;
 use crate::integrate::{Integrator, System};
 use crate::model::{Model, State};
+use nalgebra::Complex;
 use std::any::Any;
 
 /// An integrator, with its properties and the checks of what it can step. The defaults are those of a scheme that
@@ -54,6 +56,12 @@ pub trait Method: Integrator + Any {
     /// latest step, `from` one state `to` the next, failed to follow.
     fn unresolved_frequency(&self, _system: &mut System, _from: &State, _to: &State) -> f64 {
         0.0
+    }
+
+    /// For a method whose solve need not converge on a motion that grows, so that its region of stability cannot be
+    /// measured: the factor by which a step multiplies y in ẏ = λ y, at z = λ h.
+    fn stability_function(&self, _z: Complex<f64>) -> Option<Complex<f64>> {
+        None
     }
 
     /// A line for the findings of a run, from the `peaks` of [`crate::integrate::Account::indicators`].

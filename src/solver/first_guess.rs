@@ -21,7 +21,7 @@ impl Newton<'_> {
             return self.start();
         }
         let stage = &Stage { start: &self.solver.current.state.clone(), ..*self.stage };
-        Newton { solver: self.solver, stage, constraint: self.constraint }.start()
+        Newton { solver: self.solver, stage, constraint: self.constraint, slack: self.slack }.start()
     }
 
     /// Sets `current` to the predicted solution, or to the last state if the prediction is unsound.
@@ -34,6 +34,17 @@ impl Newton<'_> {
             (current.increment[dof] - scratch[dof]).abs() > PIN_JUMP * model.nodes.clearances[dof / 3]
         };
         if !model.pinned.iter().any(jumps) && self.evaluate_guess(true) && self.is_energy_plausible() {
+            return self.solver.preconditioner.prepare(self.solver.current.state.kinematics());
+        }
+        self.start_from_last_state()
+    }
+
+    /// The same from a `guess` at the increment, which an earlier solve has shown to be sound.
+    pub fn start_at(&mut self, guess: &[f64]) -> Result<(), SolveFailure> {
+        dense::copy(&mut self.solver.current.increment, guess);
+        self.solver.set_free_fall(self.stage);
+        self.solver.current.aim_at_pins(&self.solver.model, self.stage);
+        if self.evaluate_guess(true) {
             return self.solver.preconditioner.prepare(self.solver.current.state.kinematics());
         }
         self.start_from_last_state()
@@ -100,8 +111,15 @@ impl StageSolver {
         self.set_free_fall(stage);
     }
 
+    /// Has later predictions learn from the solution of `stage` in `current`.
+    pub(super) fn record_for_prediction(&mut self, stage: &Stage) {
+        if let Some(predictor) = self.predictors.get_mut(&OF_STAGES) {
+            predictor.record(stage.index, [&self.current.increment[..]], self.model.mass.lumped());
+        }
+    }
+
     /// Lets each centre of mass that no pin holds follow its loads.
-    fn set_free_fall(&mut self, stage: &Stage) {
+    pub(super) fn set_free_fall(&mut self, stage: &Stage) {
         let Candidate { increment, forces, .. } = &mut self.current;
         forces.follow_ramps(&self.model, stage.base.kinematics());
         let weight = if stage.weights.is_static() { 0.0 } else { stage.weights.position };

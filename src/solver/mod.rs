@@ -3,9 +3,11 @@
 //! A stage asks for the acceleration a with M a = f(u, v), where u and v are linear in a. Its solution
 //! minimises an incremental potential, so each update goes through a line search.
 
+mod conserving;
 mod constraint;
 mod convergence;
 mod counts;
+mod coupled;
 mod driving;
 mod exchange;
 mod first_guess;
@@ -23,8 +25,10 @@ mod shifted;
 mod stage;
 mod untangle;
 
+pub use conserving::{ConservingStep, FirstIterate};
 pub use constraint::{Impulses, StepConstraint, Unconstrained};
 pub use counts::Counts;
+pub use coupled::{CoupledStages, StageCoupling};
 pub use exchange::Exchange;
 pub use log::Iterate;
 pub use pool::{SolverCache, SolverPool};
@@ -106,19 +110,23 @@ impl StageSolver {
         stage: &Stage,
         constraint: &mut dyn StepConstraint,
     ) -> Result<(&State, &Forces), SolveFailure> {
-        match (Newton { solver: self, stage, constraint }).converge() {
-            Ok(()) => Ok((&self.current.state, &self.current.forces)),
-            Err(_) if constraint.is_jammed(&self.current.state) => Err(SolveFailure::NoRoom),
-            Err(failure) => Err(failure),
-        }
+        Newton { solver: self, stage, constraint, slack: 1.0 }.converge_from(None)?;
+        self.finish(stage);
+        self.solved = Some((stage.start.time, stage.index));
+        Ok((&self.current.state, &self.current.forces))
     }
 
     /// Takes the scales of `current`, and holds the linear solver to them.
     fn tolerances(&mut self, weights: Weights) -> convergence::Tolerances {
+        self.scaled_tolerances(weights, 1.0)
+    }
+
+    /// The same for this `multiple` of the tolerance.
+    fn scaled_tolerances(&mut self, weights: Weights, multiple: f64) -> convergence::Tolerances {
         let diagonal = self.preconditioner.matrix().diagonal_norms;
         let tolerances = convergence::Tolerances::new(
             &self.model,
-            self.settings.tolerance,
+            multiple * self.settings.tolerance,
             weights,
             diagonal,
             &self.current,
@@ -131,8 +139,6 @@ impl StageSolver {
     fn finish(&mut self, stage: &Stage) {
         self.preconditioner.policy.end_stage(stage.index);
         self.last_energy = self.current.forces.elastic_energy;
-        if let Some(predictor) = self.predictors.get_mut(&OF_STAGES) {
-            predictor.record(stage.index, &self.current.increment, self.model.mass.lumped());
-        }
+        self.record_for_prediction(stage);
     }
 }

@@ -25,14 +25,26 @@ pub struct Newton<'a> {
     pub solver: &'a mut StageSolver,
     pub stage: &'a Stage<'a>,
     pub constraint: &'a mut dyn StepConstraint,
+    /// The multiple of the tolerance that it solves to.
+    pub slack: f64,
 }
 
 impl Newton<'_> {
-    /// Leaves the solution in the solver's `current`.
-    pub fn converge(mut self) -> Result<(), SolveFailure> {
+    /// Leaves the solution in the solver's `current`. Without a `guess` at its increment, one is predicted.
+    pub fn converge_from(mut self, guess: Option<&[f64]>) -> Result<(), SolveFailure> {
+        match self.converge(guess) {
+            Err(_) if self.constraint.is_jammed(&self.solver.current.state) => Err(SolveFailure::NoRoom),
+            outcome => outcome,
+        }
+    }
+
+    fn converge(&mut self, guess: Option<&[f64]>) -> Result<(), SolveFailure> {
         self.solver.log.begin(self.solver.preconditioner.counts());
         self.solver.preconditioner.begin_stage(self.stage.weights);
-        self.start_after_last_stage()?;
+        match guess {
+            Some(guess) => self.start_at(guess)?,
+            None => self.start_after_last_stage()?,
+        }
         let StageSolver { preconditioner, current, .. } = &mut *self.solver;
         preconditioner.null_space.select_rotations(self.stage.weights.inertia(), &current.forces.applied);
         self.log_iterate();
@@ -44,8 +56,6 @@ impl Newton<'_> {
                 break;
             }
         }
-        self.solver.finish(self.stage);
-        self.solver.solved = Some((self.stage.start.time, self.stage.index));
         Ok(())
     }
 
@@ -78,7 +88,7 @@ impl Newton<'_> {
         for _ in 0..most_iterations {
             self.turn_free_parts()?;
             let has_arrived = pause == 0 && self.travel_leg()?;
-            let tolerances = self.solver.tolerances(self.stage.weights);
+            let tolerances = self.solver.scaled_tolerances(self.stage.weights, self.slack);
             let (decrement, accuracy) = self.choose_direction(&tolerances, &trend)?;
             if decrement == 0.0 && has_arrived {
                 return self.finish_at_round_off(&tolerances);

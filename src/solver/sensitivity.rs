@@ -59,7 +59,7 @@ impl LinearizedStage<'_> {
             // Where the matrix is indefinite, the solution's own size in its norm can vanish.
             let floor = *floor.get_or_insert(f64::EPSILON * decrement);
             if decrement <= tolerance * dense::dot(x, rhs).abs().max(floor) {
-                predictor.record(0, x, model.mass.lumped());
+                predictor.record(0, [&*x], model.mass.lumped());
                 return Ok(());
             }
         }

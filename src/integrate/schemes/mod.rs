@@ -2,6 +2,8 @@
 
 mod alpha;
 mod bdf2;
+mod blocks;
+mod energy_momentum;
 mod exponential;
 mod implicit_euler;
 mod noh_bathe;
@@ -15,6 +17,7 @@ mod tableau;
 pub use alpha::AlphaParameters;
 pub use alpha::{AlphaKeys, GeneralizedAlpha, HhtKeys, NewmarkKeys};
 pub use bdf2::Bdf2;
+pub use energy_momentum::EnergyMomentum;
 pub use exponential::{RosenbrockEuler, Siere, SiereKeys};
 pub use implicit_euler::ImplicitEuler;
 pub use noh_bathe::{NohBathe, NohBatheKeys};

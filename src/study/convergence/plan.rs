@@ -47,7 +47,7 @@ impl ConvergencePlan {
         let mut adaptive = Vec::new();
         for tolerance in tolerances {
             let time = variant.spec.time.adapting(tolerance, duration);
-            adaptive.push(time.step_control(&variant.scene, &variant.document)?);
+            adaptive.push(time.step_control(&integrators, &variant.scene, &variant.document)?);
         }
         let can_adapt = |integrator: &MethodEntry| integrator.info.no_adaptive_steps.is_none();
         if schedules.is_empty() && !is_listed && integrators.iter().any(can_adapt) {
