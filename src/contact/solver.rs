@@ -54,6 +54,8 @@ struct ContactSolver {
     dt: f64,
     has_acted: bool,
     impact_energy: f64,
+    /// See [`StepConstraint::limit_stiffening`].
+    most_stiffening: f64,
     progress: SolveProgress,
     /// Whether a solve of this step has had friction in it. Otherwise that is applied after the step.
     has_solved: bool,
@@ -88,6 +90,7 @@ impl ContactSolver {
             dt: 0.0,
             has_acted: false,
             impact_energy: 0.0,
+            most_stiffening: f64::INFINITY,
             progress: SolveProgress::default(),
             has_solved: false,
             last_found: FoundSet::default(),
@@ -119,9 +122,17 @@ impl ContactSolver {
         }
     }
 
+    /// Whether κ may be doubled once more in this step. The doublings that go with narrowing do not count.
+    fn may_stiffen(&self, set: &ContactSet) -> bool {
+        let doublings = |set: &ContactSet| set.doublings - set.activation.halvings;
+        self.most_stiffening.is_infinite()
+            || 2f64.powi(doublings(set) + 1 - doublings(ContactSet::of(&self.began))) <= self.most_stiffening
+    }
+
     /// Brings the pairs of an iterate up to date, and has its friction follow them.
     fn update_iterate(&mut self, stage: &Stage, state: &mut State, may_let_go: bool) {
         let inertia = self.mean_mass() * stage.weights.inertia();
+        let may_stiffen = self.may_stiffen(ContactSet::of(state));
         let Self { contact, broad_phase, expected, .. } = self;
         let (set, displacement) = (state.active_set.get_mut::<ContactSet>(), &state.displacement);
         let began = Configuration::of(stage.start);
@@ -136,7 +147,7 @@ impl ContactSolver {
                 // The pairs that it has just taken in are to be pushed out of reach again.
                 set.pairs.iter_mut().for_each(|pair| pair.expected_force = pair.expected_force.or(Some(0.0)));
                 self.progress.record_widening();
-            } else if tightest < barrier_stiffness::CRUSHED && !self.progress.has_widened {
+            } else if tightest < barrier_stiffness::CRUSHED && !self.progress.has_widened && may_stiffen {
                 barrier_stiffness::double_if_crushed(contact, set, displacement, inertia);
             }
         } else {
@@ -199,6 +210,10 @@ impl StepConstraint for ContactSolver {
         }
         narrowing::widen_freely(contact, ContactSet::of_mut(state));
         barrier_stiffness::adapt(contact, state.active_set.get_mut(), &state.displacement, inertia, spare)
+    }
+
+    fn limit_stiffening(&mut self, factor: f64) {
+        self.most_stiffening = factor;
     }
 
     fn begin_step(&mut self, from: &State, dt: f64) {

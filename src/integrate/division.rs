@@ -61,9 +61,9 @@ pub struct StepPart {
 }
 
 impl StepPart {
-    /// What is left of it from `time` on.
-    pub fn after(&self, time: f64) -> Self {
-        Self { start: Landing::at(time), length: self.end - time, ..self.clone() }
+    /// One that holds no load.
+    pub fn whole(start: f64, end: f64, length: f64) -> Self {
+        Self { start: Landing::at(start), end, length, held_loads: None }
     }
 
     /// Neither holds any load.

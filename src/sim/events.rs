@@ -34,7 +34,8 @@ impl Simulation {
             contact::separate_released(&self.system.model, &mut self.state)?;
         }
         let dt = self.dt / f64::from(1 << self.subdivision.bisection.level);
-        if self.system.constraint.adapt(&mut self.state, dt, self.ledger.spare_energy()) {
+        let spare = self.ledger.spare_energy().min(self.energy_for_stiffening());
+        if self.system.constraint.adapt(&mut self.state, dt, spare) {
             self.record_jump();
         }
         // Just after a kink, the viscous forces beside a pin last for a tiny part of the step.

@@ -29,7 +29,7 @@ pub use public::StepReport;
 pub use snapshot::Snapshot;
 pub use stop::{DIVERGED_GAIN, GainLimit, Stop};
 pub use strain_peak::energy_of_solids;
-pub use subdivision::{DivisionCause, Subdivision};
+pub use subdivision::{DivisionCause, DivisionRecord};
 
 use crate::error::SolveFailure;
 use crate::fem::Observation;
@@ -78,7 +78,7 @@ pub struct Simulation {
     method: Box<dyn Method>,
     stepper: Stepper,
     statics: StaticStepper,
-    pub(crate) subdivision: Subdivision,
+    pub(crate) subdivision: DivisionRecord,
     /// Scratch space for the end of a step.
     next: State,
     pub(crate) state: State,
@@ -157,7 +157,7 @@ impl Simulation {
             method,
             stepper: Stepper::new(control, &scene.model),
             statics: StaticStepper::new(control, &scene.model),
-            subdivision: Subdivision::default(),
+            subdivision: DivisionRecord::default(),
             next: start.clone(),
             state: start,
             steps: 0,
@@ -277,6 +277,7 @@ impl Simulation {
     /// Begins a new ledger at the present state.
     fn reopen_ledger(&mut self) {
         self.system.set_load_factors(&mut self.state);
+        self.subdivision.internal_energy = 0.0;
         self.ledger = open_ledger(&mut self.system, &*self.method, self.stepper.control, &self.state);
     }
 }

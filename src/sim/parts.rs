@@ -25,7 +25,7 @@ impl Simulation {
             let taken = parts.partition_point(|part| part.end <= self.state.time);
             parts.drain(..taken.min(parts.len() - 1));
             if self.method.info().divides_steps && parts[0].start.departure < self.state.time {
-                parts[0] = parts[0].after(self.state.time);
+                parts[0] = StepPart::whole(self.state.time, parts[0].end, parts[0].end - self.state.time);
             }
         }
         let is_divided = parts.len() > 1 && !is_halved;

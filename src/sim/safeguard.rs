@@ -10,6 +10,7 @@ use super::{Ledger, Simulation, Stop};
 use crate::error::SolveFailure;
 use crate::integrate::Integrator;
 use crate::integrate::schemes::ImplicitEuler;
+use crate::model::Side;
 
 impl Simulation {
     /// Has `accept` take in the step of `dt` to `next`, which had this `outcome`, or else one that stands in for it.
@@ -20,14 +21,22 @@ impl Simulation {
         accept: impl FnOnce(&mut Self) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let is_retaken = self.is_safeguarded()
-            && (outcome.is_err()
-                || self.trial_ledger(dt).is_none_or(|trial| trial.has_gained_since(&self.ledger)));
+            && (outcome.is_err() || self.trial_ledger(dt).is_none_or(|trial| self.has_gained(&trial)));
         if is_retaken {
             self.retake(dt)?
         } else {
             outcome?
         }
         self.accept_as(is_retaken, accept)
+    }
+
+    /// Whether the step to `next`, which leaves the ledger as `trial`, has made energy. The error in the work of a blow does not
+    /// count, since backward Euler would miss half of its impulse.
+    pub(super) fn has_gained(&self, trial: &Ledger) -> bool {
+        let factors = |time, side| self.model().loads.factors(time, side);
+        let ends = factors(self.state.time, Side::After).zip(factors(self.next.time, Side::Before));
+        let changes = ends.map(|(first, last)| (last - first).abs() / first.abs().max(last.abs()));
+        trial.has_gained_since(&self.ledger, changes.fold(0.0, f64::max))
     }
 
     /// Takes the step of `dt` to `next` again, by backward Euler.

@@ -73,6 +73,7 @@ impl Simulation {
 
     fn take_adaptive_step(&mut self, adaptive: Adaptive) -> Result<f64, Stop> {
         self.cross_events(self.state.time, SLIVER * self.dt)?;
+        let jump = self.method.info().divides_steps.then(|| self.ready_constraint());
         let scene = self.cracked.as_ref().map_or(&*self.whole, |cracked| &cracked.scene);
         let oversteps =
             |to: &State| scene.bodies.is_newly_past(self.state.kinematics(), to.kinematics(), MOST_OVERLOAD);
@@ -83,8 +84,14 @@ impl Simulation {
         let (start, end) = (self.state.time, self.next.time);
         let is_divided = self.method.is_implicit() && self.has_keyed_kink(start, end);
         let mut balance = self.begin_balance(start, end, is_divided);
-        self.accept_safely(Ok(()), dt, |run| run.accept_in_balance(dt, &mut balance))?;
-        self.close_balance(balance, false);
+        let parts = match jump.filter(|_| self.system.constraint.has_acted()) {
+            Some(jump) => self.accept_or_subdivide(dt, jump, &mut balance)?,
+            None => {
+                self.accept_safely(Ok(()), dt, |run| run.accept_in_balance(dt, &mut balance)).map(|()| 1)?
+            }
+        };
+        self.close_balance(balance, parts > 1);
+        self.count_division(parts, 1);
         Ok(dt)
     }
 }

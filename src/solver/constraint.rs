@@ -16,6 +16,9 @@ pub trait StepConstraint: Send {
         false
     }
 
+    /// From now on a solve may stiffen its law by no more than this `factor`, which multiplies the energy that it holds.
+    fn limit_stiffening(&mut self, _factor: f64) {}
+
     fn begin_step(&mut self, _from: &State, _dt: f64) {}
 
     /// Whether it has borne a force or stopped a move since the step began.

@@ -128,6 +128,46 @@ proptest! {
 }
 
 #[test]
+fn a_vibration_is_kept_beside_a_flight_of_far_more_energy() {
+    let flying = edited(SPRING, "[pin.base]\nnodes = [0]\n", "");
+    let settings = [
+        "network.spring.velocity=[0,10,0]",
+        "network.spring.start.stretch=[1.02,1,1]",
+        "time={dt=0.12,steps=50}",
+    ];
+    let rows = history(&flying, &settings);
+    assert_near(rows.last("total") - 150.0, 0.04, 0.1);
+}
+
+#[test]
+fn a_blow_far_shorter_than_a_step_gives_its_impulse_and_its_work() {
+    for (tables, width) in [("", 1e-5), ("", 1e-3), (FLOOR, 1e-5)] {
+        let blow = format!(
+            "[load.blow]\nbox = {{ min = [-1, -1, -1], max = [1, 1, 1] }}\nforce = [{}, 0, 0]
+ramp = [[0.03, 0], [{}, 1], [{}, 0]]\n",
+            7.8 / width,
+            0.03 + width,
+            0.03 + 2.0 * width
+        );
+        let gravity = if tables.is_empty() { "gravity.1=0" } else { "gravity.1=-9.81" };
+        let rows = history(&[CUBE, tables, &blow].concat(), &[gravity, "time={dt=0.02,steps=3}"]);
+        assert_near(rows.last("px"), 7.8, 0.01);
+        assert_near(rows.last("work"), 3.9, 0.05);
+    }
+}
+
+#[test]
+fn a_barrier_that_a_part_ends_in_is_not_stiffened_into_a_catapult() {
+    let beads = "[network.beads]\npoints = [[0, 0.5, 0], [0.1, 0.5, 0]]\nmasses = 1\nbonds = [[0, 1]]\nstiffness = 1e4\n";
+    for dt in [5e-5, 1e-4, 1e-3] {
+        let total =
+            history(&[beads, FLOOR].concat(), &[&format!("time={{dt={dt},duration=1}}")]).numbers("total");
+        let rises = total.windows(2).map(|pair| pair[1] - pair[0]);
+        assert!(rises.fold(0.0, f64::max) < 0.01 * 9.81, "{dt}");
+    }
+}
+
+#[test]
 fn a_stiff_beam_settles_in_large_steps() {
     for experiment in on_both_elements(BEAM) {
         let settings = ["time.integrator=auto", "solid.beam.young=2e11"];
@@ -142,7 +182,8 @@ fn a_stiff_beam_settles_in_large_steps() {
 fn a_spin_is_kept_even_at_more_than_a_turn_a_step() {
     for rate in [10, 100, 800] {
         let (history, _) = run(CUBE, &[&format!("solid.cube.spin=[0,0,{rate}]"), "time={dt=0.01,steps=5}"]);
-        assert_near(history.last("lz"), history.numbers("lz")[0], 0.01);
+        let turns = f64::from(rate) * 0.05 / std::f64::consts::TAU;
+        assert_near(history.last("lz"), history.numbers("lz")[0], 0.003 * (1.0 + turns));
     }
 }
 

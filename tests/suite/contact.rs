@@ -153,8 +153,11 @@ fn nothing_tunnels_through_a_sheet_from_either_side() {
 #[test]
 fn a_paddle_that_turns_a_quarter_in_a_step_does_not_miss() {
     let paddle = "[obstacle.paddle]\nbox = { min = [-1, 0.02, -0.21], max = [1, 0.08, -0.2] }\nmove.rotate = { axis = [0, 1, 0], angle = '-4500*t', center = [-0.3, 0, -0.2] }";
-    let rows = history(&[BLOCK, paddle].concat(), &["time.duration=0.02"]);
-    assert!(least(&rows, "min_gap") > 0.0 && rows.last("cx") < -0.3);
+    let [divided, rows] = ["time.integrator=auto", "time.integrator=backward-euler"]
+        .map(|integrator| history(&[BLOCK, paddle].concat(), &["time.duration=0.02", integrator]));
+    for rows in [&divided, &rows] {
+        assert!(least(rows, "min_gap") > 0.0 && rows.last("cx") < -0.3);
+    }
     assert_near(rows.last("paddle.fx") * 0.02, rows.last("px"), 1e-2);
 }
 

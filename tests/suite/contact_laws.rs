@@ -146,7 +146,10 @@ fn a_pull_meets_coulombs_force_at_any_speed_and_either_way() {
 fn a_block_that_has_settled_on_another_can_still_be_dragged_far() {
     let top = "[solid.top]\nbox = { size = [0.04, 0.02, 0.04], cells = [1, 1, 1] }\ntranslate = [0.005, 0.1, 0.03]\nyoung = 7e10\npoisson = 0.3\ndensity = 2700\n";
     let pins = "[pin.base]\nbox = { min = [-1, 0, -1], max = [1, 0, 1] }\n[pin.pull]\nbody = 'top'\nbox = { min = [0.045, -1, -1], max = [0.045, 1, 1] }\naxes = 'x'\nmove = [{ time = 0 }, { time = 3 }, { time = 8, offset = [0.04, 0, 0] }]\n";
-    let rows = history(&[STEEL, top, pins].concat(), &["contact.friction=0.3", "time.dt=1", "time.steps=8"]);
+    let rows = history(
+        &[STEEL, top, pins].concat(),
+        &["contact.friction=0.3", "time={integrator='backward-euler',dt=1,steps=8}"],
+    );
     assert!(rows.numbers("min_gap")[3] < 1e-9);
     assert_near(rows.last("pull.fx"), 0.3 * 2700.0 * 3.2e-5 * 9.81, 0.01);
 }

@@ -135,7 +135,7 @@ fn a_first_run_that_is_not_solved_is_tried_at_a_shorter_step() {
     let whirled = [
         "network.spring.velocity=[0, 0, 10]",
         "time.dt=0.4",
-        "solver.max_iterations=6",
+        "solver.max_iterations=4",
         "study.iterations=0",
     ];
     fit(&sandbox, &whirled);

@@ -52,7 +52,12 @@ fn assert_reproduced(sandbox: &Sandbox, file: &str) {
 
 #[test]
 fn format_1_is_format_2_with_its_own_defaults_written_out() {
-    let explicit = run(&["solid.bar.element=linear", "solid.bar.weld=false", "probe.tip.snap=true"]);
+    let explicit = run(&[
+        "solid.bar.element=linear",
+        "solid.bar.weld=false",
+        "probe.tip.snap=true",
+        "time.integrator=backward-euler",
+    ]);
     let in_file = Sandbox::new();
     in_file.run(&format!("format = 1\n{BAR}"), &[]).succeeds();
     for old in [&in_file, &run(&["format=1"])] {
@@ -121,7 +126,10 @@ fn a_sweep_of_elements_gives_each_its_own_mass() {
 
 #[test]
 fn one_method_of_linear_elements_takes_a_whole_study_with_it() {
-    let sag = |element| history(BAR, &[&format!("solid.bar.element={element}")]).last("tip.uy");
+    let sag = |element| {
+        history(BAR, &[&format!("solid.bar.element={element}"), "time.integrator=backward-euler"])
+            .last("tip.uy")
+    };
     let linear = sag("linear");
     assert!(sag("quadratic") < linear);
 

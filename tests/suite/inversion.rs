@@ -5,6 +5,7 @@ use crate::harness::*;
 const CUBE: &str = r#"gravity = [0, 0, 0]
 
 [time]
+integrator = "backward-euler"
 dt = 0.05
 steps = 40
 
@@ -37,6 +38,18 @@ fn assert_recovers(material: &str, settings: &[&str]) {
 fn a_scrambled_cube_recovers_for_twenty_seeds() {
     for material in MATERIALS {
         (0..20).for_each(|seed| assert_recovers(material, &[&format!("solid.cube.start.scramble={seed}")]));
+    }
+}
+
+#[test]
+fn under_the_default_integrator_it_recovers_and_gains_nothing() {
+    for material in MATERIALS {
+        for start in ["scramble=0", "scramble=1", "stretch=[1,0,1]", "stretch=[1,-1,1]"] {
+            let settings = ["time.integrator=auto", "time.steps=10", &format!("solid.cube.start.{start}")];
+            let rows = history(&[CUBE, material].concat(), &settings);
+            assert_eq!(rows.last("inverted"), 0.0, "{material} {start}");
+            assert_eq!(peak(&rows.numbers("total")), rows.numbers("total")[0]);
+        }
     }
 }
 

@@ -190,7 +190,8 @@ fn assert_ends_as_released(format: u32, name: &str, settings: &[&str], tolerance
         | "contact_energy" => "energy".to_owned(),
         _ => column.trim_end_matches(['x', 'y', 'z']).to_owned(),
     };
-    for column in expected.columns.iter().filter(|column| *column != "iterations") {
+    // The iterations, and the length of an adaptive step, are the solver's own choices.
+    for column in expected.columns.iter().filter(|column| !["iterations", "dt"].contains(&column.as_str())) {
         let alike = found.columns.iter().filter(|other| quantity(other) == quantity(column));
         let scale = alike.map(|other| peak(&found.numbers(other))).fold(0.0, f64::max);
         let (found, expected) = (found.last(column), expected.last(column));

@@ -113,15 +113,12 @@ fn each_resumes_with_the_same_bits() {
 
 #[test]
 fn bathe_keeps_a_factor_for_each_solve_through_an_impact() {
-    let work = |name: &str| {
-        let bar = std::fs::read_to_string(project("experiments/precision-impact.toml")).unwrap();
-        let sandbox = Sandbox::new();
-        let time = format!("time={{ integrator = '{name}', dt = 4e-4, steps = 60 }}");
-        sandbox.run(bar.split("[study]").next().unwrap(), &[&time]).succeeds();
-        sandbox.summary()["counts"]["factorizations"].as_u64().unwrap()
-    };
-    let (own, shared) = (work("bathe"), work("tr-bdf2"));
-    assert!(own <= 3 * shared, "{own} against {shared}");
+    let bar = std::fs::read_to_string(project("experiments/precision-impact.toml")).unwrap();
+    let sandbox = Sandbox::new();
+    let time = "time={ integrator = 'bathe', dt = 4e-4, steps = 60 }";
+    sandbox.run(bar.split("[study]").next().unwrap(), &[time]).succeeds();
+    // One factor between them would be made again for nearly every solve.
+    assert!(sandbox.summary()["counts"]["factorizations"].as_u64() <= Some(16));
 }
 
 #[test]

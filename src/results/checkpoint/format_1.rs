@@ -218,7 +218,7 @@ impl SnapshotV1 {
             strain_peak: None,
             ringing: Vec::new(),
             turns: Vec::new(),
-            subdivision: Default::default(),
+            subdivision: None,
             steps: self.steps,
             dt: self.dt,
             iterations: self.iterations,

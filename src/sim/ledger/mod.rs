@@ -242,9 +242,11 @@ impl Ledger {
         TOLERATED_GAIN * self.budget.supplied - self.numerical_change()
     }
 
-    /// Whether the one step since it was `earlier` has added more energy than it may.
-    pub fn has_gained_since(&self, earlier: &Self) -> bool {
-        let added = self.numerical_change() - earlier.numerical_change();
+    /// Whether the one step since it was `earlier` has added more energy than it may. Its loads have changed by the
+    /// fraction `load_change`, which puts as much of their work in doubt.
+    pub fn has_gained_since(&self, earlier: &Self, load_change: f64) -> bool {
+        let doubt = load_change * (self.energies.work - earlier.energies.work).abs();
+        let added = self.numerical_change() - earlier.numerical_change() - doubt;
         added > TOLERATED_GAIN * self.budget.supplied || (added > 0.0 && self.spare_energy() < 0.0)
     }
 

@@ -9,7 +9,7 @@ use crate::integrate::{Bisection, FINEST_LEVEL};
 use crate::math::SortWith;
 use crate::model::{Forces, Model};
 use crate::sim::ringing::Ringing;
-use crate::sim::{Baseline, DivisionCause, Energies, EnergyBudget, Ledger, Subdivision};
+use crate::sim::{Baseline, DivisionCause, DivisionRecord, Energies, EnergyBudget, Ledger};
 use crate::solver::Counts;
 
 impl FileNumbering<'_> {
@@ -173,10 +173,18 @@ impl From<StoredCounts> for Counts {
     }
 }
 
-impl From<Subdivision> for StoredSubdivision {
-    fn from(other: Subdivision) -> Self {
-        let Subdivision { bisection, cause, impact_until, steps, period, ringing_loss, unresolved_loss } =
-            other;
+impl From<DivisionRecord> for StoredSubdivision {
+    fn from(other: DivisionRecord) -> Self {
+        let DivisionRecord {
+            bisection,
+            cause,
+            impact_until,
+            internal_energy,
+            steps,
+            period,
+            ringing_loss,
+            unresolved_loss,
+        } = other;
         let Bisection { level, calm, patience, is_on_trial } = bisection;
         let cause = cause as usize;
         Self {
@@ -185,6 +193,7 @@ impl From<Subdivision> for StoredSubdivision {
             patience,
             is_on_trial,
             impact_until,
+            internal_energy,
             cause,
             steps,
             period,
@@ -194,7 +203,7 @@ impl From<Subdivision> for StoredSubdivision {
     }
 }
 
-impl TryFrom<StoredSubdivision> for Subdivision {
+impl TryFrom<StoredSubdivision> for DivisionRecord {
     type Error = Misfit;
 
     fn try_from(stored: StoredSubdivision) -> Result<Self, Misfit> {
@@ -206,6 +215,7 @@ impl TryFrom<StoredSubdivision> for Subdivision {
             steps,
             period,
             impact_until: stored.impact_until,
+            internal_energy: stored.internal_energy,
             ringing_loss: stored.ringing_loss,
             unresolved_loss: stored.unresolved_loss,
         })

@@ -141,7 +141,7 @@ impl Simulation {
                 .map(|peak| export_strain_peak(&self.whole, self.scene(), peak)),
             ringing: self.ringing.iter().map(|&own| own.into()).collect(),
             turns: self.turns.clone(),
-            subdivision: self.subdivision.into(),
+            subdivision: self.method.info().divides_steps.then(|| self.subdivision.into()),
         };
         let mut solvers = self.system.solvers.save();
         let states = solvers.states_mut().map(std::mem::take);
@@ -163,7 +163,7 @@ impl Simulation {
         let solvers = snapshot.cache.as_ref().map(|cache| cache.import_solvers(&numbering)).transpose()?;
         let tracked = physical.strain_peak.as_ref().filter(|_| self.strain_peak.is_some());
         let strain_peak = tracked.map(|stored| import_strain_peak(&self.whole, stored)).transpose()?;
-        let subdivision = physical.subdivision.try_into()?;
+        let subdivision = physical.subdivision.unwrap_or_default().try_into()?;
 
         self.subdivision = subdivision;
         self.cracked = cracked;

@@ -35,8 +35,8 @@ pub struct Physical {
     /// For each solid and region: its largest rotation so far in radians, if it is of small strain.
     #[serde(default)]
     pub turns: Vec<f64>,
-    #[serde(default)]
-    pub subdivision: StoredSubdivision,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subdivision: Option<StoredSubdivision>,
 }
 
 /// How `auto` divides its steps, and what it has divided so far.
@@ -48,6 +48,7 @@ pub struct StoredSubdivision {
     pub patience: u32,
     pub is_on_trial: bool,
     pub impact_until: f64,
+    pub internal_energy: f64,
     /// An index into `steps`, which counts those divided for motion, contact, flow, cracks and failures.
     pub cause: usize,
     pub steps: [u64; 5],

@@ -24,12 +24,14 @@ impl DivisionCause {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Subdivision {
+pub struct DivisionRecord {
     pub bisection: Bisection,
     /// That of the latest rejection, which is why the parts are as short as they are.
     pub cause: DivisionCause,
     /// In s: a step after the latest impact. Contact that lasts longer is one that the rows show.
     pub impact_until: f64,
+    /// In J: the most energy that the bodies have held, besides that of free flight.
+    pub internal_energy: f64,
     /// The steps that were divided, for each of [`DivisionCause::ALL`].
     pub steps: [u64; 5],
     /// In s: the ends of the first and of the last of them.
@@ -39,7 +41,7 @@ pub struct Subdivision {
     pub unresolved_loss: f64,
 }
 
-impl Subdivision {
+impl DivisionRecord {
     /// Notes a divided step that has ended at `time`.
     pub(super) fn record(&mut self, time: f64) {
         self.steps[self.cause as usize] += 1;

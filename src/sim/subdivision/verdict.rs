@@ -1,22 +1,12 @@
 //! Trying one part of a step, and judging it by the energy ledger.
 
 use super::DivisionCause;
+use super::energy_error::{EnergyError, TOLERANCE_IN_CONTACT};
+use super::rigid_motion::loss_to_turning;
 use crate::error::SolveFailure;
-use crate::math::{Vec3, at_node};
-use crate::model::{Model, State};
-use crate::sim::{Ledger, Simulation, Stop};
-use nalgebra::Matrix3;
+use crate::model::State;
+use crate::sim::{Simulation, Stop};
 use std::f64::consts::TAU;
-
-/// A part may gain or lose this fraction of the energy in play. TR-BDF2 loses that of a vibration at 15 steps a period.
-const TOLERANCE: f64 = 2.5e-4;
-
-/// The same in contact. An impact sets off vibrations of every period, and parts in contact are dear.
-const TOLERANCE_IN_CONTACT: f64 = 2e-3;
-
-/// It may also miss this fraction of the energy that it brings into play. A motion that starts from nothing has no scale
-/// yet, and its first steps lose about as much at any length.
-const TOLERANCE_OF_RISE: f64 = 0.03;
 
 /// A part is calm below this fraction of its tolerance: in smooth motion, and in contact, whose errors grow more slowly.
 const CALM: f64 = 0.05;
@@ -24,9 +14,6 @@ const CALM_IN_CONTACT: f64 = 0.1;
 
 /// No part takes an element from within its strength, or an edge from within its `tear`, past this multiple of it.
 const MOST_OVERLOAD: f64 = 1.05;
-
-/// Gives a straight chain of particles some inertia about its own line.
-const RIDGE: f64 = 1e-12;
 
 #[derive(Clone, Copy)]
 pub struct Attempt {
@@ -54,36 +41,29 @@ pub struct KeptPart {
     pub is_jolted: bool,
     /// Whether a part of twice the length would likely pass.
     pub is_calm: bool,
-    /// As in [`super::Subdivision`].
+    /// As in [`super::DivisionRecord`].
     pub ringing_loss: f64,
     pub unresolved_loss: f64,
-}
-
-/// What the ledger makes of a part, in J.
-struct EnergyError {
-    /// Added by the scheme; negative where it damps.
-    change: f64,
-    tolerance: f64,
-    /// Whether it has made energy. In free motion that is only so once the run has more than it was given, since a part
-    /// may give back what the one before it took.
-    has_gained: bool,
-    /// Whether a body has yielded.
-    has_flowed: bool,
-}
-
-impl EnergyError {
-    fn excess(&self) -> f64 {
-        if self.change == 0.0 { 0.0 } else { self.change.abs() / self.tolerance }
-    }
+    pub internal_energy: f64,
 }
 
 impl Simulation {
     /// Sets `next` to the end of a part. It fails only if the part can be divided no further.
     pub(super) fn attempt(&mut self, attempt: Attempt) -> Result<Verdict, Stop> {
-        let jump = self.jump_of_constraint();
+        let jump = self.ready_constraint();
         self.system.account.clear();
         let outcome =
             self.system.step(&mut *self.method, &self.state, &mut self.next, (attempt.end, attempt.length));
+        self.judge(outcome, jump, attempt)
+    }
+
+    /// The same where a part has been tried already, with this `outcome`, after this `jump` of the constraint's energy.
+    pub(super) fn judge(
+        &mut self,
+        outcome: Result<(), SolveFailure>,
+        jump: f64,
+        attempt: Attempt,
+    ) -> Result<Verdict, Stop> {
         let mut error = outcome.and_then(|()| self.energy_error(attempt.length, jump));
         if self.system.constraint.impact_energy() > TOLERANCE_IN_CONTACT * self.ledger.energy_in_play() {
             self.subdivision.impact_until = self.subdivision.impact_until.max(attempt.end + attempt.dt);
@@ -91,7 +71,12 @@ impl Simulation {
         if let Ok(error) = &error
             && self.is_ringing(error, attempt)
         {
-            let kept = KeptPart { is_calm: true, ringing_loss: -error.change, ..KeptPart::default() };
+            let kept = KeptPart {
+                is_calm: true,
+                ringing_loss: error.loss(),
+                internal_energy: error.internal_energy,
+                ..KeptPart::default()
+            };
             return Ok(self.unless_cracking(kept, attempt));
         }
         if let Some(verdict) = self.rejection(&error, attempt) {
@@ -113,7 +98,8 @@ impl Simulation {
             is_jolted: is_unresolved && has_acted,
             is_calm: error.excess() < if has_acted { CALM_IN_CONTACT } else { CALM },
             ringing_loss: 0.0,
-            unresolved_loss: if is_unresolved { -error.change } else { 0.0 },
+            unresolved_loss: if is_unresolved { error.loss() } else { 0.0 },
+            internal_energy: error.internal_energy,
         };
         Ok(self.unless_cracking(kept, attempt))
     }
@@ -139,33 +125,6 @@ impl Simulation {
         Verdict::Keep(kept)
     }
 
-    /// In J: what the constraint's law has added to its energy since the last part. No shorter part would lessen that.
-    fn jump_of_constraint(&mut self) -> f64 {
-        if self.state.active_set.is_empty() {
-            return 0.0;
-        }
-        self.system.evaluated(&self.state).1.constraint_energy - self.ledger.energies.contact
-    }
-
-    fn energy_error(&mut self, length: f64, jump: f64) -> Result<EnergyError, SolveFailure> {
-        let trial = self.trial_ledger(length).ok_or(SolveFailure::NotFinite)?;
-        let [before, after] = [&self.ledger, &trial].map(Ledger::energy_in_play);
-        let change = trial.numerical_change() - self.ledger.numerical_change() - jump;
-        let has_acted = self.system.constraint.has_acted();
-        let fraction = if has_acted { TOLERANCE_IN_CONTACT } else { TOLERANCE };
-        let tolerance = fraction * after + TOLERANCE_OF_RISE * (after - before);
-        let has_flowed = change.abs() > tolerance && self.model().has_history() && {
-            let mut committed = self.next.clone();
-            self.model().commit(&mut committed) > 0.0
-        };
-        let has_gained = if has_acted {
-            trial.has_gained_since(&self.ledger)
-        } else {
-            change > tolerance && trial.spare_energy() < 0.0
-        };
-        Ok(EnergyError { change, tolerance, has_gained, has_flowed })
-    }
-
     /// Whether the part has lost too much energy, but from a vibration whose period is under a step. An impact
     /// is never that, since it leaves a motion that the rows show. Nor is a spin, however fast.
     fn is_ringing(&mut self, error: &EnergyError, attempt: Attempt) -> bool {
@@ -175,30 +134,4 @@ impl Simulation {
             && self.method.unresolved_frequency(&mut self.system, &self.state, &self.next) * attempt.dt > TAU
             && loss_to_turning(self.model(), &self.state, attempt.length) < 0.5 * -error.change
     }
-}
-
-/// In J: a bound on what the pieces lose by turning for `length`. It is Σ T min(θ², 1), for a piece whose kinetic energy is
-/// T and whose rigid rotation would be θ.
-fn loss_to_turning(model: &Model, state: &State, length: f64) -> f64 {
-    let of_piece = |nodes: &Vec<u32>| {
-        let particles = || {
-            nodes.iter().map(|&node| node as usize).map(|node| {
-                let position = model.nodes.rest[node] + at_node(&state.displacement, node);
-                (model.mass.lumped()[3 * node], position, at_node(&state.velocity, node))
-            })
-        };
-        let total: f64 = particles().map(|(mass, ..)| mass).sum();
-        let center = particles().map(|(mass, position, _)| position * mass).sum::<Vec3>() / total;
-        let (mut inertia, mut momentum, mut kinetic) = (Matrix3::zeros(), Vec3::zeros(), 0.0);
-        for (mass, position, velocity) in particles() {
-            let arm = position - center;
-            inertia +=
-                (Matrix3::identity() * (1.0 + RIDGE) * arm.norm_squared() - arm * arm.transpose()) * mass;
-            momentum += arm.cross(&velocity) * mass;
-            kinetic += 0.5 * mass * velocity.norm_squared();
-        }
-        let spin = inertia.cholesky().map_or(0.0, |inertia| inertia.solve(&momentum).norm());
-        kinetic * (spin * length).powi(2).min(1.0)
-    };
-    model.components().iter().map(of_piece).sum()
 }

@@ -51,7 +51,7 @@ impl StepVerdict<'_> {
         line + match self.found() {
             None => ".",
             Some(found) if found.moved.is_empty() => {
-                ". At half that step, no value moves by more than its error."
+                ". At half that step, no value moves by more than its error, which counts as 0.1% of it or more."
             }
             Some(_) => ". At half that step, its values move by more than their errors.",
         }

@@ -37,18 +37,19 @@ pub fn steps(simulation: &Simulation) -> String {
 }
 
 /// What it could not keep.
-pub fn losses(simulation: &Simulation) -> Vec<String> {
+pub fn losses(simulation: &Simulation, is_adaptive: bool) -> Vec<String> {
+    let remedy = if is_adaptive { "A tighter time.adaptive.tolerance" } else { "A smaller time.dt" };
     let (record, least) = (&simulation.subdivision, SLIGHT_LOSS * simulation.ledger.available());
     let mut lines = Vec::new();
     if record.ringing_loss > least {
         lines.push(format!(
-            "It damped {} J of vibrations whose period is under a step. A smaller time.dt would show them.",
+            "It damped {} J of vibrations whose period is under a step. {remedy} would show them.",
             short(record.ringing_loss)
         ));
     }
     if record.unresolved_loss > least {
         lines.push(format!(
-            "It lost {} J in impacts or motions too quick for 1/{} of a step. A smaller time.dt would keep more.",
+            "It lost {} J in impacts or motions too quick for 1/{} of a step. {remedy} would keep more.",
             short(record.unresolved_loss),
             1 << FINEST_LEVEL
         ));

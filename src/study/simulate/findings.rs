@@ -40,7 +40,7 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
             format!("{name} took {steps} and rejected {}, to time {end} s.", counts.rejected_steps)
         }
     }];
-    if stepping.integrator.info.divides_steps && !stepping.is_adaptive() {
+    if stepping.integrator.info.divides_steps {
         lines.push(division::steps(simulation));
     }
     if stepping.has_fixed_effort() {
@@ -71,7 +71,7 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
             "Energy: the integrator {verb} {} J, of {available} J of energy of motion.",
             short(change.abs())
         ));
-        lines.extend(division::losses(simulation));
+        lines.extend(division::losses(simulation, stepping.is_adaptive()));
     }
     if let Some(contact) = Contact::of(&scene.model) {
         lines.push(describe_contact(contact, ContactSet::of(&simulation.state)));
