@@ -97,6 +97,17 @@ fn smooth_motion_is_not_divided_and_costs_under_two_and_a_half_steps_of_backward
 }
 
 #[test]
+fn a_load_or_a_motion_that_sets_in_smoothly_is_not_divided() {
+    let settings = ["gravity=[0,0,0]", "time={dt=0.002,steps=100}"];
+    for drive in [
+        "load.end={nodes=[5],force=[0,-20,0],ramp='sin(10*t)^4'}",
+        "pin.wall.move.offset=[0,'0.01*sin(10*t)^4',0]",
+    ] {
+        assert_says(&run(BEAM, &[&settings[..], &[drive]].concat()).1, "divided no step");
+    }
+}
+
+#[test]
 fn the_first_experiment_still_swings_after_three_seconds() {
     let sandbox = Sandbox::new();
     sandbox.stiffstep(&["demo", "cantilever", "--out", "out"]).succeeds();

@@ -2,6 +2,8 @@
 
 use super::rigid_motion::energy_of_flight;
 use crate::error::SolveFailure;
+use crate::model::Side;
+use crate::sim::kinks::velocity_off_center;
 use crate::sim::{Ledger, Simulation};
 
 /// A part may gain or lose this fraction of the energy in play. TR-BDF2 loses that of a vibration at 15 steps a period.
@@ -16,6 +18,9 @@ const TOLERANCE_OF_RISE: f64 = 0.03;
 
 /// And this fraction of its work or its dissipation, whose quadrature has errors of its own.
 const TOLERANCE_OF_WORK: f64 = 5e-3;
+
+/// See [`Simulation::growth_ahead`].
+const PARTS_AHEAD: f64 = 16.0;
 
 /// Free flight is integrated exactly, so only this fraction of its energy is in play, for its round-off.
 const TRACE_OF_FLIGHT: f64 = 1e-4;
@@ -71,6 +76,18 @@ impl Simulation {
         held - self.ledger.energies.contact
     }
 
+    /// The most that a load or the speed of a pin will have grown by, some parts of this `length` after `next`. One that sets
+    /// in smoothly has large errors at first, beside an energy that is nothing to what follows.
+    fn growth_ahead(&self, length: f64) -> f64 {
+        let model = self.model();
+        let sizes = |time: f64| {
+            let speeds = model.pins.iter().map(move |pin| velocity_off_center(pin, time).norm());
+            model.loads.factors(time, Side::Before).map(f64::abs).chain(speeds)
+        };
+        let pairs = sizes(self.next.time).zip(sizes(self.next.time + PARTS_AHEAD * length));
+        pairs.filter(|&(now, _)| now > 0.0).map(|(now, later)| later / now).fold(1.0, f64::max)
+    }
+
     /// For the part of this `length` that leads to `next`.
     pub(super) fn energy_error(&mut self, length: f64, jump: f64) -> Result<EnergyError, SolveFailure> {
         let trial = self.trial_ledger(length).ok_or(SolveFailure::NotFinite)?;
@@ -92,8 +109,8 @@ impl Simulation {
         let (earlier, later) = (self.ledger.energies, trial.energies);
         let exchanged = (later.work - earlier.work).abs().max(later.dissipated - earlier.dissipated);
         let fraction = if has_acted { TOLERANCE_IN_CONTACT } else { TOLERANCE };
-        let tolerance =
-            fraction * after + TOLERANCE_OF_RISE * (after - before) + TOLERANCE_OF_WORK * exchanged;
+        let of_work = (TOLERANCE * self.growth_ahead(length).powi(2)).clamp(TOLERANCE_OF_WORK, 1.0);
+        let tolerance = fraction * after + TOLERANCE_OF_RISE * (after - before) + of_work * exchanged;
         let has_flowed = change.abs() > tolerance
             && self.model().has_history()
             && self.model().commit(&mut self.next.clone()) > 0.0;

@@ -47,7 +47,12 @@ pub struct Curve<'a> {
 impl<'a> Curve<'a> {
     /// `floor` is the smallest error that the reference can measure.
     pub fn new(integrator: &'a MethodEntry, runs: Vec<MeasuredRun>, floor: f64) -> Self {
-        let counted = runs.iter().filter(|run| (floor..SATURATED).contains(&run.errors.displacement));
+        // A run that divided its steps has not the error of its `dt`.
+        let is_whole = |run: &&MeasuredRun| {
+            run.tolerance.is_some() || run.effort.is_none_or(|effort| effort.counts.divided_steps == 0)
+        };
+        let counted =
+            runs.iter().filter(is_whole).filter(|run| (floor..SATURATED).contains(&run.errors.displacement));
         let mut fitted: Vec<[f64; 2]> =
             counted.map(|run| [run.dt.ln(), run.errors.displacement.ln()]).collect();
         fitted.sort_with(|a, b| a[0].total_cmp(&b[0]));
