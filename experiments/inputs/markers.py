@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes the data of the bundled fits beside this file: markers.py BINARY
 
-Each is a run with the true values, at a step too short to show, seen at a camera's rate and with seeded noise.
+Each is a run with the true values at a very short step, seen at a camera's rate and with seeded noise.
 """
 
 import csv
