@@ -155,7 +155,7 @@ fn a_blow_far_shorter_than_a_step_gives_its_impulse_and_its_work() {
     for (tables, width) in [("", 1e-5), ("", 1e-3), (FLOOR, 1e-5)] {
         let blow = format!(
             "[load.blow]\nbox = {{ min = [-1, -1, -1], max = [1, 1, 1] }}\nforce = [{}, 0, 0]
-ramp = [[0.03, 0], [{}, 1], [{}, 0]]\n",
+ramp = [{{ time = 0.03, factor = 0 }}, {{ time = {}, factor = 1 }}, {{ time = {}, factor = 0 }}]\n",
             7.8 / width,
             0.03 + width,
             0.03 + 2.0 * width
@@ -163,7 +163,8 @@ ramp = [[0.03, 0], [{}, 1], [{}, 0]]\n",
         let gravity = if tables.is_empty() { "gravity.1=0" } else { "gravity.1=-9.81" };
         let rows = history(&[CUBE, tables, &blow].concat(), &[gravity, "time={dt=0.02,steps=3}"]);
         assert_near(rows.last("px"), 7.8, 0.01);
-        assert_near(rows.last("work"), 3.9, 0.05);
+        // The quicker blow also works on vibrations, which are then damped.
+        assert_near(rows.last(if width > 1e-4 { "work" } else { "kinetic" }), 3.9, 0.01);
     }
 }
 

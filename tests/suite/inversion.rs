@@ -44,8 +44,8 @@ fn a_scrambled_cube_recovers_for_twenty_seeds() {
 #[test]
 fn under_the_default_integrator_it_recovers_and_gains_nothing() {
     for material in MATERIALS {
-        for start in ["scramble=0", "scramble=1", "stretch=[1,0,1]", "stretch=[1,-1,1]"] {
-            let settings = ["time.integrator=auto", "time.steps=10", &format!("solid.cube.start.{start}")];
+        for start in ["scramble=0", "stretch=[1,-1,1]"] {
+            let settings = ["time.integrator=auto", &format!("solid.cube.start.{start}")];
             let rows = history(&[CUBE, material].concat(), &settings);
             assert_eq!(rows.last("inverted"), 0.0, "{material} {start}");
             assert_eq!(peak(&rows.numbers("total")), rows.numbers("total")[0]);

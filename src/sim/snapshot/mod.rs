@@ -19,8 +19,8 @@ use crate::error::{Error, Result};
 use crate::integrate::StepControl;
 use crate::model::State;
 use crate::scene::Scene;
-use crate::solver::{Counts, SolverCache};
-use physical::{Physical, StoredController, StoredState};
+use crate::solver::SolverCache;
+use physical::{Physical, StoredController, StoredCounts, StoredState};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use strain_peak::{export_strain_peak, import_strain_peak};
@@ -41,7 +41,7 @@ pub struct Cache {
     /// The state at which each solver's factor was made, if it has one.
     factorized_at: Vec<Option<StoredState>>,
     /// The work that the solvers have not counted.
-    own_counts: Counts,
+    own_counts: StoredCounts,
 }
 
 /// A stored state has other nodes, elements or obstacles than the scene.
@@ -148,7 +148,7 @@ impl Simulation {
         let factorized_at = states
             .map(|state| (!state.displacement.is_empty()).then(|| numbering.export_state(&state)))
             .collect();
-        let cache = Cache { solvers, factorized_at, own_counts: self.system.own_counts };
+        let cache = Cache { solvers, factorized_at, own_counts: self.system.own_counts.into() };
         Snapshot { experiment: self.experiment, physical, cache: Some(cache) }
     }
 
@@ -175,7 +175,7 @@ impl Simulation {
         // An unbroken run has these forces already, so their evaluation is not counted.
         self.system.evaluated(&state);
         self.system.own_counts =
-            snapshot.cache.as_ref().map_or(physical.counts.into(), |cache| cache.own_counts);
+            snapshot.cache.as_ref().map_or(physical.counts, |cache| cache.own_counts).into();
         if let Some((controller, stored)) = self.stepper.controller_mut().zip(physical.controller) {
             controller.dt = stored.next_dt;
             controller.peaks = stored.peaks;

@@ -285,8 +285,12 @@ pub struct StoredCounts {
     pub rejected_steps: u64,
     #[serde(default)]
     pub retaken_steps: u64,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub divided_steps: u64,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub parts: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }

@@ -11,7 +11,7 @@ use super::events::SLIVER;
 use super::ledger::MomentumBalance;
 use super::{Simulation, Stop};
 use crate::integrate::{Bisection, FINEST_LEVEL, StepPart};
-use verdict::{Attempt, KeptPart, Verdict};
+use verdict::{KeptPart, TrialPart, Verdict};
 
 /// A part between two keys may be divided into so many, however short it is.
 const LEAST_TICKS: u32 = 8;
@@ -34,7 +34,7 @@ impl Simulation {
             let fraction = |count: u32| f64::from(count) / f64::from(ticks);
             let is_last = reached + span == ticks;
             let end = if is_last { part.end } else { start + (part.end - start) * fraction(reached + span) };
-            let attempt = Attempt { end, length: part.length * fraction(span), dt, is_divisible: span > 1 };
+            let attempt = TrialPart { end, length: part.length * fraction(span), dt, is_divisible: span > 1 };
             match self.attempt(attempt)? {
                 Verdict::Divide { cause, excess } => {
                     self.reject(span, cause, excess);
@@ -63,7 +63,7 @@ impl Simulation {
         balance: &mut Option<MomentumBalance>,
     ) -> Result<u64, Stop> {
         let end = self.next.time;
-        match self.judge(Ok(()), jump, Attempt { end, length: dt, dt, is_divisible: true })? {
+        match self.judge(Ok(()), jump, TrialPart { end, length: dt, dt, is_divisible: true })? {
             Verdict::Keep(kept) => self.keep(&kept, dt, balance).map(|()| 1),
             Verdict::Divide { cause, excess } => {
                 self.reject(1 << FINEST_LEVEL, cause, excess);

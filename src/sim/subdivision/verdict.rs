@@ -16,7 +16,7 @@ const CALM_IN_CONTACT: f64 = 0.1;
 const MOST_OVERLOAD: f64 = 1.05;
 
 #[derive(Clone, Copy)]
-pub struct Attempt {
+pub struct TrialPart {
     /// In s: when the part ends, its length, and that of the step.
     pub end: f64,
     pub length: f64,
@@ -49,7 +49,7 @@ pub struct KeptPart {
 
 impl Simulation {
     /// Sets `next` to the end of a part. It fails only if the part can be divided no further.
-    pub(super) fn attempt(&mut self, attempt: Attempt) -> Result<Verdict, Stop> {
+    pub(super) fn attempt(&mut self, attempt: TrialPart) -> Result<Verdict, Stop> {
         let jump = self.ready_constraint();
         self.system.account.clear();
         let outcome =
@@ -62,7 +62,7 @@ impl Simulation {
         &mut self,
         outcome: Result<(), SolveFailure>,
         jump: f64,
-        attempt: Attempt,
+        attempt: TrialPart,
     ) -> Result<Verdict, Stop> {
         let mut error = outcome.and_then(|()| self.energy_error(attempt.length, jump));
         if self.system.constraint.impact_energy() > TOLERANCE_IN_CONTACT * self.ledger.energy_in_play() {
@@ -104,7 +104,7 @@ impl Simulation {
         Ok(self.unless_cracking(kept, attempt))
     }
 
-    fn rejection(&self, error: &Result<EnergyError, SolveFailure>, attempt: Attempt) -> Option<Verdict> {
+    fn rejection(&self, error: &Result<EnergyError, SolveFailure>, attempt: TrialPart) -> Option<Verdict> {
         let (cause, excess) = match error {
             _ if !attempt.is_divisible => return None,
             Err(_) => (DivisionCause::Failure, f64::INFINITY),
@@ -117,7 +117,7 @@ impl Simulation {
     }
 
     /// Cracks grow only between parts, so a part must not pass far beyond the load that starts one.
-    fn unless_cracking(&self, kept: KeptPart, attempt: Attempt) -> Verdict {
+    fn unless_cracking(&self, kept: KeptPart, attempt: TrialPart) -> Verdict {
         let ends = [&self.state, &self.next].map(State::kinematics);
         if attempt.is_divisible && self.scene().bodies.is_newly_past(ends[0], ends[1], MOST_OVERLOAD) {
             return Verdict::Divide { cause: DivisionCause::Crack, excess: MOST_OVERLOAD };
@@ -127,7 +127,7 @@ impl Simulation {
 
     /// Whether the part has lost too much energy, but from a vibration whose period is under a step. An impact
     /// is never that, since it leaves a motion that the rows show. Nor is a spin, however fast.
-    fn is_ringing(&mut self, error: &EnergyError, attempt: Attempt) -> bool {
+    fn is_ringing(&mut self, error: &EnergyError, attempt: TrialPart) -> bool {
         error.change < -error.tolerance
             && !error.has_flowed
             && !(self.system.constraint.has_acted() && self.state.time < self.subdivision.impact_until)
