@@ -84,7 +84,12 @@ impl Simulation {
         }
         let is_retaken = error.as_ref().ok().is_none_or(|error| error.has_gained);
         if is_retaken {
-            let outcome = self.retake(attempt.length);
+            let mut outcome = self.retake(attempt.length);
+            if outcome.is_err() && !attempt.is_divisible {
+                // The energy that a stiffer constraint adds is a lesser harm than a run that stops.
+                self.system.constraint.limit_stiffening(f64::INFINITY);
+                outcome = self.retake(attempt.length);
+            }
             error =
                 outcome.and_then(|()| self.with_rules(true, |run| run.energy_error(attempt.length, jump)));
             if let Some(verdict) = self.rejection(&error, attempt) {
