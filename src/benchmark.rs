@@ -45,7 +45,7 @@ pub fn tuft_stepper(
     let document = Document::parse("tuft".as_ref(), &text)?;
     let scene = build_scene(&Spec::read(&document)?, &document, &Files::new(None), &Registry::default())?;
     let (mut system, mut integrator) =
-        (System::new(&scene.model, scene.settings, false), Constrained::new(Rules::leader(Preset::Dynamic)));
+        (System::new(&scene.model, &scene.settings, false), Constrained::new(Rules::leader(Preset::Dynamic)));
     let (from, mut state) = (State::default(), State { time: dt, ..State::at_rest(scene.model.dofs()) });
     Ok(move || {
         system.account.clear();

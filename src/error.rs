@@ -2,23 +2,69 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
-/// Bad input, or a file that could not be read or written. It names the file, the place and the cause.
+/// Bad input, a file that could not be read or written, or work that ended early. It names the file, the place and the
+/// cause.
 ///
-/// A simulation that diverges is a result, not an error: see [`Status`](crate::Status).
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{place}: {cause}")]
+/// A run that diverges is a result, not an error: see [`Status`](crate::Status).
+#[derive(Clone, Debug)]
 pub struct Error {
-    place: String,
-    cause: String,
+    message: String,
+    kind: ErrorKind,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The experiment, an argument or a file is at fault.
+    BadInput,
+    /// A step or an equilibrium that the caller asked for has no answer.
+    Failed,
+    /// An [`Interrupt`](crate::Interrupt) ended the work. The error's `source` is its cause.
+    Interrupted,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
 }
 
 /// A value, or the [`Error`] that prevented it.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
     pub(crate) fn new(place: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self { place: place.to_string(), cause: cause.to_string() }
+        Self::saying(format!("{place}: {cause}"))
+    }
+
+    /// For a `message` that says its own place.
+    pub(crate) fn saying(message: String) -> Self {
+        Self { message, kind: ErrorKind::BadInput, source: None }
+    }
+
+    /// The same, of the kind [`ErrorKind::Failed`].
+    pub(crate) fn failed(self) -> Self {
+        Self { kind: ErrorKind::Failed, ..self }
+    }
+
+    pub(crate) fn interrupted(cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        let message = format!("the work was stopped: {cause}");
+        Self { message, kind: ErrorKind::Interrupted, source: Some(cause.into()) }
     }
 
     pub(crate) fn in_file(path: &Path, cause: impl fmt::Display) -> Self {
@@ -90,4 +136,7 @@ pub enum SolveFailure {
     /// The iteration on coupled stages, or on a step that keeps energy, has stopped gaining on the solution.
     #[error("the solve has stopped converging at this step size")]
     NoProgress,
+    /// Code from outside the crate has ended it, such as an integrator that found no answer by its own means.
+    #[error("the step was given up")]
+    GivenUp,
 }

@@ -1,17 +1,23 @@
 //! Loading, changing, running and checking an experiment.
 
+mod loss;
 mod simulation;
+mod storage;
+
+pub use loss::Loss;
 
 use crate::bundled;
 use crate::config::{Registry, Spec};
 use crate::error::{Error, Result, excerpt};
-use crate::input::{Document, Files};
+use crate::input::{Bytes, Document, Files};
 use crate::io::read_text;
 use crate::linkage::Linkage;
 use crate::report::Summary;
 use crate::results::Shard;
 use crate::study::{self, CheckReport, Job, Options};
-use std::path::{Path, PathBuf};
+use indexmap::IndexMap;
+use std::path::{Path, PathBuf, absolute};
+use std::sync::Arc;
 
 const MAX_EXPERIMENT_MIB: u64 = 16;
 
@@ -24,6 +30,8 @@ pub struct Experiment {
     pub(crate) folder: Option<PathBuf>,
     /// The file that it was read from, which a run must not replace.
     pub(crate) file: Option<PathBuf>,
+    /// The files that it holds in memory, by the names that its keys give them.
+    supplied: IndexMap<String, Bytes>,
 }
 
 impl Experiment {
@@ -38,6 +46,7 @@ impl Experiment {
             document: Document::parse(path, &text)?,
             folder: Some(path.parent().unwrap_or(Path::new("")).to_owned()),
             file: Some(path.to_owned()),
+            supplied: IndexMap::new(),
         })
     }
 
@@ -49,7 +58,55 @@ impl Experiment {
             document: Document::parse(Path::new(&format!("{name}.toml")), text)?,
             folder: None,
             file: None,
+            supplied: IndexMap::new(),
         })
+    }
+
+    /// An experiment that a program has written as TOML. Its errors give its `name` and the key, and no line. Its files
+    /// are looked for in `folder`.
+    pub fn from_toml(name: &str, text: &str, folder: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self {
+            name: name.to_owned(),
+            document: Document::parse(Path::new(name), text)?.without_lines(),
+            folder: Some(folder.as_ref().to_owned()),
+            file: None,
+            supplied: IndexMap::new(),
+        })
+    }
+
+    /// Its keys as they now are, with no default filled in.
+    pub fn to_toml(&self) -> String {
+        self.document.root().as_table().map(ToString::to_string).unwrap_or_default()
+    }
+
+    /// The default of its title, and of its results folder.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Has it find its files where it now would, even if the process changes its current folder.
+    pub fn anchor(&mut self) -> Result<&mut Self> {
+        for path in [&mut self.folder, &mut self.file].into_iter().flatten() {
+            *path = absolute(Path::new(".").join(&path)).map_err(|error| Error::in_file(path, error))?;
+        }
+        Ok(self)
+    }
+
+    /// Has the keys that name the file `name` read these `contents`, and nothing on disk. A run copies them into its
+    /// results folder, as it does any input.
+    pub fn supply_file(&mut self, name: &str, contents: Vec<u8>) -> &mut Self {
+        self.supplied.insert(name.to_owned(), Arc::new(contents));
+        self
+    }
+
+    /// Removes a dotted `key`, or a whole table. It does nothing if there is none.
+    pub fn remove(&mut self, key: &str) -> &mut Self {
+        self.document.remove(key);
+        self
+    }
+
+    pub(crate) fn files(&self) -> Files {
+        Files::with_supplied(self.folder.clone(), self.supplied.clone())
     }
 
     /// Sets a dotted `key` to `value`, as `--set` does. The value is TOML, and a bare word is a string.
@@ -125,9 +182,10 @@ impl Experiment {
                 format!("K counts from 0, and must be below N, which is at most {}", Shard::MOST),
             ));
         }
-        let files = Files::new(self.folder.clone());
-        pool.install(|| {
-            let mut job = Job::new(self.document.clone(), registry, &files, &self.name, options)?;
+        let files = self.files();
+        pool.run(|| {
+            let registry = registry.with_module(&self.document, &files)?;
+            let mut job = Job::new(self.document.clone(), &registry, &files, &self.name, options)?;
             job.source = self.file.as_deref();
             work(job)
         })

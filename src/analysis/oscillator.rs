@@ -13,8 +13,13 @@ use std::sync::Arc;
 const LENGTH: f64 = 1e100;
 
 /// The problem is linear, so a solve that needs more iterations than this has an indefinite matrix.
-const SETTINGS: Settings =
-    Settings { linear: LinearMethod::Cholesky, constant_factor: None, tolerance: 1e-12, max_iterations: 12 };
+const SETTINGS: Settings = Settings {
+    linear: LinearMethod::Cholesky,
+    added_solver: None,
+    constant_factor: None,
+    tolerance: 1e-12,
+    max_iterations: 12,
+};
 
 pub type IntegratorFactory<'a> = dyn Fn() -> Box<dyn Integrator> + 'a;
 
@@ -84,7 +89,7 @@ impl Amplification {
 /// The amplification matrices, column by column, from a step on each unit state. All the oscillators are stepped at once.
 fn step_matrices(new: &IntegratorFactory, oscillators: &[Oscillator], dt: f64) -> Option<Vec<Mat<f64>>> {
     let (model, mut integrator) = (Oscillator::model(oscillators, LENGTH).into(), new());
-    let mut system = System::new(&model, SETTINGS, false);
+    let mut system = System::new(&model, &SETTINGS, false);
     let (mut rest, mut to) = (State::at_rest(model.dofs()), State::default());
     system.step(&mut *integrator, &rest, &mut to, (dt, dt)).ok()?;
     rest.memory = vec![rest.velocity.clone(); to.memory.len()];

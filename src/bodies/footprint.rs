@@ -81,7 +81,8 @@ impl Solves {
                 let linear = match method.in_model_of(size.nodes as usize, || (doubt * entries) as usize) {
                     LinearMethod::Auto => matrix + ROUNDED_ENTRY * entries,
                     LinearMethod::Cholesky => 2.0 * matrix + DOUBLE_ENTRY * entries,
-                    LinearMethod::Cg | LinearMethod::Multigrid => MULTIGRID * matrix,
+                    // What an added solver keeps is unknown, and the copy that it gets takes about as much as the levels.
+                    LinearMethod::Cg | LinearMethod::Multigrid | LinearMethod::Added => MULTIGRID * matrix,
                 };
                 NEWTON_VECTORS * size.nodes + linear
             }

@@ -60,7 +60,7 @@ fn end_with(words: Option<&LastWords>) -> ! {
         let _ = std::io::stderr().write_all(stderr.as_bytes());
         let _ = std::io::stdout().write_all(stdout.as_bytes());
     } else {
-        let _ = std::io::stderr().write_all(b"error: stiffstep has too little memory to start\n");
+        let _ = std::io::stderr().write_all(b"error: stiffstep has run out of memory\n");
     }
     std::process::exit(BAD_INPUT.into())
 }

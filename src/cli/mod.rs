@@ -9,7 +9,7 @@ mod view;
 
 use crate::bundled;
 use crate::config::Registry;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::Experiment;
 use crate::format::{counted, short};
 use crate::report::{Status, Summary};
@@ -18,6 +18,7 @@ use crate::study::{CheckReport, Options};
 use arguments::{Arguments, CliCommand};
 use clap::Parser;
 use serde_json::json;
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -45,12 +46,21 @@ struct Reply {
 /// }
 /// ```
 pub fn main(registry: &Registry) -> ExitCode {
-    let arguments = Arguments::parse();
+    let program = std::env::current_exe().map(|path| vec![path.into()]).unwrap_or_default();
+    main_within(registry, &program, &std::env::args_os().skip(1).collect::<Vec<_>>()).0.into()
+}
+
+/// The same within another program, such as Python, and with these `arguments`. `program` is the words that start the
+/// command again, for the shards on a cluster. Returns the exit code, with any error that has been printed.
+pub fn main_within(registry: &Registry, program: &[OsString], arguments: &[OsString]) -> (u8, Option<Error>) {
+    let arguments = Arguments::parse_from([OsString::from("stiffstep")].iter().chain(arguments));
     memory_guard::watch(&arguments);
-    let (reply, failure_code) = match execute(&arguments, registry) {
-        Ok(reply) => (reply, FAILED),
-        Err(error) => (error_reply(&error), BAD_INPUT),
+    let (reply, error) = match execute(&arguments, registry, program) {
+        Ok(reply) => (reply, None),
+        Err(error) => (error_reply(&error), Some(error)),
     };
+    let is_bad_input = error.as_ref().is_some_and(|error| error.kind() == ErrorKind::BadInput);
+    let failure_code = if is_bad_input { BAD_INPUT } else { FAILED };
     let is_data = matches!(arguments.command, CliCommand::List | CliCommand::Schema);
     // A closed pipe, as with `| head`, only means that nobody is reading.
     if arguments.json {
@@ -59,21 +69,25 @@ pub fn main(registry: &Registry) -> ExitCode {
         let _ = reply.lines.iter().try_for_each(|line| writeln!(std::io::stdout(), "{line}"));
     }
     let _ = reply.failure.iter().try_for_each(|line| writeln!(std::io::stderr(), "{line}"));
-    ExitCode::from(if reply.failure.is_empty() { 0 } else { failure_code })
+    (if reply.failure.is_empty() { 0 } else { failure_code }, error)
 }
 
-fn execute(arguments: &Arguments, registry: &Registry) -> Result<Reply> {
+fn execute(arguments: &Arguments, registry: &Registry, program: &[OsString]) -> Result<Reply> {
     arguments.refuse_unused_options()?;
     let options = Options {
         out: arguments.out.clone(),
         threads: arguments.threads,
         progress: !arguments.quiet,
         print_warnings: true,
+        interrupt: None,
         is_compared: false,
         skips_figures: false,
         resume: arguments.resume,
         shard: arguments.shard,
-        slurm: arguments.slurm.then(|| Slurm::new(arguments.jobs, arguments.sbatch.clone())).transpose()?,
+        slurm: arguments
+            .slurm
+            .then(|| Slurm::new(program, arguments.jobs, arguments.sbatch.clone()))
+            .transpose()?,
     };
     let with_settings = |mut experiment: Experiment| {
         for setting in &arguments.set {

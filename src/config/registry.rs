@@ -1,27 +1,46 @@
-//! The names that an experiment can give to materials and integrators.
+//! The names that an experiment can give to materials, integrators and linear solvers.
 
-use crate::error::unknown;
+use crate::error::{Result, unknown};
 use crate::fem::material::{Material, Moduli};
 use crate::fem::{KeyError, MaterialKeys, Materials};
-use crate::input::canonical;
+use crate::input::{Document, Files, canonical};
 use crate::integrate::Integrator;
-use crate::methods::{MethodEntry, MethodInfo, builtin_methods, new_plain};
+use crate::linalg::{NewSparseSolver, SparseSolver};
+use crate::methods::{MethodEntry, builtin_methods, new_added};
+use crate::solver::LinearMethod;
+use indexmap::IndexMap;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The key that names a file of methods.
+pub const MODULE: &str = "module";
 
 /// Other names of integrators.
 const ALIASES: [(&str, &str); 1] = [("midpoint", "explicit-midpoint")];
 
-/// The materials and integrators that experiments can name. [`Registry::default`] holds the built-in ones.
+/// Adds the methods of a module to a registry, given the module's path and its text. The error is the cause alone.
+type ModuleLoader = dyn Fn(&Path, &str, &mut Registry) -> Result<(), String> + Send + Sync;
+
+/// The materials, integrators and linear solvers that experiments can name. [`Registry::default`] holds the built-in ones.
 ///
 /// Names match in any letter case, with `_` or a space for `-`. Adding a name again replaces it.
 #[derive(Clone)]
 pub struct Registry {
     pub(crate) materials: Materials,
     pub(crate) integrators: Vec<MethodEntry>,
+    /// Only those that were added.
+    linear_solvers: IndexMap<String, NewSparseSolver>,
+    module_loader: Option<Arc<ModuleLoader>>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { materials: Materials::default(), integrators: builtin_methods().to_vec() }
+        Self {
+            materials: Materials::default(),
+            integrators: builtin_methods().to_vec(),
+            linear_solvers: IndexMap::new(),
+            module_loader: None,
+        }
     }
 }
 
@@ -55,13 +74,78 @@ impl Registry {
         description: &str,
         new: impl Fn() -> I + Send + Sync + 'static,
     ) -> &mut Self {
-        self.add_method(MethodEntry::with_info(
-            &canonical(name),
-            description,
-            MethodInfo::default(),
-            new_plain(new),
-        ));
+        let (info, new) = new_added(new);
+        self.add_method(MethodEntry::with_info(&canonical(name), description, info, new));
         self
+    }
+
+    /// Makes `solver.linear = "name"`, and that name in `study.solvers`, use what `new` builds. The names `auto`,
+    /// `cholesky` and `cg` keep their meanings.
+    pub fn add_linear_solver<S: SparseSolver + 'static>(
+        &mut self,
+        name: &str,
+        new: impl Fn() -> S + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.linear_solvers.insert(canonical(name), Arc::new(move || Box::new(new())));
+        self
+    }
+
+    /// Lets an experiment name a `module`: a file of methods in another language. Before each run, `load` gets the
+    /// file's path, its text, and a copy of this registry to add them to. Its error is reported at that key.
+    pub fn set_module_loader(
+        &mut self,
+        load: impl Fn(&Path, &str, &mut Registry) -> Result<(), String> + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.module_loader = Some(Arc::new(load));
+        self
+    }
+
+    /// Whether `name` is that of an integrator.
+    pub fn has_integrator(&self, name: &str) -> bool {
+        self.integrator(name, &[]).is_ok()
+    }
+
+    /// Whether `name` is a value of `solver.linear`.
+    pub fn has_linear_solver(&self, name: &str) -> bool {
+        self.linear_solver(name).is_ok()
+    }
+
+    /// The same registry, with the methods of any `module` that `document` names.
+    pub(crate) fn with_module(&self, document: &Document, files: &Files) -> Result<Self> {
+        let mut registry = self.clone();
+        let Some(name) = document.get(MODULE).and_then(toml::Value::as_str) else { return Ok(registry) };
+        let fail = |cause: String| document.error(MODULE, cause);
+        let load = self.module_loader.as_ref().ok_or_else(|| {
+            fail(
+                "this program has no Python; the `stiffstep` command that pip installs runs modules"
+                    .to_owned(),
+            )
+        })?;
+        load(&files.path(name), &files.read_text(name).map_err(fail)?, &mut registry).map_err(fail)?;
+        Ok(registry)
+    }
+
+    /// The `message` for a name that is unknown, which a module may yet define.
+    pub(crate) fn with_module_hint(&self, message: String) -> String {
+        if self.module_loader.is_none() {
+            return message;
+        }
+        format!("{message} (one of your own must be registered, or be in the file that `{MODULE}` names)")
+    }
+
+    pub(crate) fn linear_solver_names(&self) -> impl Iterator<Item = &str> {
+        let added =
+            self.linear_solvers.keys().filter(|name| LinearMethod::named(name) == LinearMethod::Added);
+        LinearMethod::NAMED.iter().map(|(name, _)| *name).chain(added.map(String::as_str))
+    }
+
+    /// `None` for a built-in one.
+    pub(crate) fn linear_solver(&self, name: &str) -> Result<Option<NewSparseSolver>, String> {
+        match self.linear_solvers.get(&canonical(name)) {
+            _ if LinearMethod::named(&canonical(name)) != LinearMethod::Added => Ok(None),
+            Some(new) => Ok(Some(new.clone())),
+            None => Err(self.with_module_hint(unknown("linear solver", name, self.linear_solver_names()))),
+        }
     }
 
     /// A method that replaces another takes its rank.
@@ -81,6 +165,7 @@ impl Registry {
             Some(named(meaning)?.renamed(alias))
         };
         let found = named(name).cloned().or_else(alias);
-        found.ok_or_else(|| unknown("integrator", name, entries().map(|entry| entry.name.as_str())))
+        let names = entries().map(|entry| entry.name.as_str());
+        found.ok_or_else(|| self.with_module_hint(unknown("integrator", name, names)))
     }
 }

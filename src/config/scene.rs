@@ -15,9 +15,14 @@ use crate::model::{Model, Ramp, State};
 use crate::scene::{
     AppliedLoads, InitialState, Scene, UnitCheck, build_pins, refuse_clashing_pins, warn_of_undone_starts,
 };
+use crate::solver::Settings;
 
 pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &Registry) -> Result<Scene> {
     let is_static = spec.is_static();
+    let added_solver = registry
+        .linear_solver(&spec.solver.linear)
+        .map_err(|cause| document.error("solver.linear", cause))?;
+    let settings = Settings { added_solver, ..spec.settings() };
     let mut builder = BodyBuilder::new(context(spec, document, files), &registry.materials);
     let schemes = build_schemes(&spec.scheme, registry, document, files, &mut builder.context.warnings)?;
     builder.defaults = spec.discretization_defaults(&schemes, registry);
@@ -66,7 +71,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     scene.footprint = footprint;
     scene.probes = probes;
     scene.schemes = schemes;
-    scene.settings = spec.settings();
+    scene.settings = settings;
     scene.is_static = is_static;
     scene.warnings = context.warnings;
     scene.unread_keys = context.unread_keys;

@@ -2,6 +2,7 @@
 
 use super::migration::{FORMAT, migrated};
 use super::output::OutputTable;
+use super::registry::MODULE;
 use super::scheme::SchemeTable;
 use super::study::{Demands, Scope, StudyTable};
 use super::time::TimeTable;
@@ -32,6 +33,8 @@ pub struct Spec {
     format: Count,
     /// For plots and the report. By default, the file's name.
     pub title: Option<String>,
+    /// A Python file that defines integrators and linear solvers. Running the experiment runs it.
+    module: Option<String>,
     /// In m/s².
     #[serde(default = "default_gravity")]
     pub gravity: Vector,
@@ -272,6 +275,7 @@ fn restore_formulas(value: &mut Value, typed: Option<&Value>) {
 fn file_keys(table: &str) -> Vec<&'static str> {
     match BodyKind::named(table) {
         Some(kind) => kind.keys().iter().filter(|key| key.is_file).map(|key| key.name).collect(),
+        None if table == MODULE => vec![MODULE],
         None => vec!["mesh", "move", "ramp", "target", "model", "values"],
     }
 }

@@ -2,8 +2,10 @@
 
 use super::{Fault, ReadError};
 use crate::error::{Error, Result, excerpt, nearest};
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -28,7 +30,37 @@ pub struct Document {
     lookalikes: Vec<(String, String)>,
 }
 
+/// A document within a stored experiment. The names of these fields are part of that format.
+#[derive(Deserialize, Serialize)]
+pub struct StoredDocument {
+    path: OsString,
+    root: Value,
+    lines: BTreeMap<String, usize>,
+    overrides: Vec<(String, String)>,
+    lookalikes: Vec<(String, String)>,
+}
+
 impl Document {
+    pub fn stored(&self) -> StoredDocument {
+        StoredDocument {
+            path: self.path.clone().into(),
+            root: self.root.clone(),
+            lines: self.lines.iter().map(|(key, &line)| (key.clone(), line)).collect(),
+            overrides: self.overrides.clone(),
+            lookalikes: self.lookalikes.clone(),
+        }
+    }
+
+    pub fn restored(StoredDocument { path, root, lines, overrides, lookalikes }: StoredDocument) -> Self {
+        let lines = Arc::new(lines.into_iter().collect());
+        Self { path: path.into(), root, lines, overrides, continues_first_release: false, lookalikes }
+    }
+
+    /// The same for text that a program wrote, whose lines no user has seen.
+    pub fn without_lines(self) -> Self {
+        Self { lines: Arc::default(), ..self }
+    }
+
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         // Some editors still end lines with a carriage return alone, which TOML does not allow.
         let text = &if text.contains('\n') { Cow::Borrowed(text) } else { text.replace('\r', "\n").into() };

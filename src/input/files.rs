@@ -18,6 +18,8 @@ const MAX_MESH_MIB: u64 = 4096;
 pub struct Files {
     /// `None` for a bundled experiment, whose other files are looked for in the current folder.
     folder: Option<PathBuf>,
+    /// Files that are in memory, and stand in for any of their names on disk.
+    supplied: IndexMap<String, Bytes>,
     contents: Mutex<IndexMap<String, Bytes>>,
     /// Each mesh of several files, with one of the others.
     companions: Mutex<IndexSet<(String, String)>>,
@@ -25,7 +27,11 @@ pub struct Files {
 
 impl Files {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, contents: Mutex::default(), companions: Mutex::default() }
+        Self::with_supplied(folder, IndexMap::new())
+    }
+
+    pub fn with_supplied(folder: Option<PathBuf>, supplied: IndexMap<String, Bytes>) -> Self {
+        Self { folder, supplied, contents: Mutex::default(), companions: Mutex::default() }
     }
 
     fn contents(&self) -> MutexGuard<'_, IndexMap<String, Bytes>> {
@@ -33,7 +39,8 @@ impl Files {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.as_deref().unwrap_or(Path::new("")).join(name)
+        let folder = self.folder.as_deref().filter(|_| !self.supplied.contains_key(name));
+        folder.unwrap_or(Path::new("")).join(name)
     }
 
     pub fn read_text(&self, name: &str) -> Result<String, String> {
@@ -65,7 +72,7 @@ impl Files {
     pub fn paths(&self) -> Vec<PathBuf> {
         self.contents()
             .keys()
-            .filter(|name| self.embedded(name).is_none())
+            .filter(|name| self.embedded(name).is_none() && !self.supplied.contains_key(*name))
             .map(|name| self.path(name))
             .collect()
     }
@@ -79,12 +86,14 @@ impl Files {
             return Ok(bytes.clone());
         }
         let path = self.path(name);
-        let bytes = match self.embedded(name) {
-            Some(text) => text.into(),
-            None => read_bytes(&path, MAX_MESH_MIB)
+        let bytes = match (self.supplied.get(name), self.embedded(name)) {
+            (Some(bytes), _) => bytes.clone(),
+            (None, Some(text)) => Arc::new(text.into()),
+            (None, None) => read_bytes(&path, MAX_MESH_MIB)
+                .map(Arc::new)
                 .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?,
         };
-        Ok(self.contents().entry(name.to_owned()).or_insert(Arc::new(bytes)).clone())
+        Ok(self.contents().entry(name.to_owned()).or_insert(bytes).clone())
     }
 
     /// For each name in the experiment, a file name for its copy that is not in `taken`, and its text.

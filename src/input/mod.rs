@@ -11,7 +11,7 @@ mod unread;
 mod values;
 mod varying;
 
-pub use document::{Document, is_within, lookup};
+pub use document::{Document, StoredDocument, is_within, lookup};
 pub use files::{Bytes, Files};
 pub use range::{Numbers, ValueRange, as_number};
 pub use reader::{Flaw, ReadError, read};

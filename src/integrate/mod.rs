@@ -33,7 +33,7 @@ pub use pulses::narrow_pulses;
 pub use schedule::{MAX_STEPS, Schedule, StaticSchedule, StepControl};
 pub use step_form::{MOST_REGISTERS, StepForm};
 pub use system::System;
-pub use tape::{StepStart, Tape, TapedStage};
+pub use tape::{StepStart, Tape, TapedStage, TapedStep};
 
 use crate::error::SolveFailure;
 use crate::model::State;
@@ -112,5 +112,11 @@ pub trait Integrator: Send {
     /// It sets the quadrature of the `work` and `dissipated` columns.
     fn end_weight(&self) -> f64 {
         0.5
+    }
+
+    /// Whether a single run may also step a test oscillator with it, to warn of an unstable step or of ringing. Say no if
+    /// its instances share what they learn of a model. The studies that are about stability do so in any case.
+    fn may_be_probed(&self) -> bool {
+        true
     }
 }

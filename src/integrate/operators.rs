@@ -4,8 +4,11 @@ use super::System;
 use crate::error::{Error, Result, SolveFailure};
 use crate::linalg::{BlockMatrix, SparseMatrix};
 use crate::math::dense;
-use crate::model::{Forces, Jacobian, State, Structure};
+use crate::model::{Forces, Jacobian, Side, State, Structure};
 use crate::solver::Weights;
+
+/// The fraction of a step over which a pin's velocity is differenced.
+const INSTANT: f64 = 1e-4;
 
 /// `matrix` as it leaves the crate, with each node renumbered to its entry of `numbers`.
 pub fn sparse_matrix(matrix: &BlockMatrix, numbers: &[u32]) -> Result<SparseMatrix> {
@@ -22,6 +25,30 @@ impl System {
     /// 1 for each free DOF, and 0 for each that a pin holds.
     pub fn free(&self) -> &[f64] {
         &self.model.free
+    }
+
+    /// The nodes in the order of their mesh files, which is that of a [`Simulation`](crate::Simulation)'s vectors.
+    pub fn file_order(&self) -> &[u32] {
+        &self.model.file_order
+    }
+
+    /// Gives the pinned DOFs of an `acceleration` that of their pins at `time`, so that a scheme can advance them as it
+    /// does the free ones. Under a consistent mass matrix the free DOFs beside them recoil.
+    pub fn apply_pin_accelerations(&self, time: f64, acceleration: &mut [f64]) {
+        self.require_full(acceleration);
+        if self.model.pins.iter().all(|pin| pin.motion.is_still()) {
+            return;
+        }
+        // Velocities are exact, and steps end on keys. So a one-sided difference of second order, into the step, serves.
+        let side = self.side(time);
+        let instant = INSTANT * if side == Side::Before { -self.step_length } else { self.step_length };
+        let [now, next, last] = [0.0, 1.0, 2.0].map(|count| {
+            let mut state = State { time: time + count * instant, ..State::at_rest(acceleration.len()) };
+            self.model.apply_pins(&mut state, side);
+            state.velocity
+        });
+        let slope = |dof: usize| (2.0 * (next[dof] - now[dof]) - 0.5 * (last[dof] - now[dof])) / instant;
+        self.model.constrain(acceleration, &slope);
     }
 
     /// Fills `forces` with f at `state`, in N: those of the bodies, of gravity and of the other loads.

@@ -50,8 +50,9 @@ impl StepControl {
 /// The steps of a run. All but the last are `dt` long.
 #[derive(Clone, Copy, Debug)]
 pub struct Schedule {
-    /// The time from which it counts.
+    /// The time from which it counts, and the steps that were taken before that.
     start: f64,
+    earlier_steps: u64,
     pub dt: f64,
     pub steps: u64,
     last_dt: f64,
@@ -60,12 +61,26 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn uniform(dt: f64, steps: u64) -> Self {
-        Self { start: 0.0, dt, steps, last_dt: dt, end: steps as f64 * dt }
+        Self { start: 0.0, earlier_steps: 0, dt, steps, last_dt: dt, end: steps as f64 * dt }
     }
 
     /// Steps from `start` on, which pass the `end` that the experiment has.
     pub fn endless(start: f64, dt: f64, end: f64) -> Self {
         Self { start, end, ..Self::uniform(dt, u64::MAX) }
+    }
+
+    /// The same for a run that has taken these `earlier_steps` by its start.
+    pub fn after(self, earlier_steps: u64) -> Self {
+        Self { earlier_steps, ..self }
+    }
+
+    /// Whether its last step is as long as the others.
+    pub fn is_even(&self) -> bool {
+        self.last_dt == self.dt
+    }
+
+    pub fn is_endless(&self) -> bool {
+        self.steps == u64::MAX
     }
 
     pub fn dividing(end: f64, steps: u64) -> Self {
@@ -85,7 +100,7 @@ impl Schedule {
         }
         let is_whole = (steps - ratio).abs() <= 1e-9 + 1e-14 * ratio;
         let last_dt = if is_whole { dt } else { end - (steps - 1.0) * dt };
-        Ok(Self { start: 0.0, dt, steps: steps as u64, last_dt, end })
+        Ok(Self { start: 0.0, earlier_steps: 0, dt, steps: steps as u64, last_dt, end })
     }
 
     /// The same run in steps half as long.
@@ -100,7 +115,7 @@ impl Schedule {
         } else if step > self.steps && self.last_dt != self.dt {
             (self.end + (step - self.steps) as f64 * self.dt, self.dt)
         } else {
-            (self.start + step as f64 * self.dt, self.dt)
+            (self.start + (step - self.earlier_steps) as f64 * self.dt, self.dt)
         }
     }
 

@@ -71,6 +71,11 @@ impl StepForm {
     /// That of the step which `scheme` takes from `start`. The scheme must be
     /// [general linear](super::schemes::is_general_linear).
     pub fn trace(scheme: &mut dyn Integrator, start: StepStart) -> Self {
+        Self::try_trace(scheme, start).expect("a traced step solves nothing")
+    }
+
+    /// The same for any scheme, which may fail on a model that has no forces.
+    pub fn try_trace(scheme: &mut dyn Integrator, start: StepStart) -> Option<Self> {
         let StepStart { dt, last_dt, memory, restarts } = start;
         let from = State {
             displacement: unit(0),
@@ -79,14 +84,14 @@ impl StepForm {
             last_dt,
             ..State::default()
         };
-        let mut system = System::new(&BLANK_MODEL, Settings::default(), false);
+        let mut system = System::new(&BLANK_MODEL, &Settings::default(), false);
         system.restart_at = restarts.then_some(from.time);
         system.traced = Some(Self { inputs: 2 + memory, ..Self::default() });
         let mut to = State::default();
-        system.step(scheme, &from, &mut to, (dt, dt)).expect("a traced step solves nothing");
+        system.step(scheme, &from, &mut to, (dt, dt)).ok()?;
         let outputs = [&to.displacement, &to.velocity].into_iter().chain(&to.memory);
         let outputs = outputs.map(|coefficients| Combination::of(coefficients)).collect();
-        Self { outputs, ..system.traced.expect("it was set above") }
+        Some(Self { outputs, ..system.traced? })
     }
 
     /// An equilibrium is one stage, whose register holds the displacement. It keeps the velocity.

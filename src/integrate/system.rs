@@ -2,6 +2,7 @@
 
 use super::{Account, HeldLoads, Integrator, StepForm, StepStart, Tape};
 use crate::error::SolveFailure;
+use crate::interrupt;
 use crate::math::dense;
 use crate::model::{Forces, Kinematics, Model, Side, State, Term};
 use crate::solver::{
@@ -21,6 +22,8 @@ pub struct System {
     guide: State,
     /// A jump at this time still lies ahead of the step; one at any earlier time lies behind.
     pub(crate) step_end: f64,
+    /// The length of this step.
+    pub(super) step_length: f64,
     /// The factors that stand in for those of some ramps during this step.
     pub(crate) held_loads: Option<HeldLoads>,
     /// The latest time at which the forces broke off, so that a step from there has no guide in earlier ones.
@@ -45,7 +48,7 @@ pub struct System {
 
 impl System {
     /// A model with a constraint also needs its `constraint` set.
-    pub(crate) fn new(model: &Arc<Model>, settings: Settings, implicit: bool) -> Self {
+    pub(crate) fn new(model: &Arc<Model>, settings: &Settings, implicit: bool) -> Self {
         let mut solvers = SolverPool::new(model, settings);
         if implicit {
             solvers.prepare();
@@ -57,6 +60,7 @@ impl System {
             evaluated_at: State::default(),
             guide: State::at_rest(model.dofs()),
             step_end: 0.0,
+            step_length: 0.0,
             held_loads: None,
             restart_at: None,
             horizon: f64::INFINITY,
@@ -94,10 +98,12 @@ impl System {
         to: &mut State,
         (time, dt): (f64, f64),
     ) -> Result<(), SolveFailure> {
+        interrupt::check();
         to.copy_from(from);
         to.time = time;
         to.last_dt = dt;
         self.step_end = time;
+        self.step_length = dt;
         self.solves = 0;
         let restarts = self.restarts(from);
         if let Some(tape) = &mut self.tape {

@@ -2,11 +2,12 @@
 
 use super::multigrid::{Coarsening, Multigrid};
 use super::{BlockMatrix, Indefinite, LinearSolver, Pcg, PcgSystem, SearchDirection, Solved};
+use crate::interrupt;
 use crate::math::{Vec3, at_node, dense};
 
 /// The residual falls at least by one of these factors, in the preconditioner's norm. The caller's outer iteration
 /// supplies any further accuracy.
-const REDUCTION: f64 = 1e-4;
+pub(super) const REDUCTION: f64 = 1e-4;
 const ROUGH_REDUCTION: f64 = 0.1;
 
 const MOST_ITERATIONS: usize = 5000;
@@ -46,6 +47,7 @@ struct MultigridSystem<'a> {
 
 impl PcgSystem for MultigridSystem<'_> {
     fn precondition(&mut self, residual: &[f64], out: &mut [f64]) {
+        interrupt::check();
         self.multigrid.apply(residual, out);
     }
 

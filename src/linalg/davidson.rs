@@ -2,6 +2,7 @@
 //!
 //! The block is wider than the number wanted, so no copy of a repeated eigenvalue is missed.
 
+use crate::interrupt;
 use crate::math::parallel;
 use crate::math::{SortWith, dense};
 use nalgebra::DMatrix;
@@ -163,6 +164,7 @@ pub fn lowest_block(
     let size = starts[0].len();
     starts.into_iter().for_each(|start| space.extend(start, operator));
     for iteration in 1..=most_iterations {
+        interrupt::check();
         let pairs = sorted_eigenpairs(space.projected.clone())?;
         let (mut vectors, mut corrections, mut converged) = (Vec::new(), Vec::new(), pairs.len().min(block));
         for (index, (value, weights)) in pairs.iter().take(block).enumerate() {

@@ -5,6 +5,7 @@
 use super::Indefinite;
 use super::panel::{FactorPanel, FactorScalar};
 use super::tree::{Subtree, Supernode, Tree};
+use crate::interrupt;
 use crate::math::dense::vectorized;
 use crate::math::parallel;
 use faer::dyn_stack::{MemBuffer, MemStack};
@@ -76,6 +77,7 @@ impl<T: FactorScalar> Factorization<'_, T> {
         let mut square = self.spare().pop().unwrap_or_else(|| Vec::with_capacity(self.most_rows.pow(2)));
         let shelves = &mut shelves[task.top.start - task.first..];
         for (supernode, shelf) in self.tree.supernodes[task.top.clone()].iter().zip(shelves) {
+            interrupt::check();
             square.resize(square.len().max(supernode.rows.pow(2)), T::default());
             let front = &mut square[..supernode.rows.pow(2)];
             self.assemble(supernode, &mut updates, front);

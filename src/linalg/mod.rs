@@ -1,5 +1,6 @@
 //! Sparse matrices, linear solvers and eigenvalues.
 
+mod added;
 mod anderson;
 mod arnoldi;
 mod cg;
@@ -27,6 +28,7 @@ mod substructures;
 mod symbolic;
 mod tree;
 
+pub use added::{AddedSolver, NewSparseSolver, SparseSolver};
 pub use anderson::Anderson;
 pub use arnoldi::{Arnoldi, Preconditioned};
 pub use cg::ConjugateGradient;

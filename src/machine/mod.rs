@@ -6,9 +6,11 @@ mod cache;
 mod cgroup;
 mod limits;
 mod memory;
+mod pool;
 mod threads;
 
 pub use memory::{Allowance, allowances, copies_that_fit, require_memory};
+pub use pool::WorkerPool;
 pub use threads::thread_count;
 
 pub const MIB: f64 = 1024.0 * 1024.0;

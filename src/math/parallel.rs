@@ -2,8 +2,10 @@
 //!
 //! Each use of rayon's iterators compiles a copy of its scheduler. These loops share one, behind a `dyn` closure.
 
+use crate::interrupt::StopFlag;
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Runs both closures, on two threads if one is idle.
 pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
@@ -84,6 +86,16 @@ pub fn for_each<I: Send>(items: impl IntoIterator<Item = I>, task: impl Fn(I) + 
 /// The stack of each thread, which is large enough for the kernels.
 pub const STACK_BYTES: usize = 16 << 20;
 
-pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()
+/// A pool for a part of this thread's work, which is interrupted with the rest.
+pub fn thread_pool(threads: usize) -> Result<ThreadPool, ThreadPoolBuildError> {
+    flagged_thread_pool(threads, StopFlag::of_this_thread().unwrap_or_default())
+}
+
+/// A pool whose work ends once `flag` is raised.
+pub fn flagged_thread_pool(threads: usize, flag: Arc<StopFlag>) -> Result<ThreadPool, ThreadPoolBuildError> {
+    ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(STACK_BYTES)
+        .start_handler(move |_| flag.adopt())
+        .build()
 }

@@ -92,6 +92,8 @@ pub enum Adjoint {
     None,
     /// Stage by stage, as a [general linear method](crate::integrate::schemes::is_general_linear).
     OfStages,
+    /// The same, if a run shows it to be one.
+    IfGeneralLinear,
     /// Each substep converges to backward Euler on this `factor`, so the `unused_keys` of its scheme have no effect.
     OnConstantFactor { factor: ConstantFactor, unused_keys: &'static [&'static str] },
 }

@@ -23,7 +23,7 @@ pub use compatibility::{SceneView, needs_linear_elements};
 pub use entry::{MethodEntry, NewMethod};
 pub use info::{Adjoint, FixedEffort, MethodInfo};
 pub use keys::{KeyFormat, KeysError};
-pub use plain::{new_plain, plain};
+pub use plain::{new_added, new_plain, plain};
 
 use crate::contact;
 use crate::integrate::{Integrator, System};

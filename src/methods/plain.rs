@@ -25,6 +25,14 @@ pub fn new_plain<I: Integrator + 'static>(new: impl Fn() -> I + Send + Sync + 's
     Arc::new(move || plain(new()))
 }
 
+/// The same for an integrator from outside the crate, whose type says nothing of its adjoint.
+pub fn new_added<I: Integrator + 'static>(
+    new: impl Fn() -> I + Send + Sync + 'static,
+) -> (MethodInfo, NewMethod) {
+    let info = MethodInfo { adjoint: Adjoint::IfGeneralLinear, ..MethodInfo::default() };
+    (info, Arc::new(move || Box::new(PlainMethod { integrator: Box::new(new()), info })))
+}
+
 impl Method for PlainMethod {
     fn info(&self) -> MethodInfo {
         self.info
@@ -69,5 +77,9 @@ impl Integrator for PlainMethod {
 
     fn end_weight(&self) -> f64 {
         self.integrator.end_weight()
+    }
+
+    fn may_be_probed(&self) -> bool {
+        self.integrator.may_be_probed()
     }
 }

@@ -110,7 +110,7 @@ impl Forces {
 
     /// Brings `applied` up to date where only the load factors have changed.
     pub fn follow_ramps(&mut self, model: &Model, at: Kinematics) {
-        if self.load_factors.as_deref() != Some(at.load_factors) {
+        if self.load_factors.as_deref() != Some(at.load_factors) || model.loads.change_in_place() {
             self.applied.fill(0.0);
             for term in model.loads.terms() {
                 term.add_forces(at, &mut self.applied);

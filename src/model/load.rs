@@ -1,6 +1,8 @@
 //! Forces from outside, each with a factor that changes with time.
 
-use super::{Differentiable, Jacobian, Kinematics, Ramp, Side, Structure, Term, TermInfo, TermKind};
+use super::{
+    Differentiable, ExternalForce, Jacobian, Kinematics, Ramp, Side, Structure, Term, TermInfo, TermKind,
+};
 use crate::linalg::BlockMatrix;
 use crate::math::{Vec3, dense};
 use std::sync::Arc;
@@ -63,6 +65,11 @@ impl Loads {
         self.terms().any(|term| term.info().kind != TermKind::Dead)
     }
 
+    /// Whether a load can have changed though its factor and the motion have not.
+    pub fn change_in_place(&self) -> bool {
+        self.terms().any(|term| term.downcast::<ExternalForce>().is_some())
+    }
+
     /// Whether gravity is the only load, and is constant.
     pub fn is_steady_gravity(&self) -> bool {
         matches!(self.all[..], [Load { ramp: Ramp::Constant, .. }])
@@ -70,7 +77,11 @@ impl Loads {
 
     /// The potential of all the loads that do not depend on the motion, in J.
     pub fn dead_potential(&self, at: Kinematics) -> f64 {
-        self.terms().filter_map(|term| term.downcast::<DeadLoad>()).map(|load| load.potential(at)).sum()
+        let potential = |term: &Arc<dyn Term>| match term.downcast::<DeadLoad>() {
+            Some(load) => Some(load.potential(at)),
+            None => Some(term.downcast::<ExternalForce>()?.potential(at)),
+        };
+        self.terms().filter_map(potential).sum()
     }
 
     /// In J, zero in the rest shape.

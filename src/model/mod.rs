@@ -3,6 +3,7 @@
 mod assembly;
 mod constraint;
 mod discrete_gradient;
+mod external_force;
 mod fastest_mode;
 mod forces;
 mod history;
@@ -20,6 +21,7 @@ pub use crate::linalg::Structure;
 pub use assembly::Sparsity;
 pub use constraint::{ActiveSet, ActiveStencils, Constraint, Coupling, Stencil, VisitBlock};
 pub use discrete_gradient::{DiscreteGradient, StepEnds, add_blended_forces, work_correction};
+pub use external_force::ExternalForce;
 pub use fastest_mode::FastestMode;
 pub use forces::Forces;
 pub use history::History;
@@ -65,6 +67,8 @@ pub struct Model {
     pub is_dissipative: bool,
     /// Whether any force but the constraint's depends on the velocity.
     pub is_viscous: bool,
+    /// The nodes, in the order in which users know them. It is the model's own, until a scene sets it.
+    pub file_order: Arc<[u32]>,
     sparsity: Sparsity,
     released: OnceLock<Arc<Self>>,
 }
@@ -91,6 +95,7 @@ impl Model {
             pinned: pins.iter().flat_map(|pin| &pin.held).copied().collect(),
             is_dissipative: terms.iter().any(is_damping),
             is_viscous,
+            file_order: (0..nodes.rest.len() as u32).collect(),
             nodes,
             mass,
             terms,
@@ -126,7 +131,7 @@ impl Model {
 
     fn rebuilt(&self, loads: Loads, pins: Vec<Pin>) -> Self {
         let model = Self::new(self.nodes.clone(), self.mass.clone(), self.terms.clone(), loads, pins);
-        Self { constraint: self.constraint.clone(), ..model }
+        Self { constraint: self.constraint.clone(), file_order: self.file_order.clone(), ..model }
     }
 
     /// When the next pin lets go, which may be never.

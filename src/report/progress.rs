@@ -1,9 +1,10 @@
 //! A progress bar on standard error.
 
+use crate::interrupt;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::time::Duration;
 
-/// The bar shows only on a terminal, and clears itself when dropped.
+/// The bar shows only on a terminal, and clears itself when dropped. Work can be interrupted wherever it moves the bar.
 pub struct Progress(ProgressBar);
 
 impl Progress {
@@ -24,10 +25,12 @@ impl Progress {
     }
 
     pub fn advance(&self) {
+        interrupt::check();
         self.0.inc(1);
     }
 
     pub fn set(&self, done: u64, total: u64) {
+        interrupt::check();
         self.0.set_length(total);
         self.0.set_position(done);
     }

@@ -175,4 +175,7 @@ pub struct Summary {
     /// The results folder.
     #[serde(skip)]
     pub folder: std::path::PathBuf,
+    /// The tables, plots and other results that it wrote, as paths within `folder`. Frames are not listed.
+    #[serde(skip)]
+    pub files: Vec<String>,
 }

@@ -18,7 +18,7 @@ impl Scene {
             with_contact_of(&self.model, Model::new(nodes, mass, bodies.terms(), loads, pins), &bodies);
         Self {
             probes: self.probes.iter().map(|probe| probe.cracked(&bodies, &renumbering)).collect(),
-            settings: self.settings,
+            settings: self.settings.clone(),
             is_static: self.is_static,
             parted: self.parted.clone(),
             ..Self::new(model, bodies, applied, self.initial.gathered(&renumbering.origins))

@@ -3,6 +3,7 @@
 mod applied;
 mod clash;
 mod cracked;
+mod file_order;
 mod late_keys;
 mod load;
 mod passage;
@@ -16,6 +17,7 @@ mod units;
 
 pub use applied::AppliedLoads;
 pub use clash::refuse_clashing_pins;
+pub use file_order::inverse;
 pub use load::LoadTable;
 pub use pin::{PinTable, build_pins};
 pub use probe::{Probe, ProbeTable};
@@ -56,7 +58,8 @@ pub struct Scene {
 
 impl Scene {
     /// A dynamic scene with the default settings, and with no probes or schemes.
-    pub fn new(model: Model, bodies: Bodies, applied: AppliedLoads, initial: InitialState) -> Self {
+    pub fn new(mut model: Model, bodies: Bodies, applied: AppliedLoads, initial: InitialState) -> Self {
+        model.file_order = file_order::file_order(&bodies).into();
         Self {
             model: Arc::new(model),
             bodies,
@@ -81,7 +84,7 @@ impl Scene {
 
     /// The state at time 0.
     pub fn start(&self) -> Result<&State, SolveFailure> {
-        self.initial.get(&self.model, self.settings)
+        self.initial.get(&self.model, &self.settings)
     }
 
     pub fn starts_in_equilibrium(&self) -> bool {

@@ -46,7 +46,7 @@ impl InitialState {
         self.equilibrium.is_some()
     }
 
-    pub(super) fn get(&self, model: &Arc<Model>, settings: Settings) -> Result<&State, SolveFailure> {
+    pub(super) fn get(&self, model: &Arc<Model>, settings: &Settings) -> Result<&State, SolveFailure> {
         let Some(equilibrium) = &self.equilibrium else { return Ok(&self.placed) };
         let solve = || {
             let unloaded = State {

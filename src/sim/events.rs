@@ -46,12 +46,17 @@ impl Simulation {
             self.forget_earlier_steps();
         }
         if has_jumped || has_let_go {
-            self.forget_earlier_steps();
-            self.system.restart_at = Some(time);
+            self.restart();
             self.system.step_end = f64::INFINITY;
             self.record_jump();
         }
         Ok(())
+    }
+
+    /// The forces have broken off, so the next step has no guide in earlier ones.
+    pub(super) fn restart(&mut self) {
+        self.forget_earlier_steps();
+        self.system.restart_at = Some(self.state.time);
     }
 
     /// Finds the contact pairs of the state afresh.
@@ -72,7 +77,7 @@ impl Simulation {
             Some(load) => Arc::new(model.with_load(load.clone())),
             None => model,
         };
-        let mut system = System::new(&model, self.settings, false);
+        let mut system = System::new(&model, &self.settings, false);
         system.own_counts = self.system.counts();
         system.log = self.system.log.take();
         system.tape = self.system.tape.take();

@@ -2,15 +2,16 @@
 
 mod carried;
 mod cracking;
+mod detour;
 mod diagnostics;
 mod events;
 mod excess;
 mod external;
-mod file_order;
 mod kinks;
 mod ledger;
 mod parts;
 mod public;
+mod publication;
 mod ringing;
 mod safeguard;
 pub mod snapshot;
@@ -26,6 +27,7 @@ pub use diagnostics::Diagnostics;
 pub use external::ExternalLoad;
 pub use ledger::{Baseline, Energies, EnergyBudget, Ledger, LedgerRules};
 pub use public::StepReport;
+pub use publication::Publication;
 pub use snapshot::Snapshot;
 pub use stop::{DIVERGED_GAIN, GainLimit, Stop};
 pub use strain_peak::energy_of_solids;
@@ -73,6 +75,8 @@ pub struct Simulation {
     whole: Arc<Scene>,
     cracked: Option<Cracked>,
     external_load: Option<Arc<dyn ExternalLoad>>,
+    /// In N: the largest entry that a caller's external force has had.
+    peak_external_force: f64,
     settings: Settings,
     system: System,
     method: Box<dyn Method>,
@@ -97,10 +101,8 @@ pub struct Simulation {
     turns: Vec<f64>,
     /// Set by [`Self::track_strain_peak`].
     strain_peak: Option<StrainPeak>,
-    /// Set by [`Self::published`]: a hash of the experiment, its warnings, and the threads of public calls.
-    experiment: u64,
-    warnings: Vec<String>,
-    pool: Option<Arc<rayon::ThreadPool>>,
+    /// Set by [`Self::published`].
+    publication: Option<Publication>,
 }
 
 /// These run on the caller's threads, and number the nodes as the model does.
@@ -111,7 +113,7 @@ impl Simulation {
         method: Box<dyn Method>,
         control: StepControl,
     ) -> Result<Self, SolveFailure> {
-        Self::with_settings(scene, method, control, scene.settings)
+        Self::with_settings(scene, method, control, &scene.settings)
     }
 
     /// The same, with other `settings` for the steps than the scene's.
@@ -119,7 +121,7 @@ impl Simulation {
         scene: &Arc<Scene>,
         method: Box<dyn Method>,
         control: StepControl,
-        settings: Settings,
+        settings: &Settings,
     ) -> Result<Self, SolveFailure> {
         let mut simulation = Self::assemble(scene, method, control, settings, scene.start()?.clone());
         if scene.starts_in_equilibrium() && !control.is_static() {
@@ -134,14 +136,14 @@ impl Simulation {
         control: StepControl,
         start: State,
     ) -> Self {
-        Self::assemble(scene, method, control, scene.settings, start)
+        Self::assemble(scene, method, control, &scene.settings, start)
     }
 
     fn assemble(
         scene: &Arc<Scene>,
         method: Box<dyn Method>,
         control: StepControl,
-        settings: Settings,
+        settings: &Settings,
         mut start: State,
     ) -> Self {
         let mut system = System::new(&scene.model, settings, method.is_implicit());
@@ -151,7 +153,8 @@ impl Simulation {
             whole: scene.clone(),
             cracked: None,
             external_load: None,
-            settings,
+            peak_external_force: 0.0,
+            settings: settings.clone(),
             ledger: open_ledger(&mut system, &*method, control, &start),
             system,
             method,
@@ -168,9 +171,7 @@ impl Simulation {
             ringing: Vec::new(),
             turns: Vec::new(),
             strain_peak: None,
-            experiment: 0,
-            warnings: Vec::new(),
-            pool: None,
+            publication: None,
         }
     }
 

@@ -93,8 +93,14 @@ impl Simulation {
         } else {
             DivisionRule::Corners { is_implicit: method.is_implicit(), is_first_order: method.order() < 2 }
         };
-        let (corners, is_uneven) = (&self.stepper.corners, self.stepper.is_uneven);
-        Division { model: &self.whole.model, corners, rule, dt: schedule.dt, is_uneven }
+        let is_uneven = self.stepper.detour.map_or(self.stepper.is_uneven, |detour| detour.is_uneven);
+        Division {
+            model: &self.whole.model,
+            corners: &self.stepper.corners,
+            rule,
+            dt: schedule.dt,
+            is_uneven,
+        }
     }
 
     fn begin_part(&mut self, schedule: Schedule, part: &StepPart) -> Result<(), Stop> {
@@ -119,7 +125,7 @@ impl Simulation {
     }
 
     /// Brings the state and the ledger up to date with load factors that have just changed.
-    fn follow_loads(&mut self) {
+    pub(super) fn follow_loads(&mut self) {
         self.system.set_load_factors(&mut self.state);
         self.ledger.quadrature.earlier.follow_ramps(&self.system.model, self.state.kinematics());
     }

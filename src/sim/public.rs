@@ -1,17 +1,19 @@
 //! What a user of the library can do with a [`Simulation`]. Nodes are in the files' order here, and anything that may
 //! be parallel runs on the simulation's own threads.
 
-use super::file_order::{file_order, inverse};
-use super::{Energies, GainLimit, Simulation, Snapshot, Stop};
+use super::publication::CallerState;
+use super::{Diagnostics, Energies, Simulation, Snapshot, Stop};
 use crate::contact;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, SolveFailure};
 use crate::integrate::{StaticSchedule, StepControl, sparse_matrix};
 use crate::linalg::{BlockMatrix, SparseMatrix};
 use crate::math::dense;
-use crate::model::{Jacobian, State, Structure};
+use crate::model::{ExternalForce, Jacobian, State, Structure};
+use crate::scene::inverse;
 use crate::solver::Counts;
-use rayon::ThreadPool;
-use std::sync::Arc;
+
+/// A run that has left its schedule has finished within this fraction of a step of its end.
+const ROUNDING_OF_END: f64 = 1e-6;
 
 /// What a step did. The first four fields are the columns of `history.csv` that have their names.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,31 +34,21 @@ pub struct StepReport {
 }
 
 impl Simulation {
-    /// Readies it for a caller outside the crate. `experiment` is a hash of all that its numbers depend on.
-    pub(crate) fn published(self, pool: Arc<ThreadPool>, experiment: u64, warnings: Vec<String>) -> Self {
-        Self { pool: Some(pool), experiment, warnings, ..self }
-    }
-
     /// Takes the next step, as the experiment's `[time]` sets it. It goes on past the duration, with the same `dt` or tolerance.
     ///
-    /// After a [`Stop`], go on from [`Self::set_state`] or [`Self::restore`].
+    /// After a [`Stop`], go on from [`Self::set_state`] or [`Self::restore`]. A step that is interrupted counts as
+    /// [given up](SolveFailure::GivenUp); [`Self::take_steps`] gives the cause.
     pub fn step(&mut self) -> Result<StepReport, Stop> {
-        let nodes = self.points();
-        let limit = GainLimit::of(&self.whole);
-        install(self.pool.clone().as_deref(), || self.advance(limit))?;
-        Ok(StepReport {
-            step: self.steps,
-            time: self.state.time,
-            dt: self.dt,
-            iterations: self.iterations,
-            rejected: self.rejected().len(),
-            new_nodes: self.points() - nodes,
-        })
+        self.choose_dt(None);
+        self.interruptibly(|run| Ok(run.advance_by(1))).unwrap_or(Err(SolveFailure::GivenUp.into()))
     }
 
     /// Whether it has reached the experiment's duration, where `stiffstep run` ends.
     pub fn is_finished(&self) -> bool {
         match self.stepper.control {
+            StepControl::Fixed(schedule) if self.stepper.detour.is_some() && !schedule.is_endless() => {
+                self.state.time >= schedule.end - ROUNDING_OF_END * schedule.dt
+            }
             StepControl::Fixed(schedule) => self.steps >= schedule.steps,
             StepControl::Adaptive(adaptive) => self.state.time >= adaptive.end,
             StepControl::Static(StaticSchedule { steps: Some(steps), .. }) => self.steps >= steps,
@@ -81,7 +73,7 @@ impl Simulation {
 
     /// What `stiffstep run` would warn of before its first step.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        &self.publication().warnings
     }
 
     /// The number of nodes, which grows as bodies crack. A vector has three entries for each.
@@ -89,10 +81,15 @@ impl Simulation {
         self.model().nodes.rest.len()
     }
 
+    /// A vector has three entries for each of so many rows. The first are the [points](Self::points).
+    pub fn rows(&self) -> usize {
+        self.model().dofs() / 3
+    }
+
     /// The rest positions, in m.
     pub fn rest(&self) -> Vec<f64> {
         let rest = &self.model().nodes.rest;
-        self.file_order().into_iter().flat_map(|node| <[f64; 3]>::from(rest[node as usize])).collect()
+        self.file_order().iter().flat_map(|&node| <[f64; 3]>::from(rest[node as usize])).collect()
     }
 
     /// u, in m from the rest positions.
@@ -119,7 +116,7 @@ impl Simulation {
     /// It fails, and changes nothing, if a vector has the wrong length, if a value, a force or the energy is not
     /// finite, if bodies overlap under `barrier`, or if an equilibrium is given a velocity.
     pub fn set_state(&mut self, displacement: &[f64], velocity: &[f64]) -> Result<()> {
-        install(self.pool.clone().as_deref(), || {
+        self.publication().pool.clone().install(|| {
             self.state =
                 self.checked_state(displacement, velocity).map_err(|cause| Error::new("set_state", cause))?;
             // The broad phase and the scale of adaptive steps' errors are those of the old motion.
@@ -137,14 +134,9 @@ impl Simulation {
     fn checked_state(&self, displacement: &[f64], velocity: &[f64]) -> Result<State, String> {
         let model = &self.system.model;
         let mut state = State {
-            displacement: self.imported("displacement", displacement, &self.state.displacement)?,
-            velocity: self.imported("velocity", velocity, &self.state.velocity)?,
+            displacement: self.imported_motion("displacement", displacement, &self.state.displacement)?,
+            velocity: self.imported_motion("velocity", velocity, &self.state.velocity)?,
             memory: Vec::new(),
-            active_set: model
-                .constraint
-                .as_ref()
-                .map(|own| own.empty_set(self.state.time))
-                .unwrap_or_default(),
             ..self.state.clone()
         };
         if self.whole.is_static && state.velocity.iter().any(|&speed| speed != 0.0) {
@@ -156,10 +148,15 @@ impl Simulation {
         {
             return Err("the values are too large for the energy to be finite".to_owned());
         }
-        contact::separate_released(model, &mut state).map_err(
-            |_| "a body overlaps itself, another body or an obstacle, which `barrier` cannot undo",
-        )?;
-        contact::find_contacts(model, self.method.info().projects_contact, &mut state);
+        // The faces of a fresh crack may lie as no start may, so bodies that have not moved keep their contacts.
+        if state.displacement != self.state.displacement {
+            state.active_set =
+                model.constraint.as_ref().map(|own| own.empty_set(state.time)).unwrap_or_default();
+            contact::separate_released(model, &mut state).map_err(
+                |_| "a body overlaps itself, another body or an obstacle, which `barrier` cannot undo",
+            )?;
+            contact::find_contacts(model, self.method.info().projects_contact, &mut state);
+        }
         let forces = model.forces_at(&state);
         if !(forces.elastic_energy + (0..model.dofs()).map(|dof| forces.total(dof)).sum::<f64>()).is_finite()
         {
@@ -170,17 +167,58 @@ impl Simulation {
 
     /// A copy of all that decides the steps to come, for [`Self::restore`].
     pub fn snapshot(&self) -> Snapshot {
-        self.capture()
+        Snapshot { of_caller: Some(CallerState::of(self)), ..self.capture() }
     }
 
     /// Goes back, or forward, to a `snapshot`. The steps from there have the same bits as those that followed it.
     ///
     /// It may come from another simulation of the same experiment. That of another experiment is an error, and changes nothing.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        if snapshot.experiment != self.experiment {
-            return Err(Error::new("restore", "the snapshot is of a different experiment"));
+        let own = snapshot.of_caller.as_ref().filter(|own| own.experiment == self.publication().experiment);
+        let own = own.ok_or_else(|| Error::new("restore", "the snapshot is of a different experiment"))?;
+        self.publication().pool.clone().install(|| own.resume(self, snapshot))
+    }
+
+    /// In N: what [`Self::set_external_force`] has set, or zeros.
+    pub fn external_force(&self) -> Vec<f64> {
+        match self.external_load::<ExternalForce>() {
+            Some(forces) => self.exported(&forces.get()),
+            None => vec![0.0; self.model().dofs()],
         }
-        install(self.pool.clone().as_deref(), || self.resume(snapshot))
+    }
+
+    /// Loads each DOF with a force of the caller's own, in N, until it is changed. It is in the implicit solve, in
+    /// [`Self::forces`] and in the ledger's `work`. On a pinned DOF it goes into the reaction.
+    ///
+    /// It fails, and changes nothing, if the vector has the wrong length or a value that is not finite.
+    pub fn set_external_force(&mut self, forces: &[f64]) -> Result<()> {
+        let forces = self.imported("force", forces).map_err(|cause| Error::new("external_force", cause))?;
+        let is_same = match self.external_load::<ExternalForce>() {
+            Some(present) => *present.get() == forces,
+            None => forces.iter().all(|&force| force == 0.0),
+        };
+        if !is_same {
+            self.publication().pool.clone().install(|| self.apply_external_force(forces));
+        }
+        Ok(())
+    }
+
+    /// The Cauchy stress at each node, in Pa, as frames give it. It is zero in a body that has no stress tensor.
+    pub fn stress(&self) -> Vec<[[f64; 3]; 3]> {
+        let (bodies, at) = (&self.scene().bodies, self.observation());
+        let recover = || bodies.iter().flat_map(|body| body.nodal_stresses(at)).collect();
+        let stresses: Vec<_> = self.publication().pool.install(recover);
+        let points = self.file_order().iter().take(self.points());
+        points.map(|&node| stresses[node as usize].symmetric_part().0).collect()
+    }
+
+    /// The row of `history.csv` for this state: each column's name and value, with the probes and the pins' forces.
+    pub fn measure(&mut self) -> Vec<(String, f64)> {
+        let mut diagnostics = Diagnostics::new(&self.whole, &self.publication().integrator);
+        let pool = self.publication().pool.clone();
+        let (run, row) = (&mut *self, &mut diagnostics);
+        pool.install(move || row.measure(run));
+        diagnostics.columns.into_iter().zip(diagnostics.row).collect()
     }
 
     /// The energy ledger, as `history.csv` gives it.
@@ -191,7 +229,7 @@ impl Simulation {
     /// f in M a = f, in N: the forces of the bodies, of contact, of gravity and of the other loads.
     pub fn forces(&self) -> Vec<f64> {
         let (model, state) = (self.model(), &self.state);
-        let forces = install(self.pool.as_deref(), || model.forces_at(state));
+        let forces = self.publication().pool.install(|| model.forces_at(state));
         self.exported(&(0..model.dofs()).map(|dof| forces.total(dof)).collect::<Vec<_>>())
     }
 
@@ -199,7 +237,7 @@ impl Simulation {
     /// that do not follow the motion. Those forces are minus its gradient.
     pub fn energy(&self) -> f64 {
         let (model, state) = (self.model(), &self.state);
-        install(self.pool.as_deref(), || {
+        self.publication().pool.install(|| {
             model.forces_at(state).elastic_energy + model.loads.dead_potential(state.kinematics())
         })
     }
@@ -212,7 +250,7 @@ impl Simulation {
             model.mass.add_to(1.0, 0, &mut matrix);
             matrix
         };
-        self.exported_matrix(&install(self.pool.as_deref(), assemble)).expect("M has no dense part")
+        self.exported_matrix(&self.publication().pool.install(assemble)).expect("M has no dense part")
     }
 
     /// K = −∂f/∂u, in N/m. It is exact, so it may be indefinite.
@@ -234,25 +272,25 @@ impl Simulation {
             model.assemble(at, jacobian, Structure::Exact, &mut matrix);
             matrix
         };
-        self.exported_matrix(&install(self.pool.as_deref(), assemble))
+        self.exported_matrix(&self.publication().pool.install(assemble))
     }
 
-    fn file_order(&self) -> Vec<u32> {
-        file_order(self.scene())
+    fn file_order(&self) -> &[u32] {
+        &self.model().file_order
     }
 
     fn exported(&self, values: &[f64]) -> Vec<f64> {
-        dense::gather_nodes(values, &self.file_order())
+        dense::gather_nodes(values, self.file_order())
     }
 
     fn exported_matrix(&self, matrix: &BlockMatrix) -> Result<SparseMatrix> {
-        sparse_matrix(matrix, &inverse(&self.file_order()))
+        sparse_matrix(matrix, &inverse(self.file_order()))
     }
 
-    /// The vector `name` in the model's order, with the `present` values on its pinned DOFs.
-    fn imported(&self, name: &str, values: &[f64], present: &[f64]) -> Result<Vec<f64>, String> {
-        if values.len() != present.len() {
-            let (given, needed, nodes) = (values.len(), present.len(), self.points());
+    /// The vector `name` in the model's order.
+    fn imported(&self, name: &str, values: &[f64]) -> Result<Vec<f64>, String> {
+        if values.len() != self.model().dofs() {
+            let (given, needed, nodes) = (values.len(), self.model().dofs(), self.points());
             return Err(format!(
                 "the {name} has {given} values, and needs {needed}: x, y and z of each of {nodes} nodes"
             ));
@@ -260,18 +298,15 @@ impl Simulation {
         if let Some(dof) = values.iter().position(|value| !value.is_finite()) {
             return Err(format!("the {name} of node {} is not finite", dof / 3));
         }
-        let mut imported = dense::gather_nodes(values, &inverse(&self.file_order()));
+        Ok(dense::gather_nodes(values, &inverse(self.file_order())))
+    }
+
+    /// The same, with the `present` values on its pinned DOFs.
+    fn imported_motion(&self, name: &str, values: &[f64], present: &[f64]) -> Result<Vec<f64>, String> {
+        let mut imported = self.imported(name, values)?;
         for &dof in &self.model().pinned {
             imported[dof] = present[dof];
         }
         Ok(imported)
-    }
-}
-
-/// Runs `work` in `pool`, whose stacks are large enough for the kernels. Within the crate the caller is in one already.
-fn install<T: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> T + Send) -> T {
-    match pool {
-        Some(pool) => pool.install(work),
-        None => work(),
     }
 }

@@ -220,7 +220,7 @@ impl Simulation {
             loading
         });
         solved.load_factors.clone_from(&first.factors);
-        let mut system = System::new(&held, self.whole.settings, true);
+        let mut system = System::new(&held, &self.whole.settings, true);
         system.constraint = step_constraint(&held, false);
         let outcome = control.follow(&mut system, &mut solved, &first, &last);
         self.system.own_counts = self.system.own_counts + system.counts();

@@ -1,5 +1,6 @@
 //! Step control: where each step ends, within the experiment's duration and past it.
 
+use super::detour::Detour;
 use super::events::SLIVER;
 use super::{Simulation, Stop};
 use crate::integrate::{Adaptive, Controller, KeyCorners, StepControl, is_uneven};
@@ -14,14 +15,21 @@ pub struct Stepper {
     pub corners: KeyCorners,
     /// For fixed steps: see [`is_uneven`].
     pub is_uneven: bool,
+    /// While there is one, it stands in for `control`.
+    pub detour: Option<Detour>,
     /// For adaptive steps: their controller, and the time at which that stops.
     controller: Option<(Controller, f64)>,
 }
 
 impl Stepper {
     pub fn new(control: StepControl, model: &Model) -> Self {
-        let mut stepper =
-            Self { control, corners: KeyCorners::new(model), is_uneven: false, controller: None };
+        let mut stepper = Self {
+            control,
+            corners: KeyCorners::new(model),
+            is_uneven: false,
+            detour: None,
+            controller: None,
+        };
         match control {
             StepControl::Fixed(schedule) => {
                 // By the keys alone: the jumps that are found in a formula depend on where the run ends.
@@ -64,7 +72,7 @@ impl Stepper {
 impl Simulation {
     /// Takes and accepts the next step, and returns its length.
     pub(super) fn take_step(&mut self) -> Result<f64, Stop> {
-        match self.stepper.control {
+        match self.step_control() {
             StepControl::Fixed(schedule) => self.take_fixed_step(schedule),
             StepControl::Adaptive(adaptive) => self.take_adaptive_step(adaptive),
             StepControl::Static(schedule) => self.take_static_step(schedule),

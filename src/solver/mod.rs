@@ -77,7 +77,7 @@ pub struct StageSolver {
 }
 
 impl StageSolver {
-    pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
+    pub fn new(model: &Arc<Model>, settings: &Settings) -> Self {
         let size = model.dofs();
         let (low, high) = crate::mesh::bounds(&model.nodes.rest);
         Self {
@@ -96,7 +96,7 @@ impl StageSolver {
             step: vec![0.0; size],
             counts: Counts::default(),
             model: model.clone(),
-            settings,
+            settings: settings.clone(),
         }
     }
 

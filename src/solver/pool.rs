@@ -53,10 +53,10 @@ pub struct SolverPool {
 }
 
 impl SolverPool {
-    pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
+    pub fn new(model: &Arc<Model>, settings: &Settings) -> Self {
         Self {
             model: model.clone(),
-            settings,
+            settings: settings.clone(),
             solvers: Vec::new(),
             abandoned: Vec::new(),
             modes: Vec::new(),
@@ -64,14 +64,14 @@ impl SolverPool {
         }
     }
 
-    pub fn settings(&self) -> Settings {
-        self.settings
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// Sets up the first solver, if there is none.
     pub fn prepare(&mut self) {
         if self.solvers.is_empty() {
-            self.solvers.push((StageSolver::new(&self.model, self.settings), None));
+            self.solvers.push((StageSolver::new(&self.model, &self.settings), None));
         }
     }
 
@@ -99,7 +99,7 @@ impl SolverPool {
                 predictors,
                 last_energy,
                 counts,
-                ..StageSolver::new(&self.model, self.settings)
+                ..StageSolver::new(&self.model, &self.settings)
             };
             solver.preconditioner.restore(preconditioner);
             self.solvers.push((solver, served));
@@ -133,7 +133,7 @@ impl SolverPool {
             Some(index) => self.solvers[index..].rotate_left(1),
             None if may_grow && has_returned => {
                 self.abandoned.clear();
-                self.solvers.push((StageSolver::new(&self.model, self.settings), None));
+                self.solvers.push((StageSolver::new(&self.model, &self.settings), None));
             }
             None => {
                 self.abandoned.splice(..0, self.solvers[0].1);
@@ -159,12 +159,12 @@ mod tests {
         let model = Arc::new(box_model([1.0, 0.3, 0.3], [12, 4, 4], |solid| solid));
         let (settings, dt) = (Settings { linear, ..Settings::default() }, 0.05);
         let (mut pool, weights) =
-            (SolverPool::new(&model, settings), Weights { position: dt * dt, velocity: dt });
+            (SolverPool::new(&model, &settings), Weights { position: dt * dt, velocity: dt });
         let velocity = model.nodes.rest.iter().flat_map(|rest| [-3.0 * rest.y, 3.0 * rest.x, 0.0]).collect();
         let mut state = State { velocity, ..model.unloaded() };
         for step in 0..10 {
             if restored_at == Some(step) {
-                let saved = std::mem::replace(&mut pool, SolverPool::new(&model, settings)).save();
+                let saved = std::mem::replace(&mut pool, SolverPool::new(&model, &settings)).save();
                 pool.restore(saved);
             }
             let mut base = state.clone();

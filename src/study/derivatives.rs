@@ -50,6 +50,9 @@ pub struct CheckReport {
     /// The folder that holds the table and the plot.
     #[serde(skip)]
     pub folder: std::path::PathBuf,
+    /// Those files, by name.
+    #[serde(skip)]
+    pub files: Vec<String>,
 }
 
 impl CheckReport {
@@ -135,6 +138,11 @@ pub fn check(mut job: Job) -> Result<CheckReport> {
         terms: findings.iter().map(checked).collect(),
         warnings: job.warnings.into_vec(),
         folder: job.out,
+        files: FILES
+            .iter()
+            .filter(|name| **name == FILES[0] || folder.path(name).is_file())
+            .map(|&name| name.to_owned())
+            .collect(),
     };
     folder.write(FILES[0], report.table().to_csv())?;
     Ok(report)

@@ -27,6 +27,8 @@ pub const REPORT: &str = "report.html";
 pub struct Destination {
     pub folder: Folder,
     pub experiment: String,
+    /// The files that the job may write, but for frames and the copies of its inputs.
+    pub outputs: Vec<String>,
 }
 
 impl Destination {
@@ -55,6 +57,7 @@ impl Destination {
         let mut planned: Vec<String> =
             [EXPERIMENT, SUMMARY, REPORT].iter().chain(files).map(|name| name.to_string()).collect();
         planned.extend(figures.iter().flat_map(|name| figure_files(name)));
+        let outputs = planned.clone();
         let mut taken = planned.clone();
         taken.extend(
             all_tables()
@@ -98,7 +101,7 @@ impl Destination {
         for (name, contents) in first_files {
             folder.write_at_begin(name, contents);
         }
-        Ok(Self { folder, experiment })
+        Ok(Self { folder, experiment, outputs })
     }
 
     /// A warning, if `experiment.toml` does not describe the results beside it.

@@ -1,6 +1,6 @@
 //! Figures with a curve for each integrator. Where those are too many for one panel, each family gets a row.
 
-use crate::methods::MethodEntry;
+use crate::methods::{MethodEntry, builtin_methods};
 use crate::report::plot::{Color, Figure, Style};
 
 /// The most integrators in a figure of one panel, and in a family's row.
@@ -83,13 +83,15 @@ pub fn figure_by_family<'a>(
 }
 
 /// Each has the colour of its rank. The palette is shorter than the list, so a later one takes the next that is free.
+/// A user's own takes the first that is free, since those stand out most.
 fn in_own_colors(integrators: &[&MethodEntry]) -> Vec<Member> {
     let mut taken: Vec<usize> = integrators.iter().map(|integrator| integrator.rank).collect();
     let mut members = Vec::new();
     for (index, integrator) in integrators.iter().enumerate() {
         let mut shade = integrator.rank;
         if shade >= Color::COUNT {
-            let mut shades = (shade..).map(|shade| shade % Color::COUNT);
+            let first = if shade < builtin_methods().len() { shade } else { 0 };
+            let mut shades = (first..).map(|shade| shade % Color::COUNT);
             shade = shades.find(|shade| !taken.contains(shade)).expect("the colours outnumber the curves");
             taken.push(shade);
         }

@@ -12,8 +12,8 @@ use crate::scene::Scene;
 use std::sync::Arc;
 
 /// In seconds, for an experiment that has no step, or no length.
-const DEFAULT_DT: f64 = 0.01;
-const DEFAULT_DURATION: f64 = 10.0;
+pub(super) const DEFAULT_DT: f64 = 0.01;
+pub(super) const DEFAULT_DURATION: f64 = 10.0;
 
 pub struct Live {
     pub spec: Spec,

@@ -42,11 +42,12 @@ mod warnings;
 
 pub use compare::CompareKeys;
 pub use derivatives::{CheckReport, CheckedDerivative, check};
+pub use fit::problem as fit_problem;
 pub use job::Job;
 pub use kind::Study;
 pub use live::{Dynamics, Live, LiveLinkage, Subject};
 pub use options::Options;
-pub use simulate::{TimeStepping, View, bake, floor, scenery};
+pub use simulate::{TimeStepping, View, bake, explain_stop, floor, scenery};
 pub use table::{read, read_spec, schema};
 
 use crate::config::Spec;

@@ -1,8 +1,8 @@
 //! What the command line says besides the experiment.
 
 use crate::error::{Error, Result};
-use crate::machine::thread_count;
-use crate::math::parallel::thread_pool;
+use crate::interrupt::Interrupt;
+use crate::machine::{WorkerPool, thread_count};
 use crate::results::Slurm;
 use std::path::PathBuf;
 
@@ -23,6 +23,8 @@ pub struct Options {
     pub resume: bool,
     /// For a study of many runs: do only part K of N, counting from 0, and write no table or plot.
     pub shard: Option<(usize, usize)>,
+    /// Asked, while the work lasts, whether to end it. The results folder is then as Ctrl-C would leave it.
+    pub interrupt: Option<Interrupt>,
     /// Whether this is one run of a `compare` study. It then keeps its reel, for the video of them all.
     pub(crate) is_compared: bool,
     /// For tests that make thousands of tiny runs, most of whose time would go on drawing.
@@ -32,9 +34,9 @@ pub struct Options {
 }
 
 impl Options {
-    pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
+    pub(crate) fn pool(&self) -> Result<WorkerPool> {
         let threads = thread_count(self.threads).map_err(|cause| Error::new("--threads", cause))?;
-        thread_pool(threads).map_err(|error| {
+        WorkerPool::new(threads, self.interrupt.clone()).map_err(|error| {
             let cause = format!(
                 "the system has too little memory, or allows too few processes, to start {threads}: {error}"
             );
@@ -58,6 +60,17 @@ impl Options {
             return Err(Error::new("--resume", "this study keeps nothing to resume from"));
         }
         self.refuse_sharding()
+    }
+
+    /// For work that writes nothing.
+    pub(crate) fn refuse_results(&self) -> Result<()> {
+        if self.out.is_some() || self.resume || self.shard.is_some() {
+            return Err(Error::new(
+                "the options",
+                "this writes no results, so it takes no `out`, `resume` or `shard`",
+            ));
+        }
+        Ok(())
     }
 
     /// The results folder of the experiment `name`.

@@ -42,6 +42,7 @@ enum Role {
     /// It writes the tables and plots, beside this text of `experiment.toml`.
     Whole {
         experiment: String,
+        outputs: Vec<String>,
     },
     Shard(Shard),
 }
@@ -70,9 +71,9 @@ impl Batch<'_> {
         let (folder, role) = match shard {
             Some(shard) => (folder, Role::Shard(shard)),
             None => {
-                let Destination { folder, experiment } =
+                let Destination { folder, experiment, outputs } =
                     Destination::plan(job, folder, self.tables, self.figures, &[])?;
-                (folder, Role::Whole { experiment })
+                (folder, Role::Whole { experiment, outputs })
             }
         };
         let store = Store::claim(folder, &identity, keeps_runs)?;
@@ -143,8 +144,9 @@ impl ClaimedBatch {
             results.postscript = Some(format!("Of {runs}, {} had been stored already.", tally.reused));
         }
         match self.role {
-            Role::Whole { experiment } => {
-                results.destination = Some(Destination { folder: self.store.into_results()?, experiment });
+            Role::Whole { experiment, outputs } => {
+                results.destination =
+                    Some(Destination { folder: self.store.into_results()?, experiment, outputs });
                 Ok(results)
             }
             Role::Shard(shard) => {

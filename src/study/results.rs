@@ -113,8 +113,9 @@ impl Results {
                 .chain(self.postscript)
                 .collect(),
             folder: job.out,
+            files: Vec::new(),
         };
-        let Some(Destination { mut folder, experiment }) = destination else { return Ok(summary) };
+        let Some(Destination { mut folder, experiment, outputs }) = destination else { return Ok(summary) };
         folder.begin()?;
         for table in tables.iter().filter(|table| all_tables().any(|name| name == table.title)) {
             folder.write(&table.title, table.to_csv())?;
@@ -129,6 +130,7 @@ impl Results {
         )?;
         let json = serde_json::to_string_pretty(&summary).map_err(|error| Error::new(SUMMARY, error))?;
         folder.write(SUMMARY, json + "\n")?;
+        summary.files = outputs.into_iter().filter(|name| folder.path(name).is_file()).collect();
         Ok(summary)
     }
 }

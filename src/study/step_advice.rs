@@ -5,6 +5,7 @@ use crate::bodies::Body;
 use crate::contact;
 use crate::format::short;
 use crate::integrate::Schedule;
+use crate::interrupt;
 use crate::methods::MethodEntry;
 use crate::model::FastestMode;
 use crate::scene::Scene;
@@ -16,8 +17,13 @@ const TOLERABLE_GROWTH: f64 = 10.0;
 /// In ω h: the longest step of an implicit integrator that `projection` contact tolerates.
 const LONGEST_PROJECTED_STEP: f64 = 4.0;
 
-/// The largest step at which the fastest mode grows by at most `growth` a step, in seconds.
+/// The largest step at which the fastest mode grows by at most `growth` a step, in seconds. A user's integrator that is
+/// written for one model may fail on an oscillator, and then has no known limit.
 fn limit(scene: &Scene, integrator: &MethodEntry, growth: f64) -> StabilityLimit {
+    interrupt::attempt(|| measured_limit(scene, integrator, growth)).unwrap_or(StabilityLimit::Unlimited)
+}
+
+fn measured_limit(scene: &Scene, integrator: &MethodEntry, growth: f64) -> StabilityLimit {
     // Without a limit, finding the fastest mode would be wasted work.
     if integrator.info.no_spectrum.is_some()
         || stability_limit(&|| (integrator.new)(), 0.0, 1.0) == StabilityLimit::Unlimited
@@ -61,6 +67,9 @@ fn wind_warning(scene: &Scene, integrator: &MethodEntry, dt: f64) -> Option<Stri
 
 pub fn warning(scene: &Scene, integrator: &MethodEntry, schedule: Schedule) -> Option<String> {
     let (name, dt) = (&integrator.name, schedule.step(1).1);
+    if !(integrator.new)().may_be_probed() {
+        return wind_warning(scene, integrator, dt);
+    }
     let omega = || short(scene.fastest_mode().omega);
     match limit(scene, integrator, 1.0) {
         _ if let Some(warning) = wind_warning(scene, integrator, dt) => Some(warning),

@@ -44,7 +44,7 @@ pub fn serve(
     port: Option<u16>,
     on_ready: &(dyn Fn(&str) + Sync),
 ) -> Result<Infallible> {
-    options.pool()?.install(|| {
+    options.pool()?.run(|| {
         let viewed = ViewedExperiment::open((source.load)()?, registry)?;
         let listener = listen(port)?;
         let port = listener.local_addr().map_err(|error| Error::new("--port", error))?.port();

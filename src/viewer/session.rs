@@ -232,8 +232,7 @@ impl<'a> Session<'a> {
         self.has_news = true;
         self.notice.clear();
         viewed.choice.as_ref()?;
-        let next =
-            viewed.with(choice, self.registry).map_err(|error| self.notice = error.to_string()).ok()?;
+        let next = viewed.with(choice).map_err(|error| self.notice = error.to_string()).ok()?;
         let mut handover = world.handover();
         let is_unsuited = |(pane, setup): (usize, &crate::study::Dynamics)| {
             handover.for_pane(pane).is_some_and(|carried| !carried.run.suits(&setup.scene))
@@ -288,7 +287,7 @@ impl<'a> Session<'a> {
     fn settings(&self, viewed: &ViewedExperiment) -> String {
         let scene = viewed.dynamics().next().map(|setup| &setup.scene);
         let integrators = scene.into_iter().flat_map(|scene| {
-            let built_in = self
+            let built_in = viewed
                 .registry
                 .integrators
                 .iter()

@@ -19,6 +19,8 @@ pub struct ViewedExperiment {
     /// Without what the viewer has no use for.
     pub experiment: Experiment,
     pub files: Arc<Files>,
+    /// With the methods of the experiment's module.
+    pub registry: Registry,
     /// The settings that the page can change. A linkage has none.
     pub choice: Option<Choice>,
     pub panes: Vec<Live>,
@@ -32,7 +34,8 @@ impl ViewedExperiment {
     /// With the experiment's own settings. Of a comparison, it has the first two integrators.
     pub fn open(mut experiment: Experiment, registry: &Registry) -> Result<Self> {
         let (spec, study) = study::read(&experiment.document)?;
-        let files = Arc::new(Files::new(experiment.folder.clone()));
+        let files = Arc::new(experiment.files());
+        let registry = registry.with_module(&experiment.document, &files)?;
         let (document, mut notes) = (&mut experiment.document, Vec::new());
         let listed = study::listed_integrators(&spec);
         if spec.linkage.is_empty() {
@@ -47,7 +50,7 @@ impl ViewedExperiment {
                 document.set("time.integrator", first.as_str().into(), ORIGIN.to_owned())?;
             }
         }
-        let first = Live::new(document.clone(), registry, &files, &experiment.name)?;
+        let first = Live::new(document.clone(), &registry, &files, &experiment.name)?;
         let choice = dynamics(&first).map(|own| Choice {
             integrators: vec![own.integrator.name.clone()],
             dt: own.dt,
@@ -56,28 +59,28 @@ impl ViewedExperiment {
         let linear = DiscretizationDefaults { element: ElementKind::Linear, is_modal: false };
         let mut solids = spec.bodies.iter().filter_map(|(_, _, table)| table.discretization(linear));
         let can_be_linear = solids.all(|solid| solid.element == ElementKind::Linear);
-        let viewed = Self { experiment, files, choice, panes: vec![first], notes, can_be_linear };
+        let viewed = Self { experiment, files, registry, choice, panes: vec![first], notes, can_be_linear };
         match viewed.choice.clone() {
             Some(choice)
                 if listed.len() > 1
                     && study.is_some_and(|study| study.downcast::<CompareKeys>().is_some()) =>
             {
-                viewed.with(Choice { integrators: listed[..2].into(), ..choice }, registry)
+                viewed.with(Choice { integrators: listed[..2].into(), ..choice })
             }
             _ => Ok(viewed),
         }
     }
 
     /// The same experiment with another `choice`.
-    pub fn with(&self, mut choice: Choice, registry: &Registry) -> Result<Self> {
+    pub fn with(&self, mut choice: Choice) -> Result<Self> {
         let mut document = self.experiment.document.clone();
         document.set("time.dt", choice.dt.into(), ORIGIN.to_owned())?;
         stiffen(&mut document, choice.stiffness)?;
-        self.share_elements(&choice.integrators, registry, &mut document)?;
+        self.share_elements(&choice.integrators, &mut document)?;
         let pane = |integrator: &String| {
             let mut document = document.clone();
             document.set("time.integrator", integrator.as_str().into(), ORIGIN.to_owned())?;
-            Live::new(document, registry, &self.files, &self.experiment.name)
+            Live::new(document, &self.registry, &self.files, &self.experiment.name)
         };
         let panes: Vec<Live> = choice.integrators.iter().map(pane).collect::<Result<_>>()?;
         choice.integrators =
@@ -85,6 +88,7 @@ impl ViewedExperiment {
         Ok(Self {
             experiment: self.experiment.clone(),
             files: self.files.clone(),
+            registry: self.registry.clone(),
             choice: Some(choice),
             panes,
             notes: self.notes.clone(),
@@ -93,16 +97,11 @@ impl ViewedExperiment {
     }
 
     /// Panes are there to be compared, so one method that is defined on linear elements makes them the default of all.
-    fn share_elements(
-        &self,
-        integrators: &[String],
-        registry: &Registry,
-        document: &mut Document,
-    ) -> Result<()> {
+    fn share_elements(&self, integrators: &[String], document: &mut Document) -> Result<()> {
         let schemes = self.dynamics().next().map_or(&[][..], |own| &own.scene.schemes);
         let mut spec = study::read_spec(document)?;
         spec.demands.integrators = Integrators::Listed(integrators.to_vec());
-        spec.write_discretization(spec.discretization_defaults(schemes, registry), document);
+        spec.write_discretization(spec.discretization_defaults(schemes, &self.registry), document);
         Ok(())
     }
 

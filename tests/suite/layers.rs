@@ -43,7 +43,7 @@ fn no_module_imports_from_a_later_one() {
         let path = file.strip_prefix(project("src")).unwrap().with_extension("");
         let parts: Vec<&str> =
             path.iter().map(|part| part.to_str().unwrap()).filter(|part| *part != "mod").collect();
-        if matches!(parts[..], ["lib" | "main" | "testing"]) {
+        if matches!(parts[..], ["lib" | "main" | "allocator" | "testing"]) {
             continue;
         }
         let own = rank(parts[0]).unwrap_or_else(|| panic!("the table lacks {}", parts[0]));

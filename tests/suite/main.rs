@@ -43,6 +43,7 @@ mod inversion;
 mod jolts;
 mod layers;
 mod library;
+mod library_hooks;
 mod limits;
 mod linkages;
 mod loaded_faces;

@@ -275,6 +275,8 @@ fn every_key_and_every_study_of_the_schema_is_walked() {
         let mut names = changed.split('.');
         key.split('.').all(|pattern| names.next().is_some_and(|name| pattern == "*" || pattern == name))
     };
+    // Only the Python package runs a module, and its own tests walk that key.
+    assert!(keys.remove("module"));
     keys.retain(|key| !changed.iter().any(|changed| covers(changed, key)));
     assert!(keys.is_empty(), "tests/pairings/keys.txt has no change of {keys:?}");
     for kind in schema["$defs"]["StudyKind"]["oneOf"].as_array().unwrap() {

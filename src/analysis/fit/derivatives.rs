@@ -134,7 +134,7 @@ impl Trajectory {
             return Some(RecordedStep { model, from: to, to, form, stages, solvers });
         };
         if !self.solvers.serves(model) {
-            self.solvers = SolverPool::new(model, self.settings);
+            self.solvers = SolverPool::new(model, &self.settings);
         }
         Some(RecordedStep {
             model,

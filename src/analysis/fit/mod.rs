@@ -3,6 +3,7 @@
 mod derivatives;
 mod descent;
 mod identifiability;
+mod linearity;
 mod parameter;
 mod partials;
 mod problem;

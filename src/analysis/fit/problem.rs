@@ -28,7 +28,7 @@ const FAILED: f64 = 0.8;
 const VECTOR_OVERHEAD: usize = 30;
 
 /// The scene with these values of the parameters.
-pub type SceneFactory<'a> = dyn Fn(&[f64]) -> Result<Scene> + Sync + 'a;
+pub type SceneFactory<'a> = dyn Fn(&[f64]) -> Result<Scene> + Send + Sync + 'a;
 
 /// Why a run has no result.
 #[derive(Debug, thiserror::Error)]
@@ -53,9 +53,9 @@ pub struct Unfittable {
 pub struct FitProblem<'a> {
     pub parameters: Vec<FitParameter>,
     pub target: Target,
-    build: &'a SceneFactory<'a>,
+    build: Box<SceneFactory<'a>>,
     /// The scene at the first guess, and its [`Constants::starts`].
-    first: &'a Scene,
+    first: Arc<Scene>,
     layout: Vec<usize>,
     pub stepping: FitStepping,
     /// Parameters that change no constant in common, each with the places of those that it does change.
@@ -105,12 +105,12 @@ impl<'a> FitProblem<'a> {
     pub fn new(
         parameters: Vec<FitParameter>,
         target: Target,
-        build: &'a SceneFactory<'a>,
-        first: &'a Scene,
+        build: Box<SceneFactory<'a>>,
+        first: Arc<Scene>,
         stepping: FitStepping,
     ) -> Result<Self, Unfittable> {
         require_gradients(&first.model).map_err(|cause| Unfittable { place: 0, cause })?;
-        let layout = Constants::of(first).starts;
+        let layout = Constants::of(&first).starts;
         let mut problem = Self {
             parameters,
             target,

@@ -33,7 +33,10 @@ fn beam(values: &[f64]) -> Result<Scene> {
     build_scene(&Spec::read(&document)?, &document, &Files::new(None), &Registry::default())
 }
 
-fn problem<'a>(build: &'a problem::SceneFactory<'a>, first: &'a Scene) -> Result<FitProblem<'a>, Unfittable> {
+fn problem<'a>(
+    build: &'a problem::SceneFactory<'a>,
+    first: Arc<Scene>,
+) -> Result<FitProblem<'a>, Unfittable> {
     let parameter = |initial| FitParameter { key: String::new(), initial, scale: ParameterScale::Log };
     let rest = &first.model.nodes.rest;
     let tip = (0..rest.len()).max_by(|&a, &b| rest[a].x.total_cmp(&rest[b].x)).unwrap();
@@ -51,7 +54,7 @@ fn problem<'a>(build: &'a problem::SceneFactory<'a>, first: &'a Scene) -> Result
     let settings = Settings { tolerance: 1e-13, ..Settings::default() };
     let integrator = Registry::default().integrator("backward-euler", &[]).unwrap();
     let stepping = FitStepping { integrator, settings, schedule: Schedule::uniform(0.01, 5) };
-    FitProblem::new(FIRST_GUESS.map(parameter).into(), target.unwrap(), build, first, stepping)
+    FitProblem::new(FIRST_GUESS.map(parameter).into(), target.unwrap(), Box::new(build), first, stepping)
 }
 
 #[test]
@@ -75,7 +78,7 @@ fn gradients_through_a_consistent_mass_matrix_match_differences_of_runs() {
         Ok(scene)
     };
     let first = build(&FIRST_GUESS).unwrap();
-    let findings = check_gradients(&problem(&build, &first).ok().unwrap(), &|_, _| {}).unwrap();
+    let findings = check_gradients(&problem(&build, first.into()).ok().unwrap(), &|_, _| {}).unwrap();
     assert_eq!(findings.len(), 6);
     for finding in findings {
         assert!(finding.passed() && finding.error() > 0.0, "{:?}: {}", finding.derivative, finding.error());
@@ -92,7 +95,7 @@ fn a_term_that_has_no_gradient_is_refused_by_its_name() {
     };
     let first = build(&FIRST_GUESS).unwrap();
     assert_eq!(
-        problem(&build, &first).err().unwrap().cause,
+        problem(&build, first.into()).err().unwrap().cause,
         "it could change `hand`, which has no gradient yet"
     );
 }

@@ -22,7 +22,12 @@ pub struct FitStepping {
 impl FitStepping {
     /// `scene` at its start.
     pub fn begin(&self, scene: &Arc<Scene>, schedule: Schedule) -> Result<Simulation, SolveFailure> {
-        Simulation::with_settings(scene, (self.integrator.new)(), StepControl::Fixed(schedule), self.settings)
+        Simulation::with_settings(
+            scene,
+            (self.integrator.new)(),
+            StepControl::Fixed(schedule),
+            &self.settings,
+        )
     }
 
     /// How many vectors the tape of `model` gets for each step but the first.
@@ -64,7 +69,7 @@ impl StaticStart {
         Self {
             form: StepForm::equilibrium(),
             stages: [TapedStage { state: Some(state), acceleration: zeros }],
-            solvers: SolverPool::new(&scene.model, scene.settings),
+            solvers: SolverPool::new(&scene.model, &scene.settings),
         }
     }
 }
@@ -119,7 +124,7 @@ impl Trajectory {
             tape,
             interpolation,
             solvers,
-            settings: stepping.settings,
+            settings: stepping.settings.clone(),
             counts,
         })
     }

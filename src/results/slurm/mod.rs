@@ -9,6 +9,7 @@ use super::{Shard, Store};
 use crate::error::{Error, Result};
 use crate::format::counted;
 use cluster::{ArrayLimit, SubmittedJob};
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Stdio};
@@ -21,6 +22,8 @@ const RESERVED: [&str; 6] = ["--array", "-a", "--wrap", "--chdir", "-D", "--test
 
 #[derive(Clone, Debug)]
 pub struct Slurm {
+    /// The words that start this program.
+    program: Vec<OsString>,
     jobs: usize,
     /// Each is one argument to `sbatch`.
     options: Vec<String>,
@@ -28,7 +31,10 @@ pub struct Slurm {
 
 impl Slurm {
     /// Refuses the options that are known to be wrong without asking `sbatch`.
-    pub fn new(jobs: Option<usize>, options: Vec<String>) -> Result<Self> {
+    pub fn new(program: &[OsString], jobs: Option<usize>, options: Vec<String>) -> Result<Self> {
+        if program.is_empty() {
+            return Err(failure("cannot find this program"));
+        }
         if jobs.is_some_and(|jobs| !(1..=Shard::MOST).contains(&jobs)) {
             return Err(Error::new("--jobs", format!("must be at least 1, and at most {}", Shard::MOST)));
         }
@@ -53,7 +59,7 @@ impl Slurm {
                 "`sbatch` is not on the PATH; run this on a node that can submit jobs",
             ));
         }
-        Ok(Self { jobs: jobs.unwrap_or(DEFAULT_JOBS), options })
+        Ok(Self { program: program.to_vec(), jobs: jobs.unwrap_or(DEFAULT_JOBS), options })
     }
 
     /// How many shards do these `groups` of runs, and a warning if the cluster allows fewer than were asked for.
@@ -90,9 +96,7 @@ impl Slurm {
         let whole = |path: &Path| absolute(path).map_err(failure);
         let folder = whole(store.path())?;
         let shards: Vec<Shard> = (0..count).map(|index| Shard { index, count }).collect();
-        let program =
-            std::env::current_exe().map_err(|error| failure(format!("cannot find this program: {error}")))?;
-        let script = script(&program, &whole(out)?, &folder, count, threads).map_err(failure)?;
+        let script = script(&self.program, &whole(out)?, &folder, count, threads).map_err(failure)?;
 
         let mut undo = store.begin_undoably()?;
         for &shard in &shards {
@@ -157,7 +161,7 @@ fn log_file(shard: Shard) -> String {
 }
 
 fn script(
-    program: &Path,
+    program: &[OsString],
     out: &Path,
     store: &Path,
     count: usize,
@@ -165,7 +169,7 @@ fn script(
 ) -> Result<Vec<u8>, shlex::QuoteError> {
     let threads = threads.map_or(String::new(), |threads| format!(" --threads {threads}"));
     let experiment = out.join("experiment.toml");
-    let words = [program, Path::new("run"), &experiment, Path::new("--out"), out];
+    let words = program.iter().map(Path::new).chain([Path::new("run"), &experiment, Path::new("--out"), out]);
     let mut script = b"#!/bin/sh\n# stiffstep job, format 1\nexec ".to_vec();
     script.extend(shlex::bytes::try_join(words.map(|word| word.as_os_str().as_encoded_bytes()))?);
     script.extend(format!(" --shard \"$SLURM_ARRAY_TASK_ID/{count}\"{threads} >>").bytes());
@@ -186,7 +190,7 @@ mod tests {
             std::fs::create_dir(&store).unwrap();
             // A script in place of the program prints its third argument, the results folder.
             std::fs::write(store.join("run"), "printf %s \"$3\"").unwrap();
-            let script = script(Path::new("sh"), Path::new(word), &store, 2, None).unwrap();
+            let script = script(&["sh".into()], Path::new(word), &store, 2, None).unwrap();
             let mut shell = Command::new("sh");
             shell.arg("-c").arg(String::from_utf8(script).unwrap()).current_dir(&store);
             assert!(shell.env("SLURM_ARRAY_TASK_ID", "1").status().unwrap().success());

@@ -7,8 +7,7 @@ use super::numbering::element_order;
 use super::physical::{StoredCracks, StoredTip};
 use super::{Misfit, require};
 use crate::bodies::fracture::{Cracks, Tip};
-use crate::scene::Scene;
-use crate::sim::file_order::{file_order, inverse};
+use crate::scene::{Scene, inverse};
 
 fn renumbered(node: u32, numbers: &[u32]) -> u32 {
     numbers.get(node as usize).copied().unwrap_or(node)
@@ -17,7 +16,7 @@ fn renumbered(node: u32, numbers: &[u32]) -> u32 {
 /// `whole` is the uncracked scene.
 pub fn export_cracks(whole: &Scene, cracks: &Cracks) -> StoredCracks {
     let uncracked = whole.bodies.no_cracks();
-    let file_numbers = inverse(&file_order(whole));
+    let file_numbers = inverse(&whole.model.file_order);
     let number = |node: u32| renumbered(node, &file_numbers);
     let tets = element_order(&uncracked.tets, &file_numbers);
     let triangles = element_order(&uncracked.triangles, &file_numbers);
@@ -38,8 +37,8 @@ pub fn export_cracks(whole: &Scene, cracks: &Cracks) -> StoredCracks {
 
 pub fn import_cracks(whole: &Scene, stored: &StoredCracks) -> Result<Cracks, Misfit> {
     let mut cracks = whole.bodies.no_cracks();
-    let model_nodes = file_order(whole);
-    let file_numbers = inverse(&model_nodes);
+    let model_nodes = &whole.model.file_order;
+    let file_numbers = inverse(model_nodes);
     require(stored.tets.len() == cracks.tets.len() && stored.triangles.len() == cracks.triangles.len())?;
     for &origin in &stored.origins {
         cracks.origins.push(*model_nodes.get(origin as usize).ok_or(Misfit)?);
@@ -47,7 +46,7 @@ pub fn import_cracks(whole: &Scene, stored: &StoredCracks) -> Result<Cracks, Mis
     // Each node of an uncracked element becomes the stored node that comes from it.
     let split = |nodes: &mut [u32], stored: &[u32]| {
         for node in nodes {
-            let mut copies = stored.iter().map(|&copy| renumbered(copy, &model_nodes));
+            let mut copies = stored.iter().map(|&copy| renumbered(copy, model_nodes));
             *node = copies.find(|&copy| cracks.origins.get(copy as usize) == Some(&*node)).ok_or(Misfit)?;
         }
         Ok(())
@@ -67,7 +66,7 @@ pub fn import_cracks(whole: &Scene, stored: &StoredCracks) -> Result<Cracks, Mis
         split(&mut cracks.triangles[triangle], corners)?;
     }
     for &(node, StoredTip { crack, normal, offset }) in &stored.tips {
-        cracks.tips.insert(renumbered(node, &model_nodes), Tip { crack, normal, offset });
+        cracks.tips.insert(renumbered(node, model_nodes), Tip { crack, normal, offset });
     }
     cracks.count = stored.count;
     Ok(cracks)

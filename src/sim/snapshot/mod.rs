@@ -14,6 +14,7 @@ pub use numbering::FileNumbering;
 
 use super::Simulation;
 use super::cracking::Cracked;
+use super::publication::CallerState;
 use crate::contact::{Contact, exchanged_forces};
 use crate::error::{Error, Result};
 use crate::integrate::StepControl;
@@ -28,8 +29,8 @@ use strain_peak::{export_strain_peak, import_strain_peak};
 /// A [`Simulation`] between two steps. Restoring it gives the same later steps, bit for bit.
 #[derive(Clone)]
 pub struct Snapshot {
-    /// The hash of the experiment that it was taken from, where that is checked.
-    pub(super) experiment: u64,
+    /// Only a snapshot that a caller has asked for has this.
+    pub(super) of_caller: Option<CallerState>,
     pub(crate) physical: Physical,
     pub(crate) cache: Option<Cache>,
 }
@@ -76,7 +77,7 @@ impl fmt::Debug for Snapshot {
 
 impl Snapshot {
     pub(crate) fn new(physical: Physical, cache: Option<Cache>) -> Self {
-        Self { experiment: 0, physical, cache }
+        Self { of_caller: None, physical, cache }
     }
 
     /// The steps that had been taken.
@@ -149,7 +150,7 @@ impl Simulation {
             .map(|state| (!state.displacement.is_empty()).then(|| numbering.export_state(&state)))
             .collect();
         let cache = Cache { solvers, factorized_at, own_counts: self.system.own_counts.into() };
-        Snapshot { experiment: self.experiment, physical, cache: Some(cache) }
+        Snapshot::new(physical, Some(cache))
     }
 
     /// Goes forwards or back to `snapshot`, which must be of the same experiment. If it fails, nothing has changed.

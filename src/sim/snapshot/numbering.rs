@@ -6,8 +6,7 @@ use crate::contact::{Contact, ContactSet};
 use crate::fem::Solid;
 use crate::math::{SortWith, dense};
 use crate::model::{ActiveSet, History, Model, State};
-use crate::scene::Scene;
-use crate::sim::file_order::{file_order, inverse};
+use crate::scene::{Scene, inverse};
 use std::sync::Arc;
 
 pub struct FileNumbering<'a> {
@@ -36,7 +35,7 @@ pub fn element_order<const N: usize>(elements: &[[u32; N]], file_numbers: &[u32]
 impl<'a> FileNumbering<'a> {
     /// `scene` is `whole` as any cracks have left it.
     pub fn new(whole: &'a Scene, scene: &'a Scene) -> Self {
-        let model_nodes = file_order(scene);
+        let model_nodes = scene.model.file_order.to_vec();
         Self { whole, scene, file_numbers: inverse(&model_nodes), model_nodes }
     }
 
@@ -108,7 +107,7 @@ impl<'a> FileNumbering<'a> {
     fn order_of(&self, solid: &Solid) -> Vec<usize> {
         let elements = solid.elements();
         let corners: Vec<[u32; 4]> = elements.corners().collect();
-        point_order(&corners, elements.points_per_element(), &inverse(&file_order(self.whole)))
+        point_order(&corners, elements.points_per_element(), &inverse(&self.whole.model.file_order))
     }
 
     fn export_plastic(&self, solid: &Solid, history: &History) -> Vec<[f64; 10]> {

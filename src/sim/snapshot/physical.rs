@@ -3,7 +3,7 @@
 //! Every later release must read these structs, so never rename, remove or reinterpret a field. A new one needs
 //! `#[serde(default)]`. They hold no live type, and nothing that depends on how the model orders nodes or elements:
 //!
-//! - Nodes are numbered in [file order](crate::sim::file_order()). A nodal vector holds x, y and z of each in turn.
+//! - Nodes are numbered in [file order](crate::model::Model::file_order). A nodal vector holds x, y and z of each in turn.
 //! - Elements are ordered by the ascending lists of their corners' numbers, before any crack.
 //! - Matrices are stored by columns. Units are SI.
 

@@ -3,8 +3,8 @@
 use super::policy::RefactorizationPolicy;
 use crate::error::SolveFailure;
 use crate::linalg::{
-    self, BlockMatrix, Cholesky, ConjugateGradient, FaerCholesky, Graph, Indefinite, InverseColumns,
-    LinearSolver, SymbolicFactor,
+    self, AddedSolver, BlockMatrix, Cholesky, ConjugateGradient, FaerCholesky, Graph, Indefinite,
+    InverseColumns, LinearSolver, SymbolicFactor,
 };
 use crate::model::Model;
 use crate::solver::settings::ConstantFactor;
@@ -48,7 +48,8 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub fn new(model: &Arc<Model>, Settings { linear, constant_factor: constant, .. }: Settings) -> Self {
+    pub fn new(model: &Arc<Model>, settings: &Settings) -> Self {
+        let (linear, constant) = (settings.linear, settings.constant_factor);
         let method = match constant {
             Some(_) => LinearMethod::Cholesky,
             None => linear.in_model_of(model.nodes.rest.len(), || model.symbolic_factor().entries()),
@@ -59,6 +60,10 @@ impl Backend {
                 LinearMethod::Cholesky => Box::new(FaerCholesky::new(model.graph(), &model.free)),
                 LinearMethod::Cg => Box::new(ConjugateGradient::new(&model.inverse_mass, false)),
                 LinearMethod::Multigrid => Box::new(ConjugateGradient::new(&model.inverse_mass, true)),
+                LinearMethod::Added => {
+                    let new = settings.added_solver.as_ref().expect("the scene has looked it up");
+                    Box::new(AddedSolver::new(new(), &model.file_order, &model.inverse_mass))
+                }
             }
         };
         Self {
@@ -82,7 +87,9 @@ impl Backend {
             _ if self.is_constant() => RefactorizationPolicy::never(),
             LinearMethod::Auto => RefactorizationPolicy::when_it_pays(self.model.symbolic_factor()),
             LinearMethod::Multigrid => RefactorizationPolicy::for_multigrid(),
-            LinearMethod::Cholesky | LinearMethod::Cg => RefactorizationPolicy::always(),
+            LinearMethod::Cholesky | LinearMethod::Cg | LinearMethod::Added => {
+                RefactorizationPolicy::always()
+            }
         }
     }
 
@@ -133,7 +140,7 @@ impl Backend {
             LinearMethod::Cholesky => {
                 self.solver = Some(Box::new(FaerCholesky::new(graph, &self.model.free)))
             }
-            LinearMethod::Cg | LinearMethod::Multigrid => return,
+            LinearMethod::Cg | LinearMethod::Multigrid | LinearMethod::Added => return,
         }
         self.counts.reanalyses += u64::from(!std::ptr::eq(graph, &**self.model.graph()));
     }
@@ -176,7 +183,7 @@ impl Backend {
     }
 
     pub fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite> {
-        self.counts.factorizations += u64::from(self.is_direct());
+        self.counts.factorizations += u64::from(self.is_direct() || self.method == LinearMethod::Added);
         self.solver().factorize(matrix)
     }
 

@@ -18,6 +18,7 @@ pub use matrix::DiagonalNorms;
 
 use super::{Counts, LinearMethod, Settings, Weights};
 use crate::error::SolveFailure;
+use crate::interrupt;
 use crate::linalg::Indefinite;
 use crate::model::{Kinematics, Model, State, Stencil};
 use backend::{Backend, Precision, SavedBackend};
@@ -77,7 +78,7 @@ pub struct Preconditioner {
 }
 
 impl Preconditioner {
-    pub fn new(model: &Arc<Model>, settings: Settings) -> Self {
+    pub fn new(model: &Arc<Model>, settings: &Settings) -> Self {
         let backend = Backend::new(model, settings);
         let wrinkles = model.terms.iter().any(|term| term.info().wrinkles);
         // A sheet has most of its nodes active, and needs a new factor in most iterations anyway.
@@ -235,6 +236,7 @@ impl Preconditioner {
 
     /// Overwrites `x` with H⁻¹x, and says whether the linear solve converged.
     pub fn solve(&mut self, at: Kinematics, x: &mut [f64]) -> Result<bool, SolveFailure> {
+        interrupt::check();
         if self.is_condensed {
             self.factorize_condensed(at)?;
         }
@@ -297,7 +299,7 @@ mod tests {
     fn single_precision_serves_a_stout_bar_but_not_a_slender_rod() {
         for (width, cells, single) in [(0.2, 5, true), (0.002, 100, false)] {
             let model = Arc::new(box_model([1.0, width, width], [cells, 1, 1], |solid| solid));
-            let mut preconditioner = Preconditioner::new(&model, Settings::default());
+            let mut preconditioner = Preconditioner::new(&model, &Settings::default());
             preconditioner.begin_stage(Weights { position: 1.0, velocity: 1.0 });
             preconditioner.refactorize(State::at_rest(model.dofs()).kinematics()).unwrap();
             assert_eq!(preconditioner.backend.is_single_precision(), single);

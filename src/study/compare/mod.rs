@@ -95,6 +95,10 @@ impl Study for CompareKeys {
             });
             simulate::film(job, video, &reels.collect::<Vec<_>>(), &mut destination.folder)?;
         }
+        if let Some(destination) = &mut results.destination {
+            let history = |integrator: &MethodEntry| format!("{}/{}", integrator.name, simulate::HISTORY);
+            destination.outputs.extend(integrators.iter().map(history));
+        }
         let table = table(&integrators, &runs);
         let overlay = Overlay {
             job,

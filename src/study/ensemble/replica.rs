@@ -1,6 +1,7 @@
 //! Running replicas, in vector lanes or one by one, and what is kept of them.
 
 use crate::integrate::{Schedule, StepControl};
+use crate::interrupt;
 use crate::math::{Random, Vec3, at_node, dense};
 use crate::methods::MethodEntry;
 use crate::methods::constraint::{Replicas, Rules, SharedFactor};
@@ -204,6 +205,7 @@ impl EnsemblePlan<'_> {
         let (mut lanes, first_potential) = (Replicas::new(model, &states), potential(&states[0]));
         let mut replicas: Vec<Replica> = numbers.clone().map(|_| Replica::new(Status::Completed)).collect();
         for step in 0..=schedule.steps {
+            interrupt::check();
             let factor = &factors[if step == schedule.steps { factors.len() - 1 } else { 0 }];
             if step > 0 {
                 lanes.step(factor, schedule.step(step).0);

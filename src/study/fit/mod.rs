@@ -24,12 +24,14 @@ use crate::analysis::fit::{
 use crate::config::build_scene;
 use crate::error::Result;
 use crate::format::{counted, short};
-use crate::input::{Document, Index};
+use crate::input::{Document, Files, Index};
 use crate::report::Status;
 use crate::results::Effort;
 use half_step::StepVerdict;
 use memory::require_room;
+use std::ops::Deref;
 use std::path::Path;
+use std::sync::Arc;
 use tables::TABLES;
 
 const FIGURES: [&str; 2] = ["paths", "loss"];
@@ -57,23 +59,40 @@ impl FitPlan {
         Ok(Self { parameters, target, stepping })
     }
 
-    /// The problem borrows the closure that builds its scenes, so it lives only for this `work`.
-    fn with_problem<T>(self, job: &Job, work: impl FnOnce(&FitProblem) -> Result<T>) -> Result<T> {
+    /// `files` are the job's own, borrowed or shared.
+    fn into_problem<'a>(
+        self,
+        job: &Job,
+        files: impl Deref<Target = Files> + Send + Sync + 'a,
+    ) -> Result<FitProblem<'a>> {
         let Self { parameters, target, stepping } = self;
-        let (document, files, registry) = (&job.document, job.files, job.registry);
-        let build = |values: &[f64]| {
-            let document = parameters::with_values(document, &parameters, values)?;
-            build_scene(&read_spec(&document)?, &document, files, registry)
+        let (document, registry, fitted) = (job.document.clone(), job.registry.clone(), parameters.clone());
+        let build = move |values: &[f64]| {
+            let document = parameters::with_values(&document, &fitted, values)?;
+            build_scene(&read_spec(&document)?, &document, &files, &registry)
         };
         let refuse = |Unfittable { place, cause }| {
-            document
+            job.document
                 .error("study.parameters", format!("`{}` cannot be fitted: {cause}", parameters[place].key))
         };
         let problem =
-            FitProblem::new(parameters.clone(), target, &build, &job.scene, stepping).map_err(refuse)?;
+            FitProblem::new(parameters.clone(), target, Box::new(build), job.scene.clone(), stepping)
+                .map_err(refuse)?;
         require_room(job, &problem, RUNS_OF_A_SEARCH, problem.stepping.schedule)?;
-        work(&problem)
+        Ok(problem)
     }
+}
+
+/// The problem of the job's `fit` study, for a search that is not its own. `files` are the job's.
+pub fn problem(job: &mut Job, files: &Arc<Files>) -> Result<FitProblem<'static>> {
+    let study = job.study.clone();
+    let Some(keys) = study.as_deref().and_then(|study| study.downcast::<FitKeys>()) else {
+        return Err(job.document.error("study", "only a study of kind = \"fit\" has a loss"));
+    };
+    let plan = FitPlan::new(job, keys)?;
+    job.ignore(&["study.method", "study.iterations"], "the search for the least loss is yours");
+    job.report_review();
+    plan.into_problem(job, files.clone())
 }
 
 /// Checks the fit's derivatives against differences of whole runs.
@@ -82,14 +101,12 @@ pub fn check(job: &mut Job, keys: &FitKeys) -> Result<Vec<Finding>> {
     plan.stepping.settings.tolerance = CHECK_TOLERANCE;
     job.document.set("solver.tolerance", CHECK_TOLERANCE.into(), job.document.place("study"))?;
     let progress = job.progress("gradients", 1);
-    plan.with_problem(job, |problem| {
-        let found = check_gradients(problem, &|done, total| progress.set(done, total));
-        found.map_err(|failure| {
-            job.document.error(
-                "study",
-                format!("no gradient can be checked, since the run at the first guess fails: {failure}"),
-            )
-        })
+    let problem = plan.into_problem(job, job.files)?;
+    check_gradients(&problem, &|done, total| progress.set(done, total)).map_err(|failure| {
+        job.document.error(
+            "study",
+            format!("no gradient can be checked, since the run at the first guess fails: {failure}"),
+        )
     })
 }
 
@@ -104,7 +121,7 @@ fn run(job: &mut Job, mut keys: FitKeys) -> Result<Results> {
     };
     let iterations = keys.iterations.get_or_insert(Index(default_iterations)).0;
     job.record(&keys);
-    plan.with_problem(job, |problem| fit(job, problem, optimizer, iterations.into()))
+    fit(job, &plan.into_problem(job, job.files)?, optimizer, iterations.into())
 }
 
 fn fit(job: &Job, problem: &FitProblem, optimizer: Optimizer, iterations: u64) -> Result<Results> {

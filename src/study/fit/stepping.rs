@@ -64,10 +64,21 @@ pub fn choose(job: &mut Job, measurements: &Measurements) -> Result<FitStepping>
         job.spec.time.dt.get_or_insert(StepSize::Seconds(Positive(dt)));
     }
     let entry = integrator(job)?;
-    let settings = job.scene.settings;
+    let settings = job.scene.settings.clone();
     let schedule = job.spec.time.schedule(&job.scene, &job.document)?;
     match entry.info.adjoint {
         Adjoint::OfStages => Ok(FitStepping { integrator: entry, settings, schedule }),
+        Adjoint::IfGeneralLinear => {
+            let stepping = FitStepping { integrator: entry, settings, schedule };
+            if stepping.is_general_linear(&job.scene) {
+                return Ok(stepping);
+            }
+            let cause = format!(
+                "{} has no gradient: a fit differentiates a scheme whose steps only add up fixed multiples of u, v, its memory, and what `acceleration` and `solve_stage` give",
+                stepping.integrator.name
+            );
+            Err(job.document.error("time.integrator", cause))
+        }
         Adjoint::OnConstantFactor { factor, unused_keys } => {
             let keys: Vec<String> =
                 unused_keys.iter().map(|key| format!("scheme.{}.{key}", entry.name)).collect();
@@ -88,8 +99,11 @@ pub fn choose(job: &mut Job, measurements: &Measurements) -> Result<FitStepping>
             Ok(FitStepping { integrator, settings, schedule })
         }
         Adjoint::None => {
-            let able =
-                job.registry.integrators.iter().filter(|own| !matches!(own.info.adjoint, Adjoint::None));
+            let able = job
+                .registry
+                .integrators
+                .iter()
+                .filter(|own| !matches!(own.info.adjoint, Adjoint::None | Adjoint::IfGeneralLinear));
             let cause = format!(
                 "{} has no gradient yet; a fit steps by {}, by a scheme with such a `base` and no `bounds`, or by a diagonally implicit tableau",
                 entry.name,

@@ -195,8 +195,18 @@ pub fn failed_start(failure: SolveFailure) -> Vec<String> {
 }
 
 pub fn failure(simulation: &Simulation, stepping: &TimeStepping, stop: Stop) -> Vec<String> {
+    let mut lines = Vec::from(explain_stop(simulation, stepping, stop));
+    lines.push(format!("{HISTORY} holds steps 0 to {}.", simulation.steps));
+    lines
+}
+
+/// Where and why a run has stopped, and what to try.
+pub fn explain_stop(simulation: &Simulation, stepping: &TimeStepping, stop: Stop) -> [String; 2] {
     let step = simulation.steps + u64::from(stop != Stop::Gained);
     let place = match stepping.step_control {
+        StepControl::Fixed(schedule) if schedule.is_endless() || step > schedule.steps => {
+            format!("at step {step} (time {} s)", short(schedule.step(step).0))
+        }
         StepControl::Fixed(schedule) => {
             format!("at step {step} of {} (time {} s)", schedule.steps, short(schedule.step(step).0))
         }
@@ -224,11 +234,7 @@ pub fn failure(simulation: &Simulation, stepping: &TimeStepping, stop: Stop) -> 
     if is_divisible && stop != Stop::NotConverged(SolveFailure::NoRoom) {
         advice += " The default, integrator = \"auto\", would divide the step.";
     }
-    vec![
-        format!("{} {what}.", stepping.integrator.name),
-        advice,
-        format!("{HISTORY} holds steps 0 to {}.", simulation.steps),
-    ]
+    [format!("{} {what}.", stepping.integrator.name), advice]
 }
 
 fn static_remedy(failure: SolveFailure) -> &'static str {
@@ -272,6 +278,7 @@ fn remedy(simulation: &Simulation, stepping: &TimeStepping, stop: Stop, step: u6
         (Stop::NotConverged(SolveFailure::NoRoom), _) => {
             "a motion that stops short of crushing it flat".to_owned()
         }
+        (Stop::NotConverged(SolveFailure::GivenUp), _) => "a smaller time.dt".to_owned(),
         (Stop::NotConverged(SolveFailure::IterationLimit), _) => {
             "a larger solver.max_iterations, or a smaller time.dt".to_owned()
         }

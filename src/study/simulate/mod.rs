@@ -22,6 +22,7 @@ mod view;
 
 pub use baked::everything as bake;
 pub use figures::{LEFTOVERS, LEFTOVERS_CAPTION};
+pub use findings::explain_stop;
 pub use frames::{REEL, claim_stale_frames, film};
 pub use monitor::RunMonitor;
 pub use pin_centers::summarize as summarize_pins;

@@ -9,6 +9,7 @@ use crate::integrate::{Schedule, StaticSchedule, Statics, StepControl, end_of_lo
 use crate::methods::{MethodEntry, plain};
 use crate::report::Status;
 use crate::scene::Scene;
+use crate::study::live::{DEFAULT_DT, DEFAULT_DURATION};
 use crate::study::{Job, selection, step_advice};
 use std::sync::Arc;
 
@@ -27,6 +28,16 @@ impl TimeStepping {
             return Ok(Self::statics(&job.scene, steps));
         }
         Self::in_time(selection::own(job)?, &job.spec, &job.scene, &job.document)
+    }
+
+    /// The same for a run that its caller steps, and that so needs no end.
+    pub fn for_caller(job: &mut Job) -> Result<Self> {
+        let time = &job.spec.time;
+        if job.spec.demands.is_static || time.steps.is_some() || time.duration.is_some() {
+            return Self::of(job);
+        }
+        let dt = time.dt.as_ref().map_or(Ok(DEFAULT_DT), |dt| dt.seconds(&job.scene, &job.document))?;
+        Ok(Self::fixed(&selection::own(job)?, Schedule::endless(0.0, dt, DEFAULT_DURATION)))
     }
 
     /// By `integrator`, in the steps that `spec` sets.

@@ -58,6 +58,9 @@ pub fn ringing(simulation: &Simulation, stepping: &TimeStepping) -> Option<Strin
         .max_by(|a, b| a.1.amplitude.total_cmp(&b.1.amplitude))?;
     let noise = 1e-12 * simulation.model().energy_scale() / simulation.model().element_size;
     let integrator = &stepping.integrator;
+    if !simulation.method().may_be_probed() {
+        return None;
+    }
     let kept = Amplification::of(&|| (integrator.new)(), UNRESOLVED, 0.0)?.spectral_radius();
     (kept > LEAST_KEPT && ringing.amplitude > noise).then(|| {
         format!(

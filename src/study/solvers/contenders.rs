@@ -7,8 +7,6 @@ use crate::methods::constraint::{Family, Global, GlobalSolver, Rules};
 use crate::methods::vbd::VertexBlockDescent;
 use crate::study::{Job, selection};
 
-const NEWTON: [&str; 3] = ["auto", "cholesky", "cg"];
-
 /// What a solver's name stands for.
 #[derive(Clone, Copy)]
 enum SolverMeaning {
@@ -61,10 +59,10 @@ pub fn method_of(name: &str) -> Option<String> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Contender {
     /// Newton's method, with this value of `solver.linear`.
-    Newton(&'static str),
+    Newton(String),
     Constraint(Rules),
     Vbd {
         iterations: u64,
@@ -98,13 +96,15 @@ pub fn contenders(
     Ok((names, contenders))
 }
 
-/// The default solvers are Newton's three. For a constraint method: Newton's best, and all of projective and xpbd that can step the scene.
+/// The default solvers are Newton's three, and any that were added. For a constraint method: Newton's best, and all of projective and xpbd that can step the scene.
 /// For vbd: Newton's best, and itself.
 fn defaults(job: &Job, own: &MethodEntry) -> Vec<String> {
     if VertexBlockDescent::iterations_of(own).is_some() {
         return vec!["newton".to_owned(), own.name.clone()];
     }
-    let Some(rules) = Rules::of(own) else { return NEWTON.map(str::to_owned).into() };
+    let Some(rules) = Rules::of(own) else {
+        return job.registry.linear_solver_names().map(str::to_owned).collect();
+    };
     let is_fit =
         |name: &str| selection::named(job, "", name).is_ok_and(|entry| job.scene.refusal(&entry).is_none());
     let is_projective = matches!(rules.family, Family::Projective(_));
@@ -129,12 +129,15 @@ fn resolve(
     in_use: &mut Vec<MethodEntry>,
 ) -> Result<Contender> {
     let fail = |cause: String| job.document.error(key, cause);
+    if job.registry.linear_solver(name).is_ok_and(|added| added.is_some()) {
+        return Ok(Contender::Newton(canonical(name)));
+    }
     let own_global = Rules::of(own)
         .and_then(|rules| if let Family::Projective(global) = rules.family { Some(global) } else { None });
     let solver = match meaning(name) {
         Some(SolverMeaning::Either(_, solver)) if own_global.is_some() => Some(solver),
         Some(SolverMeaning::Newton(linear) | SolverMeaning::Either(linear, _)) => {
-            return Ok(Contender::Newton(linear));
+            return Ok(Contender::Newton(linear.to_owned()));
         }
         Some(SolverMeaning::Projective(solver)) => Some(solver),
         None => None,
@@ -145,7 +148,7 @@ fn resolve(
         None => job.registry.integrator(name, &job.scene.schemes),
     };
     let known = || {
-        NEWTON.into_iter().chain(GlobalSolver::ALL[1..6].iter().map(|own| own.1)).chain([
+        job.registry.linear_solver_names().chain(GlobalSolver::ALL[1..6].iter().map(|own| own.1)).chain([
             "newton",
             "projective-cholesky",
             "projective-cg",
@@ -154,7 +157,7 @@ fn resolve(
             "vbd",
         ])
     };
-    let entry = entry.map_err(|_| fail(unknown("solver", name, known())))?;
+    let entry = entry.map_err(|_| fail(job.registry.with_module_hint(unknown("solver", name, known()))))?;
     let mut contender = match (Rules::of(&entry), VertexBlockDescent::iterations_of(&entry)) {
         _ if entry.info.substeps() > 1 => {
             return Err(fail(format!(
@@ -203,12 +206,13 @@ fn resolve(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::solver::LinearMethod;
 
     #[test]
     fn every_default_solver_has_a_meaning() {
         let globals =
             GlobalSolver::ALL.iter().flat_map(|(_, name)| [(*name).to_owned(), format!("projective-{name}")]);
-        for name in globals.chain(NEWTON.map(str::to_owned)) {
+        for name in globals.chain(LinearMethod::NAMED.map(|(name, _)| name.to_owned())) {
             assert!(NAMES.iter().any(|(known, _)| *known == name), "{name}");
         }
     }

@@ -36,7 +36,7 @@ pub const KIND: Kind =
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct SolversKeys {
-    /// `auto`, `cholesky` and `cg` of Newton's method, the global solves of projective, constraint methods, and `vbd`.
+    /// `auto`, `cholesky` and `cg` of Newton's method or a solver of your own, the global solves of projective, constraint methods, and `vbd`.
     solvers: Option<Vec<String>>,
 }
 
@@ -94,7 +94,7 @@ fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
     }
     let schedule = job.spec.time.schedule(&job.scene, &job.document)?;
     let linear = |contender: &Contender| {
-        if let Contender::Newton(linear) = *contender { linear } else { "auto" }.into()
+        if let Contender::Newton(linear) = contender { linear.as_str() } else { "auto" }.into()
     };
     let varied = Varied {
         key: "solver.linear".to_owned(),
@@ -107,7 +107,7 @@ fn run(job: &mut Job, keys: SolversKeys) -> Result<Results, Halt> {
             Ok(Solve::new(
                 &Variant::new(job, &[(&varied, group)])?.scene,
                 &integrator,
-                contenders[group],
+                &contenders[group],
                 schedule,
                 effort,
             ))
@@ -156,7 +156,7 @@ impl Solve {
     fn new(
         scene: &Arc<Scene>,
         integrator: &MethodEntry,
-        contender: Contender,
+        contender: &Contender,
         schedule: Schedule,
         effort: &mut Effort,
     ) -> Self {
@@ -168,7 +168,7 @@ impl Solve {
         let ended = (1..=schedule.steps).try_for_each(|step| {
             if step == schedule.steps {
                 simulation.log_next_solve();
-                match contender {
+                match *contender {
                     Contender::Newton(_) => {}
                     Contender::Constraint(rules) => simulation.hand_over(Box::new(Constrained::new(rules))),
                     Contender::Vbd { iterations } => {

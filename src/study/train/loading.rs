@@ -87,7 +87,7 @@ impl RandomLoading {
     }
 
     /// Solves each equilibrium again with the nonlinear forces, and drops those from the first failure on.
-    pub fn settle_in_full(&mut self, body: &LinearBody, settings: Settings) {
+    pub fn settle_in_full(&mut self, body: &LinearBody, settings: &Settings) {
         let keys = (1_u32..).zip(&self.equilibria).map(|(step, own)| [step.into(), own.multiple]);
         let model = self.model(body, Ramp::Keys([[0.0; 2]].into_iter().chain(keys).collect()));
         let (mut system, mut from, mut to) =

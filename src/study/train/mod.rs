@@ -156,7 +156,7 @@ impl TrainPlan {
             if let Some(factor) = &mut harvest.factor {
                 loading.settle_linearly(&harvest.body, factor, self.reach, self.steps, offset);
             }
-            loading.settle_in_full(&harvest.body, shape.scene.settings);
+            loading.settle_in_full(&harvest.body, &shape.scene.settings);
             harvest.found += loading.equilibria.len() as u64;
             harvest.work = harvest.work + loading.work;
             if !shape.is_held_out {
@@ -279,7 +279,7 @@ fn score(
         };
         for loading in held_out {
             if let Some(factor) = factor {
-                scores.add(body, factor, loading, network, shape.scene.settings);
+                scores.add(body, factor, loading, network, &shape.scene.settings);
             }
             progress.advance();
         }

@@ -44,7 +44,7 @@ fn error(model: &Model, found: &[Vec<f64>], truth: &[Vec<f64>]) -> f64 {
 fn follow(
     model: &Arc<Model>,
     integrator: &mut dyn Integrator,
-    settings: Settings,
+    settings: &Settings,
     dt: f64,
 ) -> Option<(Vec<Vec<f64>>, f64)> {
     let (mut system, mut from, mut to) =
@@ -75,7 +75,7 @@ impl Scores {
         factor: &mut Cholesky<f64>,
         loading: &RandomLoading,
         network: &Correction,
-        settings: Settings,
+        settings: &Settings,
     ) {
         let model = &body.model;
         let mut unit: Vec<f64> = loading.forces.iter().flatten().copied().collect();
@@ -104,7 +104,7 @@ fn compare_motions(
     loading: &RandomLoading,
     at: &Equilibrium,
     network: &Correction,
-    settings: Settings,
+    settings: &Settings,
 ) -> Option<[[f64; 2]; 4]> {
     let model = loading.model(body, Ramp::Keys(vec![[0.0, at.multiple]]));
     let inertia = model.mass.norm_squared(&at.response.displacement);
@@ -112,7 +112,7 @@ fn compare_motions(
     let (truth, _) = follow(
         &model,
         &mut ImplicitEuler::Converged,
-        Settings { tolerance: REFERENCE_TOLERANCE, ..settings },
+        &Settings { tolerance: REFERENCE_TOLERANCE, ..settings.clone() },
         dt,
     )?;
     let score = |integrator: &mut dyn Integrator| {

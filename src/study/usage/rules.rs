@@ -32,7 +32,7 @@ const SELECTION: &[&str] = &["box", "sphere", "nodes", "group", "body"];
 
 #[rustfmt::skip]
 const RULES: &[KeyRule] = &[
-    rule(TOP, &["format", "title", "parameters", "linkage", "scheme", "solver", "output", "study"], Experiment),
+    rule(TOP, &["format", "title", "module", "parameters", "linkage", "scheme", "solver", "output", "study"], Experiment),
     rule(&["parameters"], &[ANY_NAME], Experiment),
 
     rule(TOP, &["solid", "cloth", "strand", "network", "pin"], Body),

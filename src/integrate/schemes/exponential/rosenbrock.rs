@@ -67,7 +67,7 @@ impl Integrator for RosenbrockEuler {
         }
         let step = LinearizedStep::new(system, from, to);
         let mut derivatives = paths_of_pins(system, from, to);
-        let (settings, gamma) = (system.solvers.settings(), dt / SHIFT);
+        let (settings, gamma) = (system.solvers.settings().clone(), dt / SHIFT);
         let weights = Weights { position: gamma * gamma, velocity: gamma };
         let inverse = system.solvers.shifted_inverse(step.at.kinematics(), weights)?;
         add_falls(&step, &inverse, &mut derivatives);

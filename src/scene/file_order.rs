@@ -1,13 +1,13 @@
 //! The order in which nodes leave the crate. A model numbers them for speed, and users know them as their files do.
 
-use crate::scene::Scene;
+use crate::bodies::Bodies;
 
 /// The model's node at each place: body by body, each in the order of its source. The copies that cracks have made
 /// come after all of those, in the order of their making, so no node ever changes its place.
-pub fn file_order(scene: &Scene) -> Vec<u32> {
+pub(super) fn file_order(bodies: &Bodies) -> Vec<u32> {
     let mut order = Vec::new();
     let mut copies = Vec::new();
-    for body in &scene.bodies {
+    for body in bodies {
         let mut numbered: Vec<(u32, u32)> =
             body.numbered_nodes().map(|(node, source)| (source, node as u32)).collect();
         numbered.sort_unstable();
