@@ -16,12 +16,16 @@ measure() {
     scale) $python benches/scale.py "$binary" results/scale.png ;;
     readers) $python benches/readers.py ;;
     force_kernel | strands) cargo bench --bench "$1" ;;
+    python)
+      $python -m pip install --quiet .
+      step_call=$(cargo bench --no-run --bench step_call 2>&1 | grep -o 'target/.*step_call-[0-9a-f]*')
+      $python benches/python_overhead.py "$binary" "$step_call" ;;
     viewer) npm install --silent && STIFFSTEP=$binary node benches/viewer.js ;;
     *) $python "benches/$1.py" "$binary" ;;
   esac
 }
 
-[ $# -gt 0 ] || set -- quadratic compare schemes auto scale force_kernel gradient readers inelastic contact pile crowd constraints strands design mesh_error viewer verification
+[ $# -gt 0 ] || set -- quadratic compare schemes auto scale force_kernel gradient readers inelastic contact pile crowd constraints strands design mesh_error python viewer verification
 missed=()
 for name; do
   echo "== $name"
