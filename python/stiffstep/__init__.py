@@ -16,16 +16,43 @@ from ._native import VERSION
 
 __version__ = VERSION
 
+__all__ = [
+    "CheckReport",
+    "CheckedDerivative",
+    "Energies",
+    "Experiment",
+    "Figure",
+    "InputError",
+    "Loss",
+    "Results",
+    "Simulation",
+    "Snapshot",
+    "SolveError",
+    "StepReport",
+    "StiffstepWarning",
+    "System",
+    "integrator",
+    "linear_solver",
+    "unregister",
+]
+
 if TYPE_CHECKING:
-    from ._api import *  # noqa: F403
+    from ._errors import InputError, SolveError, StiffstepWarning
+    from ._experiment import Experiment
+    from ._loss import Loss
+    from ._methods import integrator, linear_solver, unregister
+    from ._results import CheckedDerivative, CheckReport, Figure, Results
+    from ._simulation import Energies, Simulation, Snapshot, StepReport
+    from ._system import System
 else:
     # The command imports this package too, and should not wait for NumPy.
     def __getattr__(name: str) -> object:
-        if name == "__all__" or not name.startswith("_"):
-            api = import_module("._api", __name__)
-            if name == "__all__" or name in api.__all__:
-                return getattr(api, name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        for home in ("_errors", "_experiment", "_loss", "_methods", "_results", "_simulation", "_system"):
+            found = vars(import_module(f".{home}", __name__))
+            globals().update({public: found[public] for public in __all__ if public in found})
+        return globals()[name]
 
     def __dir__() -> list[str]:
-        return [*__getattr__("__all__"), "__version__"]
+        return [*__all__, "__version__"]

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Array: TypeAlias = NDArray[np.float64]
-Matrix: TypeAlias = "csr_array[np.float64]"
 Csr: TypeAlias = tuple[Array, NDArray[np.uintp], NDArray[np.uintp]]
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -50,7 +49,7 @@ def read_only(values: NDArray[Scalar]) -> NDArray[Scalar]:
     return values
 
 
-def matrix(parts: Csr) -> Matrix:
+def matrix(parts: Csr) -> csr_array[np.float64]:
     # SciPy takes longer to import than a small experiment takes to run.
     from scipy.sparse import csr_array
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Csr, Matrix, flat, matrix
+from ._arrays import Array, Csr, flat, matrix
 from ._errors import InputError, SolveError
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 Solve: TypeAlias = Callable[[Array], ArrayLike]
-PrepareFunction: TypeAlias = Callable[[Matrix], Solve]
+PrepareFunction: TypeAlias = Callable[["csr_array[np.float64]"], Solve]
 
 
 class SolverInstance:
@@ -44,7 +47,9 @@ class SolverInstance:
 
     def solve(self, b: Array) -> Array:
         assert self._solve is not None, "it is prepared first"
-        x = flat(f"the solution of linear solver `{self._name}`", self._solve(b), b.shape)
+        # Near convergence b is tiny, and a solver with an absolute tolerance would take it for zero.
+        scale = 2.0 ** np.frexp(np.abs(b).max())[1]
+        x = scale * flat(f"the solution of linear solver `{self._name}`", self._solve(b / scale), b.shape)
         if not np.isfinite(x).all():
             raise SolveError(f"linear solver `{self._name}` returned NaN or infinity for a finite system")
-        return x
+        return np.asarray(x)

@@ -193,7 +193,7 @@ def checked_name(decorator: str, name: str, is_builtin: Callable[[str], bool]) -
 
 
 def require_callable(name: str, function: object) -> None:
-    if not callable(function):
+    if not hasattr(function, "__call__"):
         raise TypeError(f"`{name}` must be a function, found {type(function).__name__}")
 
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Array, Matrix, flat, matrix, read_only, rows, whole
+from ._arrays import Array, flat, matrix, read_only, rows, whole
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class StepReport(NamedTuple):
@@ -217,15 +220,15 @@ class Simulation:
         """The row of the history for this state, with its probes and its pins' forces, such as `tip.uy`."""
         return dict(self._native.measure())
 
-    def mass_matrix(self) -> Matrix:
+    def mass_matrix(self) -> csr_array[np.float64]:
         """M, in kg."""
         return matrix(self._native.mass_matrix())
 
-    def stiffness_matrix(self) -> Matrix:
+    def stiffness_matrix(self) -> csr_array[np.float64]:
         """K = −∂f/∂u, in N/m. It is exact, so it may be indefinite."""
         return matrix(self._native.stiffness_matrix())
 
-    def damping_matrix(self) -> Matrix:
+    def damping_matrix(self) -> csr_array[np.float64]:
         """D = −∂f/∂v, in N·s/m."""
         return matrix(self._native.damping_matrix())
 

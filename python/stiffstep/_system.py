@@ -5,14 +5,17 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from contextvars import Context
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Array, Matrix, flat, matrix, rows
+from ._arrays import Array, flat, matrix, rows
 from ._errors import InputError, StiffstepWarning
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 StepFunction: TypeAlias = Callable[["System", Array, Array, float, float], tuple[ArrayLike, ArrayLike]]
 
@@ -85,19 +88,19 @@ class System:
         """The potential energy, in J, as `Simulation.energy` gives it."""
         return self._native.energy(self._point_or_start(u, v, t))
 
-    def mass_matrix(self) -> Matrix:
+    def mass_matrix(self) -> csr_array[np.float64]:
         """M, in kg."""
         return matrix(self._native.mass_matrix())
 
     def stiffness_matrix(
         self, u: ArrayLike | None = None, v: ArrayLike | None = None, t: float | None = None
-    ) -> Matrix:
+    ) -> csr_array[np.float64]:
         """K = −∂f/∂u, in N/m. It is exact, so it may be indefinite."""
         return matrix(self._native.stiffness_matrix(self._point_or_start(u, v, t)))
 
     def damping_matrix(
         self, u: ArrayLike | None = None, v: ArrayLike | None = None, t: float | None = None
-    ) -> Matrix:
+    ) -> csr_array[np.float64]:
         """D = −∂f/∂v, in N·s/m."""
         return matrix(self._native.damping_matrix(self._point_or_start(u, v, t)))
 

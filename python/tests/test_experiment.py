@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 def test_a_file_a_dict_and_the_command_give_the_same_bits():
     Path("beam.toml").write_text(BEAM_TOML)
     assert command("run", "beam.toml").returncode == 0
-    written = pd.read_csv("out/beam/history.csv")
+    written = pd.read_csv("out/beam/history.csv", dtype=str).astype(object).astype(float)
     for experiment in (stiffstep.Experiment.load("beam.toml"), beam()):
         found = pd.DataFrame(experiment.run().tables["history"])
         pd.testing.assert_frame_equal(found, written, check_dtype=False, check_exact=True)

@@ -302,6 +302,7 @@ def test_a_callback_cannot_enter_the_solver_again():
         kept[-1].mass_matrix()
 
 
+@pytest.mark.skipif(np.__version__.startswith("1."), reason="NumPy 1 keeps that for each thread")
 def test_numpy_traps_errors_as_the_caller_has_asked():
     register(lambda system, u, v, t, dt: (u / v, v))
     with np.errstate(all="raise"), pytest.raises(FloatingPointError):

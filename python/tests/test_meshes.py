@@ -90,7 +90,7 @@ def test_a_sweep_varies_a_mesh():
         ({"cells": [[0, 1, 2, -1]]}, "row 0 has -1"),
         ({"cells": [[0, 1, 2, 2.5]]}, "whole numbers"),
         ({"cells": [0, 1, 2, 3]}, "a row of node numbers"),
-        ({"cells": [[0, 1, 2, 3], [0, 1]]}, "no array of numbers"),
+        ({"cells": [[0, 1, 2, 3], [0, 1]]}, "array of (real )?numbers"),
         ({"cells": np.zeros((0, 4), int)}, "no elements"),
         ({"cells": [[0, 1, 2]]}, "surface|tetrahedr"),
         ({"cells": {"polygon": [[0, 1, 2]]}}, "cannot be read"),

@@ -49,7 +49,8 @@ impl Simulation {
             }
             None => self.set_external_load(Some(Arc::new(ExternalForce::new(forces)))),
         }
-        if is_jump {
+        // Before the first step it is one more of the loads that a run starts with.
+        if is_jump && self.state.time > 0.0 {
             self.restart();
         }
     }
