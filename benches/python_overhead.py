@@ -76,17 +76,17 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def step_overhead(step_call: str, keys: dict[str, object]) -> float:
+def step_overhead(step_call: str, keys: dict[str, object], count: int) -> float:
     """In µs: the median over the rounds of the difference of two median steps."""
-    path, count, rust, python = written(keys, 1), 2000, [], []
+    path, rust, python = written(keys, 1), [], []
     for _ in range(ROUNDS):
         printed = subprocess.check_output([step_call, path, str(count)], text=True)
         rust.append(median(map(float, printed.split())))
-        step = stiffstep.Experiment.load(path).simulation().step
-        python.append(1e6 * median(seconds(step) for _ in range(count)))
+        sim = stiffstep.Experiment.load(path).simulation()
+        python.append(1e6 * median(seconds(sim.step) for _ in range(count)))
     added = median(own - other for own, other in zip(python, rust))
     times = f"{median(rust):.1f} µs | {median(python):.1f} µs"
-    print(f"| one step, {keys['integrator']} | {times} | {added:+.1f} µs |")
+    print(f"| one step of {keys['integrator']}, {sim.points} nodes | {times} | {added:+.1f} µs |")
     return added
 
 
@@ -123,7 +123,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         print("| | Rust | Python | difference |\n|---|---|---|---|")
-        steps = [step_overhead(step_call, BLOCK | scheme) for scheme in (EXPLICIT, IMPLICIT)]
+        cases = [(BLOCK | EXPLICIT, 2000), (SMALL | EXPLICIT, 2000), (SMALL | IMPLICIT, 300)]
+        steps = [step_overhead(step_call, keys, count) for keys, count in cases]
         subprocess.run([binary, "init", "cantilever", "--quiet"], check=True)
         runs = [
             run_ratio(binary, "the README's beam", Path("cantilever.toml")),

@@ -26,8 +26,9 @@ fn columns(contents: &[u8]) -> csv::Result<Vec<(String, Column)>> {
     let reader = || csv::Reader::from_reader(contents);
     let names: Vec<String> = reader().headers()?.iter().map(str::to_owned).collect();
     let mut numbers: Vec<Option<Vec<f64>>> = vec![Some(Vec::new()); names.len()];
-    for record in reader().records() {
-        for (cell, column) in record?.iter().zip(&mut numbers) {
+    let (mut rows, mut record) = (reader(), csv::StringRecord::new());
+    while rows.read_record(&mut record)? {
+        for (cell, column) in record.iter().zip(&mut numbers) {
             match (column.as_mut(), if cell.is_empty() { Ok(f64::NAN) } else { cell.parse() }) {
                 (Some(numbers), Ok(number)) => numbers.push(number),
                 _ => *column = None,

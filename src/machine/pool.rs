@@ -5,10 +5,13 @@ use crate::interrupt::{self, Interrupt, InterruptCause, StopFlag};
 use crate::math::parallel::flagged_thread_pool;
 use rayon::{ThreadPool, ThreadPoolBuildError};
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::sync::mpsc::{RecvTimeoutError, TryRecvError, channel};
+use std::time::{Duration, Instant};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The caller stays awake for this long, since to be woken takes longer than a small step does.
+const WAKEFUL: Duration = Duration::from_micros(50);
 
 pub struct WorkerPool {
     threads: ThreadPool,
@@ -49,6 +52,10 @@ impl WorkerPool {
                 task();
                 drop(sender);
             });
+            let began = Instant::now();
+            while ended.try_recv() == Err(TryRecvError::Empty) && began.elapsed() < WAKEFUL {
+                std::thread::yield_now();
+            }
             while ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if let Err(cause) = interrupt.poll() {
                     self.flag.raise(cause.to_string().into());
