@@ -111,6 +111,15 @@ pub struct NoGradient {
     pub feature: &'static str,
 }
 
+/// The numbers of a material, by which its units are judged.
+#[derive(Clone, Copy)]
+pub struct DataSheet {
+    /// In Pa.
+    pub young: f64,
+    /// In kg/m³.
+    pub density: f64,
+}
+
 /// A body as it stands in a model. All node numbers are the model's.
 pub trait Body: Any + Send + Sync {
     fn data(&self) -> &BodyData;
@@ -126,6 +135,11 @@ pub trait Body: Any + Send + Sync {
     /// The elastic term of its bonds, if it is made of bonds.
     fn springs(&self) -> Option<&Springs> {
         None
+    }
+
+    /// One for each of its materials. A body of springs has none.
+    fn data_sheets(&self) -> Vec<DataSheet> {
+        Vec::new()
     }
 
     /// The number of its [`Self::cells`].

@@ -37,7 +37,16 @@ pub enum KeyLabel {
     Unit(&'static str),
 }
 
+/// Young's moduli of familiar materials, in Pa.
+const TYPICAL_MODULI: [(f64, &str); 4] =
+    [(1e6, "soft rubber"), (1e9, "plastic"), (1e10, "wood"), (2e11, "steel")];
+
 impl KeyInfo {
+    /// The keys of an isotropic material.
+    pub const YOUNG: Self = Self::stiffness("young").label("Young's modulus (Pa)").landmarks(&TYPICAL_MODULI);
+    pub const POISSON: Self = Self::new("poisson").label("Poisson's ratio").domain(KeyDomain::PoissonsRatio);
+    pub const DENSITY: Self = Self::new("density").label("density (kg/m³)");
+
     pub const fn new(name: &'static str) -> Self {
         Self {
             name,

@@ -20,6 +20,7 @@ mod network;
 mod observables;
 mod selected_faces;
 mod selection;
+mod sheet;
 mod size;
 mod solid;
 mod start;
@@ -27,7 +28,7 @@ mod strand;
 mod surfaces;
 mod tables;
 
-pub use body::{Body, BodyData, NoGradient};
+pub use body::{Body, BodyData, DataSheet, NoGradient};
 pub use builder::BodyBuilder;
 pub use cloth::Cloth;
 pub use collection::Bodies;

@@ -26,7 +26,7 @@ pub use face::{FACE_QUADRATURE, Face, boundary_faces, inner_faces};
 pub use inner_nodes::InnerNodes;
 pub use listed_faces::ListedFaces;
 pub use read::{Source, read};
-pub use sheet::{Edges, Sheet, Texture};
+pub use sheet::{Edges, HalfEdge, Sheet, Texture};
 pub use simplex::Simplex;
 pub use subdivision::Subdivision;
 pub use surface::{boundary, outward_faces};

@@ -1,4 +1,4 @@
-//! Meshes of triangles, as a cloth needs them.
+//! Meshes of triangles, as cloth and shells need them.
 
 use super::Cells;
 use crate::linalg::Graph;

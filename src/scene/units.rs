@@ -3,8 +3,7 @@
 //! The equations hold in any consistent system. So each test looks for what no real body has in the system that
 //! gravity implies, and a gravity that is not the Earth's in m/s² is taken for the user's own choice of units.
 
-use crate::bodies::{Body, Context, SolidPart};
-use crate::fem::material::Moduli;
+use crate::bodies::{Body, Context, DataSheet};
 use crate::format::short;
 use crate::math::Vec3;
 use crate::mesh::{MILLIMETRE_HINT, bounds};
@@ -74,9 +73,7 @@ struct MaterialScales {
 }
 
 impl MaterialScales {
-    fn of(part: &SolidPart) -> Self {
-        let Moduli { lambda, mu } = part.solid.moduli();
-        let (young, density) = (mu * (3.0 * lambda + 2.0 * mu) / (lambda + mu), part.properties.density);
+    fn of(DataSheet { young, density }: DataSheet) -> Self {
         Self { young, density, speed: (young / density).sqrt() }
     }
 
@@ -110,7 +107,7 @@ impl UnitCheck {
         let size = (high - low).max();
         let is_given = |field: &str| context.document.get(&format!("{key}.{field}")).is_some();
         let length = if is_given("scale") { None } else { self.length_doubt(body, size, is_given("mesh")) };
-        let material = body.solid_parts().iter().map(MaterialScales::of).find_map(|scales| {
+        let material = body.data_sheets().into_iter().map(MaterialScales::of).find_map(|scales| {
             let of_stiffness = || if is_varied { None } else { self.stiffness_doubt(&scales, size) };
             self.density_doubt(&scales, size).or_else(of_stiffness)
         });
@@ -122,7 +119,7 @@ impl UnitCheck {
     /// Of a `body` with no `scale`. A mesh file has no units, whereas the size of a box was typed beside the moduli.
     fn length_doubt(&self, body: &(dyn Body + 'static), size: f64, has_file: bool) -> Option<String> {
         let mass = body.data().mass.total();
-        let materials: Vec<MaterialScales> = body.solid_parts().iter().map(MaterialScales::of).collect();
+        let materials: Vec<MaterialScales> = body.data_sheets().into_iter().map(MaterialScales::of).collect();
         let is_in_si = match materials[..] {
             // A cloth has a density for each unit of area, which in SI is above a gram.
             [] => mass > 1e-3 * size * size,

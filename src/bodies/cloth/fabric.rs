@@ -1,12 +1,10 @@
-//! The properties of a cloth, and the masses, bonds and hinges that they give its triangles.
+//! The properties of a cloth, and the bonds and hinges that they give its triangles.
 
-use crate::bodies::SurfaceLoad;
 use crate::bodies::measures::{Bond, BondLaw, Hinge};
+use crate::bodies::sheet::Fluids;
 use crate::math::Vec3;
 use crate::mesh::{Edges, Texture};
-use crate::model::Mass;
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 /// All of a cloth that stays the same as it tears.
@@ -18,31 +16,16 @@ pub struct Fabric {
     pub bond_law: BondLaw,
     /// In N·m, as in discrete shells.
     pub bending: f64,
-    /// In Pa: the modulus with which each closed part holds its volume.
-    pub bulk: f64,
     /// The strain at which an edge tears, which may be infinite.
     pub tear: f64,
     /// In m, where it is given and positive.
     pub thickness: Option<f64>,
-    pub loads: Vec<SurfaceLoad>,
+    pub fluids: Fluids,
     /// One for each triangle.
     pub textures: Arc<[Texture]>,
 }
 
 impl Fabric {
-    /// The lumped mass of `nodes`, each of which has a third of each triangle around it.
-    pub(super) fn mass(&self, triangles: &[[u32; 3]], nodes: Range<usize>, rest: &[Vec3]) -> Mass {
-        let mut masses = vec![0.0; nodes.len()];
-        for triangle in triangles {
-            let [a, b, c] = triangle.map(|node| rest[node as usize]);
-            let doubled_area = (b - a).cross(&(c - a)).norm();
-            for &node in triangle {
-                masses[node as usize - nodes.start] += self.density * doubled_area / 6.0;
-            }
-        }
-        Mass::diagonal(&masses)
-    }
-
     /// One along each edge. The two lips of a tear divide the spring that their edge had, so tearing adds no energy.
     pub(super) fn bonds(&self, edges: &Edges, origin: &dyn Fn(u32) -> u32, rest: &[Vec3]) -> Vec<Bond> {
         let mut lips: HashMap<[u32; 2], f64> = HashMap::new();

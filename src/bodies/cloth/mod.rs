@@ -5,16 +5,16 @@ mod keys;
 
 pub use keys::ClothTable;
 
-use super::forces::{Bending, Bulk, Springs};
+use super::forces::{Bending, Springs};
 use super::fracture::{Breakable, FractureMode, OverstrainedEdge, Splitting};
-use super::measures::Enclosure;
+use super::sheet::{ClosedParts, limit_clearances, lumped_masses};
 use super::{
     Body, BodyData, BodyMeasures, CollisionSurface, DrawingSurface, NoGradient, Reported, SurfaceLoad,
 };
 use crate::fem::Observation;
-use crate::math::{Vec3, at_node};
+use crate::math::Vec3;
 use crate::mesh::{Cells, Edges, Face};
-use crate::model::{Nodes, Term};
+use crate::model::{Mass, Nodes, Term};
 use fabric::Fabric;
 use std::sync::Arc;
 
@@ -25,8 +25,7 @@ pub struct Cloth {
     pub fabric: Fabric,
     triangles: Vec<[u32; 3]>,
     springs: Springs,
-    /// Its closed parts, if all of it is closed.
-    enclosures: Vec<Enclosure>,
+    closed_parts: ClosedParts,
     /// Its springs, their damping, its bending and its filling.
     terms: Vec<Arc<dyn Term>>,
 }
@@ -46,53 +45,22 @@ impl Cloth {
         nodes.rest.extend(points);
         let edges = Edges::new(&triangles);
         let springs = Springs::new(name, own.clone(), fabric.bonds(&edges, origin, &nodes.rest));
-        let mass = fabric.mass(&triangles, own, &nodes.rest);
+        let mass = Mass::diagonal(&lumped_masses(fabric.density, &triangles, own, &nodes.rest));
         let data = BodyData::of_springs(KIND, name, &springs, mass, nodes);
         limit_clearances(&triangles, nodes);
-        let enclosures = enclosures(&triangles, &edges, &nodes.rest);
+        let closed_parts = ClosedParts::new(&triangles, &edges, &nodes.rest);
         let mut terms = springs.terms(name);
         if fabric.bending > 0.0 {
             let hinges = fabric.hinges(&edges, &nodes.rest);
             terms.push(Arc::new(Bending { name: format!("{name}.bending"), hinges }));
         }
-        if fabric.bulk > 0.0 {
-            for enclosure in &enclosures {
-                terms.push(Arc::new(Bulk::new(
-                    format!("{name}.bulk"),
-                    fabric.bulk,
-                    enclosure.clone(),
-                    &nodes.rest,
-                )));
-            }
-        }
-        Self { data, fabric, triangles, springs, enclosures, terms }
+        terms.extend(fabric.fluids.terms(name, &closed_parts, &nodes.rest));
+        Self { data, fabric, triangles, springs, closed_parts, terms }
     }
 
     fn can_tear(&self) -> bool {
         self.fabric.tear.is_finite()
     }
-}
-
-/// Lowers the clearance of each node to the least altitude of its triangles.
-fn limit_clearances(triangles: &[[u32; 3]], nodes: &mut Nodes) {
-    for triangle in triangles {
-        let [a, b, c] = triangle.map(|node| nodes.rest[node as usize]);
-        let altitude =
-            (b - a).cross(&(c - a)).norm() / (b - a).norm().max((c - a).norm()).max((c - b).norm());
-        for node in triangle.map(|node| node as usize) {
-            nodes.clearances[node] = nodes.clearances[node].min(altitude);
-        }
-    }
-}
-
-/// One for each connected part, unless any part is open.
-fn enclosures(triangles: &[[u32; 3]], edges: &Edges, rest: &[Vec3]) -> Vec<Enclosure> {
-    if edges.leak().is_some() {
-        return Vec::new();
-    }
-    let parts = edges.parts();
-    let faces = parts.iter().map(|part| part.iter().map(|&(triangle, _)| triangles[triangle]).collect());
-    faces.map(|faces| Enclosure::new(faces, rest)).collect()
 }
 
 impl Body for Cloth {
@@ -105,7 +73,7 @@ impl Body for Cloth {
     }
 
     fn surface_loads(&self) -> &[SurfaceLoad] {
-        &self.fabric.loads
+        &self.fabric.fluids.loads
     }
 
     fn springs(&self) -> Option<&Springs> {
@@ -147,22 +115,15 @@ impl Body for Cloth {
     }
 
     fn reported(&self) -> Reported {
-        Reported { strain: true, volume: !self.enclosures.is_empty(), ..Reported::default() }
+        Reported { strain: true, volume: !self.closed_parts.is_empty(), ..Reported::default() }
     }
 
     fn add_measures(&self, at: Observation, measures: &mut BodyMeasures) {
-        for enclosure in &self.enclosures {
-            measures.enclosed_volume += enclosure.measure(|node| at_node(at.at.displacement, node)).0;
-        }
+        self.closed_parts.add_volumes(at.at.displacement, &mut measures.enclosed_volume);
     }
 
-    /// ρ_air ‖w‖ over its own density.
     fn wind_rate(&self) -> f64 {
-        let rate = |load: &SurfaceLoad| match load {
-            SurfaceLoad::Wind(air) => Some(air.density * air.velocity.norm() / self.fabric.density),
-            SurfaceLoad::Gas(_) => None,
-        };
-        self.fabric.loads.iter().find_map(rate).unwrap_or(0.0)
+        self.fabric.fluids.wind_rate(self.fabric.density)
     }
 
     fn without_gradient(&self) -> Option<NoGradient> {

@@ -83,18 +83,14 @@ struct PartPlan<'a> {
     connectivity: Vec<u32>,
 }
 
-/// Young's moduli of familiar materials, in Pa.
-const TYPICAL_MODULI: [(f64, &str); 4] =
-    [(1e6, "soft rubber"), (1e9, "plastic"), (1e10, "wood"), (2e11, "steel")];
-
 const KEYS: &[KeyInfo] = &[
     KeyInfo::file("mesh"),
     KeyInfo::new("refine").label("times refined"),
-    KeyInfo::stiffness("young").label("Young's modulus (Pa)").landmarks(&TYPICAL_MODULI),
-    KeyInfo::new("poisson").label("Poisson's ratio").domain(KeyDomain::PoissonsRatio),
+    KeyInfo::YOUNG,
+    KeyInfo::POISSON,
     KeyInfo::stiffness("lambda").unit("Pa").domain(KeyDomain::Positive),
     KeyInfo::stiffness("mu").unit("Pa"),
-    KeyInfo::new("density").label("density (kg/m³)"),
+    KeyInfo::DENSITY,
     KeyInfo::new("phi").unit("Pa·s"),
     KeyInfo::new("psi").unit("Pa·s"),
 ];

@@ -11,8 +11,8 @@ pub use keys::SolidTable;
 
 use super::fracture::{Breakable, ElementLoad, FractureMode, Splitting};
 use super::{
-    Body, BodyData, BodyMeasures, CellFields, CollisionSurface, DrawingSurface, MaterialPoint, NoGradient,
-    NodalField, Reported, StressProbe,
+    Body, BodyData, BodyMeasures, CellFields, CollisionSurface, DataSheet, DrawingSurface, MaterialPoint,
+    NoGradient, NodalField, Reported, StressProbe,
 };
 use crate::fem::material::Moduli;
 use crate::fem::plasticity::FlowRule;
@@ -88,6 +88,17 @@ impl Body for SolidBody {
             }
         }
         terms
+    }
+
+    fn data_sheets(&self) -> Vec<DataSheet> {
+        let data_sheet = |part: &SolidPart| {
+            let Moduli { lambda, mu } = part.solid.moduli();
+            DataSheet {
+                young: mu * (3.0 * lambda + 2.0 * mu) / (lambda + mu),
+                density: part.properties.density,
+            }
+        };
+        self.parts.iter().map(data_sheet).collect()
     }
 
     fn elements(&self) -> usize {

@@ -56,7 +56,7 @@ fn refuse_properties(body: &dyn Body, family: Family) -> Option<String> {
             "it has `viscosity` or `rayleigh.stiffness`, and xpbd damps a solid only by `rayleigh.mass`"
         }
         (Family::Projective(_), _)
-            if body.downcast::<Cloth>().is_some_and(|cloth| cloth.fabric.bulk > 0.0) =>
+            if body.downcast::<Cloth>().is_some_and(|cloth| cloth.fabric.fluids.bulk > 0.0) =>
         {
             "its `bulk` couples every node to every other, which the constant matrix cannot hold. Use xpbd or an implicit integrator"
         }

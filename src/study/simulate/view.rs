@@ -133,9 +133,9 @@ impl View {
         self.nodes.iter().map(|&node| pressures[node]).collect()
     }
 
-    /// The recovered stress at each of its nodes, where the scene has solids.
+    /// The recovered stress at each of its nodes, where any body has a stress.
     fn stress_fields(&self, scene: &Scene, observation: Observation) -> Vec<(&'static str, Vec<f64>)> {
-        if !scene.bodies.has_solids() {
+        if !scene.bodies.reported().stress {
             return Vec::new();
         }
         let all: Vec<Mat3<f64>> =
