@@ -117,7 +117,7 @@ impl Oscillator {
     /// A network that holds each of `oscillators`, apart from the others, on springs of this `length`.
     pub fn model(oscillators: &[Self], length: f64) -> Model {
         let count = 2 * oscillators.len();
-        let nodes = Nodes { rest: vec![Vec3::zeros(); count], clearances: vec![1.0; count] };
+        let nodes = Nodes::of_points(vec![Vec3::zeros(); count], vec![1.0; count]);
         let bond = |(anchor, &Oscillator { stiffness, damping })| {
             Bond::new([anchor, anchor + 1], Vec3::x() * length, stiffness, damping)
         };

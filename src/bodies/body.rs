@@ -1,22 +1,25 @@
 //! The interface between a kind of body and the rest of the program.
 
-use super::forces::{Drag, Springs};
+use super::forces::{CrossSection, Drag, Springs};
 use super::fracture::{Breakable, Splitting};
 use super::measures::Bond;
 use super::{
-    BodyMeasures, CellFields, CollisionSurface, DrawingSurface, MaterialPoint, NodalField, Rayleigh,
+    BodyMeasures, CellFields, Clamp, CollisionSurface, DrawingSurface, MaterialPoint, NodalField, Rayleigh,
     Reported, SolidBody, SolidPart, StressProbe, SurfaceLoad,
 };
 use crate::fem::Observation;
 use crate::input::NonNegative;
 use crate::math::Mat3;
 use crate::mesh::{Cells, Face, InnerNodes, Simplex};
-use crate::model::{Mass, Nodes, Term};
+use crate::model::{Mass, Nodes, State, Term};
 use indexmap::IndexMap;
 use std::any::Any;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
+
+/// Stands for the source's number of a node that is no point.
+pub const NO_SOURCE: u32 = u32::MAX;
 
 /// What every body has, whatever its kind.
 #[derive(Clone, Default)]
@@ -24,13 +27,13 @@ pub struct BodyData {
     pub name: String,
     /// The name of its kind's table, such as `solid`. It is for messages only.
     pub kind: &'static str,
-    /// Its nodes within the model.
+    /// Its nodes within the model: its points, and any other blocks among them.
     pub nodes: Range<usize>,
     /// The mass matrix of those nodes alone.
     pub mass: Mass,
     /// Whether its table leaves the form of that matrix to the default, which is lumped in any step.
     pub has_default_mass: bool,
-    /// The number that each node has in the body's source, and how many nodes that source has.
+    /// The number that each node has in the body's source, or [`NO_SOURCE`], and how many points that source has.
     pub source_nodes: Vec<u32>,
     pub source_count: usize,
     /// The source's groups, each with its nodes in order, by the source's numbers.
@@ -47,6 +50,8 @@ pub struct BodyData {
     pub min_edge: f64,
     /// Whether its table has a `start`.
     pub starts_deformed: bool,
+    /// By the node numbers of the uncracked model.
+    pub clamps: Vec<Clamp>,
 }
 
 impl BodyData {
@@ -162,6 +167,20 @@ pub trait Body: Any + Send + Sync {
 
     fn drawing_surface(&self) -> DrawingSurface<'_>;
 
+    /// The sections at its `selected` points, which a moment turns and a clamp holds.
+    fn cross_sections(&self, _selected: &[bool]) -> Vec<Box<dyn CrossSection>> {
+        Vec::new()
+    }
+
+    /// What must be selected to have one of those, such as "a point". `None` for a body that has none.
+    fn section_hint(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Clamps are about to let go of the directors for which `is_released`. It sets the angles that they have held at
+    /// zero, so that nothing jumps.
+    fn unclamp(&self, _is_released: &dyn Fn(u32) -> bool, _state: &mut State) {}
+
     /// The fields on each of its [`Self::cells`].
     fn cell_fields(&self, _at: Observation) -> Vec<CellFields> {
         vec![CellFields::UNSTRESSED; self.elements()]
@@ -242,9 +261,14 @@ impl dyn Body {
         self.data().nodes.clone()
     }
 
-    /// The model's number for each node, with the source's.
+    /// The model's number for each point, with the source's.
     pub fn numbered_nodes(&self) -> impl Iterator<Item = (usize, u32)> {
-        self.nodes().zip(self.data().source_nodes.iter().copied())
+        self.nodes().zip(self.data().source_nodes.iter().copied()).filter(|&(_, source)| source != NO_SOURCE)
+    }
+
+    /// Those of its nodes that are points.
+    pub fn points(&self) -> impl Iterator<Item = usize> {
+        self.numbered_nodes().map(|(node, _)| node)
     }
 
     /// Its internal terms, then its drag.

@@ -1,7 +1,7 @@
 //! What the bodies of one scene accumulate while they are built.
 
 use super::footprint::MemoryBudget;
-use super::{Context, DiscretizationDefaults};
+use super::{ClampingPin, Context, DiscretizationDefaults};
 use crate::error::Result;
 use crate::fem::Materials;
 use crate::format::short;
@@ -14,6 +14,7 @@ pub struct BodyBuilder<'a> {
     /// Whether the experiment has contact, which keeps parts that touch from passing through one another.
     pub has_contact: bool,
     pub materials: &'a Materials,
+    pub clamping_pins: Vec<ClampingPin<'a>>,
     /// The nodes of the bodies so far, and their displacements and velocities at time 0.
     pub nodes: Nodes,
     pub displacement: Vec<f64>,
@@ -30,6 +31,7 @@ impl<'a> BodyBuilder<'a> {
             defaults: DiscretizationDefaults::default(),
             has_contact: false,
             materials,
+            clamping_pins: Vec::new(),
             nodes: Nodes::default(),
             displacement: Vec::new(),
             velocity: Vec::new(),

@@ -1,10 +1,12 @@
 //! All the bodies of a scene, and totals over them.
 
+use super::forces::CrossSection;
 use super::fracture::{
     Breakable, Cracks, ElementLoad, FractureMode, OverstrainedEdge, Renumbering, Splitting,
 };
 use super::{Body, BodyData, BodyMeasures, Reported, SolidBody, Strand};
 use crate::fem::{GeometricStiffness, Observation, Solid};
+use crate::input::Fault;
 use crate::math::SortWith;
 use crate::model::{Kinematics, Mass, Model, Nodes, State, Term};
 use std::ops::Deref;
@@ -84,6 +86,40 @@ impl Bodies {
             })
             .collect();
         if terms.is_empty() { model.clone() } else { Arc::new(model.with_terms(terms)) }
+    }
+
+    /// The cross-sections at the `selected` points.
+    pub fn cross_sections(&self, selected: &[bool]) -> Vec<Box<dyn CrossSection>> {
+        self.iter().flat_map(|body| body.cross_sections(selected)).collect()
+    }
+
+    /// Fails unless the `selected` points have a cross-section, which `key` needs.
+    pub fn require_cross_section(&self, selected: &[bool], key: &str) -> Result<(), Fault> {
+        if !self.cross_sections(selected).is_empty() {
+            return Ok(());
+        }
+        let mut reached = self.iter().filter(|body| selected[body.nodes()].contains(&true));
+        let cause = match reached.clone().find_map(|body| Some((body.key(), body.section_hint()?))) {
+            Some((body, hint)) => format!("in {body} it needs {hint}, and the selection has no such place"),
+            None => {
+                let body = reached.next().expect("a selection holds a node").key();
+                format!(
+                    "only shells and rods have slopes for it to act on, and the points of {body} have none; there, it takes several points to hold or to turn a part"
+                )
+            }
+        };
+        Err(Fault::new(key, cause))
+    }
+
+    /// Lets go of the clamps that `model` no longer holds, in a `state` from just before.
+    pub fn release_clamps(&self, model: &Model, state: &mut State) {
+        let directors = model.nodes.directors().filter(|director| director.at(&state.displacement).is_some());
+        let released: Vec<u32> =
+            directors.map(|director| director.block).filter(|&block| !model.holds(block)).collect();
+        if !released.is_empty() {
+            self.iter().for_each(|body| body.unclamp(&|block| released.binary_search(&block).is_ok(), state));
+            model.collapse_released_directors(state);
+        }
     }
 
     pub fn has_solids(&self) -> bool {
@@ -191,7 +227,11 @@ impl Bodies {
     /// These uncracked bodies, which have the `whole` nodes, on the nodes of `renumbering`.
     pub fn fractured(&self, whole: &Nodes, renumbering: &Renumbering) -> (Self, Nodes) {
         let mut splitting = Splitting::new(whole, renumbering);
-        let bodies = self.iter().map(|body| body.fractured(&mut splitting)).collect();
-        (bodies, splitting.nodes)
+        let mut bodies = Vec::new();
+        for body in self {
+            bodies.push(body.fractured(&mut splitting));
+            splitting.inherit_kinds();
+        }
+        (Self(bodies), splitting.nodes)
     }
 }

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::format::point;
 use crate::input::{NonNegative, Position, Positive, Rotate, Triple, Varying, Vector, by_shape};
 use crate::math::Vec3;
+use crate::model::Mass;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -122,7 +123,11 @@ impl CommonKeys<'_> {
     pub fn finish(&self, body: &mut BodyData, builder: &mut BodyBuilder) -> Result<()> {
         let BodyBuilder { context, nodes, displacement, velocity, .. } = builder;
         let key = body.key();
-        let points = &nodes.rest[body.nodes.clone()];
+        nodes.mark_points();
+        let (points, kinds) = (&nodes.rest[body.nodes.clone()], &nodes.kinds[body.nodes.clone()]);
+        if !kinds.iter().all(|kind| kind.is_point()) {
+            body.mass = Mass::of_blocks(&body.mass.nodal().collect::<Vec<_>>(), kinds);
+        }
         let masses = body.mass.row_sums().iter().step_by(3);
         let mean = |values: &[Vec3]| {
             values.iter().zip(masses.clone()).map(|(value, mass)| value * *mass).sum::<Vec3>()
@@ -139,7 +144,11 @@ impl CommonKeys<'_> {
         let moves = moves.map_err(|cause| context.error(&key, "start", cause))?;
         let center = rest_center + mean(&moves);
         displacement.extend(moves.iter().flatten());
-        for (rest, moved) in points.iter().zip(moves) {
+        for ((rest, moved), kind) in points.iter().zip(moves).zip(kinds) {
+            if !kind.is_point() {
+                velocity.extend([0.0; 3]);
+                continue;
+            }
             let given = self.velocity.0.each_ref().map(|part| part.formula.evaluate(rest.as_slice())[0]);
             if !given.iter().all(|speed| speed.abs() <= 1e50) {
                 return Err(context.error(

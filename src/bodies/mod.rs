@@ -4,6 +4,7 @@
 
 mod body;
 mod builder;
+mod clamp;
 mod cloth;
 mod collection;
 mod common_keys;
@@ -28,8 +29,9 @@ mod strand;
 mod surfaces;
 mod tables;
 
-pub use body::{Body, BodyData, DataSheet, NoGradient};
+pub use body::{Body, BodyData, DataSheet, NO_SOURCE, NoGradient};
 pub use builder::BodyBuilder;
+pub use clamp::{Clamp, ClampedPoints, ClampingPin};
 pub use cloth::Cloth;
 pub use collection::Bodies;
 pub use common_keys::{Placing, Rayleigh, Scale};

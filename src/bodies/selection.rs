@@ -6,6 +6,7 @@ use crate::format::point;
 use crate::input::{Bound, Fault, Index, NonNegative, Triple, Vector, by_shape};
 use crate::math::Vec3;
 use crate::mesh::{Simplex, Source, TetMesh, bounds};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -46,6 +47,15 @@ by_shape!(
     /// Only these bodies are searched.
     BodyNames, "a name, or a list of names", { One(String) if string, Several(Vec<String>) if list }
 );
+
+impl BodyNames {
+    fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::Several(names) => names,
+        }
+    }
+}
 
 /// Declares a table that starts with the keys of a selection of `nodes`, or of the `elements` of one solid, and gives
 /// it a method `selection`. serde's `flatten` would lose unknown keys.
@@ -117,19 +127,20 @@ impl Bodies {
     /// The bodies that have these `names`, or all of them where the key is not given.
     pub fn named(&self, names: Option<&BodyNames>) -> Result<Vec<&dyn Body>, Fault> {
         let all = || self.iter().map(|body| &**body);
-        let names = match names {
-            None => return Ok(all().collect()),
-            Some(BodyNames::One(name)) => std::slice::from_ref(name),
-            Some(BodyNames::Several(names)) if names.is_empty() => {
-                return Err(Fault::new("body", "the list is empty"));
-            }
-            Some(BodyNames::Several(names)) => names,
-        };
+        let Some(names) = names.map(BodyNames::as_slice) else { return Ok(all().collect()) };
+        if names.is_empty() {
+            return Err(Fault::new("body", "the list is empty"));
+        }
         match names.iter().find(|name| !all().any(|body| body.name() == *name)) {
             Some(name) => Err(Fault::new("body", unknown("body", name, all().map(|body| body.name())))),
             None => Ok(all().filter(|body| names.contains(&body.data().name)).collect()),
         }
     }
+}
+
+/// In m, for points within these bounds. Placement rounds, and a node that was exactly on a face must stay on it.
+fn slack(low: Vec3, high: Vec3) -> f64 {
+    8.0 * f64::EPSILON * low.amax().max(high.amax())
 }
 
 impl Selection<'_> {
@@ -144,10 +155,9 @@ impl Selection<'_> {
     /// The selected nodes of the model, in order. There is at least one.
     pub fn resolve(&self, bodies: &Bodies, rest: &[Vec3]) -> Result<Vec<usize>, Fault> {
         let bodies = bodies.named(self.body)?;
-        let candidates = || bodies.iter().flat_map(|body| body.nodes());
+        let candidates = || bodies.iter().flat_map(|body| body.points());
         let (low, high) = bounds(candidates().map(|node| &rest[node]));
-        // Placement rounds, and a node that was exactly on a face must stay on it.
-        let slack = 8.0 * f64::EPSILON * low.amax().max(high.amax());
+        let slack = slack(low, high);
         let within =
             |contains: &dyn Fn(Vec3) -> bool| candidates().filter(|&node| contains(rest[node])).collect();
         let (key, selected): (_, Vec<usize>) = match (self.bounds, self.sphere, self.nodes) {
@@ -194,6 +204,29 @@ impl Selection<'_> {
             Some(body) => Err(Fault::new(key, format!("the selection holds no node of `{}`", body.name()))),
             None => Ok(selected),
         }
+    }
+
+    /// The selected ones of the `points` of a body that is yet to be built, which has this `name` and these `groups`.
+    /// It leaves mistakes for [`Self::resolve`] to report.
+    pub fn of_source(&self, name: &str, points: &[Vec3], groups: &IndexMap<String, Vec<u32>>) -> Vec<usize> {
+        if self.body.is_some_and(|names| !names.as_slice().iter().any(|own| own == name)) {
+            return Vec::new();
+        }
+        let (low, high) = bounds(points);
+        let slack = slack(low, high);
+        let mut selected: Vec<usize> = match (self.nodes, self.group) {
+            (Some(numbers), _) => numbers.iter().map(|number| number.0 as usize).collect(),
+            (_, Some(group)) => find_group(groups.keys(), group)
+                .map_or(Vec::new(), |group| groups[group].iter().map(|&point| point as usize).collect()),
+            _ => (0..points.len()).collect(),
+        };
+        selected.retain(|&point| {
+            points.get(point).is_some_and(|&place| {
+                self.bounds.is_none_or(|bounds| bounds.contains(place, slack))
+                    && self.sphere.is_none_or(|sphere| sphere.contains(place, slack))
+            })
+        });
+        selected
     }
 
     /// Whether each element of `mesh` is selected, by its centroid or by its group.
@@ -283,7 +316,7 @@ fn by_number(bodies: &[&dyn Body], numbers: &[Index]) -> Result<Vec<usize>, Stri
         listed.sort_unstable();
         let count = data.inner_nodes.as_ref().map_or(data.source_count, |inner| inner.source_count);
         let mut is_used = vec![false; data.source_count];
-        for &source in &data.source_nodes {
+        for (_, source) in body.numbered_nodes() {
             is_used[source as usize] = true;
         }
         for &Index(number) in numbers {

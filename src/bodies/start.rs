@@ -1,5 +1,6 @@
 //! The `start` key of a body, which deforms it at time 0.
 
+use super::NO_SOURCE;
 use crate::input::{Index, Vector};
 use crate::math::{Random, Vec3, at_node};
 use crate::mesh::bounds;
@@ -24,19 +25,22 @@ impl StartShape {
         sources: &[u32],
         center: Vec3,
     ) -> Result<Vec<Vec3>, &'static str> {
+        let of_points = |moved: &dyn Fn(&Vec3, u32) -> Vec3| {
+            let of_node =
+                |(point, &source)| if source == NO_SOURCE { Vec3::zeros() } else { moved(point, source) };
+            Ok(points.iter().zip(sources).map(of_node).collect())
+        };
         match (self.stretch, self.scramble) {
-            (Some(stretch), None) => Ok(points
-                .iter()
-                .map(|point| (point - center).component_mul(&stretch.get().add_scalar(-1.0)))
-                .collect()),
+            (Some(stretch), None) => {
+                of_points(&|point, _| (point - center).component_mul(&stretch.get().add_scalar(-1.0)))
+            }
             (None, Some(Index(seed))) => {
                 let (low, high) = bounds(points);
-                let count = sources.iter().max().map_or(0, |&last| last as usize + 1);
-                let noise = Random::new(seed.into()).vector(3 * count);
-                let place = |source: u32| {
-                    0.5 * (low + high + at_node(&noise, source as usize).component_mul(&(high - low)))
-                };
-                Ok(points.iter().zip(sources).map(|(point, &source)| place(source) - point).collect())
+                let last = sources.iter().filter(|&&source| source != NO_SOURCE).max();
+                let noise = Random::new(seed.into()).vector(3 * last.map_or(0, |&last| last as usize + 1));
+                of_points(&|point, source| {
+                    0.5 * (low + high + at_node(&noise, source as usize).component_mul(&(high - low))) - point
+                })
             }
             _ => Err("give one of `stretch` and `scramble`"),
         }

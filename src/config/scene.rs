@@ -13,7 +13,8 @@ use crate::math::Vec3;
 use crate::methods::MethodEntry;
 use crate::model::{Model, Ramp, State};
 use crate::scene::{
-    AppliedLoads, InitialState, Scene, UnitCheck, build_pins, refuse_clashing_pins, warn_of_undone_starts,
+    AppliedLoads, InitialState, Scene, UnitCheck, build_pins, clamping_pins, refuse_clashing_pins,
+    warn_of_undone_starts,
 };
 
 pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &Registry) -> Result<Scene> {
@@ -22,6 +23,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     let schemes = build_schemes(&spec.scheme, registry, document, files, &mut builder.context.warnings)?;
     builder.defaults = spec.discretization_defaults(&schemes, registry);
     builder.has_contact = spec.has_contact();
+    builder.clamping_pins = clamping_pins(&spec.pin);
     builder.budget.workload = spec.workload(&schemes, registry);
     spec.bodies.reserve_elements(&mut builder)?;
     let bodies = spec.bodies.build(&mut builder)?;
@@ -41,7 +43,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
     let contact = plan_contact(spec, &schemes, &bodies, registry, &mut context)?;
 
     let mass = bodies.mass();
-    let loads = applied.loads(rest, &mass);
+    let loads = applied.loads(&bodies, rest, &mass);
     let mut model = Model::new(nodes, mass, bodies.terms(), loads, pins);
     if let Some(contact) = contact {
         model = contact.add_to(model, &bodies, &velocity);

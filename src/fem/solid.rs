@@ -109,6 +109,11 @@ impl Solid {
         Arc::new(Self { name, law, plasticity: None, own_constants: Vec::new(), ..self.clone() })
     }
 
+    /// Where the [`History`] keeps its plastic state, if it can yield.
+    pub fn history_slot(&self) -> Option<usize> {
+        self.plasticity.map(|plasticity| plasticity.slot)
+    }
+
     /// The plastic state at each quadrature point of each element in turn: its tensor by rows, then its equivalent
     /// strain. It is empty until something has yielded.
     pub fn export_history(&self, history: &History) -> Vec<[f64; 10]> {

@@ -15,7 +15,7 @@ pub(super) fn solve(system: &mut System, from: &State, loading: &Loading) -> Res
     system.constraint.aim_at_poses(&mut to, &poses[model.pins.len()..]);
     to.load_factors.clone_from(&loading.factors);
     for (pin, pose) in model.pins.iter().zip(&poses) {
-        pin.apply(&model.nodes.rest, pose, &mut guide);
+        pin.apply(&model.nodes, pose, &mut guide);
     }
     system.solve_equilibrium(from, &mut to, &guide)?;
     system.end_step(from, &mut to);

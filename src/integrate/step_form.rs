@@ -62,7 +62,7 @@ fn unit(register: usize) -> Vec<f64> {
 /// It has a DOF for each register, and no forces or pins.
 static BLANK_MODEL: LazyLock<Arc<Model>> = LazyLock::new(|| {
     const NODES: usize = MOST_REGISTERS / 3;
-    let nodes = Nodes { rest: vec![Vec3::zeros(); NODES], clearances: vec![1.0; NODES] };
+    let nodes = Nodes::of_points(vec![Vec3::zeros(); NODES], vec![1.0; NODES]);
     let loads = Loads::gravity(&[Vec3::zeros(); NODES], Ramp::Constant);
     Arc::new(Model::new(nodes, Mass::diagonal(&[1.0; NODES]), Vec::new(), loads, Vec::new()))
 });

@@ -1,5 +1,6 @@
 //! Numbers, small matrices and flat vectors. Nothing here knows about physics.
 
+mod angles;
 pub mod dense;
 mod dispatch;
 mod dual;
@@ -15,6 +16,7 @@ mod real;
 mod sort;
 mod svd;
 
+pub use angles::sin_cos;
 pub use dispatch::dispatch_narrow;
 pub use dual::Dual;
 pub use eigen::make_semidefinite;

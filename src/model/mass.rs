@@ -8,6 +8,7 @@
 //! | a positive diagonal metric, for norms of errors and residuals | [`Mass::lumped`] |
 //! | the weights of gravity, of momentum and of the centre of mass | [`Mass::row_sums`] |
 
+use super::BlockKind;
 use crate::linalg::{BlockMatrix, Graph, Pcg, PcgSystem, ScalarMatrix, SearchDirection};
 use crate::math::{Mat3, Vec3, at_node, dense};
 use std::sync::Arc;
@@ -16,6 +17,9 @@ use std::sync::Arc;
 /// round-off in far fewer iterations than this.
 const MOST_ITERATIONS: usize = 500;
 
+/// A director is no matter. It has this fraction of a mean point's mass, which only keeps M definite.
+const DIRECTOR_MASS: f64 = 1e-14;
+
 /// A scalar matrix over the nodes, times the 3 × 3 identity. Every vector here has an entry for each DOF.
 #[derive(Clone, Default)]
 pub struct Mass {
@@ -23,6 +27,14 @@ pub struct Mass {
     total: f64,
     /// Without one, M is `lumped`.
     consistent: Option<Arc<ConsistentMass>>,
+    /// Without one, every node is a point.
+    weightless: Option<Arc<Weightless>>,
+}
+
+/// The nodes that are no points, and the row sums with theirs set to zero.
+struct Weightless {
+    nodes: Vec<usize>,
+    row_sums: Vec<f64>,
 }
 
 struct ConsistentMass {
@@ -37,7 +49,32 @@ fn for_each_axis(nodal: impl Iterator<Item = f64>) -> Vec<f64> {
 impl Mass {
     /// From the mass of each node, in kg.
     pub fn diagonal(nodal: &[f64]) -> Self {
-        Self { lumped: for_each_axis(nodal.iter().copied()), total: nodal.iter().sum(), consistent: None }
+        Self { lumped: for_each_axis(nodal.iter().copied()), total: nodal.iter().sum(), ..Self::default() }
+    }
+
+    /// The same for nodes of these `kinds`. Those that are no points have inertia, but no weight.
+    pub fn of_blocks(nodal: &[f64], kinds: &[BlockKind]) -> Self {
+        let (points, others): (Vec<usize>, _) = (0..nodal.len()).partition(|&node| kinds[node].is_point());
+        let mean = points.iter().map(|&node| nodal[node]).sum::<f64>() / points.len() as f64;
+        let own = |(&mass, kind): (&f64, &BlockKind)| match kind {
+            BlockKind::Director(_) => DIRECTOR_MASS * mean,
+            _ => mass,
+        };
+        Self::diagonal(&nodal.iter().zip(kinds).map(own).collect::<Vec<_>>()).without_weight(others)
+    }
+
+    fn without_weight(self, nodes: Vec<usize>) -> Self {
+        if nodes.is_empty() {
+            return self;
+        }
+        let mut row_sums = self.row_sums().to_vec();
+        nodes.iter().for_each(|&node| row_sums[3 * node..][..3].fill(0.0));
+        let total = row_sums.iter().step_by(3).sum();
+        Self { total, weightless: Some(Arc::new(Weightless { nodes, row_sums })), ..self }
+    }
+
+    fn weightless_nodes(&self) -> Vec<usize> {
+        self.weightless.as_ref().map(|weightless| weightless.nodes.clone()).unwrap_or_default()
     }
 
     /// The consistent `matrix` whose lumping this is.
@@ -50,8 +87,13 @@ impl Mass {
     /// The block diagonal matrix of `parts`, whose nodes follow one another.
     pub fn joined(parts: &[&Self]) -> Self {
         let whole = Self::diagonal(&parts.iter().flat_map(|part| part.nodal()).collect::<Vec<_>>());
+        let (mut weightless, mut first) = (Vec::new(), 0);
+        for part in parts {
+            weightless.extend(part.weightless_nodes().iter().map(|node| first + node));
+            first += part.nodes();
+        }
         if parts.iter().all(|part| part.is_diagonal()) {
-            return whole;
+            return whole.without_weight(weightless);
         }
         let (mut entries, mut first) = (Vec::new(), 0);
         for part in parts {
@@ -64,21 +106,22 @@ impl Mass {
         for ([row, column], value) in entries {
             matrix.add(row, column, value);
         }
-        whole.with_consistent(matrix)
+        whole.with_consistent(matrix).without_weight(weightless)
     }
 
     /// The diagonal matrix of [`Self::lumped`].
     pub fn lumping(&self) -> Self {
-        Self { consistent: None, ..self.clone() }
+        Self { consistent: None, weightless: None, ..self.clone() }.without_weight(self.weightless_nodes())
     }
 
     /// `factor` M.
     pub fn scaled(&self, factor: f64) -> Self {
         let lumped = Self::diagonal(&self.nodal().map(|mass| factor * mass).collect::<Vec<_>>());
-        match &self.consistent {
+        let scaled = match &self.consistent {
             Some(consistent) => lumped.with_consistent(consistent.matrix.scaled(factor)),
             None => lumped,
-        }
+        };
+        scaled.without_weight(self.weightless_nodes())
     }
 
     pub fn is_diagonal(&self) -> bool {
@@ -89,12 +132,12 @@ impl Mass {
         self.lumped.len() / 3
     }
 
-    /// In kg.
+    /// In kg, of the points.
     pub fn total(&self) -> f64 {
         self.total
     }
 
-    /// A positive diagonal with the same total. It is M itself where that is diagonal.
+    /// A positive diagonal with the same total over the points. It is M itself where that is diagonal.
     pub fn lumped(&self) -> &[f64] {
         &self.lumped
     }
@@ -104,8 +147,11 @@ impl Mass {
         self.lumped.iter().step_by(3).copied()
     }
 
-    /// M 1. With a consistent M of higher order, some are negative.
+    /// M 1 at the points, and zero elsewhere. With a consistent M of higher order, some are negative.
     pub fn row_sums(&self) -> &[f64] {
+        if let Some(weightless) = &self.weightless {
+            return &weightless.row_sums;
+        }
         self.consistent.as_ref().map_or(&self.lumped, |consistent| &consistent.row_sums)
     }
 

@@ -10,8 +10,10 @@ mod load;
 mod mass;
 mod motion;
 mod nodal;
+mod nodes;
 mod pin;
 mod pin_coupling;
+mod spin;
 mod state;
 mod term;
 mod timeline;
@@ -27,24 +29,18 @@ pub use load::{DeadLoad, Load, Loads};
 pub use mass::Mass;
 pub use motion::{Keyframe, Motion, MotionFormulas, Pose};
 pub use nodal::{NodalKernel, NodalResponse, stencils_at};
+pub use nodes::{BlockKind, Director, Nodes};
 pub use pin::Pin;
+pub use spin::SpinAxis;
 pub use state::State;
 pub use term::{Differentiable, Jacobian, Kinematics, Term, TermInfo, TermKind};
 pub use timeline::{Ramp, Side};
 
 use crate::formula::Formula;
-use crate::math::{Mat3, Vec3};
+use crate::math::Mat3;
 use std::sync::{Arc, OnceLock};
 
-/// The geometry of the nodes at rest.
-#[derive(Clone, Default)]
-pub struct Nodes {
-    pub rest: Vec<Vec3>,
-    /// In m: how far each node can move before it flattens an element.
-    pub clearances: Vec<f64>,
-}
-
-/// A vector over the degrees of freedom (DOFs) holds x, y and z of each node in turn.
+/// A vector over the degrees of freedom (DOFs) holds the three of each node in turn: x, y and z, where that is a point.
 pub struct Model {
     pub nodes: Nodes,
     pub mass: Mass,
@@ -55,12 +51,14 @@ pub struct Model {
     pub constraint: Option<Arc<dyn Constraint>>,
     /// The DOFs that each pin holds, pin by pin.
     pub pinned: Vec<usize>,
-    /// 1 for each free DOF, and 0 for each pinned one.
+    /// 1 for each free DOF, and 0 for each that is pinned or that [nothing moves](BlockKind::unknowns).
     pub free: Vec<f64>,
     /// `free` over the lumped mass.
     pub inverse_mass: Vec<f64>,
-    /// The mean clearance of the nodes.
+    /// The mean clearance of the points.
     pub element_size: f64,
+    /// How many of the nodes are points.
+    pub point_count: usize,
     /// Whether any of `terms` is dissipative.
     pub is_dissipative: bool,
     /// Whether any force but the constraint's depends on the velocity.
@@ -71,7 +69,7 @@ pub struct Model {
 
 impl Model {
     pub fn new(
-        nodes: Nodes,
+        mut nodes: Nodes,
         mass: Mass,
         terms: Vec<Arc<dyn Term>>,
         loads: Loads,
@@ -82,11 +80,17 @@ impl Model {
             let claims = |&dof: &usize| std::mem::replace(&mut free[dof], 0.0) == 1.0;
             pin.held = pin.selected.iter().copied().filter(claims).collect();
         }
+        nodes.mark_points();
+        for (free, kind) in free.as_chunks_mut::<3>().0.iter_mut().zip(&nodes.kinds) {
+            free[kind.unknowns()..].fill(0.0);
+        }
+        let point_count = nodes.points().count();
         let is_damping = |term: &Arc<dyn Term>| term.info().is_dissipative();
         let is_viscous =
             terms.iter().chain(loads.terms()).any(|term| is_damping(term) && !term.info().is_constraint);
         Self {
-            element_size: nodes.clearances.iter().sum::<f64>() / nodes.clearances.len() as f64,
+            element_size: nodes.points().map(|node| nodes.clearances[node]).sum::<f64>() / point_count as f64,
+            point_count,
             inverse_mass: free.iter().zip(mass.lumped()).map(|(free, mass)| free / mass).collect(),
             pinned: pins.iter().flat_map(|pin| &pin.held).copied().collect(),
             is_dissipative: terms.iter().any(is_damping),
@@ -171,6 +175,22 @@ impl Model {
         self.free.len()
     }
 
+    pub fn free_dofs(&self) -> usize {
+        self.free.iter().filter(|&&free| free != 0.0).count()
+    }
+
+    pub fn has_only_points(&self) -> bool {
+        self.point_count == self.nodes.rest.len()
+    }
+
+    /// In kg: what a force on `dof` is weighed against. A director has no mass of its own, and gets that of a mean point.
+    pub fn mass_under_force(&self, dof: usize) -> f64 {
+        match self.nodes.kinds[dof / 3] {
+            BlockKind::Director(_) => self.mass.total() / self.point_count as f64,
+            _ => self.mass.lumped()[dof],
+        }
+    }
+
     /// The constraint, unless it acts only by impulses after each step.
     pub fn constraint_with_forces(&self) -> Option<&dyn Constraint> {
         self.constraint.as_deref().filter(|constraint| constraint.has_forces())
@@ -205,6 +225,11 @@ impl Model {
         self.terms.iter().any(|term| term.info().has_history)
     }
 
+    /// Whether any term measures angles from frames that it carries along.
+    pub fn has_frames(&self) -> bool {
+        self.terms.iter().any(|term| term.info().has_frames)
+    }
+
     /// Whether an equilibrium depends on the way to it, through internal variables or friction.
     pub fn is_path_dependent(&self) -> bool {
         self.has_history() || self.constraint_with_forces().is_some_and(Constraint::has_friction)
@@ -231,7 +256,7 @@ impl Model {
 
     /// Roughly, in N/m, for elements with this `edge`.
     pub fn element_stiffness(&self, edge: f64) -> f64 {
-        self.energy_scale() / (self.nodes.rest.len() as f64 * edge * edge)
+        self.energy_scale() / (self.point_count as f64 * edge * edge)
     }
 
     /// Sets the rotation at each node whose stiffness turns with the material.
@@ -242,7 +267,7 @@ impl Model {
     /// Puts the pinned DOFs of `state` where their pins are at its time, at their velocity.
     pub fn apply_pins(&self, state: &mut State, side: Side) {
         for pin in &self.pins {
-            pin.apply(&self.nodes.rest, &pin.motion.pose(state.time, side), state);
+            pin.apply(&self.nodes, &pin.motion.pose(state.time, side), state);
         }
     }
 

@@ -155,16 +155,20 @@ impl Pose {
     }
 
     pub fn placement(&self) -> Placement {
-        let Self { key, rate } = *self;
         let (offset, speed) = self.carry(Vec3::zeros());
-        let about_origin = Self {
-            key: Keyframe { turn: key.turn, ..Keyframe::ZERO },
-            rate: Keyframe { turn: rate.turn, ..Keyframe::ZERO },
-        };
-        let axes = [0, 1, 2].map(|axis| about_origin.carry(Vec3::ith(axis, 1.0)));
+        let axes = [0, 1, 2].map(|axis| self.turn(Vec3::ith(axis, 1.0)));
         let linear = Matrix3::identity() + Matrix3::from_columns(&axes.map(|axis| axis.0));
         let spin = Matrix3::from_columns(&axes.map(|axis| axis.1)) * linear.transpose();
         Placement { linear, offset, spin, drift: speed - spin * offset }
+    }
+
+    /// The change of a `vector` that turns with the motion, and the rate of that.
+    pub fn turn(&self, vector: Vec3) -> (Vec3, Vec3) {
+        let about_origin = Self {
+            key: Keyframe { turn: self.key.turn, ..Keyframe::ZERO },
+            rate: Keyframe { turn: self.rate.turn, ..Keyframe::ZERO },
+        };
+        about_origin.carry(vector)
     }
 
     /// The displacement and velocity of the point that rests at `point`.

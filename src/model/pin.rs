@@ -1,12 +1,12 @@
 //! DOFs whose motion is prescribed.
 
-use super::{Motion, Pose, State};
+use super::{Motion, Nodes, Pose, State};
 use crate::math::Vec3;
 
 #[derive(Clone)]
 pub struct Pin {
     pub name: String,
-    /// The DOFs that it selects, in order.
+    /// The DOFs that it selects, in order. Those of a clamp include its directors and its angles.
     pub selected: Vec<usize>,
     /// The selected DOFs that the pin holds: none once it has let go, and none that an earlier pin holds.
     pub held: Vec<usize>,
@@ -32,7 +32,7 @@ impl Pin {
         }
     }
 
-    pub fn apply(&self, rest: &[Vec3], pose: &Pose, state: &mut State) {
+    pub fn apply(&self, nodes: &Nodes, pose: &Pose, state: &mut State) {
         if self.motion.is_still() {
             for &dof in &self.held {
                 (state.displacement[dof], state.velocity[dof]) = (0.0, 0.0);
@@ -40,7 +40,7 @@ impl Pin {
             return;
         }
         for dofs in self.held.chunk_by(|a, b| a / 3 == b / 3) {
-            let (displacement, velocity) = pose.carry(rest[dofs[0] / 3]);
+            let (displacement, velocity) = nodes.carried(dofs[0] / 3, pose);
             for &dof in dofs {
                 state.displacement[dof] = displacement[dof % 3];
                 state.velocity[dof] = velocity[dof % 3];

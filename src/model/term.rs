@@ -2,7 +2,7 @@
 
 use super::{ActiveSet, DiscreteGradient, History, NodalKernel, State};
 use crate::linalg::{BlockMatrix, Structure};
-use crate::math::Mat3;
+use crate::math::{Mat3, Vec3};
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
@@ -60,6 +60,8 @@ pub struct TermInfo<'a> {
     pub is_constraint: bool,
     /// Whether it has internal variables. Its U then includes what committing them would dissipate.
     pub has_history: bool,
+    /// Whether it measures angles from frames in the [`History`]. Committing those changes neither U nor the motion.
+    pub has_frames: bool,
     /// Whether its stiffness is exact only where it has no stress, by design.
     pub is_approximate: bool,
     /// Whether its strains are linearised about the rest shape, so that a finite rotation strains it.
@@ -76,6 +78,7 @@ impl<'a> TermInfo<'a> {
             is_internal: false,
             is_constraint: false,
             has_history: false,
+            has_frames: false,
             is_approximate: false,
             is_linearised: false,
             wrinkles: false,
@@ -140,6 +143,9 @@ pub trait Term: Any + Send + Sync {
 
     /// Sets the rotation at each node whose stiffness turns with the material.
     fn nodal_rotations(&self, _displacement: &[f64], _rotations: &mut [Mat3<f64>]) {}
+
+    /// Calls `visit` with each angle's DOF that changes in a rigid rotation, and with its [axis](super::SpinAxis).
+    fn spin_axes(&self, _displacement: &[f64], _visit: &mut dyn FnMut(usize, Vec3)) {}
 
     /// The nodes of its body, if some of its elements are inverted and its energy is not convex.
     fn tangled_nodes(&self, _at: Kinematics) -> Option<Range<usize>> {

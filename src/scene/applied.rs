@@ -2,7 +2,7 @@
 
 use super::LoadTable;
 use super::spread::{self, Bearing};
-use crate::bodies::forces::{Pressure, Wind};
+use crate::bodies::forces::{Moment, Pressure, Wind};
 use crate::bodies::fracture::Renumbering;
 use crate::bodies::{Bodies, Context, SurfaceLoad};
 use crate::error::Result;
@@ -22,6 +22,8 @@ pub(super) enum LoadKind {
     Pressure(f64),
     /// In m/s².
     Acceleration(Vec3),
+    /// The total, in N·m.
+    Moment(Vec3),
     /// From a body's own table.
     OfBody(SurfaceLoad),
 }
@@ -79,11 +81,11 @@ impl AppliedLoads {
         Ok(Self { gravity, gravity_ramp: default_ramp, others })
     }
 
-    /// Their terms, on nodes with these `rest` positions and this `mass`.
-    pub fn loads(&self, rest: &[Vec3], mass: &Mass) -> Loads {
+    /// Their terms, on `bodies` whose nodes have these `rest` positions and this `mass`.
+    pub fn loads(&self, bodies: &Bodies, rest: &[Vec3], mass: &Mass) -> Loads {
         let mut loads = Loads::gravity(&mass.weights(self.gravity), self.gravity_ramp.clone());
         for load in &self.others {
-            loads.push(Load { term: load.term(loads.count(), rest, mass), ramp: load.ramp.clone() });
+            loads.push(Load { term: load.term(loads.count(), bodies, rest, mass), ramp: load.ramp.clone() });
         }
         loads
     }
@@ -151,7 +153,7 @@ impl AppliedLoad {
     }
 
     /// `index` is its place among the model's loads.
-    fn term(&self, index: usize, rest: &[Vec3], mass: &Mass) -> Arc<dyn Term> {
+    fn term(&self, index: usize, bodies: &Bodies, rest: &[Vec3], mass: &Mass) -> Arc<dyn Term> {
         let name = || self.name.clone();
         let dead = |density: Vec3, weights: &[f64]| -> Arc<dyn Term> {
             let forces: Vec<Vec3> = weights.iter().map(|&weight| density * weight).collect();
@@ -164,6 +166,12 @@ impl AppliedLoad {
                 dead(acceleration, &spread::accelerated_masses(mass, &self.nodes_by(Bearing::Mass)))
             }
             LoadKind::Traction(traction) => dead(traction, &spread::areas(&self.faces, rest)),
+            LoadKind::Moment(total) => Arc::new(Moment::new(
+                name(),
+                index,
+                total,
+                bodies.cross_sections(&self.nodes_by(Bearing::Length)),
+            )),
             LoadKind::Pressure(inward) => pressure(inward),
             LoadKind::OfBody(SurfaceLoad::Gas(outward)) => pressure(-outward),
             LoadKind::OfBody(SurfaceLoad::Wind(air)) => {

@@ -12,7 +12,7 @@ impl Scene {
         let (bodies, nodes) = self.bodies.fractured(&self.model.nodes, &renumbering);
         let applied = self.applied.fractured(&renumbering);
         let mass = bodies.mass();
-        let loads = applied.loads(&nodes.rest, &mass);
+        let loads = applied.loads(&bodies, &nodes.rest, &mass);
         let pins = self.model.pins.iter().map(|pin| on_every_copy(pin, &renumbering)).collect();
         let model =
             with_contact_of(&self.model, Model::new(nodes, mass, bodies.terms(), loads, pins), &bodies);

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 selection_table! { nodes:
-    /// One of `force`, `traction`, `pressure` and `acceleration`, on a selection or else on everything.
+    /// One of `force`, `traction`, `pressure`, `acceleration` and `moment`, on a selection or else on everything.
     #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
     #[serde(deny_unknown_fields, expecting = "a table such as [load.pull]")]
     pub struct LoadTable {
@@ -25,6 +25,8 @@ selection_table! { nodes:
         pressure: Option<Finite>,
         /// In m/s².
         acceleration: Option<Vector>,
+        /// The total in N·m, on the selected points of rods and edges of shells. It keeps its direction in space.
+        moment: Option<Vector>,
         ramp: Option<RampTable>,
     }
 }
@@ -63,6 +65,11 @@ impl LoadTable {
             faces: Vec::new(),
             beside_lines: Vec::new(),
         };
+        if let LoadKind::Moment(_) = kind {
+            bodies.require_cross_section(&selected, "moment").map_err(context.fault(&key))?;
+            load.bearings = selected.iter().map(|&is_loaded| is_loaded.then_some(Bearing::Length)).collect();
+            return Ok(load);
+        }
         let mut held = self.selection().faces(bodies, &selected).map_err(context.fault(&key))?;
         if let LoadKind::Pressure(_) = kind {
             drop_inner_faces(&mut held, &key, context);
@@ -99,14 +106,20 @@ impl LoadTable {
     }
 
     fn kind(&self) -> Result<LoadKind, Fault> {
-        match (self.force, self.traction, self.pressure, self.acceleration) {
-            (Some(force), None, None, None) => Ok(LoadKind::Force(force.get())),
-            (None, Some(traction), None, None) => Ok(LoadKind::Traction(traction.get())),
-            (None, None, Some(pressure), None) => Ok(LoadKind::Pressure(pressure.0)),
-            (None, None, None, Some(acceleration)) => Ok(LoadKind::Acceleration(acceleration.get())),
-            _ => {
-                Err(Fault::new("", "give exactly one of `force`, `traction`, `pressure` and `acceleration`"))
-            }
+        let kinds = [
+            self.force.map(|force| LoadKind::Force(force.get())),
+            self.traction.map(|traction| LoadKind::Traction(traction.get())),
+            self.pressure.map(|pressure| LoadKind::Pressure(pressure.0)),
+            self.acceleration.map(|acceleration| LoadKind::Acceleration(acceleration.get())),
+            self.moment.map(|moment| LoadKind::Moment(moment.get())),
+        ];
+        let mut given = kinds.into_iter().flatten();
+        match (given.next(), given.next()) {
+            (Some(kind), None) => Ok(kind),
+            _ => Err(Fault::new(
+                "",
+                "give exactly one of `force`, `traction`, `pressure`, `acceleration` and `moment`",
+            )),
         }
     }
 
@@ -120,15 +133,16 @@ impl LoadTable {
         self.force.is_none() || !held.body.load_surface().is_empty()
     }
 
-    /// Whether each node is selected. With no selection, all are.
+    /// Whether each node is selected. With no selection, all points are.
     fn selected(&self, bodies: &Bodies, rest: &[Vec3]) -> Result<Vec<bool>, Fault> {
         let selection = self.selection();
-        let mut selected = vec![!selection.is_given(); rest.len()];
-        if selection.is_given() {
-            for node in selection.resolve(bodies, rest)? {
-                selected[node] = true;
-            }
-        }
+        let nodes = if selection.is_given() {
+            selection.resolve(bodies, rest)?
+        } else {
+            bodies.iter().flat_map(|body| body.points()).collect()
+        };
+        let mut selected = vec![false; rest.len()];
+        nodes.into_iter().for_each(|node| selected[node] = true);
         Ok(selected)
     }
 

@@ -17,7 +17,7 @@ mod units;
 pub use applied::AppliedLoads;
 pub use clash::refuse_clashing_pins;
 pub use load::LoadTable;
-pub use pin::{PinTable, build_pins};
+pub use pin::{PinTable, build_pins, clamping_pins};
 pub use probe::{Probe, ProbeTable};
 pub use start::{InitialState, warn_of_undone_starts};
 pub use traction::FaceTraction;

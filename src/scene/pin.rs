@@ -1,7 +1,7 @@
 //! The `[pin.NAME]` table.
 
 use super::pin_center;
-use crate::bodies::{Bodies, Context, Move, selection_table};
+use crate::bodies::{Bodies, ClampingPin, Context, Move, selection_table};
 use crate::error::Result;
 use crate::input::NonNegative;
 use crate::math::Vec3;
@@ -20,6 +20,9 @@ selection_table! { nodes:
         /// The directions that are held: any of x, y and z.
         #[serde(default = "all_axes")]
         axes: String,
+        /// Also holds the slope of a shell's edge, or the tangent and the twist of a rod. They turn with the pin.
+        #[serde(default)]
+        clamp: bool,
         #[serde(rename = "move")]
         motion: Option<Move>,
         /// The time at which it lets go.
@@ -38,13 +41,39 @@ pub fn build_pins(
     rest: &[Vec3],
     context: &mut Context,
 ) -> Result<Vec<Pin>> {
-    tables.iter().map(|(name, table)| table.build(name, bodies, rest, context)).collect()
+    let mut pins: Vec<Pin> =
+        tables.iter().map(|(name, table)| table.build(name, bodies, rest, context)).collect::<Result<_>>()?;
+    for clamp in bodies.iter().flat_map(|body| &body.data().clamps) {
+        let directors =
+            clamp.directors.iter().flat_map(|&block| 3 * block as usize..3 * (block as usize + 1));
+        pins[clamp.pin].selected.extend(directors.chain(clamp.scalars.iter().copied()));
+    }
+    for pin in &mut pins {
+        pin.selected.sort_unstable();
+    }
+    Ok(pins)
+}
+
+pub fn clamping_pins(tables: &IndexMap<String, PinTable>) -> Vec<ClampingPin<'_>> {
+    let clamping = tables.values().enumerate().filter(|(_, table)| table.clamp);
+    clamping
+        .map(|(pin, table)| ClampingPin { pin, selection: table.selection(), until: table.until() })
+        .collect()
 }
 
 impl PinTable {
+    fn until(&self) -> f64 {
+        self.until.map_or(f64::INFINITY, |until| until.0)
+    }
+
     fn build(&self, name: &str, bodies: &Bodies, rest: &[Vec3], context: &mut Context) -> Result<Pin> {
         let key = format!("pin.{name}");
         let nodes = self.selection().resolve(bodies, rest).map_err(context.fault(&key))?;
+        if self.clamp {
+            let mut selected = vec![false; rest.len()];
+            nodes.iter().for_each(|&node| selected[node] = true);
+            bodies.require_cross_section(&selected, "clamp").map_err(context.fault(&key))?;
+        }
         let centroid =
             pin_center::centroid(&self.selection(), &nodes, bodies, rest).map_err(context.fault(&key))?;
         let centroid = centroid.filter(|_| !context.document.continues_first_release);
@@ -62,13 +91,12 @@ impl PinTable {
         }
         let axes = self.held_axes(&key, &motion, context)?;
         let selected = nodes.iter().flat_map(|node| axes.iter().map(move |axis| 3 * node + axis)).collect();
-        let until = self.until.map_or(f64::INFINITY, |until| until.0);
         Ok(Pin {
             name: name.to_owned(),
             center,
             is_about_centroid: centroid.is_some(),
             motion,
-            until,
+            until: self.until(),
             ..Pin::fixed(selected)
         })
     }

@@ -46,7 +46,7 @@ fn of_load(load: &AppliedLoad, factor: f64, model: &Model, displacement: &[f64])
         }
         LoadKind::Traction(traction) => (traction, 0.0),
         LoadKind::Pressure(inward) => (Vec3::zeros(), inward),
-        LoadKind::Acceleration(_) | LoadKind::OfBody(_) => return Vec::new(),
+        LoadKind::Acceleration(_) | LoadKind::Moment(_) | LoadKind::OfBody(_) => return Vec::new(),
     };
     let of_face = |&face: &Face| {
         let at_rest = six_places(face, &|node| rest[node]);

@@ -6,7 +6,7 @@ use crate::contact::{self, ContactSet};
 use crate::fem::SolidMeasures;
 use crate::math::{Vec3, at_node};
 use crate::methods::MethodEntry;
-use crate::model::Side;
+use crate::model::{Model, Side, SpinAxis};
 use crate::scene::Scene;
 
 const RUN: [&str; 20] = [
@@ -144,7 +144,7 @@ impl Diagnostics {
             row.push(strain);
         }
         if optional.of_bodies.speed {
-            row.push(max_speed(&state.velocity));
+            row.push(max_speed(&scene.model, &state.velocity));
         }
         if optional.pieces {
             row.push(scene.model.components().len() as f64);
@@ -163,8 +163,8 @@ impl Diagnostics {
     }
 }
 
-fn max_speed(velocity: &[f64]) -> f64 {
-    let squares = velocity.as_chunks::<3>().0.iter().map(|&own| Vec3::from(own).norm_squared());
+fn max_speed(model: &Model, velocity: &[f64]) -> f64 {
+    let squares = model.nodes.points().map(|node| at_node(velocity, node).norm_squared());
     squares.fold(0.0, |most, square| if square > most { square } else { most }).sqrt()
 }
 
@@ -178,6 +178,9 @@ fn add_momenta(Simulation { system, state, .. }: &Simulation, row: &mut Vec<f64>
         rest.iter().zip(weights).zip(motions).enumerate()
     {
         let position = rest + Vec3::from(displacement);
+        if !system.model.nodes.is_point(node) {
+            continue;
+        }
         let momentum = if mass.is_diagonal() {
             Vec3::from(velocity) * weight
         } else {
@@ -187,16 +190,24 @@ fn add_momenta(Simulation { system, state, .. }: &Simulation, row: &mut Vec<f64>
         linear += momentum;
         angular += position.cross(&momentum);
     }
+    if !system.model.has_only_points() {
+        angular += system.model.spin_momentum(state);
+    }
     row.extend([moment / mass.total(), linear, angular].iter().flatten());
 }
 
 /// Each pin's force, and its moment about the pin's centre, which moves with the pin.
 fn add_reactions(Simulation { system, state, ledger, .. }: &Simulation, row: &mut Vec<f64>) {
     let mut reactions = ledger.reactions.forces.iter().copied();
+    let spin_axes = system.model.spin_axes(&state.displacement);
     for pin in &system.model.pins {
         let carried = pin.motion.pose(state.time, Side::After).carry(pin.center).0;
         let [mut force, mut moment] = [Vec3::zeros(); 2];
         for (&dof, reaction) in pin.held.iter().zip(&mut reactions) {
+            if !system.model.nodes.is_point(dof / 3) {
+                moment += SpinAxis::of(dof, &spin_axes) * reaction;
+                continue;
+            }
             let arm = (system.model.nodes.rest[dof / 3] - pin.center)
                 + (at_node(&state.displacement, dof / 3) - carried);
             let push = Vec3::ith(dof % 3, reaction);

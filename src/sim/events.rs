@@ -29,9 +29,7 @@ impl Simulation {
             .any(is_jump);
         let has_let_go = model.release_time() <= time + slack;
         if has_let_go {
-            self.replace_system((time + slack).next_up());
-            // Pinned nodes may touch an obstacle or each other, which the barrier does not allow of free ones.
-            contact::separate_released(&self.system.model, &mut self.state)?;
+            self.release_pins_before((time + slack).next_up())?;
         }
         let dt = self.dt / f64::from(1 << self.subdivision.bisection.level);
         let spare = self.ledger.spare_energy().min(self.energy_for_stiffening());
@@ -52,6 +50,13 @@ impl Simulation {
             self.record_jump();
         }
         Ok(())
+    }
+
+    pub(super) fn release_pins_before(&mut self, time: f64) -> Result<(), SolveFailure> {
+        self.replace_system(time);
+        self.scene().bodies.clone().release_clamps(&self.system.model, &mut self.state);
+        // Pinned nodes may touch an obstacle or each other, which the barrier does not allow of free ones.
+        contact::separate_released(&self.system.model, &mut self.state)
     }
 
     /// Finds the contact pairs of the state afresh.

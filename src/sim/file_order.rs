@@ -2,8 +2,8 @@
 
 use crate::scene::Scene;
 
-/// The model's node at each place: body by body, each in the order of its source. The copies that cracks have made
-/// come after all of those, in the order of their making, so no node ever changes its place.
+/// The model's node at each place: the points body by body, each in the order of its source, and then the other blocks.
+/// The copies that cracks have made come last, in the order of their making, so no node ever changes its place.
 pub fn file_order(scene: &Scene) -> Vec<u32> {
     let mut order = Vec::new();
     let mut copies = Vec::new();
@@ -18,6 +18,8 @@ pub fn file_order(scene: &Scene) -> Vec<u32> {
             }
         }
     }
+    let nodes = &scene.model.nodes;
+    order.extend((0..nodes.rest.len() as u32).filter(|&node| !nodes.is_point(node as usize)));
     copies.sort_unstable();
     order.extend(copies.into_iter().map(|(_, node)| node));
     order

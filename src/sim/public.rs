@@ -84,15 +84,20 @@ impl Simulation {
         &self.warnings
     }
 
-    /// The number of nodes, which grows as bodies crack. A vector has three entries for each.
+    /// The number of points, which grows as bodies crack. A vector starts with x, y and z of each. With shells or rods it
+    /// goes on with blocks of three that hold their angles, each times a lever, and the directions of their clamps.
     pub fn points(&self) -> usize {
-        self.model().nodes.rest.len()
+        self.model().point_count
     }
 
-    /// The rest positions, in m.
+    /// The rest positions of the points, in m.
     pub fn rest(&self) -> Vec<f64> {
         let rest = &self.model().nodes.rest;
-        self.file_order().into_iter().flat_map(|node| <[f64; 3]>::from(rest[node as usize])).collect()
+        self.file_order()
+            .into_iter()
+            .take(self.points())
+            .flat_map(|node| <[f64; 3]>::from(rest[node as usize]))
+            .collect()
     }
 
     /// u, in m from the rest positions.
@@ -105,14 +110,14 @@ impl Simulation {
         self.exported(&self.state.velocity)
     }
 
-    /// Whether each DOF is free. The others are held by a pin.
+    /// Whether each DOF is free. The others are held by a pin, or only fill a block.
     pub fn free(&self) -> Vec<bool> {
         self.exported(&self.model().free).into_iter().map(|free| free != 0.0).collect()
     }
 
     /// Replaces the displacement and the velocity of the free DOFs. The pinned ones stay with their pins.
     ///
-    /// The time, plastic strains and cracks stay too. The integrator forgets its earlier steps, and the ledger starts
+    /// The time, plastic strains, cracks, and the frames from which angles count stay too. The integrator forgets its earlier steps, and the ledger starts
     /// again: `potential`, `work` and `dissipated` of [`Self::energies`] count from here. Under `barrier` contact,
     /// surfaces that only touch are moved apart, as at the start.
     ///
@@ -237,8 +242,11 @@ impl Simulation {
         self.exported_matrix(&install(self.pool.as_deref(), assemble))
     }
 
+    /// With all the points first, even those that cracks have made.
     fn file_order(&self) -> Vec<u32> {
-        file_order(self.scene())
+        let mut order = file_order(self.scene());
+        order.sort_by_key(|&node| !self.model().nodes.is_point(node as usize));
+        order
     }
 
     fn exported(&self, values: &[f64]) -> Vec<f64> {
@@ -253,15 +261,19 @@ impl Simulation {
     fn imported(&self, name: &str, values: &[f64], present: &[f64]) -> Result<Vec<f64>, String> {
         if values.len() != present.len() {
             let (given, needed, nodes) = (values.len(), present.len(), self.points());
+            let others = match needed - 3 * nodes {
+                0 => String::new(),
+                count => format!(", and then {count} for angles and clamps"),
+            };
             return Err(format!(
-                "the {name} has {given} values, and needs {needed}: x, y and z of each of {nodes} nodes"
+                "the {name} has {given} values, and needs {needed}: x, y and z of each of {nodes} nodes{others}"
             ));
         }
         if let Some(dof) = values.iter().position(|value| !value.is_finite()) {
             return Err(format!("the {name} of node {} is not finite", dof / 3));
         }
         let mut imported = dense::gather_nodes(values, &inverse(&self.file_order()));
-        for &dof in &self.model().pinned {
+        for dof in (0..present.len()).filter(|&dof| self.model().free[dof] == 0.0) {
             imported[dof] = present[dof];
         }
         Ok(imported)

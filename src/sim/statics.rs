@@ -2,7 +2,7 @@
 //! instant the bodies find equilibrium again.
 
 use super::{Simulation, Stop};
-use crate::contact::{self, step_constraint};
+use crate::contact::step_constraint;
 use crate::error::SolveFailure;
 use crate::integrate::{IncrementControl, KeyTimes, Leg, Loading, StaticSchedule, StepControl, System};
 use crate::math::{Vec3, dense};
@@ -198,8 +198,7 @@ impl Simulation {
     fn cross_instant(&mut self) -> Result<(), SolveFailure> {
         self.state.load_factors = self.model().loads.factors(self.state.time, Side::After).collect();
         if self.model().release_time() < self.just_after() {
-            self.replace_system(self.just_after());
-            contact::separate_released(&self.system.model, &mut self.state)?;
+            self.release_pins_before(self.just_after())?;
         }
         Ok(())
     }

@@ -107,7 +107,8 @@ impl Tolerances {
         };
         let stored = 2.0 * forces.elastic_energy.abs();
         let (in_play, response) = if weights.is_static() {
-            let reactions = model.pinned.iter().map(|&dof| forces.elastic[dof].powi(2) / lumped[dof]);
+            let reactions =
+                model.pinned.iter().map(|&dof| forces.elastic[dof].powi(2) / model.mass_under_force(dof));
             (internal + reactions.sum::<f64>(), stored)
         } else {
             let inertial = dense::sum_of([increment, lumped, &model.free], |[increment, mass, free]| {

@@ -59,6 +59,12 @@ impl<'a> Splitting<'a> {
         (BodyData { nodes, source_nodes, ..body.clone() }, points)
     }
 
+    /// Gives the latest nodes the kinds of those that they come from, unless their body has given them others.
+    pub fn inherit_kinds(&mut self) {
+        let origins = &self.origins()[self.nodes.kinds.len()..self.nodes.rest.len()];
+        self.nodes.kinds.extend(origins.iter().map(|&origin| self.whole.kinds[origin as usize]));
+    }
+
     /// Appends the nodes of a `body` that never breaks, and returns its data with their new numbers.
     pub fn keep_whole(&mut self, body: &BodyData) -> BodyData {
         let (data, points) = self.renumber(body);

@@ -179,6 +179,7 @@ impl BodyTable for SolidTable {
             least_damping: Rayleigh { stiffness: NonNegative(beta), ..Rayleigh::default() },
             min_edge: mesh.min_edge(),
             starts_deformed: false,
+            clamps: Vec::new(),
         };
         self.common().finish(&mut data, builder)?;
         let surface = if seams.buried_faces() == 0 {

@@ -91,7 +91,8 @@ impl CollisionMesh {
     /// The nodes of a surface without triangles touch one by one.
     fn add_body(&mut self, owner: u32, surface: &CollisionSurface, rest: &[Vec3]) {
         let mut nodes: Vec<u32> = match surface.triangles {
-            [] => surface.nodes.clone().map(|node| node as u32).collect(),
+            [] if surface.edges.is_empty() => surface.nodes.clone().map(|node| node as u32).collect(),
+            [] => surface.edges.as_flattened().into(),
             triangles => triangles.as_flattened().into(),
         };
         nodes.sort_unstable();

@@ -95,7 +95,7 @@ impl Scene {
         let mut pinned = Vec::new();
         for (index, body) in self.bodies.iter().enumerate() {
             let mut nodes: Vec<usize> = match body.collision_surface().triangles {
-                [] => body.nodes().collect(),
+                [] => body.points().collect(),
                 triangles => triangles.as_flattened().iter().map(|&node| node as usize).collect(),
             };
             nodes.sort_unstable();

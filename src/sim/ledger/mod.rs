@@ -288,7 +288,7 @@ mod tests {
             matrix.add(row, column, mass);
         }
         let mass = Mass::diagonal(&[3.0; 2]).with_consistent(matrix);
-        let nodes = Nodes { rest: vec![Vec3::zeros(), Vec3::x()], clearances: vec![1.0; 2] };
+        let nodes = Nodes::of_points(vec![Vec3::zeros(), Vec3::x()], vec![1.0; 2]);
         let loads = Loads::gravity(&[Vec3::zeros(); 2], Ramp::Keys(vec![[0.0; 2]]));
         let model = &Model::new(nodes, mass, Vec::new(), loads, vec![Pin::fixed(vec![0])]);
         let rules = LedgerRules {

@@ -30,7 +30,7 @@ impl Reactions {
                 .then(|| [to.time - instant, to.time].map(|time| pin.motion.pose(time, Side::Before)));
             let acceleration = |dof: usize| match poses {
                 Some(poses) => {
-                    let [before, after] = poses.map(|pose| pose.carry(model.nodes.rest[dof / 3]).1[dof % 3]);
+                    let [before, after] = poses.map(|pose| model.nodes.carried(dof / 3, &pose).1[dof % 3]);
                     (after - before) / instant
                 }
                 None => mean_acceleration(dof),
@@ -55,7 +55,9 @@ impl Reactions {
     pub fn totals<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = Vec3> + 'a {
         let mut forces = self.forces.iter();
         model.pins.iter().map(move |pin| {
-            pin.held.iter().zip(&mut forces).map(|(dof, &force)| Vec3::ith(dof % 3, force)).sum()
+            let on_points =
+                pin.held.iter().zip(&mut forces).filter(|(dof, _)| model.nodes.is_point(*dof / 3));
+            on_points.map(|(dof, &force)| Vec3::ith(dof % 3, force)).sum()
         })
     }
 

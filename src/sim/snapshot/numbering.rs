@@ -73,6 +73,7 @@ impl<'a> FileNumbering<'a> {
                 .map(|solid| self.export_plastic(solid, &state.history))
                 .collect(),
             plastic_work: state.history.dissipated,
+            frames: self.export_frames(&state.history),
             contacts: Contact::of(&self.scene.model)
                 .map(|contact| self.export_contacts(contact, ContactSet::of(state))),
         }
@@ -86,6 +87,10 @@ impl<'a> FileNumbering<'a> {
         history.dissipated = stored.plastic_work;
         for (solid, values) in self.whole.bodies.solids().zip(&stored.plastic) {
             self.import_plastic(solid, values, &mut history)?;
+        }
+        for (slot, values) in &stored.frames {
+            require(model.has_frames() && *slot < model.terms.len())?;
+            history.values_mut(*slot, values.len()).copy_from_slice(values);
         }
         let active_set = match (Contact::of(model), &stored.contacts) {
             (Some(contact), Some(contacts)) => ActiveSet::new(self.import_contacts(contact, contacts)?),
@@ -102,6 +107,15 @@ impl<'a> FileNumbering<'a> {
             history,
             active_set,
         })
+    }
+
+    /// Every slot that is not a solid's holds frames.
+    fn export_frames(&self, history: &History) -> Vec<(usize, Vec<f64>)> {
+        let plastic: Vec<usize> =
+            self.whole.bodies.solids().filter_map(|solid| solid.history_slot()).collect();
+        let slots = history.slots().iter().enumerate();
+        let frames = slots.filter(|(slot, values)| !values.is_empty() && !plastic.contains(slot));
+        frames.map(|(slot, values)| (slot, values.clone())).collect()
     }
 
     /// Cracks keep the order of the elements and of their points, so an uncracked `solid` stands for the cracked one.

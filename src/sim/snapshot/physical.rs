@@ -90,6 +90,9 @@ pub struct StoredState {
     /// order of the numbers of the corners that they are nearest to. A list is empty until one of its points has yielded.
     pub plastic: Vec<Vec<[f64; 10]>>,
     pub plastic_work: f64,
+    /// The frames of shells and rods: each slot of the history that has any, with its values as its term lays them out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frames: Vec<(usize, Vec<f64>)>,
     pub contacts: Option<StoredContacts>,
 }
 

@@ -174,7 +174,7 @@ fn is_free_and_unstrained(model: &Model, nodes: &[usize], loads: &[f64]) -> bool
         let straining = at_node(loads, node) - fall * model.mass.row_sums()[3 * node];
         straining.norm() * (model.nodes.rest[node] - model.nodes.rest[nodes[0]]).norm()
     };
-    nodes.iter().all(|&node| at_node(&model.free, node).min() == 1.0)
+    nodes.iter().all(|&node| model.nodes.is_point(node) && at_node(&model.free, node).min() == 1.0)
         && nodes.iter().map(leverage).sum::<f64>() <= NEGLIGIBLE_STRAIN * model.energy_scale()
 }
 

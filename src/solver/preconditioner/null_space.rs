@@ -25,9 +25,11 @@ pub struct RigidNullSpace {
 impl RigidNullSpace {
     pub fn new(model: &Arc<Model>) -> Self {
         let axes = model.components().iter().flat_map(|nodes| {
-            (0..3).map(|axis| nodes.iter().map(|&node| 3 * node as usize + axis).collect::<Vec<_>>())
+            let points =
+                || nodes.iter().map(|&node| node as usize).filter(|&node| model.nodes.is_point(node));
+            [0, 1, 2].map(|axis| points().map(|node| 3 * node + axis).collect::<Vec<_>>())
         });
-        let unheld = axes.filter(|dofs| dofs.iter().all(|&dof| model.free[dof] == 1.0));
+        let unheld = axes.filter(|dofs| !dofs.is_empty() && dofs.iter().all(|&dof| model.free[dof] == 1.0));
         let translations = unheld
             .map(|dofs| Translation { mass: dofs.iter().map(|&dof| model.mass.row_sums()[dof]).sum(), dofs });
         Self {

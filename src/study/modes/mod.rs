@@ -66,7 +66,7 @@ pub fn demands() -> Demands {
 
 fn free_dofs(scene: &Scene) -> usize {
     let model = scene.model.released_before(f64::INFINITY);
-    model.dofs() - model.pinned.len()
+    model.free_dofs()
 }
 
 /// Checks what a modes study, or a sweep of them, has in common. Returns the number of modes, and fills it in.

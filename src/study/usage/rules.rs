@@ -60,7 +60,7 @@ const RULES: &[KeyRule] = &[
     rule(SPRINGS, &["thickness"], Contact).except(unless::without_contact),
 
     rule(&["pin.*"], SELECTION, Body),
-    rule(&["pin.*"], &["axes"], Body),
+    rule(&["pin.*"], &["axes", "clamp"], Body),
     rule(&["pin.*"], &["move"], Driving),
     rule(&["pin.*"], &["until"], Release),
 
@@ -68,7 +68,7 @@ const RULES: &[KeyRule] = &[
     rule(TOP, &["load"], Loading),
     rule(&["load"], &[ANY_NAME], Loading),
     rule(&["load.*"], SELECTION, Loading),
-    rule(&["load.*"], &["force", "traction", "pressure", "acceleration", "ramp"], Loading),
+    rule(&["load.*"], &["force", "traction", "pressure", "acceleration", "moment", "ramp"], Loading),
 
     rule(TOP, &["obstacle"], Contact),
     rule(&["obstacle"], &[ANY_NAME], Contact),

@@ -63,7 +63,7 @@ impl RationalKrylov<'_, '_> {
         let mut change = RoundChange { shortfall: self.settings.tolerance.recip(), unresolved: 0.0 };
         let mut linearization_error = None;
         let model = &self.projected.step.model;
-        let free = model.dofs() - model.pinned.len();
+        let free = model.free_dofs();
         while change.shortfall > 1.0 {
             let size = self.projected.size();
             if size < free && size as u64 >= self.settings.max_iterations {

@@ -44,7 +44,7 @@ impl Siere {
         let is_free =
             |nodes: &&Vec<u32>| nodes.iter().all(|&node| model.free[3 * node as usize..][..3] == [1.0; 3]);
         let free_parts = model.components().iter().filter(is_free).take(MOST_FREE_PARTS).count();
-        (self.modes + 6 * free_parts).min(model.dofs() - model.pinned.len())
+        (self.modes + 6 * free_parts).min(model.free_dofs())
     }
 }
 

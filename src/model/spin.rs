@@ -1,0 +1,61 @@
+//! How the blocks that are no points take part in a rigid rotation.
+
+use super::{Model, State};
+use crate::math::Vec3;
+
+/// A DOF that changes at the rate `axis` · ω in a rigid rotation ω. By virtual work, a force f on it is a moment f `axis`.
+#[derive(Clone, Copy)]
+pub struct SpinAxis {
+    pub dof: usize,
+    /// In m.
+    pub axis: Vec3,
+}
+
+impl SpinAxis {
+    /// The axis of `dof` among all the `axes` of a model. It is zero for a DOF that a rotation leaves as it is.
+    pub fn of(dof: usize, axes: &[Self]) -> Vec3 {
+        axes.binary_search_by_key(&dof, |own| own.dof).map_or(Vec3::zeros(), |place| axes[place].axis)
+    }
+}
+
+impl Model {
+    /// Those of the angles and the directors at `displacement`, in order of DOF. A model of points has none.
+    pub fn spin_axes(&self, displacement: &[f64]) -> Vec<SpinAxis> {
+        let mut axes = Vec::new();
+        if self.has_only_points() {
+            return axes;
+        }
+        for term in &self.terms {
+            term.spin_axes(displacement, &mut |dof, axis| axes.push(SpinAxis { dof, axis }));
+        }
+        for director in self.nodes.directors() {
+            let Some(turned) = director.at(displacement) else { continue };
+            for part in 0..3 {
+                let dof = 3 * director.block as usize + part;
+                axes.push(SpinAxis { dof, axis: turned.cross(&Vec3::ith(part, 1.0)) });
+            }
+        }
+        axes.sort_unstable_by_key(|own| own.dof);
+        axes
+    }
+
+    /// In kg·m²/s: the angular momentum of the angles.
+    pub fn spin_momentum(&self, state: &State) -> Vec3 {
+        let momentum = |dof: usize| self.mass.lumped()[dof] * state.velocity[dof] * self.free[dof];
+        self.spin_axes(&state.displacement).iter().map(|own| own.axis * momentum(own.dof)).sum()
+    }
+
+    /// Collapses the directors that no pin holds any more, by which their terms know it.
+    pub fn collapse_released_directors(&self, state: &mut State) {
+        for director in self.nodes.directors().filter(|director| !self.holds(director.block)) {
+            let dofs = 3 * director.block as usize..3 * (director.block as usize + 1);
+            state.displacement[dofs.clone()].copy_from_slice((-director.rest).as_slice());
+            state.velocity[dofs].fill(0.0);
+        }
+    }
+
+    /// Whether a pin holds the `director`.
+    pub fn holds(&self, director: u32) -> bool {
+        self.pins.iter().any(|pin| pin.held.binary_search(&(3 * director as usize)).is_ok())
+    }
+}
