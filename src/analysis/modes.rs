@@ -147,8 +147,9 @@ fn shifted_modes(
     let pairs = pencil.refine(state, &vectors)?;
     // For each axis: L^-½ M r, and rᵀ M r.
     let translations = [0, 1, 2].map(|axis| {
+        let is_along = |dof: usize| dof % 3 == axis && model.nodes.is_point(dof / 3);
         let along: Vec<f64> =
-            (0..).zip(&pencil.roots).map(|(dof, root)| root * f64::from(dof % 3 == axis)).collect();
+            (0..).zip(&pencil.roots).map(|(dof, root)| root * f64::from(is_along(dof))).collect();
         let momentum = pencil.metric(&along).into_owned();
         let mass = dense::dot(&along, &momentum);
         (momentum, mass)
@@ -175,7 +176,8 @@ fn stiffest_contact(model: &Model, state: &State) -> f64 {
     rates.fold(0.0, f64::max)
 }
 
-/// Whether the stiffness at `state` is symmetric on the free DOFs. A pressure's is not, on a surface with a free edge.
+/// Whether the stiffness at `state` is symmetric on the free DOFs. A pressure's is not, on a surface with a free edge,
+/// nor is that of a moment on a section that is free to turn.
 pub fn has_symmetric_stiffness(model: &Model, state: &State) -> bool {
     let mut random = Random::new(0);
     let directions = [(); 2].map(|()| times(&random.vector(model.dofs()), &model.free));

@@ -285,6 +285,11 @@ impl dyn Body {
         self.springs().map_or(&[], Springs::bonds)
     }
 
+    /// Whether it is a shell or a rod, whose sections turn.
+    pub fn has_slopes(&self) -> bool {
+        self.section_hint().is_some()
+    }
+
     pub fn is_inextensible(&self) -> bool {
         self.springs().is_some_and(Springs::is_inextensible)
     }

@@ -13,8 +13,8 @@ use crate::math::Vec3;
 use crate::methods::MethodEntry;
 use crate::model::{Model, Ramp, State};
 use crate::scene::{
-    AppliedLoads, InitialState, Scene, UnitCheck, build_pins, clamping_pins, refuse_clashing_pins,
-    warn_of_undone_starts,
+    AppliedLoads, InitialState, Scene, UnitCheck, build_pins, clamping_pins, refuse_clamp_jumps,
+    refuse_clashing_pins, warn_of_undone_starts,
 };
 
 pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &Registry) -> Result<Scene> {
@@ -55,6 +55,7 @@ pub fn build_scene(spec: &Spec, document: &Document, files: &Files, registry: &R
 
     let placed = State { displacement, velocity, ..State::default() };
     if !is_static && !spec.demands.is_modal {
+        refuse_clamp_jumps(&model, horizon, context.starts_in_equilibrium, document)?;
         warn_of_undone_starts(&model, &bodies, &placed, &mut context);
     }
     let mut initial = InitialState::new(&model, placed, context.starts_in_equilibrium);

@@ -5,7 +5,7 @@ use super::{CollisionMesh, Contact, ContactLaw, ContactMethod, Obstacle, Obstacl
 use crate::bodies::{Body, Context};
 use crate::error::Result;
 use crate::input::{NonNegative, Positive, UnitInterval};
-use crate::math::{Vec3, dense};
+use crate::math::{at_node, dense};
 use crate::mesh::bounds;
 use crate::model::{FastestMode, Forces, Kinematics, Model, Motion};
 use indexmap::IndexMap;
@@ -133,7 +133,7 @@ impl ContactPlan {
 fn nodal_load(model: &Model, mesh: &CollisionMesh, acceleration: f64) -> f64 {
     let (rest, mut forces) = (model.unloaded(), Forces::new(model.dofs()));
     forces.follow_ramps(model, Kinematics { load_factors: &[], ..rest.kinematics() });
-    let loads: f64 = forces.applied.as_chunks().0.iter().map(|&force| Vec3::from(force).norm()).sum();
+    let loads: f64 = model.nodes.points().map(|node| at_node(&forces.applied, node).norm()).sum();
     let weight =
         OVERLOAD * loads.max(model.mass.total() * acceleration / OVERLOAD) * 6.0 / mesh.nodes.len() as f64;
     if weight > 0.0 || model.energy_scale() > 0.0 { weight } else { model.mass.total() }

@@ -136,9 +136,9 @@ impl<'a> Separation<'a> {
             for &node in nodes {
                 part_of[node as usize] = part;
             }
-            freedoms[part] = nodes.iter().fold(Vec3::repeat(1.0), |freedom, &node| {
-                freedom.inf(&at_node(&self.model.free, node as usize))
-            });
+            let points = self.model.nodes.points_among(nodes);
+            freedoms[part] =
+                points.fold(Vec3::repeat(1.0), |freedom, node| freedom.inf(&at_node(&self.model.free, node)));
         }
         let mut normals: BTreeMap<[usize; 2], Vec3> = BTreeMap::new();
         for (_, Proximity { points, closest, gap, .. }) in
@@ -158,8 +158,8 @@ impl<'a> Separation<'a> {
         let moves = translations(&normals, &freedoms, ROOM * self.contact.law.distance)?;
         let [placed, moved] = [placed, drawn].map(|displacement| {
             let mut moved = displacement.to_vec();
-            for (node, &part) in part_of.iter().enumerate() {
-                add_at_node(&mut moved, node, moves[part]);
+            for node in self.model.nodes.points() {
+                add_at_node(&mut moved, node, moves[part_of[node]]);
             }
             moved
         });

@@ -105,7 +105,7 @@ impl ContactSolver {
     }
 
     fn mean_mass(&self) -> f64 {
-        self.model.mass.total() / self.model.mass.nodes() as f64
+        self.model.mass.total() / self.model.point_count as f64
     }
 
     /// The set of the step's start, with the obstacles moved on to `time`, and no friction.

@@ -1,6 +1,6 @@
 //! The parts in which a fixed step is taken, so that it lands on the corners of ramps and motions.
 
-use super::{Corner, CornerOf, HeldLoads, KeyCorners, Schedule};
+use super::{Corner, CornerOf, HeldLoads, KeyCorners, LONGEST_TURN, Schedule};
 use crate::math::Vec3;
 use crate::model::{Model, Ramp, Side};
 
@@ -27,6 +27,9 @@ const MOST_GROWTH: f64 = 4.0;
 
 /// A motion that goes out and back by less than this fraction of an element does not break up even steps.
 const LEAST_EXCURSION: f64 = 0.01;
+
+/// A part is halved at most so often for the turn of a clamp, which allows for 8192 turns in a step.
+const MOST_HALVINGS: u32 = 16;
 
 /// What the division must know of the scheme.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -119,7 +122,7 @@ impl Division<'_> {
             let is_whole = count == 1 && (is_even || (own - length).abs() <= WHOLE * length);
             let length = if is_whole { length } else { own };
             let part = StepPart { start: pair[0], end: pair[1].arrival, length, held_loads: None };
-            self.push_with_loads(part, index + 1 == count, &mut parts);
+            self.push_in_short_turns(part, index + 1 == count, MOST_HALVINGS, &mut parts);
         }
         parts
     }
@@ -212,6 +215,22 @@ impl Division<'_> {
             (a.carry(center).0 - b.carry(center).0).norm() + size * a.angle_to(&b)
         };
         distance([start, time]).min(distance([time, end])) > distance([start, end]) + LEAST_EXCURSION * size
+    }
+
+    /// Pushes `part`, or its halves if a clamp turns too far in it.
+    fn push_in_short_turns(
+        &self,
+        part: StepPart,
+        ends_on_row: bool,
+        halvings: u32,
+        parts: &mut Vec<StepPart>,
+    ) {
+        if halvings == 0 || self.model.turn_of_clamps(part.start.departure, part.end) <= LONGEST_TURN {
+            return self.push_with_loads(part, ends_on_row, parts);
+        }
+        let [first, last] = part.halves();
+        self.push_in_short_turns(first, false, halvings - 1, parts);
+        self.push_in_short_turns(last, ends_on_row, halvings - 1, parts);
     }
 
     /// Pushes `part`, with the loads that give it the impulse of each ramp that changes quickly.

@@ -22,8 +22,8 @@ const FINEST: f64 = 1.0 / 256.0;
 /// Increments shrink to this fraction of the longest before the solve is given up.
 const SHORTEST: f64 = 1.0 / 1024.0;
 
-/// An increment turns no pin by more than this, so that the body is wound up and does not slip round.
-const LONGEST_TURN: f64 = FRAC_PI_4;
+/// An increment turns no pin by more than this, nor a step any clamp, so that the body is wound up and does not slip round.
+pub const LONGEST_TURN: f64 = FRAC_PI_4;
 
 const SAFETY: f64 = 0.9;
 const MOST_SHRINKAGE: f64 = 0.2;

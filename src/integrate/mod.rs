@@ -26,7 +26,7 @@ pub use corners::{Corner, CornerOf, KeyCorners};
 pub use division::{Division, DivisionRule, StepPart, is_uneven};
 pub use equilibrium::{Statics, first_equilibrium};
 pub use held_loads::HeldLoads;
-pub use increments::{IncrementControl, Leg};
+pub use increments::{IncrementControl, LONGEST_TURN, Leg};
 pub use loading::{KeyTimes, Loading, end_of_loading, last_key};
 pub use operators::sparse_matrix;
 pub use pulses::narrow_pulses;

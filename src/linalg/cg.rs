@@ -1,8 +1,8 @@
 //! Conjugate gradients with a multilevel preconditioner.
 
 use super::multigrid::{Coarsening, Multigrid};
-use super::{BlockMatrix, Indefinite, LinearSolver, Pcg, PcgSystem, SearchDirection, Solved};
-use crate::math::{Vec3, at_node, dense};
+use super::{BlockMatrix, Indefinite, LinearSolver, NodePlace, Pcg, PcgSystem, SearchDirection, Solved};
+use crate::math::dense;
 
 /// The residual falls at least by one of these factors, in the preconditioner's norm. The caller's outer iteration
 /// supplies any further accuracy.
@@ -14,7 +14,7 @@ const MOST_ITERATIONS: usize = 5000;
 pub struct ConjugateGradient {
     /// One over the lumped mass of each free DOF, and zero for the others.
     inverse_mass: Vec<f64>,
-    positions: Vec<Vec3>,
+    places: Vec<NodePlace>,
     is_rough: bool,
     multigrid: Option<Multigrid>,
     coarsening: Coarsening,
@@ -27,7 +27,7 @@ impl ConjugateGradient {
         let inverse_mass = inverse_mass.to_vec();
         Self {
             inverse_mass,
-            positions: Vec::new(),
+            places: Vec::new(),
             is_rough,
             multigrid: None,
             coarsening: Coarsening::default(),
@@ -63,16 +63,15 @@ impl PcgSystem for MultigridSystem<'_> {
 }
 
 impl LinearSolver for ConjugateGradient {
-    fn place(&mut self, rest: &[Vec3], displacement: &[f64]) {
-        self.positions =
-            rest.iter().enumerate().map(|(node, rest)| rest + at_node(displacement, node)).collect();
+    fn place(&mut self, places: &dyn Fn() -> Vec<NodePlace>) {
+        self.places = places();
     }
 
     fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite> {
         // The old levels go first, so that memory never holds both.
         self.multigrid = None;
         self.multigrid =
-            Some(Multigrid::new(matrix, &self.inverse_mass, &self.positions, &mut self.coarsening)?);
+            Some(Multigrid::new(matrix, &self.inverse_mass, &self.places, &mut self.coarsening)?);
         Ok(())
     }
 

@@ -65,11 +65,20 @@ pub struct Solved {
     pub converged: bool,
 }
 
+/// How a node takes part in rigid motions.
+#[derive(Clone, Copy)]
+pub enum NodePlace {
+    /// A point, at this position.
+    Point(Vec3),
+    /// Each DOF changes at the rate axis · ω in a rotation ω, and not at all in a translation.
+    Axes([Vec3; 3]),
+}
+
 /// Solves symmetric positive definite systems on the free DOFs. The rows and columns of the
 /// others are left out, and their entries of the solution are zero.
 pub trait LinearSolver: Send {
     /// Says where the nodes are, before a matrix is factorised.
-    fn place(&mut self, _rest: &[Vec3], _displacement: &[f64]) {}
+    fn place(&mut self, _places: &dyn Fn() -> Vec<NodePlace>) {}
 
     fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite>;
 

@@ -25,7 +25,7 @@ fn system(cells: [u32; 3]) -> (BlockMatrix, Vec<f64>) {
 
 fn conjugate_gradient(free: &[f64], positions: &[f64]) -> ConjugateGradient {
     let mut solver = ConjugateGradient::new(free, false);
-    solver.place(&vec![Default::default(); free.len() / 3], positions);
+    solver.place(&|| positions.as_chunks::<3>().0.iter().map(|&at| NodePlace::Point(at.into())).collect());
     solver
 }
 

@@ -37,7 +37,7 @@ pub use term::{Differentiable, Jacobian, Kinematics, Term, TermInfo, TermKind};
 pub use timeline::{Ramp, Side};
 
 use crate::formula::Formula;
-use crate::math::Mat3;
+use crate::math::{Mat3, dense};
 use std::sync::{Arc, OnceLock};
 
 /// A vector over the degrees of freedom (DOFs) holds the three of each node in turn: x, y and z, where that is a point.
@@ -191,6 +191,14 @@ impl Model {
         }
     }
 
+    /// Σ f²/m over all the DOFs, pinned or not.
+    pub fn strength_of(&self, forces: &[f64]) -> f64 {
+        if self.has_only_points() {
+            return dense::sum_of([forces, self.mass.lumped()], |[force, mass]| force * force / mass);
+        }
+        forces.iter().enumerate().map(|(dof, force)| force * force / self.mass_under_force(dof)).sum()
+    }
+
     /// The constraint, unless it acts only by impulses after each step.
     pub fn constraint_with_forces(&self) -> Option<&dyn Constraint> {
         self.constraint.as_deref().filter(|constraint| constraint.has_forces())
@@ -273,10 +281,12 @@ impl Model {
 
     /// The state at rest, with no load.
     pub fn unloaded(&self) -> State {
-        State {
+        let mut state = State {
             load_factors: vec![0.0; self.loads.count()],
             active_set: self.constraint.as_ref().map(|own| own.empty_set(0.0)).unwrap_or_default(),
             ..State::at_rest(self.dofs())
-        }
+        };
+        self.collapse_released_directors(&mut state);
+        state
     }
 }

@@ -85,6 +85,16 @@ impl Nodes {
         (0..self.rest.len()).filter(|&node| self.is_point(node))
     }
 
+    /// Those of these `nodes` that are points.
+    pub fn points_among<'a>(&'a self, nodes: &'a [u32]) -> impl Iterator<Item = usize> + Clone + 'a {
+        nodes.iter().map(|&node| node as usize).filter(|&node| self.is_point(node))
+    }
+
+    /// Where each point is at `displacement`.
+    pub fn positions(&self, displacement: &[f64]) -> Vec<Vec3> {
+        self.points().map(|node| self.rest[node] + at_node(displacement, node)).collect()
+    }
+
     pub fn directors(&self) -> impl Iterator<Item = Director> {
         (0..).zip(&self.kinds).filter_map(|(block, kind)| match *kind {
             BlockKind::Director(rest) => Some(Director { block, rest }),

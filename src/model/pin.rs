@@ -14,6 +14,8 @@ pub struct Pin {
     pub center: Vec3,
     /// Whether that is the centroid of its faces. Otherwise it is the mean of its nodes.
     pub is_about_centroid: bool,
+    /// Whether it holds directors, and so slopes.
+    pub is_clamp: bool,
     pub motion: Motion,
     /// When it lets go, which may be never.
     pub until: f64,
@@ -27,6 +29,7 @@ impl Pin {
             held: Vec::new(),
             center: Vec3::zeros(),
             is_about_centroid: false,
+            is_clamp: false,
             motion: Motion::default(),
             until: f64::INFINITY,
         }

@@ -1,7 +1,8 @@
 //! How the blocks that are no points take part in a rigid rotation.
 
-use super::{Model, State};
-use crate::math::Vec3;
+use super::{BlockKind, Model, Motion, Side, State};
+use crate::linalg::NodePlace;
+use crate::math::{Vec3, at_node};
 
 /// A DOF that changes at the rate `axis` · ω in a rigid rotation ω. By virtual work, a force f on it is a moment f `axis`.
 #[derive(Clone, Copy)]
@@ -39,9 +40,19 @@ impl Model {
         axes
     }
 
+    /// How each node takes part in rigid motions at `displacement`.
+    pub fn places(&self, displacement: &[f64]) -> Vec<NodePlace> {
+        let axes = self.spin_axes(displacement);
+        let place = |node: usize| match self.nodes.kinds[node] {
+            BlockKind::Point => NodePlace::Point(self.nodes.rest[node] + at_node(displacement, node)),
+            _ => NodePlace::Axes([0, 1, 2].map(|part| SpinAxis::of(3 * node + part, &axes))),
+        };
+        (0..self.nodes.rest.len()).map(place).collect()
+    }
+
     /// In kg·m²/s: the angular momentum of the angles.
     pub fn spin_momentum(&self, state: &State) -> Vec3 {
-        let momentum = |dof: usize| self.mass.lumped()[dof] * state.velocity[dof] * self.free[dof];
+        let momentum = |dof: usize| self.mass.lumped()[dof] * state.velocity[dof];
         self.spin_axes(&state.displacement).iter().map(|own| own.axis * momentum(own.dof)).sum()
     }
 
@@ -57,5 +68,13 @@ impl Model {
     /// Whether a pin holds the `director`.
     pub fn holds(&self, director: u32) -> bool {
         self.pins.iter().any(|pin| pin.held.binary_search(&(3 * director as usize)).is_ok())
+    }
+
+    /// In rad: the most that a clamp turns from just after `start` to just before `end`.
+    pub fn turn_of_clamps(&self, start: f64, end: f64) -> f64 {
+        let clamps = self.pins.iter().filter(|pin| pin.is_clamp && pin.until > start);
+        let turn =
+            |motion: &Motion| motion.pose_on(start, Side::After).angle_to(&motion.pose_on(end, Side::Before));
+        clamps.map(|pin| turn(&pin.motion)).fold(0.0, f64::max)
     }
 }

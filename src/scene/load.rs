@@ -17,7 +17,7 @@ selection_table! { nodes:
     #[serde(deny_unknown_fields, expecting = "a table such as [load.pull]")]
     pub struct LoadTable {
         /// The total in N, spread by area over the selected faces. In a body with none, it is spread by length along
-        /// the selected edges of a quadratic solid, or else by mass.
+        /// the selected edges of a shell or a quadratic solid, or else by mass.
         force: Option<Vector>,
         /// In Pa, on the rest area.
         traction: Option<Vector>,

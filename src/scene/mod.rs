@@ -1,6 +1,7 @@
 //! A scene: the bodies of an experiment with their pins, loads and probes, as a model and its state at time 0.
 
 mod applied;
+mod clamp_jumps;
 mod clash;
 mod cracked;
 mod late_keys;
@@ -15,6 +16,7 @@ mod traction;
 mod units;
 
 pub use applied::AppliedLoads;
+pub use clamp_jumps::refuse_clamp_jumps;
 pub use clash::refuse_clashing_pins;
 pub use load::LoadTable;
 pub use pin::{PinTable, build_pins, clamping_pins};

@@ -95,6 +95,7 @@ impl PinTable {
             name: name.to_owned(),
             center,
             is_about_centroid: centroid.is_some(),
+            is_clamp: self.clamp,
             motion,
             until: self.until(),
             ..Pin::fixed(selected)

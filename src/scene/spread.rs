@@ -4,6 +4,7 @@ use crate::bodies::Body;
 use crate::math::Vec3;
 use crate::mesh::Face;
 use crate::model::Mass;
+use std::collections::BTreeSet;
 
 /// What a load is spread by, within one body.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,13 +31,26 @@ fn selected_edges(face: Face, selected: &[bool]) -> impl Iterator<Item = [u32; 3
     face.quadratic_edges().filter(|edge| edge.iter().all(|&node| selected[node as usize]))
 }
 
-/// The faces of `body` that have a selected edge of three nodes, if all that is selected of it is such edges.
+/// The same for a flat face, by the ends of each edge in ascending order.
+fn selected_sides(face: Face, selected: &[bool]) -> impl Iterator<Item = [u32; 2]> {
+    let [a, b, c] = face.corners;
+    let sides = [[a, b], [b, c], [c, a]].map(|[a, b]| [a.min(b), a.max(b)]).into_iter();
+    sides
+        .filter(move |side| face.mid_edge_nodes.is_none() && side.iter().all(|&node| selected[node as usize]))
+}
+
+/// The faces of `body` that have a selected edge, if all that is selected of it is such edges. Only those of a shell and
+/// of a quadratic solid count.
 pub fn faces_along_line(body: &(dyn Body + 'static), selected: &[bool]) -> Option<Vec<Face>> {
+    let nodes_on_line = |face: Face| {
+        let sides = selected_sides(face, selected).filter(|_| body.has_slopes());
+        selected_edges(face, selected).flatten().chain(sides.flatten())
+    };
     let mut faces = body.load_surface();
-    faces.retain(|&face| selected_edges(face, selected).next().is_some());
+    faces.retain(|&face| nodes_on_line(face).next().is_some());
     let nodes = body.nodes();
     let mut is_on_line = vec![false; nodes.len()];
-    for node in faces.iter().flat_map(|&face| selected_edges(face, selected)).flatten() {
+    for node in faces.iter().flat_map(|&face| nodes_on_line(face)) {
         is_on_line[node as usize - nodes.start] = true;
     }
     (is_on_line == selected[nodes]).then_some(faces)
@@ -53,6 +67,13 @@ pub fn lengths(faces: &[Face], selected: &[bool], rest: &[Vec3]) -> Vec<f64> {
         for (node, tangent) in edge.into_iter().zip(tangents) {
             lengths[node as usize] += tangent.norm() / 6.0;
         }
+    }
+    // A shell's edge may have one face or two, so each is taken once, and counted twice.
+    let sides: BTreeSet<[u32; 2]> = faces.iter().flat_map(|&face| selected_sides(face, selected)).collect();
+    for [a, b] in sides.into_iter().map(|side| side.map(|node| node as usize)) {
+        let length = (rest[a] - rest[b]).norm();
+        lengths[a] += length;
+        lengths[b] += length;
     }
     lengths
 }

@@ -6,7 +6,7 @@ use crate::contact::{self, ContactSet};
 use crate::fem::SolidMeasures;
 use crate::math::{Vec3, at_node};
 use crate::methods::MethodEntry;
-use crate::model::{Model, Side, SpinAxis};
+use crate::model::Model;
 use crate::scene::Scene;
 
 const RUN: [&str; 20] = [
@@ -131,7 +131,7 @@ impl Diagnostics {
             row.push(stress.map_or(0.0, |stress| stress.von_mises));
             tensors.extend(stress.map(|stress| symmetric_components(stress.tensor)));
         }
-        add_reactions(simulation, row);
+        row.extend(ledger.reactions.resultants(simulation.model(), state).iter().flatten().flatten());
         row.extend(ledger.obstacles.forces.iter().flatten());
         let measures = scene.bodies.measures(observation);
         if optional.of_bodies.stress {
@@ -194,26 +194,4 @@ fn add_momenta(Simulation { system, state, .. }: &Simulation, row: &mut Vec<f64>
         angular += system.model.spin_momentum(state);
     }
     row.extend([moment / mass.total(), linear, angular].iter().flatten());
-}
-
-/// Each pin's force, and its moment about the pin's centre, which moves with the pin.
-fn add_reactions(Simulation { system, state, ledger, .. }: &Simulation, row: &mut Vec<f64>) {
-    let mut reactions = ledger.reactions.forces.iter().copied();
-    let spin_axes = system.model.spin_axes(&state.displacement);
-    for pin in &system.model.pins {
-        let carried = pin.motion.pose(state.time, Side::After).carry(pin.center).0;
-        let [mut force, mut moment] = [Vec3::zeros(); 2];
-        for (&dof, reaction) in pin.held.iter().zip(&mut reactions) {
-            if !system.model.nodes.is_point(dof / 3) {
-                moment += SpinAxis::of(dof, &spin_axes) * reaction;
-                continue;
-            }
-            let arm = (system.model.nodes.rest[dof / 3] - pin.center)
-                + (at_node(&state.displacement, dof / 3) - carried);
-            let push = Vec3::ith(dof % 3, reaction);
-            force += push;
-            moment += arm.cross(&push);
-        }
-        row.extend(force.iter().chain(&moment));
-    }
 }

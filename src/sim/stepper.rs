@@ -2,7 +2,7 @@
 
 use super::events::SLIVER;
 use super::{Simulation, Stop};
-use crate::integrate::{Adaptive, Controller, KeyCorners, StepControl, is_uneven};
+use crate::integrate::{Adaptive, Controller, KeyCorners, LONGEST_TURN, StepControl, is_uneven};
 use crate::model::{Model, State};
 
 /// No adaptive step takes an element from within its strength, or an edge from within its `tear`, past this multiple of it.
@@ -75,8 +75,10 @@ impl Simulation {
         self.cross_events(self.state.time, SLIVER * self.dt)?;
         let jump = self.method.info().divides_steps.then(|| self.ready_constraint());
         let scene = self.cracked.as_ref().map_or(&*self.whole, |cracked| &cracked.scene);
-        let oversteps =
-            |to: &State| scene.bodies.is_newly_past(self.state.kinematics(), to.kinematics(), MOST_OVERLOAD);
+        let oversteps = |to: &State| {
+            scene.bodies.is_newly_past(self.state.kinematics(), to.kinematics(), MOST_OVERLOAD)
+                || scene.model.turn_of_clamps(self.state.time, to.time) > LONGEST_TURN
+        };
         let controller = self.stepper.controller_at(self.state.time, adaptive, &self.whole.model);
         let dt =
             controller.step(&mut self.system, &mut *self.method, &self.state, &mut self.next, &oversteps)?;

@@ -84,7 +84,7 @@ impl Results {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             title: job.title().to_owned(),
             status: self.status,
-            nodes: mechanism.map_or(job.scene.model.nodes.rest.len(), |own| own.drawn.len()),
+            nodes: mechanism.map_or(job.scene.model.point_count, |own| own.drawn.len()),
             elements: mechanism.map_or(job.scene.bodies.elements(), |own| own.links.len()),
             element: job.elements.name("element", &job.scene),
             mass: job.elements.name("mass", &job.scene),

@@ -36,9 +36,9 @@ impl Patch {
     /// `radius` is a fraction of the body's size.
     fn around(run: &Simulation, center: usize, radius: f64) -> Self {
         let (rest, displacement) = (&run.model().nodes.rest, &run.state.displacement);
-        let mut ranges = run.scene().bodies.iter().map(|body| body.nodes());
-        let nodes = ranges.find(|nodes| nodes.contains(&center)).expect("every node is a body's");
-        let (low, high) = bounds(&rest[nodes.clone()]);
+        let bodies = &run.scene().bodies;
+        let body = &bodies[bodies.index_at(center)];
+        let (low, high) = bounds(&rest[body.nodes()]);
         let diagonal = (high - low).norm();
         let body_size = if diagonal > 0.0 { diagonal } else { 1.0 };
         let weighted = |node: usize| {
@@ -46,7 +46,7 @@ impl Patch {
             let moved = at_node(displacement, node) - at_node(displacement, center);
             (node, 1.0 - apart.norm().max(0.5 * (apart + moved).norm()) / (radius * body_size))
         };
-        Self { weights: nodes.map(weighted).filter(|&(_, weight)| weight > 0.0).collect(), body_size }
+        Self { weights: body.points().map(weighted).filter(|&(_, weight)| weight > 0.0).collect(), body_size }
     }
 }
 
@@ -69,8 +69,13 @@ pub fn grab(run: &mut Simulation, center: usize, dt: f64) {
     let is_held = |component: &&Vec<u32>| {
         patch.iter().any(|&(node, _)| component.binary_search(&(node as u32)).is_ok())
     };
-    let lifted: f64 =
-        model.components().iter().filter(is_held).flatten().map(|&node| mass(node as usize)).sum();
+    let lifted: f64 = model
+        .components()
+        .iter()
+        .filter(is_held)
+        .flat_map(|nodes| model.nodes.points_among(nodes))
+        .map(mass)
+        .sum();
     let held: f64 = patch.iter().map(|&(node, weight)| weight * mass(node)).sum();
     let substep = dt / run.method().info().substeps() as f64;
     let is_implicit = run.method().is_implicit() || run.method().info().sweeps_forces;

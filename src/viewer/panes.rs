@@ -41,8 +41,10 @@ impl<'s> Panes<'s> {
     /// Acts, in each pane that still runs, on the node that is nearest to the `spot` at rest. Of its copies, it takes the nearest now.
     fn each_at(&mut self, spot: Spot, mut act: impl FnMut(&mut Pane, usize)) {
         for pane in self.0.iter_mut().filter(|pane| pane.stopped.is_none()) {
-            let distances = pane.run.model().nodes.rest.iter().enumerate().map(|(node, rest)| {
-                let (rest, moved) = (rest - pane.origin, at_node(&pane.run.state.displacement, node));
+            let nodes = &pane.run.model().nodes;
+            let distances = nodes.points().map(|node| {
+                let (rest, moved) =
+                    (nodes.rest[node] - pane.origin, at_node(&pane.run.state.displacement, node));
                 (
                     node,
                     [rest - Vec3::from(spot.rest), rest + moved - Vec3::from(spot.place)]

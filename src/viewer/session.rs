@@ -325,7 +325,7 @@ fn stamp(source: &ExperimentSource) -> FileStamp {
 fn first_color(viewed: &ViewedExperiment) -> Coloring {
     match viewed.dynamics().next().map(|setup| &setup.scene) {
         Some(scene) if scene.model.has_history() => Coloring::PlasticStrain,
-        Some(scene) if scene.bodies.has_solids() => Coloring::Stress,
+        Some(scene) if scene.bodies.reported().stress => Coloring::Stress,
         Some(_) => Coloring::Velocity,
         None => Coloring::None,
     }

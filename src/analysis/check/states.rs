@@ -1,7 +1,7 @@
 //! The states in which derivatives are checked.
 
 use crate::math::{Mat3, Random, Vec3, dense};
-use crate::model::{Model, State};
+use crate::model::{BlockKind, Model, State};
 
 /// An energy may be infinite in this state, and is then not checked there.
 pub const INVERTED: &str = "inverted";
@@ -25,8 +25,14 @@ fn distorted(model: &Model, random: &mut Random, amplitude: f64, map: Mat3<f64>)
         velocity: noise(model, random, 10.0 * amplitude),
         ..State::default()
     };
-    for (rest, displacement) in model.nodes.rest.iter().zip(state.displacement.as_chunks_mut::<3>().0) {
-        let uniform = (map - Mat3::IDENTITY).apply((rest - model.nodes.rest[0]).into());
+    let nodes = model.nodes.rest.iter().zip(&model.nodes.kinds);
+    for ((rest, kind), displacement) in nodes.zip(state.displacement.as_chunks_mut::<3>().0) {
+        let vector = match *kind {
+            BlockKind::Point => rest - model.nodes.rest[0],
+            BlockKind::Director(director) => director,
+            BlockKind::Scalars(_) => continue,
+        };
+        let uniform = (map - Mat3::IDENTITY).apply(vector.into());
         *displacement = (Vec3::from(uniform) + Vec3::from(map.apply(*displacement))).into();
     }
     state

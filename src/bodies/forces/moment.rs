@@ -5,7 +5,7 @@
 
 use crate::linalg::BlockMatrix;
 use crate::math::{Dual, Mat3, Vec3, cross, dot, triple};
-use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
+use crate::model::{Differentiable, Jacobian, Kinematics, State, Structure, Term, TermInfo, TermKind};
 
 /// A number with its derivatives along two directions, and the mixed one.
 pub type Jet = Dual<Dual<f64, 1>, 1>;
@@ -55,12 +55,17 @@ impl Moment {
     }
 
     /// f · `along` on one `section` at the displacement `place`, with its derivative along `across`.
-    fn virtual_work(
-        &self,
+    fn virtual_work(&self, section: &dyn CrossSection, at: Kinematics, fields: [Field; 3]) -> Dual<f64, 1> {
+        let moment = self.intensity * (section.weight() * at.load_factor(self.index));
+        dot(triple(|axis| Dual::fixed(moment[axis])), Self::virtual_turn(section, at, fields))
+    }
+
+    /// δφ for the motion `along`, likewise.
+    fn virtual_turn(
         section: &dyn CrossSection,
         at: Kinematics,
         [place, along, across]: [Field; 3],
-    ) -> Dual<f64, 1> {
+    ) -> [Dual<f64, 1>; 3] {
         let jet = |dof: usize| Jet {
             value: Dual { value: place(dof), slopes: [across(dof)] },
             slopes: [Dual::fixed(along(dof))],
@@ -71,10 +76,8 @@ impl Moment {
         let [a, b] = frame.map(|vector| vector.map(|part| part.value));
         let [da, db] = frame.map(|vector| vector.map(|part| part.slopes[0]));
         let c = cross(a, b);
-        let moment = self.intensity * (section.weight() * at.load_factor(self.index));
-        let moment = triple(|axis| Dual::fixed(moment[axis]));
-        // δφ = a (c · δb) − b (c · δa) + c (b · δa).
-        dot(moment, a) * dot(c, db) - dot(moment, b) * dot(c, da) + dot(moment, c) * dot(b, da)
+        let (about_a, about_b, about_c) = (dot(c, db), -dot(c, da), dot(b, da));
+        triple(|axis| a[axis] * about_a + b[axis] * about_b + c[axis] * about_c)
     }
 
     /// `along` · K `across`, on one `section`.
@@ -165,7 +168,16 @@ impl Term for Moment {
 }
 
 impl Differentiable for Moment {
+    /// The moment, and how each DOF turns its section at rest, which follows the body's levers.
     fn constants(&self) -> Vec<f64> {
-        self.sections().flat_map(|section| <[f64; 3]>::from(self.intensity * section.weight())).collect()
+        let rest = State::at_rest(self.sections().flat_map(dofs).max().map_or(0, |last| last + 1));
+        let mut constants = self.intensity.as_slice().to_vec();
+        for section in self.sections() {
+            for dof in dofs(section) {
+                let turn = Self::virtual_turn(section, rest.kinematics(), [&|_| 0.0, &unit(dof), &|_| 0.0]);
+                constants.extend(turn.map(|part| part.value));
+            }
+        }
+        constants
     }
 }

@@ -13,7 +13,7 @@ mod level;
 mod scaling;
 
 use super::Indefinite;
-use crate::linalg::{BlockMatrix, CornerNodes, Graph};
+use crate::linalg::{BlockMatrix, CornerNodes, Graph, NodePlace};
 use crate::math::{Mat3, Vec3, dense};
 use blocks::{Block, Blocks, transposed};
 use coarsest::{Coarsest, CoarsestPattern};
@@ -44,11 +44,11 @@ pub struct Coarsening {
 pub struct Multigrid(Box<dyn Cycle>);
 
 impl Multigrid {
-    /// For the DOFs of `matrix` that have some `inverse_mass`, on nodes at these `positions`.
+    /// For the DOFs of `matrix` that have some `inverse_mass`, on nodes at these `places`.
     pub fn new(
         matrix: &BlockMatrix,
         inverse_mass: &[f64],
-        positions: &[Vec3],
+        places: &[NodePlace],
         coarsening: &mut Coarsening,
     ) -> Result<Self, Indefinite> {
         let free_part = |node: usize, block: Mat3<f64>| {
@@ -56,8 +56,8 @@ impl Multigrid {
             [0, 1, 2].map(|j| [0, 1, 2].map(|i| if is_free(i) && is_free(j) { block.0[i][j] } else { 0.0 }))
         };
         let diagonal: Vec<_> =
-            (0..positions.len()).map(|node| free_part(node, matrix.diagonal_block(node))).collect();
-        if !is_stiff(matrix) {
+            (0..places.len()).map(|node| free_part(node, matrix.diagonal_block(node))).collect();
+        if !is_stiff(matrix, places) {
             return Ok(Self(Box::new(Scaling::new(&diagonal)?)));
         }
         // The matrix is symmetric, so its columns serve as rows.
@@ -66,15 +66,17 @@ impl Multigrid {
             let neighbours = matrix.graph().neighbours(node).iter().enumerate();
             neighbours.map(move |(place, &other)| (other, transposed(&[a[place], b[place], c[place]])))
         };
-        let blocks = Blocks::from_rows(positions.len(), (0..positions.len()).map(row));
+        let blocks = Blocks::from_rows(places.len(), (0..places.len()).map(row));
         if !coarsening.graph.as_ref().is_some_and(|graph| Arc::ptr_eq(graph, matrix.shared_graph())) {
             *coarsening = Coarsening { graph: Some(matrix.shared_graph().clone()), ..Coarsening::default() };
         }
         let scaled = ScaledMatrix::new(blocks, diagonal)?;
-        let centre = positions.iter().sum::<Vec3>() / positions.len() as f64;
-        let modes_of = |node: usize| rigid_motions(positions[node] - centre);
+        let points =
+            places.iter().filter_map(|place| if let NodePlace::Point(at) = place { Some(at) } else { None });
+        let centre = points.clone().sum::<Vec3>() / points.count() as f64;
+        let modes_of = |node: usize| rigid_motions(places[node], centre);
         let Some(CornerNodes { nodes: corners, parents }) = matrix.graph().corners() else {
-            return coarsening.aggregated(scaled, (0..positions.len()).map(modes_of).collect(), 0).map(Self);
+            return coarsening.aggregated(scaled, (0..places.len()).map(modes_of).collect(), 0).map(Self);
         };
         let interpolation = parents.iter().enumerate().map(|(node, &[a, b])| {
             let (ends, weight) = if a == b { (1, 1.0) } else { (2, 0.5) };
@@ -136,15 +138,28 @@ impl Coarsening {
     }
 }
 
-/// A translation meets only inertia, so that is what the entries sum to.
-fn is_stiff(matrix: &BlockMatrix) -> bool {
-    let inertia = dense::sum_of([matrix.values()], |[entry]| entry);
-    matrix.diagonal().sum::<f64>() > LEAST_STIFFNESS * inertia
+/// A translation meets only inertia, so that is what the entries among the points sum to.
+fn is_stiff(matrix: &BlockMatrix, places: &[NodePlace]) -> bool {
+    let translation: Vec<f64> =
+        places.iter().flat_map(|place| [f64::from(matches!(place, NodePlace::Point(_))); 3]).collect();
+    let mut forces = vec![0.0; translation.len()];
+    matrix.multiply_transposed(&translation, &mut forces);
+    matrix.diagonal().sum::<f64>() > LEAST_STIFFNESS * dense::dot(&forces, &translation)
 }
 
-fn rigid_motions(arm: Vec3) -> Block<f64, 3, MODES> {
+fn rigid_motions(place: NodePlace, centre: Vec3) -> Block<f64, 3, MODES> {
     let [x, y, z] = [Vec3::x(), Vec3::y(), Vec3::z()];
-    [x, y, z, x.cross(&arm), y.cross(&arm), z.cross(&arm)].map(Into::into)
+    let motions = match place {
+        NodePlace::Point(position) => {
+            let arm = position - centre;
+            [x, y, z, x.cross(&arm), y.cross(&arm), z.cross(&arm)]
+        }
+        NodePlace::Axes(axes) => {
+            let [about_x, about_y, about_z] = [0, 1, 2].map(|about| Vec3::from_fn(|dof, _| axes[dof][about]));
+            [Vec3::zeros(), Vec3::zeros(), Vec3::zeros(), about_x, about_y, about_z]
+        }
+    };
+    motions.map(Into::into)
 }
 
 /// One sweep of Jacobi takes the jumps between aggregates out of their `bases`.

@@ -38,6 +38,9 @@ fn refuse_properties(body: &dyn Body, family: Family) -> Option<String> {
     let parts = body.solid_parts();
     let foreign = parts.iter().find(|part| part.solid.builtin() != family.material());
     let cause = match (family, foreign.map(|part| part.solid.material())) {
+        _ if body.has_slopes() => {
+            "it has no constraints for bending with real moduli. Use an implicit integrator, or else a `cloth` or a `strand`"
+        }
         (Family::Pbd { .. }, _) if !parts.is_empty() => {
             "it holds only bonds. xpbd steps `stable-neo-hookean` solids, and projective steps `arap` ones"
         }

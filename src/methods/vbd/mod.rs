@@ -4,8 +4,9 @@
 mod lagged;
 mod sweep;
 
+use super::compatibility::needs_forces;
 use super::constraint::{free_mass, require_few_passes, substep_ends};
-use super::{FixedEffort, KeysError, Method, MethodEntry, MethodInfo, NewMethod};
+use super::{FixedEffort, KeysError, Method, MethodEntry, MethodInfo, NewMethod, SceneView};
 use crate::error::SolveFailure;
 use crate::input::{Count, Files};
 use crate::integrate::{Integrator, System};
@@ -168,6 +169,13 @@ impl Integrator for VertexBlockDescent {
 }
 
 impl Method for VertexBlockDescent {
+    fn refusal(&self, name: &str, scene: SceneView) -> Option<String> {
+        let cause = "it moves one point at a time, and this body has angles too. Use an implicit integrator";
+        scene.refuse_bodies(name, &|body| {
+            needs_forces(body).or_else(|| body.has_slopes().then(|| cause.to_owned()))
+        })
+    }
+
     fn info(&self) -> MethodInfo {
         MethodInfo {
             fixed_effort: Some(FixedEffort { substeps: self.substeps, iterations: Some(self.iterations) }),

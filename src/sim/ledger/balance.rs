@@ -5,7 +5,7 @@
 
 use super::Reactions;
 use crate::math::{Vec3, at_node, dense};
-use crate::model::{Forces, Model, Motion, State};
+use crate::model::{Forces, Model, Motion, SpinAxis, State};
 use nalgebra::{Matrix6, Vector6};
 use std::sync::Arc;
 
@@ -80,12 +80,13 @@ impl MomentumBalance {
         for &dof in model.pins.iter().filter(|pin| !pin.motion.is_still()).flat_map(|pin| &pin.held) {
             is_moved[piece_of[dof / 3]] = true;
         }
+        let axes = model.spin_axes(&end.displacement);
         for (piece, momentum) in
             momenta(model, end).into_iter().enumerate().filter(|(piece, _)| is_moved[*piece])
         {
             let needed = (momentum - self.expected[piece]) / self.elapsed;
             let center = center_of_mass(model, end, &pieces[piece]);
-            share_out(model, end, needed, center, &places[piece], &mut reactions.forces);
+            share_out(model, end, &axes, needed, center, &places[piece], &mut reactions.forces);
         }
     }
 }
@@ -94,19 +95,25 @@ impl MomentumBalance {
 fn share_out(
     model: &Model,
     state: &State,
+    axes: &[SpinAxis],
     needed: Vector6<f64>,
     center: Vec3,
     places: &[usize],
     reactions: &mut [f64],
 ) {
-    let point = |place: usize| position(model, state, model.pinned[place] / 3);
-    let count = places.len() as f64;
-    let middle = places.iter().map(|&place| point(place)).sum::<Vec3>() / count;
-    // Moments are about the middle of the pinned nodes, and over their spread, so that they are of the size of forces.
-    let spread =
-        places.iter().map(|&place| (point(place) - middle).norm()).fold(model.element_size, f64::max);
-    let unit =
-        |place: usize| resultant((point(place) - middle) / spread, Vec3::ith(model.pinned[place] % 3, 1.0));
+    let nodes =
+        places.iter().map(|&place| model.pinned[place] / 3).filter(|&node| model.nodes.is_point(node));
+    let points = nodes.map(|node| position(model, state, node));
+    let count = points.clone().count() as f64;
+    let middle = points.clone().sum::<Vec3>() / count;
+    // Moments are about the middle of the pinned points, and over their spread, so that they are of the size of forces.
+    let spread = points.map(|point| (point - middle).norm()).fold(model.element_size, f64::max);
+    let unit = |place: usize| match model.pinned[place] {
+        dof if model.nodes.is_point(dof / 3) => {
+            resultant((position(model, state, dof / 3) - middle) / spread, Vec3::ith(dof % 3, 1.0))
+        }
+        dof => couple(SpinAxis::of(dof, axes) / spread),
+    };
     let mut missing = resultant((center - middle) / spread, needed.fixed_rows::<3>(0).into());
     missing.fixed_rows_mut::<3>(3).axpy(spread.recip(), &needed.fixed_rows::<3>(3), 1.0);
     let mut normal = Matrix6::identity() * (RIDGE * count);
@@ -136,11 +143,21 @@ fn resultant(arm: Vec3, vector: Vec3) -> Vector6<f64> {
     Vector6::new(vector.x, vector.y, vector.z, moment.x, moment.y, moment.z)
 }
 
+fn couple(moment: Vec3) -> Vector6<f64> {
+    Vector6::new(0.0, 0.0, 0.0, moment.x, moment.y, moment.z)
+}
+
 /// For each piece: the sum of a nodal vector with these `entries`, and its moment about the piece's centre of mass.
 fn resultants(model: &Model, state: &State, entries: &dyn Fn(usize) -> f64) -> Vec<Vector6<f64>> {
+    let axes = model.spin_axes(&state.displacement);
     let of_piece = |nodes: &Vec<u32>| {
         let center = center_of_mass(model, state, nodes);
         let of_node = |node: usize| {
+            if !model.nodes.is_point(node) {
+                return couple(
+                    (3 * node..3 * node + 3).map(|dof| SpinAxis::of(dof, &axes) * entries(dof)).sum(),
+                );
+            }
             resultant(
                 position(model, state, node) - center,
                 Vec3::from_fn(|axis, _| entries(3 * node + axis)),

@@ -28,14 +28,16 @@ pub struct EnergyBudget {
 impl EnergyBudget {
     pub fn new(model: &Model, forces: &Forces) -> Self {
         let settling = model.constraint.as_ref().map_or(0.0, |constraint| {
-            4.0 * constraint.length_scale() * dense::sum_of([&forces.applied], |[force]| force.abs())
+            let on_points = |[force, weight]: [f64; 2]| if weight == 0.0 { 0.0 } else { force.abs() };
+            4.0 * constraint.length_scale()
+                * dense::sum_of([&forces.applied, model.mass.row_sums()], on_points)
         });
         Self {
             supplied: NOISE_STRAIN * NOISE_STRAIN * model.energy_scale(),
             settling,
             available: 0.0,
             jolt: jolt(model, forces),
-            load_strength: load_strength(model, forces),
+            load_strength: model.strength_of(&forces.applied),
         }
     }
 
@@ -63,7 +65,7 @@ impl EnergyBudget {
     ) {
         let StepRecord { model, forces, dt, .. } = step;
         if !model.loads.is_steady_gravity() {
-            self.load_strength = load_strength(model, forces);
+            self.load_strength = model.strength_of(&forces.applied);
         }
         // An explicit step gives a falling body its speed one step before its depth.
         let first_fall = self.load_strength * dt * dt * f64::from(rules.is_explicit);
@@ -83,10 +85,6 @@ fn is_round_off(energy: f64, model: &Model, state: &State) -> bool {
     let most = TURNING_NOISE * model.energy_scale();
     let angle = || (dense::max_abs(&state.displacement) / model.element_size).min(1.0);
     energy.abs() <= most && energy.abs() <= most * angle().powi(2)
-}
-
-fn load_strength(model: &Model, forces: &Forces) -> f64 {
-    dense::sum_of([&forces.applied, model.mass.lumped()], |[force, mass]| force * force / mass)
 }
 
 fn jolt(model: &Model, forces: &Forces) -> f64 {

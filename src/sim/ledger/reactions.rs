@@ -1,8 +1,8 @@
 //! The reactions of the pins: r = M a − f on each pinned DOF.
 
 use super::{LedgerRules, StepRecord};
-use crate::math::Vec3;
-use crate::model::{Model, Motion, Side};
+use crate::math::{Vec3, at_node};
+use crate::model::{Model, Motion, Pin, Side, SpinAxis, State};
 
 /// The fraction of a step over which a formula's velocity is differenced.
 const INSTANT: f64 = 1e-5;
@@ -59,6 +59,28 @@ impl Reactions {
                 pin.held.iter().zip(&mut forces).filter(|(dof, _)| model.nodes.is_point(*dof / 3));
             on_points.map(|(dof, &force)| Vec3::ith(dof % 3, force)).sum()
         })
+    }
+
+    /// Each pin's force in N, and its moment in N·m about the pin's centre, which moves with the pin.
+    pub fn resultants(&self, model: &Model, state: &State) -> Vec<[Vec3; 2]> {
+        let (mut reactions, axes) = (self.forces.iter().copied(), model.spin_axes(&state.displacement));
+        let of_pin = |pin: &Pin| {
+            let carried = pin.motion.pose(state.time, Side::After).carry(pin.center).0;
+            let [mut force, mut moment] = [Vec3::zeros(); 2];
+            for (&dof, reaction) in pin.held.iter().zip(&mut reactions) {
+                if model.nodes.is_point(dof / 3) {
+                    let arm = (model.nodes.rest[dof / 3] - pin.center)
+                        + (at_node(&state.displacement, dof / 3) - carried);
+                    let push = Vec3::ith(dof % 3, reaction);
+                    force += push;
+                    moment += arm.cross(&push);
+                } else {
+                    moment += SpinAxis::of(dof, &axes) * reaction;
+                }
+            }
+            [force, moment]
+        };
+        model.pins.iter().map(of_pin).collect()
     }
 
     /// After a crack, the first copy of each node keeps the reaction. `sources` are the nodes' numbers `before` it.

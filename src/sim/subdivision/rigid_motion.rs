@@ -11,13 +11,13 @@ const RIDGE: f64 = 1e-12;
 pub fn energy_of_flight(model: &Model, state: &State) -> f64 {
     let of_piece = |nodes: &Vec<u32>| {
         let (mut total, mut momentum, mut free) = (0.0, Vec3::zeros(), Vec3::repeat(1.0));
-        for node in nodes.iter().map(|&node| node as usize) {
+        for node in model.nodes.points_among(nodes) {
             let mass = model.mass.row_sums()[3 * node];
             total += mass;
             momentum += at_node(&state.velocity, node) * mass;
             free.component_mul_assign(&at_node(&model.free, node));
         }
-        0.5 * momentum.component_mul(&free).norm_squared() / total
+        if total > 0.0 { 0.5 * momentum.component_mul(&free).norm_squared() / total } else { 0.0 }
     };
     model.components().iter().map(of_piece).sum()
 }
@@ -27,7 +27,7 @@ pub fn energy_of_flight(model: &Model, state: &State) -> f64 {
 pub fn loss_to_turning(model: &Model, state: &State, length: f64) -> f64 {
     let of_piece = |nodes: &Vec<u32>| {
         let particles = || {
-            nodes.iter().map(|&node| node as usize).map(|node| {
+            model.nodes.points_among(nodes).map(|node| {
                 let position = model.nodes.rest[node] + at_node(&state.displacement, node);
                 (model.mass.lumped()[3 * node], position, at_node(&state.velocity, node))
             })

@@ -14,9 +14,9 @@ pub fn bend_update(model: &Model, displacement: &[f64], update: &mut [f64]) {
         return;
     }
     for part in model.components() {
-        let nodes = || part.iter().map(|&node| node as usize);
+        let nodes = || model.nodes.points_among(part);
         let place = |node: usize| model.nodes.rest[node] + at_node(displacement, node);
-        let center = nodes().map(place).sum::<Vec3>() / part.len() as f64;
+        let center = nodes().map(place).sum::<Vec3>() / nodes().count() as f64;
         let (mut spread, mut moment) = (Matrix3::zeros(), Vec3::zeros());
         for node in nodes() {
             let arm = place(node) - center;

@@ -172,7 +172,7 @@ impl Backend {
 
     pub fn place(&mut self, displacement: &[f64]) {
         let model = self.model.clone();
-        self.solver().place(&model.nodes.rest, displacement);
+        self.solver().place(&|| model.places(displacement));
     }
 
     pub fn factorize(&mut self, matrix: &BlockMatrix) -> Result<(), Indefinite> {

@@ -167,7 +167,7 @@ fn elastic_nodes(model: &Model, is_linearised: bool) -> Vec<bool> {
     is_held
 }
 
-/// Whether no pin holds these `nodes`, and their `loads` do little but make them fall.
+/// Whether these `nodes` are all points that no pin holds, and their `loads` do little but make them fall.
 fn is_free_and_unstrained(model: &Model, nodes: &[usize], loads: &[f64]) -> bool {
     let fall = per_mass(model, nodes, &|node| at_node(loads, node));
     let leverage = |&node: &usize| {

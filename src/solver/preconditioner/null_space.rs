@@ -25,9 +25,8 @@ pub struct RigidNullSpace {
 impl RigidNullSpace {
     pub fn new(model: &Arc<Model>) -> Self {
         let axes = model.components().iter().flat_map(|nodes| {
-            let points =
-                || nodes.iter().map(|&node| node as usize).filter(|&node| model.nodes.is_point(node));
-            [0, 1, 2].map(|axis| points().map(|node| 3 * node + axis).collect::<Vec<_>>())
+            [0, 1, 2]
+                .map(|axis| model.nodes.points_among(nodes).map(|node| 3 * node + axis).collect::<Vec<_>>())
         });
         let unheld = axes.filter(|dofs| !dofs.is_empty() && dofs.iter().all(|&dof| model.free[dof] == 1.0));
         let translations = unheld

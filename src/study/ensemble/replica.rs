@@ -1,7 +1,7 @@
 //! Running replicas, in vector lanes or one by one, and what is kept of them.
 
 use crate::integrate::{Schedule, StepControl};
-use crate::math::{Random, Vec3, at_node, dense};
+use crate::math::{Random, Vec3, at_node};
 use crate::methods::MethodEntry;
 use crate::methods::constraint::{Replicas, Rules, SharedFactor};
 use crate::model::{Side, State};
@@ -87,11 +87,10 @@ impl EnsemblePlan<'_> {
         let (mut state, model) = (self.scene.start().ok()?.clone(), &self.scene.model);
         let mut random =
             Random::new(Random::new(u64::from(self.seed) << 32 | number as u64).signed().to_bits());
-        dense::update(
-            &mut state.velocity,
-            [&model.free, &random.vector(model.dofs())],
-            |velocity, [free, noise]| velocity + self.perturb * free * noise,
-        );
+        let noise = random.vector(model.dofs());
+        for dof in model.nodes.points().flat_map(|node| 3 * node..3 * node + 3) {
+            state.velocity[dof] += self.perturb * model.free[dof] * noise[dof];
+        }
         state.load_factors = model.loads.factors(0.0, Side::Before).collect();
         Some(state)
     }

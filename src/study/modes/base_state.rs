@@ -80,8 +80,10 @@ impl BaseState {
 
     pub fn summarize(&self, is_stable: bool) -> ModalState {
         let moved = |node: usize| at_node(&self.state.displacement, node).norm();
-        let nodes = 0..self.model.nodes.rest.len();
-        let furthest = nodes
+        let furthest = self
+            .model
+            .nodes
+            .points()
             .max_by(|&a, &b| moved(a).total_cmp(&moved(b)))
             .filter(|&node| moved(node) > AT_REST * self.model.element_size);
         ModalState {
@@ -101,7 +103,8 @@ impl BaseState {
                 let (low, high) = bounds(points);
                 (high - low).norm()
             };
-            let moves: Vec<Vec3> = body.nodes().map(|node| at_node(&self.state.displacement, node)).collect();
+            let moves: Vec<Vec3> =
+                body.points().map(|node| at_node(&self.state.displacement, node)).collect();
             let size = diagonal(&self.model.nodes.rest[body.nodes()]);
             if size > 0.0 && diagonal(&moves) > FAR * size {
                 doubts.push(format!(

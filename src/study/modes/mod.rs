@@ -5,6 +5,7 @@ mod base_state;
 use super::mesh_advice::MeshAdvice;
 use super::{Destination, Halt, Job, Kind, Results, Study, Work};
 use crate::analysis::{FrequencyScales, NaturalMode, frequency_error, has_symmetric_stiffness, lowest_modes};
+use crate::bodies::forces::Moment;
 use crate::config::Spec;
 use crate::config::{Demands, Integrators};
 use crate::error::{Error, Result};
@@ -65,8 +66,7 @@ pub fn demands() -> Demands {
 }
 
 fn free_dofs(scene: &Scene) -> usize {
-    let model = scene.model.released_before(f64::INFINITY);
-    model.free_dofs()
+    scene.model.released_before(f64::INFINITY).free_dofs()
 }
 
 /// Checks what a modes study, or a sweep of them, has in common. Returns the number of modes, and fills it in.
@@ -116,7 +116,14 @@ pub fn find(spec: &Spec, scene: &Arc<Scene>, count: usize) -> Result<FoundModes,
     let lowest = modes[0].omega;
     let is_imprecise = |mode: &NaturalMode| mode.omega > 0.0 && mode.omega < NETWORK_RESOLUTION * omega_max;
     let doubt = if !has_symmetric_stiffness(&model, &base.state) {
-        Some("a pressure acts on a surface with a free edge, so its stiffness is not symmetric. These modes leave that part out, and can be wrong in frequency and in sign; simulate it instead".to_owned())
+        let cause = if model.loads.terms().any(|load| load.downcast::<Moment>().is_some()) {
+            "a moment keeps its direction while what it acts on turns"
+        } else {
+            "a pressure acts on a surface with a free edge"
+        };
+        Some(format!(
+            "{cause}, so its stiffness is not symmetric. These modes leave that part out, and can be wrong in frequency and in sign; simulate it instead"
+        ))
     } else if lowest == 0.0 && !scene.bodies.has_bonds() && !model.pinned.is_empty() {
         Some(format!(
             "the pins leave some rigid motion free, or else a mode is below {} rad/s, where round-off hides it",

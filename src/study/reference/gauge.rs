@@ -5,6 +5,7 @@ use crate::format::short;
 use crate::integrate::StepControl;
 use crate::math::dense;
 use crate::methods::MethodEntry;
+use crate::model::BlockKind;
 use crate::report::Status;
 use crate::results::Effort;
 use crate::scene::Scene;
@@ -116,9 +117,20 @@ impl<'a> Gauge<'a> {
         (0..repeats).map(repeat).fold(seconds, f64::min)
     }
 
-    /// The numbers that a run keeps of each time.
-    pub(super) fn width(&self) -> usize {
-        self.path.as_ref().map_or(self.scene.model.dofs(), |path| 3 * path.nodes.len())
+    /// For each number that a run keeps of one time: 1 if its error counts, and else 0. It is the points that count, since
+    /// an angle depends on the frame that its run measures it from. But in a twist, angles are all that moves in the `exact` displacement.
+    pub(super) fn weights(&self, exact: &[f64]) -> Vec<f64> {
+        let weights_where = |counts: fn(&BlockKind) -> bool| {
+            let all: Vec<f64> =
+                self.scene.model.nodes.kinds.iter().flat_map(|kind| [f64::from(counts(kind)); 3]).collect();
+            self.path.as_ref().map(|path| dense::gather_nodes(&all, &path.nodes)).unwrap_or(all)
+        };
+        let size = |weights: &[f64]| {
+            exact.iter().zip(weights.iter().cycle()).map(|(own, weight)| weight * own * own).sum::<f64>()
+        };
+        let points = weights_where(|kind| kind.is_point());
+        let angles = weights_where(|kind| matches!(kind, BlockKind::Scalars(_)));
+        if size(&angles) > size(&points) { angles } else { points }
     }
 
     /// The largest uᵀ M u among the times of a `displacement`.

@@ -62,8 +62,8 @@ impl MotionErrors {
 /// The motion u_ref that errors are measured against.
 pub struct Reference {
     run: Arc<RunEnding>,
-    /// The numbers that a run keeps of each time.
-    width: usize,
+    /// From [`Gauge::weights`].
+    weights: Vec<f64>,
     pub quality: ReferenceQuality,
 }
 
@@ -94,10 +94,13 @@ impl Reference {
 
     fn relative_distance(&self, found: &[f64], exact: &[f64]) -> f64 {
         let (mut distance, mut size) = (0.0_f64, 0.0_f64);
-        for (found, exact) in found.chunks(self.width).zip(exact.chunks(self.width)) {
-            distance =
-                distance.max(dense::sum_of([found, exact], |[found, exact]| (found - exact).powi(2)).sqrt());
-            size = size.max(dense::norm(exact));
+        let weights = &self.weights[..];
+        for (found, exact) in found.chunks(weights.len()).zip(exact.chunks(weights.len())) {
+            let squares = dense::sum_of([found, exact, weights], |[found, exact, weight]| {
+                weight * (found - exact).powi(2)
+            });
+            distance = distance.max(squares.sqrt());
+            size = size.max(dense::sum_of([exact, weights], |[exact, weight]| weight * exact * exact).sqrt());
         }
         if distance == 0.0 { 0.0 } else { distance / size }
     }
@@ -200,7 +203,8 @@ impl<'a> Ladder<'a> {
             mesh_error: fine.mesh_error,
             warnings: fine.warnings.clone(),
         };
-        let mut reference = Reference { run: fine.clone(), width: self.gauge.width(), quality };
+        let mut reference =
+            Reference { run: fine.clone(), weights: self.gauge.weights(&fine.displacement), quality };
         if let Some(coarse) = coarse {
             let change = reference.errors_of(coarse);
             let dt = self.gauge.duration / rung.steps as f64;

@@ -4,7 +4,7 @@
 
 use super::interpolation::{Interpolated, Knot, interpolate};
 use crate::math::{SortWith, dense};
-use crate::model::Model;
+use crate::model::{BlockKind, Model};
 use crate::sim::Simulation;
 use std::collections::VecDeque;
 use std::iter::successors;
@@ -48,8 +48,12 @@ pub struct PathSampling {
 
 impl PathSampling {
     pub fn new(model: &Model, duration: f64, has_velocity: bool) -> Self {
-        let all = model.nodes.rest.len();
-        let nodes: Vec<u32> = (0..all as u32).step_by(all.div_ceil(MOST_NODES)).collect();
+        // Points and angles may alternate, so each are thinned out apart.
+        let (all, kinds) = (model.nodes.rest.len(), &model.nodes.kinds);
+        let angles = (0..all).filter(|&node| matches!(kinds[node], BlockKind::Scalars(_)));
+        let stride = all.div_ceil(MOST_NODES);
+        let nodes = model.nodes.points().step_by(stride).chain(angles.step_by(stride));
+        let nodes: Vec<u32> = nodes.map(|node| node as u32).collect();
         let count = (NUMBERS / (3 * nodes.len())).clamp(LEAST_TIMES, MOST_TIMES);
         let spacing = duration / count as f64;
         let events = successors(Some(0.0), |&time| Some(model.next_key(time)));

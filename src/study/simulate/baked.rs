@@ -37,7 +37,7 @@ pub fn cloth(scene: &Scene, state: &State) -> String {
 pub fn everything(scene: &Scene, state: &State) -> String {
     let (textured, others): (Vec<_>, Vec<_>) = scene.bodies.iter().partition(|body| is_textured(body));
     let mut text = cloth(scene, state);
-    let mut earlier: usize = textured.iter().map(|body| body.nodes().len()).sum();
+    let mut earlier: usize = textured.iter().map(|body| body.points().count()).sum();
     for body in others {
         let mut view = View::surface(scene, std::slice::from_ref(body));
         text += &view.displaced(scene, &state.displacement).to_obj(body.name(), earlier);

@@ -62,8 +62,11 @@ pub fn success(simulation: &Simulation, stepping: &TimeStepping, traces: &Traces
     }
     if stepping.is_static {
         let model = simulation.model();
-        let forces = model.pins.iter().zip(ledger.reactions.totals(model)).take(MOST_LISTED);
-        lines.extend(forces.map(|(pin, force)| format!("Pin {} exerts {} N.", pin.name, point(&force))));
+        let resultants = ledger.reactions.resultants(model, &simulation.state);
+        for (pin, [force, moment]) in model.pins.iter().zip(resultants).take(MOST_LISTED) {
+            let moment = if pin.is_clamp { format!(" and {} N·m", point(&moment)) } else { String::new() };
+            lines.push(format!("Pin {} exerts {} N{moment}.", pin.name, point(&force)));
+        }
     } else {
         let (change, available) = (ledger.numerical_change(), short(ledger.available()));
         let verb = if change > 0.0 { "added" } else { "removed" };

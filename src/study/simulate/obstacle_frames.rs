@@ -2,7 +2,7 @@
 
 use crate::config::FrameFormat;
 use crate::contact::{Contact, ContactSet};
-use crate::math::{Vec3, at_node};
+use crate::math::Vec3;
 use crate::mesh::{Cells, bounds};
 use crate::model::{Model, State};
 
@@ -12,9 +12,7 @@ const MARGIN: f64 = 0.05;
 /// The text of a file with each obstacle of `model` where it is at `state`.
 pub fn obstacle_frame(model: &Model, state: &State, format: FrameFormat) -> String {
     let obstacles = Contact::of(model).map_or(&[][..], |contact| &contact.obstacles);
-    let rest = model.nodes.rest.iter().enumerate();
-    let moved: Vec<Vec3> = rest.map(|(node, rest)| rest + at_node(&state.displacement, node)).collect();
-    let (low, high) = bounds(&moved);
+    let (low, high) = bounds(&model.nodes.positions(&state.displacement));
     let margin = Vec3::repeat(MARGIN * (high - low).norm());
     let drawings = obstacles
         .iter()

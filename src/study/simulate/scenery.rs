@@ -1,7 +1,7 @@
 //! The obstacles, as a video shows them.
 
 use crate::contact::{Contact, ContactSet, ObstacleShape};
-use crate::math::{Vec3, at_node};
+use crate::math::Vec3;
 use crate::mesh::{Cells, bounds};
 use crate::model::State;
 use crate::report::video;
@@ -25,11 +25,8 @@ pub fn floor(scene: &Scene) -> Option<f64> {
 /// an outline. The cells are the same at every time.
 pub fn scenery(scene: &Scene, state: &State) -> Cells {
     let Some(contact) = Contact::of(&scene.model) else { return Cells::default() };
-    let rest = &scene.model.nodes.rest;
     let mut all = Cells::default();
-    let moved: Vec<Vec3> =
-        rest.iter().enumerate().map(|(node, rest)| rest + at_node(&state.displacement, node)).collect();
-    let (low, high) = bounds(&moved);
+    let (low, high) = bounds(&scene.model.nodes.positions(&state.displacement));
     for ((obstacle, motion), placement) in
         contact.obstacles.iter().zip(&contact.motions).zip(&ContactSet::of(state).placements)
     {
@@ -38,7 +35,9 @@ pub fn scenery(scene: &Scene, state: &State) -> Cells {
                 Cells { points: vec![Vec3::new(low.x, point.y, low.z)], ..Cells::default() }
             }
             ObstacleShape::Plane { normal, .. } => {
-                let cells = obstacle.shape.drawing(placement, bounds(rest.iter().chain([&low, &high])));
+                let cells = obstacle
+                    .shape
+                    .drawing(placement, bounds(scene.model.nodes.rest.iter().chain([&low, &high])));
                 let outline = vec![[0, 1], [1, 2], [2, 3], [3, 0]];
                 if video::faces_viewer(normal.cast()) {
                     cells

@@ -155,10 +155,7 @@ fn excited(scene: &Scene, mut start: State) -> State {
         (&scene.model, scene.fastest_mode().omega, Forces::new(start.velocity.len()));
     forces.follow_ramps(model, Kinematics { load_factors: &[], ..start.kinematics() });
     // The mean acceleration by the loads, at their full size.
-    let acceleration =
-        (dense::sum_of([&forces.applied, model.mass.lumped()], |[force, mass]| force * force / mass)
-            / model.mass.total())
-        .sqrt();
+    let acceleration = (model.strength_of(&forces.applied) / model.mass.total()).sqrt();
     let own_speed = dense::max_abs(&start.velocity).max(if omega > 0.0 { acceleration / omega } else { 0.0 });
     let speed =
         if own_speed > 0.0 { EXCITATION * own_speed } else { LEAST_STRAIN * omega * model.element_size };

@@ -103,7 +103,7 @@ impl SweepRow {
             row.warnings.extend(found.doubts);
         }
         row.sizes = [
-            scene.model.nodes.rest.len() as f64,
+            scene.model.point_count as f64,
             scene.bodies.elements() as f64,
             scene.bodies.min_edge(),
             began.elapsed().as_secs_f64(),

@@ -41,8 +41,9 @@ impl Siere {
 
     /// How many modes it follows in `model`, rigid ones included.
     pub fn modes_in(self, model: &Model) -> usize {
-        let is_free =
-            |nodes: &&Vec<u32>| nodes.iter().all(|&node| model.free[3 * node as usize..][..3] == [1.0; 3]);
+        let is_free = |nodes: &&Vec<u32>| {
+            model.nodes.points_among(nodes).all(|node| model.free[3 * node..][..3] == [1.0; 3])
+        };
         let free_parts = model.components().iter().filter(is_free).take(MOST_FREE_PARTS).count();
         (self.modes + 6 * free_parts).min(model.free_dofs())
     }
