@@ -206,8 +206,7 @@ pub trait Body: Any + Send + Sync {
 
     /// The largest |l / l₀ − 1| of its edges, if it reports strain.
     fn max_strain(&self, displacement: &[f64]) -> Option<f64> {
-        let [least, most] = self.springs()?.strain_range(displacement);
-        Some(least.abs().max(most.abs()))
+        Some(self.springs()?.max_strain(displacement))
     }
 
     /// `None` for a body that has no stress tensor.

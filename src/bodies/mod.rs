@@ -19,6 +19,7 @@ pub mod measures;
 mod motion;
 mod network;
 mod observables;
+mod rod;
 mod selected_faces;
 mod selection;
 mod sheet;
@@ -28,6 +29,7 @@ mod start;
 mod strand;
 mod surfaces;
 mod tables;
+mod tuft_table;
 
 pub use body::{Body, BodyData, DataSheet, NO_SOURCE, NoGradient};
 pub use builder::BodyBuilder;
@@ -58,4 +60,5 @@ pub const BODY_KINDS: &[BodyKind] = &[
     BodyKind::new::<cloth::ClothTable>(cloth::KIND),
     BodyKind::new::<strand::StrandTable>(strand::KIND),
     BodyKind::new::<network::NetworkTable>(network::KIND),
+    BodyKind::new::<rod::RodTable>(rod::KIND),
 ];

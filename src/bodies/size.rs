@@ -5,10 +5,11 @@
 use crate::fem::ElementKind;
 use std::ops::AddAssign;
 
-/// The bytes of a built scene: for each node, bond, cloth's hinge, and linear and quadratic tetrahedron.
+/// The bytes of a built scene: for each node, bond, cloth's hinge, rod's joint, and linear and quadratic tetrahedron.
 const NODE: f64 = 140.0;
 const BOND: f64 = 120.0;
 const HINGE: f64 = 110.0;
+const JOINT: f64 = 220.0;
 const LINEAR_TET: f64 = 220.0;
 const QUADRATIC_TET: f64 = 800.0;
 
@@ -83,6 +84,20 @@ impl BodySize {
             couplings: particles + 2.0 * bonds,
             fill: particles + bonds,
             built: NODE * particles + BOND * bonds,
+            enrichment: 0.0,
+        }
+    }
+
+    /// Rods with these `segments` in all. Each has a point, and a third of a block for its angle.
+    pub fn of_rods(segments: f64) -> Self {
+        let nodes = segments * 4.0 / 3.0;
+        Self {
+            nodes,
+            elements: segments,
+            facets: segments,
+            couplings: 10.0 * segments,
+            fill: 6.0 * segments,
+            built: NODE * nodes + (BOND + JOINT) * segments,
             enrichment: 0.0,
         }
     }

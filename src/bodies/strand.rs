@@ -5,10 +5,11 @@ use super::forces::Springs;
 use super::fracture::Splitting;
 use super::measures::{Bond, Tuft};
 use super::size::BodySize;
+use super::tuft_table::TuftTable;
 use super::{Body, BodyBuilder, BodyData, BodyTable, CollisionSurface, DrawingSurface, KeyInfo, Reported};
 use crate::error::Result;
 use crate::input::{Count, NonNegative, Positive, Vector};
-use crate::math::{Vec3, tangents};
+use crate::math::Vec3;
 use crate::mesh::Cells;
 use crate::model::{Mass, Term};
 use schemars::JsonSchema;
@@ -16,9 +17,6 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 pub const KIND: &str = "strand";
-
-/// In radians. Turning by this from each root to the next spreads them evenly.
-const GOLDEN_ANGLE: f64 = 2.399_963_229_728_653;
 
 body_table! {
     /// A straight thread of particles, or a tuft of them. Its groups are `roots` and `tips`.
@@ -42,15 +40,6 @@ body_table! {
         thickness: Option<Positive>,
         tuft: Option<TuftTable>,
     }
-}
-
-/// Parallel strands, whose roots fill a disc around `from`. Their particles are numbered strand by strand.
-#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table { count, radius }")]
-struct TuftTable {
-    count: Count,
-    /// In m.
-    radius: Positive,
 }
 
 const KEYS: &[KeyInfo] = &[KeyInfo::stiffness("stiffness")];
@@ -89,7 +78,7 @@ impl BodyTable for StrandTable {
                 "it is in the same place as `from`, so the bonds have no length",
             ));
         }
-        let mut roots = self.roots(strands);
+        let mut roots = self.roots();
         self.common().placing.place(&mut roots, &key, &builder.context)?;
         let law = self.common().bond_law(self.stiffness.map(|given| given.0), self.damping.0);
         let count = strands * particles;
@@ -123,16 +112,10 @@ impl BodyTable for StrandTable {
 }
 
 impl StrandTable {
-    /// The unplaced roots, on a sunflower's spiral, from the centre out.
-    fn roots(&self, count: usize) -> Vec<Vec3> {
-        let [across, along] = tangents((self.to.get() - self.from.get()).normalize());
-        let root = |strand: usize| {
-            let distance =
-                self.tuft.map_or(0.0, |tuft| tuft.radius.0) * (strand as f64 / count as f64).sqrt();
-            let (sine, cosine) = (strand as f64 * GOLDEN_ANGLE).sin_cos();
-            self.from.get() + (across * cosine + along * sine) * distance
-        };
-        (0..count).map(root).collect()
+    /// Before they are placed.
+    fn roots(&self) -> Vec<Vec3> {
+        let (from, axis) = (self.from.get(), (self.to.get() - self.from.get()).normalize());
+        self.tuft.map_or(vec![from], |tuft| tuft.offsets(axis).iter().map(|offset| from + offset).collect())
     }
 }
 

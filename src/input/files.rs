@@ -42,7 +42,21 @@ impl Files {
 
     /// `unreadable` places the error for a file that cannot be opened.
     pub fn read_mesh(&self, name: &str, unreadable: impl Fn(String) -> Error) -> Result<Source> {
-        mesh::read(&self.path(name), &self.read(name).map_err(unreadable)?, &|other| {
+        self.read_with(mesh::read, name, unreadable)
+    }
+
+    /// The same for a mesh of lines.
+    pub fn read_lines(&self, name: &str, unreadable: impl Fn(String) -> Error) -> Result<Source> {
+        self.read_with(mesh::read_lines, name, unreadable)
+    }
+
+    fn read_with(
+        &self,
+        reader: fn(&Path, &[u8], &mesh::Companions) -> Result<Source>,
+        name: &str,
+        unreadable: impl Fn(String) -> Error,
+    ) -> Result<Source> {
+        reader(&self.path(name), &self.read(name).map_err(unreadable)?, &|other| {
             let other = Path::new(name).with_file_name("").join(other).to_string_lossy().into_owned();
             let bytes = self.read(&other)?;
             self.companions

@@ -25,7 +25,7 @@ pub use curving::Curving;
 pub use face::{FACE_QUADRATURE, Face, boundary_faces, inner_faces};
 pub use inner_nodes::InnerNodes;
 pub use listed_faces::ListedFaces;
-pub use read::{Source, read};
+pub use read::{Companions, Source, read, read_lines};
 pub use sheet::{Edges, HalfEdge, Sheet, Texture};
 pub use simplex::Simplex;
 pub use subdivision::Subdivision;

@@ -130,17 +130,10 @@ impl Sheet {
 
     /// Joins the vertices that stand in one place. Returns the one that stands for each.
     pub fn weld(&mut self) -> Vec<u32> {
-        let mut used =
+        let mut cells =
             Cells { points: self.points.clone(), triangles: self.triangles.clone(), ..Cells::default() };
-        let numbers = used.drop_unused();
-        let sources: Vec<u32> =
-            (0..).zip(&numbers).filter_map(|(source, number)| number.map(|_| source)).collect();
-        let joined = used.joined();
-        let heirs: Vec<u32> = (0..)
-            .zip(numbers)
-            .map(|(own, number)| number.map_or(own, |node| sources[joined[node as usize] as usize]))
-            .collect();
-        self.triangles.as_flattened_mut().iter_mut().for_each(|node| *node = heirs[*node as usize]);
+        let heirs = cells.weld();
+        self.triangles = cells.triangles;
         heirs
     }
 

@@ -1,6 +1,6 @@
 //! Joining nodes of a mesh file.
 
-use super::{Simplex, Source, TET_EDGES};
+use super::{Cells, Simplex, Source, TET_EDGES};
 use disjoint::DisjointSet;
 use std::collections::HashMap;
 
@@ -11,6 +11,31 @@ const OF_EDGE: f64 = 0.01;
 pub fn first_of_each_set(sets: &DisjointSet) -> Vec<u32> {
     let mut firsts = vec![None; sets.len()];
     (0..sets.len()).map(|member| *firsts[sets.root_of(member)].get_or_insert(member as u32)).collect()
+}
+
+impl Cells {
+    /// Joins the nodes of its cells that stand in one place. Returns the one that stands for each node.
+    pub fn weld(&mut self) -> Vec<u32> {
+        let mut used = self.clone();
+        let numbers = used.drop_unused();
+        let sources: Vec<u32> =
+            (0..).zip(&numbers).filter_map(|(source, number)| number.map(|_| source)).collect();
+        let joined = used.joined();
+        let heirs: Vec<u32> = (0..)
+            .zip(numbers)
+            .map(|(own, number)| number.map_or(own, |node| sources[joined[node as usize] as usize]))
+            .collect();
+        self.nodes_mut().for_each(|node| *node = heirs[*node as usize]);
+        heirs
+    }
+
+    /// Drops the lines that repeat an earlier one, and returns how many.
+    pub fn drop_repeated_lines(&mut self) -> usize {
+        let firsts = super::tidy::firsts(&self.lines);
+        let kept = (0..firsts.len()).filter(|&line| firsts[line] as usize == line);
+        self.lines = kept.map(|line| self.lines[line]).collect();
+        firsts.len() - self.lines.len()
+    }
 }
 
 impl Source {

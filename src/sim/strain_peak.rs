@@ -25,10 +25,10 @@ pub fn energy_of_solids(bodies: &Bodies, state: &State) -> f64 {
 }
 
 impl Simulation {
-    /// From now on it keeps its most strained state, if it has solids.
+    /// From now on it keeps its most strained state, if any body has a stress.
     pub(crate) fn track_strain_peak(&mut self) {
         let none_yet = StrainPeak { energy: f64::NEG_INFINITY, ..StrainPeak::default() };
-        self.strain_peak = self.whole.bodies.has_solids().then_some(none_yet);
+        self.strain_peak = self.whole.bodies.reported().stress.then_some(none_yet);
         self.update_strain_peak();
     }
 

@@ -30,13 +30,21 @@ pub struct Springs {
     dissipative: bool,
     /// The layout of the nodes, where the bonds make strands.
     tuft: Option<Tuft>,
+    /// Whether the rotations of its nodes are to be found from its bonds.
+    gives_rotations: bool,
 }
 
 impl Springs {
     /// The elastic term of the `body` of that name.
     pub fn new(body: &str, nodes: Range<usize>, bonds: Vec<Bond>) -> Self {
-        let springs =
-            Self { name: String::new(), nodes, bonds: bonds.into(), dissipative: false, tuft: None };
+        let springs = Self {
+            name: String::new(),
+            nodes,
+            bonds: bonds.into(),
+            dissipative: false,
+            tuft: None,
+            gives_rotations: true,
+        };
         Self {
             name: format!("{body}.{}", if springs.is_inextensible() { "length" } else { "elastic" }),
             ..springs
@@ -62,6 +70,11 @@ impl Springs {
     /// The same, for bonds that make the strands of `tuft`.
     pub fn in_tuft(self, tuft: Tuft) -> Self {
         Self { tuft: Some(tuft), ..self }
+    }
+
+    /// The same, for a body in which another term knows better how the nodes turn.
+    pub fn without_rotations(self) -> Self {
+        Self { gives_rotations: false, ..self }
     }
 
     /// This elastic term, then any damping term of the `body` of that name.
@@ -122,6 +135,12 @@ impl Springs {
             [if growth < low { growth } else { low }, if growth > high { growth } else { high }]
         });
         extremes.map(|growth| growth / ((1.0 + growth).max(0.0).sqrt() + 1.0))
+    }
+
+    /// The largest |l / l₀ − 1|.
+    pub fn max_strain(&self, displacement: &[f64]) -> f64 {
+        let [least, most] = self.strain_range(displacement);
+        least.abs().max(most.abs())
     }
 
     /// The force on the second end of `bond`, and its energy or its dissipation potential.
@@ -251,7 +270,7 @@ impl Term for Springs {
 
     /// The rotation that best takes each node's bonds from their rest directions to their present ones.
     fn nodal_rotations(&self, displacement: &[f64], rotations: &mut [Mat3<f64>]) {
-        if self.dissipative {
+        if self.dissipative || !self.gives_rotations {
             return;
         }
         rotations[self.nodes.clone()].fill(Mat3::IDENTITY.scaled(TWIST_BIAS));
@@ -305,6 +324,7 @@ impl Differentiable for Springs {
             bonds: constants.iter().map(bond).collect(),
             dissipative: self.dissipative,
             tuft: None,
+            gives_rotations: false,
         }))
     }
 }

@@ -5,7 +5,7 @@ use crate::bodies::{BodyBuilder, BodyData, Placing};
 use crate::error::Result;
 use crate::format::{counted, point};
 use crate::input::{Count, Positive};
-use crate::mesh::{HalfEdge, Sheet, Simplex, boundary};
+use crate::mesh::{HalfEdge, Sheet, Simplex, Source, boundary};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -143,13 +143,7 @@ impl SheetSource<'_> {
         let source_count = welded_to.len();
         let source_nodes = sheet.renumber();
         if welded > 0 {
-            builder.context.warn(
-                key,
-                format!(
-                    "joined {} to earlier ones in the same places; `nodes = [...]` names the first of each",
-                    counted(welded, "node")
-                ),
-            );
+            builder.context.warn(key, Source::joined(welded));
         }
         if is_surface {
             let unused = source_count - source_nodes.len() - welded;

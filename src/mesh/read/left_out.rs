@@ -39,16 +39,35 @@ impl Source {
     /// What a user should know of how the file was read. Ask before the nodes are renumbered.
     pub fn warnings(&self) -> Vec<String> {
         let body = if self.mesh.tets.is_empty() { "faces" } else { "solid elements" };
-        let cells =
-            self.cells_left_out().map(|cells| format!("left out {cells}: the body is its {body} alone"));
+        self.warnings_of(self.cells_left_out(), body)
+    }
+
+    /// The two ends of each of the file's lines.
+    pub fn segments(&self) -> &[[u32; 2]] {
+        &self.left_out.segments
+    }
+
+    /// As [`Self::warnings`], for a body that is made of [`Self::segments`].
+    pub fn warnings_for_lines(&self) -> Vec<String> {
+        let others = [("triangle", self.triangles.len()), ("solid element", self.mesh.tets.len())];
+        self.warnings_of(self.listed_with(others), "lines")
+    }
+
+    fn warnings_of(&self, left_out: Option<String>, body: &str) -> Vec<String> {
+        let cells = left_out.map(|cells| format!("left out {cells}: the body is its {body} alone"));
         cells.into_iter().chain(self.left_out.notes.iter().cloned()).collect()
     }
 
     /// Their counts, in words.
     pub(super) fn cells_left_out(&self) -> Option<String> {
         let [lines, triangles] = self.loose_cells();
+        self.listed_with([("line", lines), ("triangle", triangles)])
+    }
+
+    /// These `others`, then the cells that the reader passed over.
+    fn listed_with(&self, others: [(&str, usize); 2]) -> Option<String> {
         let named = self.left_out.counts.iter().map(|(name, &count)| (name.as_str(), count));
-        let mut kinds: Vec<String> = [("line", lines), ("triangle", triangles)]
+        let mut kinds: Vec<String> = others
             .into_iter()
             .chain(named)
             .filter(|&(_, count)| count > 0)

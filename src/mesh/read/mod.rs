@@ -48,15 +48,30 @@ const FORMATS: &str = "`v x y z` and `t i j k l` lines, or a file of Gmsh, Medit
 
 /// The mesh has at least one tetrahedron or triangle, and all its indices are in range.
 pub fn read(path: &Path, bytes: &[u8], companions: &Companions) -> Result<Source> {
-    let mut source = Source { path: path.to_owned(), ..Source::default() };
-    source.format = dispatch(path, &unwrap(path, bytes)?, companions, &mut source)?;
-    source.split_cells()?;
+    let source = read_cells(path, bytes, companions)?;
     if source.mesh.tets.is_empty() && source.triangles.is_empty() {
         let others = source.cells_left_out().map_or(String::new(), |cells| format!(", only {cells}"));
         let cause =
             format!("no elements: this {} file has no solid element and no face{others}", source.format);
         return Err(Error::in_file(path, foreign::by_ending(path).unwrap_or(cause)));
     }
+    Ok(source)
+}
+
+/// The same for a mesh that has at least one line.
+pub fn read_lines(path: &Path, bytes: &[u8], companions: &Companions) -> Result<Source> {
+    let source = read_cells(path, bytes, companions)?;
+    if source.segments().is_empty() {
+        let cause = format!("no elements: this {} file has no lines, of which a rod is made", source.format);
+        return Err(Error::in_file(path, foreign::by_ending(path).unwrap_or(cause)));
+    }
+    Ok(source)
+}
+
+fn read_cells(path: &Path, bytes: &[u8], companions: &Companions) -> Result<Source> {
+    let mut source = Source { path: path.to_owned(), ..Source::default() };
+    source.format = dispatch(path, &unwrap(path, bytes)?, companions, &mut source)?;
+    source.split_cells()?;
     source.groups.retain(|_, group| group.nodes.len() + group.tets.len() > 0);
     Ok(source)
 }

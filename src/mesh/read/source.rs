@@ -281,6 +281,12 @@ impl Source {
         [vec![corners_only], Self::dropped(0, repeated_elements)].concat()
     }
 
+    /// The warning for so many `nodes` that were welded unasked.
+    pub fn joined(nodes: usize) -> String {
+        let nodes = counted(nodes, "node");
+        format!("joined {nodes} to earlier ones in the same places; `nodes = [...]` names the first of each")
+    }
+
     /// A warning for each of these counts that is not zero.
     pub fn dropped(unused_nodes: usize, repeated_elements: usize) -> Vec<String> {
         let mut warnings = Vec::new();

@@ -49,7 +49,7 @@ impl RunMonitor {
             || simulation.steps.is_multiple_of(MEASURED_EVERY)
             || simulation.is_finished();
         let mut solids = None;
-        if is_due && bodies.has_solids() {
+        if is_due && bodies.reported().stress {
             let began = Instant::now();
             solids = Some(bodies.measures(simulation.observation()).stress);
             self.overhead += began.elapsed();

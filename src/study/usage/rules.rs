@@ -23,11 +23,11 @@ pub struct KeyRule {
 
 const ANY_NAME: &str = "*";
 const TOP: &[&str] = &[""];
-const BODIES: &[&str] = &["solid.*", "cloth.*", "strand.*", "network.*"];
+const BODIES: &[&str] = &["solid.*", "cloth.*", "strand.*", "network.*", "rod.*"];
 const MATERIALS: &[&str] = &["solid.*", "solid.*.region.*"];
 const SPRINGS: &[&str] = &["cloth.*", "strand.*", "network.*"];
 const RAYLEIGH: &[&str] =
-    &["solid.*.rayleigh", "cloth.*.rayleigh", "strand.*.rayleigh", "network.*.rayleigh"];
+    &["solid.*.rayleigh", "cloth.*.rayleigh", "strand.*.rayleigh", "network.*.rayleigh", "rod.*.rayleigh"];
 const SELECTION: &[&str] = &["box", "sphere", "nodes", "group", "body"];
 
 #[rustfmt::skip]
@@ -35,8 +35,8 @@ const RULES: &[KeyRule] = &[
     rule(TOP, &["format", "title", "parameters", "linkage", "scheme", "solver", "output", "study"], Experiment),
     rule(&["parameters"], &[ANY_NAME], Experiment),
 
-    rule(TOP, &["solid", "cloth", "strand", "network", "pin"], Body),
-    rule(&["solid", "solid.*.region", "cloth", "strand", "network", "pin"], &[ANY_NAME], Body),
+    rule(TOP, &["solid", "cloth", "strand", "network", "rod", "pin"], Body),
+    rule(&["solid", "solid.*.region", "cloth", "strand", "network", "rod", "pin"], &[ANY_NAME], Body),
     rule(BODIES, &["scale", "rotate", "translate"], Body),
     rule(BODIES, &["velocity", "spin", "start"], Start),
     rule(BODIES, &["rayleigh"], Damping),
@@ -55,6 +55,8 @@ const RULES: &[KeyRule] = &[
     rule(&["cloth.*"], &["tear"], Breaking),
     rule(&["strand.*"], &["from", "to", "particles", "mass", "tuft"], Body),
     rule(&["network.*"], &["points", "masses", "bonds"], Body),
+    rule(&["rod.*"], &["from", "to", "segments", "curl", "points", "mesh", "tuft"], Body),
+    rule(&["rod.*"], &["radius", "young", "poisson", "density"], Body),
     rule(SPRINGS, &["stiffness"], Body),
     rule(SPRINGS, &["damping"], Damping).except(unless::inextensible),
     rule(SPRINGS, &["thickness"], Contact).except(unless::without_contact),
