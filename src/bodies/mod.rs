@@ -23,6 +23,7 @@ mod rod;
 mod selected_faces;
 mod selection;
 mod sheet;
+mod shell;
 mod size;
 mod solid;
 mod start;
@@ -61,4 +62,5 @@ pub const BODY_KINDS: &[BodyKind] = &[
     BodyKind::new::<strand::StrandTable>(strand::KIND),
     BodyKind::new::<network::NetworkTable>(network::KIND),
     BodyKind::new::<rod::RodTable>(rod::KIND),
+    BodyKind::new::<shell::ShellTable>(shell::KIND),
 ];

@@ -5,11 +5,12 @@
 use crate::fem::ElementKind;
 use std::ops::AddAssign;
 
-/// The bytes of a built scene: for each node, bond, cloth's hinge, rod's joint, and linear and quadratic tetrahedron.
+/// The bytes of a built scene: for each node, bond, cloth's hinge, rod's joint, shell's triangle, and linear and quadratic tetrahedron.
 const NODE: f64 = 140.0;
 const BOND: f64 = 120.0;
 const HINGE: f64 = 110.0;
 const JOINT: f64 = 220.0;
+const SHELL_TRIANGLE: f64 = 900.0;
 const LINEAR_TET: f64 = 220.0;
 const QUADRATIC_TET: f64 = 800.0;
 
@@ -114,6 +115,20 @@ impl BodySize {
             couplings: nodes + 2.0 * (bonds + hinges),
             fill: filling * nodes * fill_per_node([(nodes / width).max(1.0), width, 1.0]),
             built: NODE * nodes + BOND * bonds + HINGE * hinges,
+            enrichment: 0.0,
+        }
+    }
+
+    /// A shell that is `width` points across. It has about one block of angles for each point, which doubles every separator.
+    pub fn of_shell(triangles: f64, width: f64) -> Self {
+        let points = triangles / 2.0;
+        Self {
+            nodes: 2.0 * points,
+            elements: triangles,
+            facets: triangles,
+            couplings: 26.0 * points,
+            fill: 3.0 * points * fill_per_node([(points / width).max(1.0), width, 1.0]),
+            built: NODE * 2.0 * points + SHELL_TRIANGLE * triangles,
             enrichment: 0.0,
         }
     }

@@ -35,7 +35,11 @@ pub struct DrawingSurface<'a> {
     pub textures: Option<&'a [Texture]>,
 }
 
-impl DrawingSurface<'_> {
+impl<'a> DrawingSurface<'a> {
+    pub fn of_sheet(triangles: &'a [[u32; 3]], textures: &'a [Texture]) -> Self {
+        Self { triangles, textures: Some(textures), ..Self::of_lines(Vec::new(), None) }
+    }
+
     pub fn of_lines(lines: Vec<[u32; 2]>, line_width: Option<f64>) -> Self {
         Self { triangles: &[], lines, is_solid: false, line_width, textures: None }
     }

@@ -2,7 +2,7 @@
 
 use super::Cells;
 use crate::linalg::Graph;
-use crate::math::Vec3;
+use crate::math::{SortWith, Vec3};
 
 /// A triangle is flat if its least height is below this fraction of its longest edge.
 const FLAT: f64 = 1e-9;
@@ -163,6 +163,14 @@ impl Sheet {
                 self.textures[triangle].swap(1, 2);
             }
         }
+    }
+
+    /// Puts the triangles in the order of their lowest corners.
+    pub fn sort_triangles(&mut self) {
+        let mut order: Vec<usize> = (0..self.triangles.len()).collect();
+        order.sort_with_key(|&triangle| self.triangles[triangle].into_iter().min());
+        self.triangles = order.iter().map(|&triangle| self.triangles[triangle]).collect();
+        self.textures = order.iter().map(|&triangle| self.textures[triangle]).collect();
     }
 
     /// Puts the nodes in banded order, without those that no triangle has. Returns the earlier number of each.

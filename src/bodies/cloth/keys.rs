@@ -80,10 +80,12 @@ impl BodyTable for ClothTable {
             fluids,
             textures: source.sheet.textures[..].into(),
         };
-        let triangles = source.triangles_from(builder.nodes.rest.len());
+        let first = builder.nodes.rest.len();
+        let triangles =
+            source.sheet.triangles.iter().map(|corners| corners.map(|node| first as u32 + node)).collect();
         let mut cloth =
             Cloth::new(name, fabric, &source.sheet.points, triangles, &|node| node, &mut builder.nodes);
-        source.label(&mut cloth.data);
+        source.label(&mut cloth.data, first..);
         self.common().finish(&mut cloth.data, builder)?;
         Ok(Arc::new(cloth))
     }

@@ -105,13 +105,7 @@ impl Body for Cloth {
     }
 
     fn drawing_surface(&self) -> DrawingSurface<'_> {
-        DrawingSurface {
-            triangles: &self.triangles,
-            lines: Vec::new(),
-            is_solid: false,
-            line_width: None,
-            textures: Some(&self.fabric.textures),
-        }
+        DrawingSurface::of_sheet(&self.triangles, &self.fabric.textures)
     }
 
     fn reported(&self) -> Reported {

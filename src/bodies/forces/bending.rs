@@ -1,6 +1,6 @@
 //! The resistance of a sheet to folding along its edges, with the energy ½ k (θ − θ₀)² at each hinge.
 
-use crate::bodies::measures::{Hinge, MeasureAtEnd, mean_gradient};
+use crate::bodies::measures::Hinge;
 use crate::linalg::BlockMatrix;
 use crate::math::{Dual, Vec3, add_at_node, at_node, triple};
 use crate::model::{
@@ -128,19 +128,10 @@ impl DiscreteGradient for Bending {
 
     fn add_stress_forces(&self, ends: StepEnds, stresses: &[f64], forces: &mut [f64]) {
         for (hinge, &moment) in self.hinges.iter().zip(stresses) {
-            let shapes = ends.map(|at| {
-                let arms @ [edge, first, second] = arms(hinge, at);
-                let gradient = Hinge::gradient::<f64>(arms.map(Into::into)).map(Vec3::from);
-                (hinge.angle(arms), [Vec3::zeros(), edge, first, second], gradient)
-            });
-            let measured = shapes.each_ref().map(|(angle, places, gradient)| MeasureAtEnd {
-                value: *angle,
-                places,
-                gradient,
-            });
-            mean_gradient(measured, |corner, own| {
-                add_at_node(forces, hinge.nodes[corner] as usize, own * -moment)
-            });
+            let shapes = ends.map(|at| arms(hinge, at)).map(|arms| (hinge.angle(arms), arms));
+            for (node, gradient) in hinge.nodes.into_iter().zip(Hinge::mean_gradient(shapes)) {
+                add_at_node(forces, node as usize, gradient * -moment);
+            }
         }
     }
 }

@@ -65,11 +65,12 @@ impl<'a> Splitting<'a> {
         self.nodes.kinds.extend(origins.iter().map(|&origin| self.whole.kinds[origin as usize]));
     }
 
-    /// Appends the nodes of a `body` that never breaks, and returns its data with their new numbers.
+    /// Appends the nodes of a `body`, each as the one that it comes from, and returns its data with their new numbers.
     pub fn keep_whole(&mut self, body: &BodyData) -> BodyData {
         let (data, points) = self.renumber(body);
         self.nodes.rest.extend(points);
-        self.nodes.clearances.extend(&self.whole.clearances[body.nodes.clone()]);
+        let origins = &self.origins()[data.nodes.clone()];
+        self.nodes.clearances.extend(origins.iter().map(|&origin| self.whole.clearances[origin as usize]));
         data
     }
 }

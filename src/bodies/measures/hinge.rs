@@ -1,5 +1,6 @@
 //! The angle between two triangles that share an edge.
 
+use super::{MeasureAtEnd, mean_gradient};
 use crate::math::{Real, Vec3, cross, dot, triple};
 use nalgebra::Matrix3;
 
@@ -60,6 +61,22 @@ impl Hinge {
         let feet = [dot(first, edge) / square, dot(second, edge) / square];
         let b = triple(|i| -(c[i] * feet[0] + d[i] * feet[1]));
         [triple(|i| -(b[i] + c[i] + d[i])), b, c, d]
+    }
+
+    /// The [`mean_gradient`] at each node over a step, from the angle and the arms at each of its `ends`.
+    pub fn mean_gradient(ends: [(f64, [Vec3; 3]); 2]) -> [Vec3; 4] {
+        let shapes = ends.map(|(angle, arms @ [edge, first, second])| {
+            let gradient = Self::gradient::<f64>(arms.map(Into::into)).map(Vec3::from);
+            (angle, [Vec3::zeros(), edge, first, second], gradient)
+        });
+        let measured = shapes.each_ref().map(|(angle, places, gradient)| MeasureAtEnd {
+            value: *angle,
+            places,
+            gradient,
+        });
+        let mut mean = [Vec3::zeros(); 4];
+        mean_gradient(measured, |corner, own| mean[corner] = own);
+        mean
     }
 
     /// ∂²θ/∂x², by blocks. The angle is the sum of what each triangle's normal n turns about the edge e. With m a

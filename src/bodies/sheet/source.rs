@@ -1,10 +1,11 @@
 //! The triangles of a sheet, from a grid or from a file.
 
 use crate::bodies::size::BodySize;
-use crate::bodies::{BodyBuilder, BodyData, Placing};
+use crate::bodies::{BodyBuilder, BodyData, NO_SOURCE, Placing};
 use crate::error::Result;
 use crate::format::{counted, point};
 use crate::input::{Count, Positive};
+use crate::math::Vec3;
 use crate::mesh::{HalfEdge, Sheet, Simplex, Source, boundary};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -31,11 +32,6 @@ pub struct SourcedSheet {
 }
 
 impl SourcedSheet {
-    /// Its triangles, where its nodes are numbered from `first`.
-    pub fn triangles_from(&self, first: usize) -> Vec<[u32; 3]> {
-        self.sheet.triangles.iter().map(|corners| corners.map(|node| first as u32 + node)).collect()
-    }
-
     /// For a message: where the edge with these `sides` is, and how many they are.
     pub fn describe(&self, sides: &[HalfEdge]) -> String {
         let [a, b] = sides[0].ends.map(|end| end as usize);
@@ -48,9 +44,26 @@ impl SourcedSheet {
         )
     }
 
-    /// Gives `body` the numbers and the groups of the source.
-    pub fn label(self, body: &mut BodyData) {
-        body.source_nodes = self.source_nodes;
+    /// Which clamping pin, if any, selects both of two points of the sheet. `name` is its body's.
+    pub fn clamping_pins(
+        &self,
+        name: &str,
+        builder: &BodyBuilder,
+    ) -> impl Fn([u32; 2]) -> Option<usize> + use<'_> {
+        let mut by_source = vec![Vec3::repeat(f64::NAN); self.source_count];
+        for (&source, &point) in self.source_nodes.iter().zip(&self.sheet.points) {
+            by_source[source as usize] = point;
+        }
+        let clamped = builder.clamped_points(name, &by_source, &self.groups);
+        move |ends| clamped.pin_of(&ends.map(|end| self.source_nodes[end as usize]))
+    }
+
+    /// Gives `body` the numbers and the groups of the source. `places` has the node of each point of the sheet.
+    pub fn label(self, body: &mut BodyData, places: impl IntoIterator<Item = usize>) {
+        body.source_nodes = vec![NO_SOURCE; body.nodes.len()];
+        for (node, source) in places.into_iter().zip(self.source_nodes) {
+            body.source_nodes[node - body.nodes.start] = source;
+        }
         body.source_count = self.source_count;
         body.groups = self.groups;
         body.group_cells = Arc::new(self.group_cells);

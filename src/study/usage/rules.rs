@@ -23,11 +23,17 @@ pub struct KeyRule {
 
 const ANY_NAME: &str = "*";
 const TOP: &[&str] = &[""];
-const BODIES: &[&str] = &["solid.*", "cloth.*", "strand.*", "network.*", "rod.*"];
+const BODIES: &[&str] = &["solid.*", "cloth.*", "strand.*", "network.*", "rod.*", "shell.*"];
 const MATERIALS: &[&str] = &["solid.*", "solid.*.region.*"];
 const SPRINGS: &[&str] = &["cloth.*", "strand.*", "network.*"];
-const RAYLEIGH: &[&str] =
-    &["solid.*.rayleigh", "cloth.*.rayleigh", "strand.*.rayleigh", "network.*.rayleigh", "rod.*.rayleigh"];
+const RAYLEIGH: &[&str] = &[
+    "solid.*.rayleigh",
+    "cloth.*.rayleigh",
+    "strand.*.rayleigh",
+    "network.*.rayleigh",
+    "rod.*.rayleigh",
+    "shell.*.rayleigh",
+];
 const SELECTION: &[&str] = &["box", "sphere", "nodes", "group", "body"];
 
 #[rustfmt::skip]
@@ -35,8 +41,8 @@ const RULES: &[KeyRule] = &[
     rule(TOP, &["format", "title", "parameters", "linkage", "scheme", "solver", "output", "study"], Experiment),
     rule(&["parameters"], &[ANY_NAME], Experiment),
 
-    rule(TOP, &["solid", "cloth", "strand", "network", "rod", "pin"], Body),
-    rule(&["solid", "solid.*.region", "cloth", "strand", "network", "rod", "pin"], &[ANY_NAME], Body),
+    rule(TOP, &["solid", "cloth", "strand", "network", "rod", "shell", "pin"], Body),
+    rule(&["solid", "solid.*.region", "cloth", "strand", "network", "rod", "shell", "pin"], &[ANY_NAME], Body),
     rule(BODIES, &["scale", "rotate", "translate"], Body),
     rule(BODIES, &["velocity", "spin", "start"], Start),
     rule(BODIES, &["rayleigh"], Damping),
@@ -51,8 +57,10 @@ const RULES: &[KeyRule] = &[
     rule(MATERIALS, &["fracture"], Breaking),
 
     rule(&["cloth.*"], &["mesh", "grid", "density", "bending", "bulk"], Body),
-    rule(&["cloth.*"], &["pressure", "wind"], Loading),
-    rule(&["cloth.*"], &["tear"], Breaking),
+    rule(&["shell.*"], &["mesh", "grid", "thickness", "young", "poisson", "density", "bulk"], Body),
+    rule(&["shell.*"], &["max_stretch"], FiniteStrain),
+    rule(&["cloth.*", "shell.*"], &["pressure", "wind"], Loading),
+    rule(&["cloth.*", "shell.*"], &["tear"], Breaking),
     rule(&["strand.*"], &["from", "to", "particles", "mass", "tuft"], Body),
     rule(&["network.*"], &["points", "masses", "bonds"], Body),
     rule(&["rod.*"], &["from", "to", "segments", "curl", "points", "mesh", "tuft"], Body),
