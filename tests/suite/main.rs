@@ -1,6 +1,7 @@
 //! Tests of the product as users meet it. They are one program, so that it is linked once.
 
 mod adaptive;
+mod angles;
 mod auto;
 mod bad_bonded_input;
 mod bad_input;
@@ -10,6 +11,7 @@ mod blocks;
 mod blows;
 mod bundled;
 mod checkpoints;
+mod clamps;
 mod cloth;
 mod cluster;
 mod command;
