@@ -42,6 +42,11 @@ pub trait BodyTable: ToToml + Debug + Send + Sync {
         false
     }
 
+    /// Whether its body [will have slopes](Body::section_hint).
+    fn has_slopes(&self) -> bool {
+        false
+    }
+
     /// Counts the elements that it will generate against the limit and the memory, before any body allocates its own.
     fn reserve_elements(&self, _name: &str, _builder: &mut BodyBuilder) -> Result<()> {
         Ok(())

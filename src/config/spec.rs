@@ -97,6 +97,11 @@ impl Spec {
             }
             Ok(spec)
         })?;
+        if let Some(integrators) = spec.demands.integrators_for_slopes.take()
+            && spec.bodies.iter().any(|(.., table)| table.has_slopes())
+        {
+            spec.demands.integrators = integrators;
+        }
         spec.unused_parameters = unused_parameters;
         spec.validate_linkage(document)?;
         spec.require_body(document)?;

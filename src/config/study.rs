@@ -22,6 +22,8 @@ pub struct Demands {
     /// Why the study refuses an inextensible body, as the start of a clause such as "its modes need".
     pub needs_stiffness: Option<&'static str>,
     pub integrators: Integrators,
+    /// What stands in for those where there is a shell or a rod, if the default cannot step one.
+    pub integrators_for_slopes: Option<Integrators>,
     /// The names of any methods that it runs besides those, and that bear only on the choice of element.
     pub other_methods: Vec<String>,
     /// Whether it finds natural frequencies.

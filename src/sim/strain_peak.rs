@@ -51,9 +51,10 @@ impl Simulation {
         self.strain_peak = Some(peak);
     }
 
+    /// That of the solids, whose mesh is judged there; or with none, that of all the bodies.
     fn strain_energy(&self) -> f64 {
         let bodies = &self.scene().bodies;
-        if bodies.iter().all(|body| !body.solid_parts().is_empty()) {
+        if !bodies.has_solids() || bodies.iter().all(|body| !body.solid_parts().is_empty()) {
             return self.ledger.energies.elastic;
         }
         energy_of_solids(bodies, &self.state)

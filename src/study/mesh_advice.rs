@@ -39,6 +39,9 @@ fn percent(fraction: f64) -> String {
 impl MeshAdvice {
     /// `None` unless `simulation` has solids, and has tracked its most strained state.
     pub fn of_run(simulation: &Simulation) -> Option<Self> {
+        if !simulation.scene().bodies.has_solids() {
+            return None;
+        }
         let (time, error) = simulation.at_strain_peak(energy_error)?;
         let is_last = simulation.scene().is_static && time == simulation.state.time;
         Some(if is_last {

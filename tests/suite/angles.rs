@@ -113,8 +113,8 @@ fn a_simulation_has_its_points_first() {
     let both = format!("{}\n{}", STRIP.body.replace("shell.b", "shell.a"), ROD.clamped());
     let mut run = simulation(&both, &["time={ dt = 0.01, steps = 2 }", "gravity=[0, -10, 0]"]);
     let (points, rest) = (run.points(), run.rest());
-    assert_eq!((points, rest.len()), (17 * 3 + 17, 3 * points));
-    for (point, position) in rest[3 * 51..].chunks(3).enumerate() {
+    assert_eq!((points, rest.len()), (17 + 17 * 3, 3 * points));
+    for (point, position) in rest[..3 * 17].chunks(3).enumerate() {
         assert_eq!(position, [point as f64 / 16.0, 0.0, 0.0]);
     }
     let forces = run.forces();
@@ -148,5 +148,50 @@ fn the_methods_that_move_only_points_refuse_by_name() {
             let time = format!("time={{ integrator = '{method}', dt = 0.01, steps = 1 }}");
             Sandbox::new().run(&beam.clamped(), &[&time]).fails(2, &[method, key]);
         }
+    }
+}
+
+#[test]
+fn an_ensemble_picks_a_method_that_can_step_them() {
+    for beam in [ROD, STRIP] {
+        let settings =
+            ["study={ kind = 'ensemble', replicas = 2, perturb = 0.01 }", "time={ dt = 0.01, steps = 2 }"];
+        assert_eq!(table(&beam.clamped(), &settings, "ensemble.csv").text("status"), ["completed"; 2]);
+    }
+}
+
+#[test]
+fn a_fine_wire_has_its_tone_and_no_warning() {
+    let wire = "rod.b={ from = [0, 0, 0], to = [6, 8, 0], segments = 500, radius = 2e-4, young = 2e11, poisson = 0.3, density = 8000 }";
+    let sandbox = Sandbox::new();
+    let settings = [wire, "study={ kind = 'modes', count = 1 }"];
+    let output = sandbox.run("pin.root = { group = 'roots', clamp = true }", &settings).succeeds();
+    assert_eq!(output.stderr, "");
+    assert_near(sandbox.table("modes.csv").last("omega"), 3.516015 * 1e-4 * 5000.0 / 100.0, 1e-4);
+}
+
+#[test]
+fn only_solids_have_a_mesh_error() {
+    for beam in [ROD, STRIP] {
+        let output = Sandbox::new().run(&beam.clamped(), &[STATIC]).succeeds();
+        assert!(
+            output.stdout.contains("stress peaks") && !output.stdout.contains("Mesh error"),
+            "{output:?}"
+        );
+    }
+}
+
+/// The cloth comes first, so each tear gives every block of the others a new number.
+#[test]
+fn a_tear_elsewhere_leaves_angles_clamps_and_moments_as_they_were() {
+    let cloth = "cloth.c={ grid = { size = [0.3, 0.3], cells = [3, 3] }, translate = [0, 0, 0.5], density = 1, stiffness = 20, tear = 0.02 }";
+    for beam in [ROD, STRIP] {
+        let experiment = beam.with_moment([1.0, 0.0, 2.0]);
+        let settings = ["time={ integrator = 'tr-bdf2', dt = 0.01, steps = 30 }", "solver.tolerance=1e-7"];
+        let with_cloth = [&settings[..], &[cloth]].concat();
+        let torn = assert_resumes(&experiment, &with_cloth, 27, 30).table("history.csv");
+        assert!(torn.numbers("pieces")[27] > 2.0);
+        let alone = last_vector(&history(&experiment, &settings), "tip.u");
+        assert!(relative_difference(&last_vector(&torn, "tip.u"), &alone) < 1e-4);
     }
 }

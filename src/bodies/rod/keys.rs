@@ -69,6 +69,10 @@ impl BodyTable for RodTable {
         KEYS
     }
 
+    fn has_slopes(&self) -> bool {
+        true
+    }
+
     fn reserve_elements(&self, name: &str, builder: &mut BodyBuilder) -> Result<()> {
         let (segments, field) = match (&self.points, self.segments) {
             (Some(points), _) => (points.len() as f64, "points"),

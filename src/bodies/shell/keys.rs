@@ -58,6 +58,10 @@ impl BodyTable for ShellTable {
         KEYS
     }
 
+    fn has_slopes(&self) -> bool {
+        true
+    }
+
     fn reserve_elements(&self, name: &str, builder: &mut BodyBuilder) -> Result<()> {
         self.source().reserve(&format!("{KIND}.{name}"), builder)
     }

@@ -50,7 +50,11 @@ impl Study for EnsembleKeys {
     }
 
     fn demands(&self) -> Demands {
-        Demands { integrators: Integrators::OwnOr(DEFAULT_METHOD), ..Demands::default() }
+        Demands {
+            integrators: Integrators::OwnOr(DEFAULT_METHOD),
+            integrators_for_slopes: Some(Integrators::default()),
+            ..Demands::default()
+        }
     }
 
     fn run(&self, job: &mut Job) -> Result<Results, Halt> {
@@ -60,7 +64,9 @@ impl Study for EnsembleKeys {
 
 fn run(job: &mut Job, mut keys: EnsembleKeys) -> Result<Results, Halt> {
     job.refuse_adaptive()?;
-    job.spec.time.integrator.get_or_insert(DEFAULT_METHOD.to_owned());
+    if let Integrators::OwnOr(default) = job.spec.demands.integrators {
+        job.spec.time.integrator.get_or_insert(default.to_owned());
+    }
     let (integrator, schedule) = (selection::own(job)?, job.spec.time.schedule(&job.scene, &job.document)?);
     let method = TimeStepping::fixed(&integrator, schedule);
     if let Some(warning) = method.warning(&job.scene) {

@@ -131,7 +131,8 @@ pub fn find(spec: &Spec, scene: &Arc<Scene>, count: usize) -> Result<FoundModes,
         ))
     } else if lowest < 0.0 {
         Some("the equilibrium is unstable, as past a buckling load; a negative omega is the rate at which its mode grows".to_owned())
-    } else if modes.iter().any(is_imprecise) {
+    } else if modes.iter().any(is_imprecise) && !scene.bodies.iter().all(|body| body.has_slopes()) {
+        // A thin body's bending is a term of its own, which the round-off of its stretching hardly touches.
         Some("some modes are below 1e-7 of ω_max, where round-off can cost them digits".to_owned())
     } else {
         None
