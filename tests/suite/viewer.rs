@@ -1,5 +1,6 @@
 //! The viewer's server and session, as a page meets them. `tests/browser/` drives the page itself.
 
+use crate::clamps::{ROD, STRIP, WEIGHTLESS};
 use crate::harness::*;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -293,6 +294,24 @@ fn the_hand_moves_hair_and_keeps_hold_of_what_it_tears_off() {
     let torn = page.points.len();
     page.choose("xpbd", 0.005, 1.0);
     assert_eq!(page.points.len(), torn);
+}
+
+#[test]
+fn a_rod_and_a_shell_are_drawn_and_dragged_by_their_points_alone() {
+    for (beam, drag, points) in [(ROD, "rod.b.rayleigh.mass=20", 17), (STRIP, "shell.b.rayleigh.mass=20", 51)]
+    {
+        let server = Server::new(beam.body, &[WEIGHTLESS, drag, "time.dt=0.02"]);
+        let mut page = server.page();
+        page.frame();
+        let before = page.points.clone();
+        assert_eq!(before.len(), points);
+        page.grab_and_move(points / 2, [0.25, 0.0, 0.0]);
+        page.run_for(2.0);
+        for (now, then) in page.points.iter().zip(&before) {
+            assert_near((now[0] - then[0]).into(), 0.25, 1e-3);
+        }
+        assert_eq!(page.choose("backward-euler", 0.02, 4.0)["starts"], 1);
+    }
 }
 
 #[test]

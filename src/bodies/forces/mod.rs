@@ -13,7 +13,7 @@ pub use bending::Bending;
 pub use bulk::Bulk;
 pub use drag::Drag;
 pub use hand::{Finger, Hand};
-pub use moment::{CrossSection, Jet, Moment};
+pub use moment::{CrossSection, HyperDual, Moment};
 pub use pressure::Pressure;
 pub use springs::Springs;
 pub use wind::{Air, Wind};

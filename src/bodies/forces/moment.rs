@@ -8,7 +8,7 @@ use crate::math::{Dual, Mat3, Vec3, cross, dot, triple};
 use crate::model::{Differentiable, Jacobian, Kinematics, State, Structure, Term, TermInfo, TermKind};
 
 /// A number with its derivatives along two directions, and the mixed one.
-pub type Jet = Dual<Dual<f64, 1>, 1>;
+pub type HyperDual = Dual<Dual<f64, 1>, 1>;
 
 /// A place in a body that has an orientation.
 pub trait CrossSection: Send + Sync {
@@ -20,7 +20,7 @@ pub trait CrossSection: Send + Sync {
 
     /// Two orthonormal vectors that turn with the material, where its blocks have been `moved` by these displacements.
     /// `at` gives all else that decides them.
-    fn frame(&self, at: Kinematics, moved: &[[Jet; 3]]) -> [[Jet; 3]; 2];
+    fn frame(&self, at: Kinematics, moved: &[[HyperDual; 3]]) -> [[HyperDual; 3]; 2];
 }
 
 pub struct Moment {
@@ -66,11 +66,11 @@ impl Moment {
         at: Kinematics,
         [place, along, across]: [Field; 3],
     ) -> [Dual<f64, 1>; 3] {
-        let jet = |dof: usize| Jet {
+        let jet = |dof: usize| HyperDual {
             value: Dual { value: place(dof), slopes: [across(dof)] },
             slopes: [Dual::fixed(along(dof))],
         };
-        let moved: Vec<[Jet; 3]> =
+        let moved: Vec<[HyperDual; 3]> =
             section.blocks().iter().map(|&block| triple(|axis| jet(3 * block as usize + axis))).collect();
         let frame = section.frame(at, &moved);
         let [a, b] = frame.map(|vector| vector.map(|part| part.value));

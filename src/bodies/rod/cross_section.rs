@@ -2,7 +2,7 @@
 
 use super::frame::{Member, Rolling, turned_by};
 use super::framework::Framework;
-use crate::bodies::forces::{CrossSection, Jet};
+use crate::bodies::forces::{CrossSection, HyperDual};
 use crate::math::{Real, Vec3, cross, dot, sin_cos, tangents, triple};
 use crate::model::Kinematics;
 use std::sync::Arc;
@@ -42,7 +42,7 @@ impl CrossSection for LoadedSegment {
     }
 
     /// The tangent t, and a normal n₀ of the reference frame, carried to n₀ − (t₀ + t)(n₀ · t) / (1 + t₀ · t) and twisted.
-    fn frame(&self, at: Kinematics, moved: &[[Jet; 3]]) -> [[Jet; 3]; 2] {
+    fn frame(&self, at: Kinematics, moved: &[[HyperDual; 3]]) -> [[HyperDual; 3]; 2] {
         let member = &self.framework.members[self.segment];
         let Rolling::Angle { slot, lever } = member.rolling else { unreachable!("a segment has an angle") };
         let reference = self.framework.reference(self.segment, at.history);

@@ -4,7 +4,7 @@ use super::angles::{SideAngle, SideRole};
 use super::curvature::CurvatureChange;
 use super::facet::SIDE_ENDS;
 use super::spin::CommittedFacet;
-use crate::bodies::forces::{CrossSection, Jet};
+use crate::bodies::forces::{CrossSection, HyperDual};
 use crate::math::{Real, Vec3, cross, dot, sin_cos, triple};
 use crate::model::Kinematics;
 use std::sync::Arc;
@@ -37,7 +37,7 @@ impl EdgeSection {
     }
 }
 
-fn unit(vector: [Jet; 3]) -> [Jet; 3] {
+fn unit(vector: [HyperDual; 3]) -> [HyperDual; 3] {
     let scale = dot(vector, vector).sqrt().recip();
     vector.map(|part| part * scale)
 }
@@ -51,7 +51,7 @@ impl CrossSection for EdgeSection {
         self.curvature.surface.facets[self.facet].sides[self.side].norm()
     }
 
-    fn frame(&self, at: Kinematics, moved: &[[Jet; 3]]) -> [[Jet; 3]; 2] {
+    fn frame(&self, at: Kinematics, moved: &[[HyperDual; 3]]) -> [[HyperDual; 3]; 2] {
         let facet = &self.curvature.surface.facets[self.facet];
         let SideAngle { dof, scale, clamp, .. } = &self.curvature.angles[self.facet][self.side];
         let tangent = unit(triple(|axis| moved[1][axis] - moved[0][axis] + facet.sides[self.side][axis]));
