@@ -157,6 +157,7 @@ impl Body for Network {
             edges: Vec::new(),
             thickness: None,
             is_solid: false,
+            is_round: false,
             particle_spacing: self.springs.mean_length(),
         }
     }

@@ -157,6 +157,7 @@ impl Body for Strand {
             edges: self.springs.lines(),
             thickness: self.thickness,
             is_solid: false,
+            is_round: false,
             particle_spacing: self.springs.mean_length(),
         }
     }

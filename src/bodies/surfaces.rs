@@ -19,6 +19,8 @@ pub struct CollisionSurface<'a> {
     pub thickness: Option<f64>,
     /// Whether the triangles face out of a volume. Otherwise they can be met from either side.
     pub is_solid: bool,
+    /// Whether its edges are a real wire, whose turns keep their whole thickness however close they lie at rest.
+    pub is_round: bool,
     /// In m: the mean distance between neighbouring nodes, where those collide as particles. Otherwise 0.
     pub particle_spacing: f64,
 }

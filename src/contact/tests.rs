@@ -19,6 +19,7 @@ fn solid_surface(nodes: usize, triangles: &[[u32; 3]]) -> CollisionSurface<'_> {
         edges: Vec::new(),
         thickness: None,
         is_solid: true,
+        is_round: false,
         particle_spacing: 0.0,
     }
 }

@@ -22,6 +22,9 @@ const WILD: f64 = 4.0;
 const SOFT: f64 = 0.5;
 const LONGEST_EXTENSION: f64 = 4.0;
 
+/// A step that is cut below this fraction is not worth new factors.
+const SHORTEST_AFRESH: f64 = 0.05;
+
 const MOST_TRIALS: usize = 40;
 const MOST_RELAXATIONS: usize = 8;
 
@@ -64,7 +67,9 @@ impl Newton<'_> {
                 lbfgs.record(step, &current.gradient, &trial.gradient) / (length * promised)
             } else if accuracy.is_at_round_off() {
                 break;
-            } else if self.relax(promised, rise, length < 1.0)? {
+            } else if self.relax(promised, rise, length < 1.0)?
+                || (length >= SHORTEST_AFRESH * longest && self.relax_afresh(length, promised)?)
+            {
                 self.solver.lbfgs.clear();
                 0.0
             } else {
@@ -159,5 +164,44 @@ impl Newton<'_> {
             rise <= -RELAXED_DECREASE * promised && self.constraint.is_feasible(&current.state, step);
         preconditioner.rotate_to(&if is_accepted { trial } else { current }.state.displacement);
         Ok(is_accepted)
+    }
+
+    /// The same for a body with frames, which is so much stiffer in stretch than in bending that a turned factor may
+    /// not fit it. This makes a factor at the rejected trial. The false tension there holds every direction as it is,
+    /// so a solve takes out the stretch alone. One solve more would be the next update, and stretch it again.
+    fn relax_afresh(&mut self, length: f64, promised: f64) -> Result<bool, SolveFailure> {
+        if !self.solver.model.has_frames() {
+            return Ok(false);
+        }
+        dense::assign(&mut self.solver.step, [&self.solver.direction], |[direction]| length * direction);
+        let mut rise = self.try_step(promised);
+        if !rise.is_finite() {
+            return Ok(false);
+        }
+        for _ in 0..MOST_RELAXATIONS {
+            let StageSolver { preconditioner, current, trial, step, direction, scratch, .. } =
+                &mut *self.solver;
+            if preconditioner.refactorize(trial.state.kinematics()).is_err() {
+                break;
+            }
+            scratch.copy_from_slice(&trial.gradient);
+            preconditioner.solve(trial.state.kinematics(), scratch)?;
+            dense::add_scaled(step, -1.0, scratch);
+            if dense::max_abs(step) > WILD * dense::max_abs(direction)
+                || !self.constraint.is_feasible(&current.state, step)
+            {
+                break;
+            }
+            let before = std::mem::replace(&mut rise, self.try_step(promised));
+            if rise <= -RELAXED_DECREASE * promised {
+                self.solver.preconditioner.policy.expire_as_unfit(self.stage.weights.is_static());
+                return Ok(true);
+            }
+            if !rise.is_finite() || before - rise < 0.5 * before.max(0.0) + RELAXED_DECREASE * promised {
+                break;
+            }
+        }
+        self.solver.preconditioner.refactorize(self.solver.current.state.kinematics())?;
+        Ok(false)
     }
 }

@@ -96,6 +96,7 @@ impl Body for Cloth {
             edges: Vec::new(),
             thickness: self.fabric.thickness,
             is_solid: false,
+            is_round: false,
             particle_spacing: self.springs.mean_length(),
         }
     }

@@ -29,7 +29,7 @@ impl Flexure {
     fn response(&self, bent: &BentJoint, at: Kinematics) -> (Vec3, Vec3) {
         let Some(retardation) = self.retardation else { return (bent.stress(), bent.strain) };
         let rate = bent.strain_rate(&self.framework.gather(bent.joint, at.velocity));
-        (bent.joint.stiffness * rate * retardation, rate)
+        (bent.joint.stress_of(rate) * retardation, rate)
     }
 
     /// All of a joint's Jacobian but its [`Self::unsymmetric_part`].
@@ -55,7 +55,7 @@ impl Flexure {
         let scale = self.retardation.filter(|_| jacobian.stiffness != 0.0)? * jacobian.stiffness;
         let velocity = self.framework.gather(bent.joint, at.velocity);
         Some([0, 1, 2].map(|axis| {
-            JointTangent::new(bent, 0.0, Some(bent.joint.stiffness.column(axis) * scale)).times(&velocity)
+            JointTangent::new(bent, 0.0, Some(bent.joint.stress_of(Vec3::ith(axis, scale)))).times(&velocity)
         }))
     }
 
@@ -95,7 +95,11 @@ impl Flexure {
 impl Term for Flexure {
     fn info(&self) -> TermInfo<'_> {
         let kind = if self.retardation.is_some() { TermKind::Dissipative } else { TermKind::Conservative };
-        TermInfo { has_frames: self.retardation.is_none(), ..TermInfo::internal(&self.name, kind) }
+        TermInfo {
+            wrinkles: true,
+            has_frames: self.retardation.is_none(),
+            ..TermInfo::internal(&self.name, kind)
+        }
     }
 
     fn stencils(&self, couple: &mut dyn FnMut(&[u32])) {
@@ -121,7 +125,7 @@ impl Term for Flexure {
     fn add_matrix(&self, at: Kinematics, jacobian: Jacobian, structure: Structure, matrix: &mut BlockMatrix) {
         matrix.fill_slabs(&self.framework.slabs, &|joints, mut columns| {
             self.framework.for_each_joint(joints, at, |_, bent| {
-                let tangent = self.tangent(bent, at, jacobian, structure);
+                let tangent = self.tangent(bent, at, jacobian, structure).tabulated();
                 let unsymmetric = match structure {
                     Structure::Exact => self.unsymmetric_part(bent, at, jacobian),
                     Structure::Symmetric | Structure::Semidefinite => None,
@@ -147,8 +151,7 @@ impl Term for Flexure {
             let change = self.framework.gather(bent.joint, direction);
             let own = self.tangent(bent, at, jacobian, Structure::Exact).times(&change);
             let Some(retardation) = self.retardation else { return (own, 0.0) };
-            let stress =
-                bent.joint.stiffness * bent.strain_rate(&change) * (retardation * jacobian.stiffness);
+            let stress = bent.joint.stress_of(bent.strain_rate(&change)) * (retardation * jacobian.stiffness);
             let velocity = self.framework.gather(bent.joint, at.velocity);
             let more = JointTangent::new(bent, 0.0, Some(stress)).times(&velocity);
             ([own[0] + more[0], own[1] + more[1]], 0.0)
@@ -209,7 +212,7 @@ impl Term for Flexure {
 
 impl Differentiable for Flexure {
     fn constants(&self) -> Vec<f64> {
-        let stiffnesses = self.framework.joints.iter().flat_map(|joint| joint.stiffness.iter());
+        let stiffnesses = self.framework.joints.iter().flat_map(|joint| joint.stiffness.0.as_flattened());
         stiffnesses.map(|entry| entry * self.retardation.unwrap_or(1.0)).collect()
     }
 }

@@ -5,8 +5,7 @@
 //! In a straight rod those are the twist and the turning angle of discrete elastic rods (Bergou et al. 2008).
 
 use super::frame::{MaterialFrame, MemberVector, Turn, turned_by};
-use crate::math::Vec3;
-use nalgebra::Matrix3;
+use crate::math::{Mat3, Vec3};
 use std::f64::consts::{PI, TAU};
 
 /// The series of asin √x / √x, highest power first, and the x below which it reaches round-off.
@@ -24,7 +23,7 @@ pub struct RodJoint {
     /// s, at rest: from the first member towards the second, along the mean of their directions.
     pub axis: Vec3,
     /// K in N·m, in the rest shape.
-    pub stiffness: Matrix3<f64>,
+    pub stiffness: Mat3<f64>,
     /// ∂τ/∂θ of each member, at rest.
     pub twist_slopes: [f64; 2],
 }
@@ -83,6 +82,12 @@ impl RodJoint {
         BentJoint { joint: self, frames, strain, w, z, p, secant_squared: (w * w + z * z).recip(), scale }
     }
 
+    /// K times a `strain`.
+    #[inline(always)]
+    pub fn stress_of(&self, strain: Vec3) -> Vec3 {
+        self.stiffness.apply(strain.into()).into()
+    }
+
     /// The part of τ that comes from these `angles` of its members.
     #[inline(always)]
     pub fn twist_by(&self, angles: [f64; 2]) -> f64 {
@@ -102,7 +107,7 @@ impl BentJoint<'_> {
     /// K ε, in N·m.
     #[inline(always)]
     pub fn stress(&self) -> Vec3 {
-        self.joint.stiffness * self.strain
+        self.joint.stress_of(self.strain)
     }
 
     #[inline(always)]

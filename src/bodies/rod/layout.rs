@@ -5,7 +5,7 @@ use super::frame::{Member, Rolling};
 use super::joint::RodJoint;
 use super::section::RoundSection;
 use crate::bodies::{Clamp, ClampedPoints, NO_SOURCE};
-use crate::math::{Vec3, tangents};
+use crate::math::{Mat3, Vec3, tangents};
 use crate::model::{BlockKind, Nodes};
 use nalgebra::Matrix3;
 
@@ -84,7 +84,7 @@ impl RodLayout {
         };
         let mut join = |ends: [u32; 2], axis: Vec3, stiffness: Matrix3<f64>| {
             let [first, second] = ends.map(|member| members[member as usize].tangent.dot(&axis));
-            let twist_slopes = [-first, second];
+            let (twist_slopes, stiffness) = ([-first, second], Mat3::from_fn(|i, j| stiffness[(i, j)]));
             self.joints.push(RodJoint {
                 members: ends,
                 point: point.block,

@@ -14,7 +14,7 @@ impl DiscreteGradient for Framework {
         let [first, last] = ends.map(|at| self.strains(at));
         stresses.clear();
         for ((joint, first), last) in self.joints.iter().zip(first).zip(last) {
-            stresses.extend((joint.stiffness * (first + last) * 0.5).iter());
+            stresses.extend(joint.stress_of((first + last) * 0.5).iter());
         }
     }
 

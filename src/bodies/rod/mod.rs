@@ -131,6 +131,7 @@ impl Body for Rod {
             edges: self.springs.lines(),
             thickness: Some(2.0 * self.section.radius),
             is_solid: false,
+            is_round: true,
             particle_spacing: self.springs.mean_length(),
         }
     }

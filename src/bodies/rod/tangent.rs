@@ -4,37 +4,50 @@ use super::frame::{Member, MemberVector, Rolling};
 use super::joint::{BentJoint, JointVector};
 use crate::linalg::BlockColumns;
 use crate::math::Vec3;
-use nalgebra::Matrix3;
 
 /// The derivative of Bᵀ n, where B = ∂ε/∂u, for a stress that is n and changes by a multiple of K δε.
 pub struct JointTangent<'a> {
     bent: &'a BentJoint<'a>,
-    /// The moment of n, unless that part is left out.
-    moment: Option<Vec3>,
-    /// δm for a unit spin of the second frame about each axis.
-    by_spin: Matrix3<f64>,
+    /// That multiple.
+    material: f64,
+    /// n and its moment, unless that part is left out.
+    stress: Option<(Vec3, Vec3)>,
+    /// [`Self::moment_change`] about each axis, where many products will need it.
+    table: Option<[Vec3; 3]>,
 }
 
 impl<'a> JointTangent<'a> {
     /// `material` Bᵀ K B, with the geometric stiffness of any `stress`.
     #[inline(always)]
     pub fn new(bent: &'a BentJoint<'a>, material: f64, stress: Option<Vec3>) -> Self {
-        let columns = |column: &dyn Fn(Vec3) -> Vec3| {
-            Matrix3::from_columns(&[column(Vec3::x()), column(Vec3::y()), column(Vec3::z())])
-        };
-        let strains = columns(&|spin| bent.strain_change(spin));
-        let mut by_spin = strains.transpose() * (bent.joint.stiffness * strains) * material;
-        if let Some(stress) = stress {
-            by_spin += columns(&|spin| bent.moment_change(stress, spin));
+        Self { bent, material, stress: stress.map(|stress| (stress, bent.moment(stress))), table: None }
+    }
+
+    pub fn tabulated(self) -> Self {
+        let table =
+            [self.moment_change(Vec3::x()), self.moment_change(Vec3::y()), self.moment_change(Vec3::z())];
+        Self { table: Some(table), ..self }
+    }
+
+    /// δm, as the second frame turns by `spin` and the first stays.
+    fn moment_change(&self, spin: Vec3) -> Vec3 {
+        let bent = self.bent;
+        let mut change = self.stress.map_or(Vec3::zeros(), |(stress, _)| bent.moment_change(stress, spin));
+        if self.material != 0.0 {
+            change += bent.moment(bent.joint.stress_of(bent.strain_change(spin)) * self.material);
         }
-        Self { bent, moment: stress.map(|stress| bent.moment(stress)), by_spin }
+        change
     }
 
     #[inline(always)]
     pub fn times(&self, change: &JointVector) -> JointVector {
         let [first, second] = self.bent.spins(change);
-        let of_moment = self.by_spin * (second - first);
-        let Some(moment) = self.moment else { return self.bent.forces(of_moment) };
+        let spin = second - first;
+        let of_moment = match self.table {
+            Some([x, y, z]) => x * spin.x + y * spin.y + z * spin.z,
+            None => self.moment_change(spin),
+        };
+        let Some((_, moment)) = self.stress else { return self.bent.forces(of_moment) };
         let (forces, frames) = (self.bent.forces(of_moment + first.cross(&moment)), self.bent.frames);
         [
             forces[0] + frames[0].force_change(-moment, change[0]),

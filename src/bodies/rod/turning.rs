@@ -5,6 +5,9 @@ use super::framework::Framework;
 use crate::math::{Mat3, Vec3};
 use nalgebra::UnitQuaternion;
 
+/// In radians: a joint that is bent by more than this at rest has a plane of its own.
+const CURVED: f64 = 0.01;
+
 /// `turn`, then the least rotation that brings it to take the direction of `rest` to that of `now`.
 fn aligned(turn: Turn, rest: Vec3, now: Vec3) -> Turn {
     let carried = turned_by(&turn, rest);
@@ -15,8 +18,8 @@ fn aligned(turn: Turn, rest: Vec3, now: Vec3) -> Turn {
 }
 
 impl Framework {
-    /// Each point's rotation follows its tangent, and differs from that of the point before by no twist. A round
-    /// section is as stiff after a twist as before, so only the centreline counts.
+    /// Each point's rotation follows its tangent and the plane of its bend. Where the rod is straight at rest, it has no
+    /// twist against that of the point before. A round section is as stiff after a twist, so only the centreline counts.
     pub fn set_point_rotations(&self, displacement: &[f64], rotations: &mut [Mat3<f64>]) {
         let mut set = |point: u32, turn: Turn| {
             let matrix = UnitQuaternion::new_unchecked(turn).to_rotation_matrix();
@@ -31,11 +34,17 @@ impl Framework {
                 own
             });
             let next = self.next(index).map(|next| &self.members[next]);
+            let mut binormals = None;
             if let Some(next) = next {
+                let ahead = next.span(displacement);
+                binormals = Some([segment.tangent.cross(&next.tangent), now.cross(&ahead)]);
                 rest += next.tangent * next.length;
-                now += next.span(displacement);
+                now += ahead;
             }
-            let at_head = aligned(at_tail, rest, now);
+            let mut at_head = aligned(at_tail, rest, now);
+            if let Some([rest, now]) = binormals.filter(|[rest, _]| rest.norm_squared() > CURVED * CURVED) {
+                at_head = aligned(at_head, rest, now);
+            }
             set(segment.head, at_head);
             carried = next.map(|_| at_head);
         }

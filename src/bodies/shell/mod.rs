@@ -143,6 +143,7 @@ impl Body for Shell {
             edges: Vec::new(),
             thickness: Some(self.properties.section.thickness),
             is_solid: false,
+            is_round: false,
             particle_spacing: 0.0,
         }
     }

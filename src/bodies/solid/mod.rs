@@ -117,6 +117,7 @@ impl Body for SolidBody {
             edges: Vec::new(),
             thickness: None,
             is_solid: true,
+            is_round: false,
             particle_spacing: 0.0,
         }
     }

@@ -109,6 +109,12 @@ impl CollisionMesh {
             self.roles[a as usize] = PointRole::Corner;
             self.roles[middle as usize] = PointRole::MidEdge([a.min(b), a.max(b)]);
         }
+        self.tangents.resize(self.rest.len(), None);
+        for &[a, b] in surface.edges.iter().filter(|_| surface.is_round) {
+            for end in [a, b] {
+                self.tangents[point(end) as usize] = (rest[b as usize] - rest[a as usize]).try_normalize(0.0);
+            }
+        }
         self.profiles.push(profile);
         let lengths = surface.triangles.iter().map(|&[a, b, _]| (rest[a as usize] - rest[b as usize]).norm());
         self.mean_edge = self.mean_edge.min(lengths.sum::<f64>() / surface.triangles.len() as f64);

@@ -58,6 +58,8 @@ pub struct CollisionMesh {
     pub nodes: Vec<u32>,
     /// One for each point of a body.
     roles: Vec<PointRole>,
+    /// For each point of a body that is round: the direction of an edge there, at rest.
+    tangents: Vec<Option<Vec3>>,
     /// The owner of each point: a body, or `bodies` plus an obstacle.
     owners: Vec<u32>,
     pub bodies: usize,

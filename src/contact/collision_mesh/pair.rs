@@ -13,6 +13,11 @@ pub const PAIR_KINDS: [PairKind; 5] =
 /// The size of the `side` of a pair that is hooked: the tip of a sharp bend or of a fold has gone past the other primitive.
 pub const HOOKED: f64 = 2.0;
 
+/// Two parts of a wire lie side by side if the line between them has less than this cosine with each. They may then
+/// close to this fraction of their distance at rest, so that those which touch there have a gap.
+const ACROSS: f64 = 0.5;
+const SIDE_BY_SIDE: f64 = 0.98;
+
 /// Two primitives, by their numbers among the points, the edges or the triangles, as `kind` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PairKey {
@@ -85,7 +90,7 @@ impl CollisionMesh {
     }
 
     /// d_min in m: the part of a distance that is not gap. Parts of one body that are near at rest are thinner to each
-    /// other, so that they stay free to move.
+    /// other, so that they stay free to move. Turns of a wire that lie side by side are not.
     pub fn min_distance(&self, kind: PairKind, points: [u32; 4]) -> f64 {
         let thickness = self.thickness(points);
         if thickness == 0.0 || !self.is_within_one_body(points) {
@@ -93,10 +98,12 @@ impl CollisionMesh {
         }
         let rest = gather(&self.rest, points);
         if stay_apart(kind, &rest, &rest, 2.0 * thickness) {
-            thickness
-        } else {
-            thickness.min(0.5 * kind.nearest(&rest).distance)
+            return thickness;
         }
+        let ClosestPoints { distance, normal, .. } = kind.nearest(&rest);
+        let is_across =
+            |point: u32| self.tangents[point as usize].is_some_and(|own| own.dot(&normal).abs() < ACROSS);
+        thickness.min(distance * if points.into_iter().all(is_across) { SIDE_BY_SIDE } else { 0.5 })
     }
 
     /// An upper bound on d_min.

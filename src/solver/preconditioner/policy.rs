@@ -12,6 +12,12 @@ const GRACE: usize = 8;
 /// A factor that is condensed costs this many times as much, for the columns of its inverse.
 const CONDENSED_COST: usize = 2;
 
+/// A factorisation costs at least this many iterations, and hardly more in a body that is as narrow as a chain.
+const LEAST_COST: usize = 8;
+
+/// Once a turned factor has not fitted such a body, it has a new one in every iteration of so many stages.
+const EAGER_STAGES: usize = 24;
+
 const STAGES_TOLD_APART: usize = 8;
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -28,6 +34,9 @@ pub struct RefactorizationPolicy {
     excess: usize,
     refactorized_in_stage: bool,
     expired: bool,
+    /// The stages that are yet to be solved by full Newton.
+    #[serde(default)]
+    eager_stages: usize,
 }
 
 impl RefactorizationPolicy {
@@ -44,7 +53,7 @@ impl RefactorizationPolicy {
     pub fn when_it_pays(symbolic: &SymbolicFactor) -> Self {
         // A factorisation does about eight multiply-adds in the time that a solve does one.
         let (factorization, solve) = symbolic.operations();
-        Self::at_cost(8 + (factorization / (8.0 * solve)) as usize)
+        Self::at_cost(LEAST_COST + (factorization / (8.0 * solve)) as usize)
     }
 
     /// Making the levels takes about as long as this many rough solves with them.
@@ -61,6 +70,7 @@ impl RefactorizationPolicy {
             excess: 0,
             refactorized_in_stage: false,
             expired: true,
+            eager_stages: 0,
         }
     }
 
@@ -68,6 +78,11 @@ impl RefactorizationPolicy {
         self.allowance = self.cost;
         self.iterations = 0;
         self.refactorized_in_stage = false;
+        if self.eager_stages > 0 {
+            self.eager_stages -= 1;
+            self.allowance = 1;
+            self.expired = true;
+        }
     }
 
     pub fn count_iteration(&mut self, step_length: f64) {
@@ -92,6 +107,14 @@ impl RefactorizationPolicy {
         self.expired = true;
     }
 
+    /// For a factor that did not fit, however it was turned. In the next steps the same would spoil a good first guess.
+    pub fn expire_as_unfit(&mut self, is_static: bool) {
+        self.expired = true;
+        if !is_static && self.cost == LEAST_COST {
+            self.eager_stages = EAGER_STAGES;
+        }
+    }
+
     /// A factor that `is_condensed` leaves out what makes a stage hard, so it is not made ever more often.
     pub fn record_refactorization(&mut self, is_condensed: bool) {
         let allowance = match self.refactorized_in_stage {
@@ -99,7 +122,14 @@ impl RefactorizationPolicy {
             true => self.allowance.div_ceil(2),
             false => self.allowance,
         };
-        *self = Self { allowance, refactorized_in_stage: true, expired: false, ..Self::at_cost(self.cost) };
+        let eager_stages = self.eager_stages;
+        *self = Self {
+            allowance,
+            refactorized_in_stage: true,
+            expired: false,
+            eager_stages,
+            ..Self::at_cost(self.cost)
+        };
     }
 
     /// For an update that overshot under a condensed factor, which L-BFGS does not make up for. It counts as several.
