@@ -3,7 +3,6 @@
 use super::{BodyBuilder, Selection};
 use crate::math::Vec3;
 use indexmap::IndexMap;
-use std::collections::HashMap;
 
 /// What a pin holds of a body, besides its points.
 #[derive(Clone)]
@@ -28,8 +27,6 @@ pub struct ClampingPin<'a> {
 pub struct ClampedPoints {
     /// For each point of the source: the pins that select it, with those that hold longest first.
     pins: Vec<Vec<usize>>,
-    /// Every clamping pin, in that order.
-    ranking: Vec<usize>,
 }
 
 impl ClampedPoints {
@@ -39,15 +36,6 @@ impl ClampedPoints {
         let selects_others =
             |pin: &usize| others.iter().all(|&point| self.pins[point as usize].contains(pin));
         self.pins[first as usize].iter().copied().find(selects_others)
-    }
-
-    /// Lets a pin that selects a `welded` point select the one that this is joined to.
-    pub fn weld(&mut self, welded: &HashMap<u32, u32>) {
-        for (&gone, &kept) in welded {
-            let [gone, kept] = [gone, kept].map(|point| point as usize);
-            let selects = |pin: &usize| self.pins[gone].contains(pin) || self.pins[kept].contains(pin);
-            self.pins[kept] = self.ranking.iter().copied().filter(selects).collect();
-        }
     }
 }
 
@@ -67,6 +55,6 @@ impl BodyBuilder<'_> {
                 pins[point].push(clamping.pin);
             }
         }
-        ClampedPoints { pins, ranking: ranked.iter().map(|clamping| clamping.pin).collect() }
+        ClampedPoints { pins }
     }
 }

@@ -33,7 +33,7 @@ pub struct Moment {
 }
 
 /// A vector over the DOFs of the model.
-type Field<'a> = &'a dyn Fn(usize) -> f64;
+type DofValues<'a> = &'a dyn Fn(usize) -> f64;
 
 fn dofs(section: &dyn CrossSection) -> impl Iterator<Item = usize> + Clone {
     section.blocks().iter().flat_map(|&block| 3 * block as usize..3 * (block as usize + 1))
@@ -55,7 +55,12 @@ impl Moment {
     }
 
     /// f · `along` on one `section` at the displacement `place`, with its derivative along `across`.
-    fn virtual_work(&self, section: &dyn CrossSection, at: Kinematics, fields: [Field; 3]) -> Dual<f64, 1> {
+    fn virtual_work(
+        &self,
+        section: &dyn CrossSection,
+        at: Kinematics,
+        fields: [DofValues; 3],
+    ) -> Dual<f64, 1> {
         let moment = self.intensity * (section.weight() * at.load_factor(self.index));
         dot(triple(|axis| Dual::fixed(moment[axis])), Self::virtual_turn(section, at, fields))
     }
@@ -64,7 +69,7 @@ impl Moment {
     fn virtual_turn(
         section: &dyn CrossSection,
         at: Kinematics,
-        [place, along, across]: [Field; 3],
+        [place, along, across]: [DofValues; 3],
     ) -> [Dual<f64, 1>; 3] {
         let jet = |dof: usize| HyperDual {
             value: Dual { value: place(dof), slopes: [across(dof)] },
@@ -81,7 +86,13 @@ impl Moment {
     }
 
     /// `along` · K `across`, on one `section`.
-    fn stiffness(&self, section: &dyn CrossSection, at: Kinematics, along: Field, across: Field) -> f64 {
+    fn stiffness(
+        &self,
+        section: &dyn CrossSection,
+        at: Kinematics,
+        along: DofValues,
+        across: DofValues,
+    ) -> f64 {
         -self.virtual_work(section, at, [&|dof| at.displacement[dof], along, across]).slopes[0]
     }
 }
