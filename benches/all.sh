@@ -21,7 +21,7 @@ measure() {
   esac
 }
 
-[ $# -gt 0 ] || set -- quadratic compare schemes auto scale force_kernel gradient readers inelastic contact pile crowd constraints strands design mesh_error viewer verification
+[ $# -gt 0 ] || set -- quadratic compare schemes auto scale force_kernel gradient readers inelastic contact pile crowd constraints shell strands design mesh_error viewer verification
 missed=()
 for name; do
   echo "== $name"

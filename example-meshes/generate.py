@@ -168,6 +168,18 @@ def write_balloon(levels: int, radius: float) -> None:
     Path(__file__).with_name("balloon.obj").write_text("\n".join(lines) + "\n")
 
 
+def write_roof(cells: int) -> None:
+    """The same triangles as a grid of `cells` by `cells`, bent onto the cylinder."""
+    lines = ["# A quarter of the Scordelis-Lo roof: 40 degrees from the crown of a cylinder along z, of radius 25 m."]
+    for k, i in itertools.product(range(cells + 1), repeat=2):
+        turn = math.radians(40) * i / cells
+        lines.append(f"v {25 * math.sin(turn):.8g} {25 * math.cos(turn):.8g} {25 * k / cells:.8g}")
+    for k, i in itertools.product(range(cells), repeat=2):
+        near, far = 1 + i + k * (cells + 1), 1 + i + (k + 1) * (cells + 1)
+        lines += [f"f {near} {far + 1} {near + 1}", f"f {near} {far} {far + 1}"]
+    Path(__file__).with_name("roof.obj").write_text("\n".join(lines) + "\n")
+
+
 def write_fine() -> None:
     corner: Points = [[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1]]
     write("single-tet", "One element with legs of 0.1 m.", corner, [[0, 1, 2, 3]])
@@ -216,6 +228,7 @@ def main() -> None:
     write_two_blocks()
     write_roller(48, 0.12, 0.3)
     write_balloon(3, 0.1)
+    write_roof(32)
 
 
 if __name__ == "__main__":

@@ -57,6 +57,8 @@ keep run ensemble ensemble
 for experiment in hair drape drape-barrier balloon flag tear; do
   keep run "$experiment" video
 done
+keep run shell-drape video
+keep run shell-stability limits
 keep run arm linkage
 keep run four-bar linkage
 keep run jansen linkage video

@@ -10,7 +10,7 @@ const NODE: f64 = 140.0;
 const BOND: f64 = 120.0;
 const HINGE: f64 = 110.0;
 const JOINT: f64 = 220.0;
-const SHELL_TRIANGLE: f64 = 900.0;
+const SHELL_TRIANGLE: f64 = 1300.0;
 const LINEAR_TET: f64 = 220.0;
 const QUADRATIC_TET: f64 = 800.0;
 

@@ -14,6 +14,7 @@ mod prefetch;
 mod random;
 mod real;
 mod sort;
+mod spatial;
 mod svd;
 
 pub use angles::sin_cos;

@@ -56,6 +56,25 @@ impl Edges {
         self.iter().find(|sides| !matches!(sides, [first, second] if first.is_forward != second.is_forward))
     }
 
+    /// A node at which the `triangles` form several fans, as in a bow tie.
+    pub fn pinch(&self, triangles: &[[u32; 3]]) -> Option<u32> {
+        let corners = triangles.as_flattened();
+        let corner = |side: &HalfEdge, node: u32| {
+            let first = 3 * side.triangle as usize;
+            (first..first + 3).find(|&own| corners[own] == node).expect("an edge's end is a corner")
+        };
+        let mut fans = disjoint::DisjointSet::with_len(corners.len());
+        for pair in self.iter().flat_map(|sides| sides.windows(2)) {
+            for end in pair[0].ends {
+                fans.join(corner(&pair[0], end), corner(&pair[1], end));
+            }
+        }
+        let mut firsts = std::collections::HashMap::new();
+        (0..corners.len())
+            .find(|&own| !fans.is_joined(own, *firsts.entry(corners[own]).or_insert(own)))
+            .map(|own| corners[own])
+    }
+
     /// The triangles of each part that hangs together by edges of two triangles, each with whether it must be
     /// turned over to face as the first does.
     pub fn parts(&self) -> Vec<Vec<(usize, bool)>> {

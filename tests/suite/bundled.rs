@@ -51,9 +51,10 @@ fn each_runs_as_a_demo() {
         let shortened = match name.as_str() {
             "scramble" => Some("output.every=40"),
             "stability" | "refinement" | "plastic-stability" => Some("study.min_steps=30"),
-            "contact-stability" => Some("study.min_steps=10"),
+            "contact-stability" | "shell-stability" => Some("study.min_steps=10"),
             "pile" | "braid" => Some("time.steps=12"),
             "shatter" | "drape-barrier" | "twisted-mat" | "mangle" | "compactor" => Some("time.steps=5"),
+            "shell-drape" => Some("time.steps=3"),
             "jansen-random" => Some("study.samples=50"),
             "cloth-solvers" => Some("solver.max_iterations=100"),
             "convergence" => Some("study.dt=[2e-3, 5e-4]"),

@@ -73,6 +73,8 @@ mod refusals;
 mod results;
 mod schemes;
 mod seams;
+mod shell_motion;
+mod shells;
 mod solver;
 mod stability;
 mod static_paths;

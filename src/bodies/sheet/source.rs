@@ -32,6 +32,15 @@ pub struct SourcedSheet {
 }
 
 impl SourcedSheet {
+    /// For a message: the number and the place of one of its points.
+    pub fn describe_point(&self, index: u32) -> String {
+        format!(
+            "node {}, at {}",
+            self.source_nodes[index as usize],
+            point(&self.sheet.points[index as usize])
+        )
+    }
+
     /// For a message: where the edge with these `sides` is, and how many they are.
     pub fn describe(&self, sides: &[HalfEdge]) -> String {
         let [a, b] = sides[0].ends.map(|end| end as usize);

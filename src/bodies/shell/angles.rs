@@ -30,7 +30,7 @@ pub enum SideRole {
     Owner,
     /// The edge belongs to this side of the triangle beyond it.
     Guest(FacetSide),
-    /// A guest that has been torn off. It has no angle, and bears no moment.
+    /// A guest that has been torn off. It bears no moment, so it reads no angle: its scale is 0, on a DOF of a corner.
     Parted,
 }
 
@@ -187,8 +187,12 @@ pub fn torn(
             if let SideRole::Guest(owner) = angle.role
                 && !ends(triangles, (facet, side)).iter().all(|end| ends(triangles, owner).contains(end))
             {
-                angle.role = SideRole::Parted;
-                angle.clamp = None;
+                *angle = SideAngle {
+                    dof: 3 * triangles[facet][side] as usize,
+                    scale: 0.0,
+                    role: SideRole::Parted,
+                    clamp: None,
+                };
             }
         }
     }
@@ -198,7 +202,7 @@ pub fn torn(
 /// Every block that the bending of a triangle depends on, while its clamps hold or after.
 pub fn stencil(corners: [u32; 3], sides: &[SideAngle; 3]) -> Vec<u32> {
     let mut blocks = corners.to_vec();
-    for angle in sides.iter().filter(|angle| angle.role != SideRole::Parted) {
+    for angle in sides {
         blocks.push((angle.dof / 3) as u32);
         blocks.extend(angle.clamp.as_ref().map(|clamp| clamp.director.block));
     }

@@ -5,15 +5,14 @@
 //! Morley's element, which converges on any mesh.
 
 use super::FACETS_PER_TASK;
-use super::angles::{SideAngle, SideClamp, SideRole, hinge_arms, stencil};
+use super::angles::{SideAngle, SideRole, hinge_arms, stencil};
 use super::facet::{MidSurface, SIDE_ENDS};
 use super::law::PlaneHooke;
 use super::spin::{CommittedFacet, SpunFacet};
 use super::strain::{ShellStrain, SideMeasures};
 use crate::bodies::measures::Hinge;
-use crate::math::{Vec3, at_node, parallel, triple};
+use crate::math::{Mat3, Vec3, at_node, parallel, triple};
 use crate::model::{History, Kinematics, State, StepEnds};
-use nalgebra::Matrix3;
 use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
@@ -24,7 +23,7 @@ const STALE: f64 = 0.03;
 pub struct CurvatureChange {
     pub surface: Arc<MidSurface>,
     pub angles: Vec<[SideAngle; 3]>,
-    to_curvature: Vec<Matrix3<f64>>,
+    to_curvature: Vec<Mat3<f64>>,
     /// Where the history holds each [`CommittedFacet`].
     pub slot: usize,
 }
@@ -62,8 +61,9 @@ impl CurvatureChange {
         let maps = surface.facets.iter().zip(&angles).map(|(facet, sides)| {
             let mut map = facet.dyads(|side| [side; 2], |side| 4.0 * facet.area / facet.sides[side].norm());
             for side in (0..3).filter(|&side| sides[side].role == SideRole::Parted) {
-                let moments = map.tr_mul(&(law.0 * map.column(side)));
-                map -= map.column(side) * (moments / moments[side]).transpose();
+                let column = map.transpose().row(side);
+                let moments = map.transposed_times(law.0.times(column));
+                map = map - Mat3::outer(column, moments / moments[side]);
             }
             map
         });
@@ -85,11 +85,10 @@ impl CurvatureChange {
         let mut means = Vec::new();
         for (index, sides) in self.angles.iter().enumerate() {
             let spun = self.spun(index, displacement, &History::default());
-            let speeds = self.surface.facets[index].corners.map(|node| at_node(velocity, node as usize));
-            let rate = |side: usize| {
-                spun.gradient(side).iter().zip(&speeds).map(|(slope, speed)| slope.dot(speed)).sum::<f64>()
-            };
-            means.push(triple(|side| [spun.spins[side], rate(side)].map(|value| value / sides[side].scale)));
+            let corners = self.surface.facets[index].corners.into_iter().zip(spun.gradients());
+            let rates: Vec3 =
+                corners.map(|(node, gradient)| gradient.times(at_node(velocity, node as usize))).sum();
+            means.push(triple(|side| [spun.spins[side], rates[side]].map(|value| value / sides[side].scale)));
         }
         let all = || self.angles.as_flattened().iter().zip(means.as_flattened());
         for (angle, &[spin, rate]) in all().filter(|(angle, _)| angle.role == SideRole::Owner) {
@@ -116,16 +115,45 @@ impl CurvatureChange {
         }
     }
 
+    /// Measures each side that a clamp holds from its director instead.
     #[cold]
-    fn measure_clamp(clamp: &SideClamp, side: usize, arms: [Vec3; 3], measures: &mut SideMeasures<6>) {
-        let gradient = Hinge::gradient::<f64>(arms.map(Into::into));
-        measures.blocks[3 + side] = clamp.director.block;
-        measures.values[side] = clamp.hinge.angle(arms);
-        measures.gradients.iter_mut().for_each(|block| block.column_mut(side).fill(0.0));
-        for (corner, block) in clamp_corners(side) {
-            let mut column = measures.gradients[block].column_mut(side);
-            column += Vec3::from(gradient[corner]);
+    fn measure_clamps(
+        &self,
+        index: usize,
+        displacement: &[f64],
+        measures: &mut SideMeasures<6>,
+        bent: &mut BentFacet,
+    ) {
+        for (side, angle) in self.angles[index].iter().enumerate() {
+            let Some(clamp) = &angle.clamp else { continue };
+            let Some(director) = clamp.director.at(displacement) else { continue };
+            let arms = bent.arms(side, director);
+            let gradient = Hinge::gradient::<f64>(arms.map(Into::into));
+            bent.directors[side] = Some(director);
+            measures.blocks[3 + side] = clamp.director.block;
+            measures.values[side] = clamp.hinge.angle(arms);
+            measures.gradients.iter_mut().for_each(|block| block.0[side] = [0.0; 3]);
+            for (corner, block) in clamp_corners(side) {
+                let own = &mut measures.gradients[block];
+                own.0[side] = (own.row(side) + Vec3::from(gradient[corner])).into();
+            }
         }
+    }
+
+    /// The measures a = φ − ψ, but for clamps.
+    #[inline(always)]
+    fn leans(&self, index: usize, displacement: &[f64], spun: &SpunFacet) -> Vec3 {
+        let angles = &self.angles[index];
+        triple(
+            #[inline(always)]
+            |side| wrapped(angles[side].scale * displacement[angles[side].dof] - spun.spins[side]),
+        )
+        .into()
+    }
+
+    #[inline(always)]
+    fn is_clamped(&self, index: usize) -> bool {
+        self.angles[index].iter().any(|angle| angle.clamp.is_some())
     }
 }
 
@@ -139,7 +167,7 @@ impl ShellStrain<6> for CurvatureChange {
         &self.surface
     }
 
-    fn to_tensor(&self, facet: usize) -> &Matrix3<f64> {
+    fn to_tensor(&self, facet: usize) -> &Mat3<f64> {
         &self.to_curvature[facet]
     }
 
@@ -151,36 +179,42 @@ impl ShellStrain<6> for CurvatureChange {
 
     #[inline(always)]
     fn measure(&self, index: usize, at: Kinematics) -> (SideMeasures<6>, BentFacet) {
-        let [a, b, c] = self.surface.facets[index].corners;
-        let mut bent =
-            BentFacet { spun: self.spun(index, at.displacement, at.history), directors: [None; 3] };
+        let (corners, angles) = (self.surface.facets[index].corners, &self.angles[index]);
+        let spun = self.spun(index, at.displacement, at.history);
+        let [a, b, c] = spun.gradients();
+        let [first, second, third] = triple(
+            #[inline(always)]
+            |side| {
+                let mut gradient = Mat3::ZERO;
+                gradient.0[side] =
+                    triple(|slot| if slot == angles[side].dof % 3 { angles[side].scale } else { 0.0 });
+                gradient
+            },
+        );
+        let block = |side: usize| (angles[side].dof / 3) as u32;
         let mut measures = SideMeasures {
-            blocks: [a, b, c, a, a, a],
-            values: Vec3::zeros(),
-            gradients: [Matrix3::zeros(); 6],
+            blocks: [corners[0], corners[1], corners[2], block(0), block(1), block(2)],
+            values: self.leans(index, at.displacement, &spun),
+            gradients: [-a, -b, -c, first, second, third],
         };
-        for (side, angle) in self.angles[index].iter().enumerate() {
-            if angle.role == SideRole::Parted {
-                continue;
-            }
-            measures.blocks[3 + side] = (angle.dof / 3) as u32;
-            measures.values[side] = wrapped(angle.scale * at.displacement[angle.dof] - bent.spun.spins[side]);
-            measures.gradients[3 + side][(angle.dof % 3, side)] = angle.scale;
-            for (block, slope) in measures.gradients.iter_mut().zip(bent.spun.gradient(side)) {
-                block.set_column(side, &-slope);
-            }
-            if let Some(clamp) = &angle.clamp
-                && let Some(director) = clamp.director.at(at.displacement)
-            {
-                bent.directors[side] = Some(director);
-                Self::measure_clamp(clamp, side, bent.arms(side, director), &mut measures);
-            }
+        let mut bent = BentFacet { spun, directors: [None; 3] };
+        if self.is_clamped(index) {
+            self.measure_clamps(index, at.displacement, &mut measures, &mut bent);
         }
         (measures, bent)
     }
 
     #[inline(always)]
-    fn hessian(&self, bent: &BentFacet, weights: Vec3, mut visit: impl FnMut(usize, usize, Matrix3<f64>)) {
+    fn tensor(&self, index: usize, at: Kinematics) -> Vec3 {
+        self.to_curvature[index].times(if self.is_clamped(index) {
+            self.measure(index, at).0.values
+        } else {
+            self.leans(index, at.displacement, &self.spun(index, at.displacement, at.history))
+        })
+    }
+
+    #[inline(always)]
+    fn hessian(&self, bent: &BentFacet, weights: Vec3, mut visit: impl FnMut(usize, usize, Mat3<f64>)) {
         let mut of_spins = -weights;
         for (side, director) in bent.directors.iter().enumerate() {
             let Some(director) = *director else { continue };
@@ -188,7 +222,7 @@ impl ShellStrain<6> for CurvatureChange {
             let blocks = Hinge::hessian(bent.arms(side, director));
             for (i, row) in clamp_corners(side) {
                 for (j, column) in clamp_corners(side) {
-                    visit(row, column, blocks[i][j] * weights[side]);
+                    visit(row, column, Mat3(blocks[i][j].transpose().into()) * weights[side]);
                 }
             }
         }

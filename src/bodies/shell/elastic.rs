@@ -40,7 +40,7 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> Term for ShellElasticity<S,
         let (strain, surface) = (&*self.strain, self.strain.surface());
         surface.accumulate(forces, |facet| {
             let (measures, _) = strain.measure(facet, at);
-            let (energy, stress) = self.law.response(strain.to_tensor(facet) * measures.values);
+            let (energy, stress) = self.law.response(strain.to_tensor(facet).times(measures.values));
             (
                 measures.blocks,
                 measures.spread(-strain.conjugate(facet, stress)),
@@ -57,7 +57,7 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> Term for ShellElasticity<S,
         let strain = &*self.strain;
         strain.surface().assemble(matrix, |facet| {
             let (measures, shape) = strain.measure(facet, at);
-            let tensor = strain.to_tensor(facet) * measures.values;
+            let tensor = strain.to_tensor(facet).times(measures.values);
             let tangent = strain.conjugate_tangent(facet, &self.law.tangent(tensor));
             let mut own = measures.congruence(&(tangent * jacobian.stiffness));
             let stress = self.law.response(tensor).1;
@@ -65,7 +65,12 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> Term for ShellElasticity<S,
                 if structure == Structure::Semidefinite { S::stiffening_part(stress) } else { Some(stress) };
             if let Some(stress) = kept {
                 let weights = strain.conjugate(facet, stress) * jacobian.stiffness;
-                strain.hessian(&shape, weights, |row, column, block| own[row][column] += block);
+                strain.hessian(
+                    &shape,
+                    weights,
+                    #[inline(always)]
+                    |row, column, block| own[row][column] = own[row][column] + block,
+                );
             }
             (measures.blocks, own)
         });
@@ -79,8 +84,8 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> Term for ShellElasticity<S,
         strain.surface().accumulate(out, |facet| {
             let (measures, shape) = strain.measure(facet, at);
             let (to_tensor, motion) = (strain.to_tensor(facet), measures.gather(direction));
-            let tensor = to_tensor * measures.values;
-            let change = self.law.tangent(tensor) * (to_tensor * measures.rates(&motion));
+            let tensor = to_tensor.times(measures.values);
+            let change = self.law.tangent(tensor).times(to_tensor.times(measures.rates(&motion)));
             let mut own = measures.spread(strain.conjugate(facet, change) * jacobian.stiffness);
             let weights = strain.conjugate(facet, self.law.response(tensor).1) * jacobian.stiffness;
             strain.add_hessian_product(&shape, weights, &motion, &mut own);
@@ -128,7 +133,7 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> Term for ShellElasticity<S,
 /// The stresses are ∂U/∂q at the mean strain, with Gonzalez's correction.
 impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> DiscreteGradient for ShellElasticity<S, L, N> {
     fn mean_stresses(&self, ends: StepEnds, stresses: &mut Vec<f64>) {
-        let modulus = self.law.tangent(Vec3::zeros()).norm();
+        let modulus = self.law.tangent(Vec3::zeros()).norm_squared().sqrt();
         stresses.clear();
         for facet in 0..self.strain.surface().facets.len() {
             let [first, last] = ends.map(|at| self.strain.tensor(facet, at));

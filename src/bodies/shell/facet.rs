@@ -3,8 +3,7 @@
 //! Side i of a triangle lies opposite its corner i, and runs from the corner after that to the next.
 
 use crate::linalg::Slabs;
-use crate::math::{Vec3, at_node, triple};
-use nalgebra::{Matrix3, Matrix3x2};
+use crate::math::{Mat3, Vec3, at_node, triple};
 
 /// The corners at which each side starts and ends.
 pub const SIDE_ENDS: [[usize; 2]; 3] = [[1, 2], [2, 0], [0, 1]];
@@ -27,6 +26,13 @@ pub struct ShellFacet {
 #[inline(always)]
 pub fn differences(values: [Vec3; 3]) -> [Vec3; 3] {
     triple(|side| values[SIDE_ENDS[side][1]] - values[SIDE_ENDS[side][0]])
+}
+
+/// From the gradients of three measures, each by its own side: those by each corner, in rows.
+#[inline(always)]
+pub fn at_corners([a, b, c]: [Vec3; 3]) -> [Mat3<f64>; 3] {
+    let none = Vec3::zeros();
+    [Mat3::of_rows([none, b, -c]), Mat3::of_rows([-a, none, c]), Mat3::of_rows([a, -b, none])]
 }
 
 impl ShellFacet {
@@ -60,23 +66,20 @@ impl ShellFacet {
         triple(|side| self.sides[side] + changes[side])
     }
 
-    /// F, which takes its frame at rest to space.
+    /// The two columns of F, which takes its frame at rest to space.
     #[inline(always)]
-    pub fn deformation(&self, displacement: &[f64]) -> Matrix3x2<f64> {
+    pub fn deformation(&self, displacement: &[f64]) -> [Vec3; 2] {
         let [_, back, forth] = self.moved_sides(&self.changes(displacement));
         let column = |axis: usize| forth * self.slopes[1][axis] - back * self.slopes[2][axis];
-        Matrix3x2::from_columns(&[column(0), column(1)])
+        [column(0), column(1)]
     }
 
     /// The matrix whose column i is the strain `factor(i)` sym(∇Nⱼ ⊗ ∇Nₖ), for the `corners(i)` j and k.
-    pub fn dyads(
-        &self,
-        corners: impl Fn(usize) -> [usize; 2],
-        factor: impl Fn(usize) -> f64,
-    ) -> Matrix3<f64> {
-        Matrix3::from_columns(&triple(|side| {
+    pub fn dyads(&self, corners: impl Fn(usize) -> [usize; 2], factor: impl Fn(usize) -> f64) -> Mat3<f64> {
+        Mat3::of_rows(triple(|side| {
             let [a, b] = corners(side).map(|corner| self.slopes[corner]);
             Vec3::new(a[0] * b[0], a[1] * b[1], a[0] * b[1] + a[1] * b[0]) * factor(side)
         }))
+        .transpose()
     }
 }

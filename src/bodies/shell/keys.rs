@@ -8,11 +8,15 @@ use crate::bodies::sheet::{Fluids, Grid, SheetSource, SourcedSheet, WindTable, l
 use crate::bodies::size::BodySize;
 use crate::bodies::{Body, BodyBuilder, BodyData, BodyTable, DataSheet, KeyInfo};
 use crate::error::Result;
+use crate::format::short;
 use crate::input::{Fault, Finite, NonNegative, Poisson, Positive};
-use crate::mesh::Edges;
+use crate::mesh::{Edges, bounds};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+
+/// Thicker than this fraction of its size, a body is no shell at all.
+const THICKEST: f64 = 0.3;
 
 body_table! {
     /// A thin sheet of a real material, which stretches and bends.
@@ -73,6 +77,15 @@ impl BodyTable for ShellTable {
         let edges = Edges::new(&source.sheet.triangles);
         let properties = self.properties(&source, builder.take_history_slot());
         self.validate(&source, &edges, &properties.fluids).map_err(builder.context.fault(&key))?;
+
+        let (low, high) = bounds(&source.sheet.points);
+        if self.thickness.0 > THICKEST * (high - low).max() {
+            let (thickness, size) = (short(self.thickness.0), short((high - low).max()));
+            let doubt = format!(
+                "it is {thickness} m thick and only {size} m across, and a shell must be thin; `thickness` is in metres, whatever the `scale`, and a thick body is a `solid`"
+            );
+            builder.context.warn(&key, doubt);
+        }
 
         let first = builder.nodes.rest.len();
         let clamping_pin = source.clamping_pins(name, builder);
@@ -139,6 +152,13 @@ impl ShellTable {
             let cause = format!(
                 "it is no surface, which has at most two triangles at an edge: {}",
                 source.describe(sides)
+            );
+            return Err(Fault::new("mesh", cause));
+        }
+        if let Some(pinch) = edges.pinch(&source.sheet.triangles) {
+            let cause = format!(
+                "it is no surface: separate fans of triangles touch in {}, and share no edge there",
+                source.describe_point(pinch)
             );
             return Err(Fault::new("mesh", cause));
         }

@@ -2,8 +2,7 @@
 //!
 //! Tensors are in Voigt's order, in a frame of the triangle at rest: a strain is (xx, yy, 2 xy), and a stress (xx, yy, xy).
 
-use crate::math::Vec3;
-use nalgebra::Matrix3;
+use crate::math::{Mat3, Vec3};
 
 /// The barrier of a stretch limit sets in at this fraction of that limit.
 const ONSET: f64 = 0.8;
@@ -11,13 +10,16 @@ const ONSET: f64 = 0.8;
 /// Principal strains that differ by less than this fraction of the barrier's width are equal.
 const EQUAL: f64 = 1e-8;
 
+/// Below this J² − 1, seven terms of the binomial series reach round-off.
+const SMALL_GROWTH: f64 = 4e-3;
+
 /// An energy for each unit of rest area, as a function of a strain or of a change of curvature.
 pub trait PlaneLaw: Send + Sync + 'static {
     /// The energy, and its gradient.
     fn response(&self, strain: Vec3) -> (f64, Vec3);
 
     /// Its Hessian, which is semidefinite.
-    fn tangent(&self, strain: Vec3) -> Matrix3<f64>;
+    fn tangent(&self, strain: Vec3) -> Mat3<f64>;
 
     /// The numbers that define it.
     fn constants(&self) -> Vec<f64>;
@@ -33,17 +35,20 @@ pub trait PlaneLaw: Send + Sync + 'static {
 
 /// The mean of the principal values of the tensor (xx, yy, xy), and the two components of its deviator. Their norm is the
 /// radius of Mohr's circle.
+#[inline(always)]
 fn mohr(xx: f64, yy: f64, xy: f64) -> (f64, [f64; 2], f64) {
     let half = 0.5 * (xx - yy);
     (0.5 * (xx + yy), [half, xy], (half * half + xy * xy).sqrt())
 }
 
 /// λ − 1, from the Green strain along one direction.
+#[inline(always)]
 pub fn extension(green: f64) -> f64 {
     2.0 * green / ((1.0 + 2.0 * green).max(0.0).sqrt() + 1.0)
 }
 
 /// λ − 1 for both principal stretches λ of a Green `strain`, the larger first.
+#[inline(always)]
 pub fn principal_extensions(strain: Vec3) -> [f64; 2] {
     let (mean, _, radius) = mohr(strain.x, strain.y, 0.5 * strain.z);
     [mean + radius, mean - radius].map(extension)
@@ -63,12 +68,12 @@ pub fn tensile_part(stress: Vec3) -> Vec3 {
 
 /// Hooke's law.
 #[derive(Clone, Copy)]
-pub struct PlaneHooke(pub Matrix3<f64>);
+pub struct PlaneHooke(pub Mat3<f64>);
 
 impl PlaneHooke {
     /// `modulus` is E t for stretching, and E t³ / 12 for bending.
     pub fn new(modulus: f64, poisson: f64) -> Self {
-        let pattern = Matrix3::new(1.0, poisson, 0.0, poisson, 1.0, 0.0, 0.0, 0.0, 0.5 * (1.0 - poisson));
+        let pattern = Mat3([[1.0, poisson, 0.0], [poisson, 1.0, 0.0], [0.0, 0.0, 0.5 * (1.0 - poisson)]]);
         Self(pattern * (modulus / (1.0 - poisson * poisson)))
     }
 }
@@ -76,16 +81,16 @@ impl PlaneHooke {
 impl PlaneLaw for PlaneHooke {
     #[inline(always)]
     fn response(&self, strain: Vec3) -> (f64, Vec3) {
-        let stress = self.0 * strain;
+        let stress = self.0.times(strain);
         (0.5 * stress.dot(&strain), stress)
     }
 
-    fn tangent(&self, _: Vec3) -> Matrix3<f64> {
+    fn tangent(&self, _: Vec3) -> Mat3<f64> {
         self.0
     }
 
     fn constants(&self) -> Vec<f64> {
-        self.0.as_slice().to_vec()
+        self.0.0.concat()
     }
 }
 
@@ -107,23 +112,32 @@ impl NeoHookeanMembrane {
     }
 
     /// J² − 1.
-    fn area_growth(strain: Vec3) -> f64 {
+    #[inline(always)]
+    pub fn area_growth(strain: Vec3) -> f64 {
         2.0 * (strain.x + strain.y) + (4.0 * strain.x * strain.y - strain.z * strain.z)
     }
 
     /// (J^−2β − 1) / β, which tends to −ln J² as β → 0.
     #[inline(always)]
     fn thinning(&self, area_growth: f64) -> f64 {
+        if area_growth.abs() < SMALL_GROWTH {
+            let series = [7.0, 6.0, 5.0, 4.0, 3.0, 2.0].iter().fold(1.0, |rest, &order: &f64| {
+                1.0 - (self.beta + (order - 1.0)) * order.recip() * area_growth * rest
+            });
+            return -area_growth * series;
+        }
         let logarithm = area_growth.ln_1p();
         if self.beta == 0.0 { -logarithm } else { (-self.beta * logarithm).exp_m1() / self.beta }
     }
 
     /// C⁻¹, as (xx, yy, xy).
+    #[inline(always)]
     fn inverse_metric(strain: Vec3, area_growth: f64) -> Vec3 {
         Vec3::new(1.0 + 2.0 * strain.y, 1.0 + 2.0 * strain.x, -strain.z) / (1.0 + area_growth)
     }
 
     /// The volume over that at rest.
+    #[inline(always)]
     pub fn volume_ratio(&self, strain: Vec3) -> f64 {
         let growth = Self::area_growth(strain);
         ((1.0 + growth) * (1.0 + self.beta * self.thinning(growth))).sqrt()
@@ -142,13 +156,13 @@ impl PlaneLaw for NeoHookeanMembrane {
         (self.shear * (strain.x + strain.y + 0.5 * thinning), stress * self.shear)
     }
 
-    fn tangent(&self, strain: Vec3) -> Matrix3<f64> {
+    fn tangent(&self, strain: Vec3) -> Mat3<f64> {
         let growth = Self::area_growth(strain);
         let inverse = Self::inverse_metric(strain, growth);
         let [a, b, c] = inverse.into();
         let shear =
-            Matrix3::new(a * a, c * c, a * c, c * c, b * b, b * c, a * c, b * c, 0.5 * (a * b + c * c));
-        (shear + inverse * inverse.transpose() * self.beta)
+            Mat3([[a * a, c * c, a * c], [c * c, b * b, b * c], [a * c, b * c, 0.5 * (a * b + c * c)]]);
+        (shear + Mat3::outer(inverse, inverse) * self.beta)
             * (2.0 * self.shear * (1.0 + self.beta * self.thinning(growth)))
     }
 
@@ -213,16 +227,16 @@ impl PlaneLaw for StretchLimit {
         (major[0] + minor[0], gradients[0] * major[1] + gradients[1] * minor[1])
     }
 
-    fn tangent(&self, strain: Vec3) -> Matrix3<f64> {
+    fn tangent(&self, strain: Vec3) -> Mat3<f64> {
         let (values, direction @ [cosine, sine]) = Self::principal(strain);
         let ([major, minor], [first, second]) =
             (values.map(|value| self.barrier(value)), Self::gradients(direction));
         let gap = values[0] - values[1];
         let slope = if gap > EQUAL * self.width { (major[1] - minor[1]) / gap } else { major[2] };
         let turning = Vec3::new(-sine, sine, cosine);
-        first * first.transpose() * major[2]
-            + second * second.transpose() * minor[2]
-            + turning * turning.transpose() * (0.5 * slope)
+        Mat3::outer(first, first) * major[2]
+            + Mat3::outer(second, second) * minor[2]
+            + Mat3::outer(turning, turning) * (0.5 * slope)
     }
 
     fn constants(&self) -> Vec<f64> {

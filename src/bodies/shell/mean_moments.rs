@@ -93,8 +93,7 @@ fn add_spin_forces(
 ) {
     let changes = triple(|side| after.spun.sides[side] - before.spun.sides[side]);
     let travel = SIDE_ENDS.map(|[next, previous]| (changes[next] - changes[previous]) / 3.0);
-    let mean =
-        triple(|corner| 0.5 * (first.gradients[corner].column(side) + last.gradients[corner].column(side)));
+    let mean = triple(|corner| 0.5 * (first.gradients[corner].row(side) + last.gradients[corner].row(side)));
     let work: f64 = mean.iter().zip(&travel).map(|(slope, moved)| slope.dot(moved)).sum();
     let defect = last.values[side] - first.values[side] - turn - work;
     let squared_change = travel.iter().map(Vec3::norm_squared).sum();

@@ -175,8 +175,8 @@ impl Body for Shell {
     fn nodal_field(&self, field: NodalField, at: Observation, values: &mut [f64]) {
         match field {
             NodalField::VonMises => {
-                for (node, stress) in self.stresses.at_points(at.at) {
-                    values[node] = stress.von_mises;
+                for stress in self.stresses.at_points(at.at) {
+                    values[stress.patch.node] = stress.von_mises;
                 }
             }
             NodalField::Strain => {
@@ -192,7 +192,7 @@ impl Body for Shell {
                 let cells = self.cell_fields(at);
                 for patch in &self.stresses.patches {
                     values[patch.node] =
-                        patch.weights.iter().map(|&(facet, weight)| weight * cells[facet].volume_ratio).sum();
+                        patch.samples.iter().map(|own| own.weight * cells[own.facet].volume_ratio).sum();
                 }
             }
             NodalField::PlasticStrain => {}
@@ -201,8 +201,9 @@ impl Body for Shell {
 
     fn nodal_stresses(&self, at: Observation) -> Vec<Mat3<f64>> {
         let mut tensors = vec![Mat3::ZERO; self.data.nodes.len()];
-        for (node, stress) in self.stresses.at_points(at.at) {
-            tensors[node - self.data.nodes.start] = stress.tensor;
+        for stress in self.stresses.at_points(at.at) {
+            tensors[stress.patch.node - self.data.nodes.start] =
+                self.stresses.tensor(&stress, at.at.displacement);
         }
         tensors
     }
@@ -213,8 +214,8 @@ impl Body for Shell {
 
     fn add_measures(&self, at: Observation, measures: &mut BodyMeasures) {
         self.closed_parts.add_volumes(at.at.displacement, &mut measures.enclosed_volume);
-        for (node, stress) in self.stresses.at_points(at.at) {
-            let own = StressPeak { von_mises: stress.von_mises, nodes: [node as u32; 4] };
+        for stress in self.stresses.at_points(at.at) {
+            let own = StressPeak { von_mises: stress.von_mises, nodes: [stress.patch.node as u32; 4] };
             measures.stress.peak = measures.stress.peak.max(own);
         }
     }

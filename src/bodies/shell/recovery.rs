@@ -4,7 +4,7 @@
 //! read there and not half a triangle away. No fit crosses a crease, so a point on one has a patch for each side.
 
 use super::facet::ShellFacet;
-use crate::math::{Vec3, tangents};
+use crate::math::{Mat3, Vec3, nearest_rotation, tangents};
 use nalgebra::Matrix3;
 use std::ops::Range;
 
@@ -14,13 +14,64 @@ const SMOOTH: f64 = 0.82;
 /// A fit that would magnify the scatter of its triangles by more than this gives way to their mean.
 const MOST_GAIN: f64 = 5.0;
 
-/// A smooth part of the surface at one point.
+/// A smooth part of the surface at one point. Its tensors are in a frame of its own, so that no turn of the triangles, at
+/// rest or since, enters the fit.
+#[derive(Clone)]
 pub struct RecoveryPatch {
     pub node: usize,
     /// At rest.
     pub normal: Vec3,
-    /// The value at the point is the sum of those on these triangles, times these weights.
-    pub weights: Vec<(usize, f64)>,
+    pub samples: Vec<PatchSample>,
+}
+
+/// The value at a patch's point is the sum of those on some triangles, times their weights.
+#[derive(Clone, Copy)]
+pub struct PatchSample {
+    pub facet: usize,
+    pub weight: f64,
+    /// The patch's x, in the frame of the triangle.
+    pub axis: [f64; 2],
+}
+
+impl RecoveryPatch {
+    pub fn new(
+        node: usize,
+        normal: Vec3,
+        weights: impl IntoIterator<Item = (usize, f64)>,
+        facets: &[ShellFacet],
+    ) -> Self {
+        let [along, _] = tangents(normal);
+        let sample = |(facet, weight): (usize, f64)| {
+            let [x, y, own] = facets[facet].axes();
+            let carried = along - (normal + own) * (along.dot(&own) / (1.0 + normal.dot(&own)));
+            PatchSample { facet, weight, axis: [carried.dot(&x), carried.dot(&y)] }
+        };
+        Self { node, normal, samples: weights.into_iter().map(sample).collect() }
+    }
+
+    /// Its x and y, as they have turned.
+    pub fn axes(&self, facets: &[ShellFacet], displacement: &[f64]) -> [Vec3; 2] {
+        let (mut x, mut y) = (Vec3::zeros(), Vec3::zeros());
+        for &PatchSample { facet, weight, axis: [cosine, sine] } in &self.samples {
+            let [first, second] = facets[facet].deformation(displacement);
+            x += (first * cosine + second * sine) * weight;
+            y += (second * cosine - first * sine) * weight;
+        }
+        let rotation = nearest_rotation(Mat3::of_rows([x, y, x.cross(&y)]));
+        [rotation.row(0), rotation.row(1)]
+    }
+}
+
+impl PatchSample {
+    /// What a `stress` (xx, yy, xy) in the triangle's frame adds to the patch's.
+    #[inline(always)]
+    pub fn share(&self, stress: Vec3) -> Vec3 {
+        let [cosine, sine] = self.axis;
+        let (double_cosine, double_sine) = (cosine * cosine - sine * sine, 2.0 * cosine * sine);
+        let (mean, half) = (0.5 * (stress.x + stress.y), 0.5 * (stress.x - stress.y));
+        let turned = half * double_cosine + stress.z * double_sine;
+        Vec3::new(mean + turned, mean - turned, stress.z * double_cosine - half * double_sine) * self.weight
+    }
 }
 
 /// The patches of all the points among `nodes`, in order.
@@ -57,7 +108,7 @@ pub fn patches(facets: &[ShellFacet], nodes: Range<usize>, rest: &[Vec3]) -> Vec
                 let area: f64 = fan.iter().map(|&facet| facets[facet].area).sum();
                 fan.iter().map(|&facet| (facet, facets[facet].area / area)).collect()
             });
-            patches.push(RecoveryPatch { node, normal, weights });
+            patches.push(RecoveryPatch::new(node, normal, weights, facets));
         }
     }
     patches

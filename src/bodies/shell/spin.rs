@@ -4,9 +4,8 @@
 //! frame of a discrete elastic rod is. That transport depends on the side alone. So the two triangles at an edge agree on
 //! it, and the difference of their angles is the change of the dihedral angle, whatever the path.
 
-use super::facet::{SIDE_ENDS, ShellFacet};
-use crate::math::{Vec3, triple};
-use nalgebra::Matrix3;
+use super::facet::{SIDE_ENDS, ShellFacet, at_corners};
+use crate::math::{Mat3, Vec3, triple};
 
 /// Below this tangent, six terms of the arctangent's series reach round-off.
 const SMALL_TANGENT: f64 = 0.05;
@@ -102,15 +101,20 @@ impl SpunFacet {
         then.cross(&now) * (1.0 + then.dot(&now)).recip()
     }
 
-    /// ∂ψ/∂x at each corner.
+    /// At each corner: ∂ψ/∂x of each side, in a row.
     #[inline(always)]
-    pub fn gradient(&self, side: usize) -> [Vec3; 3] {
-        let normal = self.area_vector * self.area_vector.norm_squared().recip();
-        let mut gradient = triple(|corner| normal * self.tangents[side].dot(&self.sides[corner]));
-        let (swing, [start, end]) = (self.binormal(side) * self.inverse_lengths[side], SIDE_ENDS[side]);
-        gradient[start] -= swing;
-        gradient[end] += swing;
-        gradient
+    pub fn gradients(&self) -> [Mat3<f64>; 3] {
+        let (normal, tangents) =
+            (self.area_vector * self.area_vector.norm_squared().recip(), Mat3::of_rows(self.tangents));
+        let swings = at_corners(triple(
+            #[inline(always)]
+            |side| self.binormal(side) * self.inverse_lengths[side],
+        ));
+
+        triple(
+            #[inline(always)]
+            |corner| Mat3::outer(tangents.times(self.sides[corner]), normal) + swings[corner],
+        )
     }
 
     /// Calls `visit` with the blocks of Σ `weights`ᵢ ∇²ψᵢ, by corner.
@@ -118,22 +122,23 @@ impl SpunFacet {
     /// With the outward conormal m = t × n, the block of the corners j and k is (m · ∇Nⱼ) ∇Nₖ nᵀ + (m · ∇Nₖ) n ∇Nⱼᵀ. The
     /// side adds a spring between its ends, of sym(m nᵀ − b ((2 + t̄ · t) t + t̄)ᵀ / (1 + t̄ · t)) / l².
     #[inline(always)]
-    pub fn hessian(&self, weights: Vec3, mut visit: impl FnMut(usize, usize, Matrix3<f64>)) {
+    pub fn hessian(&self, weights: Vec3, mut visit: impl FnMut(usize, usize, Mat3<f64>)) {
         let inverse_area = self.area_vector.norm().recip();
         let normal = self.area_vector * inverse_area;
         let slopes = triple(|corner| normal.cross(&self.sides[corner]) * inverse_area);
         let conormals = triple(|side| self.tangents[side].cross(&normal));
-        let moment = Matrix3::from_columns(&conormals) * weights;
+        let moment = Mat3::of_rows(conormals).transposed_times(weights);
         let shears = triple(|corner| moment.dot(&slopes[corner]));
-        let tilts = triple(|corner| slopes[corner] * normal.transpose());
+        let tilts = triple(|corner| Mat3::outer(slopes[corner], normal));
         let springs = triple(|side| {
             let (now, then) = (self.tangents[side], self.earlier_tangents[side]);
             let cosine = now.dot(&then);
             let swing = (now * (2.0 + cosine) + then) / (1.0 + cosine);
-            let spring = conormals[side] * normal.transpose() - self.binormal(side) * swing.transpose();
+            let spring = Mat3::outer(conormals[side], normal) - Mat3::outer(self.binormal(side), swing);
             (spring + spring.transpose()) * (0.5 * weights[side] * self.inverse_lengths[side].powi(2))
         });
-        for (side, [start, end]) in SIDE_ENDS.into_iter().enumerate() {
+        for side in 0..3 {
+            let [start, end] = SIDE_ENDS[side];
             let across = tilts[end] * shears[start] + tilts[start].transpose() * shears[end] - springs[side];
             visit(start, end, across);
             visit(end, start, across.transpose());

@@ -4,10 +4,9 @@ use super::facet::MidSurface;
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, Vec3, add_at_node, at_node};
 use crate::model::{Kinematics, State, StepEnds};
-use nalgebra::Matrix3;
 
 /// A matrix over the blocks of one triangle, by row and column.
-pub type FacetMatrix<const N: usize> = [[Matrix3<f64>; N]; N];
+pub type FacetMatrix<const N: usize> = [[Mat3<f64>; N]; N];
 
 /// Three measures q on each triangle, one for each side, that no rigid motion changes. They depend on `N` blocks.
 pub trait ShellStrain<const N: usize>: Send + Sync + 'static {
@@ -20,14 +19,14 @@ pub trait ShellStrain<const N: usize>: Send + Sync + 'static {
     fn surface(&self) -> &MidSurface;
 
     /// From the measures of a triangle to its strain tensor.
-    fn to_tensor(&self, facet: usize) -> &Matrix3<f64>;
+    fn to_tensor(&self, facet: usize) -> &Mat3<f64>;
 
     fn stencils(&self, couple: &mut dyn FnMut(&[u32]));
 
     fn measure(&self, facet: usize, at: Kinematics) -> (SideMeasures<N>, Self::Shape);
 
     /// Calls `visit` with the row, the column and the value of blocks whose sum is Σ `weights`ᵢ ∇²qᵢ.
-    fn hessian(&self, shape: &Self::Shape, weights: Vec3, visit: impl FnMut(usize, usize, Matrix3<f64>));
+    fn hessian(&self, shape: &Self::Shape, weights: Vec3, visit: impl FnMut(usize, usize, Mat3<f64>));
 
     /// The part of a `stress` for which that sum is semidefinite, if there is any.
     fn stiffening_part(stress: Vec3) -> Option<Vec3>;
@@ -47,19 +46,22 @@ pub trait ShellStrain<const N: usize>: Send + Sync + 'static {
     /// The strain tensor of a triangle.
     #[inline(always)]
     fn tensor(&self, facet: usize, at: Kinematics) -> Vec3 {
-        self.to_tensor(facet) * self.measure(facet, at).0.values
+        self.to_tensor(facet).times(self.measure(facet, at).0.values)
     }
 
     /// ∂U/∂q, from the `stress` of a triangle.
     #[inline(always)]
     fn conjugate(&self, facet: usize, stress: Vec3) -> Vec3 {
-        self.to_tensor(facet).tr_mul(&stress) * self.surface().facets[facet].area
+        self.to_tensor(facet).transposed_times(stress) * self.surface().facets[facet].area
     }
 
     /// ∂²U/∂q², from the `tangent` of its law.
     #[inline(always)]
-    fn conjugate_tangent(&self, facet: usize, tangent: &Matrix3<f64>) -> Matrix3<f64> {
-        self.to_tensor(facet).tr_mul(tangent) * self.to_tensor(facet) * self.surface().facets[facet].area
+    fn conjugate_tangent(&self, facet: usize, tangent: &Mat3<f64>) -> Mat3<f64> {
+        self.to_tensor(facet).transpose()
+            * *tangent
+            * *self.to_tensor(facet)
+            * self.surface().facets[facet].area
     }
 
     /// Adds Σ `weights`ᵢ ∇²qᵢ `direction` to `out`.
@@ -71,7 +73,12 @@ pub trait ShellStrain<const N: usize>: Send + Sync + 'static {
         direction: &[Vec3; N],
         out: &mut [Vec3; N],
     ) {
-        self.hessian(shape, weights, |row, column, block| out[row] += block * direction[column]);
+        self.hessian(
+            shape,
+            weights,
+            #[inline(always)]
+            |row, column, block| out[row] += block.times(direction[column]),
+        );
     }
 }
 
@@ -79,16 +86,17 @@ pub struct SideMeasures<const N: usize> {
     /// Some may be the same.
     pub blocks: [u32; N],
     pub values: Vec3,
-    /// For each block: the gradient of each measure, in a column.
-    pub gradients: [Matrix3<f64>; N],
+    /// For each block: the gradient of each measure, in a row.
+    pub gradients: [Mat3<f64>; N],
 }
 
+#[allow(clippy::needless_range_loop, reason = "loops over indices are unrolled whatever is inlined")]
 impl<const N: usize> SideMeasures<N> {
     #[inline(always)]
     pub fn gather(&self, values: &[f64]) -> [Vec3; N] {
         let mut own = [Vec3::zeros(); N];
-        for (own, &block) in own.iter_mut().zip(&self.blocks) {
-            *own = at_node(values, block as usize);
+        for block in 0..N {
+            own[block] = at_node(values, self.blocks[block] as usize);
         }
         own
     }
@@ -97,8 +105,8 @@ impl<const N: usize> SideMeasures<N> {
     #[inline(always)]
     pub fn rates(&self, motion: &[Vec3; N]) -> Vec3 {
         let mut rates = Vec3::zeros();
-        for (gradient, own) in self.gradients.iter().zip(motion) {
-            rates += gradient.tr_mul(own);
+        for block in 0..N {
+            rates += self.gradients[block].times(motion[block]);
         }
         rates
     }
@@ -107,20 +115,20 @@ impl<const N: usize> SideMeasures<N> {
     #[inline(always)]
     pub fn spread(&self, weights: Vec3) -> [Vec3; N] {
         let mut own = [Vec3::zeros(); N];
-        for (own, gradient) in own.iter_mut().zip(&self.gradients) {
-            *own = gradient * weights;
+        for block in 0..N {
+            own[block] = self.gradients[block].transposed_times(weights);
         }
         own
     }
 
     /// Σ `stiffness`ᵢⱼ ∇qᵢ ∇qⱼᵀ, for a symmetric `stiffness`.
     #[inline(always)]
-    pub fn congruence(&self, stiffness: &Matrix3<f64>) -> FacetMatrix<N> {
-        let mut matrix = [[Matrix3::zeros(); N]; N];
+    pub fn congruence(&self, stiffness: &Mat3<f64>) -> FacetMatrix<N> {
+        let mut matrix = [[Mat3::ZERO; N]; N];
         for column in 0..N {
-            let right = stiffness * self.gradients[column].transpose();
+            let right = *stiffness * self.gradients[column];
             for row in 0..=column {
-                let block = self.gradients[row] * right;
+                let block = self.gradients[row].transpose() * right;
                 matrix[column][row] = block.transpose();
                 matrix[row][column] = block;
             }
@@ -140,8 +148,8 @@ impl MidSurface {
             let mut sum = 0.0;
             for facet in facets {
                 let (blocks, vectors, scalar) = of_facet(facet);
-                for (block, vector) in blocks.iter().zip(&vectors) {
-                    add_at_node(out, *block as usize - skipped / 3, *vector);
+                for block in 0..N {
+                    add_at_node(out, blocks[block] as usize - skipped / 3, vectors[block]);
                 }
                 sum += scalar;
             }
@@ -159,7 +167,7 @@ impl MidSurface {
             for facet in facets {
                 let (blocks, own) = of_facet(facet);
                 for (column, &block) in blocks.iter().enumerate() {
-                    columns.add_rows(&blocks, block, &mut [0; N], |row, i, j| own[row][column][(i, j)]);
+                    columns.add_rows(&blocks, block, &mut [0; N], |row, i, j| own[row][column].0[i][j]);
                 }
             }
         });

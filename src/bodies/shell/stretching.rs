@@ -1,11 +1,10 @@
 //! The membrane strain of a triangle, which is uniform. Its measures are l² − l₀² of each side.
 
-use super::facet::{MidSurface, SIDE_ENDS};
+use super::facet::{MidSurface, SIDE_ENDS, at_corners};
 use super::law::{principal_extensions, tensile_part};
 use super::strain::{ShellStrain, SideMeasures};
 use crate::math::{Mat3, Vec3, add_at_node, nearest_rotation, parallel, triple};
 use crate::model::{Kinematics, StepEnds};
-use nalgebra::Matrix3;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,9 +16,9 @@ pub struct MembraneStrain {
     /// The blocks of its body.
     nodes: Range<usize>,
     /// E = −½ Σ (lᵢ² − l₀ᵢ²) sym(∇Nⱼ ⊗ ∇Nₖ), where j and k are the ends of side i.
-    to_green: Vec<Matrix3<f64>>,
+    to_green: Vec<Mat3<f64>>,
     /// The axes of each triangle at rest, in rows, times its area.
-    weighted_axes: Vec<Matrix3<f64>>,
+    weighted_axes: Vec<Mat3<f64>>,
     /// One over the area around each of those blocks, or 0 for one that is no point.
     inverse_areas: Vec<f64>,
 }
@@ -35,9 +34,7 @@ impl MembraneStrain {
         }
         Self {
             to_green: facets.clone().map(|facet| facet.dyads(|side| SIDE_ENDS[side], |_| -0.5)).collect(),
-            weighted_axes: facets
-                .map(|facet| Matrix3::from_columns(&facet.axes()).transpose() * facet.area)
-                .collect(),
+            weighted_axes: facets.map(|facet| Mat3::of_rows(facet.axes()) * facet.area).collect(),
             inverse_areas: areas
                 .into_iter()
                 .map(|area| if area > 0.0 { area.recip() } else { 0.0 })
@@ -50,7 +47,7 @@ impl MembraneStrain {
     /// λ − 1 for the two principal stretches of each triangle, the larger first.
     pub fn extensions(&self, displacement: &[f64]) -> impl Iterator<Item = [f64; 2]> {
         let maps = self.to_green.iter().enumerate();
-        maps.map(|(facet, map)| principal_extensions(map * self.squared_growths(facet, displacement)))
+        maps.map(|(facet, map)| principal_extensions(map.times(self.squared_growths(facet, displacement))))
     }
 
     #[inline(always)]
@@ -70,7 +67,7 @@ impl ShellStrain<3> for MembraneStrain {
         &self.surface
     }
 
-    fn to_tensor(&self, facet: usize) -> &Matrix3<f64> {
+    fn to_tensor(&self, facet: usize) -> &Mat3<f64> {
         &self.to_green[facet]
     }
 
@@ -82,22 +79,19 @@ impl ShellStrain<3> for MembraneStrain {
     fn measure(&self, index: usize, at: Kinematics) -> (SideMeasures<3>, ()) {
         let facet = &self.surface.facets[index];
         let sides = facet.moved_sides(&facet.changes(at.displacement));
-        let mut gradients = [Matrix3::zeros(); 3];
-        for (side, [start, end]) in SIDE_ENDS.into_iter().enumerate() {
-            gradients[start].set_column(side, &(-2.0 * sides[side]));
-            gradients[end].set_column(side, &(2.0 * sides[side]));
-        }
+        let gradients = at_corners(triple(|side| 2.0 * sides[side]));
         let values = self.squared_growths(index, at.displacement);
         (SideMeasures { blocks: facet.corners, values, gradients }, ())
     }
 
     #[inline(always)]
-    fn hessian(&self, (): &(), weights: Vec3, mut visit: impl FnMut(usize, usize, Matrix3<f64>)) {
-        for (side, [start, end]) in SIDE_ENDS.into_iter().enumerate() {
-            let across = Matrix3::from_diagonal_element(-2.0 * weights[side]);
+    fn hessian(&self, (): &(), weights: Vec3, mut visit: impl FnMut(usize, usize, Mat3<f64>)) {
+        for side in 0..3 {
+            let [start, end] = SIDE_ENDS[side];
+            let across = Mat3::IDENTITY.scaled(-2.0 * weights[side]);
             visit(start, end, across);
             visit(end, start, across);
-            visit(side, side, Matrix3::from_diagonal_element(2.0 * (weights[start] + weights[end])));
+            visit(side, side, Mat3::IDENTITY.scaled(2.0 * (weights[start] + weights[end])));
         }
     }
 
@@ -122,12 +116,11 @@ impl ShellStrain<3> for MembraneStrain {
         let rotations = &mut rotations[self.nodes.clone()];
         rotations.fill(Mat3::ZERO);
         for (facet, axes) in self.surface.facets.iter().zip(&self.weighted_axes) {
-            let map = facet.deformation(displacement);
-            let (x, y): (Vec3, Vec3) = (map.column(0).into(), map.column(1).into());
-            let own = Matrix3::from_columns(&[x, y, x.cross(&y)]) * axes;
+            let [x, y] = facet.deformation(displacement);
+            let own = Mat3::of_rows([x, y, x.cross(&y)]).transpose() * *axes;
             for corner in facet.corners {
                 let sum = &mut rotations[corner as usize - self.nodes.start];
-                *sum = *sum + Mat3::from_fn(|i, j| own[(i, j)]);
+                *sum = *sum + own;
             }
         }
         parallel::for_each_run(rotations, NODES_PER_TASK, &|first, run| {

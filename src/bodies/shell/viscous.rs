@@ -3,9 +3,8 @@
 use super::law::{PlaneHooke, PlaneLaw};
 use super::strain::{ShellStrain, SideMeasures};
 use crate::linalg::BlockMatrix;
-use crate::math::{Vec3, triple};
+use crate::math::{Mat3, Vec3, triple};
 use crate::model::{Differentiable, Jacobian, Kinematics, Structure, Term, TermInfo, TermKind};
-use nalgebra::Matrix3;
 use std::sync::Arc;
 
 pub struct ShellViscosity<S, const N: usize> {
@@ -22,7 +21,7 @@ struct DampedFacet<Shape, const N: usize> {
     velocity: [Vec3; N],
     /// q̇ and C.
     rates: Vec3,
-    damping: Matrix3<f64>,
+    damping: Mat3<f64>,
 }
 
 impl<S: ShellStrain<N>, const N: usize> ShellViscosity<S, N> {
@@ -41,8 +40,7 @@ impl<S: ShellStrain<N>, const N: usize> ShellViscosity<S, N> {
             self.strain.add_hessian_product(&own.shape, Vec3::ith(side, 1.0), &own.velocity, &mut column);
             column
         });
-        let gradients =
-            std::array::from_fn(|block| Matrix3::from_columns(&triple(|side| columns[side][block])));
+        let gradients = std::array::from_fn(|block| Mat3::of_rows(triple(|side| columns[side][block])));
         SideMeasures { gradients, ..own.measures }
     }
 
@@ -58,11 +56,11 @@ impl<S: ShellStrain<N>, const N: usize> ShellViscosity<S, N> {
         self.strain.surface().accumulate(out, |facet| {
             let own = self.facet(facet, at);
             let motion = own.measures.gather(direction);
-            let pull = own.damping * own.measures.rates(&motion);
+            let pull = own.damping.times(own.measures.rates(&motion));
             let mut weights = pull * jacobian.damping;
             let mut geometric = [Vec3::zeros(); N];
             if jacobian.stiffness != 0.0 {
-                let stresses = own.damping * own.rates * jacobian.stiffness;
+                let stresses = own.damping.times(own.rates) * jacobian.stiffness;
                 self.strain.add_hessian_product(&own.shape, stresses, &motion, &mut geometric);
                 if is_transposed {
                     self.strain.add_hessian_product(
@@ -72,7 +70,8 @@ impl<S: ShellStrain<N>, const N: usize> ShellViscosity<S, N> {
                         &mut geometric,
                     );
                 } else {
-                    weights += own.damping * self.rate_gradients(&own).rates(&motion) * jacobian.stiffness;
+                    weights +=
+                        own.damping.times(self.rate_gradients(&own).rates(&motion)) * jacobian.stiffness;
                 }
             }
             let material = own.measures.spread(weights);
@@ -93,7 +92,7 @@ impl<S: ShellStrain<N>, const N: usize> Term for ShellViscosity<S, N> {
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
         self.strain.surface().accumulate(forces, |facet| {
             let DampedFacet { measures, rates, damping, .. } = self.facet(facet, at);
-            let stresses = damping * rates;
+            let stresses = damping.times(rates);
             (measures.blocks, measures.spread(-stresses), 0.5 * stresses.dot(&rates))
         })
     }
@@ -103,14 +102,19 @@ impl<S: ShellStrain<N>, const N: usize> Term for ShellViscosity<S, N> {
             let own = self.facet(facet, at);
             let mut blocks = own.measures.congruence(&(own.damping * jacobian.damping));
             if structure != Structure::Semidefinite {
-                let stresses = own.damping * own.rates * jacobian.stiffness;
-                self.strain.hessian(&own.shape, stresses, |row, column, block| blocks[row][column] += block);
+                let stresses = own.damping.times(own.rates) * jacobian.stiffness;
+                self.strain.hessian(
+                    &own.shape,
+                    stresses,
+                    #[inline(always)]
+                    |row, column, block| blocks[row][column] = blocks[row][column] + block,
+                );
             }
             if structure == Structure::Exact {
                 let turning = self.rate_gradients(&own).gradients;
                 for (row, gradient) in blocks.iter_mut().zip(&own.measures.gradients) {
                     for (block, right) in row.iter_mut().zip(&turning) {
-                        *block += gradient * own.damping * right.transpose() * jacobian.stiffness;
+                        *block = *block + gradient.transpose() * own.damping * *right * jacobian.stiffness;
                     }
                 }
             }
@@ -129,7 +133,9 @@ impl<S: ShellStrain<N>, const N: usize> Term for ShellViscosity<S, N> {
     fn work_against(&self, from: Kinematics, to: Kinematics) -> f64 {
         let work = |facet: usize| {
             let [first, last] = [from, to].map(|at| self.facet(facet, at));
-            0.5 * (first.damping * (first.rates + last.rates))
+            0.5 * first
+                .damping
+                .times(first.rates + last.rates)
                 .dot(&(last.measures.values - first.measures.values))
         };
         (0..self.strain.surface().facets.len()).map(work).sum()
