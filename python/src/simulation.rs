@@ -96,7 +96,12 @@ impl Simulation {
     }
 
     fn rest<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py>> {
-        self.vector(py, stiffstep::Simulation::rest)
+        // An angle is zero at rest.
+        self.vector(py, |run| {
+            let mut rest = run.rest();
+            rest.resize(3 * run.rows(), 0.0);
+            rest
+        })
     }
 
     fn displacement<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py>> {

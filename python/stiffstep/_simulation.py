@@ -129,7 +129,7 @@ class Simulation:
 
     @property
     def rest(self) -> Array:
-        """The rest positions, in m."""
+        """The rest positions, in m. Any rows after the `points` are zero."""
         return read_only(rows(self._native.rest()))
 
     @property

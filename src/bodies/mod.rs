@@ -4,6 +4,7 @@
 
 mod body;
 mod builder;
+mod clamp;
 mod cloth;
 mod collection;
 mod common_keys;
@@ -18,17 +19,22 @@ pub mod measures;
 mod motion;
 mod network;
 mod observables;
+mod rod;
 mod selected_faces;
 mod selection;
+mod sheet;
+mod shell;
 mod size;
 mod solid;
 mod start;
 mod strand;
 mod surfaces;
 mod tables;
+mod tuft_table;
 
-pub use body::{Body, BodyData, NoGradient};
+pub use body::{Body, BodyData, DataSheet, NO_SOURCE, NoGradient};
 pub use builder::BodyBuilder;
+pub use clamp::{Clamp, ClampedPoints, ClampingPin};
 pub use cloth::Cloth;
 pub use collection::Bodies;
 pub use common_keys::{Placing, Rayleigh, Scale};
@@ -55,4 +61,6 @@ pub const BODY_KINDS: &[BodyKind] = &[
     BodyKind::new::<cloth::ClothTable>(cloth::KIND),
     BodyKind::new::<strand::StrandTable>(strand::KIND),
     BodyKind::new::<network::NetworkTable>(network::KIND),
+    BodyKind::new::<rod::RodTable>(rod::KIND),
+    BodyKind::new::<shell::ShellTable>(shell::KIND),
 ];

@@ -5,10 +5,12 @@
 use crate::fem::ElementKind;
 use std::ops::AddAssign;
 
-/// The bytes of a built scene: for each node, bond, cloth's hinge, and linear and quadratic tetrahedron.
+/// The bytes of a built scene: for each node, bond, cloth's hinge, rod's joint, shell's triangle, and linear and quadratic tetrahedron.
 const NODE: f64 = 140.0;
 const BOND: f64 = 120.0;
 const HINGE: f64 = 110.0;
+const JOINT: f64 = 220.0;
+const SHELL_TRIANGLE: f64 = 1300.0;
 const LINEAR_TET: f64 = 220.0;
 const QUADRATIC_TET: f64 = 800.0;
 
@@ -87,6 +89,20 @@ impl BodySize {
         }
     }
 
+    /// Rods with these `segments` in all. Each has a point, and a third of a block for its angle.
+    pub fn of_rods(segments: f64) -> Self {
+        let nodes = segments * 4.0 / 3.0;
+        Self {
+            nodes,
+            elements: segments,
+            facets: segments,
+            couplings: 10.0 * segments,
+            fill: 6.0 * segments,
+            built: NODE * nodes + (BOND + JOINT) * segments,
+            enrichment: 0.0,
+        }
+    }
+
     /// A cloth that is `width` nodes across. Hinges couple each node to its second neighbours, which doubles the width of
     /// every separator.
     pub fn of_sheet(triangles: f64, width: f64, bends: bool) -> Self {
@@ -99,6 +115,20 @@ impl BodySize {
             couplings: nodes + 2.0 * (bonds + hinges),
             fill: filling * nodes * fill_per_node([(nodes / width).max(1.0), width, 1.0]),
             built: NODE * nodes + BOND * bonds + HINGE * hinges,
+            enrichment: 0.0,
+        }
+    }
+
+    /// A shell that is `width` points across. It has about one block of angles for each point, which doubles every separator.
+    pub fn of_shell(triangles: f64, width: f64) -> Self {
+        let points = triangles / 2.0;
+        Self {
+            nodes: 2.0 * points,
+            elements: triangles,
+            facets: triangles,
+            couplings: 26.0 * points,
+            fill: 3.0 * points * fill_per_node([(points / width).max(1.0), width, 1.0]),
+            built: NODE * 2.0 * points + SHELL_TRIANGLE * triangles,
             enrichment: 0.0,
         }
     }

@@ -19,6 +19,8 @@ pub struct CollisionSurface<'a> {
     pub thickness: Option<f64>,
     /// Whether the triangles face out of a volume. Otherwise they can be met from either side.
     pub is_solid: bool,
+    /// Whether its edges are a real wire, whose turns keep their whole thickness however close they lie at rest.
+    pub is_round: bool,
     /// In m: the mean distance between neighbouring nodes, where those collide as particles. Otherwise 0.
     pub particle_spacing: f64,
 }
@@ -35,7 +37,11 @@ pub struct DrawingSurface<'a> {
     pub textures: Option<&'a [Texture]>,
 }
 
-impl DrawingSurface<'_> {
+impl<'a> DrawingSurface<'a> {
+    pub fn of_sheet(triangles: &'a [[u32; 3]], textures: &'a [Texture]) -> Self {
+        Self { triangles, textures: Some(textures), ..Self::of_lines(Vec::new(), None) }
+    }
+
     pub fn of_lines(lines: Vec<[u32; 2]>, line_width: Option<f64>) -> Self {
         Self { triangles: &[], lines, is_solid: false, line_width, textures: None }
     }

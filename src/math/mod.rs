@@ -1,5 +1,6 @@
 //! Numbers, small matrices and flat vectors. Nothing here knows about physics.
 
+mod angles;
 pub mod dense;
 mod dispatch;
 mod dual;
@@ -13,8 +14,10 @@ mod prefetch;
 mod random;
 mod real;
 mod sort;
+mod spatial;
 mod svd;
 
+pub use angles::sin_cos;
 pub use dispatch::dispatch_narrow;
 pub use dual::Dual;
 pub use eigen::make_semidefinite;

@@ -1,8 +1,8 @@
-//! Meshes of triangles, as a cloth needs them.
+//! Meshes of triangles, as cloth and shells need them.
 
 use super::Cells;
 use crate::linalg::Graph;
-use crate::math::Vec3;
+use crate::math::{SortWith, Vec3};
 
 /// A triangle is flat if its least height is below this fraction of its longest edge.
 const FLAT: f64 = 1e-9;
@@ -54,6 +54,25 @@ impl Edges {
     /// An edge at which the triangles fail to enclose a volume.
     pub fn leak(&self) -> Option<&[HalfEdge]> {
         self.iter().find(|sides| !matches!(sides, [first, second] if first.is_forward != second.is_forward))
+    }
+
+    /// A node at which the `triangles` form several fans, as in a bow tie.
+    pub fn pinch(&self, triangles: &[[u32; 3]]) -> Option<u32> {
+        let corners = triangles.as_flattened();
+        let corner = |side: &HalfEdge, node: u32| {
+            let first = 3 * side.triangle as usize;
+            (first..first + 3).find(|&own| corners[own] == node).expect("an edge's end is a corner")
+        };
+        let mut fans = disjoint::DisjointSet::with_len(corners.len());
+        for pair in self.iter().flat_map(|sides| sides.windows(2)) {
+            for end in pair[0].ends {
+                fans.join(corner(&pair[0], end), corner(&pair[1], end));
+            }
+        }
+        let mut firsts = std::collections::HashMap::new();
+        (0..corners.len())
+            .find(|&own| !fans.is_joined(own, *firsts.entry(corners[own]).or_insert(own)))
+            .map(|own| corners[own])
     }
 
     /// The triangles of each part that hangs together by edges of two triangles, each with whether it must be
@@ -130,17 +149,10 @@ impl Sheet {
 
     /// Joins the vertices that stand in one place. Returns the one that stands for each.
     pub fn weld(&mut self) -> Vec<u32> {
-        let mut used =
+        let mut cells =
             Cells { points: self.points.clone(), triangles: self.triangles.clone(), ..Cells::default() };
-        let numbers = used.drop_unused();
-        let sources: Vec<u32> =
-            (0..).zip(&numbers).filter_map(|(source, number)| number.map(|_| source)).collect();
-        let joined = used.joined();
-        let heirs: Vec<u32> = (0..)
-            .zip(numbers)
-            .map(|(own, number)| number.map_or(own, |node| sources[joined[node as usize] as usize]))
-            .collect();
-        self.triangles.as_flattened_mut().iter_mut().for_each(|node| *node = heirs[*node as usize]);
+        let heirs = cells.weld();
+        self.triangles = cells.triangles;
         heirs
     }
 
@@ -170,6 +182,14 @@ impl Sheet {
                 self.textures[triangle].swap(1, 2);
             }
         }
+    }
+
+    /// Puts the triangles in the order of their lowest corners.
+    pub fn sort_triangles(&mut self) {
+        let mut order: Vec<usize> = (0..self.triangles.len()).collect();
+        order.sort_with_key(|&triangle| self.triangles[triangle].into_iter().min());
+        self.triangles = order.iter().map(|&triangle| self.triangles[triangle]).collect();
+        self.textures = order.iter().map(|&triangle| self.textures[triangle]).collect();
     }
 
     /// Puts the nodes in banded order, without those that no triangle has. Returns the earlier number of each.

@@ -1,10 +1,11 @@
 //! The order in which nodes leave the crate. A model numbers them for speed, and users know them as their files do.
 
 use crate::bodies::Bodies;
+use crate::model::Nodes;
 
-/// The model's node at each place: body by body, each in the order of its source. The copies that cracks have made
-/// come after all of those, in the order of their making, so no node ever changes its place.
-pub(super) fn file_order(bodies: &Bodies) -> Vec<u32> {
+/// The model's node at each place of a checkpoint: the points body by body, each in the order of its source, and then the other blocks.
+/// The copies that cracks have made come last, in the order of their making, so no node ever changes its place.
+pub fn stored_order(bodies: &Bodies, nodes: &Nodes) -> Vec<u32> {
     let mut order = Vec::new();
     let mut copies = Vec::new();
     for body in bodies {
@@ -18,8 +19,16 @@ pub(super) fn file_order(bodies: &Bodies) -> Vec<u32> {
             }
         }
     }
+    order.extend((0..nodes.rest.len() as u32).filter(|&node| !nodes.is_point(node as usize)));
     copies.sort_unstable();
     order.extend(copies.into_iter().map(|(_, node)| node));
+    order
+}
+
+/// The same for a caller, who gets all the points first. Before any crack, the two orders are one.
+pub(super) fn file_order(bodies: &Bodies, nodes: &Nodes) -> Vec<u32> {
+    let mut order = stored_order(bodies, nodes);
+    order.sort_by_key(|&node| !nodes.is_point(node as usize));
     order
 }
 

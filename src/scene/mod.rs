@@ -1,6 +1,7 @@
 //! A scene: the bodies of an experiment with their pins, loads and probes, as a model and its state at time 0.
 
 mod applied;
+mod clamp_jumps;
 mod clash;
 mod cracked;
 mod file_order;
@@ -16,10 +17,11 @@ mod traction;
 mod units;
 
 pub use applied::AppliedLoads;
+pub use clamp_jumps::refuse_clamp_jumps;
 pub use clash::refuse_clashing_pins;
-pub use file_order::inverse;
+pub use file_order::{inverse, stored_order};
 pub use load::LoadTable;
-pub use pin::{PinTable, build_pins};
+pub use pin::{PinTable, build_pins, clamping_pins};
 pub use probe::{Probe, ProbeTable};
 pub use start::{InitialState, warn_of_undone_starts};
 pub use traction::FaceTraction;
@@ -59,7 +61,7 @@ pub struct Scene {
 impl Scene {
     /// A dynamic scene with the default settings, and with no probes or schemes.
     pub fn new(mut model: Model, bodies: Bodies, applied: AppliedLoads, initial: InitialState) -> Self {
-        model.file_order = file_order::file_order(&bodies).into();
+        model.file_order = file_order::file_order(&bodies, &model.nodes).into();
         Self {
             model: Arc::new(model),
             bodies,

@@ -76,9 +76,10 @@ impl Simulation {
         &self.publication().warnings
     }
 
-    /// The number of nodes, which grows as bodies crack. A vector has three entries for each.
+    /// The number of points, which grows as bodies crack. A vector starts with x, y and z of each. With shells or rods it
+    /// goes on with blocks of three that hold their angles, each times a lever, and the directions of their clamps.
     pub fn points(&self) -> usize {
-        self.model().nodes.rest.len()
+        self.model().point_count
     }
 
     /// A vector has three entries for each of so many rows. The first are the [points](Self::points).
@@ -86,10 +87,14 @@ impl Simulation {
         self.model().dofs() / 3
     }
 
-    /// The rest positions, in m.
+    /// The rest positions of the points, in m.
     pub fn rest(&self) -> Vec<f64> {
         let rest = &self.model().nodes.rest;
-        self.file_order().iter().flat_map(|&node| <[f64; 3]>::from(rest[node as usize])).collect()
+        self.file_order()
+            .iter()
+            .take(self.points())
+            .flat_map(|&node| <[f64; 3]>::from(rest[node as usize]))
+            .collect()
     }
 
     /// u, in m from the rest positions.
@@ -102,14 +107,14 @@ impl Simulation {
         self.exported(&self.state.velocity)
     }
 
-    /// Whether each DOF is free. The others are held by a pin.
+    /// Whether each DOF is free. The others are held by a pin, or only fill a block.
     pub fn free(&self) -> Vec<bool> {
         self.exported(&self.model().free).into_iter().map(|free| free != 0.0).collect()
     }
 
     /// Replaces the displacement and the velocity of the free DOFs. The pinned ones stay with their pins.
     ///
-    /// The time, plastic strains and cracks stay too. The integrator forgets its earlier steps, and the ledger starts
+    /// The time, plastic strains, cracks, and the frames from which angles count stay too. The integrator forgets its earlier steps, and the ledger starts
     /// again: `potential`, `work` and `dissipated` of [`Self::energies`] count from here. Under `barrier` contact,
     /// surfaces that only touch are moved apart, as at the start.
     ///
@@ -291,8 +296,12 @@ impl Simulation {
     fn imported(&self, name: &str, values: &[f64]) -> Result<Vec<f64>, String> {
         if values.len() != self.model().dofs() {
             let (given, needed, nodes) = (values.len(), self.model().dofs(), self.points());
+            let others = match needed - 3 * nodes {
+                0 => String::new(),
+                count => format!(", and then {count} for angles and clamps"),
+            };
             return Err(format!(
-                "the {name} has {given} values, and needs {needed}: x, y and z of each of {nodes} nodes"
+                "the {name} has {given} values, and needs {needed}: x, y and z of each of {nodes} nodes{others}"
             ));
         }
         if let Some(dof) = values.iter().position(|value| !value.is_finite()) {
@@ -304,7 +313,7 @@ impl Simulation {
     /// The same, with the `present` values on its pinned DOFs.
     fn imported_motion(&self, name: &str, values: &[f64], present: &[f64]) -> Result<Vec<f64>, String> {
         let mut imported = self.imported(name, values)?;
-        for &dof in &self.model().pinned {
+        for dof in (0..present.len()).filter(|&dof| self.model().free[dof] == 0.0) {
             imported[dof] = present[dof];
         }
         Ok(imported)

@@ -25,10 +25,10 @@ pub fn energy_of_solids(bodies: &Bodies, state: &State) -> f64 {
 }
 
 impl Simulation {
-    /// From now on it keeps its most strained state, if it has solids.
+    /// From now on it keeps its most strained state, if any body has a stress.
     pub(crate) fn track_strain_peak(&mut self) {
         let none_yet = StrainPeak { energy: f64::NEG_INFINITY, ..StrainPeak::default() };
-        self.strain_peak = self.whole.bodies.has_solids().then_some(none_yet);
+        self.strain_peak = self.whole.bodies.reported().stress.then_some(none_yet);
         self.update_strain_peak();
     }
 
@@ -51,9 +51,10 @@ impl Simulation {
         self.strain_peak = Some(peak);
     }
 
+    /// That of the solids, whose mesh is judged there; or with none, that of all the bodies.
     fn strain_energy(&self) -> f64 {
         let bodies = &self.scene().bodies;
-        if bodies.iter().all(|body| !body.solid_parts().is_empty()) {
+        if !bodies.has_solids() || bodies.iter().all(|body| !body.solid_parts().is_empty()) {
             return self.ledger.energies.elastic;
         }
         energy_of_solids(bodies, &self.state)

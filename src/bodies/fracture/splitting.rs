@@ -59,11 +59,18 @@ impl<'a> Splitting<'a> {
         (BodyData { nodes, source_nodes, ..body.clone() }, points)
     }
 
-    /// Appends the nodes of a `body` that never breaks, and returns its data with their new numbers.
+    /// Gives the latest nodes the kinds of those that they come from, unless their body has given them others.
+    pub fn inherit_kinds(&mut self) {
+        let origins = &self.origins()[self.nodes.kinds.len()..self.nodes.rest.len()];
+        self.nodes.kinds.extend(origins.iter().map(|&origin| self.whole.kinds[origin as usize]));
+    }
+
+    /// Appends the nodes of a `body`, each as the one that it comes from, and returns its data with their new numbers.
     pub fn keep_whole(&mut self, body: &BodyData) -> BodyData {
         let (data, points) = self.renumber(body);
         self.nodes.rest.extend(points);
-        self.nodes.clearances.extend(&self.whole.clearances[body.nodes.clone()]);
+        let origins = &self.origins()[data.nodes.clone()];
+        self.nodes.clearances.extend(origins.iter().map(|&origin| self.whole.clearances[origin as usize]));
         data
     }
 }

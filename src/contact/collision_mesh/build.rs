@@ -91,7 +91,8 @@ impl CollisionMesh {
     /// The nodes of a surface without triangles touch one by one.
     fn add_body(&mut self, owner: u32, surface: &CollisionSurface, rest: &[Vec3]) {
         let mut nodes: Vec<u32> = match surface.triangles {
-            [] => surface.nodes.clone().map(|node| node as u32).collect(),
+            [] if surface.edges.is_empty() => surface.nodes.clone().map(|node| node as u32).collect(),
+            [] => surface.edges.as_flattened().into(),
             triangles => triangles.as_flattened().into(),
         };
         nodes.sort_unstable();
@@ -107,6 +108,12 @@ impl CollisionMesh {
             let [a, middle, b] = edge.map(point);
             self.roles[a as usize] = PointRole::Corner;
             self.roles[middle as usize] = PointRole::MidEdge([a.min(b), a.max(b)]);
+        }
+        self.tangents.resize(self.rest.len(), None);
+        for &[a, b] in surface.edges.iter().filter(|_| surface.is_round) {
+            for end in [a, b] {
+                self.tangents[point(end) as usize] = (rest[b as usize] - rest[a as usize]).try_normalize(0.0);
+            }
         }
         self.profiles.push(profile);
         let lengths = surface.triangles.iter().map(|&[a, b, _]| (rest[a as usize] - rest[b as usize]).norm());

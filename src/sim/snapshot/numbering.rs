@@ -6,7 +6,7 @@ use crate::contact::{Contact, ContactSet};
 use crate::fem::Solid;
 use crate::math::{SortWith, dense};
 use crate::model::{ActiveSet, History, Model, State};
-use crate::scene::{Scene, inverse};
+use crate::scene::{Scene, inverse, stored_order};
 use std::sync::Arc;
 
 pub struct FileNumbering<'a> {
@@ -35,7 +35,7 @@ pub fn element_order<const N: usize>(elements: &[[u32; N]], file_numbers: &[u32]
 impl<'a> FileNumbering<'a> {
     /// `scene` is `whole` as any cracks have left it.
     pub fn new(whole: &'a Scene, scene: &'a Scene) -> Self {
-        let model_nodes = scene.model.file_order.to_vec();
+        let model_nodes = stored_order(&scene.bodies, &scene.model.nodes);
         Self { whole, scene, file_numbers: inverse(&model_nodes), model_nodes }
     }
 
@@ -72,6 +72,7 @@ impl<'a> FileNumbering<'a> {
                 .map(|solid| self.export_plastic(solid, &state.history))
                 .collect(),
             plastic_work: state.history.dissipated,
+            frames: self.export_frames(&state.history),
             contacts: Contact::of(&self.scene.model)
                 .map(|contact| self.export_contacts(contact, ContactSet::of(state))),
         }
@@ -85,6 +86,10 @@ impl<'a> FileNumbering<'a> {
         history.dissipated = stored.plastic_work;
         for (solid, values) in self.whole.bodies.solids().zip(&stored.plastic) {
             self.import_plastic(solid, values, &mut history)?;
+        }
+        for (slot, values) in &stored.frames {
+            require(model.has_frames() && *slot < model.terms.len())?;
+            history.values_mut(*slot, values.len()).copy_from_slice(values);
         }
         let active_set = match (Contact::of(model), &stored.contacts) {
             (Some(contact), Some(contacts)) => ActiveSet::new(self.import_contacts(contact, contacts)?),
@@ -101,6 +106,15 @@ impl<'a> FileNumbering<'a> {
             history,
             active_set,
         })
+    }
+
+    /// Every slot that is not a solid's holds frames.
+    fn export_frames(&self, history: &History) -> Vec<(usize, Vec<f64>)> {
+        let plastic: Vec<usize> =
+            self.whole.bodies.solids().filter_map(|solid| solid.history_slot()).collect();
+        let slots = history.slots().iter().enumerate();
+        let frames = slots.filter(|(slot, values)| !values.is_empty() && !plastic.contains(slot));
+        frames.map(|(slot, values)| (slot, values.clone())).collect()
     }
 
     /// Cracks keep the order of the elements and of their points, so an uncracked `solid` stands for the cracked one.

@@ -3,7 +3,7 @@
 //! Every later release must read these structs, so never rename, remove or reinterpret a field. A new one needs
 //! `#[serde(default)]`. They hold no live type, and nothing that depends on how the model orders nodes or elements:
 //!
-//! - Nodes are numbered in [file order](crate::model::Model::file_order). A nodal vector holds x, y and z of each in turn.
+//! - Nodes are numbered in [file order](crate::scene::stored_order). A nodal vector holds x, y and z of each in turn.
 //! - Elements are ordered by the ascending lists of their corners' numbers, before any crack.
 //! - Matrices are stored by columns. Units are SI.
 
@@ -90,6 +90,9 @@ pub struct StoredState {
     /// order of the numbers of the corners that they are nearest to. A list is empty until one of its points has yielded.
     pub plastic: Vec<Vec<[f64; 10]>>,
     pub plastic_work: f64,
+    /// The frames of shells and rods: each slot of the history that has any, with its values as its term lays them out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frames: Vec<(usize, Vec<f64>)>,
     pub contacts: Option<StoredContacts>,
 }
 

@@ -167,14 +167,14 @@ fn elastic_nodes(model: &Model, is_linearised: bool) -> Vec<bool> {
     is_held
 }
 
-/// Whether no pin holds these `nodes`, and their `loads` do little but make them fall.
+/// Whether these `nodes` are all points that no pin holds, and their `loads` do little but make them fall.
 fn is_free_and_unstrained(model: &Model, nodes: &[usize], loads: &[f64]) -> bool {
     let fall = per_mass(model, nodes, &|node| at_node(loads, node));
     let leverage = |&node: &usize| {
         let straining = at_node(loads, node) - fall * model.mass.row_sums()[3 * node];
         straining.norm() * (model.nodes.rest[node] - model.nodes.rest[nodes[0]]).norm()
     };
-    nodes.iter().all(|&node| at_node(&model.free, node).min() == 1.0)
+    nodes.iter().all(|&node| model.nodes.is_point(node) && at_node(&model.free, node).min() == 1.0)
         && nodes.iter().map(leverage).sum::<f64>() <= NEGLIGIBLE_STRAIN * model.energy_scale()
 }
 

@@ -23,11 +23,17 @@ pub struct KeyRule {
 
 const ANY_NAME: &str = "*";
 const TOP: &[&str] = &[""];
-const BODIES: &[&str] = &["solid.*", "cloth.*", "strand.*", "network.*"];
+const BODIES: &[&str] = &["solid.*", "cloth.*", "strand.*", "network.*", "rod.*", "shell.*"];
 const MATERIALS: &[&str] = &["solid.*", "solid.*.region.*"];
 const SPRINGS: &[&str] = &["cloth.*", "strand.*", "network.*"];
-const RAYLEIGH: &[&str] =
-    &["solid.*.rayleigh", "cloth.*.rayleigh", "strand.*.rayleigh", "network.*.rayleigh"];
+const RAYLEIGH: &[&str] = &[
+    "solid.*.rayleigh",
+    "cloth.*.rayleigh",
+    "strand.*.rayleigh",
+    "network.*.rayleigh",
+    "rod.*.rayleigh",
+    "shell.*.rayleigh",
+];
 const SELECTION: &[&str] = &["box", "sphere", "nodes", "group", "body"];
 
 #[rustfmt::skip]
@@ -35,8 +41,8 @@ const RULES: &[KeyRule] = &[
     rule(TOP, &["format", "title", "module", "parameters", "linkage", "scheme", "solver", "output", "study"], Experiment),
     rule(&["parameters"], &[ANY_NAME], Experiment),
 
-    rule(TOP, &["solid", "cloth", "strand", "network", "pin"], Body),
-    rule(&["solid", "solid.*.region", "cloth", "strand", "network", "pin"], &[ANY_NAME], Body),
+    rule(TOP, &["solid", "cloth", "strand", "network", "rod", "shell", "pin"], Body),
+    rule(&["solid", "solid.*.region", "cloth", "strand", "network", "rod", "shell", "pin"], &[ANY_NAME], Body),
     rule(BODIES, &["scale", "rotate", "translate"], Body),
     rule(BODIES, &["velocity", "spin", "start"], Start),
     rule(BODIES, &["rayleigh"], Damping),
@@ -51,16 +57,20 @@ const RULES: &[KeyRule] = &[
     rule(MATERIALS, &["fracture"], Breaking),
 
     rule(&["cloth.*"], &["mesh", "grid", "density", "bending", "bulk"], Body),
-    rule(&["cloth.*"], &["pressure", "wind"], Loading),
-    rule(&["cloth.*"], &["tear"], Breaking),
+    rule(&["shell.*"], &["mesh", "grid", "thickness", "young", "poisson", "density", "bulk"], Body),
+    rule(&["shell.*"], &["max_stretch"], FiniteStrain),
+    rule(&["cloth.*", "shell.*"], &["pressure", "wind"], Loading),
+    rule(&["cloth.*", "shell.*"], &["tear"], Breaking),
     rule(&["strand.*"], &["from", "to", "particles", "mass", "tuft"], Body),
     rule(&["network.*"], &["points", "masses", "bonds"], Body),
+    rule(&["rod.*"], &["from", "to", "segments", "curl", "points", "mesh", "tuft"], Body),
+    rule(&["rod.*"], &["radius", "young", "poisson", "density"], Body),
     rule(SPRINGS, &["stiffness"], Body),
     rule(SPRINGS, &["damping"], Damping).except(unless::inextensible),
     rule(SPRINGS, &["thickness"], Contact).except(unless::without_contact),
 
     rule(&["pin.*"], SELECTION, Body),
-    rule(&["pin.*"], &["axes"], Body),
+    rule(&["pin.*"], &["axes", "clamp"], Body),
     rule(&["pin.*"], &["move"], Driving),
     rule(&["pin.*"], &["until"], Release),
 
@@ -68,7 +78,7 @@ const RULES: &[KeyRule] = &[
     rule(TOP, &["load"], Loading),
     rule(&["load"], &[ANY_NAME], Loading),
     rule(&["load.*"], SELECTION, Loading),
-    rule(&["load.*"], &["force", "traction", "pressure", "acceleration", "ramp"], Loading),
+    rule(&["load.*"], &["force", "traction", "pressure", "acceleration", "moment", "ramp"], Loading),
 
     rule(TOP, &["obstacle"], Contact),
     rule(&["obstacle"], &[ANY_NAME], Contact),
