@@ -181,16 +181,6 @@ impl<T: Real, const N: usize> Real for Dual<T, N> {
     }
 
     #[inline(always)]
-    fn atan2(mut self, x: Self) -> Self {
-        let scale = (x.value * x.value + self.value * self.value).recip();
-        for k in 0..N {
-            self.slopes[k] = (x.value * self.slopes[k] - self.value * x.slopes[k]) * scale;
-        }
-        self.value = self.value.atan2(x.value);
-        self
-    }
-
-    #[inline(always)]
     fn if_less(self, bound: Self, mut then: Self, otherwise: Self) -> Self {
         then.value = self.value.if_less(bound.value, then.value, otherwise.value);
         for k in 0..N {

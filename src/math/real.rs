@@ -69,12 +69,6 @@ pub trait Real:
     /// `ln(1 + self)`, accurate for small `self`.
     fn ln_1p(self) -> Self;
 
-    /// The angle of the point (`x`, `self`), from −π to π.
-    #[inline(always)]
-    fn atan2(self, x: Self) -> Self {
-        super::angles::atan2(self, x)
-    }
-
     /// `then` where `self < bound`, and `otherwise` elsewhere.
     fn if_less(self, bound: Self, then: Self, otherwise: Self) -> Self;
 
@@ -133,10 +127,6 @@ impl Real for f64 {
 
     fn ln_1p(self) -> f64 {
         f64::ln_1p(self)
-    }
-
-    fn atan2(self, x: f64) -> f64 {
-        f64::atan2(self, x)
     }
 
     fn if_less(self, bound: f64, then: f64, otherwise: f64) -> f64 {

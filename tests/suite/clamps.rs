@@ -217,3 +217,24 @@ fn a_clamp_cannot_turn_far_in_an_instant() {
         ],
     );
 }
+
+/// By mass, the two corners would take unequal parts, and bend the strip in its plane.
+#[test]
+fn a_force_on_the_edge_of_a_shell_is_spread_by_length() {
+    let push = format!("load.push={{ {AT_TIP}, force = [1000, 0, 0] }}");
+    let history = history(&STRIP.clamped(), &[STATIC, WEIGHTLESS, &push]);
+    assert!(history.last("root.my").abs() < 1e-6, "{}", history.last("root.my"));
+    assert_near(history.last("tip.ux"), 1000.0 / (2e8 * 0.125 * 0.02), 0.01);
+}
+
+#[test]
+fn a_clamp_that_starts_to_turn_in_an_instant_gives_its_body_the_angular_momentum() {
+    let turn = "pin.root.move=[{ time = 0.01 }, { time = 1, rotate = { axis = [1, 0, 0], angle = 90 } }]";
+    for beam in [ROD, STRIP] {
+        let history = history(
+            &beam.clamped(),
+            &[WEIGHTLESS, turn, "time={ integrator = 'tr-bdf2', dt = 0.01, steps = 2 }"],
+        );
+        assert_near(history.last("root.mx") * 0.01, history.last("lx"), 0.01);
+    }
+}
