@@ -111,17 +111,6 @@ impl Bodies {
         Err(Fault::new(key, cause))
     }
 
-    /// Lets go of the clamps that `model` no longer holds, in a `state` from just before.
-    pub fn release_clamps(&self, model: &Model, state: &mut State) {
-        let directors = model.nodes.directors().filter(|director| director.at(&state.displacement).is_some());
-        let released: Vec<u32> =
-            directors.map(|director| director.block).filter(|&block| !model.holds(block)).collect();
-        if !released.is_empty() {
-            self.iter().for_each(|body| body.unclamp(&|block| released.binary_search(&block).is_ok(), state));
-            model.collapse_released_directors(state);
-        }
-    }
-
     pub fn has_solids(&self) -> bool {
         self.iter().any(|body| body.is::<SolidBody>())
     }

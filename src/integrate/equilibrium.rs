@@ -4,8 +4,14 @@ use super::{IncrementControl, Integrator, Loading, System};
 use crate::error::SolveFailure;
 use crate::model::{Side, State};
 
-/// The equilibrium that one solve finds under `loading`, from that of `from`, with its history committed.
-pub(super) fn solve(system: &mut System, from: &State, loading: &Loading) -> Result<State, SolveFailure> {
+/// The equilibrium that one solve finds under `loading`, from that of `from`, with its history committed. The
+/// solve may give up early if the way there `is_divisible`.
+pub(super) fn solve(
+    system: &mut System,
+    from: &State,
+    loading: &Loading,
+    is_divisible: bool,
+) -> Result<State, SolveFailure> {
     let model = system.model.clone();
     let poses: Vec<_> = loading.poses.iter().map(|pose| pose.toward(pose, 0.0)).collect();
     // No time passes within a solve, so the boundaries go straight to their poses.
@@ -17,7 +23,7 @@ pub(super) fn solve(system: &mut System, from: &State, loading: &Loading) -> Res
     for (pin, pose) in model.pins.iter().zip(&poses) {
         pin.apply(&model.nodes, pose, &mut guide);
     }
-    system.solve_equilibrium(from, &mut to, &guide)?;
+    system.solve_equilibrium(from, &mut to, &guide, is_divisible)?;
     system.end_step(from, &mut to);
     model.commit(&mut to);
     Ok(to)

@@ -140,15 +140,16 @@ impl IncrementControl {
         [start, end]: [f64; 2],
     ) -> Result<(State, f64, [f64; 2]), SolveFailure> {
         let last = (leg.loading)(end);
-        let whole = solve(system, from, &last)?;
+        let is_divisible = end - start > FINEST * (leg.span[1] - leg.span[0]);
+        let whole = solve(system, from, &last, is_divisible)?;
         let dissipates = |to: &State| to.history.dissipated != from.history.dissipated || has_friction(to);
         // An elastic domain is convex, so a straight way between two points of it stays inside.
         if !self.is_checked || (leg.is_straight && !has_friction(from) && !dissipates(&whole)) {
             return Ok((whole, 0.0, self.peaks));
         }
         let coarse_forces = system.evaluated(&whole).1.elastic.clone();
-        let halfway = solve(system, from, &(leg.loading)(start.midpoint(end)))?;
-        let halves = solve(system, &halfway, &last)?;
+        let halfway = solve(system, from, &(leg.loading)(start.midpoint(end)), is_divisible)?;
+        let halves = solve(system, &halfway, &last, is_divisible)?;
         if !dissipates(&halfway) && !dissipates(&halves) {
             return Ok((halves, 0.0, self.peaks));
         }

@@ -302,9 +302,11 @@ impl System {
         from: &State,
         state: &mut State,
         guide: &State,
+        is_divisible: bool,
     ) -> Result<(), SolveFailure> {
         self.guide.displacement.copy_from_slice(&guide.displacement);
         self.solves = 0;
+        self.solvers.solver_for(Weights::STATIC).is_divisible = is_divisible;
         self.solve(from, state, Weights::STATIC)
     }
 

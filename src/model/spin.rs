@@ -56,6 +56,12 @@ impl Model {
         self.spin_axes(&state.displacement).iter().map(|own| own.axis * momentum(own.dof)).sum()
     }
 
+    /// The blocks of the directors that no pin holds any more, and that have yet to collapse at `displacement`.
+    pub fn released_directors(&self, displacement: &[f64]) -> Vec<u32> {
+        let standing = self.nodes.directors().filter(|director| director.at(displacement).is_some());
+        standing.map(|director| director.block).filter(|&block| !self.holds(block)).collect()
+    }
+
     /// Collapses the directors that no pin holds any more, by which their terms know it.
     pub fn collapse_released_directors(&self, state: &mut State) {
         for director in self.nodes.directors().filter(|director| !self.holds(director.block)) {
@@ -66,7 +72,7 @@ impl Model {
     }
 
     /// Whether a pin holds the `director`.
-    pub fn holds(&self, director: u32) -> bool {
+    fn holds(&self, director: u32) -> bool {
         self.pins.iter().any(|pin| pin.held.binary_search(&(3 * director as usize)).is_ok())
     }
 

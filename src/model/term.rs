@@ -68,6 +68,8 @@ pub struct TermInfo<'a> {
     pub is_linearised: bool,
     /// Whether the least compression makes its stiffness indefinite, as that of a membrane.
     pub wrinkles: bool,
+    /// Whether it is a load whose stiffness is so far from symmetric that descent may not find its equilibrium.
+    pub is_circulatory: bool,
 }
 
 impl<'a> TermInfo<'a> {
@@ -82,6 +84,7 @@ impl<'a> TermInfo<'a> {
             is_approximate: false,
             is_linearised: false,
             wrinkles: false,
+            is_circulatory: false,
         }
     }
 

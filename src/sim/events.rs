@@ -54,9 +54,25 @@ impl Simulation {
 
     pub(super) fn release_pins_before(&mut self, time: f64) -> Result<(), SolveFailure> {
         self.replace_system(time);
-        self.scene().bodies.clone().release_clamps(&self.system.model, &mut self.state);
+        self.release_clamps();
         // Pinned nodes may touch an obstacle or each other, which the barrier does not allow of free ones.
         contact::separate_released(&self.system.model, &mut self.state)
+    }
+
+    /// The energy of the bend between a clamp and the first element has no unknowns left to hold it, and counts as dissipated.
+    fn release_clamps(&mut self) {
+        let released = self.system.model.released_directors(&self.state.displacement);
+        if released.is_empty() {
+            return;
+        }
+        let stored = self.system.evaluated(&self.state).1.elastic_energy;
+        for body in &self.scene().bodies.clone() {
+            body.unclamp(&|block| released.binary_search(&block).is_ok(), &mut self.state);
+        }
+        self.system.model.collapse_released_directors(&mut self.state);
+        let lost = stored - self.system.evaluated(&self.state).1.elastic_energy;
+        self.ledger.energies.elastic -= lost;
+        self.ledger.energies.dissipated += lost;
     }
 
     /// Finds the contact pairs of the state afresh.

@@ -3,6 +3,7 @@
 //! A stage asks for the acceleration a with M a = f(u, v), where u and v are linear in a. Its solution
 //! minimises an incremental potential, so each update goes through a line search.
 
+mod circulatory;
 mod conserving;
 mod constraint;
 mod convergence;
@@ -68,6 +69,8 @@ pub struct StageSolver {
     /// The diagonal of the box around the rest shape.
     extent: f64,
     pub log: SolveLog,
+    /// Whether a stage that fails is tried again in shorter increments, which may be cheaper than going on with it.
+    pub is_divisible: bool,
     current: Candidate,
     trial: Candidate,
     direction: Vec<f64>,
@@ -89,6 +92,7 @@ impl StageSolver {
             solved: None,
             extent: (high - low).norm().max(model.element_size),
             log: SolveLog::default(),
+            is_divisible: false,
             current: Candidate::new(size),
             trial: Candidate::new(size),
             direction: vec![0.0; size],

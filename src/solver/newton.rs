@@ -48,6 +48,9 @@ impl Newton<'_> {
         let StageSolver { preconditioner, current, .. } = &mut *self.solver;
         preconditioner.null_space.select_rotations(self.stage.weights.inertia(), &current.forces.applied);
         self.log_iterate();
+        if self.is_circulatory() {
+            return self.iterate_in_turns(self.solver.settings.max_iterations);
+        }
         self.iterate(self.solver.settings.max_iterations)?;
         while let Some(solution) = self.sharpen_constraint() {
             // The solution under the last law still stands, if none is found under this one.
@@ -81,7 +84,7 @@ impl Newton<'_> {
     }
 
     /// Takes `current` to the solution under the constraint's present law.
-    fn iterate(&mut self, most_iterations: u64) -> Result<(), SolveFailure> {
+    pub fn iterate(&mut self, most_iterations: u64) -> Result<(), SolveFailure> {
         let mut neutral_updates = 0;
         self.solver.lbfgs.clear();
         let (mut trend, mut pause) = (Trend::default(), 0);

@@ -238,3 +238,31 @@ fn a_clamp_that_starts_to_turn_in_an_instant_gives_its_body_the_angular_momentum
         assert_near(history.last("root.mx") * 0.01, history.last("lx"), 0.01);
     }
 }
+
+/// The moment is the same at every section, so the tangent turns about it at the rate |M| / EI.
+#[test]
+fn a_skew_moment_winds_a_rod_into_a_helix() {
+    let (rate, [along, across]) = (6.0_f64, [0.6, 0.8]);
+    let experiment = ROD.with_moment([along, 0.0, across].map(|part| part * rate * ROD.rigidity));
+    let history = history(&experiment, &[STATIC, WEIGHTLESS, "rod.b.segments=48"]);
+    let shortfall = 1.0 - rate.sin() / rate;
+    let tip = [-across * across * shortfall, across * (1.0 - rate.cos()) / rate, along * across * shortfall];
+    assert!(relative_difference(&last_vector(&history, "tip.u"), &tip) < 0.01);
+}
+
+#[test]
+fn the_ledger_holds_across_the_release_of_a_clamp() {
+    let time = "time={ start = 'static', integrator = 'energy-momentum', dt = 0.002, steps = 4 }";
+    for beam in [ROD, STRIP] {
+        let history = history(&beam.clamped(), &["gravity=[0, -10, 0]", time, "pin.root.until=0.004"]);
+        assert_near(history.last("total") + history.last("dissipated"), history.numbers("total")[0], 1e-4);
+    }
+}
+
+/// At 1.2 times Euler's load the elastica's tip is 0.649 L aside. The straight column is an equilibrium too.
+#[test]
+fn a_slight_moment_tips_a_column_into_its_stable_shape() {
+    let push = format!("load.push={{ {AT_TIP}, force = [{}, 0, 0] }}", -0.3 * PI * PI * ROD.rigidity);
+    let history = history(&ROD.with_moment([0.0, 0.0, 1e-3 * ROD.rigidity]), &[STATIC, WEIGHTLESS, &push]);
+    assert_near(history.last("tip.uy"), 0.649, 0.02);
+}

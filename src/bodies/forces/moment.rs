@@ -99,7 +99,7 @@ impl Moment {
 
 impl Term for Moment {
     fn info(&self) -> TermInfo<'_> {
-        TermInfo::external(&self.name, TermKind::Follower)
+        TermInfo { is_circulatory: true, ..TermInfo::external(&self.name, TermKind::Follower) }
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {
