@@ -139,6 +139,9 @@ pub trait Term: Any + Send + Sync {
         0.0
     }
 
+    /// Brings reference frames up to a `state` within a static solve, if it is far from them. That changes no energy.
+    fn carry_frames(&self, _state: &mut State) {}
+
     /// In J: the energy that strains of order 1 would store.
     fn energy_scale(&self) -> f64 {
         0.0

@@ -3,6 +3,7 @@
 //! Such a load has no potential, and its equilibrium need not be a minimum of anything. Descent then circles it, or
 //! leaves it. So descent takes turns with Newton's method on the exact, unsymmetric Jacobian, with no line search.
 
+use super::newton::SavedIterate;
 use super::{Newton, StageSolver};
 use crate::error::SolveFailure;
 use crate::math::{Random, dense};
@@ -31,7 +32,7 @@ impl Newton<'_> {
 
     /// Takes `current` to the solution.
     pub fn iterate_in_turns(&mut self, most_iterations: u64) -> Result<(), SolveFailure> {
-        let start = self.solver.current.increment.clone();
+        let start = SavedIterate::of(&self.solver.current);
         let mut left = most_iterations;
         loop {
             let is_first_turn = left == most_iterations;
@@ -41,15 +42,15 @@ impl Newton<'_> {
                 Err(failure @ (SolveFailure::IterationLimit | SolveFailure::Stalled)) => failure,
                 outcome => return outcome,
             };
-            let descended = self.solver.current.increment.clone();
+            let descended = SavedIterate::of(&self.solver.current);
             if is_first_turn && self.circulation(&start)? < SLIGHT_CIRCULATION {
-                self.move_to(&descended);
+                self.return_to(&descended);
                 return self.iterate(left);
             }
             for guess in is_first_turn.then_some(&start).into_iter().chain([&descended]) {
                 let updates = left.min(FULL_UPDATES);
                 left -= updates;
-                self.move_to(guess);
+                self.return_to(guess);
                 if self.converges_by_full_updates(updates).unwrap_or(false) {
                     return Ok(());
                 }
@@ -57,14 +58,14 @@ impl Newton<'_> {
             if left == 0 || failure == SolveFailure::Stalled || self.solver.is_divisible {
                 return Err(failure);
             }
-            self.move_to(&descended);
+            self.return_to(&descended);
         }
     }
 
-    /// The spectral radius of H⁻¹A at this `increment`, where H is the factorised matrix and A the skew part of the
+    /// The spectral radius of H⁻¹A at this `point`, where H is the factorised matrix and A the skew part of the
     /// loads' stiffness. For a cantilever it is of the order of M L / EI.
-    fn circulation(&mut self, increment: &[f64]) -> Result<f64, SolveFailure> {
-        self.move_to(increment);
+    fn circulation(&mut self, point: &SavedIterate) -> Result<f64, SolveFailure> {
+        self.return_to(point);
         let StageSolver { model, preconditioner, current, .. } = &mut *self.solver;
         let at = current.state.kinematics();
         preconditioner.refactorize(at)?;
@@ -89,15 +90,9 @@ impl Newton<'_> {
         Ok(if sizes[0] > 0.0 { sizes[1] / sizes[0] } else { 0.0 })
     }
 
-    /// Returns `current` to an `increment` that it has had before.
-    fn move_to(&mut self, increment: &[f64]) {
-        self.solver.current.increment.copy_from_slice(increment);
-        self.evaluate_current();
-        self.solver.preconditioner.policy.expire();
-    }
-
     fn converges_by_full_updates(&mut self, updates: u64) -> Result<bool, SolveFailure> {
         for _ in 0..updates {
+            self.carry_frames();
             self.solver.preconditioner.refactorize(self.solver.current.state.kinematics())?;
             let tolerances = self.solver.scaled_tolerances(self.stage.weights, self.slack);
             let decrement = self.solve_exactly()?;
@@ -137,7 +132,9 @@ impl Newton<'_> {
     /// Brings `current` up to date with its increment, and says whether it is finite.
     fn evaluate_current(&mut self) -> bool {
         let StageSolver { model, current, counts, .. } = &mut *self.solver;
+        let frames = current.state.history.clone();
         current.place(self.stage);
+        current.state.history = frames;
         counts.force_evaluations += 1;
         current.evaluate(model, self.stage)
     }

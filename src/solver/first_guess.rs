@@ -63,6 +63,21 @@ impl Newton<'_> {
         if current.evaluate(model, self.stage) { Ok(()) } else { Err(SolveFailure::NotFinite) }
     }
 
+    /// A body may turn right round on its way to one equilibrium, as it does in a snap. So its frames follow `current`.
+    pub fn carry_frames(&mut self) {
+        let StageSolver { model, preconditioner, current, counts, .. } = &mut *self.solver;
+        if !self.stage.weights.is_static() {
+            return;
+        }
+        let earlier = current.state.history.clone();
+        model.terms.iter().for_each(|term| term.carry_frames(&mut current.state));
+        if !earlier.is(&current.state.history) {
+            counts.force_evaluations += 1;
+            current.evaluate(model, self.stage);
+            preconditioner.policy.expire();
+        }
+    }
+
     /// Whether `current` is feasible and finite. With `at_targets`, the boundaries are where the stage ends.
     fn evaluate_guess(&mut self, at_targets: bool) -> bool {
         let StageSolver { model, current, counts, .. } = &mut *self.solver;

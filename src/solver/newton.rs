@@ -2,10 +2,10 @@
 
 use super::convergence::{Accuracy, Tolerances, Trend};
 use super::line_search::AcceptedStep;
-use super::{Stage, StageSolver, StepConstraint};
+use super::{Candidate, Stage, StageSolver, StepConstraint};
 use crate::error::SolveFailure;
 use crate::math::{dense, parallel};
-use crate::model::ActiveSet;
+use crate::model::{ActiveSet, History};
 
 /// How far an update's decrement is reduced with the exact Jacobian, and in how many iterations at most.
 const KRYLOV_REDUCTION: f64 = 1e-4;
@@ -19,6 +19,23 @@ const NEUTRAL_UPDATES: u32 = 20;
 
 /// A sharper law of the constraint is given up after so many iterations.
 const MOST_AFTER_SHARPENING: u64 = 200;
+
+/// A point that a solve can return to.
+pub(super) struct SavedIterate {
+    increment: Vec<f64>,
+    active_set: ActiveSet,
+    history: History,
+}
+
+impl SavedIterate {
+    pub fn of(Candidate { increment, state, .. }: &Candidate) -> Self {
+        Self {
+            increment: increment.clone(),
+            active_set: state.active_set.clone(),
+            history: state.history.clone(),
+        }
+    }
+}
 
 /// One solve in progress.
 pub struct Newton<'a> {
@@ -55,24 +72,25 @@ impl Newton<'_> {
         while let Some(solution) = self.sharpen_constraint() {
             // The solution under the last law still stands, if none is found under this one.
             if self.iterate(self.solver.settings.max_iterations.min(MOST_AFTER_SHARPENING)).is_err() {
-                self.return_to(solution);
+                self.return_to(&solution);
                 break;
             }
         }
         Ok(())
     }
 
-    fn return_to(&mut self, (increment, active_set): (Vec<f64>, ActiveSet)) {
+    pub(super) fn return_to(&mut self, saved: &SavedIterate) {
         let StageSolver { model, preconditioner, current, .. } = &mut *self.solver;
-        current.increment = increment;
+        current.increment.clone_from(&saved.increment);
         current.place(self.stage);
-        current.state.active_set = active_set;
+        current.state.active_set.clone_from(&saved.active_set);
+        current.state.history.clone_from(&saved.history);
         current.evaluate(model, self.stage);
         preconditioner.policy.expire();
     }
 
     /// If the constraint sharpens its law at the solution in `current`, this returns that solution.
-    fn sharpen_constraint(&mut self) -> Option<(Vec<f64>, ActiveSet)> {
+    fn sharpen_constraint(&mut self) -> Option<SavedIterate> {
         let StageSolver { model, preconditioner, current, .. } = &mut *self.solver;
         let active_set = current.state.active_set.clone();
         if !self.constraint.sharpen(self.stage, &mut current.state, &current.forces) {
@@ -80,7 +98,7 @@ impl Newton<'_> {
         }
         current.reevaluate_constraint(model, self.stage);
         preconditioner.follow_constraint(current.state.kinematics());
-        Some((current.increment.clone(), active_set))
+        Some(SavedIterate { active_set, ..SavedIterate::of(current) })
     }
 
     /// Takes `current` to the solution under the constraint's present law.
@@ -90,6 +108,7 @@ impl Newton<'_> {
         let (mut trend, mut pause) = (Trend::default(), 0);
         for _ in 0..most_iterations {
             self.turn_free_parts()?;
+            self.carry_frames();
             let has_arrived = pause == 0 && self.travel_leg()?;
             let tolerances = self.solver.scaled_tolerances(self.stage.weights, self.slack);
             let (decrement, accuracy) = self.choose_direction(&tolerances, &trend)?;
@@ -221,6 +240,10 @@ impl Newton<'_> {
     pub fn evaluate_trial(&mut self, progress: Option<f64>) -> bool {
         let StageSolver { model, current, trial, counts, .. } = &mut *self.solver;
         trial.place(self.stage);
+        if self.stage.weights.is_static() {
+            // It has the frames that were carried within this solve.
+            trial.state.history.clone_from(&current.state.history);
+        }
         self.constraint.prepare_trial(&current.state, &mut trial.state, progress);
         counts.force_evaluations += 1;
         trial.evaluate(model, self.stage)

@@ -1,6 +1,6 @@
 //! The segments on which a moment acts.
 
-use super::frame::{Member, Rolling, turned_by};
+use super::frame::{RodMember, Rolling, turned_by};
 use super::framework::Framework;
 use crate::bodies::forces::{CrossSection, HyperDual};
 use crate::math::{Real, Vec3, cross, dot, sin_cos, tangents, triple};
@@ -21,7 +21,7 @@ pub fn at_points(framework: &Arc<Framework>, selected: &[bool]) -> Vec<Box<dyn C
     for end in framework.segments().iter().flat_map(|segment| segment.ends()) {
         branches[end as usize] += 1.0;
     }
-    let section = |(segment, member): (usize, &Member)| {
+    let section = |(segment, member): (usize, &RodMember)| {
         let ends = member.ends().map(|end| end as usize);
         let weight: f64 = ends.into_iter().filter(|&end| selected[end]).map(|end| 1.0 / branches[end]).sum();
         (weight > 0.0).then(|| {

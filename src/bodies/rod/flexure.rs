@@ -176,10 +176,14 @@ impl Term for Flexure {
     }
 
     fn commit(&self, state: &mut State) -> f64 {
+        self.carry_frames(state);
+        0.0
+    }
+
+    fn carry_frames(&self, state: &mut State) {
         if self.retardation.is_none() {
             self.framework.follow(state);
         }
-        0.0
     }
 
     fn energy_scale(&self) -> f64 {

@@ -24,7 +24,7 @@ pub fn turned_by(turn: &Turn, x: Vec3) -> Vec3 {
 
 /// A segment or a clamp, at rest.
 #[derive(Clone, Copy)]
-pub struct Member {
+pub struct RodMember {
     /// Its span runs from the point `tail` to the point `head`. A clamp's span is the director `head` alone.
     pub tail: Option<u32>,
     pub head: u32,
@@ -60,7 +60,7 @@ impl std::ops::Add for MemberVector {
     }
 }
 
-impl Member {
+impl RodMember {
     pub fn is_clamp(&self) -> bool {
         self.tail.is_none()
     }

@@ -1,6 +1,6 @@
 //! The members and joints of a rod, with the reference frames that its history holds.
 
-use super::frame::{MaterialFrame, Member, Turn, turned_by};
+use super::frame::{MaterialFrame, RodMember, Turn, turned_by};
 use super::joint::{BentJoint, JointVector, RodJoint};
 use crate::linalg::Slabs;
 use crate::math::Vec3;
@@ -16,7 +16,7 @@ const FARTHEST_TURN: f64 = FRAC_1_SQRT_2;
 
 pub struct Framework {
     /// The segments, in order along each chain, and then the clamps.
-    pub members: Vec<Member>,
+    pub members: Vec<RodMember>,
     pub segments: usize,
     pub joints: Vec<RodJoint>,
     pub slabs: Slabs,
@@ -25,7 +25,7 @@ pub struct Framework {
 }
 
 impl Framework {
-    pub fn new(members: Vec<Member>, joints: Vec<RodJoint>, slot: usize) -> Self {
+    pub fn new(members: Vec<RodMember>, joints: Vec<RodJoint>, slot: usize) -> Self {
         let blocks = |joint: &RodJoint| {
             let all = || joint.members.iter().flat_map(|&member| members[member as usize].blocks());
             [all().fold(u32::MAX, u32::min), all().fold(0, u32::max)]
@@ -37,7 +37,7 @@ impl Framework {
 
     /// The same once each block has its new `number`.
     pub fn renumbered(&self, number: impl Fn(u32) -> u32) -> Self {
-        let member = |member: &Member| Member {
+        let member = |member: &RodMember| RodMember {
             tail: member.tail.map(&number),
             head: number(member.head),
             roll: number(member.roll),
@@ -47,7 +47,7 @@ impl Framework {
         Self::new(self.members.iter().map(member).collect(), joints.collect(), self.slot)
     }
 
-    pub fn segments(&self) -> &[Member] {
+    pub fn segments(&self) -> &[RodMember] {
         &self.members[..self.segments]
     }
 
@@ -58,7 +58,7 @@ impl Framework {
     }
 
     #[inline(always)]
-    pub fn members_of(&self, joint: &RodJoint) -> [&Member; 2] {
+    pub fn members_of(&self, joint: &RodJoint) -> [&RodMember; 2] {
         [&self.members[joint.members[0] as usize], &self.members[joint.members[1] as usize]]
     }
 

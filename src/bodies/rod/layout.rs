@@ -1,7 +1,7 @@
 //! From a centreline to blocks, members and joints.
 
 use super::centerline::Centerline;
-use super::frame::{Member, Rolling};
+use super::frame::{RodMember, Rolling};
 use super::joint::RodJoint;
 use super::section::RoundSection;
 use crate::bodies::{Clamp, ClampedPoints, NO_SOURCE};
@@ -16,7 +16,7 @@ pub struct RodLayout {
     pub masses: Vec<f64>,
     pub source_nodes: Vec<u32>,
     /// The segments, then the clamps.
-    pub members: Vec<Member>,
+    pub members: Vec<RodMember>,
     pub joints: Vec<RodJoint>,
     pub clamps: Vec<Clamp>,
 }
@@ -38,7 +38,7 @@ struct LayoutBuilder<'a> {
     nodes: &'a mut Nodes,
     first_block: usize,
     points: Vec<Option<PlacedPoint>>,
-    clamp_members: Vec<Member>,
+    clamp_members: Vec<RodMember>,
     layout: RodLayout,
 }
 
@@ -137,7 +137,7 @@ impl LayoutBuilder<'_> {
             let roll = *roll.get_or_insert_with(|| self.push(kind, place, clearance, mass, NO_SOURCE));
             let head = self.add_end(to, -span);
             let (tangent, length, rolling) = (span.normalize(), span.norm(), Rolling::Angle { slot, lever });
-            self.layout.members.push(Member { tail, head, roll, tangent, length, rolling });
+            self.layout.members.push(RodMember { tail, head, roll, tangent, length, rolling });
         }
     }
 
@@ -161,7 +161,7 @@ impl LayoutBuilder<'_> {
                 .map(|rest| self.push(BlockKind::Director(rest), place, length, mass, NO_SOURCE));
             self.layout.clamps.push(Clamp { pin, directors: vec![head, roll], scalars: Vec::new() });
             let rolling = Rolling::Director(normal);
-            self.clamp_members.push(Member { tail: None, head, roll, tangent, length, rolling });
+            self.clamp_members.push(RodMember { tail: None, head, roll, tangent, length, rolling });
             self.clamp_members.len() - 1
         });
         PlacedPoint { block, clamp, arms: Vec::with_capacity(2) }

@@ -1,6 +1,6 @@
 //! The Jacobian of one joint, as a product and in a matrix.
 
-use super::frame::{Member, MemberVector, Rolling};
+use super::frame::{MemberVector, RodMember, Rolling};
 use super::joint::{BentJoint, JointVector};
 use crate::linalg::BlockColumns;
 use crate::math::Vec3;
@@ -59,7 +59,7 @@ impl<'a> JointTangent<'a> {
 /// Adds the matrix of a linear `map` on these `members`.
 #[inline(always)]
 pub fn add_joint_matrix(
-    members: [&Member; 2],
+    members: [&RodMember; 2],
     map: impl Fn(&JointVector) -> JointVector,
     columns: &mut BlockColumns,
 ) {

@@ -10,6 +10,9 @@ use std::sync::Arc;
 /// can be factorised. The residual gets none, so the answer is unchanged.
 const STATIC_INERTIA: f64 = 1e-12;
 
+/// The same for a body with frames. In a thousand segments, its softest mode has only the fraction above.
+const SLENDER_STATIC_INERTIA: f64 = 1e-14;
+
 /// The spring at an active node, as a fraction of its own diagonal.
 const SPRING: f64 = 0.1;
 
@@ -110,7 +113,8 @@ impl StageMatrix {
 
     fn add_inertia(&mut self, weights: Weights) {
         let inertia = if weights.is_static() {
-            STATIC_INERTIA * self.entries.diagonal().map(f64::abs).sum::<f64>() / self.model.mass.total()
+            let fraction = if self.model.has_frames() { SLENDER_STATIC_INERTIA } else { STATIC_INERTIA };
+            fraction * self.entries.diagonal().map(f64::abs).sum::<f64>() / self.model.mass.total()
         } else {
             weights.inertia()
         };
