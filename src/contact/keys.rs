@@ -17,6 +17,9 @@ use std::sync::Arc;
 const DISTANCE_BY_SIZE: f64 = 1e-3;
 const DISTANCE_BY_EDGE: f64 = 0.05;
 
+/// It is also at most this fraction of the thickness of a wire, which would otherwise seem thicker than it is.
+const DISTANCE_BY_THICKNESS: f64 = 0.02;
+
 /// ε_v in m/s, for bodies of a metre or more. For smaller ones it is less in proportion.
 const EPSILON_V: f64 = 9e-5;
 
@@ -90,8 +93,11 @@ impl ContactPlan {
             .map(|(low, high)| (high - low).norm());
         let size = sizes.filter(|&size| size > 0.0).reduce(f64::min).unwrap_or(model.element_size);
         let given = table.distance.filter(|_| self.method == ContactMethod::Barrier);
-        let distance =
-            given.map_or((DISTANCE_BY_SIZE * size).min(DISTANCE_BY_EDGE * mesh.mean_edge), |given| given.0);
+        let wires = bodies.iter().map(|body| body.collision_surface()).filter(|surface| surface.is_round);
+        let default = wires
+            .filter_map(|wire| Some(DISTANCE_BY_THICKNESS * wire.thickness?))
+            .fold((DISTANCE_BY_SIZE * size).min(DISTANCE_BY_EDGE * mesh.mean_edge), f64::min);
+        let distance = given.map_or(default, |given| given.0);
         let load = nodal_load(&model, &mesh, dense::max_abs(velocity).powi(2) / size);
         let bearing = (load / distance).max(LEAST_STIFFNESS * model.element_stiffness(mesh.mean_edge));
         let stiffness = match (self.method, table.stiffness) {

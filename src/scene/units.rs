@@ -129,7 +129,9 @@ impl UnitCheck {
             size > MILLIMETRE_HINT
                 || (mass > HEAVIEST_PART && materials.iter().any(MaterialScales::is_of_parts))
         } else {
-            size > MILLIMETRE_HINT && materials.iter().any(MaterialScales::is_of_parts)
+            // A cable may well be this long. If it is light, its radius was typed in metres too.
+            let is_heavy = mass > HEAVIEST_PART || !body.has_slopes();
+            size > MILLIMETRE_HINT && is_heavy && materials.iter().any(MaterialScales::is_of_parts)
         };
         // Gravity in mm/s² beside a density in kg/m³ is no system of units.
         let is_own = self.clue == GravityClue::Own && !EARTH.contains(&(1e-3 * self.gravity));

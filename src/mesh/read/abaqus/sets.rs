@@ -235,7 +235,7 @@ impl SetResolver<'_> {
             return Ok(());
         }
         let dimension = |element: &PlacedElement| element.block.kind.shape.dimension();
-        let highest = model.elements.iter().map(dimension).max().unwrap_or(0).max(2);
+        let highest = model.elements.iter().map(dimension).max().unwrap_or(0);
         let mut is_marker = vec![false; model.elements.len()];
         self.element_sets.values().flatten().for_each(|&element| is_marker[element as usize] = true);
         for part in &model.parts {
