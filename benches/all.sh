@@ -7,7 +7,7 @@ cargo build --release
 binary=$PWD/target/release/stiffstep
 python3 -m venv target/bench-tools
 python=target/bench-tools/bin/python
-$python -m pip install --quiet matplotlib numpy==2.4.6 meshio==5.3.5 scipy ipctk==1.6.1 mujoco==4.2.0 gmsh==4.15.2
+$python -m pip install --quiet matplotlib numpy==2.4.6 meshio==5.3.5 scipy ipctk==1.6.1 mujoco==4.2.0 gmsh==4.15.2 pyelastica==1.0.0
 
 measure() {
   case $1 in
@@ -21,7 +21,7 @@ measure() {
   esac
 }
 
-[ $# -gt 0 ] || set -- quadratic compare schemes auto scale force_kernel gradient readers inelastic contact pile crowd constraints shell strands design mesh_error viewer verification
+[ $# -gt 0 ] || set -- quadratic compare schemes auto scale force_kernel gradient readers inelastic contact pile crowd constraints shell strands rods design mesh_error viewer verification
 missed=()
 for name; do
   echo "== $name"

@@ -54,7 +54,7 @@ keep run thread-at-rest speed
 keep run pbd-stiffness sweep
 keep run cloth-solvers solvers
 keep run ensemble ensemble
-for experiment in hair drape drape-barrier balloon flag tear; do
+for experiment in hair plectoneme curled-hair drape drape-barrier balloon flag tear; do
   keep run "$experiment" video
 done
 keep run shell-drape video

@@ -100,6 +100,11 @@ fn the_impact_cases_hold() {
 }
 
 #[test]
+fn the_slender_cases_hold() {
+    every_case_holds("tests/reference/slender");
+}
+
+#[test]
 fn the_constraint_cases_hold() {
     every_case_holds("tests/reference/constraint");
 }

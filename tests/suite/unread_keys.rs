@@ -13,17 +13,20 @@ probe.tip = { at = [0.18, 0.1, 0.1], snap = true }
 time = { dt = 0.004, steps = 4 }";
 
 #[rustfmt::skip]
-const SCENES: [(&str, &str); 6] = [
+const SCENES: [(&str, &str); 7] = [
     ("solid", "box = { size = [0.2, 0.1, 0.1], cells = [2, 1, 1] }, element = 'linear', young = 3e4, poisson = 0.3, density = 1000"),
     ("cloth", "grid = { size = [0.2, 0.1], cells = [2, 1] }, density = 1, stiffness = 20"),
     ("shell", "grid = { size = [0.2, 0.1], cells = [2, 1] }, thickness = 1e-3, young = 3e4, poisson = 0.3, density = 1000"),
     ("strand", "from = [0, 0, 0], to = [0.2, 0.001, 0], particles = 3, mass = 0.01, stiffness = 20"),
     ("network", "points = [[0, 0, 0], [0, 0.1, 0], [0.1, 0, 0], [0.2, 0.1, 0]], masses = 0.01, bonds = [[0, 2], [1, 2], [2, 3], [1, 3]], stiffness = 20"),
+    ("rod", "from = [0, 0, 0], to = [0.2, 0.001, 0], segments = 4, radius = 0.01, young = 3e4, poisson = 0.3, density = 1000"),
     ("linkage", "points = { axle = [0, 0], pivot = [4, 0], pin = [1, 0], knuckle = [3.5, 2.5], pen = [1.2, 2.8] }, links = { crank = ['axle', 'pin'], coupler = ['pin', 'knuckle', 'pen'], rocker = ['pivot', 'knuckle'] }, fixed = ['axle', 'pivot'], drive = 'crank'"),
 ];
 
 #[rustfmt::skip]
-const FILES: [(&str, &str); 9] = [
+const FILES: [(&str, &str); 11] = [
+    ("line.obj", "v 0 0 0\nv .05 0 0\nv .2 0 0\nl 1 2 3\n"),
+    ("bent.obj", "v 0 0 0\nv .05 0 0\nv .2 .02 0\nl 1 2 3\n"),
     ("parted.mesh", "v 0 0 0\nv 0 .1 0\nv 0 0 .1\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nv .1 0 0\nv .2 .1 .1\nt 0 1 2 3\nt 4 5 6 7\n"),
     ("tets.mesh", "v 0 0 0\nv 0 .1 0\nv 0 0 .1\nv .1 0 0\nv .2 .1 .1\nt 0 1 2 3\nt 1 2 3 4\n"),
     ("longer.mesh", "v 0 0 0\nv 0 .1 0\nv 0 0 .1\nv .1 0 0\nv .22 .1 .1\nt 0 1 2 3\nt 1 2 3 4\n"),
