@@ -3,7 +3,7 @@
 use super::frame::{MemberVector, RodMember, Rolling};
 use super::joint::{BentJoint, JointVector};
 use crate::linalg::BlockColumns;
-use crate::math::Vec3;
+use crate::math::{Vec3, triple};
 
 /// The derivative of Bᵀ n, where B = ∂ε/∂u, for a stress that is n and changes by a multiple of K δε.
 pub struct JointTangent<'a> {
@@ -79,13 +79,12 @@ pub fn add_joint_matrix(
             let [first, second] = map(&unit);
             [first.span, first.roll, second.span, second.roll]
         };
-        for axis in 0..3 {
-            let unit = Vec3::ith(axis, 1.0);
-            matrix[span][axis] = column(MemberVector { span: unit, roll: Vec3::zeros() });
-            if !matches!(member.rolling, Rolling::Angle { slot, .. } if slot != axis) {
-                matrix[roll][axis] = column(MemberVector { span: Vec3::zeros(), roll: unit });
-            }
-        }
+        let (unit, zero) = (|axis: usize| Vec3::ith(axis, 1.0), Vec3::zeros());
+        matrix[span] = triple(|axis| column(MemberVector { span: unit(axis), roll: zero }));
+        matrix[roll] = triple(|axis| match member.rolling {
+            Rolling::Angle { slot, .. } if slot != axis => [zero; 4],
+            _ => column(MemberVector { span: zero, roll: unit(axis) }),
+        });
     }
     for (&block, &(column, column_sign)) in blocks[..count].iter().zip(&parts) {
         columns.add_rows(&blocks[..count], block, &mut [0; 6][..count], |row, i, j| {
