@@ -25,13 +25,15 @@ class Case(NamedTuple):
     integrator: str
     dt: float
     steps: int
+    has_hinges: bool = True
 
 
 CASES = [
     Case("rubber", 2e6, 1e-3, 1100, "backward-euler", 0.01, 20),
     Case("steel", 2e11, 1e-3, 7850, "backward-euler", 0.01, 20),
     Case("steel", 2e11, 1e-3, 7850, "tr-bdf2", 0.01, 20),
-    Case("rubber", 2e6, 1e-3, 1100, "verlet", 2e-5, 300),
+    Case("rubber", 2e6, 1e-3, 1100, "verlet", 2e-5, 1000),
+    Case("rubber, no hinges", 2e6, 1e-3, 1100, "verlet", 2e-5, 1000, has_hinges=False),
 ]
 
 
@@ -50,7 +52,7 @@ steps = {case.steps}
 {grid}
 density = {case.density * case.thickness}
 stiffness = {case.young * case.thickness}
-bending = {case.young * case.thickness**3 / 12 / 4}
+bending = {case.young * case.thickness**3 / 12 / 4 if case.has_hinges else 0}
 {rest}box = {{ min = [0, -1, -1], max = [{1.01 * SIDE / cells}, 1, 1] }}
 """
     shell = f"""[shell.sheet]
@@ -77,7 +79,7 @@ def main() -> int:
     binary, worst = str(Path(sys.argv[1]).resolve()), 0.0
     print("| material | integrator | cells | cloth | shell | ratio |\n|---|---|---|---|---|---|")
     for case in CASES:
-        for cells in (30, 60):
+        for cells in (20, 50):
             texts = experiments(case, cells).values()
             rounds = [[stepping_time(binary, text) for text in texts] for _ in range(ROUNDS)]
             cloth, shell = (1e3 * min(times) / case.steps for times in zip(*rounds, strict=True))

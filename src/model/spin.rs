@@ -36,7 +36,8 @@ impl Model {
                 axes.push(SpinAxis { dof, axis: turned.cross(&Vec3::ith(part, 1.0)) });
             }
         }
-        axes.sort_unstable_by_key(|own| own.dof);
+        // The angles come in order, and so do the directors. A stable sort only merges such runs.
+        axes.sort_by_key(|own| own.dof);
         axes
     }
 

@@ -8,7 +8,7 @@ use super::section::ShellSection;
 use crate::bodies::Clamp;
 use crate::bodies::fracture::Renumbering;
 use crate::bodies::measures::Hinge;
-use crate::math::{Vec3, triple};
+use crate::math::{Mat3, Vec3, triple};
 use crate::mesh::{Edges, Sheet};
 use crate::model::{BlockKind, Director, Nodes};
 
@@ -23,6 +23,14 @@ pub struct SideAngle {
     pub scale: f64,
     pub role: SideRole,
     pub clamp: Option<Box<SideClamp>>,
+}
+
+impl SideAngle {
+    /// φ from a displacement, or its rate from a velocity.
+    #[inline(always)]
+    pub fn read(&self, values: &[f64]) -> f64 {
+        self.scale * values[self.dof]
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +52,7 @@ pub struct SideClamp {
 
 impl SideClamp {
     fn new(facet: &ShellFacet, side: usize, nodes: &mut Nodes) -> Self {
-        let [edge, wing] = hinge_arms(&facet.sides, side);
+        let [edge, wing] = hinge_arms(&Mat3::of_rows(facet.sides), side);
         let rest = edge.cross(&facet.normal());
         let place = nodes.rest[nodes.rest.len() - 1];
         let director = Director { block: nodes.push(BlockKind::Director(rest), place, rest.norm()), rest };
@@ -53,8 +61,8 @@ impl SideClamp {
 }
 
 /// From the start of a triangle's `side`: to its end, and to the opposite corner.
-pub fn hinge_arms(sides: &[Vec3; 3], side: usize) -> [Vec3; 2] {
-    [sides[side], -sides[SIDE_ENDS[side][1]]]
+pub fn hinge_arms(sides: &Mat3<f64>, side: usize) -> [Vec3; 2] {
+    [sides.row(side), -sides.row(SIDE_ENDS[side][1])]
 }
 
 /// A sheet, on the nodes of a model.

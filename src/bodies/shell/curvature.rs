@@ -8,17 +8,21 @@ use super::FACETS_PER_TASK;
 use super::angles::{SideAngle, SideRole, hinge_arms, stencil};
 use super::facet::{MidSurface, SIDE_ENDS};
 use super::law::PlaneHooke;
+use super::run::FacetRun;
 use super::spin::{CommittedFacet, SpunFacet};
-use super::strain::{ShellStrain, SideMeasures};
+use super::strain::{CornerMeasures, ShellStrain, SideMeasures};
 use crate::bodies::measures::Hinge;
-use crate::math::{Mat3, Vec3, at_node, parallel, triple};
+use crate::math::{Mat3, Real, Vec3, at_node, parallel, triple};
 use crate::model::{History, Kinematics, State, StepEnds};
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
 /// The frames are committed once some side has moved by this fraction of its length since they last were. Below that
 /// they are as good as new, and a state keeps the forces that its step found.
 const STALE: f64 = 0.03;
+
+/// A sum with this has no digits after the point.
+const ROUNDING: f64 = 1.5 / f64::EPSILON;
 
 pub struct CurvatureChange {
     pub surface: Arc<MidSurface>,
@@ -29,7 +33,7 @@ pub struct CurvatureChange {
 }
 
 pub struct BentFacet {
-    pub spun: SpunFacet,
+    pub spun: SpunFacet<f64>,
     /// The director of each side that a clamp holds.
     pub directors: [Option<Vec3>; 3],
 }
@@ -51,8 +55,8 @@ pub fn clamp_corners(side: usize) -> [(usize, usize); 5] {
 
 /// The same angle, within half a turn.
 #[inline(always)]
-fn wrapped(angle: f64) -> f64 {
-    if angle.abs() <= PI { angle } else { angle - TAU * (angle / TAU).round() }
+fn wrapped<T: Real>(angle: T) -> T {
+    angle - (angle * TAU.recip() + ROUNDING - ROUNDING) * TAU
 }
 
 impl CurvatureChange {
@@ -71,13 +75,8 @@ impl CurvatureChange {
     }
 
     #[inline(always)]
-    pub fn spun(&self, index: usize, displacement: &[f64], history: &History) -> SpunFacet {
-        let facet = &self.surface.facets[index];
-        SpunFacet::new(
-            facet,
-            &facet.changes(displacement),
-            &CommittedFacet::read(history.values(self.slot), index),
-        )
+    fn spun<R: FacetRun>(&self, run: R, displacement: &[f64], history: &History) -> SpunFacet<R::Number> {
+        SpunFacet::new(run, self.surface.sides(run, displacement), history.values(self.slot))
     }
 
     /// Sets each angle in `displacement` and `velocity` to the mean of those of its triangles, for a start.
@@ -142,18 +141,30 @@ impl CurvatureChange {
 
     /// The measures a = φ − ψ, but for clamps.
     #[inline(always)]
-    fn leans(&self, index: usize, displacement: &[f64], spun: &SpunFacet) -> Vec3 {
-        let angles = &self.angles[index];
-        triple(
+    fn leans<R: FacetRun>(
+        &self,
+        run: R,
+        displacement: &[f64],
+        spun: &SpunFacet<R::Number>,
+    ) -> CornerMeasures<R::Number> {
+        let turns = run.vector(
             #[inline(always)]
-            |side| wrapped(angles[side].scale * displacement[angles[side].dof] - spun.spins[side]),
+            |facet| {
+                triple(
+                    #[inline(always)]
+                    |side| self.angles[facet][side].read(displacement),
+                )
+                .into()
+            },
+        );
+        let [a, b, c] = spun.gradients();
+        (
+            triple(
+                #[inline(always)]
+                |side| wrapped(turns[side] - spun.spins[side]),
+            ),
+            [-a, -b, -c],
         )
-        .into()
-    }
-
-    #[inline(always)]
-    fn is_clamped(&self, index: usize) -> bool {
-        self.angles[index].iter().any(|angle| angle.clamp.is_some())
     }
 }
 
@@ -163,10 +174,12 @@ impl ShellStrain<6> for CurvatureChange {
 
     const HAS_FRAMES: bool = true;
 
+    #[inline(always)]
     fn surface(&self) -> &MidSurface {
         &self.surface
     }
 
+    #[inline(always)]
     fn to_tensor(&self, facet: usize) -> &Mat3<f64> {
         &self.to_curvature[facet]
     }
@@ -181,7 +194,7 @@ impl ShellStrain<6> for CurvatureChange {
     fn measure(&self, index: usize, at: Kinematics) -> (SideMeasures<6>, BentFacet) {
         let (corners, angles) = (self.surface.facets[index].corners, &self.angles[index]);
         let spun = self.spun(index, at.displacement, at.history);
-        let [a, b, c] = spun.gradients();
+        let (values, [a, b, c]) = self.leans(index, at.displacement, &spun);
         let [first, second, third] = triple(
             #[inline(always)]
             |side| {
@@ -194,23 +207,24 @@ impl ShellStrain<6> for CurvatureChange {
         let block = |side: usize| (angles[side].dof / 3) as u32;
         let mut measures = SideMeasures {
             blocks: [corners[0], corners[1], corners[2], block(0), block(1), block(2)],
-            values: self.leans(index, at.displacement, &spun),
-            gradients: [-a, -b, -c, first, second, third],
+            values: values.into(),
+            gradients: [a, b, c, first, second, third],
         };
         let mut bent = BentFacet { spun, directors: [None; 3] };
-        if self.is_clamped(index) {
+        if self.is_any_clamped(index) {
             self.measure_clamps(index, at.displacement, &mut measures, &mut bent);
         }
         (measures, bent)
     }
 
     #[inline(always)]
-    fn tensor(&self, index: usize, at: Kinematics) -> Vec3 {
-        self.to_curvature[index].times(if self.is_clamped(index) {
-            self.measure(index, at).0.values
-        } else {
-            self.leans(index, at.displacement, &self.spun(index, at.displacement, at.history))
-        })
+    fn measure_unclamped<R: FacetRun>(&self, run: R, at: Kinematics) -> CornerMeasures<R::Number> {
+        self.leans(run, at.displacement, &self.spun(run, at.displacement, at.history))
+    }
+
+    #[inline(always)]
+    fn angles(&self, facet: usize) -> Option<&[SideAngle; 3]> {
+        Some(&self.angles[facet])
     }
 
     #[inline(always)]
@@ -255,7 +269,7 @@ impl ShellStrain<6> for CurvatureChange {
         let values = state.history.values_mut(self.slot, CommittedFacet::LENGTH * facets.len());
         parallel::for_each_run(values.as_chunks_mut().0.as_chunks_mut().0, FACETS_PER_TASK, &|first, run| {
             for (index, stored) in (first..).zip(run) {
-                let spins = self.spun(index, displacement, &earlier).spins;
+                let spins = self.spun(index, displacement, &earlier).spins.into();
                 CommittedFacet { changes: facets[index].changes(displacement), spins }.write(stored);
             }
         });

@@ -1,6 +1,7 @@
 //! The energy of a plane law, on the membrane strain or on the change of curvature.
 
 use super::law::PlaneLaw;
+use super::passes;
 use super::strain::ShellStrain;
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, Vec3};
@@ -37,16 +38,7 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> Term for ShellElasticity<S,
     }
 
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
-        let (strain, surface) = (&*self.strain, self.strain.surface());
-        surface.accumulate(forces, |facet| {
-            let (measures, _) = strain.measure(facet, at);
-            let (energy, stress) = self.law.response(strain.to_tensor(facet).times(measures.values));
-            (
-                measures.blocks,
-                measures.spread(-strain.conjugate(facet, stress)),
-                energy * surface.facets[facet].area,
-            )
-        })
+        passes::add_forces::<N, false>(&*self.strain, &self.law, at, forces)
     }
 
     /// The laws are convex, so only the geometric stiffness can be indefinite.
@@ -60,7 +52,7 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> Term for ShellElasticity<S,
             let tensor = strain.to_tensor(facet).times(measures.values);
             let tangent = strain.conjugate_tangent(facet, &self.law.tangent(tensor));
             let mut own = measures.congruence(&(tangent * jacobian.stiffness));
-            let stress = self.law.response(tensor).1;
+            let stress = self.law.at(tensor).1;
             let kept =
                 if structure == Structure::Semidefinite { S::stiffening_part(stress) } else { Some(stress) };
             if let Some(stress) = kept {
@@ -81,15 +73,15 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> Term for ShellElasticity<S,
             return;
         }
         let strain = &*self.strain;
-        strain.surface().accumulate(out, |facet| {
+        strain.surface().add_product(out, |facet| {
             let (measures, shape) = strain.measure(facet, at);
             let (to_tensor, motion) = (strain.to_tensor(facet), measures.gather(direction));
             let tensor = to_tensor.times(measures.values);
             let change = self.law.tangent(tensor).times(to_tensor.times(measures.rates(&motion)));
             let mut own = measures.spread(strain.conjugate(facet, change) * jacobian.stiffness);
-            let weights = strain.conjugate(facet, self.law.response(tensor).1) * jacobian.stiffness;
+            let weights = strain.conjugate(facet, self.law.at(tensor).1) * jacobian.stiffness;
             strain.add_hessian_product(&shape, weights, &motion, &mut own);
-            (measures.blocks, own, 0.0)
+            (measures.blocks, own)
         });
     }
 
@@ -136,9 +128,9 @@ impl<S: ShellStrain<N>, L: PlaneLaw, const N: usize> DiscreteGradient for ShellE
         let modulus = self.law.tangent(Vec3::zeros()).norm_squared().sqrt();
         stresses.clear();
         for facet in 0..self.strain.surface().facets.len() {
-            let [first, last] = ends.map(|at| self.strain.tensor(facet, at));
-            let [before, after] = [first, last].map(|tensor| self.law.response(tensor).0);
-            let (stress, change) = (self.law.response(0.5 * (first + last)).1, last - first);
+            let [first, last] = ends.map(|at| Vec3::from(passes::tensors(&*self.strain, facet, at)));
+            let [before, after] = [first, last].map(|tensor| self.law.at(tensor).0);
+            let (stress, change) = (self.law.at(0.5 * (first + last)).1, last - first);
             let noise = NOISE * (before + after + (modulus + stress.norm()) * (first.norm() + last.norm()));
             let correction =
                 work_correction(after - before - stress.dot(&change), noise, change.norm_squared(), 0.0);

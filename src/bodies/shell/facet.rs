@@ -2,8 +2,9 @@
 //!
 //! Side i of a triangle lies opposite its corner i, and runs from the corner after that to the next.
 
+use super::run::FacetRun;
 use crate::linalg::Slabs;
-use crate::math::{Mat3, Vec3, at_node, triple};
+use crate::math::{Mat3, Real, Vec3, at_node, triple};
 
 /// The corners at which each side starts and ends.
 pub const SIDE_ENDS: [[usize; 2]; 3] = [[1, 2], [2, 0], [0, 1]];
@@ -25,14 +26,32 @@ pub struct ShellFacet {
 /// Along each side: the value at its end less that at its start.
 #[inline(always)]
 pub fn differences(values: [Vec3; 3]) -> [Vec3; 3] {
-    triple(|side| values[SIDE_ENDS[side][1]] - values[SIDE_ENDS[side][0]])
+    [values[2] - values[1], values[0] - values[2], values[1] - values[0]]
 }
 
 /// From the gradients of three measures, each by its own side: those by each corner, in rows.
 #[inline(always)]
-pub fn at_corners([a, b, c]: [Vec3; 3]) -> [Mat3<f64>; 3] {
-    let none = Vec3::zeros();
-    [Mat3::of_rows([none, b, -c]), Mat3::of_rows([-a, none, c]), Mat3::of_rows([a, -b, none])]
+pub fn at_corners<T: Real>(by_sides: Mat3<T>) -> [Mat3<T>; 3] {
+    let (Mat3(forth), Mat3(back)) = (by_sides, -by_sides);
+    let none = [forth[0][0].constant(0.0); 3];
+    [Mat3([none, forth[1], back[2]]), Mat3([back[0], none, forth[2]]), Mat3([forth[0], back[1], none])]
+}
+
+impl MidSurface {
+    /// The sides of each triangle of `run` at rest, in rows, and what `displacement` adds to them.
+    #[inline(always)]
+    pub fn sides<R: FacetRun>(&self, run: R, displacement: &[f64]) -> [Mat3<R::Number>; 2] {
+        [
+            run.matrix(
+                #[inline(always)]
+                |facet| Mat3::of_rows(self.facets[facet].sides),
+            ),
+            run.matrix(
+                #[inline(always)]
+                |facet| Mat3::of_rows(self.facets[facet].changes(displacement)),
+            ),
+        ]
+    }
 }
 
 impl ShellFacet {
@@ -58,7 +77,10 @@ impl ShellFacet {
     /// What `displacement` adds to each side.
     #[inline(always)]
     pub fn changes(&self, displacement: &[f64]) -> [Vec3; 3] {
-        differences(triple(|corner| at_node(displacement, self.corners[corner] as usize)))
+        differences(triple(
+            #[inline(always)]
+            |corner| at_node(displacement, self.corners[corner] as usize),
+        ))
     }
 
     #[inline(always)]

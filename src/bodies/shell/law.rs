@@ -2,7 +2,8 @@
 //!
 //! Tensors are in Voigt's order, in a frame of the triangle at rest: a strain is (xx, yy, 2 xy), and a stress (xx, yy, xy).
 
-use crate::math::{Mat3, Vec3};
+use super::run::{plus, times};
+use crate::math::{Mat3, Real, Vec3, dot, exp_m1};
 
 /// The barrier of a stretch limit sets in at this fraction of that limit.
 const ONSET: f64 = 0.8;
@@ -16,7 +17,14 @@ const SMALL_GROWTH: f64 = 4e-3;
 /// An energy for each unit of rest area, as a function of a strain or of a change of curvature.
 pub trait PlaneLaw: Send + Sync + 'static {
     /// The energy, and its gradient.
-    fn response(&self, strain: Vec3) -> (f64, Vec3);
+    fn response<T: Real>(&self, strain: [T; 3]) -> (T, [T; 3]);
+
+    /// The same at one strain.
+    #[inline(always)]
+    fn at(&self, strain: Vec3) -> (f64, Vec3) {
+        let (energy, stress) = self.response(strain.into());
+        (energy, stress.into())
+    }
 
     /// Its Hessian, which is semidefinite.
     fn tangent(&self, strain: Vec3) -> Mat3<f64>;
@@ -36,9 +44,9 @@ pub trait PlaneLaw: Send + Sync + 'static {
 /// The mean of the principal values of the tensor (xx, yy, xy), and the two components of its deviator. Their norm is the
 /// radius of Mohr's circle.
 #[inline(always)]
-fn mohr(xx: f64, yy: f64, xy: f64) -> (f64, [f64; 2], f64) {
-    let half = 0.5 * (xx - yy);
-    (0.5 * (xx + yy), [half, xy], (half * half + xy * xy).sqrt())
+fn mohr<T: Real>(xx: T, yy: T, xy: T) -> (T, [T; 2], T) {
+    let half = (xx - yy) * 0.5;
+    ((xx + yy) * 0.5, [half, xy], (half * half + xy * xy).sqrt())
 }
 
 /// λ − 1, from the Green strain along one direction.
@@ -80,9 +88,10 @@ impl PlaneHooke {
 
 impl PlaneLaw for PlaneHooke {
     #[inline(always)]
-    fn response(&self, strain: Vec3) -> (f64, Vec3) {
-        let stress = self.0.times(strain);
-        (0.5 * stress.dot(&strain), stress)
+    fn response<T: Real>(&self, strain @ [xx, yy, shear]: [T; 3]) -> (T, [T; 3]) {
+        let Mat3([[direct, across, _], _, [.., of_shear]]) = self.0;
+        let stress = [xx * direct + yy * across, xx * across + yy * direct, shear * of_shear];
+        (dot(stress, strain) * 0.5, stress)
     }
 
     fn tangent(&self, _: Vec3) -> Mat3<f64> {
@@ -113,52 +122,52 @@ impl NeoHookeanMembrane {
 
     /// J² − 1.
     #[inline(always)]
-    pub fn area_growth(strain: Vec3) -> f64 {
-        2.0 * (strain.x + strain.y) + (4.0 * strain.x * strain.y - strain.z * strain.z)
+    pub fn area_growth<T: Real>([xx, yy, shear]: [T; 3]) -> T {
+        (xx + yy) * 2.0 + (xx * yy * 4.0 - shear * shear)
     }
 
     /// (J^−2β − 1) / β, which tends to −ln J² as β → 0.
     #[inline(always)]
-    fn thinning(&self, area_growth: f64) -> f64 {
-        if area_growth.abs() < SMALL_GROWTH {
-            let series = [7.0, 6.0, 5.0, 4.0, 3.0, 2.0].iter().fold(1.0, |rest, &order: &f64| {
-                1.0 - (self.beta + (order - 1.0)) * order.recip() * area_growth * rest
-            });
+    fn thinning<T: Real>(&self, area_growth: T) -> T {
+        if (area_growth * area_growth).all_below(SMALL_GROWTH * SMALL_GROWTH) {
+            let mut series = area_growth.constant(1.0);
+            for order in [7.0, 6.0, 5.0, 4.0, 3.0, 2.0] {
+                series = area_growth * ((1.0 - order - self.beta) * (1.0 / order)) * series + 1.0;
+            }
             return -area_growth * series;
         }
         let logarithm = area_growth.ln_1p();
-        if self.beta == 0.0 { -logarithm } else { (-self.beta * logarithm).exp_m1() / self.beta }
+        if self.beta == 0.0 { -logarithm } else { exp_m1(logarithm * -self.beta) * self.beta.recip() }
     }
 
-    /// C⁻¹, as (xx, yy, xy).
+    /// The adjugate of C, as (xx, yy, xy).
     #[inline(always)]
-    fn inverse_metric(strain: Vec3, area_growth: f64) -> Vec3 {
-        Vec3::new(1.0 + 2.0 * strain.y, 1.0 + 2.0 * strain.x, -strain.z) / (1.0 + area_growth)
+    fn adjugate<T: Real>([xx, yy, shear]: [T; 3]) -> [T; 3] {
+        [yy * 2.0 + 1.0, xx * 2.0 + 1.0, -shear]
     }
 
     /// The volume over that at rest.
     #[inline(always)]
-    pub fn volume_ratio(&self, strain: Vec3) -> f64 {
+    pub fn volume_ratio<T: Real>(&self, strain: [T; 3]) -> T {
         let growth = Self::area_growth(strain);
-        ((1.0 + growth) * (1.0 + self.beta * self.thinning(growth))).sqrt()
+        ((growth + 1.0) * (self.thinning(growth) * self.beta + 1.0)).sqrt()
     }
 }
 
 impl PlaneLaw for NeoHookeanMembrane {
     /// S = μ t (I − J^−2β C⁻¹), in a form that does not cancel.
     #[inline(always)]
-    fn response(&self, strain: Vec3) -> (f64, Vec3) {
+    fn response<T: Real>(&self, strain @ [xx, yy, shear]: [T; 3]) -> (T, [T; 3]) {
         let growth = Self::area_growth(strain);
         let thinning = self.thinning(growth);
-        let stretching =
-            Vec3::new(growth - 2.0 * strain.y, growth - 2.0 * strain.x, strain.z) / (1.0 + growth);
-        let stress = stretching - Self::inverse_metric(strain, growth) * (self.beta * thinning);
-        (self.shear * (strain.x + strain.y + 0.5 * thinning), stress * self.shear)
+        let stretching = [growth - yy * 2.0, growth - xx * 2.0, shear];
+        let stress = plus(stretching, times(Self::adjugate(strain), thinning * -self.beta));
+        ((xx + yy + thinning * 0.5) * self.shear, times(stress, (growth + 1.0).recip() * self.shear))
     }
 
     fn tangent(&self, strain: Vec3) -> Mat3<f64> {
-        let growth = Self::area_growth(strain);
-        let inverse = Self::inverse_metric(strain, growth);
+        let growth: f64 = Self::area_growth(strain.into());
+        let inverse = Vec3::from(Self::adjugate::<f64>(strain.into())) / (1.0 + growth);
         let [a, b, c] = inverse.into();
         let shear =
             Mat3([[a * a, c * c, a * c], [c * c, b * b, b * c], [a * c, b * c, 0.5 * (a * b + c * c)]]);
@@ -191,46 +200,49 @@ impl StretchLimit {
     }
 
     /// The barrier at one principal strain, and its first two derivatives.
-    fn barrier(&self, strain: f64) -> [f64; 3] {
-        let x = ((strain - self.onset) / self.width).max(0.0);
-        if x >= 1.0 {
-            return [f64::INFINITY; 3];
-        }
-        let (odds, k) = (x / (1.0 - x), self.stiffness);
+    #[inline(always)]
+    fn barrier<T: Real>(&self, strain: T) -> [T; 3] {
+        let (zero, one, k) = (strain.constant(0.0), strain.constant(1.0), self.stiffness);
+        let x = (strain - self.onset) * self.width.recip();
+        let x = x.if_less(zero, zero, one.if_less(x, one, x));
+        let odds = x / (one - x);
         [
-            k * self.width * self.width * x * x * odds / 3.0,
-            k * self.width * odds * odds * (1.0 - 2.0 * x / 3.0),
-            2.0 * k * odds * (1.0 + odds + odds * odds / 3.0),
+            x * x * odds * (k * self.width * self.width / 3.0),
+            odds * odds * (one - x * (2.0 / 3.0)) * (k * self.width),
+            odds * (odds * odds * (1.0 / 3.0) + odds + 1.0) * (2.0 * k),
         ]
     }
 
     /// The principal strains, with the cosine and the sine of twice the angle of the first.
-    fn principal(strain: Vec3) -> ([f64; 2], [f64; 2]) {
-        let (mean, deviator, radius) = mohr(strain.x, strain.y, 0.5 * strain.z);
-        (
-            [mean + radius, mean - radius],
-            if radius > 0.0 { deviator.map(|own| own / radius) } else { [1.0, 0.0] },
-        )
+    #[inline(always)]
+    fn principal<T: Real>([xx, yy, shear]: [T; 3]) -> ([T; 2], [T; 2]) {
+        let ((mean, [half, xy], radius), zero) = (mohr(xx, yy, shear * 0.5), xx.constant(0.0));
+        let direction =
+            [zero.if_less(radius, half / radius, zero + 1.0), zero.if_less(radius, xy / radius, zero)];
+        ([mean + radius, mean - radius], direction)
     }
 
     /// The gradients of the two principal strains.
-    fn gradients([cosine, sine]: [f64; 2]) -> [Vec3; 2] {
-        [0.5, -0.5].map(|half| Vec3::new(0.5 + half * cosine, 0.5 - half * cosine, half * sine))
+    #[inline(always)]
+    fn gradients<T: Real>([cosine, sine]: [T; 2]) -> [[T; 3]; 2] {
+        let (along, across) = (cosine * 0.5 + 0.5, cosine * -0.5 + 0.5);
+        [[along, across, sine * 0.5], [across, along, sine * -0.5]]
     }
 }
 
 impl PlaneLaw for StretchLimit {
-    fn response(&self, strain: Vec3) -> (f64, Vec3) {
+    #[inline(always)]
+    fn response<T: Real>(&self, strain: [T; 3]) -> (T, [T; 3]) {
         let (values, direction) = Self::principal(strain);
-        let ([major, minor], gradients) =
-            (values.map(|value| self.barrier(value)), Self::gradients(direction));
-        (major[0] + minor[0], gradients[0] * major[1] + gradients[1] * minor[1])
+        let (major, minor) = (self.barrier(values[0]), self.barrier(values[1]));
+        let [first, second] = Self::gradients(direction);
+        (major[0] + minor[0], plus(times(first, major[1]), times(second, minor[1])))
     }
 
     fn tangent(&self, strain: Vec3) -> Mat3<f64> {
-        let (values, direction @ [cosine, sine]) = Self::principal(strain);
-        let ([major, minor], [first, second]) =
-            (values.map(|value| self.barrier(value)), Self::gradients(direction));
+        let (values, direction @ [cosine, sine]) = Self::principal::<f64>(strain.into());
+        let [major, minor] = values.map(|value| self.barrier(value));
+        let [first, second] = Self::gradients(direction).map(Vec3::from);
         let gap = values[0] - values[1];
         let slope = if gap > EQUAL * self.width { (major[1] - minor[1]) / gap } else { major[2] };
         let turning = Vec3::new(-sine, sine, cosine);

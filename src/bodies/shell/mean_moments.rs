@@ -91,7 +91,7 @@ fn add_spin_forces(
     moment: f64,
     forces: &mut [f64],
 ) {
-    let changes = triple(|side| after.spun.sides[side] - before.spun.sides[side]);
+    let changes = triple(|side| after.spun.sides.row(side) - before.spun.sides.row(side));
     let travel = SIDE_ENDS.map(|[next, previous]| (changes[next] - changes[previous]) / 3.0);
     let mean = triple(|corner| 0.5 * (first.gradients[corner].row(side) + last.gradients[corner].row(side)));
     let work: f64 = mean.iter().zip(&travel).map(|(slope, moved)| slope.dot(moved)).sum();
@@ -99,7 +99,7 @@ fn add_spin_forces(
     let squared_change = travel.iter().map(Vec3::norm_squared).sum();
     let noise = NOISE * (1.0 + after.spun.spins[side].abs());
     let correction =
-        work_correction(defect, noise, squared_change, NOISE * after.spun.sides[side].norm_squared());
+        work_correction(defect, noise, squared_change, NOISE * after.spun.sides.row(side).norm_squared());
     for corner in 0..3 {
         add_at_node(
             forces,

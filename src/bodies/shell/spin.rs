@@ -4,14 +4,15 @@
 //! frame of a discrete elastic rod is. That transport depends on the side alone. So the two triangles at an edge agree on
 //! it, and the difference of their angles is the change of the dihedral angle, whatever the path.
 
-use super::facet::{SIDE_ENDS, ShellFacet, at_corners};
-use crate::math::{Mat3, Vec3, triple};
+use super::facet::{SIDE_ENDS, at_corners};
+use super::run::{FacetRun, plus, times};
+use crate::math::{Mat3, Real, Vec3, cross, dot, triple};
 
 /// Below this tangent, six terms of the arctangent's series reach round-off.
 const SMALL_TANGENT: f64 = 0.05;
 
 /// A triangle at the end of the latest step. All zeros stand for the triangle at rest.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct CommittedFacet {
     /// What the displacement added to each side.
     pub changes: [Vec3; 3],
@@ -24,9 +25,8 @@ impl CommittedFacet {
 
     #[inline(always)]
     pub fn read(history: &[f64], facet: usize) -> Self {
-        let Some(&[first, second, spins]) = history.as_chunks::<3>().0.as_chunks::<3>().0.get(facet) else {
-            return Self::default();
-        };
+        let &[first, second, spins] =
+            history.as_chunks::<3>().0.as_chunks::<3>().0.get(facet).unwrap_or(&[[0.0; 3]; 3]);
         let (first, second) = (Vec3::from(first), Vec3::from(second));
         Self { changes: [first, second, -(first + second)], spins: spins.into() }
     }
@@ -36,106 +36,130 @@ impl CommittedFacet {
     }
 }
 
-/// A triangle as it has moved.
-pub struct SpunFacet {
-    pub sides: [Vec3; 3],
+/// A triangle as it has moved. Its matrices have a row for each side.
+pub struct SpunFacet<T> {
+    pub sides: Mat3<T>,
     /// ψ, about each side's own direction.
-    pub spins: Vec3,
-    inverse_lengths: [f64; 3],
-    tangents: [Vec3; 3],
+    pub spins: [T; 3],
+    inverse_lengths: [T; 3],
+    tangents: Mat3<T>,
     /// The tangents t̄ at the end of the latest step.
-    earlier_tangents: [Vec3; 3],
+    earlier_tangents: Mat3<T>,
     /// The normal, times twice the area.
-    area_vector: Vec3,
+    area_vector: [T; 3],
 }
 
-/// Within a step most triangles turn little, and the library's function would take half of the time of their forces.
+/// Within a step most triangles turn little, and the whole function would take half of the time of their forces.
 #[inline(always)]
-fn arctangent(y: f64, x: f64) -> f64 {
-    if y.abs() >= SMALL_TANGENT * x {
+fn arctangent<T: Real>(y: T, x: T) -> T {
+    let bound = x * SMALL_TANGENT;
+    if !((y - bound).all_below(0.0) && (-y - bound).all_below(0.0)) {
         return y.atan2(x);
     }
     let tangent = y / x;
-    let square = tangent * tangent;
-    let series = 1.0 / 5.0 - square * (1.0 / 7.0 - square * (1.0 / 9.0 - square * (1.0 / 11.0)));
-    tangent * (1.0 - square * (1.0 / 3.0 - square * series))
+    let (square, mut series) = (tangent * tangent, x.constant(-1.0 / 11.0));
+    for coefficient in [1.0 / 9.0, -1.0 / 7.0, 1.0 / 5.0, -1.0 / 3.0, 1.0] {
+        series = series.times_plus(square, x.constant(coefficient));
+    }
+    tangent * series
 }
 
-impl SpunFacet {
+/// One over the length of each row, and the rows at unit length.
+#[inline(always)]
+fn normalized<T: Real>(Mat3(rows): Mat3<T>) -> ([T; 3], Mat3<T>) {
+    let inverses = triple(
+        #[inline(always)]
+        |row| dot(rows[row], rows[row]).sqrt().recip(),
+    );
+    (
+        inverses,
+        Mat3(triple(
+            #[inline(always)]
+            |row| times(rows[row], inverses[row]),
+        )),
+    )
+}
+
+impl<T: Real> SpunFacet<T> {
     /// With the normals n̄ and n then and now, tan (ψ − ψ̄) = (t̄ + t) · (n̄ × n) / ((n̄ · n)(1 + t̄ · t) − (t · n̄)(t̄ · n)).
     /// The cross product is taken from the displacements, so a small turn keeps its digits.
     #[inline(always)]
-    pub fn new(facet: &ShellFacet, changes: &[Vec3; 3], committed: &CommittedFacet) -> Self {
-        let (sides, earlier) = (facet.moved_sides(changes), facet.moved_sides(&committed.changes));
-        let earlier_vector = earlier[0].cross(&earlier[1]);
-        let growth = (changes[0] - committed.changes[0]).cross(&sides[1])
-            + earlier[0].cross(&(changes[1] - committed.changes[1]));
-        let area_vector = earlier_vector + growth;
-        let (sine, cosine) = (earlier_vector.cross(&growth), earlier_vector.dot(&area_vector));
-        let inverse_lengths = triple(|side| sides[side].norm().recip());
-        let tangents = triple(|side| sides[side] * inverse_lengths[side]);
-        let earlier_tangents = triple(|side| earlier[side] * earlier[side].norm().recip());
-        let turns = triple(
+    pub fn new<R: FacetRun<Number = T>>(run: R, [rest, changes]: [Mat3<T>; 2], history: &[f64]) -> Self {
+        let committed = run.matrix(
+            #[inline(always)]
+            |facet| Mat3::of_rows(CommittedFacet::read(history, facet).changes),
+        );
+        let committed_spins = run.vector(
+            #[inline(always)]
+            |facet| CommittedFacet::read(history, facet).spins,
+        );
+        let (sides, earlier, since) = (rest + changes, rest + committed, changes - committed);
+        let earlier_vector = cross(earlier.0[0], earlier.0[1]);
+        let growth = plus(cross(since.0[0], sides.0[1]), cross(earlier.0[0], since.0[1]));
+        let area_vector = plus(earlier_vector, growth);
+        let (sine, cosine) = (cross(earlier_vector, growth), dot(earlier_vector, area_vector));
+        let ((inverse_lengths, tangents), (_, earlier_tangents)) = (normalized(sides), normalized(earlier));
+        let spins = triple(
             #[inline(always)]
             |side| {
-                let (now, then) = (tangents[side], earlier_tangents[side]);
+                let (now, then) = (tangents.0[side], earlier_tangents.0[side]);
                 let along =
-                    cosine * (1.0 + now.dot(&then)) - now.dot(&earlier_vector) * then.dot(&area_vector);
-                arctangent((now + then).dot(&sine), along)
+                    cosine * (dot(now, then) + 1.0) - dot(now, earlier_vector) * dot(then, area_vector);
+                committed_spins[side] + arctangent(dot(plus(now, then), sine), along)
             },
         );
-        Self {
-            sides,
-            spins: committed.spins + Vec3::from(turns),
-            inverse_lengths,
-            tangents,
-            earlier_tangents,
-            area_vector,
-        }
+        Self { sides, spins, inverse_lengths, tangents, earlier_tangents, area_vector }
     }
 
-    /// b = t̄ × t / (1 + t̄ · t). As a side swings by dt, its transported normal spins by −b · dt.
+    /// b / l, where b = t̄ × t / (1 + t̄ · t). As a side swings by dt, its transported normal spins by −b · dt.
     #[inline(always)]
-    fn binormal(&self, side: usize) -> Vec3 {
-        let (now, then) = (self.tangents[side], self.earlier_tangents[side]);
-        then.cross(&now) * (1.0 + then.dot(&now)).recip()
+    fn swing(&self, side: usize) -> [T; 3] {
+        let (now, then) = (self.tangents.0[side], self.earlier_tangents.0[side]);
+        times(cross(then, now), self.inverse_lengths[side] / (dot(then, now) + 1.0))
     }
 
     /// At each corner: ∂ψ/∂x of each side, in a row.
     #[inline(always)]
-    pub fn gradients(&self) -> [Mat3<f64>; 3] {
-        let (normal, tangents) =
-            (self.area_vector * self.area_vector.norm_squared().recip(), Mat3::of_rows(self.tangents));
-        let swings = at_corners(triple(
+    pub fn gradients(&self) -> [Mat3<T>; 3] {
+        let normal = times(self.area_vector, dot(self.area_vector, self.area_vector).recip());
+        let swings = at_corners(Mat3(triple(
             #[inline(always)]
-            |side| self.binormal(side) * self.inverse_lengths[side],
-        ));
-
+            |side| self.swing(side),
+        )));
         triple(
             #[inline(always)]
-            |corner| Mat3::outer(tangents.times(self.sides[corner]), normal) + swings[corner],
+            |corner| {
+                let levers = self.tangents.apply(self.sides.0[corner]);
+                Mat3::from_fn(
+                    #[inline(always)]
+                    |side, axis| levers[side].times_plus(normal[axis], swings[corner].0[side][axis]),
+                )
+            },
         )
     }
+}
 
+impl SpunFacet<f64> {
     /// Calls `visit` with the blocks of Σ `weights`ᵢ ∇²ψᵢ, by corner.
     ///
     /// With the outward conormal m = t × n, the block of the corners j and k is (m · ∇Nⱼ) ∇Nₖ nᵀ + (m · ∇Nₖ) n ∇Nⱼᵀ. The
     /// side adds a spring between its ends, of sym(m nᵀ − b ((2 + t̄ · t) t + t̄)ᵀ / (1 + t̄ · t)) / l².
     #[inline(always)]
     pub fn hessian(&self, weights: Vec3, mut visit: impl FnMut(usize, usize, Mat3<f64>)) {
-        let inverse_area = self.area_vector.norm().recip();
-        let normal = self.area_vector * inverse_area;
-        let slopes = triple(|corner| normal.cross(&self.sides[corner]) * inverse_area);
-        let conormals = triple(|side| self.tangents[side].cross(&normal));
+        let inverse_area = Vec3::from(self.area_vector).norm().recip();
+        let normal = Vec3::from(self.area_vector) * inverse_area;
+        let slopes = triple(|corner| normal.cross(&self.sides.row(corner)) * inverse_area);
+        let conormals = triple(|side| self.tangents.row(side).cross(&normal));
         let moment = Mat3::of_rows(conormals).transposed_times(weights);
         let shears = triple(|corner| moment.dot(&slopes[corner]));
         let tilts = triple(|corner| Mat3::outer(slopes[corner], normal));
         let springs = triple(|side| {
-            let (now, then) = (self.tangents[side], self.earlier_tangents[side]);
-            let cosine = now.dot(&then);
-            let swing = (now * (2.0 + cosine) + then) / (1.0 + cosine);
-            let spring = Mat3::outer(conormals[side], normal) - Mat3::outer(self.binormal(side), swing);
-            (spring + spring.transpose()) * (0.5 * weights[side] * self.inverse_lengths[side].powi(2))
+            let (now, then) = (self.tangents.row(side), self.earlier_tangents.row(side));
+            let (cosine, inverse_length) = (now.dot(&then), self.inverse_lengths[side]);
+            let lengthening = (now * (2.0 + cosine) + then) / (1.0 + cosine);
+            let spring = Mat3::outer(conormals[side] * inverse_length, normal)
+                - Mat3::outer(self.swing(side).into(), lengthening);
+            (spring + spring.transpose()) * (0.5 * weights[side] * inverse_length)
         });
         for side in 0..3 {
             let [start, end] = SIDE_ENDS[side];

@@ -1,12 +1,17 @@
-//! What the terms of a shell need of its stretching and of its bending, and the passes over its triangles that they share.
+//! What the terms of a shell need of its stretching and of its bending, and the assembly that they share.
 
+use super::angles::SideAngle;
 use super::facet::MidSurface;
+use super::run::FacetRun;
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, Vec3, add_at_node, at_node};
 use crate::model::{Kinematics, State, StepEnds};
 
 /// A matrix over the blocks of one triangle, by row and column.
 pub type FacetMatrix<const N: usize> = [[Mat3<f64>; N]; N];
+
+/// Three measures, and at each corner the gradient of each, in a row.
+pub type CornerMeasures<T> = ([T; 3], [Mat3<T>; 3]);
 
 /// Three measures q on each triangle, one for each side, that no rigid motion changes. They depend on `N` blocks.
 pub trait ShellStrain<const N: usize>: Send + Sync + 'static {
@@ -24,6 +29,12 @@ pub trait ShellStrain<const N: usize>: Send + Sync + 'static {
     fn stencils(&self, couple: &mut dyn FnMut(&[u32]));
 
     fn measure(&self, facet: usize, at: Kinematics) -> (SideMeasures<N>, Self::Shape);
+
+    /// Of triangles that no clamp holds: the measures, and their gradients at each corner.
+    fn measure_unclamped<R: FacetRun>(&self, run: R, at: Kinematics) -> CornerMeasures<R::Number>;
+
+    /// The angle that each measure of a triangle grows with, if they have angles.
+    fn angles(&self, facet: usize) -> Option<&[SideAngle; 3]>;
 
     /// Calls `visit` with the row, the column and the value of blocks whose sum is Σ `weights`ᵢ ∇²qᵢ.
     fn hessian(&self, shape: &Self::Shape, weights: Vec3, visit: impl FnMut(usize, usize, Mat3<f64>));
@@ -43,10 +54,13 @@ pub trait ShellStrain<const N: usize>: Send + Sync + 'static {
     /// See [`Term::spin_axes`](crate::model::Term::spin_axes).
     fn spin_axes(&self, _displacement: &[f64], _visit: &mut dyn FnMut(usize, Vec3)) {}
 
-    /// The strain tensor of a triangle.
     #[inline(always)]
-    fn tensor(&self, facet: usize, at: Kinematics) -> Vec3 {
-        self.to_tensor(facet).times(self.measure(facet, at).0.values)
+    fn is_any_clamped(&self, run: impl FacetRun) -> bool {
+        let mut is_any = false;
+        for angles in run.facets().filter_map(|facet| self.angles(facet)) {
+            is_any |= angles[0].clamp.is_some() | angles[1].clamp.is_some() | angles[2].clamp.is_some();
+        }
+        is_any
     }
 
     /// ∂U/∂q, from the `stress` of a triangle.
@@ -138,23 +152,21 @@ impl<const N: usize> SideMeasures<N> {
 }
 
 impl MidSurface {
-    /// Adds to `out` the vectors that `of_facet` gives for some blocks of each triangle, and sums its scalars.
-    pub fn accumulate<const N: usize>(
+    /// Adds to `out` what `of_facet` gives for the blocks of each triangle.
+    pub fn add_product<const N: usize>(
         &self,
         out: &mut [f64],
-        of_facet: impl Fn(usize) -> ([u32; N], [Vec3; N], f64) + Sync,
-    ) -> f64 {
+        of_facet: impl Fn(usize) -> ([u32; N], [Vec3; N]) + Sync,
+    ) {
         self.slabs.accumulate(out, &|node| 3 * node, &|facets, skipped, out| {
-            let mut sum = 0.0;
             for facet in facets {
-                let (blocks, vectors, scalar) = of_facet(facet);
-                for block in 0..N {
-                    add_at_node(out, blocks[block] as usize - skipped / 3, vectors[block]);
+                let (blocks, vectors) = of_facet(facet);
+                for (index, block) in blocks.iter().enumerate() {
+                    add_at_node(out, *block as usize - skipped / 3, vectors[index]);
                 }
-                sum += scalar;
             }
-            sum
-        })
+            0.0
+        });
     }
 
     /// Adds to `matrix` what `of_facet` gives for the blocks of each triangle.

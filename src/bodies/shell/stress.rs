@@ -3,14 +3,16 @@
 use super::FACETS_PER_TASK;
 use super::curvature::CurvatureChange;
 use super::law::{NeoHookeanMembrane, PlaneLaw};
+use super::passes::tensors;
 use super::recovery::RecoveryPatch;
+use super::run::{FacetKernel, FacetRegister, FacetRun, plus, sum_in_lanes, times};
 use super::section::ShellSection;
-use super::strain::ShellStrain;
 use super::stretching::MembraneStrain;
 use crate::bodies::{CellFields, MaterialPoint, PointStress, StressProbe};
 use crate::fem::Observation;
-use crate::math::{Mat3, Vec3, parallel};
+use crate::math::{Mat3, Real, Vec3, parallel};
 use crate::model::Kinematics;
+use pulp::Simd;
 use std::sync::Arc;
 
 /// The lower face is shown only if its von Mises stress is the larger by this factor. In plain bending the two are equal,
@@ -49,12 +51,32 @@ impl FibreStress {
 
 /// U S U, for the stretch U = (C + J I) / √(tr C + 2 J) of a `green` strain. It is F S Fᵀ without its rotation.
 #[inline(always)]
-fn stretched(green: Vec3, stress: Vec3) -> Vec3 {
-    let area = (1.0 + NeoHookeanMembrane::area_growth(green)).sqrt();
-    let (a, b, c) = (1.0 + 2.0 * green.x + area, 1.0 + 2.0 * green.y + area, green.z);
+fn stretched<T: Real>(green @ [xx, yy, c]: [T; 3], stress: [T; 3]) -> [T; 3] {
+    let area = (NeoHookeanMembrane::area_growth(green) + 1.0).sqrt();
+    let (a, b) = (xx * 2.0 + area + 1.0, yy * 2.0 + area + 1.0);
     let product =
-        Mat3([[a * a, c * c, 2.0 * a * c], [c * c, b * b, 2.0 * b * c], [a * c, b * c, a * b + c * c]]);
-    product.times(stress) * (a + b).recip()
+        Mat3([[a * a, c * c, a * c * 2.0], [c * c, b * b, b * c * 2.0], [a * c, b * c, a * b + c * c]]);
+    times(product.apply(stress), (a + b).recip())
+}
+
+/// Fills the `stresses` of the triangles from `first` on.
+struct FibrePass<'a> {
+    of: &'a ShellStresses,
+    at: Kinematics<'a>,
+    first: usize,
+    stresses: &'a mut [FibreStress],
+}
+
+impl FacetKernel for FibrePass<'_> {
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, run: FacetRegister<S>) -> f64 {
+        let [membrane, bending] = self.of.on_run(run, self.at);
+        for facet in run.facets() {
+            self.stresses[facet - self.first] =
+                FibreStress { membrane: run.of(facet, &membrane), bending: run.of(facet, &bending) };
+        }
+        0.0
+    }
 }
 
 /// The stress at a point, from one of its patches.
@@ -85,25 +107,31 @@ pub struct ShellStresses {
 
 impl ShellStresses {
     /// N / t and 6 M / t², from the resultants N and M.
-    fn on_facet(&self, facet: usize, at: Kinematics) -> FibreStress {
-        let (section, green) = (&self.section, self.strain.tensor(facet, at));
+    #[inline(always)]
+    fn on_run<R: FacetRun>(&self, run: R, at: Kinematics) -> [[R::Number; 3]; 2] {
+        let (section, green) = (&self.section, tensors(&*self.strain, run, at));
         let membrane = section.membrane();
         let mut tension = membrane.response(green).1;
         if let Some(limit) = section.limit() {
-            tension += limit.response(green).1;
+            tension = plus(tension, limit.response(green).1);
         }
-        let moment = section.bending().response(self.curvature.tensor(facet, at)).1;
-        let scale = (section.thickness * membrane.volume_ratio(green)).recip();
-        FibreStress {
-            membrane: stretched(green, tension * scale),
-            bending: stretched(green, moment * (6.0 * scale / section.thickness)),
-        }
+        let moment = section.bending().response(tensors(&*self.curvature, run, at)).1;
+        let scale = (membrane.volume_ratio(green) * section.thickness).recip();
+        [
+            stretched(green, times(tension, scale)),
+            stretched(green, times(moment, scale * (6.0 / section.thickness))),
+        ]
+    }
+
+    fn on_facet(&self, facet: usize, at: Kinematics) -> FibreStress {
+        let [membrane, bending] = self.on_run(facet, at).map(Vec3::from);
+        FibreStress { membrane, bending }
     }
 
     pub fn cell_fields(&self, at: Kinematics) -> Vec<CellFields> {
         let fields = |facet: usize| CellFields {
             von_mises: self.on_facet(facet, at).outer().1,
-            volume_ratio: self.section.membrane().volume_ratio(self.strain.tensor(facet, at)),
+            volume_ratio: self.section.membrane().volume_ratio(tensors(&*self.strain, facet, at)),
             plastic_strain: 0.0,
         };
         (0..self.strain.surface.facets.len()).map(fields).collect()
@@ -111,10 +139,10 @@ impl ShellStresses {
 
     pub fn at_points(&self, at: Kinematics) -> impl Iterator<Item = PatchStress<'_>> + use<'_> {
         let mut on_facets = vec![FibreStress::default(); self.strain.surface.facets.len()];
-        parallel::for_each_run(&mut on_facets, FACETS_PER_TASK, &|first, run| {
-            for (facet, stress) in (first..).zip(run) {
-                *stress = self.on_facet(facet, at);
-            }
+        // The runs must not depend on the number of threads, since a register's lanes choose their series together.
+        parallel::for_each(on_facets.chunks_mut(FACETS_PER_TASK).enumerate(), |(task, stresses)| {
+            let first = task * FACETS_PER_TASK;
+            sum_in_lanes(first..first + stresses.len(), FibrePass { of: self, at, first, stresses });
         });
         let points = self.patches.chunk_by(|a, b| a.node == b.node);
         points.map(move |patches| PatchStress::largest(patches, |facet| on_facets[facet]))

@@ -1,9 +1,11 @@
 //! The membrane strain of a triangle, which is uniform. Its measures are l² − l₀² of each side.
 
+use super::angles::SideAngle;
 use super::facet::{MidSurface, SIDE_ENDS, at_corners};
 use super::law::{principal_extensions, tensile_part};
-use super::strain::{ShellStrain, SideMeasures};
-use crate::math::{Mat3, Vec3, add_at_node, nearest_rotation, parallel, triple};
+use super::run::FacetRun;
+use super::strain::{CornerMeasures, ShellStrain, SideMeasures};
+use crate::math::{Mat3, Real, Vec3, add_at_node, dot, nearest_rotation, parallel, triple};
 use crate::model::{Kinematics, StepEnds};
 use std::ops::Range;
 use std::sync::Arc;
@@ -52,10 +54,17 @@ impl MembraneStrain {
 
     #[inline(always)]
     pub fn squared_growths(&self, facet: usize, displacement: &[f64]) -> Vec3 {
-        let facet = &self.surface.facets[facet];
-        let changes = facet.changes(displacement);
-        triple(|side| (2.0 * facet.sides[side] + changes[side]).dot(&changes[side])).into()
+        squared_growths(self.surface.sides(facet, displacement)).into()
     }
+}
+
+#[inline(always)]
+fn squared_growths<T: Real>([rest, changes]: [Mat3<T>; 2]) -> [T; 3] {
+    let sums = rest.scaled(2.0) + changes;
+    triple(
+        #[inline(always)]
+        |side| dot(sums.0[side], changes.0[side]),
+    )
 }
 
 impl ShellStrain<3> for MembraneStrain {
@@ -63,10 +72,12 @@ impl ShellStrain<3> for MembraneStrain {
 
     const HAS_FRAMES: bool = false;
 
+    #[inline(always)]
     fn surface(&self) -> &MidSurface {
         &self.surface
     }
 
+    #[inline(always)]
     fn to_tensor(&self, facet: usize) -> &Mat3<f64> {
         &self.to_green[facet]
     }
@@ -77,11 +88,19 @@ impl ShellStrain<3> for MembraneStrain {
 
     #[inline(always)]
     fn measure(&self, index: usize, at: Kinematics) -> (SideMeasures<3>, ()) {
-        let facet = &self.surface.facets[index];
-        let sides = facet.moved_sides(&facet.changes(at.displacement));
-        let gradients = at_corners(triple(|side| 2.0 * sides[side]));
-        let values = self.squared_growths(index, at.displacement);
-        (SideMeasures { blocks: facet.corners, values, gradients }, ())
+        let (values, gradients) = self.measure_unclamped(index, at);
+        (SideMeasures { blocks: self.surface.facets[index].corners, values: values.into(), gradients }, ())
+    }
+
+    #[inline(always)]
+    fn measure_unclamped<R: FacetRun>(&self, run: R, at: Kinematics) -> CornerMeasures<R::Number> {
+        let sides @ [rest, changes] = self.surface.sides(run, at.displacement);
+        (squared_growths(sides), at_corners((rest + changes).scaled(2.0)))
+    }
+
+    #[inline(always)]
+    fn angles(&self, _: usize) -> Option<&[SideAngle; 3]> {
+        None
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Kelvin-Voigt damping of a shell: R = ½ q̇ᵀ C q̇, on measures q that no rigid motion changes.
 
 use super::law::{PlaneHooke, PlaneLaw};
+use super::passes;
 use super::strain::{ShellStrain, SideMeasures};
 use crate::linalg::BlockMatrix;
 use crate::math::{Mat3, Vec3, triple};
@@ -53,7 +54,7 @@ impl<S: ShellStrain<N>, const N: usize> ShellViscosity<S, N> {
         direction: &[f64],
         out: &mut [f64],
     ) {
-        self.strain.surface().accumulate(out, |facet| {
+        self.strain.surface().add_product(out, |facet| {
             let own = self.facet(facet, at);
             let motion = own.measures.gather(direction);
             let pull = own.damping.times(own.measures.rates(&motion));
@@ -75,7 +76,7 @@ impl<S: ShellStrain<N>, const N: usize> ShellViscosity<S, N> {
                 }
             }
             let material = own.measures.spread(weights);
-            (own.measures.blocks, std::array::from_fn(|block| material[block] + geometric[block]), 0.0)
+            (own.measures.blocks, std::array::from_fn(|block| material[block] + geometric[block]))
         });
     }
 }
@@ -90,11 +91,7 @@ impl<S: ShellStrain<N>, const N: usize> Term for ShellViscosity<S, N> {
     }
 
     fn add_forces(&self, at: Kinematics, forces: &mut [f64]) -> f64 {
-        self.strain.surface().accumulate(forces, |facet| {
-            let DampedFacet { measures, rates, damping, .. } = self.facet(facet, at);
-            let stresses = damping.times(rates);
-            (measures.blocks, measures.spread(-stresses), 0.5 * stresses.dot(&rates))
-        })
+        passes::add_forces::<N, true>(&*self.strain, &self.law, at, forces)
     }
 
     fn add_matrix(&self, at: Kinematics, jacobian: Jacobian, structure: Structure, matrix: &mut BlockMatrix) {
@@ -131,14 +128,7 @@ impl<S: ShellStrain<N>, const N: usize> Term for ShellViscosity<S, N> {
     }
 
     fn work_against(&self, from: Kinematics, to: Kinematics) -> f64 {
-        let work = |facet: usize| {
-            let [first, last] = [from, to].map(|at| self.facet(facet, at));
-            0.5 * first
-                .damping
-                .times(first.rates + last.rates)
-                .dot(&(last.measures.values - first.measures.values))
-        };
-        (0..self.strain.surface().facets.len()).map(work).sum()
+        passes::damping_work(&*self.strain, &self.law, [from, to])
     }
 
     fn differentiable(&self) -> Option<&dyn Differentiable> {
