@@ -17,7 +17,7 @@ mod sort;
 mod spatial;
 mod svd;
 
-pub use angles::sin_cos;
+pub use angles::{atan2, sin_cos};
 pub use dispatch::dispatch_narrow;
 pub use dual::Dual;
 pub use eigen::make_semidefinite;

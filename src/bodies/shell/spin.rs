@@ -6,10 +6,7 @@
 
 use super::facet::{SIDE_ENDS, at_corners};
 use super::run::{FacetRun, plus, times};
-use crate::math::{Mat3, Real, Vec3, cross, dot, triple};
-
-/// Below this tangent, six terms of the arctangent's series reach round-off.
-const SMALL_TANGENT: f64 = 0.05;
+use crate::math::{Mat3, Real, Vec3, atan2, cross, dot, triple};
 
 /// A triangle at the end of the latest step. All zeros stand for the triangle at rest.
 #[derive(Clone, Copy)]
@@ -47,21 +44,6 @@ pub struct SpunFacet<T> {
     earlier_tangents: Mat3<T>,
     /// The normal, times twice the area.
     area_vector: [T; 3],
-}
-
-/// Within a step most triangles turn little, and the whole function would take half of the time of their forces.
-#[inline(always)]
-fn arctangent<T: Real>(y: T, x: T) -> T {
-    let bound = x * SMALL_TANGENT;
-    if !((y - bound).all_below(0.0) && (-y - bound).all_below(0.0)) {
-        return y.atan2(x);
-    }
-    let tangent = y / x;
-    let (square, mut series) = (tangent * tangent, x.constant(-1.0 / 11.0));
-    for coefficient in [1.0 / 9.0, -1.0 / 7.0, 1.0 / 5.0, -1.0 / 3.0, 1.0] {
-        series = series.times_plus(square, x.constant(coefficient));
-    }
-    tangent * series
 }
 
 /// One over the length of each row, and the rows at unit length.
@@ -105,7 +87,7 @@ impl<T: Real> SpunFacet<T> {
                 let (now, then) = (tangents.0[side], earlier_tangents.0[side]);
                 let along =
                     cosine * (dot(now, then) + 1.0) - dot(now, earlier_vector) * dot(then, area_vector);
-                committed_spins[side] + arctangent(dot(plus(now, then), sine), along)
+                committed_spins[side] + atan2(dot(plus(now, then), sine), along)
             },
         );
         Self { sides, spins, inverse_lengths, tangents, earlier_tangents, area_vector }
