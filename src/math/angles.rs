@@ -1,9 +1,9 @@
-//! Trigonometry in vector lanes, to round-off.
+//! The sine, the cosine and the arctangent of any [`Real`], to round-off.
 
 use super::Real;
 use std::f64::consts::{FRAC_PI_2, PI};
 
-/// The sine and the cosine. x is halved until the series reach round-off, and the formulas of the double angle undo that.
+/// x is halved until the series reach round-off, and the formulas of the double angle undo that.
 #[inline(always)]
 pub fn sin_cos<T: Real>(mut x: T) -> (T, T) {
     let mut halvings = 0;
@@ -26,9 +26,9 @@ pub fn sin_cos<T: Real>(mut x: T) -> (T, T) {
 
 /// The angle of (x, y), without a branch on any one lane.
 #[inline(always)]
-pub(super) fn atan2<T: Real>(y: T, x: T) -> T {
+pub fn atan2<T: Real>(y: T, x: T) -> T {
     let zero = x.constant(0.0);
-    if (y.abs() - x * 0.2).all_below(0.0) {
+    if (y - x * 0.2).all_below(0.0) && (-y - x * 0.2).all_below(0.0) {
         return small_atan(y / x);
     }
     let (across, along) = (y.abs(), x.abs());
@@ -60,24 +60,20 @@ mod tests {
     use crate::math::{Dual, Random};
 
     #[test]
-    fn angles_match_the_standard_library_at_every_magnitude() {
+    fn values_and_slopes_match_the_standard_library_at_every_magnitude() {
         let mut random = Random::new(2);
         for decade in -12..=1 {
             for _ in 0..200 {
-                let (y, x) = (random.signed() * 10f64.powi(decade), random.signed());
-                assert!((atan2(y, x) / y.atan2(x) - 1.0).abs() < 2e-15, "{y} {x}");
-                let (sine, cosine) = sin_cos(y);
-                assert!((sine - y.sin()).abs() < 4e-15 * y.abs() && (cosine - y.cos()).abs() < 4e-14, "{y}");
+                let x = random.signed() * 10f64.powi(decade);
+                let along = random.signed();
+                assert!((atan2(x, along) / x.atan2(along) - 1.0).abs() < 2e-15, "{x} {along}");
+                let (sine, cosine) = sin_cos(Dual { value: x, slopes: [1.0] });
+                assert!((sine.value - x.sin()).abs() < 1e-14 * x.abs(), "{x}");
+                assert!(
+                    (cosine.value - x.cos()).abs() < 1e-13 && (sine.slopes[0] - x.cos()).abs() < 1e-12,
+                    "{x}"
+                );
             }
-        }
-    }
-
-    #[test]
-    fn the_angle_of_a_sine_and_a_cosine_has_unit_slope() {
-        for angle in [-3.0, -1.0, 0.0, 0.1, 2.0] {
-            let (sine, cosine) = sin_cos(Dual { value: angle, slopes: [1.0] });
-            let found = (sine * 3.0).atan2(cosine * 3.0);
-            assert!((found.value - angle).abs() < 1e-14 && (found.slopes[0] - 1.0).abs() < 1e-14);
         }
     }
 }

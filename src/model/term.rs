@@ -68,6 +68,8 @@ pub struct TermInfo<'a> {
     pub is_linearised: bool,
     /// Whether the least compression makes its stiffness indefinite, as that of a membrane.
     pub wrinkles: bool,
+    /// Whether it is a load whose stiffness is so far from symmetric that descent may not find its equilibrium.
+    pub is_circulatory: bool,
 }
 
 impl<'a> TermInfo<'a> {
@@ -82,6 +84,7 @@ impl<'a> TermInfo<'a> {
             is_approximate: false,
             is_linearised: false,
             wrinkles: false,
+            is_circulatory: false,
         }
     }
 
@@ -135,6 +138,9 @@ pub trait Term: Any + Send + Sync {
     fn commit(&self, _state: &mut State) -> f64 {
         0.0
     }
+
+    /// Brings reference frames up to a `state` within a static solve, if it is far from them. That changes no energy.
+    fn carry_frames(&self, _state: &mut State) {}
 
     /// In J: the energy that strains of order 1 would store.
     fn energy_scale(&self) -> f64 {
