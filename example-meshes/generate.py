@@ -171,7 +171,8 @@ def write_balloon(levels: int, radius: float) -> None:
 def write_roof(cells: int) -> None:
     """The same triangles as a grid of `cells` by `cells`, bent onto the cylinder."""
     lines = [
-        "# A quarter of the Scordelis-Lo roof: 40 degrees from the crown of a cylinder along z, of radius 25 m."
+        "# A quarter of the Scordelis-Lo roof: "
+        "40 degrees from the crown of a cylinder along z, of radius 25 m."
     ]
     for k, i in itertools.product(range(cells + 1), repeat=2):
         turn = math.radians(40) * i / cells
