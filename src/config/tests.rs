@@ -71,7 +71,7 @@ fn the_first_mistake_in_the_file_is_reported() {
         rotated.rotate_left(first);
         assert!(refusal(&rotated.concat()).contains(key));
     }
-    assert!(refusal("zzz = 1").contains("parameters, solid, cloth, strand, network, linkage"));
+    assert!(refusal("zzz = 1").contains("parameters, solid, cloth, strand, network, rod, shell, linkage"));
 }
 
 #[test]
