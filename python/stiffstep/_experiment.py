@@ -169,9 +169,9 @@ class Experiment:
         So any other method is refused: at once if the experiment names it, and else when its turn comes.
         """
         tables, methods = self.to_dict(), OF_PROCESS.methods()
-        named = {canonical(text) for text in texts_in([tables.get(table) for table in NAMING_METHODS])}
-        for name in named & {*OF_PROCESS.integrators, *OF_PROCESS.linear_solvers}:
-            if "module" not in tables:
+        if "module" not in tables:
+            named = {canonical(text) for text in texts_in([tables.get(table) for table in NAMING_METHODS])}
+            for name in named & {*OF_PROCESS.integrators, *OF_PROCESS.linear_solvers}:
                 refuse_shard(name)
         return Methods(
             tuple(replace(own, function=partial(refuse_shard, own.name)) for own in methods.integrators),

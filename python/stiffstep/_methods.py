@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import NamedTuple, TypeVar
@@ -42,7 +43,7 @@ class Integrator:
     def description(self) -> str:
         return (inspect.getdoc(self.function) or "written in Python").partition("\n")[0]
 
-    @property
+    @cached_property
     def implicit(self) -> bool:
         if self.declared_implicit is not None:
             return self.declared_implicit
